@@ -1,0 +1,13 @@
+"""Names for the array types that the package passes around."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+#: Named arrays: what a model has learned, or what it remembers of one subject.
+Arrays: TypeAlias = dict[str, NDArray[Any]]

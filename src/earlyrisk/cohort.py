@@ -1,0 +1,115 @@
+"""Posts and, perhaps, labels for many subjects."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from earlyrisk.arrays import Bools
+from earlyrisk.columns.labels import read_labels
+from earlyrisk.columns.table import Table
+from earlyrisk.columns.times import read_times
+from earlyrisk.errors import InputError
+from earlyrisk.timelines import Timelines
+
+log = logging.getLogger(__name__)
+
+LONGEST_POST = 1_000_000  # characters
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cohort:
+    """Made by `earlyrisk.read` or `Cohort.from_frame`.
+
+    `posts` has the columns subject, text and perhaps time, sorted by subject and then in
+    timeline order. `labels` is True for a subject at risk.
+    """
+
+    posts: pl.DataFrame
+    labels: Mapping[str, bool]
+
+    @classmethod
+    def from_frame(cls, posts: Any, labels: Any = None, *, target: str | None = None) -> "Cohort":
+        """Take pandas or polars frames.
+
+        `labels` is a frame or a mapping from subject to label; without it, a column of `posts`
+        serves. `target` names the column of labels, "label" by default.
+        """
+        if hasattr(labels, "to_dict") and not hasattr(labels, "columns"):  # a pandas Series
+            labels = labels.dropna().to_dict()
+        if isinstance(labels, Mapping):
+            columns = {"subject": labels.keys(), target or "label": labels.values()}
+            labels = pl.DataFrame({name: list(map(str, part)) for name, part in columns.items()})
+        label_table = None if labels is None else Table.of(labels, "labels")
+        return cls.from_tables(Table.of(posts, "posts"), label_table, target)
+
+    @classmethod
+    def of_posts(cls, posts: Table) -> "Cohort":
+        return cls(_in_timeline_order(posts), {})
+
+    @classmethod
+    def from_tables(cls, posts: Table, labels: Table | None, target: str | None) -> "Cohort":
+        cohort = cls.of_posts(posts)
+        if labels is None and target is None and posts.find("label") is None:
+            return cohort
+        return cls(cohort.posts, read_labels(labels or posts, target or "label", cohort.subjects))
+
+    @cached_property
+    def subjects(self) -> list[str]:
+        return self.posts["subject"].unique(maintain_order=True).to_list()
+
+    @cached_property
+    def timelines(self) -> Timelines:
+        return Timelines.of(self.posts["subject"].unique_counts())
+
+    def labelled(self) -> tuple["Cohort", Bools]:
+        """Return the subjects that have both posts and a label, and those labels in order."""
+        if not self.labels:
+            raise InputError(
+                "The cohort has no labels. Put a labels.csv (subject, label) in the folder of "
+                "the posts, or name a file with --labels."
+            )
+        labels = {one: self.labels[one] for one in self.subjects if one in self.labels}
+        unlabelled, silent = len(self.subjects) - len(labels), len(self.labels) - len(labels)
+        if unlabelled or silent:
+            log.warning(
+                "Left out: %d subject(s) without a label, and %d label(s) without posts.",
+                *(unlabelled, silent),
+            )
+        if len(set(labels.values())) < 2:
+            raise InputError(
+                f"All {len(labels)} labelled subjects are of one class. Both subjects at risk (1) "
+                "and controls (0) are needed."
+            )
+        posts = self.posts.filter(pl.col("subject").is_in(list(labels)))
+        return Cohort(posts, labels), np.array(list(labels.values()))
+
+    def __repr__(self) -> str:
+        return (
+            f"Cohort({len(self.subjects)} subjects, {len(self.posts)} posts, "
+            f"{len(self.labels)} labels)"
+        )
+
+
+def _in_timeline_order(table: Table) -> pl.DataFrame:
+    posts = pl.DataFrame([table.subjects(), table.text("text")])
+    table.require(
+        posts["text"].str.len_chars() <= LONGEST_POST,
+        f"this post is over the limit of {LONGEST_POST:,} characters. Check its quotation marks, "
+        "or split it",
+    )
+    times = read_times(table)
+    if times is None:
+        return posts.sort("subject", maintain_order=True)
+    posts = posts.with_columns(times)
+    untimed = pl.col("time").is_null()
+    table.require(
+        posts.select(~untimed | untimed.all().over("subject")).to_series(),
+        "this post has no time, though the subject's others do, so its place is unknown. Fill it "
+        "in, or delete the column of times to use the order of the rows",
+    )
+    return posts.sort("subject", "time", maintain_order=True)

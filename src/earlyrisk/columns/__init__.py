@@ -1,0 +1,1 @@
+"""Find a table's columns and give their values a type, whichever format they came from."""

@@ -1,0 +1,132 @@
+"""A table that knows where it came from, so that a fault can be pointed to."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, NoReturn, Self
+
+import polars as pl
+
+from earlyrisk.errors import InputError, examples
+
+#: Other names that a column goes by. They count only where the proper name is absent.
+OTHER_NAMES = {
+    "subject": {"subject_id", "user", "user_id", "author", "participant", "participant_id"},
+    "text": {"body", "message"},
+    "time": {"date", "datetime", "timestamp", "created_at", "created_utc"},
+}
+_FLAGS = dict.fromkeys(["1", "true", "yes", "y", "sí", "si", "verdadero", "是"], True)
+_FLAGS |= dict.fromkeys(["0", "false", "no", "n", "falso", "否"], False)
+
+
+def plain_name(name: str) -> str:
+    """Return a column's name regardless of case, spaces and hyphens."""
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`rows` holds the number that each row has in `source`, for messages."""
+
+    frame: pl.DataFrame
+    source: str
+    rows: pl.Series
+
+    @classmethod
+    def of(cls, frame: Any, source: str, first_row: int = 1) -> Self:
+        """Take a polars or pandas frame, less its empty rows."""
+        frame = _to_polars(frame, source)
+        blank = [
+            pl.col(name).str.contains(r"\S").not_().fill_null(True)
+            if kind == pl.String
+            else pl.col(name).is_null()
+            for name, kind in frame.schema.items()
+        ]
+        filled = frame.select(~pl.all_horizontal(blank)).to_series() if blank else pl.Series([])
+        if not filled.len() or not filled.any():
+            raise InputError(f"{source}: there are no rows of data. Is this the right table?")
+        return cls(frame.filter(filled), source, filled.arg_true() + first_row)
+
+    def find(self, name: str) -> pl.Series | None:
+        """Return the column that goes by this name, if there is one."""
+        for names in ({plain_name(name)}, OTHER_NAMES.get(name, set())):
+            found = [column for column in self.frame.columns if _base_name(column) in names]
+            if len(found) > 1:
+                raise InputError(
+                    f"{self.source}: the columns {examples(found)} could each be {name!r}. "
+                    f"Give that name to one column only."
+                )
+            if found:
+                return self.frame[found[0]]
+        return None
+
+    def text(self, name: str) -> pl.Series:
+        """Return a column that must be there, as text with "" for blanks."""
+        column = self.find(name)
+        if column is None:
+            raise InputError(
+                f"{self.source}: there is no column {name!r}; its columns are "
+                f"{examples(self.frame.columns, 8)}. Name the right one {name!r}."
+            )
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+            raise InputError(f"{self.source}: the column {name!r} must hold plain values.")
+        text = column.cast(pl.String)
+        if column.dtype.is_float():  # whole numbers with a gap among them are stored as floats
+            text = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return text.fill_null("").alias(name)
+
+    def subjects(self) -> pl.Series:
+        subjects = self.text("subject").str.strip_chars()
+        self.require(subjects != "", "the subject is blank. Fill it in, or delete the row")
+        return subjects
+
+    def flags(self, name: str) -> pl.Series:
+        """Return a column of 0 and 1, however spelt, as booleans with null for blanks."""
+        text = self.text(name).str.strip_chars()
+        plain = text.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "$1")
+        flags = plain.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
+        self.require(
+            flags.is_not_null() | (text == ""),
+            f"{name!r} is {{}}. Write 1 or 0 (or yes or no, true or false)",
+            text,
+        )
+        return flags
+
+    def numbers(self, name: str) -> pl.Series:
+        """Return a column of finite numbers. A comma is a decimal point."""
+        text = self.text(name).str.strip_chars()
+        numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        self.require(numbers.is_finite(), f"{name!r} is {{}}. Write a number", text)
+        return numbers
+
+    def require(self, sound: pl.Series, fault: str, values: pl.Series | None = None) -> None:
+        """Refuse the first row that is not sound. `{}` in `fault` stands for its value."""
+        faulty = sound.fill_null(False).not_().arg_true()
+        if faulty.len():
+            value = "" if values is None else examples([values[faulty[0]]])
+            self.refuse(faulty[0], fault.replace("{}", value))
+
+    def refuse(self, index: int, fault: str) -> NoReturn:
+        raise InputError(f"{self.source}, row {self.rows[index]}: {fault}.")
+
+
+def _base_name(column: str) -> str:
+    """Undo the suffix that polars gives to a repeated name, so that the clash is seen."""
+    return plain_name(re.sub(r"_duplicated_\d+$", "", column))
+
+
+def _to_polars(frame: Any, source: str) -> pl.DataFrame:
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.lazy().collect()
+    if not hasattr(frame, "reset_index"):
+        raise InputError(f"{source}: give a pandas or polars frame, not {type(frame).__name__}.")
+    # Column by column, because polars' own conversion needs pyarrow for text.
+    named_levels = [name for name in frame.index.names if name and name not in frame]
+    frame = frame.reset_index(level=named_levels) if named_levels else frame
+    columns = []
+    for name, column in frame.items():
+        is_float = column.dtype.kind == "f"
+        values = column.astype("Float64" if is_float else "string").to_numpy(object, na_value=None)
+        columns.append(pl.Series(str(name), values.tolist(), pl.Float64 if is_float else pl.String))
+    if len({column.name for column in columns}) < len(columns):
+        raise InputError(f"{source}: two columns have one name. Rename one of them.")
+    return pl.DataFrame(columns)

@@ -1,0 +1,87 @@
+"""New posts of some subjects, with the features that models read."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from earlyrisk.arrays import Floats, Ints
+from earlyrisk.cohort import Cohort
+from earlyrisk.features.anchors import ANCHORS
+from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.sentences import split_sentences
+from earlyrisk.features.terms import count_terms
+from earlyrisk.timelines import Timelines
+
+Feature: TypeAlias = Literal["embeddings", "terms", "anchors"]
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """`posts` and `sentence_counts` have a row for each post, laid out as `timelines` says.
+
+    `embeddings` (of length 1) and `terms` have a row for each sentence, and `anchors` one for
+    each anchor sentence. A feature that was not asked for has no columns.
+    """
+
+    posts: pl.DataFrame
+    timelines: Timelines
+    sentence_counts: Ints
+    embeddings: Floats
+    terms: csr_array
+    anchors: Floats
+
+    @classmethod
+    def of(cls, cohort: Cohort, features: Collection[Feature], encoder: Encoder) -> "Batch":
+        sentences, counts = [], []
+        for text in cohort.posts["text"]:
+            sentences += (found := split_sentences(text))
+            counts.append(len(found))
+
+        def embed(texts: list[str], feature: Feature) -> Floats:
+            if feature not in features:
+                return np.empty((len(texts), 0), np.float32)
+            rows = encoder.encode(texts)
+            rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1e-12)[:, None]
+            return rows
+
+        return cls(
+            posts=cohort.posts,
+            timelines=cohort.timelines,
+            sentence_counts=np.array(counts),
+            terms=count_terms(sentences) if "terms" in features else csr_array((len(sentences), 0)),
+            embeddings=embed(sentences, "embeddings"),
+            anchors=embed(ANCHORS, "anchors"),
+        )
+
+    def take(self, subjects: Ints) -> "Batch":
+        """Return the batch of these subjects alone. Nothing is computed again."""
+        timelines, posts = self.timelines.take(subjects)
+        _, sentences = Timelines(self.sentence_counts).take(posts)
+        return Batch(
+            posts=self.posts[posts],
+            timelines=timelines,
+            sentence_counts=self.sentence_counts[posts],
+            embeddings=self.embeddings[sentences],
+            terms=self.terms[sentences],
+            anchors=self.anchors,
+        )
+
+    @cached_property
+    def sentence_owner(self) -> Ints:
+        """Each sentence's subject."""
+        return np.repeat(self.timelines.owner, self.sentence_counts)
+
+    @cached_property
+    def by_post(self) -> csr_array:
+        """`by_post @ values` sums the sentences' values within each post."""
+        return Timelines(self.sentence_counts).totals
+
+    @cached_property
+    def by_subject(self) -> csr_array:
+        """`by_subject @ values` sums the sentences' values within each subject."""
+        return self.timelines.totals @ self.by_post

@@ -1,0 +1,135 @@
+"""Texts in, embeddings out."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from earlyrisk.arrays import Floats
+from earlyrisk.errors import InputError
+from earlyrisk.features.encoder import source
+from earlyrisk.features.encoder.cache import EmbeddingCache
+from earlyrisk.features.encoder.recipe import read_recipe
+from earlyrisk.features.sentences import cut
+from earlyrisk.files import PathLike
+from earlyrisk.progress import progress
+
+DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+#: Texts tokenised, and written to the cache, at a time.
+_BLOCK = 8192
+
+
+class Backend(Protocol):
+    max_tokens: int
+    width: int
+
+    def tokenize(self, texts: list[str]) -> list[list[int]]:
+        """Return each text's token ids, special ones included, however many they are."""
+
+    def embed(
+        self, texts: list[str], tokens: list[list[int]], report: Callable[[int], None]
+    ) -> Floats:
+        """Embed texts that fit, and report how many are done as the work goes."""
+
+
+class Encoder:
+    """A sentence-transformers model, from the hub or a folder. It is loaded at first use.
+
+    `cache` is a folder that keeps embeddings between runs.
+    """
+
+    def __init__(
+        self,
+        name: PathLike = DEFAULT_ENCODER,
+        *,
+        cache: PathLike | None = None,
+    ) -> None:
+        self.name = str(Path(name).resolve() if Path(name).is_dir() else name)
+        self._cache_folder = cache
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A SHA-256 hash of the model's weights, vocabulary and configuration."""
+        return source.fingerprint(self._folder)
+
+    def encode(self, texts: Iterable[str]) -> Floats:
+        """Return a float32 array with one row a text. Equal texts are encoded once.
+
+        A text past the model's limit is cut in pieces, and gets their mean, weighted by length.
+        """
+        if isinstance(texts, str):
+            raise InputError("encode takes a list of texts. For one text, pass [text].")
+        first_row: dict[str, int] = {}
+        origin = np.array([first_row.setdefault(text, row) for row, text in enumerate(texts)])
+        if not first_row:
+            return np.empty((0, self._backend.width), np.float32)
+        distinct, rows = list(first_row), list(first_row.values())
+        with progress("Encoding", len(distinct)) as report:
+            for start in range(0, len(distinct), _BLOCK):
+                block = self._recall_or_embed(distinct[start : start + _BLOCK], report)
+                if start == 0:
+                    embeddings = np.empty((len(origin), block.shape[1]), np.float32)
+                embeddings[rows[start : start + _BLOCK]] = block
+        repeats = np.flatnonzero(origin != np.arange(len(origin)))
+        embeddings[repeats] = embeddings[origin[repeats]]
+        return embeddings
+
+    def _recall_or_embed(self, texts: list[str], report: Callable[[int], None]) -> Floats:
+        if self._cache is None:
+            return self._embed(texts, report)
+        known = self._cache.get(texts)
+        report(len(known))
+        if missing := [text for text in texts if text not in known]:
+            fresh = dict(zip(missing, self._embed(missing, report), strict=True))
+            self._cache.put(fresh)
+            known |= fresh
+        return np.stack([known[text] for text in texts])
+
+    def _embed(self, texts: list[str], report: Callable[[int], None]) -> Floats:
+        backend = self._backend
+        pieces, tokens, owners = self._pieces_that_fit(texts)
+        embeddings = backend.embed(pieces, tokens, report)
+        report(len(texts) - len(pieces))
+        lengths = np.array([len(ids) for ids in tokens])
+        shares = lengths / np.bincount(owners, lengths)[owners]
+        means = np.zeros((len(texts), backend.width), np.float32)
+        np.add.at(means, owners, embeddings * shares[:, None].astype(np.float32))
+        return means
+
+    def _pieces_that_fit(self, texts: list[str]) -> tuple[list[str], list[list[int]], list[int]]:
+        """Return pieces within the model's limit, their tokens, and the text that each is from."""
+        limit = self._backend.max_tokens
+        pieces, tokens, owners = [], [], []
+        waiting = list(enumerate(texts))
+        while waiting:
+            tried, waiting = waiting, []
+            tokenized = self._backend.tokenize([piece for _, piece in tried])
+            for (owner, piece), ids in zip(tried, tokenized, strict=True):
+                if len(ids) > limit and len(piece) > 1:
+                    waiting += [(owner, part) for part in cut(piece, -(-len(ids) // limit))]
+                else:
+                    pieces.append(piece)
+                    tokens.append(ids[:limit])
+                    owners.append(owner)
+        return pieces, tokens, owners
+
+    @cached_property
+    def _folder(self) -> Path:
+        return source.locate(self.name)
+
+    @cached_property
+    def _cache(self) -> EmbeddingCache | None:
+        folder = self._cache_folder
+        return None if folder is None else EmbeddingCache(Path(folder), self.fingerprint)
+
+    @cached_property
+    def _backend(self) -> Backend:
+        from earlyrisk.features.encoder.general import TorchBackend
+        from earlyrisk.features.encoder.int8 import Int8Backend
+
+        fingerprint = self.fingerprint
+        recipe = read_recipe(self._folder)
+        return Int8Backend(recipe, fingerprint) if recipe else TorchBackend(self._folder)

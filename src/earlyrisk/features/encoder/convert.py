@@ -1,0 +1,80 @@
+"""Turn BERT-family safetensors weights into an int8 CTranslate2 model, without torch."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from huggingface_hub import cached_assets_path
+from safetensors.numpy import load_file
+
+from earlyrisk.features.encoder.recipe import ACTIVATIONS, Recipe
+
+
+def converted(recipe: Recipe, fingerprint: str) -> Path:
+    """Return the folder of the converted model, which is made once and kept in the hub's cache."""
+    home = cached_assets_path("earlyrisk", subfolder="int8")
+    folder = home / fingerprint
+    if not folder.exists():
+        draft = Path(tempfile.mkdtemp(dir=home))
+        try:
+            _specification(recipe).save(str(draft))
+            draft.rename(folder)
+        except OSError:
+            if not folder.exists():  # otherwise another process got there first
+                raise
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    return folder
+
+
+def _specification(recipe: Recipe) -> Any:
+    from ctranslate2 import specs  # imports torch where that is installed
+
+    config = recipe.config
+    weights = {
+        name.removeprefix("bert.").removeprefix("roberta."): array.astype(np.float32, copy=False)
+        for name, array in load_file(recipe.folder / "model.safetensors").items()
+    }
+
+    def fill_linear(spec: Any, *names: str) -> None:
+        spec.weight = np.concatenate([weights[f"{name}.weight"] for name in names])
+        spec.bias = np.concatenate([weights[f"{name}.bias"] for name in names])
+
+    def fill_norm(spec: Any, name: str) -> None:
+        spec.gamma, spec.beta = weights[f"{name}.weight"], weights[f"{name}.bias"]
+
+    encoder = specs.TransformerEncoderSpec(
+        config["num_hidden_layers"],
+        config["num_attention_heads"],
+        pre_norm=False,
+        activation=specs.Activation[ACTIVATIONS[config["hidden_act"]]],
+        layernorm_embedding=True,
+    )
+    encoder.scale_embeddings = False
+    words = encoder.embeddings[0].weight = weights["embeddings.word_embeddings.weight"]
+    # Every token is of type 0, so that type's vector can ride on the positions.
+    encoder.position_encodings.encodings = (
+        weights["embeddings.position_embeddings.weight"][recipe.first_position :]
+        + weights["embeddings.token_type_embeddings.weight"][0]
+    )
+    fill_norm(encoder.layernorm_embedding, "embeddings.LayerNorm")
+    for number, layer in enumerate(encoder.layer):
+        block, attention = f"encoder.layer.{number}", layer.self_attention
+        projections = (f"{block}.attention.self.{part}" for part in ("query", "key", "value"))
+        fill_linear(attention.linear[0], *projections)
+        fill_linear(attention.linear[1], f"{block}.attention.output.dense")
+        fill_norm(attention.layer_norm, f"{block}.attention.output.LayerNorm")
+        fill_linear(layer.ffn.linear_0, f"{block}.intermediate.dense")
+        fill_linear(layer.ffn.linear_1, f"{block}.output.dense")
+        fill_norm(layer.ffn.layer_norm, f"{block}.output.LayerNorm")
+
+    model = specs.TransformerEncoderModelSpec(encoder)
+    model.config.layer_norm_epsilon = config["layer_norm_eps"]
+    # The format wants a vocabulary, but is only ever given token ids.
+    model.register_vocabulary([str(token) for token in range(len(words))])
+    model.config.unk_token = "0"
+    model.validate()
+    model.optimize(quantization="int8")
+    return model

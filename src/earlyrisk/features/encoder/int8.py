@@ -1,0 +1,96 @@
+"""The fast path: CTranslate2 in int8, on batches that hold no padding."""
+
+import logging
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import ctranslate2
+import joblib
+import numpy as np
+from tokenizers import Tokenizer
+
+from earlyrisk.arrays import Floats
+from earlyrisk.features.encoder.convert import converted
+from earlyrisk.features.encoder.recipe import POOLINGS, Recipe
+
+log = logging.getLogger(__name__)
+
+_BATCH_TOKENS = {"cpu": 512, "cuda": 16_384}
+
+
+class Int8Backend:
+    """Runs one single-threaded worker a core, or the GPU.
+
+    Only texts of exactly equal length share a batch. Activations are scaled token by token, so
+    on a CPU a text then has the same embedding, bit for bit, whatever else is in the batch.
+    """
+
+    def __init__(self, recipe: Recipe, fingerprint: str) -> None:
+        self.max_tokens = recipe.max_tokens
+        self.width: int = recipe.config["hidden_size"]
+        self._recipe = recipe
+        self._tokenizer = Tokenizer.from_file(str(recipe.folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        folder = str(converted(recipe, fingerprint))
+        self._model = _on_gpu(folder) or _on_cpu(folder)
+
+    def tokenize(self, texts: list[str]) -> list[list[int]]:
+        texts = [text.lower() for text in texts] if self._recipe.lower_case else texts
+        return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(texts)]
+
+    def embed(
+        self, texts: list[str], tokens: list[list[int]], report: Callable[[int], None]
+    ) -> Floats:
+        embeddings = np.empty((len(tokens), self.width), np.float32)
+
+        def forward(rows: list[int]) -> None:
+            states = self._model.forward_batch([tokens[row] for row in rows]).last_hidden_state
+            if states.device != "cpu":
+                states = states.to(ctranslate2.DataType.float32).to_device(ctranslate2.Device.cpu)
+            embeddings[rows] = POOLINGS[self._recipe.pooling](np.asarray(states))
+            report(len(rows))
+
+        # Twice as many callers as workers, so that no worker waits for its next batch.
+        with ThreadPoolExecutor(2 * self._model.num_encoders) as callers:
+            list(callers.map(forward, self._batches(tokens)))
+        if self._recipe.normalise:
+            embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
+        return embeddings
+
+    def _batches(self, tokens: list[list[int]]) -> list[list[int]]:
+        rows_by_length = defaultdict(list)
+        for row, ids in enumerate(tokens):
+            rows_by_length[len(ids)].append(row)
+        batches = []
+        for length, rows in sorted(rows_by_length.items(), reverse=True):
+            size = max(1, _BATCH_TOKENS[self._model.device] // length)
+            batches += [rows[start : start + size] for start in range(0, len(rows), size)]
+        return batches
+
+
+def _on_gpu(folder: str) -> Any:
+    if not ctranslate2.get_cuda_device_count():
+        return None
+    try:
+        model = ctranslate2.Encoder(folder, "cuda", compute_type="auto")
+        model.forward_batch([[0]])  # cuBLAS is looked for only at the first batch
+    except RuntimeError as error:
+        log.warning("The GPU cannot be used (%s). Encoding on the CPU.", error)
+        return None
+    return model
+
+
+def _on_cpu(folder: str) -> Any:
+    # CTranslate2 sets the OpenMP thread count, which an imported torch shares.
+    torch = sys.modules.get("torch")
+    torch_threads = torch.get_num_threads() if torch else None
+    model = ctranslate2.Encoder(
+        folder, compute_type="int8", inter_threads=joblib.cpu_count(), intra_threads=1
+    )
+    if torch:
+        torch.set_num_threads(torch_threads)
+    return model

@@ -1,0 +1,82 @@
+"""Read from a model's descriptions whether, and how, CTranslate2 can run it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from earlyrisk.arrays import Floats
+from earlyrisk.features.encoder.source import read_json
+
+#: From (texts, tokens, width) to (texts, width). Batches hold no padding, so there is no mask.
+POOLINGS: dict[str, Callable[[Floats], Floats]] = {
+    "cls": lambda tokens: tokens[:, 0],
+    "max": lambda tokens: tokens.max(axis=1),
+    "mean": lambda tokens: tokens.mean(axis=1),
+    "mean_sqrt_len_tokens": lambda tokens: tokens.sum(axis=1) / np.sqrt(tokens.shape[1]),
+}
+#: Hugging Face's names for activations, and CTranslate2's.
+ACTIVATIONS = {"gelu": "GELU", "gelu_new": "GELUTanh", "relu": "RELU"}
+
+_ROBERTAS = {"roberta", "xlm-roberta", "camembert"}
+_POOLING_FLAGS = {"cls_token": "cls", "max_tokens": "max", "mean_tokens": "mean"}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A BERT-family transformer, one pooling, and perhaps a normalisation."""
+
+    folder: Path
+    config: dict[str, Any]
+    first_position: int
+    max_tokens: int
+    lower_case: bool
+    pooling: str
+    normalise: bool
+
+
+def read_recipe(root: Path) -> Recipe | None:
+    """Return None for a model that needs sentence-transformers itself."""
+    modules = read_json(root / "modules.json", [])
+    kinds = [module["type"].rpartition(".")[2] for module in modules]
+    if kinds not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
+        return None
+    folder = root / modules[0]["path"]
+    config = read_json(folder / "config.json", {})
+    pooling = _pooling(read_json(root / modules[1]["path"] / "config.json", {}))
+    if (
+        config.get("model_type") not in {"bert", *_ROBERTAS}
+        or config.get("position_embedding_type", "absolute") != "absolute"
+        or config.get("hidden_act") not in ACTIVATIONS
+        or (config.get("dtype") or config.get("torch_dtype")) == "bfloat16"  # not in numpy
+        or pooling not in POOLINGS
+        or read_json(root / "config_sentence_transformers.json", {}).get("default_prompt_name")
+        or not all((folder / name).exists() for name in ("model.safetensors", "tokenizer.json"))
+    ):
+        return None
+    # RoBERTa numbers its positions from just after the padding token.
+    first_position = config["pad_token_id"] + 1 if config["model_type"] in _ROBERTAS else 0
+    positions = config["max_position_embeddings"] - first_position
+    options = read_json(folder / "sentence_bert_config.json", {})
+    tokenizer = read_json(folder / "tokenizer_config.json", {})
+    stated_limit = options.get("max_seq_length") or tokenizer.get("model_max_length", positions)
+    return Recipe(
+        folder=folder,
+        config=config,
+        first_position=first_position,
+        max_tokens=int(min(stated_limit, positions)),
+        lower_case=options.get("do_lower_case", False),
+        pooling=pooling,
+        normalise="Normalize" in kinds,
+    )
+
+
+def _pooling(config: dict[str, Any]) -> str:
+    """Name the pooling. Newer models state it; older ones have a flag for each kind."""
+    if "pooling_mode" in config:
+        return str(config["pooling_mode"])
+    prefix = "pooling_mode_"
+    flags = [key.removeprefix(prefix) for key, on in config.items() if on and prefix in key]
+    return "+".join(_POOLING_FLAGS.get(flag, flag) for flag in flags)

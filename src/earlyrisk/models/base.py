@@ -1,0 +1,46 @@
+"""What every model is: it reads posts, and gives a score after each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
+
+from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.errors import InputError
+from earlyrisk.features.batch import Batch, Feature
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    """A model's fields are its settings. It holds neither what it learns nor any subject's state.
+
+    Subclass it as a frozen dataclass, with settings that JSON can store.
+    """
+
+    name: ClassVar[str]
+    #: The features that `fit` and `advance` read from a batch, besides the posts themselves.
+    reads: ClassVar[frozenset[Feature]] = frozenset()
+    #: Whether a score is the probability of being at risk.
+    gives_probability: ClassVar[bool] = False
+
+    @abstractmethod
+    def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, Floats | None]:
+        """Learn from whole timelines, and return what was learned.
+
+        A model that cross-validates as it learns also returns the out-of-fold score of each
+        post, which the policy is tuned on. For None, the detector works those out.
+        """
+
+    @abstractmethod
+    def advance(
+        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[Floats, list[Arrays]]:
+        """Return a score for each post, and a new state for each subject."""
+
+    def _require_positive_settings(self) -> None:
+        for field in fields(self):
+            value: Any = getattr(self, field.name)
+            if not (isinstance(value, int | float) and 0 < value < float("inf")):
+                raise InputError(
+                    f"The setting {field.name} of {self.name} is {value!r}. Give a number above 0."
+                )

@@ -1,0 +1,72 @@
+"""Blend a model's signals into a probability that holds at early k as well as late.
+
+The blend is a logistic regression whose weights move with k: it has a set of them at each of a
+few knots, and interpolates between those in log k.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from earlyrisk.arrays import Arrays, Bools, Floats, Ints
+
+# Penalties, in subjects' worth of evidence, so that they matter in small cohorts only.
+_PULL_TO_SHARES = 2.0
+_PULL_TO_UNIT_SLOPE = 0.3
+_PULL_TO_NEIGHBOURS = 4.0
+#: No signal's weight falls below this part of its share, so the order of subjects is never lost.
+_FLOOR = 0.02
+
+
+def fit_calibration(signals: Floats, k: Ints, labels: Bools, shares: Floats) -> Arrays:
+    """Fit on out-of-fold signals, a row for each post. `shares` is the blend expected beforehand."""
+    knots = _knots(k)
+    nearness = _nearness(k, knots)
+    # A post's weight depends on k alone: any that knew how long the timeline will be would bend
+    # the probabilities. Each knot then sees each subject about once.
+    weight = 1 / np.maximum(k, 1) / np.log(4)
+    centre = np.average(signals, axis=0, weights=weight)
+    spread = np.sqrt(np.average((signals - centre) ** 2, axis=0, weights=weight)).clip(1e-6)
+    inputs = np.column_stack([(signals - centre) / spread, np.ones(len(k))])
+
+    def objective(flat: Floats) -> tuple[float, Floats]:
+        blend = flat.reshape(len(knots), -1)
+        logit = np.einsum("ij,ij->i", nearness @ blend, inputs)
+        loss = weight @ (np.logaddexp(0, logit) - labels * logit)
+        gradient = (nearness.T * (weight * (expit(logit) - labels))) @ inputs
+
+        slope = blend[:, :-1].sum(axis=1, keepdims=True)
+        off_shares, steps = blend[:, :-1] - slope * shares, np.diff(blend, axis=0)
+        loss += _PULL_TO_SHARES / 2 * (off_shares**2).sum()
+        gradient[:, :-1] += _PULL_TO_SHARES * (off_shares - (off_shares @ shares)[:, None])
+        loss += _PULL_TO_UNIT_SLOPE / 2 * ((slope - 1) ** 2).sum()
+        gradient[:, :-1] += _PULL_TO_UNIT_SLOPE * (slope - 1)
+        loss += _PULL_TO_NEIGHBOURS / 2 * (steps**2).sum()
+        gradient[1:] += _PULL_TO_NEIGHBOURS * steps
+        gradient[:-1] -= _PULL_TO_NEIGHBOURS * steps
+        return loss, gradient.ravel()
+
+    start = np.tile([*shares, 0], len(knots))
+    bounds = [*((_FLOOR * share, None) for share in shares), (None, None)] * len(knots)
+    blend = minimize(objective, start, jac=True, bounds=bounds).x.reshape(len(knots), -1)
+    weights = blend[:, :-1] / spread
+    return {"knots": knots, "blend": weights, "baseline": blend[:, -1] - weights @ centre}
+
+
+def calibrate(learned: Arrays, signals: Floats, k: Ints) -> Floats:
+    logit_at_knots = signals @ learned["blend"].T + learned["baseline"]
+    probability: Floats = expit((_nearness(k, learned["knots"]) * logit_at_knots).sum(axis=1))
+    return probability
+
+
+def _knots(k: Ints) -> Floats:
+    """Space knots by a factor of 4 at most, up to the k that half of the subjects reach."""
+    reaching = np.bincount(k, minlength=2)[1:]
+    last = np.flatnonzero(reaching >= reaching[0] / 2)[-1] + 1
+    return np.geomspace(1, last, int(np.ceil(np.log(last) / np.log(4))) + 1)
+
+
+def _nearness(k: Ints, knots: Floats) -> Floats:
+    """Return how much each knot counts at each k. Past the last knot nothing changes."""
+    log_k, log_knots = np.log(np.maximum(k, 1)), np.log(knots)
+    return np.column_stack([np.interp(log_k, log_knots, one) for one in np.eye(len(knots))])

@@ -1,0 +1,117 @@
+"""Train every expert in every fold, from subjects' labels alone."""
+
+import numpy as np
+from scipy.special import expit
+
+from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.features.batch import Batch
+from earlyrisk.features.terms import FEWEST_SUBJECTS
+from earlyrisk.models.evidence.descent import minimise_rows
+from earlyrisk.models.evidence.experts import EXPERTS, Expert
+from earlyrisk.models.evidence.inputs import Inputs
+from earlyrisk.progress import progress
+
+#: The spread given to each closeness to the anchors. One of 384 embedding values has 0.05.
+_SIGN_SPREAD = 0.07
+
+
+def train_experts(
+    inputs: Inputs, batch: Batch, labels: Bools, training: Bools, l2: float, steps: int
+) -> Arrays:
+    """Return the weights, sentence offsets and biases, by fold and then by expert."""
+    folds = len(training)
+    centre, scales = _centre_and_scales(inputs, batch, labels, training)
+    penalty = np.repeat([l2 * expert.l2 for expert in EXPERTS], folds)[:, None].astype(np.float32)
+    losses = [_Loss(expert, batch, labels, training) for expert in EXPERTS]
+
+    def objective(point: Floats) -> tuple[Floats, Floats]:
+        """A row is one expert in one fold: its weights on the scaled inputs, then its bias."""
+        free, bias = point[:, :-1], point[:, -1]
+        weights = free * scales
+        scores = inputs.scores(weights)
+        scores -= weights @ centre
+        total, gradient = (penalty * free**2).sum(axis=1, dtype=float) / 2, np.empty_like(point)
+        for number, loss in enumerate(losses):
+            rows = slice(number * folds, (number + 1) * folds)
+            value, scores[:, rows], gradient[rows, -1] = loss(scores[:, rows], bias[rows])
+            total[rows] += value
+        of_weights = inputs.gradient(scores) - np.outer(scores.sum(axis=0), centre)
+        gradient[:, :-1] = of_weights * scales + penalty * free
+        report(1)
+        return total, gradient
+
+    with progress("Training", steps + 1) as report:
+        start = np.zeros((len(scales), len(centre) + 1), np.float32)
+        point = minimise_rows(objective, start, steps)
+    weights = point[:, :-1] * scales
+    learned = {"weights": weights, "offset": -weights @ centre, "bias": point[:, -1]}
+    return {name: np.stack(np.split(rows, len(EXPERTS)), axis=1) for name, rows in learned.items()}
+
+
+class _Loss:
+    """One expert's class-balanced log loss in each fold. In training the pool forgets nothing."""
+
+    def __init__(self, expert: Expert, batch: Batch, labels: Bools, training: Bools) -> None:
+        self._expert, self._batch = expert, batch
+        timelines = batch.timelines
+        self._sentences = timelines.running_sum(batch.sentence_counts.astype(float))[:, None]
+        self._sign = np.where(labels, 1, -1)[timelines.owner, None]
+        of_post = expert.prefix_share / timelines.lengths[timelines.owner]
+        of_post[timelines.last] += 1 - expert.prefix_share
+        of_subject = training / np.where(labels, labels.mean(), 1 - labels.mean()) / 2
+        self._weight = of_subject.T[timelines.owner] * of_post[:, None]
+
+    def __call__(self, scores: Floats, bias: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the loss, and its gradients for the sentences' scores and for the bias."""
+        batch, timelines = self._batch, self._batch.timelines
+        evidence, evidence_slope = self._expert.evidence(scores)
+        pooled = timelines.running_sum(batch.by_post @ evidence)
+        logit, logit_slope = self._expert.logit(pooled, self._sentences)
+        margin = self._sign * (logit + bias)
+        of_logit = -self._weight * self._sign * expit(-margin)
+        of_posts = timelines.running_sum_gradient(of_logit * logit_slope).astype(np.float32)
+        of_scores = np.repeat(of_posts, batch.sentence_counts, axis=0) * evidence_slope
+        loss = (self._weight * np.logaddexp(0, -margin)).sum(axis=0)
+        return loss, of_scores, of_logit.sum(axis=0)
+
+
+def _centre_and_scales(
+    inputs: Inputs, batch: Batch, labels: Bools, training: Bools
+) -> tuple[Floats, Floats]:
+    """Return the inputs' centre, and the scale at which each expert sees each in each fold."""
+    embedding_centre = inputs.embeddings.mean(axis=0, dtype=float)
+    embedding_spread = np.sqrt(max(1 - embedding_centre @ embedding_centre, 1e-6))  # unit rows
+    meaning = np.hstack(
+        [
+            np.full(len(embedding_centre), 1 / embedding_spread),
+            _SIGN_SPREAD / inputs.signs.std(axis=0, dtype=float).clip(1e-3),
+        ]
+    )
+    term_spread = np.sqrt(max(np.square(inputs.terms.data).sum() / len(inputs.signs), 1e-6))
+    contrast, allowed = _term_contrast(inputs, batch, labels, training)
+    scales = [
+        np.hstack([meaning * expert.reads_meaning, terms / term_spread])
+        for expert in EXPERTS
+        for terms in allowed * contrast**expert.term_focus
+    ]
+    no_centre = np.zeros(inputs.terms.shape[1])
+    centre = np.hstack([embedding_centre, inputs.signs.mean(axis=0, dtype=float), no_centre])
+    return centre.astype(np.float32), np.array(scales, np.float32)
+
+
+def _term_contrast(
+    inputs: Inputs, batch: Batch, labels: Bools, training: Bools
+) -> tuple[Floats, Bools]:
+    """Return, by fold, how far each term sets the classes apart, and whether enough use it.
+
+    The contrast is about 1 by chance. It follows the z statistic for the shares of the two
+    classes that use the term at all.
+    """
+    used = (batch.by_subject @ inputs.terms).sign()
+    at_risk, controls = (training & labels).astype(float), (training & ~labels).astype(float)
+    sizes = at_risk.sum(axis=1, keepdims=True), controls.sum(axis=1, keepdims=True)
+    users = at_risk @ used, controls @ used
+    share = (users[0] + users[1] + 1) / (sizes[0] + sizes[1] + 2)
+    variance = share * (1 - share) * (1 / sizes[0] + 1 / sizes[1])
+    z_squared = (users[0] / sizes[0] - users[1] / sizes[1]) ** 2 / variance
+    return np.sqrt((0.3 + z_squared) / 1.3), users[0] + users[1] >= FEWEST_SUBJECTS

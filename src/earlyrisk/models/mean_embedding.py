@@ -1,0 +1,42 @@
+"""Baseline: logistic regression on the mean embedding of the posts so far."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.features.batch import Batch
+from earlyrisk.models.calibrated import CalibratedModel
+from earlyrisk.models.logistic import fit_logistic
+from earlyrisk.states import gather, scatter
+
+
+@dataclass(frozen=True)
+class MeanEmbedding(CalibratedModel):
+    name = "mean-embedding"
+    reads = frozenset({"embeddings"})
+
+    l2: float = 1.0
+
+    def learn(self, batch: Batch, labels: Bools, training: Bools) -> tuple[Arrays, Arrays]:
+        totals = (batch.timelines.totals @ _mean_by_post(batch)) @ batch.embeddings
+        means = totals / batch.timelines.count(batch.sentence_counts > 0).clip(1)[:, None]
+        centre, spread = means.mean(axis=0), means.std(axis=0).clip(1e-6) * np.sqrt(means.shape[1])
+        weights, bias = fit_logistic((means - centre) / spread, labels, training, self.l2)
+        weights /= spread
+        return {}, {"weights": weights, "offset": -weights @ centre, "bias": bias}
+
+    def signals(
+        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[Floats, list[Arrays]]:
+        scores = batch.embeddings @ learned["weights"] + learned["offset"]
+        posts = np.column_stack([_mean_by_post(batch) @ scores, batch.sentence_counts > 0])
+        sums = batch.timelines.running_sum(posts, start=gather(states, "sums", (2,)))
+        logit = sums[:, :1] / sums[:, 1:].clip(1) + learned["bias"]
+        return logit, scatter(sums=sums[batch.timelines.last])
+
+
+def _mean_by_post(batch: Batch) -> csr_array:
+    return diags_array((1 / batch.sentence_counts.clip(1)).astype(np.float32)) @ batch.by_post

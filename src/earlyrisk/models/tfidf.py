@@ -1,0 +1,75 @@
+"""Baseline: logistic regression on the TF-IDF vector of all the posts so far."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.features.batch import Batch
+from earlyrisk.features.terms import (
+    choose_vocabulary,
+    dampened,
+    in_vocabulary,
+    inverse_frequency,
+    tfidf,
+)
+from earlyrisk.models.calibrated import CalibratedModel
+from earlyrisk.models.logistic import fit_logistic
+from earlyrisk.states import gather
+from earlyrisk.timelines import Timelines
+
+
+@dataclass(frozen=True)
+class Tfidf(CalibratedModel):
+    name = "tfidf"
+    reads = frozenset({"terms"})
+
+    l2: float = 0.1
+
+    def learn(self, batch: Batch, labels: Bools, training: Bools) -> tuple[Arrays, Arrays]:
+        vocabulary = choose_vocabulary(batch.terms, batch.sentence_owner)
+        counts = batch.by_subject @ in_vocabulary(batch.terms, vocabulary)
+        idf = inverse_frequency(counts)
+        weights, bias = fit_logistic(tfidf(counts, idf).astype(float), labels, training, self.l2)
+        return {"vocabulary": vocabulary, "idf": idf}, {"weights": weights, "bias": bias}
+
+    def signals(
+        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[Floats, list[Arrays]]:
+        """A post changes the vector only at its own terms, so only those are worked out again."""
+        timelines, size = batch.timelines, len(learned["vocabulary"])
+        counts = batch.by_post @ in_vocabulary(batch.terms, learned["vocabulary"])
+        earlier = _stored_counts(states, size)
+
+        # Line up each subject's uses of each term, to get the count before and after each use.
+        uses = counts.tocoo()
+        pairs = timelines.owner[uses.row] * size + uses.col
+        order = np.argsort(pairs, kind="stable")
+        post, term, added = uses.row[order], uses.col[order], uses.data[order]
+        changes = np.zeros((len(batch.posts), 2))
+        if len(order):
+            distinct, repeats = np.unique(pairs, return_counts=True)
+            after = Timelines(repeats).running_sum(added, start=earlier[np.divmod(distinct, size)])
+            new, old = (dampened(count) * learned["idf"][term] for count in (after, after - added))
+            for column, change in enumerate([(new - old) * learned["weights"][term], new**2 - old**2]):
+                changes[:, column] = np.bincount(post, change, len(changes))
+
+        sums = timelines.running_sum(changes, start=gather(states, "sums", (2,)))
+        logit = sums[:, :1] / np.sqrt(sums[:, 1:].clip(1e-12)) + learned["bias"]
+        totals = earlier + timelines.totals @ counts
+        return logit, [
+            {"sums": last, "terms": totals.indices[start:end], "counts": totals.data[start:end]}
+            for last, (start, end) in zip(sums[timelines.last], pairwise(totals.indptr), strict=True)
+        ]
+
+
+def _stored_counts(states: Sequence[Arrays], size: int) -> csr_array:
+    terms = [state.get("terms", np.empty(0, np.int32)) for state in states]
+    counts = [state.get("counts", np.empty(0)) for state in states]
+    starts = np.cumsum([0, *map(len, terms)])
+    stored = csr_array((np.hstack(counts), np.hstack(terms), starts), shape=(len(states), size))
+    stored.sum_duplicates()  # sorts each row, so that look-ups can bisect
+    return stored

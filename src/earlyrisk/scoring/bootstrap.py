@@ -1,0 +1,43 @@
+"""Intervals from resampling subjects."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from earlyrisk.arrays import Bools, Floats
+from earlyrisk.scoring.metrics import Outcomes
+
+#: 95% intervals by metric, None where the metric is undefined in most resamples.
+Intervals: TypeAlias = dict[str, tuple[float, float] | None]
+
+RESAMPLES = 1000
+_WEIGHTS_AT_ONCE = 2_000_000
+
+
+def resamples(labels: Bools, seed: int, count: int = RESAMPLES) -> Iterator[Floats]:
+    """Yield blocks of rows that say how often each subject is drawn. Classes keep their sizes."""
+    random = np.random.default_rng(seed)
+    block = max(1, _WEIGHTS_AT_ONCE // len(labels))
+    for start in range(0, count, block):
+        weights = np.empty((min(block, count - start), len(labels)))
+        for label in np.unique(labels):
+            size = np.count_nonzero(labels == label)
+            chances = np.full(size, 1 / size)
+            weights[:, labels == label] = random.multinomial(size, chances, len(weights))
+        yield weights
+
+
+def resampled_metrics(outcomes: Outcomes, seed: int) -> dict[str, Floats]:
+    """With one seed, runs on the same subjects get the same resamples, so they can be paired."""
+    blocks = [outcomes.measure(weights) for weights in resamples(outcomes.labels, seed)]
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+
+def percentile_intervals(resampled: dict[str, Floats]) -> Intervals:
+    intervals: Intervals = dict.fromkeys(resampled)
+    for name, values in resampled.items():
+        if np.isnan(values).mean() < 0.5:
+            low, high = np.nanpercentile(values, [2.5, 97.5])
+            intervals[name] = (float(low), float(high))
+    return intervals

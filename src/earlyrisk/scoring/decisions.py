@@ -1,0 +1,65 @@
+"""Metrics of alerts and their delay.
+
+Subjects lie along the last axis. `weights` says how many times each counts, so that one call
+scores many resamples; or `alert_k` has many rows, and one call scores many policies.
+"""
+
+import numpy as np
+from scipy.special import expit
+
+from earlyrisk.arrays import Bools, Floats, Ints
+from earlyrisk.scoring.tasks import Task
+
+
+def decision_metrics(
+    labels: Bools, alert_k: Ints, weights: Floats, task: Task
+) -> dict[str, Floats]:
+    """`alert_k` is the k of each subject's alert, or 0 for none. Undefined values are NaN."""
+    delay, weight = alert_k[..., labels], weights[..., labels]
+    hits = weight * (delay > 0)
+    positives, controls = weight.sum(-1), weights[..., ~labels].sum(-1)
+    subjects = positives + controls
+    true_alerts = hits.sum(-1)
+    false_alerts = (weights[..., ~labels] * (alert_k[..., ~labels] > 0)).sum(-1)
+    missed, cleared = positives - true_alerts, controls - false_alerts
+
+    recall = _share(true_alerts, positives)
+    f1 = _share(2 * true_alerts, 2 * true_alerts + false_alerts + missed)
+    control_f1 = _share(2 * cleared, 2 * cleared + false_alerts + missed)
+    classes_seen = 1.0 * (positives + false_alerts > 0) + (controls + missed > 0)
+    fixed_costs = false_alerts * positives / subjects + missed
+    middle_delays = _middle_pair(delay, hits)
+    speed = 1 - (2 * expit(task.penalty_rate * (middle_delays - 1)) - 1).mean(0)
+    return {
+        "precision": _share(true_alerts, true_alerts + false_alerts),
+        "recall": recall,
+        "f1": f1,
+        "macro_f1": (f1 + control_f1) / classes_seen,
+        "sensitivity": np.where(positives > 0, recall, np.nan),
+        "specificity": np.where(controls > 0, _share(cleared, controls), np.nan),
+        **{
+            f"erde{deadline}": ((hits * expit(delay - deadline)).sum(-1) + fixed_costs) / subjects
+            for deadline in task.deadlines
+        },
+        "latency_tp": middle_delays.mean(0),
+        "speed": speed,
+        "f_latency": f1 * speed,
+    }
+
+
+def _share(part: Floats, whole: Floats) -> Floats:
+    """A ratio of counts, which the campaigns take as 0 where there is nothing to divide."""
+    return part / np.maximum(whole, 1)
+
+
+def _middle_pair(values: Ints, counts: Floats) -> Floats:
+    """Return the two middle values, each value repeated `counts` times. NaN if there are none."""
+    if not values.shape[-1]:
+        return np.full((2, *counts.shape[:-1]), np.nan)
+    order = np.broadcast_to(np.argsort(values), counts.shape)
+    ascending = np.broadcast_to(np.sort(values), counts.shape)
+    reached = np.take_along_axis(counts, order, -1).cumsum(-1)
+    total = reached[..., -1:]
+    places = [(2 * reached >= total).argmax(-1), (2 * reached > total).argmax(-1)]
+    pair = np.stack([np.take_along_axis(ascending, place[..., None], -1) for place in places])
+    return np.where(total > 0, pair, np.nan)[..., 0]

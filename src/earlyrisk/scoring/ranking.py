@@ -1,0 +1,59 @@
+"""Metrics of the order that scores put subjects in.
+
+`weights` has a row for each resample, and says how many times each subject counts in it.
+"""
+
+import numpy as np
+
+from earlyrisk.arrays import Bools, Floats
+
+
+def auc(labels: Bools, scores: Floats, weights: Floats) -> Floats:
+    positives, controls = _counts_by_score(labels, scores, weights)
+    wins = (controls * (positives.cumsum(-1) - positives / 2)).sum(-1)
+    return ratio(wins, positives.sum(-1) * controls.sum(-1))
+
+
+def average_precision(labels: Bools, scores: Floats, weights: Floats) -> Floats:
+    positives, controls = _counts_by_score(labels, scores, weights)
+    precision = positives.cumsum(-1) / np.maximum((positives + controls).cumsum(-1), 1)
+    return ratio((positives * precision).sum(-1), positives.sum(-1))
+
+
+def top_of_ranking(labels: Bools, scores: Floats, weights: Floats) -> dict[str, Floats]:
+    """Return eRisk's P@10, NDCG@10 and NDCG@100. Tied subjects keep their input order."""
+    order = np.argsort(-scores, kind="stable")
+    at_risk = labels[order]
+    last_rank = weights[:, order].cumsum(-1)[:, at_risk].astype(int)
+    copies = weights[:, order[at_risk]].astype(int)
+
+    def gains(worth: Floats) -> tuple[Floats, Floats]:
+        """The worth of the ranks that subjects at risk hold, and the most that it could be."""
+        worth_so_far = np.concatenate([[0], worth.cumsum()])
+        after, before, ideal = (
+            worth_so_far.take(rank, mode="clip")
+            for rank in (last_rank, last_rank - copies, copies.sum(-1))
+        )
+        return (after - before).sum(-1), ideal
+
+    # Järvelin and Kekäläinen's discount, not scikit-learn's: ranks 1 and 2 both weigh 1.
+    discount = 1 / np.log2(np.arange(1, 101).clip(2))
+    return {
+        "p10": gains(np.ones(10))[0] / 10,
+        "ndcg10": ratio(*gains(discount[:10])),
+        "ndcg100": ratio(*gains(discount)),
+    }
+
+
+def ratio(part: Floats, whole: Floats) -> Floats:
+    """Divide, with NaN where there is nothing to divide by."""
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def _counts_by_score(labels: Bools, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Count the subjects at risk and the controls at each distinct score, highest first."""
+    order = np.argsort(-scores)
+    starts = np.unique(-scores[order], return_index=True)[1]
+    ranked = weights[:, order]
+    positives = np.add.reduceat(ranked * labels[order], starts, axis=-1)
+    return positives, np.add.reduceat(ranked, starts, axis=-1) - positives
