@@ -1,0 +1,57 @@
+"""Early risk detection on people's timelines. A research aid, never a diagnosis."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from earlyrisk.cohort import Cohort
+    from earlyrisk.detector import Detector
+    from earlyrisk.errors import InputError
+    from earlyrisk.evaluation import Evaluation, evaluate
+    from earlyrisk.features.encoder import Encoder
+    from earlyrisk.models import Model
+    from earlyrisk.policies import Threshold
+    from earlyrisk.readers import read, read_run
+    from earlyrisk.run import Run
+    from earlyrisk.scoring.metrics import score
+
+__all__ = [
+    "Cohort",
+    "Detector",
+    "Encoder",
+    "Evaluation",
+    "InputError",
+    "Model",
+    "Run",
+    "Threshold",
+    "evaluate",
+    "read",
+    "read_run",
+    "score",
+]
+
+# Names are imported at first use, so that the command starts at once.
+_HOMES = {
+    "Cohort": "cohort",
+    "Detector": "detector",
+    "Encoder": "features.encoder",
+    "Evaluation": "evaluation",
+    "InputError": "errors",
+    "Model": "models",
+    "Run": "run",
+    "Threshold": "policies",
+    "evaluate": "evaluation",
+    "read": "readers",
+    "read_run": "readers",
+    "score": "scoring.metrics",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'earlyrisk' has no attribute {name!r}")
+    return getattr(import_module(f"earlyrisk.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

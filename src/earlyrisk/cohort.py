@@ -42,7 +42,7 @@ class Cohort:
         if hasattr(labels, "to_dict") and not hasattr(labels, "columns"):  # a pandas Series
             labels = labels.dropna().to_dict()
         if isinstance(labels, Mapping):
-            columns = {"subject": labels.keys(), target or "label": labels.values()}
+            columns = {"subject": [*labels], target or "label": [*labels.values()]}
             labels = pl.DataFrame({name: list(map(str, part)) for name, part in columns.items()})
         label_table = None if labels is None else Table.of(labels, "labels")
         return cls.from_tables(Table.of(posts, "posts"), label_table, target)
@@ -56,7 +56,7 @@ class Cohort:
         cohort = cls.of_posts(posts)
         if labels is None and target is None and posts.find("label") is None:
             return cohort
-        return cls(cohort.posts, read_labels(labels or posts, target or "label", cohort.subjects))
+        return cls(cohort.posts, read_labels(labels or posts, target, cohort.subjects))
 
     @cached_property
     def subjects(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -59,7 +59,7 @@ class Threshold:
             )
         if self.threshold is not None or self.optimize is not None:
             raise InputError(
-                "--max-false-alerts sets the threshold itself. Leave out --threshold and --optimize."
+                "--max-false-alerts sets the threshold. Leave out --threshold and --optimize."
             )
 
     def __str__(self) -> str:
@@ -75,8 +75,8 @@ class Threshold:
         if self.max_false_alerts and self._conformal_rank(controls) > controls:
             raise InputError(
                 f"At most {self.max_false_alerts:g} false alerts needs at least "
-                f"{math.ceil(1 / self.max_false_alerts - 1 - 1e-9)} controls to train on, and there "
-                f"are {controls}. Allow a larger share, or add controls."
+                f"{math.ceil(1 / self.max_false_alerts - 1 - 1e-9)} controls to train on, and "
+                f"there are {controls}. Allow a larger share, or add controls."
             )
 
     def fit(self, scores: Floats, timelines: Timelines, labels: Bools, seed: int) -> "Threshold":
@@ -119,14 +119,18 @@ class Threshold:
         rules = list(
             product(
                 [self.least_k] if self.least_k else [k for k in _LEAST_KS if k <= patience],
-                [self.consecutive] if self.consecutive else [n for n in _CONSECUTIVES if n <= patience],
+                [self.consecutive]
+                if self.consecutive
+                else [n for n in _CONSECUTIVES if n <= patience],
             )
         )
         merits, delays = np.empty((2, len(rules), len(thresholds)))
-        for row, rule in enumerate(rules):
+        for number, rule in enumerate(rules):
             alert_k = _alert_ks(_sustained(scores, timelines, *rule), timelines, thresholds)
-            merits[row] = merit(alert_k, np.ones(len(labels)))
-            delays[row] = np.where(alert_k > 0, alert_k, timelines.lengths + 1)[:, labels].mean(1)
+            merits[number] = merit(alert_k, np.ones(len(labels)))
+            delays[number] = np.where(alert_k > 0, alert_k, timelines.lengths + 1)[:, labels].mean(
+                1
+            )
 
         if objective == "macro-f1":
             row, column = np.unravel_index(merits.argmax(), merits.shape)
@@ -141,7 +145,7 @@ class Threshold:
         row, column = np.unravel_index(choice.argmax(), choice.shape)
         least_k, consecutive = rules[row]
         threshold = float(thresholds[column])
-        return replace(self, threshold=threshold, least_k=least_k, consecutive=consecutive)
+        return Threshold(threshold=threshold, least_k=least_k, consecutive=consecutive)
 
 
 def _thresholds(scores: Floats, timelines: Timelines, given: float | None) -> Floats:

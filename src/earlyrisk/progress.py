@@ -7,19 +7,20 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import Progress
 
-_showing = threading.Lock()
+_bars = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
 
 
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function that takes the number of steps just done. Only the outermost bar shows."""
-    console = Console(stderr=True)
-    if not console.is_terminal or not _showing.acquire(blocking=False):
+    """Yield a function that takes the number of steps just done. Worker threads show no bar."""
+    if not _bars.console.is_terminal or threading.current_thread() is not threading.main_thread():
         yield lambda _steps: None
         return
+    task = _bars.add_task(description, total=total)
+    _bars.start()
     try:
-        with Progress(console=console, transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task(description, total=total)
-            yield lambda steps: bar.advance(task, steps)
+        yield lambda steps: _bars.advance(task, steps)
     finally:
-        _showing.release()
+        _bars.remove_task(task)
+        if not _bars.tasks:
+            _bars.stop()

@@ -8,8 +8,9 @@ from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 
 
-def read_labels(table: Table, target: str, subjects: Collection[str]) -> dict[str, bool]:
+def read_labels(table: Table, target: str | None, subjects: Collection[str]) -> dict[str, bool]:
     """Return each labelled subject's label. `subjects` are those that the labels are meant for."""
+    target = target or "label"
     rows = pl.DataFrame({"subject": table.subjects(), "label": table.flags(target)})
     first_label = pl.col("label").drop_nulls().first().over("subject")
     table.require(

@@ -2,11 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import ClassVar
 
 from earlyrisk.arrays import Arrays, Bools, Floats
-from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch, Feature
 
 
@@ -23,6 +22,10 @@ class Model(ABC):
     #: Whether a score is the probability of being at risk.
     gives_probability: ClassVar[bool] = False
 
+    @property
+    def uses_encoder(self) -> bool:
+        return bool(self.reads & {"embeddings", "anchors"})
+
     @abstractmethod
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, Floats | None]:
         """Learn from whole timelines, and return what was learned.
@@ -36,11 +39,3 @@ class Model(ABC):
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
         """Return a score for each post, and a new state for each subject."""
-
-    def _require_positive_settings(self) -> None:
-        for field in fields(self):
-            value: Any = getattr(self, field.name)
-            if not (isinstance(value, int | float) and 0 < value < float("inf")):
-                raise InputError(
-                    f"The setting {field.name} of {self.name} is {value!r}. Give a number above 0."
-                )

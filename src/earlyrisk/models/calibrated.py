@@ -1,9 +1,9 @@
 """The frame of the built-in models: learn in folds, average the folds, calibrate out of fold."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from earlyrisk.models.base import Model
 from earlyrisk.models.calibration import calibrate, fit_calibration
 from earlyrisk.scoring.folds import inner_folds
 from earlyrisk.states import gather, scatter
+
+#: For each fold, what was learned in it, and flags for the subjects that it did not see.
+Folds: TypeAlias = list[tuple[Arrays, Bools]]
 
 
 @dataclass(frozen=True)
@@ -37,47 +40,67 @@ class CalibratedModel(Model):
 
     @abstractmethod
     def signals(
-        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+        self, learned: Arrays, batch: Batch, written: Ints, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
-        """Return a row of signals for each post, and a new state for each subject."""
+        """Return a row of signals for each post, and a new state for each subject.
+
+        `written` is k without the blank posts, which leave a score as it was.
+        """
+
+    def extrapolate(
+        self, calibration: Arrays, folds: Folds, batch: Batch, labels: Bools, seed: int
+    ) -> Arrays:
+        """Return the calibration with whatever it needs past the training timelines' length."""
+        return calibration
 
     def __post_init__(self) -> None:
-        self._require_positive_settings()
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if not (isinstance(value, int | float) and 0 < value < np.inf):
+                raise InputError(
+                    f"The setting {field.name} of {self.name} is {value!r}. Give a number above 0."
+                )
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, Floats]:
-        if not batch.sentence_counts.any():
+        has_text = batch.sentence_counts > 0
+        if not has_text.any():
             raise InputError("Every post is blank. Check that the column 'text' holds the posts.")
         training = inner_folds(labels, seed)
         shared, by_fold = self.learn(batch, labels, training)
-        signals = np.empty((len(batch.posts), len(self.shares)))
-        for fold, seen in enumerate(training):
-            unseen = batch.take(np.flatnonzero(~seen))
-            learned = shared | {name: rows[fold] for name, rows in by_fold.items()}
+        folds = [
+            (shared | {name: rows[fold] for name, rows in by_fold.items()}, ~seen)
+            for fold, seen in enumerate(training)
+        ]
+        written = _written(batch, [{}] * len(labels))
+        signals = np.empty((len(written), len(self.shares)))
+        for learned, unseen, posts in held_out(folds, batch):
             states: list[Arrays] = [{}] * len(unseen.timelines)
-            signals[~seen[batch.timelines.owner]] = self.signals(learned, unseen, states)[0]
+            signals[posts] = self.signals(learned, unseen, written[posts], states)[0]
 
-        written = _posts_with_text(batch, [{}] * len(labels))
-        counted = batch.sentence_counts > 0
+        at_risk = labels[batch.timelines.owner]
         calibration = fit_calibration(
-            signals[counted],
-            written[counted],
-            labels[batch.timelines.owner][counted],
-            np.array(self.shares),
+            signals[has_text], written[has_text], at_risk[has_text], np.array(self.shares)
         )
+        calibration = self.extrapolate(calibration, folds, batch, labels, seed)
         mean = {name: np.asarray(rows.mean(axis=0)) for name, rows in by_fold.items()}
         return shared | mean | calibration, calibrate(calibration, signals, written)
 
     def advance(
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
-        signals, new_states = self.signals(learned, batch, states)
-        written = _posts_with_text(batch, states)
+        written = _written(batch, states)
+        signals, new_states = self.signals(learned, batch, written, states)
         counts = scatter(written=written[batch.timelines.last])
         new_states = [state | count for state, count in zip(new_states, counts, strict=True)]
         return calibrate(learned, signals, written), new_states
 
 
-def _posts_with_text(batch: Batch, states: Sequence[Arrays]) -> Ints:
-    """The k that calibration goes by: a blank post leaves the score as it was."""
+def held_out(folds: Folds, batch: Batch) -> Iterator[tuple[Arrays, Batch, Bools]]:
+    """Yield what each fold learned, the subjects that it did not see, and flags for their posts."""
+    for learned, unseen in folds:
+        yield learned, batch.take(np.flatnonzero(unseen)), unseen[batch.timelines.owner]
+
+
+def _written(batch: Batch, states: Sequence[Arrays]) -> Ints:
     has_text = np.sign(batch.sentence_counts, dtype=float)
     return batch.timelines.running_sum(has_text, start=gather(states, "written")).astype(int)

@@ -15,16 +15,20 @@ _PULL_TO_SHARES = 2.0
 _PULL_TO_UNIT_SLOPE = 0.3
 _PULL_TO_NEIGHBOURS = 4.0
 #: No signal's weight falls below this part of its share, so the order of subjects is never lost.
-_FLOOR = 0.02
+_FLOOR = 0.2
 
 
 def fit_calibration(signals: Floats, k: Ints, labels: Bools, shares: Floats) -> Arrays:
-    """Fit on out-of-fold signals, a row for each post. `shares` is the blend expected beforehand."""
+    """Fit on out-of-fold signals, with a row for each post and timelines laid end to end.
+
+    `shares` is the blend expected beforehand.
+    """
     knots = _knots(k)
     nearness = _nearness(k, knots)
-    # A post's weight depends on k alone: any that knew how long the timeline will be would bend
-    # the probabilities. Each knot then sees each subject about once.
-    weight = 1 / np.maximum(k, 1) / np.log(4)
+    # Weighted by 1/k, each subject counts about once at each knot. The whole timeline counts once
+    # more, as its score is the one that stands.
+    is_last = np.append(k[1:], 1) == 1
+    weight = 1 / k / np.log(4) + is_last
     centre = np.average(signals, axis=0, weights=weight)
     spread = np.sqrt(np.average((signals - centre) ** 2, axis=0, weights=weight)).clip(1e-6)
     inputs = np.column_stack([(signals - centre) / spread, np.ones(len(k))])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.features.batch import Batch
 from earlyrisk.models.calibrated import CalibratedModel
 from earlyrisk.models.logistic import fit_logistic
@@ -29,13 +29,14 @@ class MeanEmbedding(CalibratedModel):
         return {}, {"weights": weights, "offset": -weights @ centre, "bias": bias}
 
     def signals(
-        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+        self, learned: Arrays, batch: Batch, written: Ints, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
         scores = batch.embeddings @ learned["weights"] + learned["offset"]
-        posts = np.column_stack([_mean_by_post(batch) @ scores, batch.sentence_counts > 0])
-        sums = batch.timelines.running_sum(posts, start=gather(states, "sums", (2,)))
-        logit = sums[:, :1] / sums[:, 1:].clip(1) + learned["bias"]
-        return logit, scatter(sums=sums[batch.timelines.last])
+        sums = batch.timelines.running_sum(
+            _mean_by_post(batch) @ scores, start=gather(states, "sum")
+        )
+        logit = sums / written.clip(1) + learned["bias"]
+        return logit[:, None], scatter(sum=sums[batch.timelines.last])
 
 
 def _mean_by_post(batch: Batch) -> csr_array:

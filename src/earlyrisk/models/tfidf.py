@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.terms import (
     choose_vocabulary,
@@ -37,7 +37,7 @@ class Tfidf(CalibratedModel):
         return {"vocabulary": vocabulary, "idf": idf}, {"weights": weights, "bias": bias}
 
     def signals(
-        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+        self, learned: Arrays, batch: Batch, written: Ints, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
         """A post changes the vector only at its own terms, so only those are worked out again."""
         timelines, size = batch.timelines, len(learned["vocabulary"])
@@ -54,7 +54,9 @@ class Tfidf(CalibratedModel):
             distinct, repeats = np.unique(pairs, return_counts=True)
             after = Timelines(repeats).running_sum(added, start=earlier[np.divmod(distinct, size)])
             new, old = (dampened(count) * learned["idf"][term] for count in (after, after - added))
-            for column, change in enumerate([(new - old) * learned["weights"][term], new**2 - old**2]):
+            for column, change in enumerate(
+                [(new - old) * learned["weights"][term], new**2 - old**2]
+            ):
                 changes[:, column] = np.bincount(post, change, len(changes))
 
         sums = timelines.running_sum(changes, start=gather(states, "sums", (2,)))
@@ -62,7 +64,9 @@ class Tfidf(CalibratedModel):
         totals = earlier + timelines.totals @ counts
         return logit, [
             {"sums": last, "terms": totals.indices[start:end], "counts": totals.data[start:end]}
-            for last, (start, end) in zip(sums[timelines.last], pairwise(totals.indptr), strict=True)
+            for last, (start, end) in zip(
+                sums[timelines.last], pairwise(totals.indptr), strict=True
+            )
         ]
 
 

@@ -1,8 +1,10 @@
 """Files in, cohorts and runs out."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from earlyrisk.cohort import Cohort
+from earlyrisk.columns.labels import read_labels
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
 from earlyrisk.readers.table import FORMATS, read_table
@@ -22,6 +24,16 @@ def read(path: PathLike, *, labels: PathLike | None = None, target: str | None =
 def read_posts(path: PathLike) -> Cohort:
     """Read posts alone, for a prediction that no fault in the labels should stop."""
     return Cohort.of_posts(read_table(_posts_file(Path(path))))
+
+
+def read_label_file(path: PathLike, target: str | None, subjects: Sequence[str]) -> dict[str, bool]:
+    return read_labels(read_table(Path(path)), target, subjects)
+
+
+def source_files(path: Path) -> list[Path]:
+    """Return the files that `read` would open."""
+    found = [_find(path, "posts"), _find(path, "labels")] if path.is_dir() else [path]
+    return [file for file in found if file and file.exists()]
 
 
 def read_run(path: PathLike) -> Run:

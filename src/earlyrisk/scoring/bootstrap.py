@@ -1,6 +1,6 @@
 """Intervals from resampling subjects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -34,7 +34,7 @@ def resampled_metrics(outcomes: Outcomes, seed: int) -> dict[str, Floats]:
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
-def percentile_intervals(resampled: dict[str, Floats]) -> Intervals:
+def percentile_intervals(resampled: Mapping[str, Floats]) -> Intervals:
     intervals: Intervals = dict.fromkeys(resampled)
     for name, values in resampled.items():
         if np.isnan(values).mean() < 0.5:

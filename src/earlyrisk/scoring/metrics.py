@@ -12,7 +12,7 @@ from earlyrisk.arrays import Bools, Floats, Ints
 from earlyrisk.run import Run
 from earlyrisk.scoring.decisions import decision_metrics
 from earlyrisk.scoring.ranking import auc, average_precision, ratio, top_of_ranking
-from earlyrisk.scoring.tasks import Task
+from earlyrisk.scoring.tasks import Task, find_task
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Outcomes:
         if len(rows) < len(present):
             log.warning("Left out: %d subject(s) without a label.", len(present) - len(rows))
         if omitted:
-            log.warning("%d labelled subject(s) not in the run count as never alerted.", len(omitted))
+            log.warning("%d labelled subject(s) absent from the run: never alerted.", len(omitted))
 
         def column(values: NDArray[Any], if_omitted: float) -> NDArray[Any]:
             return np.concatenate([values[rows], np.full(len(omitted), if_omitted)])
@@ -98,3 +98,8 @@ class Outcomes:
             for name, value in top_of_ranking(labels, scores, weights).items():
                 values[f"{name}_k{k}"] = if_scored(scores, value)
         return values
+
+
+def score(run: Run, labels: Mapping[str, bool], task: str = "erisk") -> Metrics:
+    """Return every metric of a run. `labels` is True for a subject at risk."""
+    return Outcomes.of(run, labels, find_task(task)).metrics()

@@ -38,15 +38,11 @@ class Backend(Protocol):
 class Encoder:
     """A sentence-transformers model, from the hub or a folder. It is loaded at first use.
 
-    `cache` is a folder that keeps embeddings between runs.
+    The default is multilingual. `cache` is a folder that keeps embeddings between runs.
     """
 
-    def __init__(
-        self,
-        name: PathLike = DEFAULT_ENCODER,
-        *,
-        cache: PathLike | None = None,
-    ) -> None:
+    def __init__(self, name: PathLike | None = None, *, cache: PathLike | None = None) -> None:
+        name = name or DEFAULT_ENCODER
         self.name = str(Path(name).resolve() if Path(name).is_dir() else name)
         self._cache_folder = cache
 

@@ -5,31 +5,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.features.anchors import THEME_ENDS
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.terms import choose_vocabulary, in_vocabulary, inverse_frequency
-from earlyrisk.models.calibrated import CalibratedModel
-from earlyrisk.models.evidence.experts import EXPERTS, PEAKS, TONE, WORDS
+from earlyrisk.models.calibrated import CalibratedModel, Folds, held_out
+from earlyrisk.models.evidence.experts import EXPERTS
+from earlyrisk.models.evidence.horizon import with_horizon
 from earlyrisk.models.evidence.inputs import Inputs
+from earlyrisk.models.evidence.pools import evidence_by_post, pool
 from earlyrisk.models.evidence.training import train_experts
 from earlyrisk.states import gather, scatter
-
-#: The expert behind each signal. The first has the short memory, and the rest the long one.
-_SIGNALS = (PEAKS, PEAKS, TONE, WORDS)
 
 
 @dataclass(frozen=True)
 class Evidence(CalibratedModel):
     name = "evidence"
     reads = frozenset({"embeddings", "terms", "anchors"})
-    shares = (0.3, 0.4, 0.15, 0.15)
+    shares = tuple(expert.share for expert in EXPERTS)
 
     #: Multiplies every expert's L2 penalty.
     l2: float = 1.0
-    steps: int = 50
+    steps: int = 30
     #: The short memory, in posts.
-    memory: int = 10
+    memory: int = 15
 
     def learn(self, batch: Batch, labels: Bools, training: Bools) -> tuple[Arrays, Arrays]:
         vocabulary = choose_vocabulary(batch.terms, batch.sentence_owner)
@@ -41,23 +40,29 @@ class Evidence(CalibratedModel):
             "theme_ends": THEME_ENDS,
             "vocabulary": vocabulary,
             "idf": inverse_frequency(in_vocabulary(batch.terms, vocabulary)),
-            "memories": np.array([self.memory] + [long_memory] * (len(_SIGNALS) - 1), float),
+            "memories": np.where([one.short_memory for one in EXPERTS], self.memory, long_memory),
         }
         inputs = Inputs.of(batch, shared)
         return shared, train_experts(inputs, batch, labels, training, self.l2, self.steps)
 
     def signals(
-        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+        self, learned: Arrays, batch: Batch, written: Ints, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
-        scores = Inputs.of(batch, learned).scores(learned["weights"]) + learned["offset"]
-        earlier = gather(states, "pools", (len(_SIGNALS), 2))
-        signals, pools = [], []
-        for number, (expert, memory) in enumerate(zip(_SIGNALS, learned["memories"], strict=True)):
-            column = EXPERTS.index(expert)
-            evidence, _ = expert.evidence(scores[:, column].astype(float))
-            added = np.column_stack([batch.by_post @ evidence, batch.sentence_counts])
-            keep = np.where(batch.sentence_counts > 0, 1 - 1 / memory, 1)
-            pool = batch.timelines.running_sum(added, keep, earlier[:, number])
-            signals.append(expert.logit(*pool.T)[0] + learned["bias"][column])
-            pools.append(pool[batch.timelines.last])
-        return np.column_stack(signals), scatter(pools=np.stack(pools, axis=1))
+        evidence, earlier = (
+            evidence_by_post(learned, batch),
+            gather(states, "sums", (len(EXPERTS), 2)),
+        )
+        logits, sums = pool(learned, evidence, batch.timelines, written, earlier)
+        return logits, scatter(sums=sums)
+
+    def extrapolate(
+        self, calibration: Arrays, folds: Folds, batch: Batch, labels: Bools, seed: int
+    ) -> Arrays:
+        evidence = np.empty((len(batch.posts), len(EXPERTS) + 1))
+        for learned, unseen, posts in held_out(folds, batch):
+            evidence[posts] = evidence_by_post(learned, unseen)
+        of_controls = ~labels[batch.timelines.owner] & (batch.sentence_counts > 0)
+        lengths = batch.timelines.count(of_controls)
+        bias = np.mean([learned["bias"] for learned, _ in folds], axis=0)
+        pooling = calibration | {"memories": folds[0][0]["memories"], "bias": bias}
+        return with_horizon(pooling, evidence[of_controls], lengths[lengths > 0], seed)

@@ -1,0 +1,26 @@
+"""The `earlyrisk` command: parse, call the library, print."""
+
+import logging
+import sys
+
+from earlyrisk.cli.commands import app
+from earlyrisk.errors import InputError
+
+
+def main() -> None:
+    log = logging.getLogger("earlyrisk")
+    log.handlers = [logging.StreamHandler()]
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="earlyrisk")
+    except InputError as error:
+        log.error("Error: %s", error)
+        sys.exit(2)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        log.error(
+            "Error: %s%s. Check the path, its permissions and the disk.",
+            place,
+            error.strerror or error,
+        )
+        sys.exit(2)

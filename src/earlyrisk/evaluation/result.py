@@ -1,0 +1,84 @@
+"""What an evaluation found, and the files that it is written to."""
+
+import json
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from earlyrisk.files import PathLike, check_destination, draft_of, write_text
+from earlyrisk.policies import Threshold
+from earlyrisk.report import render
+from earlyrisk.report.tables import INTERVALS, headlines, tables
+from earlyrisk.run import Run
+from earlyrisk.scoring.bootstrap import Intervals
+from earlyrisk.scoring.metrics import Metrics
+from earlyrisk.scoring.summary import Summary
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """`metrics`, `intervals` and `run` are the first model's. The other fields go by model."""
+
+    summary: Summary
+    runs: dict[str, Run]
+    #: The rule that each training fold settled on.
+    rules: dict[str, list[Threshold]]
+    #: What is needed to repeat it.
+    settings: dict[str, Any]
+    description: str
+
+    @property
+    def metrics(self) -> Metrics:
+        return next(iter(self.summary.models.values())).metrics
+
+    @property
+    def intervals(self) -> Intervals:
+        return next(iter(self.summary.models.values())).intervals
+
+    @property
+    def run(self) -> Run:
+        return next(iter(self.runs.values()))
+
+    def to_json(self) -> str:
+        rules = {
+            name: [
+                {key: value for key, value in asdict(rule).items() if value is not None}
+                for rule in by_fold
+            ]
+            for name, by_fold in self.rules.items()
+        }
+        settings = self.settings | {"earlyrisk": version("earlyrisk")}
+        return json.dumps(asdict(self.summary) | {"rules": rules, "settings": settings}, indent=2)
+
+    def to_html(self) -> str:
+        return render(
+            "report.html",
+            description=self.description,
+            headlines=headlines(self.summary),
+            tables=tables(self.summary),
+            intervals=INTERVALS,
+            conventions=self.summary.conventions,
+            version=version("earlyrisk"),
+        )
+
+    def write_html(self, path: PathLike) -> None:
+        write_text(path, self.to_html())
+
+    def write(self, folder: PathLike) -> None:
+        """Write run.csv (run-MODEL.csv for several models), metrics.json and report.html."""
+        check_destination(Path(folder), folder=True)
+        with ExitStack() as drafts:  # no file is replaced until all are written
+
+            def draft(name: str) -> Path:
+                check_destination(Path(folder, name), folder=False)
+                return drafts.enter_context(draft_of(Path(folder, name)))
+
+            for name, run in self.runs.items():
+                run.write_csv(draft(f"run-{name}.csv" if len(self.runs) > 1 else "run.csv"))
+            draft("metrics.json").write_text(self.to_json() + "\n", "utf-8")
+            draft("report.html").write_text(self.to_html(), "utf-8")
+
+    def __repr__(self) -> str:
+        return "\n".join([self.description, *headlines(self.summary)])
