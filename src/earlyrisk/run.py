@@ -42,7 +42,7 @@ class Run:
             "subject {} has this k twice. Keep one row for each subject and k",
             subjects,
         )
-        frame = frame.sort(pl.row_index().min().over("subject"), "k")
+        frame = frame.with_row_index().sort(pl.col("index").min().over("subject"), "k")
         return cls(
             subjects=frame["subject"].unique(maintain_order=True).to_list(),
             timelines=Timelines.of(frame["subject"].unique_counts()),

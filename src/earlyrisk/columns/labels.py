@@ -1,6 +1,6 @@
 """Read labels, and join them to subjects by id."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import polars as pl
 
@@ -21,9 +21,13 @@ def read_labels(table: Table, target: str | None, subjects: Collection[str]) -> 
     labels: dict[str, bool] = dict(rows.drop_nulls().unique(maintain_order=True).iter_rows())
     if not labels:
         raise InputError(f"{table.source}: the column {target!r} is blank. Fill in 1 or 0.")
+    check_overlap(labels, subjects, table.source)
+    return labels
+
+
+def check_overlap(labels: Mapping[str, bool], subjects: Collection[str], source: str) -> None:
     if labels.keys().isdisjoint(subjects):
         raise InputError(
-            f"{table.source}: no label matches a subject. The labels are for {examples(labels)}; "
+            f"{source}: no label matches a subject. The labels are for {examples(labels)}; "
             f"the subjects are {examples(subjects)}. Ids are text, so '007' is not '7'."
         )
-    return labels

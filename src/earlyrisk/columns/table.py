@@ -16,6 +16,8 @@ OTHER_NAMES = {
 }
 _FLAGS = dict.fromkeys(["1", "true", "yes", "y", "sí", "si", "verdadero", "是"], True)
 _FLAGS |= dict.fromkeys(["0", "false", "no", "n", "falso", "否"], False)
+_BLANKS = ["", "na", "n/a", "nan", "none", "null"]
+_NAME_LIKE = re.compile(r"[\w.-]{1,30}", re.ASCII)
 
 
 def plain_name(name: str) -> str:
@@ -63,9 +65,11 @@ class Table:
         """Return a column that must be there, as text with "" for blanks."""
         column = self.find(name)
         if column is None:
+            # Without a header the "names" are someone's post, so only name-like ones are quoted.
+            names = [one if _NAME_LIKE.fullmatch(one) else "..." for one in self.frame.columns]
             raise InputError(
                 f"{self.source}: there is no column {name!r}; its columns are "
-                f"{examples(self.frame.columns, 8)}. Name the right one {name!r}."
+                f"{examples(names, 8)}. Name the right one {name!r}."
             )
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
             raise InputError(f"{self.source}: the column {name!r} must hold plain values.")
@@ -75,7 +79,7 @@ class Table:
         return text.fill_null("").alias(name)
 
     def subjects(self) -> pl.Series:
-        subjects = self.text("subject").str.strip_chars()
+        subjects = self.text("subject").str.strip_chars().str.normalize("NFC")
         self.require(subjects != "", "the subject is blank. Fill it in, or delete the row")
         return subjects
 
@@ -85,7 +89,7 @@ class Table:
         plain = text.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "$1")
         flags = plain.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
         self.require(
-            flags.is_not_null() | (text == ""),
+            flags.is_not_null() | plain.is_in(_BLANKS),
             f"{name!r} is {{}}. Write 1 or 0 (or yes or no, true or false)",
             text,
         )

@@ -8,6 +8,7 @@ from earlyrisk.columns.table import Table
 from earlyrisk.errors import examples
 
 _UTC = pl.Datetime("us", "UTC")
+_SPREADSHEET_1970 = 25_569  # days
 _CLOCKS = ["T%H:%M:%S%.f", " %H:%M:%S%.f", "T%H:%M", " %H:%M", " %I:%M:%S %p", " %I:%M %p"]
 _ZONES = ["%#z", " %#z", " UTC", ""]
 _ENDINGS = [clock + zone for clock, zone in product(_CLOCKS, _ZONES)] + [""]
@@ -41,8 +42,10 @@ def read_times(table: Table) -> pl.Series | None:
 
 
 def _from_numbers(numbers: pl.Series) -> pl.Series:
-    """Read seconds since 1970, or a finer unit where seconds would pass the year 5000."""
-    largest: float = numbers.abs().max() or 0  # type: ignore[assignment]
+    """Read a spreadsheet's days, or seconds since 1970 or a finer unit: the size tells which."""
+    largest = numbers.abs().fill_null(0).to_numpy().max()
+    if largest < 1e5:
+        numbers = ((numbers - _SPREADSHEET_1970) * 86_400).round(3)
     per_second = next((unit for unit in (1, 1e3, 1e6) if largest / unit < 1e11), 1e9)
     return (numbers * (1e6 / per_second)).cast(pl.Int64, strict=False).cast(_UTC)
 

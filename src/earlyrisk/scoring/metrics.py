@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earlyrisk.arrays import Bools, Floats, Ints
+from earlyrisk.columns.labels import check_overlap
 from earlyrisk.run import Run
 from earlyrisk.scoring.decisions import decision_metrics
 from earlyrisk.scoring.ranking import auc, average_precision, ratio, top_of_ranking
@@ -102,4 +103,5 @@ class Outcomes:
 
 def score(run: Run, labels: Mapping[str, bool], task: str = "erisk") -> Metrics:
     """Return every metric of a run. `labels` is True for a subject at risk."""
+    check_overlap(labels, run.subjects, "labels")
     return Outcomes.of(run, labels, find_task(task)).metrics()

@@ -1,6 +1,7 @@
 """Texts in, embeddings out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -49,7 +50,8 @@ class Encoder:
     @cached_property
     def fingerprint(self) -> str:
         """A SHA-256 hash of the model's weights, vocabulary and configuration."""
-        return source.fingerprint(self._folder)
+        with self._loading():
+            return source.fingerprint(self._folder)
 
     def encode(self, texts: Iterable[str]) -> Floats:
         """Return a float32 array with one row a text. Equal texts are encoded once.
@@ -127,5 +129,18 @@ class Encoder:
         from earlyrisk.features.encoder.int8 import Int8Backend
 
         fingerprint = self.fingerprint
-        recipe = read_recipe(self._folder)
-        return Int8Backend(recipe, fingerprint) if recipe else TorchBackend(self._folder)
+        with self._loading():
+            recipe = read_recipe(self._folder)
+            return Int8Backend(recipe, fingerprint) if recipe else TorchBackend(self._folder)
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:  # tokenizers raises nothing narrower
+            raise InputError(
+                f"The encoder {self.name} cannot be loaded ({error}). Check that its files are "
+                "whole, and that the model cache (HF_HOME) can be written."
+            ) from error

@@ -88,9 +88,7 @@ def _on_cpu(folder: str) -> Any:
     # CTranslate2 sets the OpenMP thread count, which an imported torch shares.
     torch = sys.modules.get("torch")
     torch_threads = torch.get_num_threads() if torch else None
-    model = ctranslate2.Encoder(
-        folder, compute_type="int8", inter_threads=joblib.cpu_count(), intra_threads=1
-    )
+    model = ctranslate2.Encoder(folder, inter_threads=joblib.cpu_count(), intra_threads=1)
     if torch:
         torch.set_num_threads(torch_threads)
     return model

@@ -1,0 +1,125 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+from helpers import run_python
+
+
+def earlyrisk(line, folder, **environment):
+    command = [sys.executable, "-m", "earlyrisk", *line.split()]
+    return subprocess.run(
+        command,
+        cwd=folder,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+@pytest.fixture
+def folder(cohort, tmp_path):
+    (tmp_path / "study").mkdir()
+    cohort.posts.write_csv(tmp_path / "study" / "posts.csv")
+    labels = pl.DataFrame(list(cohort.labels.items()), ["subject", "label"], orient="row")
+    labels.write_csv(tmp_path / "study" / "labels.csv")
+    return tmp_path
+
+
+def assert_refused(line, folder, message, **environment):
+    def contents():
+        return {file: file.is_file() and file.read_bytes() for file in folder.rglob("*")}
+
+    before, done = contents(), earlyrisk(line, folder, **environment)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr.splitlines()[-1]
+    assert done.stderr.count("Error: ") == 1
+    assert "Traceback" not in done.stderr
+    assert contents() == before
+
+
+def test_the_demo_runs_the_whole_job_and_is_not_too_easy(tmp_path):
+    done = earlyrisk("demo --out demo", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "Invented cohort" in done.stdout
+    assert "p = 0.0078" in done.stdout
+    models = json.loads((tmp_path / "demo" / "metrics.json").read_text())["models"]
+    assert all(0.6 < model["metrics"]["auc"] < 0.97 for model in models.values())
+    assert (
+        earlyrisk("predict detector invented-cohort --out run.csv", tmp_path / "demo").returncode
+        == 0
+    )
+
+
+def test_evaluate_and_score_agree(folder, cache):
+    done = earlyrisk(f"evaluate study --out out --json --optimize erde5 --cache {cache}", folder)
+    evaluated = json.loads(done.stdout)
+    assert evaluated["settings"]["policy"]["optimize"] == "erde5"
+    assert {file.name for file in (folder / "out").iterdir()} == {
+        "run.csv",
+        "metrics.json",
+        "report.html",
+    }
+    scored = json.loads(
+        earlyrisk("score out/run.csv --labels study/labels.csv --json", folder).stdout
+    )
+    assert scored == evaluated["models"]["evidence"]["metrics"]
+    table = earlyrisk("score out/run.csv --labels study/labels.csv", folder).stdout
+    assert f"{scored['erde30']:.3f} [" in table
+
+
+def test_train_then_predict(folder, cohort):
+    line = (
+        "train study --out detector --model tfidf --set l2=0.5 --max-false-alerts 0.1 --least-k 3"
+    )
+    assert "from k = 3" in earlyrisk(line, folder).stderr
+    assert "l2 = 0.5" in (folder / "detector" / "README.md").read_text()
+    (folder / "study" / "labels.csv").write_text("labels are not read")
+    assert earlyrisk("predict detector study --out run.csv", folder).returncode == 0
+    run = pl.read_csv(folder / "run.csv")
+    assert run.columns == ["subject", "k", "score", "alert"]
+    assert len(run) == len(cohort.posts)
+    assert run.filter(alert=1)["k"].min() >= 3
+    assert_refused("predict detector study --out study/posts.csv", folder, "part of the input")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("evaluate nowhere --out out", "no such file"),
+        ("evaluate study --target mood --out out", "no column 'mood'"),
+        ("evaluate study --folds 3 --test study", "Give one"),
+        ("evaluate study --out study/posts.csv", "is a file"),
+        ("evaluate study --out study/posts.csv/out", "cannot be written"),
+        ("evaluate study --set depth=3", "no setting 'depth'"),
+        ("train study --out study", "holds other files"),
+        ("train study --out detector --max-false-alerts 0.001", "at least 999 controls"),
+        ("predict study study --out run.csv", "not a detector"),
+        ("score study/posts.csv --labels study/labels.csv", "no column 'k'"),
+        ("demo --out study", "Name a new folder"),
+    ],
+)
+def test_a_fault_gets_one_message_and_no_output(folder, line, message):
+    assert_refused(line, folder, message)
+
+
+def test_no_network_at_first_use(folder, tmp_path_factory):
+    with socket.socket() as closed:  # bound but not listening, so it refuses
+        closed.bind(("127.0.0.1", 0))
+        assert_refused(
+            "evaluate study --out out",
+            folder,
+            "could not be downloaded",
+            HF_ENDPOINT=f"http://127.0.0.1:{closed.getsockname()[1]}",
+            HF_HUB_CACHE=str(tmp_path_factory.mktemp("hub")),
+            NO_PROXY="127.0.0.1",
+        )
+
+
+def test_help_imports_nothing_heavy():
+    modules = run_python("import sys, earlyrisk.cli; print(*sys.modules)").split()
+    assert not {"numpy", "polars", "rich", "sklearn"} & set(modules)

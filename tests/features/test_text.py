@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.feature_extraction.text import TfidfTransformer
+
+from earlyrisk.features import terms
+from earlyrisk.features.sentences import LONGEST_BYTES, split_sentences
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["It costs 3.50 now. ", '"Really?" ', "Yes...\n", "See example.org today"],
+        ["¿Qué tal? ", "¡Fatal! ", "No duermo."],
+        ["我睡不着。", "他说：“真的吗？”好吧！！", "再见"],
+        ["it was late.", "Then I left."],
+    ],
+)
+def test_sentences(sentences):
+    assert split_sentences("".join(sentences)) == [one.strip() for one in sentences]
+
+
+@given(st.lists(st.text() | st.sampled_from(["word ", "好，", ". ", "x"]).map(lambda s: s * 150)))
+def test_only_white_space_is_lost(parts):
+    sentences = split_sentences("".join(parts))
+    assert "".join("".join(sentences).split()) == "".join("".join(parts).split())
+    assert all(sentences)
+
+
+def test_a_run_on_sentence_is_cut_between_words():
+    pieces = split_sentences("and then " * 300)
+    assert {word for piece in pieces for word in piece.split()} == {"and", "then"}
+    assert max(map(len, pieces)) <= LONGEST_BYTES + 5
+
+
+def test_terms():
+    assert terms.terms_of("I CAN’T sleep") == [
+        "i",
+        "cant",
+        "sleep",
+        "i cant",
+        "cant sleep",
+        "sleep-",
+    ]
+    assert terms.terms_of("想死👍🏽") == ["想", "死", "👍", "想 死", "死 👍"]
+
+
+def test_tfidf_equals_scikit_learns():
+    counts = terms.count_terms(["a b a", "b c", "", "a b zebra", "a a a b c"])
+    known = terms.in_vocabulary(counts, terms.choose_vocabulary(counts, np.arange(5)))
+    assert sorted(known.sum(axis=0)) == [3, 4, 6]  # "a b", "b", "a"
+    ours = terms.tfidf(known, terms.inverse_frequency(known))
+    theirs = TfidfTransformer(sublinear_tf=True).fit_transform(known)
+    np.testing.assert_allclose(ours.toarray(), theirs.toarray(), atol=1e-6)

@@ -1,0 +1,51 @@
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import earlyrisk as er
+from earlyrisk.states import gather, scatter
+
+# Makes any attempt to connect an error that no `except Exception` can swallow.
+NO_NETWORK = """
+import sys
+def refuse(event, _):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        raise SystemExit("the network was used")
+sys.addaudithook(refuse)
+"""
+
+
+def cohort_of(timelines, labels=None):
+    rows = [(subject, text) for subject, texts in timelines.items() for text in texts]
+    return er.Cohort.from_frame(pl.DataFrame(rows, ["subject", "text"], orient="row"), labels)
+
+
+def run_python(code, *arguments, **options):
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    options.setdefault("cwd", Path(__file__).parent)
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@dataclass(frozen=True)
+class KeywordCount(er.Model):
+    """A user's own model: it gives no probability, and leaves cross-validation to the detector."""
+
+    name = "keyword-count"
+    word: str = "I feel"
+
+    def fit(self, batch, labels, seed):
+        return {"rate": np.array(self._hits(batch).mean())}, None
+
+    def advance(self, learned, batch, states):
+        excess = self._hits(batch) - learned["rate"]
+        total = batch.timelines.running_sum(excess, start=gather(states, "total"))
+        return total, scatter(total=total[batch.timelines.last])
+
+    def _hits(self, batch):
+        return batch.posts["text"].str.count_matches(self.word).to_numpy().astype(float)

@@ -1,0 +1,83 @@
+from datetime import UTC, datetime
+
+import pandas as pd
+import polars as pl
+import pytest
+from helpers import cohort_of
+
+from earlyrisk import Cohort, InputError
+
+POSTS = {"subject": ["7", "007", "7"], "text": ["first", None, "second"]}
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pl.LazyFrame, pd.DataFrame])
+def test_labels_join_by_id_and_ids_stay_text(frame):
+    cohort = Cohort.from_frame(frame(POSTS), frame({"subject": ["7", "007"], "label": [1, 0]}))
+    assert cohort.posts.rows() == [("007", ""), ("7", "first"), ("7", "second")]
+    assert cohort.labelled()[1].tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {1: True, 2: False, 3: None},
+        {"1": 1.0, "2": 0.0, "3": float("nan")},
+        pd.Series({1: 1, 2: 0, 3: None}),
+        pd.DataFrame({"label": [1, 0, None]}, pd.Index([1.0, 2.0, 3.0], name="subject")),
+    ],
+)
+def test_the_shapes_that_labels_come_in(labels):
+    posts = pd.DataFrame({"subject": [1, 2, 3], "text": "x"})
+    assert Cohort.from_frame(posts, labels).labels == {"1": True, "2": False}
+
+
+def test_labels_may_be_a_column_of_the_posts():
+    posts = pl.DataFrame(POSTS | {"label": [None, 0, 1], "other": ["no", "yes", "no"]})
+    assert Cohort.from_frame(posts).labels == {"007": False, "7": True}
+    assert Cohort.from_frame(posts, target="other").labels == {"007": True, "7": False}
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
+@pytest.mark.parametrize("zone", [None, UTC])
+def test_times_order_a_timeline_and_ties_keep_row_order(frame, zone):
+    times = [datetime(2024, 1, day, tzinfo=zone) for day in (3, 2, 2, 1)]
+    cohort = Cohort.from_frame(frame({"subject": "a", "text": list("wxyz"), "time": times}))
+    assert cohort.posts["text"].to_list() == list("zxyw")
+
+
+def test_a_post_without_a_time_among_timed_ones_is_refused():
+    posts = pl.DataFrame({"subject": list("abb"), "text": "x", "time": [None, "2024-01-01", None]})
+    assert len(Cohort.from_frame(posts[:2]).posts) == 2
+    with pytest.raises(InputError, match="row 3: this post has no time"):
+        Cohort.from_frame(posts)
+
+
+def test_the_unmatched_are_left_out_and_counted(caplog):
+    cohort = cohort_of(dict.fromkeys("abcd", ("x",)), {"a": 1, "b": 0, "z": 1})
+    assert cohort.labelled()[0].subjects == ["a", "b"]
+    assert "2 subject(s) without a label, and 1 label(s) without posts" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ({"x": 1, "y": 0}, "no label matches a subject"),
+        ({"a": 1, "b": 1, "z": 0}, "one class"),
+        ({"a": 2, "b": 0}, "row 1: 'label' is '2'"),
+        (
+            pl.DataFrame({"subject": list("aba"), "label": [1, 0, 0]}),
+            "row 3: subject 'a' has the opp",
+        ),
+        (pl.DataFrame({"subject": ["a"], "risk": [1]}), "no column 'label'"),
+        ([1, 0], "pandas or polars"),
+        (None, "no labels"),
+    ],
+)
+def test_bad_labels(labels, message):
+    with pytest.raises(InputError, match=message):
+        cohort_of({"a": ["x"], "b": ["y"]}, labels).labelled()
+
+
+def test_a_post_past_the_limit_is_refused():
+    with pytest.raises(InputError, match="1,000,000 characters"):
+        cohort_of({"a": ["x" * 1_000_001]})

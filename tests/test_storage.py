@@ -1,0 +1,94 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import earlyrisk as er
+from earlyrisk import storage
+
+STORED = Path(__file__).parent / "stored" / "detector-format-1"
+
+
+@pytest.fixture(scope="module")
+def detector(cohort, encoder):
+    return er.Detector(encoder=encoder).fit(cohort)
+
+
+@pytest.fixture
+def folder(detector, tmp_path):
+    detector.save(tmp_path / "detector")
+    return tmp_path / "detector"
+
+
+@pytest.mark.parametrize("model", ["evidence", "tfidf", "mean-embedding"])
+def test_a_detector_of_format_1_still_gives_its_scores(model):
+    """These files stand for what users have stored. Never write them again."""
+    run = er.Detector.load(STORED / model).predict(er.read(STORED / "posts.csv"))
+    expected = er.read_run(STORED / f"run-{model}.csv")
+    # int8 arithmetic differs a little from one kind of processor to another.
+    np.testing.assert_allclose(run.score, expected.score, atol=1e-6 if model == "tfidf" else 0.03)
+    assert np.abs(run.score - expected.score).mean() < 0.01
+
+
+def test_it_holds_no_text_or_ids_and_is_its_owners_alone(folder):
+    files = sorted(folder.iterdir())
+    assert [file.name for file in files] == ["README.md", "detector.json", "weights.safetensors"]
+    content = b"".join(file.read_bytes() for file in files)
+    assert not any(word in content for word in (b"worthless", b"tomatoes", b"invented-"))
+    assert b"never a diagnosis" in content
+    if os.name == "posix":
+        assert not any(path.stat().st_mode & 0o077 for path in [folder, *files])
+
+
+def test_a_failed_save_leaves_the_earlier_detector(detector, folder, monkeypatch):
+    def full_disk(*_, **__):
+        raise OSError("no space")
+
+    monkeypatch.setattr(storage, "render", full_disk)
+    with pytest.raises(OSError, match="no space"):
+        detector.save(folder)
+    assert list(folder.parent.iterdir()) == [folder]
+    assert er.Detector.load(folder).rule == detector.rule
+
+
+def test_only_a_detector_is_ever_replaced(detector, folder):
+    detector.save(folder)
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(er.InputError, match="holds other files"):
+        detector.save(folder)
+    assert (folder / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["detector.json", "weights.safetensors"])
+@pytest.mark.parametrize("damage", [lambda data: data[:-40], lambda _: b"", lambda _: b"[]"])
+def test_a_damaged_file_is_named(folder, name, damage):
+    (folder / name).write_bytes(damage((folder / name).read_bytes()))
+    with pytest.raises(er.InputError, match=f"{name}: the detector is damaged"):
+        er.Detector.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": 2}, "newer earlyrisk"),
+        ({"model": {"name": "later", "settings": {}}}, "no model 'later'"),
+        ({"encoder": None}, "damaged"),
+    ],
+)
+def test_a_description_that_cannot_be_honoured(folder, change, message):
+    path = folder / "detector.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(er.InputError, match=message):
+        er.Detector.load(folder)
+
+
+def test_a_copy_of_the_encoder_is_taken_and_another_is_refused(folder, encoder, tmp_path):
+    copy = shutil.copytree(encoder._folder, tmp_path / "copy")
+    (copy / "README.md").write_text("not part of the model")
+    assert er.Detector.load(folder, encoder=copy).encoder.name == str(copy.resolve())
+    (copy / "1_Pooling" / "config.json").write_text('{"pooling_mode": "cls"}')
+    with pytest.raises(er.InputError, match="trained with the encoder"):
+        er.Detector.load(folder, encoder=copy)
