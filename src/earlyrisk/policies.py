@@ -141,7 +141,7 @@ class Threshold:
             choice = np.where(delays == delays.min(), merits, -np.inf)
         else:
             # These metrics price delay themselves. Smoothing prefers a broad top to a lucky spike.
-            choice = gaussian_filter1d(merits, sigma=len(thresholds) / 50, mode="nearest")
+            choice = gaussian_filter1d(merits, sigma=len(thresholds) / 20, mode="nearest")
         row, column = np.unravel_index(choice.argmax(), choice.shape)
         least_k, consecutive = rules[row]
         threshold = float(thresholds[column])
