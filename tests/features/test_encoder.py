@@ -8,7 +8,7 @@ import pytest
 from helpers import NO_NETWORK, run_python
 
 from earlyrisk import Encoder, InputError
-from earlyrisk.features.encoder import source
+from earlyrisk.features.encoder import convert, source
 from earlyrisk.features.encoder.general import TorchBackend
 from earlyrisk.features.encoder.int8 import Int8Backend
 
@@ -42,7 +42,7 @@ def assert_like_the_original(encoder, error=1e-5):
 def unrounded(tmp_path, monkeypatch):
     """Convert afresh and keep float32, so that a fault cannot hide in int8's rounding."""
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "assets"))
-    monkeypatch.setattr("ctranslate2.specs.LayerSpec.optimize", lambda *_, **__: None)
+    monkeypatch.setattr(convert, "_fill_int8", lambda spec, weight: setattr(spec, "weight", weight))
 
 
 @pytest.fixture

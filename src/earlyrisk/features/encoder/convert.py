@@ -9,12 +9,13 @@ import numpy as np
 from huggingface_hub import cached_assets_path
 from safetensors.numpy import load_file
 
+from earlyrisk.arrays import Floats
 from earlyrisk.features.encoder.recipe import ACTIVATIONS, Recipe
 
 
 def converted(recipe: Recipe, fingerprint: str) -> Path:
     """Return the folder of the converted model, which is made once and kept in the hub's cache."""
-    home = cached_assets_path("earlyrisk", subfolder="int8")
+    home = cached_assets_path("earlyrisk", subfolder="int8-v1")
     folder = home / fingerprint
     if not folder.exists():
         draft = Path(tempfile.mkdtemp(dir=home))
@@ -39,7 +40,7 @@ def _specification(recipe: Recipe) -> Any:
     }
 
     def fill_linear(spec: Any, *names: str) -> None:
-        spec.weight = np.concatenate([weights[f"{name}.weight"] for name in names])
+        _fill_int8(spec, np.concatenate([weights[f"{name}.weight"] for name in names]))
         spec.bias = np.concatenate([weights[f"{name}.bias"] for name in names])
 
     def fill_norm(spec: Any, name: str) -> None:
@@ -53,7 +54,8 @@ def _specification(recipe: Recipe) -> Any:
         layernorm_embedding=True,
     )
     encoder.scale_embeddings = False
-    words = encoder.embeddings[0].weight = weights["embeddings.word_embeddings.weight"]
+    words = weights["embeddings.word_embeddings.weight"]
+    _fill_int8(encoder.embeddings[0], words)
     # Every token is of type 0, so that type's vector can ride on the positions.
     encoder.position_encodings.encodings = (
         weights["embeddings.position_embeddings.weight"][recipe.first_position :]
@@ -76,5 +78,17 @@ def _specification(recipe: Recipe) -> Any:
     model.register_vocabulary([str(token) for token in range(len(words))])
     model.config.unk_token = "0"
     model.validate()
-    model.optimize(quantization="int8")
     return model
+
+
+def _fill_int8(spec: Any, weight: Floats) -> None:
+    """Round each row to int8, scaled so that no two neighbours sum past 128.
+
+    Processors without VNNI add two neighbouring products, of a weight and an input up to 255, in
+    16 bits, and clip what overflows. CTranslate2's own scaling lets that happen, which doubles
+    the error.
+    """
+    pairs = weight[:, :-1:2] + weight[:, 1::2]
+    largest = np.maximum(np.abs(weight).max(axis=1), np.abs(pairs).max(axis=1))
+    spec.weight_scale = 127 / largest.clip(1e-12)
+    spec.weight = np.rint(weight * spec.weight_scale[:, None]).astype(np.int8)
