@@ -65,7 +65,7 @@ class StandIn(er.Encoder):
 
 
 def write_large_cohort(data: Path, posts: int, folder: Path) -> None:
-    """Deal real posts out to subjects of 500, with a serial number to make each sentence distinct."""
+    """Deal real posts out, 500 a subject. A serial number makes each sentence distinct."""
     source = [split_sentences(text) for text in er.read(data / COMPOSED[0]).posts["text"]]
     drawn = np.random.default_rng(0).integers(len(source), size=posts)
     texts = [

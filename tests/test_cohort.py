@@ -22,7 +22,8 @@ def test_labels_join_by_id_and_ids_stay_text(frame):
     [
         {1: True, 2: False, 3: None},
         {"1": 1.0, "2": 0.0, "3": float("nan")},
-        pd.Series({1: 1, 2: 0, 3: None}),
+        pd.Series({"1": 1, "2": 0, "3": None}, dtype="Int64"),
+        pd.Series({1: 1, 2: 0, 3: None}).rename_axis("user"),
         pd.DataFrame({"label": [1, 0, None]}, pd.Index([1.0, 2.0, 3.0], name="subject")),
     ],
 )
@@ -69,6 +70,8 @@ def test_the_unmatched_are_left_out_and_counted(caplog):
             "row 3: subject 'a' has the opp",
         ),
         (pl.DataFrame({"subject": ["a"], "risk": [1]}), "no column 'label'"),
+        (pd.Series([1, 0]), "indexed by row number"),
+        (pd.Series([1, 0, 0], list("aba")), "opposite label"),
         ([1, 0], "pandas or polars"),
         (None, "no labels"),
     ],
@@ -81,3 +84,17 @@ def test_bad_labels(labels, message):
 def test_a_post_past_the_limit_is_refused():
     with pytest.raises(InputError, match="1,000,000 characters"):
         cohort_of({"a": ["x" * 1_000_001]})
+
+
+@pytest.mark.parametrize("odd", [b"\xff\xd8", ["a", "b"], "cut \ud83d"])
+def test_an_odd_pandas_column_matters_only_if_it_is_used(odd):
+    posts = pd.DataFrame({"subject": ["a"], "text": ["x"], "odd": pd.Series([odd], dtype=object)})
+    assert Cohort.from_frame(posts).posts.rows() == [("a", "x")]
+    with pytest.raises(InputError, match="plain values"):
+        Cohort.from_frame(posts.assign(text=posts["odd"]))
+
+
+@pytest.mark.parametrize("time", [datetime(2024, 1, 2), "2/1/2024 10:00"])
+def test_times_under_an_unknown_name_are_pointed_out(time, caplog):
+    Cohort.from_frame(pl.DataFrame(POSTS | {"when": time}))
+    assert "If the column 'when' holds the times" in caplog.text

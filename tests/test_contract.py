@@ -65,7 +65,7 @@ def test_any_batching_gives_the_same_run(detector, strangers, seed, rounds):
         states |= new_states
         parts.append(run.to_frame())
     whole = detector.predict(strangers).to_frame()
-    assert whole["alert"].any()
+    assert whole["alert"].sum() > 0
     assert_same(pl.concat(parts).sort("subject", "k"), whole)
 
 

@@ -33,3 +33,10 @@ def test_too_little_to_train_on(subjects, text, message):
     cohort = cohort_of(dict.fromkeys(subjects, (text,)), {one: one in "abc" for one in subjects})
     with pytest.raises(er.InputError, match=message):
         er.Detector("tfidf").fit(cohort)
+
+
+def test_a_live_post_is_all_that_is_encoded(cohort, encoder, monkeypatch):
+    detector, encoded, encode = er.Detector(encoder=encoder).fit(cohort), [], encoder.encode
+    monkeypatch.setattr(encoder, "encode", lambda texts: encoded.extend(texts) or encode(texts))
+    detector.advance(cohort_of({"a": ["Just this."]}), {})
+    assert encoded == ["Just this."]

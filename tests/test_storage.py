@@ -92,3 +92,16 @@ def test_a_copy_of_the_encoder_is_taken_and_another_is_refused(folder, encoder, 
     (copy / "1_Pooling" / "config.json").write_text('{"pooling_mode": "cls"}')
     with pytest.raises(er.InputError, match="trained with the encoder"):
         er.Detector.load(folder, encoder=copy)
+
+
+def test_the_encoder_is_found_after_it_changes_on_the_hub(folder, encoder, tmp_path, monkeypatch):
+    home = tmp_path / "hub" / encoder._folder.parents[1].name
+    shutil.copytree(encoder._folder, home / "snapshots" / encoder.revision)
+    later = home / "snapshots" / ("1" * 40)
+    (home / "refs").mkdir()
+    (home / "refs" / "main").write_text(later.name)
+    later.mkdir()
+    (later / "model.safetensors").write_text("other weights")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(home.parent))
+    assert er.Encoder().fingerprint != encoder.fingerprint
+    assert er.Detector.load(folder).encoder.fingerprint == encoder.fingerprint

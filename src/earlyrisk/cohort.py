@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Bools
-from earlyrisk.columns.labels import read_labels
+from earlyrisk.columns.labels import read_labels, table_of_labels
 from earlyrisk.columns.table import Table
 from earlyrisk.columns.times import read_times
 from earlyrisk.errors import InputError
@@ -39,12 +39,7 @@ class Cohort:
         `labels` is a frame or a mapping from subject to label; without it, a column of `posts`
         serves. `target` names the column of labels, "label" by default.
         """
-        if hasattr(labels, "to_dict") and not hasattr(labels, "columns"):  # a pandas Series
-            labels = labels.dropna().to_dict()
-        if isinstance(labels, Mapping):
-            columns = {"subject": [*labels], target or "label": [*labels.values()]}
-            labels = pl.DataFrame({name: list(map(str, part)) for name, part in columns.items()})
-        label_table = None if labels is None else Table.of(labels, "labels")
+        label_table = None if labels is None else table_of_labels(labels, target)
         return cls.from_tables(Table.of(posts, "posts"), label_table, target)
 
     @classmethod
@@ -66,6 +61,14 @@ class Cohort:
     def timelines(self) -> Timelines:
         return Timelines.of(self.posts["subject"].unique_counts())
 
+    @cached_property
+    def unmatched(self) -> str:
+        """Say what `labelled` leaves out, if anything."""
+        matched = sum(subject in self.labels for subject in self.subjects)
+        unlabelled, silent = len(self.subjects) - matched, len(self.labels) - matched
+        counts = f"{unlabelled} subject(s) without a label, and {silent} label(s) without posts"
+        return f"Left out: {counts}." if unlabelled or silent else ""
+
     def labelled(self) -> tuple["Cohort", Bools]:
         """Return the subjects that have both posts and a label, and those labels in order."""
         if not self.labels:
@@ -74,12 +77,8 @@ class Cohort:
                 "the posts, or name a file with --labels."
             )
         labels = {one: self.labels[one] for one in self.subjects if one in self.labels}
-        unlabelled, silent = len(self.subjects) - len(labels), len(self.labels) - len(labels)
-        if unlabelled or silent:
-            log.warning(
-                "Left out: %d subject(s) without a label, and %d label(s) without posts.",
-                *(unlabelled, silent),
-            )
+        if self.unmatched:
+            log.warning(self.unmatched)
         if len(set(labels.values())) < 2:
             raise InputError(
                 f"All {len(labels)} labelled subjects are of one class. Both subjects at risk (1) "

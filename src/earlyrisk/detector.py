@@ -42,7 +42,7 @@ class Detector:
         self.model = find_model(model)
         self.policy = policy or Threshold()
         self.encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
-        self.seed = seed
+        self.seed = int(seed)
         self._fitted: Fitted | None = None
 
     @property
@@ -80,7 +80,7 @@ class Detector:
         `states` holds what earlier calls returned; a subject without one starts afresh.
         """
         self._check_encoder()
-        batch = Batch.of(new_posts, self.model.reads, self.encoder)
+        batch = Batch.of(new_posts, self.model.reads - {"anchors"}, self.encoder)
         return self.advance_batch(batch, new_posts.subjects, states)
 
     def save(self, folder: PathLike) -> None:
@@ -98,11 +98,15 @@ class Detector:
     ) -> Self:
         """`encoder` says where the detector's encoder is now; `model` is a class of your own."""
         fitted = storage.load(Path(folder), model)
-        name = encoder or (fitted.encoder.name if fitted.encoder else None)
+        record = fitted.encoder
+        found = Encoder(encoder or (record.name if record else None), cache=cache)
+        if record and record.revision and not encoder and found.fingerprint != record.fingerprint:
+            # The model has changed on the hub since.
+            found = Encoder(record.name, revision=record.revision, cache=cache)
         detector = cls(
             fitted.model,
             fitted.policy,
-            encoder=Encoder(name, cache=cache),
+            encoder=found,
             seed=fitted.training.seed,
         )
         detector._fitted = fitted
@@ -130,10 +134,10 @@ class Detector:
             learned=learned,
             policy=self.policy,
             rule=self.policy.fit(scores, batch.timelines, labels, self.seed),
-            encoder=EncoderRecord(encoder.name, encoder.fingerprint)
+            encoder=EncoderRecord(encoder.name, encoder.revision, encoder.fingerprint)
             if self.model.uses_encoder
             else None,
-            training=Training(len(labels), int(labels.sum()), len(batch.posts), int(self.seed)),
+            training=Training(len(labels), int(labels.sum()), len(batch.posts), self.seed),
         )
         return self
 

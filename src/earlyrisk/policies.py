@@ -50,6 +50,10 @@ class Threshold:
                 raise InputError(f"The policy's {name} is {count}. Give a whole number from 1.")
         if self.threshold is not None and not math.isfinite(self.threshold):
             raise InputError(f"The threshold is {self.threshold}. Give a finite number.")
+        kinds = {"threshold": float, "least_k": int, "consecutive": int, "max_false_alerts": float}
+        for name, kind in kinds.items():  # numpy's numbers would not go into JSON
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, kind(value))
         if self.max_false_alerts is None:
             return
         if not 0 < self.max_false_alerts < 1:
@@ -141,7 +145,7 @@ class Threshold:
             choice = np.where(delays == delays.min(), merits, -np.inf)
         else:
             # These metrics price delay themselves. Smoothing prefers a broad top to a lucky spike.
-            choice = gaussian_filter1d(merits, sigma=len(thresholds) / 20, mode="nearest")
+            choice = gaussian_filter1d(merits, sigma=len(thresholds) / 50, mode="nearest")
         row, column = np.unravel_index(choice.argmax(), choice.shape)
         least_k, consecutive = rules[row]
         threshold = float(thresholds[column])

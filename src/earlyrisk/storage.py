@@ -25,6 +25,7 @@ _DESCRIPTION, _WEIGHTS, _CARD = "detector.json", "weights.safetensors", "README.
 @dataclass(frozen=True)
 class EncoderRecord:
     name: str
+    revision: str | None
     fingerprint: str
 
 

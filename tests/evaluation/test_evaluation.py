@@ -59,6 +59,7 @@ def test_the_files_agree_with_the_result(cohort, tmp_path):
     page = (tmp_path / "report.html").read_text("utf-8")
     assert f"{result.metrics['auc']:.3f}" in page
     assert "alert none" in page
+    assert "NDCG@100 at k = 500" in page
     assert "invented-" not in page
 
 
@@ -76,6 +77,7 @@ def test_a_test_cohort_may_reuse_ids_but_not_subjects(cohort, newcomers):
     result = er.evaluate(cohort, "tfidf", test=er.Cohort.from_frame(renamed, cohort.labels))
     expected = er.Detector("tfidf").fit(cohort).predict(newcomers)
     np.testing.assert_allclose(result.run.score, expected.score, atol=1e-6)
+    assert "12 id(s) are in both cohorts" in result.description
     with pytest.raises(er.InputError, match=r"60 subject\(s\) are in both"):
         er.evaluate(cohort, "tfidf", test=cohort)
 
@@ -92,3 +94,23 @@ def test_a_test_cohort_may_reuse_ids_but_not_subjects(cohort, newcomers):
 def test_what_cannot_work_is_refused_before_encoding(cohort, tmp_path, options, message):
     with pytest.raises(er.InputError, match=message):
         er.evaluate(cohort, encoder=tmp_path, **options)
+
+
+def test_the_report_counts_who_was_left_out(cohort):
+    labels = dict(list(cohort.labels.items())[2:])
+    page = er.evaluate(er.Cohort.from_frame(cohort.posts, labels), "tfidf").to_html()
+    assert "2 subject(s) without a label" in page
+
+
+def test_only_a_probability_gets_a_brier_score(cohort):
+    class Similarity(Tfidf):
+        gives_probability = False
+
+    assert er.evaluate(cohort, Similarity()).metrics["brier"] is None
+
+
+def test_numpys_numbers_are_taken(cohort):
+    policy = er.Threshold(least_k=np.int64(2), consecutive=2.0, threshold=np.float32(0.5))
+    result = er.evaluate(cohort, "tfidf", policy, folds=np.int64(2), seed=np.int64(1))
+    rule = json.loads(result.to_json())["rules"]["tfidf"][0]
+    assert rule == {"threshold": 0.5, "least_k": 2, "consecutive": 2}

@@ -41,7 +41,7 @@ def assert_like_the_original(encoder, error=1e-5):
 @pytest.fixture
 def unrounded(tmp_path, monkeypatch):
     """Convert afresh and keep float32, so that a fault cannot hide in int8's rounding."""
-    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    monkeypatch.setattr(convert, "cached_assets_path", lambda *_, **__: tmp_path)
     monkeypatch.setattr(convert, "_fill_int8", lambda spec, weight: setattr(spec, "weight", weight))
 
 

@@ -54,6 +54,7 @@ def test_older_encodings(tmp_path, text, encoding):
 
 @given(st.lists(st.text(st.characters(exclude_categories=["Cs", "Cc"])), min_size=1, max_size=4))
 def test_any_text_in_utf8_is_read_as_it_is(tmp_path_factory, texts):
+    texts = [*texts, "not blank"]
     content = as_csv([("a", text) for text in texts])
     assert read_bytes(tmp_path_factory.mktemp("t"), content).posts["text"].to_list() == texts
 
@@ -127,7 +128,7 @@ def test_one_telling_date_settles_the_column(tmp_path):
     rows = [
         ("a", "April", "01/04/2024"),
         ("a", "January", "04/01/2024"),
-        ("a", "March", "13/03/2024"),
+        ("a", "March", "13/03/24"),
     ]
     cohort = read_bytes(tmp_path, as_csv(rows, ("subject", "text", "time")))
     assert cohort.posts["text"].to_list() == ["January", "March", "April"]
@@ -149,7 +150,11 @@ def test_one_telling_date_settles_the_column(tmp_path):
         ("subject,text,time\na,x,01/02/2024\n", "row 2: day and month cannot be told apart"),
         ("subject,text,time\na,x,13/02/2024\na,x,02/13/2024\n", "row 3: the time"),
         ("subject,text,time\na,x,2024-01-01\na,x,soon\n", "row 3: the time 'soon'"),
-        ("a,secret words\nb,more secret words\n", "no column 'subject'"),
+        ("subject,text,label\na,one line\na secret,1\n", "row 2: this row has 2 field"),
+        ("dialogue,speaker,text\nd1,user,secret\n", "no column 'subject'"),
+        ("subject,text,selftext\na,,secret\n", "every post is blank"),
+        ("subject,text\na,niño, ¿qué más? ".encode() + b"caf\xe9\n", "UTF-8 but for 1 byte"),
+        ("a,secret words\nb,more secret words\n", "there is no column"),
     ],
 )
 def test_a_fault_is_named_and_no_post_is_quoted(tmp_path, content, message):

@@ -108,3 +108,9 @@ def test_folds_spread_each_class_evenly(labels, folds, seed):
     fold = assign_folds(labels, folds, seed)
     for part in (fold, fold[labels], fold[~labels]):
         assert np.ptp(np.bincount(part, minlength=folds)) <= 1
+
+
+def test_score_reads_labels_as_a_cohort_does():
+    ones = np.ones(3, int)
+    run = Run(["1", "2", "3"], Timelines(ones), ones, ones / 2, ones > 0)
+    assert score(run, {1: "yes", 2: "0", 3: float("nan")})["precision"] == 0.5

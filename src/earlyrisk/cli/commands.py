@@ -123,13 +123,13 @@ def evaluate(
         encoder=er.Encoder(encoder, cache=cache),
         seed=seed,
     )
+    if out:
+        result.write(out)
+        log.info("Wrote %s.", out)
     if as_json:
         echo(result.to_json())
     else:
         print_summary(result.summary, result.description)
-    if out:
-        result.write(out)
-        log.info("Wrote %s.", out)
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """A table that knows where it came from, so that a fault can be pointed to."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
@@ -12,11 +13,20 @@ from earlyrisk.errors import InputError, examples
 OTHER_NAMES = {
     "subject": {"subject_id", "user", "user_id", "author", "participant", "participant_id"},
     "text": {"body", "message"},
-    "time": {"date", "datetime", "timestamp", "created_at", "created_utc"},
+    "time": {
+        "date",
+        "datetime",
+        "timestamp",
+        "created",
+        "created_at",
+        "created_utc",
+        "posted_at",
+        "sent_at",
+    },
 }
 _FLAGS = dict.fromkeys(["1", "true", "yes", "y", "sí", "si", "verdadero", "是"], True)
 _FLAGS |= dict.fromkeys(["0", "false", "no", "n", "falso", "否"], False)
-_BLANKS = ["", "na", "n/a", "nan", "none", "null"]
+_BLANKS = ["", "na", "n/a", "<na>", "nan", "none", "null"]
 _NAME_LIKE = re.compile(r"[\w.-]{1,30}", re.ASCII)
 
 
@@ -72,7 +82,9 @@ class Table:
                 f"{examples(names, 8)}. Name the right one {name!r}."
             )
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
-            raise InputError(f"{self.source}: the column {name!r} must hold plain values.")
+            raise InputError(
+                f"{self.source}: the column {name!r} must hold plain values, in valid Unicode."
+            )
         text = column.cast(pl.String)
         if column.dtype.is_float():  # whole numbers with a gap among them are stored as floats
             text = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
@@ -126,11 +138,18 @@ def _to_polars(frame: Any, source: str) -> pl.DataFrame:
     # Column by column, because polars' own conversion needs pyarrow for text.
     named_levels = [name for name in frame.index.names if name and name not in frame]
     frame = frame.reset_index(level=named_levels) if named_levels else frame
-    columns = []
-    for name, column in frame.items():
-        is_float = column.dtype.kind == "f"
-        values = column.astype("Float64" if is_float else "string").to_numpy(object, na_value=None)
-        columns.append(pl.Series(str(name), values.tolist(), pl.Float64 if is_float else pl.String))
+    columns = [_from_pandas(column).alias(str(name)) for name, column in frame.items()]
     if len({column.name for column in columns}) < len(columns):
         raise InputError(f"{source}: two columns have one name. Rename one of them.")
     return pl.DataFrame(columns)
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """What is not text or a number becomes a binary column, which is refused only if it is used."""
+    is_float = column.dtype.kind == "f"
+    with suppress(UnicodeError):
+        if not any(isinstance(one, bytes | list | dict) for one in column.dropna().head(100)):
+            typed = column.astype("Float64" if is_float else "string")
+            values = typed.to_numpy(object, na_value=None).tolist()
+            return pl.Series(values, dtype=pl.Float64 if is_float else pl.String)
+    return pl.repeat(None, len(column), dtype=pl.Binary, eager=True)

@@ -1,5 +1,6 @@
 """Read a column of times. A column has one order of day, month and year: nothing is guessed."""
 
+import logging
 from itertools import product
 
 import polars as pl
@@ -7,6 +8,9 @@ import polars as pl
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import examples
 
+log = logging.getLogger(__name__)
+
+_LOOKS_LIKE_A_TIME = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:$|[T ,]+\d)"
 _UTC = pl.Datetime("us", "UTC")
 _SPREADSHEET_1970 = 25_569  # days
 _CLOCKS = ["T%H:%M:%S%.f", " %H:%M:%S%.f", "T%H:%M", " %H:%M", " %I:%M:%S %p", " %I:%M %p"]
@@ -25,6 +29,7 @@ def read_times(table: Table) -> pl.Series | None:
     """
     column = table.find("time")
     if column is None:
+        _warn_of_unused_times(table)
         return None
     if column.dtype in (pl.Datetime, pl.Date):
         times = column.cast(_UTC)
@@ -39,6 +44,17 @@ def read_times(table: Table) -> pl.Series | None:
             text,
         )
     return times.alias("time") if times.count() else None
+
+
+def _warn_of_unused_times(table: Table) -> None:
+    for column in table.frame.head(1).select(pl.selectors.temporal() | pl.selectors.string()):
+        if column.cast(pl.String).str.contains(_LOOKS_LIKE_A_TIME).any():
+            log.warning(
+                "%s: timelines follow the order of the rows. If the column %r holds the times of "
+                "the posts, name it 'time'.",
+                *(table.source, column.name),
+            )
+            return
 
 
 def _from_numbers(numbers: pl.Series) -> pl.Series:
@@ -71,7 +87,8 @@ def _parse(text: pl.Series, dates: list[str]) -> pl.Series:
     """Apply the format of the first unread value to all, until none fits. The rest stay null."""
 
     def read(values: pl.Series, spelling: str) -> pl.Series:
-        return values.str.to_datetime(spelling, time_unit="us", time_zone="UTC", strict=False)
+        found = values.str.to_datetime(spelling, time_unit="us", time_zone="UTC", strict=False)
+        return pl.select(pl.when(found.dt.year() >= 1000).then(found)).to_series()  # %Y takes "24"
 
     spellings = [date + ending for date, ending in product(dates, _ENDINGS)]
     times = pl.repeat(None, text.len(), dtype=_UTC, eager=True)

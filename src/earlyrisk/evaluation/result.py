@@ -10,7 +10,7 @@ from typing import Any
 from earlyrisk.files import PathLike, check_destination, draft_of, write_text
 from earlyrisk.policies import Threshold
 from earlyrisk.report import render
-from earlyrisk.report.tables import INTERVALS, headlines, tables
+from earlyrisk.report.tables import INTERVALS, headlines, ranking_table, tables
 from earlyrisk.run import Run
 from earlyrisk.scoring.bootstrap import Intervals
 from earlyrisk.scoring.metrics import Metrics
@@ -50,14 +50,18 @@ class Evaluation:
             for name, by_fold in self.rules.items()
         }
         settings = self.settings | {"earlyrisk": version("earlyrisk")}
-        return json.dumps(asdict(self.summary) | {"rules": rules, "settings": settings}, indent=2)
+        return json.dumps(
+            asdict(self.summary)
+            | {"rules": rules, "settings": settings, "description": self.description},
+            indent=2,
+        )
 
     def to_html(self) -> str:
         return render(
             "report.html",
             description=self.description,
             headlines=headlines(self.summary),
-            tables=tables(self.summary),
+            tables=[*tables(self.summary), ranking_table(self.summary)],
             intervals=INTERVALS,
             conventions=self.summary.conventions,
             version=version("earlyrisk"),

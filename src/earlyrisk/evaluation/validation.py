@@ -1,5 +1,6 @@
 """Cross-validation by subject, or one test cohort."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -29,8 +30,12 @@ from earlyrisk.scoring.metrics import Outcomes
 from earlyrisk.scoring.summary import summarise
 from earlyrisk.scoring.tasks import ERISK
 
+log = logging.getLogger(__name__)
+
 #: The fold of a subject that is only ever trained on.
 _UNSCORED = -1
+#: Each job copies its part of the embeddings. Jobs run side by side up to so many bytes of them.
+_BYTES_AT_ONCE = 2 * 2**30
 
 
 def evaluate(
@@ -51,6 +56,7 @@ def evaluate(
     models = [model] if isinstance(model, str | Model) else model
     detectors = _by_name([Detector(one, policy, encoder=encoder, seed=seed) for one in models])
     scored, labels = cohort.labelled()
+    notes = [cohort.unmatched]
     if test is None:
         posts, fold = scored, _folds(labels, folds, seed)
         protocol = f"{folds}-fold cross-validation by subject"
@@ -58,7 +64,14 @@ def evaluate(
         training, (scored, test_labels) = scored, test.labelled()
         posts = _side_by_side(training, scored)
         fold = np.repeat([_UNSCORED, 0], [len(labels), len(test_labels)])
-        protocol = f"A test after training on {len(labels):,} other subjects"
+        protocol = f"A test after training on {len(labels):,} subjects"
+        notes.append(test.unmatched)
+        if shared := len(training.labels.keys() & scored.labels.keys()):
+            notes.append(
+                f"{shared} id(s) are in both cohorts: if they name the same people, these "
+                "figures are too good."
+            )
+            log.warning(notes[-1])
         labels = np.hstack([labels, test_labels])
     first = next(iter(detectors.values()))
     for number in range(fold.max() + 1):
@@ -67,24 +80,30 @@ def evaluate(
     features = {feature for one in detectors.values() for feature in one.model.reads}
     batch = Batch.of(posts, features, encoder)
     runs, rules = _run_folds(detectors, batch, labels, fold, scored)
-    outcomes = {name: Outcomes.of(run, scored.labels, ERISK) for name, run in runs.items()}
+    outcomes = {
+        name: Outcomes.of(
+            run, scored.labels, ERISK, may_be_probability=detectors[name].model.gives_probability
+        )
+        for name, run in runs.items()
+    }
     summary = summarise(outcomes, seed)
     uses_encoder = any(one.model.uses_encoder for one in detectors.values())
+    description = (
+        f"{protocol}, seed {seed}: {summary.subjects:,} subjects, {summary.at_risk:,} at risk, "
+        f"{summary.posts:,} posts. Policy: {first.policy}."
+    )
     return Evaluation(
         summary=summary,
         runs=runs,
         rules=rules,
         settings={
-            "folds": folds if test is None else None,
-            "seed": seed,
+            "folds": int(folds) if test is None else None,
+            "seed": first.seed,
             "models": {name: asdict(one.model) for name, one in detectors.items()},
             "policy": asdict(first.policy),
             "encoder": encoder.fingerprint if uses_encoder else None,
         },
-        description=(
-            f"{protocol}, seed {seed}: {summary.subjects:,} subjects, {summary.at_risk:,} at risk, "
-            f"{summary.posts:,} posts. Policy: {first.policy}."
-        ),
+        description=" ".join(filter(None, [description, *notes])),
     )
 
 
@@ -115,14 +134,13 @@ def _folds(labels: Bools, folds: int, seed: int) -> Ints:
 
 def _side_by_side(training: Cohort, test: Cohort) -> Cohort:
     """Join the two, so that they are encoded together. One id may name two people."""
-    openings = [
-        one.posts[one.timelines.first].select("subject", "text") for one in (training, test)
-    ]
-    shared = openings[0].join(openings[1], on=["subject", "text"])["subject"]
-    if shared.len():
+    known = training.posts.select("subject", "text").unique().with_columns(seen=True)
+    written = test.posts.filter(pl.col("text") != "").join(known, ["subject", "text"], how="left")
+    shares = written.group_by("subject").agg(pl.col("seen").is_not_null().mean()).sort("subject")
+    if (repeated := shares.filter(pl.col("seen") >= 0.5)["subject"]).len():
         raise InputError(
-            f"{shared.len()} subject(s) are in both the training and the test cohort, with the "
-            f"same id and first post: {examples(shared)}. Take them out of one."
+            f"{repeated.len()} subject(s) are in both the training and the test cohort, with the "
+            f"same id and posts: {examples(repeated)}. Take them out of one."
         )
     parts = [
         one.posts.with_columns(subject=pl.lit(side) + pl.col("subject"))
@@ -143,11 +161,13 @@ def _run_folds(
         return run, detector.rule
 
     jobs = list(product(detectors, range(fold.max() + 1)))
-    # Fits this small run faster side by side, on one BLAS thread each.
+    # Fits run faster side by side than on many BLAS threads each.
+    cores = joblib.cpu_count()
+    at_once = max(1, min(cores, len(jobs), _BYTES_AT_ONCE // (batch.embeddings.nbytes + 1)))
     with (
         progress("Training and replaying", len(jobs)) as report,
-        threadpool_limits(1),
-        ThreadPoolExecutor(joblib.cpu_count()) as workers,
+        threadpool_limits(cores // at_once),
+        ThreadPoolExecutor(at_once) as workers,
     ):
         results = list(workers.map(fit_and_replay, jobs))
 

@@ -25,7 +25,7 @@ class Batch:
     """`posts` and `sentence_counts` have a row for each post, laid out as `timelines` says.
 
     `embeddings` (of length 1) and `terms` have a row for each sentence, and `anchors` one for
-    each anchor sentence. A feature that was not asked for has no columns.
+    each anchor sentence, in training only. A feature that was not asked for has no columns.
     """
 
     posts: pl.DataFrame

@@ -1,14 +1,18 @@
 """Files in, cohorts and runs out."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.labels import read_labels
+from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
 from earlyrisk.readers.table import FORMATS, read_table
 from earlyrisk.run import Run
+
+log = logging.getLogger(__name__)
 
 
 def read(path: PathLike, *, labels: PathLike | None = None, target: str | None = None) -> Cohort:
@@ -17,13 +21,14 @@ def read(path: PathLike, *, labels: PathLike | None = None, target: str | None =
     `labels` names another file of labels, and `target` their column, "label" by default.
     """
     labels = labels or (_find(Path(path), "labels") if Path(path).is_dir() else None)
-    posts = read_table(_posts_file(Path(path)))
-    return Cohort.from_tables(posts, read_table(Path(labels)) if labels else None, target)
+    return Cohort.from_tables(
+        _posts(Path(path)), read_table(Path(labels)) if labels else None, target
+    )
 
 
 def read_posts(path: PathLike) -> Cohort:
     """Read posts alone, for a prediction that no fault in the labels should stop."""
-    return Cohort.of_posts(read_table(_posts_file(Path(path))))
+    return Cohort.of_posts(_posts(Path(path)))
 
 
 def read_label_file(path: PathLike, target: str | None, subjects: Sequence[str]) -> dict[str, bool]:
@@ -41,12 +46,20 @@ def read_run(path: PathLike) -> Run:
     return Run.from_table(read_table(Path(path)))
 
 
-def _posts_file(path: Path) -> Path:
-    posts = _find(path, "posts") if path.is_dir() else path
-    if posts is None:
+def _posts(path: Path) -> Table:
+    file = _find(path, "posts") if path.is_dir() else path
+    if file is None:
         raise InputError(
             f"{path}: this folder has no posts.csv, posts.jsonl or posts.parquet. Rename the "
             "table of posts, or give its own path."
+        )
+    posts = read_table(file)
+    blank = (posts.text("text").str.len_bytes() == 0).sum()
+    if blank == len(posts.frame):
+        raise InputError(f"{file}: every post is blank. Put the posts in the column 'text'.")
+    if blank:
+        log.info(
+            "%s: %d of %d posts are blank. They count toward k.", file, blank, len(posts.frame)
         )
     return posts
 

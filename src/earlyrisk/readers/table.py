@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, iterdecode
 from collections.abc import Callable
 from io import BytesIO
 from itertools import islice
@@ -16,7 +16,7 @@ from earlyrisk.cohort import LONGEST_POST
 from earlyrisk.columns.table import OTHER_NAMES, Table, plain_name
 from earlyrisk.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "big5"]
+_OLDER_ENCODINGS = ["utf_16", "cp1252", "gb18030", "big5"]
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
 
@@ -40,11 +40,20 @@ def read_table(path: Path) -> Table:
 
 
 def _as_utf8(path: Path) -> bytes:
-    # Posts may look like noise or speak of a "charset", so neither counts against valid UTF-8.
-    matches = from_bytes(
-        path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    match = max(matches, key=lambda one: "utf_8" in one.could_be_from_charset, default=None)
+    data = path.read_bytes()
+    # Counted in pieces: as one string, a single emoji would make it four times as large.
+    pieces = (data[start : start + 2**20] for start in range(0, len(data), 2**20))
+    valid = sum(len(text.encode()) for text in iterdecode(pieces, "utf-8", "ignore"))
+    if valid == len(data):
+        return data.removeprefix(BOM_UTF8)
+    if len(data) - valid < len(data.translate(None, bytes(range(128)))) / 4:
+        raise InputError(
+            f"{path}: this is UTF-8 but for {len(data) - valid} byte(s). It may be cut off, or "
+            "joined from files in different encodings. Save it again as UTF-8."
+        )
+    match = from_bytes(
+        data, cp_isolation=_OLDER_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise InputError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
     return str(match).encode().removeprefix(BOM_UTF8)
@@ -61,16 +70,14 @@ def _read_csv(path: Path) -> Table:
     except pl.exceptions.ComputeError:
         _refuse_malformed_row(path, data, separator, title_lines)
         raise
-    # Polars pads a short row. One with a single field is the tail of a post, or a cut-off file.
-    lone = pl.nth(0).is_not_null() & (pl.sum_horizontal(pl.all().is_not_null()) == 1)
-    if frame.width > 1 and frame.select(lone.any()).item():
+    if frame[:, -1].has_nulls():  # perhaps a short row, which polars pads
         _refuse_malformed_row(path, data, separator, title_lines)
     return Table.of(frame, str(path), first_row=title_lines + 2)
 
 
 def _find_header(data: bytes) -> tuple[int, int, str]:
-    """Return the number, offset and separator of the first line that names a subject column."""
-    names = {"subject", *OTHER_NAMES["subject"]}
+    """Return the number, offset and separator of the first line that names a known column."""
+    names = {"subject", "text", *OTHER_NAMES["subject"], *OTHER_NAMES["text"]}
     lines = [line.decode() for line in islice(BytesIO(data), _HEADER_WITHIN)] or [""]
     for number, line in enumerate(lines):
         for separator in _SEPARATORS:
@@ -88,7 +95,7 @@ def _refuse_malformed_row(path: Path, data: bytes, separator: str, title_lines: 
     try:
         for cells in rows:
             width = width or len(cells)
-            if len(cells) > width or (len(cells) == 1 < width and cells[0].strip()):
+            if len(cells) != width and "".join(cells).strip():
                 fault = f"has {len(cells)} field(s), but the header has {width}"
                 break
             number += 1

@@ -1,5 +1,6 @@
 """A summary in words and rows, the same on a terminal and on a page."""
 
+import re
 from dataclasses import dataclass
 
 from earlyrisk.scoring.bootstrap import RESAMPLES
@@ -56,14 +57,23 @@ def headlines(summary: Summary) -> list[str]:
 def tables(summary: Summary) -> list[MetricTable]:
     # The trivial policies are there for scale, so they go without intervals.
     trivial = {name: Estimate(one.metrics, {}) for name, one in summary.trivial.items()}
-    found = [_table("Metrics", summary.models | trivial, "")]
+    found = [_table("Metrics", summary.models | trivial, _TITLES)]
     if summary.differences:
         title = f"Paired differences from {next(iter(summary.models))}"
-        found.append(_table(title, summary.differences, "+"))
+        found.append(_table(title, summary.differences, _TITLES, sign="+"))
     return found
 
 
-def _table(title: str, columns: dict[str, Estimate], sign: str) -> MetricTable:
+def ranking_table(summary: Summary) -> MetricTable:
+    keys = next(iter(summary.models.values())).metrics
+    found = (re.fullmatch(r"(p|ndcg)(\d+)_k(\d+)", key) for key in keys)
+    titles = {one[0]: f"{one[1].upper()}@{one[2]} at k = {one[3]}" for one in found if one}
+    return _table("Ranking by score", summary.models, titles)
+
+
+def _table(
+    title: str, columns: dict[str, Estimate], titles: dict[str, str], sign: str = ""
+) -> MetricTable:
     def cell(estimate: Estimate, key: str) -> tuple[str, str]:
         style = f"{sign}.{1 if key in _COUNTS else 3}f"
         value, interval = estimate.metrics[key], estimate.intervals.get(key)
@@ -72,5 +82,5 @@ def _table(title: str, columns: dict[str, Estimate], sign: str) -> MetricTable:
             f"[{interval[0]:{style}}, {interval[1]:{style}}]" if interval else "",
         )
 
-    rows = {name: [cell(one, key) for one in columns.values()] for key, name in _TITLES.items()}
+    rows = {name: [cell(one, key) for one in columns.values()] for key, name in titles.items()}
     return MetricTable(title, list(columns), rows)

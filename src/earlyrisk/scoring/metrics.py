@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earlyrisk.arrays import Bools, Floats, Ints
-from earlyrisk.columns.labels import check_overlap
+from earlyrisk.columns.labels import read_labels, table_of_labels
 from earlyrisk.run import Run
 from earlyrisk.scoring.decisions import decision_metrics
 from earlyrisk.scoring.ranking import auc, average_precision, ratio, top_of_ranking
@@ -36,7 +36,9 @@ class Outcomes:
     is_probability: bool
 
     @classmethod
-    def of(cls, run: Run, labels: Mapping[str, bool], task: Task) -> "Outcomes":
+    def of(
+        cls, run: Run, labels: Mapping[str, bool], task: Task, *, may_be_probability: bool = True
+    ) -> "Outcomes":
         """A labelled subject that the run omits is never alerted and ranks last."""
         rows = [row for row, subject in enumerate(run.subjects) if subject in labels]
         present = set(run.subjects)
@@ -57,7 +59,7 @@ class Outcomes:
             posts=column(run.k[run.timelines.last], 0),
             final_score=column(run.score[run.timelines.last], -np.inf),
             score_at={k: column(run.score_at(k), -np.inf) for k in {*EARLY_KS, *task.ranking_ks}},
-            is_probability=bool(np.all((run.score >= 0) & (run.score <= 1))),
+            is_probability=may_be_probability and bool(np.all((run.score >= 0) & (run.score <= 1))),
         )
 
     def trivial(self, *, alert: bool) -> "Outcomes":
@@ -101,7 +103,7 @@ class Outcomes:
         return values
 
 
-def score(run: Run, labels: Mapping[str, bool], task: str = "erisk") -> Metrics:
-    """Return every metric of a run. `labels` is True for a subject at risk."""
-    check_overlap(labels, run.subjects, "labels")
+def score(run: Run, labels: Any, task: str = "erisk") -> Metrics:
+    """Return every metric of a run. `labels` is a mapping from subject to label, or a frame."""
+    labels = read_labels(table_of_labels(labels, None), None, run.subjects)
     return Outcomes.of(run, labels, find_task(task)).metrics()

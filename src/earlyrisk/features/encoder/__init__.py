@@ -42,10 +42,21 @@ class Encoder:
     The default is multilingual. `cache` is a folder that keeps embeddings between runs.
     """
 
-    def __init__(self, name: PathLike | None = None, *, cache: PathLike | None = None) -> None:
+    def __init__(
+        self,
+        name: PathLike | None = None,
+        *,
+        revision: str | None = None,
+        cache: PathLike | None = None,
+    ) -> None:
         name = name or DEFAULT_ENCODER
         self.name = str(Path(name).resolve() if Path(name).is_dir() else name)
-        self._cache_folder = cache
+        self._asked_revision, self._cache_folder = revision, cache
+
+    @property
+    def revision(self) -> str | None:
+        """The model's commit on the hub, or None for a folder."""
+        return None if self._folder == Path(self.name) else self._folder.name
 
     @cached_property
     def fingerprint(self) -> str:
@@ -116,7 +127,7 @@ class Encoder:
 
     @cached_property
     def _folder(self) -> Path:
-        return source.locate(self.name)
+        return source.locate(self.name, self._asked_revision)
 
     @cached_property
     def _cache(self) -> EmbeddingCache | None:

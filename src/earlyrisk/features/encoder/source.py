@@ -14,16 +14,16 @@ _DESCRIPTIONS = ["*.json", "*.txt", "*.model"]
 _EXPORTS = ["onnx/*", "openvino/*"]
 
 
-def locate(name: str) -> Path:
+def locate(name: str, revision: str | None = None) -> Path:
     """Return the model's folder. The hub is asked only for a model that is not here yet."""
     if Path(name).is_dir():
         return Path(name)
     try:
-        return _snapshot(name, local_files_only=True)
+        return _snapshot(name, revision, local_files_only=True)
     except (OSError, ValueError):
         log.info("Downloading the encoder %s. This happens once.", name)
     try:
-        return _snapshot(name, local_files_only=False)
+        return _snapshot(name, revision, local_files_only=False)
     except Exception as error:  # the hub's client lets its transport's own errors through
         raise InputError(
             f"The encoder {name!r} is not a folder on this machine, and could not be downloaded "
@@ -32,7 +32,7 @@ def locate(name: str) -> Path:
         ) from error
 
 
-def _snapshot(name: str, *, local_files_only: bool) -> Path:
+def _snapshot(name: str, revision: str | None, *, local_files_only: bool) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils.tqdm import tqdm
 
@@ -43,6 +43,7 @@ def _snapshot(name: str, *, local_files_only: bool) -> Path:
     for weights in ("*.safetensors", "*pytorch_model*.bin"):
         folder = snapshot_download(
             name,
+            revision=revision,
             allow_patterns=[*_DESCRIPTIONS, weights],
             ignore_patterns=_EXPORTS,
             local_files_only=local_files_only,

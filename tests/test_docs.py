@@ -1,0 +1,23 @@
+import re
+from pathlib import Path
+
+import polars as pl
+from helpers import run_python
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_python_examples_run(cohort, newcomers, tmp_path):
+    for name, one in (("study", cohort), ("new-subjects", newcomers)):
+        (tmp_path / name).mkdir()
+        labels = [one.labels[subject] for subject in one.posts["subject"]]
+        one.posts.with_columns(label=pl.Series(labels)).write_csv(tmp_path / name / "posts.csv")
+    usage = (ROOT / "docs" / "usage.md").read_text("utf-8")
+    printed = run_python("\n".join(re.findall(r"```python\n(.*?)```", usage, re.S)), cwd=tmp_path)
+    assert "word-count found" in printed
+    assert (tmp_path / "run.csv").exists()
+
+
+def test_ci_runs_the_readmes_test_command():
+    (command,) = re.findall(r"^python3 .*pytest.*$", (ROOT / "README.md").read_text("utf-8"), re.M)
+    assert command in (ROOT / ".ci" / "run").read_text("utf-8")
