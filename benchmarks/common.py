@@ -14,9 +14,11 @@ COMPOSED = [
 SEEDS = (0, 1, 2)
 
 
-def parser(description: str) -> argparse.ArgumentParser:
+def parser(description: str, *, cache: bool = False) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("data", type=Path, help="the folder that holds the cohorts")
+    if cache:
+        arguments.add_argument("--cache", required=True, help="a folder for embeddings")
     return arguments
 
 

@@ -41,9 +41,7 @@ def measure(cohort: er.Cohort, encoder: er.Encoder, seed: int) -> list[list[floa
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--cache", required=True, help="a folder for embeddings")
-    options = arguments.parse_args()
+    options = parser(__doc__, cache=True).parse_args()
     encoder = er.Encoder(cache=options.cache)
     print_header("Cohort", "Timelines", "Final AUC", "Recall", "Controls alerted")
     for name in COMPOSED[:2]:

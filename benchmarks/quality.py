@@ -79,9 +79,7 @@ def measure(cohort: er.Cohort, encoder: er.Encoder, seed: int) -> dict[str, dict
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--cache", required=True, help="a folder for embeddings")
-    options = arguments.parse_args()
+    options = parser(__doc__, cache=True).parse_args()
     encoder = er.Encoder(cache=options.cache)
     by_seed = defaultdict(list)
     for name in REAL + COMPOSED:

@@ -46,7 +46,7 @@ def headlines(summary: Summary) -> list[str]:
         metrics = estimate.metrics
         found = round((metrics["recall"] or 0) * summary.at_risk)
         false_alerts = round((1 - (metrics["specificity"] or 0)) * controls)
-        when = f", half of them by post {metrics['latency_tp']:g}" if found else ""
+        when = f", half of them by post {int(metrics['latency_tp'] or 0)}" if found else ""
         lines.append(
             f"{name} found {found:,} of {summary.at_risk:,} subjects at risk{when}, "
             f"and falsely alerted {false_alerts:,} of {controls:,} controls."
