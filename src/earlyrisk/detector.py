@@ -66,10 +66,8 @@ class Detector:
                 run, states = self.advance(block, states)
                 runs.append(run)
                 report(len(block.posts))
-        score, alert = (
-            np.hstack([run.score for run in runs]),
-            np.hstack([run.alert for run in runs]),
-        )
+        score = np.hstack([run.score for run in runs])
+        alert = np.hstack([run.alert for run in runs])
         return Run(cohort.subjects, cohort.timelines, cohort.timelines.k, score, alert)
 
     def advance(
@@ -103,12 +101,7 @@ class Detector:
         if record and record.revision and not encoder and found.fingerprint != record.fingerprint:
             # The model has changed on the hub since.
             found = Encoder(record.name, revision=record.revision, cache=cache)
-        detector = cls(
-            fitted.model,
-            fitted.policy,
-            encoder=found,
-            seed=fitted.training.seed,
-        )
+        detector = cls(fitted.model, fitted.policy, encoder=found, seed=fitted.training.seed)
         detector._fitted = fitted
         detector._check_encoder()
         return detector
@@ -134,7 +127,7 @@ class Detector:
             learned=learned,
             policy=self.policy,
             rule=self.policy.fit(scores, batch.timelines, labels, self.seed),
-            encoder=EncoderRecord(encoder.name, encoder.revision, encoder.fingerprint)
+            encoder=EncoderRecord(encoder.name, encoder.fingerprint, encoder.revision)
             if self.model.uses_encoder
             else None,
             training=Training(len(labels), int(labels.sum()), len(batch.posts), self.seed),

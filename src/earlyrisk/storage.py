@@ -25,8 +25,9 @@ _DESCRIPTION, _WEIGHTS, _CARD = "detector.json", "weights.safetensors", "README.
 @dataclass(frozen=True)
 class EncoderRecord:
     name: str
-    revision: str | None
     fingerprint: str
+    #: The commit on the hub. A folder has none.
+    revision: str | None = None
 
 
 @dataclass(frozen=True)
