@@ -15,6 +15,7 @@ from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.files import PathLike
 from earlyrisk.models import Model, find_model
+from earlyrisk.models.base import held_out
 from earlyrisk.policies import Threshold
 from earlyrisk.progress import progress
 from earlyrisk.run import Run
@@ -170,12 +171,14 @@ class Detector:
             )
 
     def _out_of_fold_scores(self, batch: Batch, labels: Bools) -> Floats:
+        folds = [
+            (self.model.fit(batch.take(np.flatnonzero(seen)), labels[seen], self.seed)[0], ~seen)
+            for seen in inner_folds(labels, self.seed)
+        ]
         scores = np.empty(len(batch.posts))
-        for seen in inner_folds(labels, self.seed):
-            learned, _ = self.model.fit(batch.take(np.flatnonzero(seen)), labels[seen], self.seed)
-            unseen = batch.take(np.flatnonzero(~seen))
+        for learned, unseen, posts in held_out(folds, batch):
             states: list[Arrays] = [{} for _ in range(len(unseen.timelines))]
-            scores[~seen[batch.timelines.owner]] = self.model.advance(learned, unseen, states)[0]
+            scores[posts] = self.model.advance(learned, unseen, states)[0]
         return scores
 
 

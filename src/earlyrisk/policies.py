@@ -90,7 +90,7 @@ class Threshold:
         self.check(int((~labels).sum()))
         least_k, consecutive = self.least_k or 1, self.consecutive or 1
         sustained = _sustained(scores, timelines, least_k, consecutive)
-        peaks = np.sort(np.maximum.reduceat(sustained, timelines.first)[~labels])
+        peaks = np.sort(timelines.highest(sustained)[~labels])
         quantile = max(peaks[self._conformal_rank(len(peaks)) - 1], scores.min())
         # Clear of the quantile by more than the rounding that batching brings, as ties are common.
         return Threshold(threshold=float(quantile + 1e-5), least_k=least_k, consecutive=consecutive)
@@ -156,7 +156,7 @@ def _thresholds(scores: Floats, timelines: Timelines, given: float | None) -> Fl
     """Return ascending thresholds to try, halfway between scores that matter."""
     if given is not None:
         return np.array([given])
-    peaks = np.maximum.reduceat(scores, timelines.first)
+    peaks = timelines.highest(scores)
     telling = np.hstack([scores[timelines.first], scores[timelines.last], peaks])
     levels = np.unique(np.quantile(telling, np.linspace(0, 1, _THRESHOLDS), method="nearest"))
     return np.hstack([levels[0] - 1e-5, (levels[1:] + levels[:-1]) / 2, levels[-1] + 1e-5])

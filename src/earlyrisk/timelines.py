@@ -61,6 +61,10 @@ class Timelines:
         """How many of each subject's rows are flagged."""
         return np.bincount(self.owner[flags], minlength=len(self))
 
+    def highest(self, values: Floats) -> Floats:
+        """Each subject's highest value."""
+        return np.maximum.reduceat(values, self.first)
+
     def running_sum(
         self, values: Floats, keep: Floats | float = 1.0, start: Floats | None = None
     ) -> Floats:

@@ -1,12 +1,17 @@
 """What every model is: it reads posts, and gives a score after each."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
+
+import numpy as np
 
 from earlyrisk.arrays import Arrays, Bools, Floats
 from earlyrisk.features.batch import Batch, Feature
+
+#: For each fold, what was learned in it, and flags for the subjects that it did not see.
+Folds: TypeAlias = list[tuple[Arrays, Bools]]
 
 
 @dataclass(frozen=True)
@@ -39,3 +44,9 @@ class Model(ABC):
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
         """Return a score for each post, and a new state for each subject."""
+
+
+def held_out(folds: Folds, batch: Batch) -> Iterator[tuple[Arrays, Batch, Bools]]:
+    """Yield what each fold learned, the subjects that it did not see, and flags for their posts."""
+    for learned, unseen in folds:
+        yield learned, batch.take(np.flatnonzero(unseen)), unseen[batch.timelines.owner]

@@ -1,22 +1,19 @@
 """The frame of the built-in models: learn in folds, average the folds, calibrate out of fold."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
-from earlyrisk.models.base import Model
+from earlyrisk.models.base import Folds, Model, held_out
 from earlyrisk.models.calibration import calibrate, fit_calibration
 from earlyrisk.scoring.folds import inner_folds
 from earlyrisk.states import gather, scatter
-
-#: For each fold, what was learned in it, and flags for the subjects that it did not see.
-Folds: TypeAlias = list[tuple[Arrays, Bools]]
 
 
 @dataclass(frozen=True)
@@ -93,12 +90,6 @@ class CalibratedModel(Model):
         counts = scatter(written=written[batch.timelines.last])
         new_states = [state | count for state, count in zip(new_states, counts, strict=True)]
         return calibrate(learned, signals, written), new_states
-
-
-def held_out(folds: Folds, batch: Batch) -> Iterator[tuple[Arrays, Batch, Bools]]:
-    """Yield what each fold learned, the subjects that it did not see, and flags for their posts."""
-    for learned, unseen in folds:
-        yield learned, batch.take(np.flatnonzero(unseen)), unseen[batch.timelines.owner]
 
 
 def _written(batch: Batch, states: Sequence[Arrays]) -> Ints:

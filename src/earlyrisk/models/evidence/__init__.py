@@ -9,7 +9,8 @@ from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.features.anchors import THEME_ENDS
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.terms import choose_vocabulary, in_vocabulary, inverse_frequency
-from earlyrisk.models.calibrated import CalibratedModel, Folds, held_out
+from earlyrisk.models.base import Folds, held_out
+from earlyrisk.models.calibrated import CalibratedModel
 from earlyrisk.models.evidence.experts import EXPERTS
 from earlyrisk.models.evidence.horizon import with_horizon
 from earlyrisk.models.evidence.inputs import Inputs
@@ -48,10 +49,8 @@ class Evidence(CalibratedModel):
     def signals(
         self, learned: Arrays, batch: Batch, written: Ints, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
-        evidence, earlier = (
-            evidence_by_post(learned, batch),
-            gather(states, "sums", (len(EXPERTS), 2)),
-        )
+        evidence = evidence_by_post(learned, batch)
+        earlier = gather(states, "sums", (len(EXPERTS), 2))
         logits, sums = pool(learned, evidence, batch.timelines, written, earlier)
         return logits, scatter(sums=sums)
 

@@ -42,7 +42,7 @@ def with_horizon(learned: Arrays, evidence: Floats, lengths: Ints, seed: int) ->
         return pool(learned, posts, timelines, timelines.k, empty)[0]
 
     def peaks(signals: Floats, timelines: Timelines, shift: float) -> Floats:
-        return np.maximum.reduceat(calibrate(shifted(shift), signals, timelines.k), timelines.first)
+        return timelines.highest(calibrate(shifted(shift), signals, timelines.k))
 
     if not len(lengths):
         return shifted(0)
