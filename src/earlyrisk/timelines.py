@@ -61,6 +61,20 @@ class Timelines:
         """How many of each subject's rows are flagged."""
         return np.bincount(self.owner[flags], minlength=len(self))
 
+    def latest(self, places: Ints, reached: Ints | int) -> Ints:
+        """Return each subject's last row whose place is `reached` at most, or -1 for none.
+
+        `places` ascend along each timeline. A column of `reached` gives a row for each.
+        """
+        subjects = np.arange(len(self)) << 32
+        rows = np.searchsorted((self.owner << 32) + places, subjects + reached, "right") - 1
+        return np.where(rows >= self.first, rows, -1)
+
+    def ever(self, flags: Bools, start: Bools | None = None) -> Bools:
+        """Flag each row from its subject's first flagged one on. `start` flags whole subjects."""
+        earlier = None if start is None else start.astype(float)
+        return self.running_sum(flags.astype(float), start=earlier) > 0
+
     def highest(self, values: Floats) -> Floats:
         """Each subject's highest value."""
         return np.maximum.reduceat(values, self.first)

@@ -221,7 +221,8 @@ def score(
 
 
 def _models(names: list[str], settings: list[str] | None) -> list["Model"]:
-    from earlyrisk.models import configured, find_model
+    from earlyrisk.models import find_model
+    from earlyrisk.models.settings import configured
 
     pairs = dict(setting.partition("=")[::2] for setting in settings or [])
     return configured([find_model(name.strip()) for name in names], pairs)

@@ -1,9 +1,10 @@
 """New posts of some subjects, with the features that models read."""
 
-from collections.abc import Collection
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -18,11 +19,23 @@ from earlyrisk.features.terms import count_terms
 from earlyrisk.timelines import Timelines
 
 Feature: TypeAlias = Literal["embeddings", "terms", "anchors"]
+Rows = TypeVar("Rows")
+
+
+@dataclass(frozen=True)
+class Extractor(ABC, Generic[Rows]):
+    """A feature of whole posts. Models with equal extractors share the work."""
+
+    uses_encoder: ClassVar[bool] = False
+
+    @abstractmethod
+    def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> Rows:
+        """Return an array, series or frame with a row for each post, from that post alone."""
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """`posts` and `sentence_counts` have a row for each post, laid out as `timelines` says.
+    """`posts`, `vectors` and `batch[extractor]` have a row for each post, as `timelines` says.
 
     `embeddings` (of length 1) and `terms` have a row for each sentence, and `anchors` one for
     each anchor sentence, in training only. A feature that was not asked for has no columns.
@@ -30,17 +43,27 @@ class Batch:
 
     posts: pl.DataFrame
     timelines: Timelines
-    sentence_counts: Ints
     embeddings: Floats
     terms: csr_array
     anchors: Floats
+    extracted: Mapping[Extractor[Any], Any]
+    #: What the model's `post_vectors` made of each post.
+    vectors: Floats
+    #: How many sentences each post has, if a feature of sentences was asked for.
+    sentence_counts: Ints
 
     @classmethod
-    def of(cls, cohort: Cohort, features: Collection[Feature], encoder: Encoder) -> "Batch":
-        sentences, counts = [], []
-        for text in cohort.posts["text"]:
+    def of(
+        cls,
+        cohort: Cohort,
+        features: Collection[Feature],
+        encoder: Encoder,
+        extractors: Iterable[Extractor[Any]] = (),
+    ) -> "Batch":
+        sentences, counts = [], np.zeros(len(cohort.posts), np.int64)
+        for post, text in enumerate(cohort.posts["text"] if features else []):
             sentences += (found := split_sentences(text))
-            counts.append(len(found))
+            counts[post] = len(found)
 
         def embed(texts: list[str], feature: Feature) -> Floats:
             if feature not in features:
@@ -52,7 +75,9 @@ class Batch:
         return cls(
             posts=cohort.posts,
             timelines=cohort.timelines,
-            sentence_counts=np.array(counts),
+            extracted={one: one(cohort.posts, encoder) for one in dict.fromkeys(extractors)},
+            vectors=np.empty((len(counts), 0), np.float32),
+            sentence_counts=counts,
             terms=count_terms(sentences) if "terms" in features else csr_array((len(sentences), 0)),
             embeddings=embed(sentences, "embeddings"),
             anchors=embed(ANCHORS, "anchors"),
@@ -69,7 +94,12 @@ class Batch:
             embeddings=self.embeddings[sentences],
             terms=self.terms[sentences],
             anchors=self.anchors,
+            extracted={extractor: rows[posts] for extractor, rows in self.extracted.items()},
+            vectors=self.vectors[posts],
         )
+
+    def __getitem__(self, extractor: Extractor[Rows]) -> Rows:
+        return cast(Rows, self.extracted[extractor])
 
     @cached_property
     def sentence_owner(self) -> Ints:

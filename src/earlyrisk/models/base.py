@@ -3,12 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
 from earlyrisk.arrays import Arrays, Bools, Floats
-from earlyrisk.features.batch import Batch, Feature
+from earlyrisk.cohort import Cohort
+from earlyrisk.features.batch import Batch, Extractor, Feature
+from earlyrisk.policies import Policy, Threshold
+from earlyrisk.scoring.folds import INNER_FOLDS
+from earlyrisk.targets import Labels, Target
 
 #: For each fold, what was learned in it, and flags for the subjects that it did not see.
 Folds: TypeAlias = list[tuple[Arrays, Bools]]
@@ -18,7 +22,8 @@ Folds: TypeAlias = list[tuple[Arrays, Bools]]
 class Model(ABC):
     """A model's fields are its settings. It holds neither what it learns nor any subject's state.
 
-    Subclass it as a frozen dataclass, with settings that JSON can store.
+    Subclass it as a frozen dataclass, with settings that JSON can store. Only `name`, `fit` and
+    `advance` are needed.
     """
 
     name: ClassVar[str]
@@ -26,17 +31,52 @@ class Model(ABC):
     reads: ClassVar[frozenset[Feature]] = frozenset()
     #: Whether a score is the probability of being at risk.
     gives_probability: ClassVar[bool] = False
+    #: What it tells its policy besides the score. With any, scores have a row for each post: the
+    #: score, then these.
+    signal_names: ClassVar[tuple[str, ...]] = ()
+    #: Whether `fit` takes soft labels as they are. If not, it gets the annotators' majority.
+    learns_shares: ClassVar[bool] = False
+    #: How many folds give the out-of-fold scores, where `fit` gives none.
+    tuning_folds: ClassVar[int] = INNER_FOLDS
 
     @property
     def uses_encoder(self) -> bool:
-        return bool(self.reads & {"embeddings", "anchors"})
+        return bool(self.reads & {"embeddings", "anchors"}) or any(
+            extractor.uses_encoder for extractor in self.extractors()
+        )
+
+    def own_policy(self) -> Policy:
+        """Return the policy that it goes with, unless the user names another."""
+        return Threshold()
+
+    def suited_to(self, cohort: Cohort) -> Self:
+        """Return the model with any setting settled that hangs on the cohort or on a file.
+
+        It comes first in training, and reads no labels. It refuses what cannot be served.
+        """
+        return self
+
+    def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:  # noqa: B027
+        """Refuse to replay a cohort that what was learned cannot serve."""
+
+    def extractors(self) -> tuple[Extractor[Any], ...]:
+        """Return the features of whole posts that it reads, as `batch[extractor]`."""
+        return ()
+
+    def learn_vectors(self, batch: Batch, seed: int) -> Arrays:
+        """Learn what `post_vectors` needs, without labels. Inner folds and classes all share it."""
+        return {}
+
+    def post_vectors(self, learned: Arrays, batch: Batch) -> Floats:
+        """Return a row for each post, which `fit` and `advance` find as `batch.vectors`."""
+        return batch.vectors
 
     @abstractmethod
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, Floats | None]:
         """Learn from whole timelines, and return what was learned.
 
         A model that cross-validates as it learns also returns the out-of-fold score of each
-        post, which the policy is tuned on. For None, the detector works those out.
+        post, which the policy is tuned on. For None, the detector works those out if need be.
         """
 
     @abstractmethod
@@ -44,6 +84,21 @@ class Model(ABC):
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
         """Return a score for each post, and a new state for each subject."""
+
+
+@dataclass(frozen=True)
+class ClassModel(Model):
+    """A model with its own way to tell classes or levels apart. `questions` serves the others."""
+
+    @abstractmethod
+    def fit_classes(self, learned: Arrays, batch: Batch, labels: Labels, seed: int) -> Arrays:
+        """Return more arrays, under new names. `learned` is from `fit` on the same subjects."""
+
+    @abstractmethod
+    def advance_classes(
+        self, learned: Arrays, target: Target, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[Floats, Floats, list[Arrays]]:
+        """Return the scores of `advance`, each post's row of class probabilities, and states."""
 
 
 def held_out(folds: Folds, batch: Batch) -> Iterator[tuple[Arrays, Batch, Bools]]:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
 from earlyrisk.models.base import Folds, Model, held_out
 from earlyrisk.models.calibration import calibrate, fit_calibration
+from earlyrisk.models.settings import check_settings
 from earlyrisk.scoring.folds import inner_folds
 from earlyrisk.states import gather, scatter
 
@@ -51,12 +52,7 @@ class CalibratedModel(Model):
         return calibration
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if not (isinstance(value, int | float) and 0 < value < np.inf):
-                raise InputError(
-                    f"The setting {field.name} of {self.name} is {value!r}. Give a number above 0."
-                )
+        check_settings(self)
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, Floats]:
         has_text = batch.sentence_counts > 0

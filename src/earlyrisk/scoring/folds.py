@@ -7,8 +7,8 @@ from earlyrisk.arrays import Bools, Ints
 INNER_FOLDS = 5
 
 
-def assign_folds(labels: Bools, folds: int, seed: int) -> Ints:
-    """Return each subject's fold. Both classes are spread as evenly as they can be."""
+def assign_folds(labels: Bools | Ints, folds: int, seed: int) -> Ints:
+    """Return each subject's fold. All classes are spread as evenly as they can be."""
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
     fold = np.empty(len(labels), np.int64)
@@ -16,8 +16,8 @@ def assign_folds(labels: Bools, folds: int, seed: int) -> Ints:
     return fold
 
 
-def inner_folds(labels: Bools, seed: int) -> Bools:
+def inner_folds(labels: Bools, seed: int, most: int = INNER_FOLDS) -> Bools:
     """Return a row for each fold within training, which flags the subjects that it learns from."""
-    folds = min(INNER_FOLDS, int(labels.sum()), int((~labels).sum()))
+    folds = min(most, int(labels.sum()), int((~labels).sum()))
     training: Bools = assign_folds(labels, folds, seed) != np.arange(folds)[:, None]
     return training

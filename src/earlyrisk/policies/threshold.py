@@ -1,7 +1,7 @@
-"""Turn scores into alerts. "Not yet" is an answer; an alert is final."""
+"""The default policy: a threshold, tuned on out-of-fold scores."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.errors import InputError
+from earlyrisk.policies.base import Policy, Rounds
 from earlyrisk.scoring.bootstrap import resamples
 from earlyrisk.scoring.decisions import decision_metrics
 from earlyrisk.scoring.tasks import ERISK
@@ -25,13 +26,15 @@ _THRESHOLDS = 150
 
 
 @dataclass(frozen=True, kw_only=True)
-class Threshold:
+class Threshold(Policy):
     """Alert once `consecutive` scores in a row reach `threshold`, from the `least_k`-th post on.
 
     What is left as None is tuned at fit, on out-of-fold scores, for `optimize`. With
     `max_false_alerts`, the threshold is instead set so that about that share of new controls, at
     most, is ever alerted.
     """
+
+    name = "threshold"
 
     threshold: float | None = None
     least_k: int | None = None
@@ -74,7 +77,11 @@ class Threshold:
             return f"a threshold set to alert about {self.max_false_alerts * 100:g}% of controls"
         return f"a threshold rule tuned for {self.optimize or 'macro-f1'}"
 
-    def check(self, controls: int) -> None:
+    @property
+    def is_settled(self) -> bool:
+        return None not in (self.threshold, self.least_k, self.consecutive)
+
+    def check(self, controls: int, signals: Collection[str]) -> None:
         """Refuse a share of false alerts that this many training controls cannot vouch for."""
         if self.max_false_alerts and self._conformal_rank(controls) > controls:
             raise InputError(
@@ -83,63 +90,49 @@ class Threshold:
                 f"there are {controls}. Allow a larger share, or add controls."
             )
 
-    def fit(self, scores: Floats, timelines: Timelines, labels: Bools, seed: int) -> "Threshold":
-        """Return the policy with every value settled, given out-of-fold scores."""
+    def fit(self, rounds: Rounds, labels: Bools, seed: int) -> "Threshold":
         if self.max_false_alerts is None:
-            return self._tuned(scores, timelines, labels, seed)
-        self.check(int((~labels).sum()))
+            return self._tuned(rounds, labels, seed)
+        self.check(int((~labels).sum()), rounds.signals)
         least_k, consecutive = self.least_k or 1, self.consecutive or 1
-        sustained = _sustained(scores, timelines, least_k, consecutive)
-        peaks = np.sort(timelines.highest(sustained)[~labels])
-        quantile = max(peaks[self._conformal_rank(len(peaks)) - 1], scores.min())
+        sustained = _sustained(rounds, least_k, consecutive)
+        peaks = np.sort(rounds.timelines.highest(sustained)[~labels])
+        quantile = max(peaks[self._conformal_rank(len(peaks)) - 1], rounds.score.min())
         # Clear of the quantile by more than the rounding that batching brings, as ties are common.
         return Threshold(threshold=float(quantile + 1e-5), least_k=least_k, consecutive=consecutive)
 
-    def advance(
-        self, scores: Floats, k: Ints, timelines: Timelines, states: Sequence[Arrays]
-    ) -> tuple[Bools, list[Arrays]]:
-        """Return the alert after each post, and a new state for each subject."""
+    def answer(self, rounds: Rounds, states: Sequence[Arrays]) -> tuple[Bools, list[Arrays]]:
         if self.threshold is None or self.least_k is None or self.consecutive is None:
             raise InputError("This policy has values left to tune. Fit the detector first.")
-        reached = (scores >= self.threshold).astype(float)
+        timelines, reached = rounds.timelines, (rounds.score >= self.threshold).astype(float)
         streak = timelines.running_sum(reached, keep=reached, start=gather(states, "streak"))
-        due = ((streak >= self.consecutive) & (k >= self.least_k)).astype(float)
-        alert = timelines.running_sum(due, start=gather(states, "alert")) > 0
-        return alert, scatter(streak=streak[timelines.last], alert=alert[timelines.last])
+        answer = (streak >= self.consecutive) & (rounds.k >= self.least_k)
+        return answer, scatter(streak=streak[timelines.last])
 
     def _conformal_rank(self, controls: int) -> int:
         return math.ceil((controls + 1) * (1 - (self.max_false_alerts or 0)) - 1e-9)
 
-    def _tuned(self, scores: Floats, timelines: Timelines, labels: Bools, seed: int) -> "Threshold":
-        objective = self.optimize or "macro-f1"
+    def _tuned(self, rounds: Rounds, labels: Bools, seed: int) -> "Threshold":
+        objective, timelines = self.optimize or "macro-f1", rounds.timelines
+        posts = rounds.k[timelines.last]
 
         def merit(alert_k: Ints, weights: Floats) -> Floats:
             values = decision_metrics(labels, alert_k, weights, ERISK)[objective.replace("-", "_")]
             return OBJECTIVES[objective] * np.nan_to_num(values)
 
-        thresholds = _thresholds(scores, timelines, self.threshold)
-        # Rules that would wait past the end of most timelines are not tried.
-        patience = max(1, np.median(timelines.lengths[labels]) / 2)
-        rules = list(
-            product(
-                [self.least_k] if self.least_k else [k for k in _LEAST_KS if k <= patience],
-                [self.consecutive]
-                if self.consecutive
-                else [n for n in _CONSECUTIVES if n <= patience],
-            )
-        )
+        thresholds = _thresholds(rounds.score, timelines, self.threshold)
+        least_ks = _waits(self.least_k, _LEAST_KS, posts[labels])
+        consecutives = _waits(self.consecutive, _CONSECUTIVES, timelines.lengths[labels])
+        rules = list(product(least_ks, consecutives))
         merits, delays = np.empty((2, len(rules), len(thresholds)))
         for number, rule in enumerate(rules):
-            alert_k = _alert_ks(_sustained(scores, timelines, *rule), timelines, thresholds)
+            alert_k = _alert_ks(_sustained(rounds, *rule), rounds, thresholds)
             merits[number] = merit(alert_k, np.ones(len(labels)))
-            delays[number] = np.where(alert_k > 0, alert_k, timelines.lengths + 1)[:, labels].mean(
-                1
-            )
+            delays[number] = np.where(alert_k > 0, alert_k, posts + 1)[:, labels].mean(1)
 
         if objective == "macro-f1":
             row, column = np.unravel_index(merits.argmax(), merits.shape)
-            sustained = _sustained(scores, timelines, *rules[row])
-            best = _alert_ks(sustained, timelines, thresholds[[column]])[0]
+            best = _alert_ks(_sustained(rounds, *rules[row]), rounds, thresholds[[column]])[0]
             error = np.hstack([merit(best, part) for part in resamples(labels, seed, 200)]).std()
             delays[merits < merits.max() - error] = np.inf
             choice = np.where(delays == delays.min(), merits, -np.inf)
@@ -152,6 +145,11 @@ class Threshold:
         return Threshold(threshold=threshold, least_k=least_k, consecutive=consecutive)
 
 
+def _waits(given: int | None, choices: Sequence[int], lengths: Ints) -> list[int]:
+    """Return the waits to try: none that would last past the middle of most timelines."""
+    return [given] if given else [one for one in choices if one <= max(1, np.median(lengths) / 2)]
+
+
 def _thresholds(scores: Floats, timelines: Timelines, given: float | None) -> Floats:
     """Return ascending thresholds to try, halfway between scores that matter."""
     if given is not None:
@@ -162,19 +160,19 @@ def _thresholds(scores: Floats, timelines: Timelines, given: float | None) -> Fl
     return np.hstack([levels[0] - 1e-5, (levels[1:] + levels[:-1]) / 2, levels[-1] + 1e-5])
 
 
-def _sustained(scores: Floats, timelines: Timelines, least_k: int, consecutive: int) -> Floats:
-    """Return the highest threshold at which the rule would fire at each post."""
-    lowest = scores.copy()
+def _sustained(rounds: Rounds, least_k: int, consecutive: int) -> Floats:
+    """Return the highest threshold at which the rule would fire in each round."""
+    scores, lowest = rounds.score, rounds.score.copy()
     for lag in range(1, min(consecutive, len(scores))):
         np.minimum(lowest[lag:], scores[:-lag], out=lowest[lag:])
-    return np.where(timelines.k >= max(least_k, consecutive), lowest, -np.inf)
+    return np.where((rounds.k >= least_k) & (rounds.timelines.k >= consecutive), lowest, -np.inf)
 
 
-def _alert_ks(sustained: Floats, timelines: Timelines, thresholds: Floats) -> Ints:
+def _alert_ks(sustained: Floats, rounds: Rounds, thresholds: Floats) -> Ints:
     """Return each subject's k of alert, 0 for never, in a row for each ascending threshold."""
-    width = len(thresholds) + 1
+    timelines, width = rounds.timelines, len(thresholds) + 1
     passed = np.searchsorted(thresholds, sustained, side="right") + timelines.owner * width
     passed_so_far = np.maximum.accumulate(passed)
     waits = np.bincount(passed_so_far, minlength=len(timelines) * width).reshape(-1, width)
-    posts_before_alert = waits.cumsum(axis=1)[:, :-1].T
-    return np.where(posts_before_alert < timelines.lengths, posts_before_alert + 1, 0)
+    alert_row = timelines.first + waits.cumsum(axis=1)[:, :-1].T
+    return np.where(alert_row <= timelines.last, rounds.k.take(alert_row, mode="clip"), 0)

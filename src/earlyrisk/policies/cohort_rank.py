@@ -1,0 +1,56 @@
+"""UNSL's policy for SS3: alert those whose score stands out from the cohort's."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.errors import InputError
+from earlyrisk.policies.base import Policy, Rounds
+from earlyrisk.states import scatter
+
+_SCORES_AT_ONCE = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class CohortRank(Policy):
+    """Alert at a score over median + `gamma` x MAD of all subjects' current scores.
+
+    Subjects move in step, a round at a time. One with nothing new keeps their latest score.
+    """
+
+    name = "cohort-rank"
+    ranks_within_cohort = True
+
+    gamma: float = 2.0
+    least_k: int = 3
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.gamma < math.inf and self.least_k >= 1):
+            raise InputError("The policy's gamma must be 0 or more, and its least k 1 or more.")
+        object.__setattr__(self, "gamma", float(self.gamma))
+        object.__setattr__(self, "least_k", int(self.least_k))
+
+    def __str__(self) -> str:
+        return f"alert at a score over the cohort's median + {self.gamma:g} MAD, from k = {self.least_k}"
+
+    def answer(self, rounds: Rounds, states: Sequence[Arrays]) -> tuple[Bools, list[Arrays]]:
+        bars = self._bars(rounds, np.array([state.get("score", np.nan) for state in states]))
+        answer = (rounds.score > bars[rounds.number - 1]) & (rounds.k >= self.least_k)
+        return answer, scatter(score=rounds.score[rounds.timelines.last])
+
+    def _bars(self, rounds: Rounds, earlier: Floats) -> Floats:
+        """Return the score to beat in each round. `earlier` is NaN for a new subject."""
+        timelines, count = rounds.timelines, int(rounds.number.max())
+        bars = np.full(count, np.inf)
+        held = np.unique(rounds.number)
+        for numbers in np.array_split(held, len(held) * len(earlier) // _SCORES_AT_ONCE + 1):
+            rows = timelines.latest(rounds.number, numbers[:, None])
+            current = np.tile(earlier, (len(numbers), 1))
+            np.copyto(current[:, : len(timelines)], rounds.score[rows], where=rows >= 0)
+            median = np.nanmedian(current, axis=1, keepdims=True)
+            deviation = np.nanmedian(np.abs(current - median), axis=1)
+            bars[numbers - 1] = median[:, 0] + self.gamma * deviation
+        return bars
