@@ -24,6 +24,18 @@ def cohort_of(timelines, labels=None):
     return er.Cohort.from_frame(pl.DataFrame(rows, ["subject", "text"], orient="row"), labels)
 
 
+def with_classes(cohort):
+    """Split those at risk by whether they mention the night."""
+    texts = cohort.posts.group_by("subject").agg(pl.col("text").str.join(" "))
+    classes = {
+        subject: "control" if not cohort.labels[subject] else "night" if night else "day"
+        for subject, night in texts.select(
+            "subject", pl.col("text").str.contains("go to bed")
+        ).iter_rows()
+    }
+    return er.Cohort.from_frame(cohort.posts, classes, positive="night,day")
+
+
 def run_python(code, *arguments, **options):
     command = [sys.executable, "-c", code, *map(str, arguments)]
     options.setdefault("cwd", Path(__file__).parent)

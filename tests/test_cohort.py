@@ -14,7 +14,7 @@ POSTS = {"subject": ["7", "007", "7"], "text": ["first", None, "second"]}
 def test_labels_join_by_id_and_ids_stay_text(frame):
     cohort = Cohort.from_frame(frame(POSTS), frame({"subject": ["7", "007"], "label": [1, 0]}))
     assert cohort.posts.rows() == [("007", ""), ("7", "first"), ("7", "second")]
-    assert cohort.labelled()[1].tolist() == [False, True]
+    assert cohort.labelled()[1].at_risk.tolist() == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -67,11 +67,11 @@ def test_the_unmatched_are_left_out_and_counted(caplog):
         ({"a": 2, "b": 0}, "row 1: 'label' is '2'"),
         (
             pl.DataFrame({"subject": list("aba"), "label": [1, 0, 0]}),
-            "row 3: subject 'a' has the opp",
+            "row 3: subject 'a' has another label",
         ),
         (pl.DataFrame({"subject": ["a"], "risk": [1]}), "no column 'label'"),
         (pd.Series([1, 0]), "indexed by row number"),
-        (pd.Series([1, 0, 0], list("aba")), "opposite label"),
+        (pd.Series([1, 0, 0], list("aba")), "another label"),
         ([1, 0], "pandas or polars"),
         (None, "no labels"),
     ],

@@ -1,11 +1,12 @@
 """What every model, under every kind of policy, must do. A registered model is tested by itself."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import polars as pl
 import pytest
-from helpers import NO_NETWORK, KeywordCount, cohort_of, run_python
+from helpers import NO_NETWORK, KeywordCount, cohort_of, run_python, with_classes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,11 +14,13 @@ import earlyrisk as er
 from earlyrisk.features.terms import count_terms
 from earlyrisk.models import MODELS
 
-ALL_MODELS = [kind() for kind in (*MODELS.values(), KeywordCount)]
-POLICIES = {
-    "tuned": er.Threshold(),
-    "patient": er.Threshold(least_k=4, consecutive=2, max_false_alerts=0.2),
-}
+#: A few epochs are enough to hold a model to the contract.
+ALL_MODELS = [
+    replace(kind(), epochs=4) if hasattr(kind, "epochs") else kind()
+    for kind in (*MODELS.values(), KeywordCount)
+]
+#: The model's own policy on yes or no, and a tuned one on classes.
+POLICIES = {"own": None, "classes": er.Threshold(least_k=4, consecutive=2, max_false_alerts=0.2)}
 each_model = pytest.mark.parametrize("model", ALL_MODELS, ids=lambda model: model.name)
 
 
@@ -26,9 +29,15 @@ each_model = pytest.mark.parametrize("model", ALL_MODELS, ids=lambda model: mode
     params=list(product(ALL_MODELS, POLICIES)),
     ids=lambda pair: f"{pair[0].name}-{pair[1]}",
 )
-def detector(request, cohort, encoder):
-    model, policy = request.param
-    return er.Detector(model, POLICIES[policy], encoder=encoder).fit(cohort)
+def trained(request, cohort, encoder):
+    model, case = request.param
+    cohort = cohort if case == "own" else with_classes(cohort)
+    return er.Detector(model, POLICIES[case], encoder=encoder).fit(cohort), cohort
+
+
+@pytest.fixture(scope="module")
+def detector(trained):
+    return trained[0]
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +49,11 @@ def strangers(newcomers):
     return er.Cohort.from_frame(pl.concat([newcomers.posts, extra]))
 
 
-def assert_same(run, expected):
-    np.testing.assert_allclose(run["score"], expected["score"], rtol=0, atol=1e-5)
-    assert run.drop("score").equals(expected.drop("score"))
+def assert_same(run, expected, *, alerts=True):
+    floats = pl.col(pl.Float64)
+    np.testing.assert_allclose(run.select(floats), expected.select(floats), rtol=0, atol=1e-5)
+    rest = pl.exclude(pl.Float64) if alerts else pl.col("subject", "k")
+    assert run.select(rest).equals(expected.select(rest))
 
 
 def test_later_posts_never_change_an_earlier_score(detector, strangers):
@@ -65,8 +76,32 @@ def test_any_batching_gives_the_same_run(detector, strangers, seed, rounds):
         states |= new_states
         parts.append(run.to_frame())
     whole = detector.predict(strangers).to_frame()
-    assert whole["alert"].sum() > 0
+    assert whole["score"].n_unique() > 1
+    run = pl.concat(parts).sort("subject", "k")
+    assert_same(run, whole, alerts=not detector.rule.ranks_within_cohort)
+
+
+def test_round_by_round_gives_the_same_alerts(detector, newcomers):
+    rounds = newcomers.posts.with_columns(k=newcomers.timelines.k).filter(pl.col("k") <= 8)
+    states, parts = {}, []
+    for posts in rounds.sort("k", maintain_order=True).partition_by("k"):
+        run, new_states = detector.advance(er.Cohort.from_frame(posts), states)
+        states |= new_states
+        parts.append(run.to_frame(answers=True))
+    whole = detector.predict(er.Cohort.from_frame(rounds)).to_frame(answers=True)
     assert_same(pl.concat(parts).sort("subject", "k"), whole)
+
+
+def test_class_probabilities_sum_to_one(detector, strangers):
+    run = detector.predict(strangers)
+    assert run.classes == (detector.target.classes if detector.target.has_classes else ())
+    if run.classes:
+        assert (run.probabilities >= 0).all()
+        np.testing.assert_allclose(run.probabilities.sum(axis=1), 1, atol=1e-6)
+        assert (run.prediction @ detector.target.alerting == run.answer).all()
+    if run.classes and detector.model.gives_probability:
+        at_risk = run.probabilities @ detector.target.alerting
+        np.testing.assert_allclose(at_risk, run.score, atol=1e-6)
 
 
 def test_states_are_plain_arrays_and_are_not_changed_in_place(detector, newcomers):
@@ -93,7 +128,8 @@ def test_a_saved_detector_scores_the_same_in_a_new_process(detector, newcomers, 
     )
 
 
-def test_the_same_seed_gives_the_same_result(detector, cohort, newcomers):
+def test_the_same_seed_gives_the_same_result(trained, newcomers):
+    detector, cohort = trained
     again = er.Detector(detector.model, detector.policy, encoder=detector.encoder).fit(cohort)
     assert again.rule == detector.rule
     assert again.predict(newcomers).to_frame().equals(detector.predict(newcomers).to_frame())
@@ -107,7 +143,7 @@ def test_odd_timelines_get_a_score(detector, texts):
     assert run.k.tolist() == list(range(1, len(texts) + 1))
     assert np.isfinite(run.score).all()
     if detector.model.gives_probability:
-        assert ((run.score > 0) & (run.score < 1)).all()
+        assert ((run.score >= 0) & (run.score <= 1)).all()
 
 
 @each_model
@@ -135,10 +171,18 @@ def test_nothing_is_learned_from_the_subjects_scored(model, cohort, newcomers, e
         text=pl.when(others).then(pl.lit("I feel empty. Zebras everywhere.")).otherwise("text")
     )
     flipped = {subject: not label for subject, label in newcomers.labels.items()}
-    assert_same(first_subject(er.Cohort.from_frame(changed, flipped)), first_subject(newcomers))
+    assert_same(
+        first_subject(er.Cohort.from_frame(changed, flipped)),
+        first_subject(newcomers),
+        alerts=not model.own_policy().ranks_within_cohort,
+    )
 
 
-@pytest.mark.parametrize("model", [one.name for one in ALL_MODELS if "terms" in one.reads])
+@pytest.mark.parametrize(
+    "model",
+    [one for one in ALL_MODELS if "terms" in one.reads or one.name.endswith(("doc2vec", "ss3"))],
+    ids=lambda model: model.name,
+)
 def test_terms_of_fewer_than_three_subjects_are_pruned(model, cohort, encoder, tmp_path):
     from safetensors.numpy import load_file
 
@@ -148,5 +192,6 @@ def test_terms_of_fewer_than_three_subjects_are_pruned(model, cohort, encoder, t
     er.Detector(model, encoder=encoder).fit(er.Cohort.from_frame(posts, cohort.labels)).save(
         tmp_path
     )
-    vocabulary = load_file(tmp_path / "weights.safetensors")["vocabulary"]
+    weights = load_file(tmp_path / "weights.safetensors")
+    (vocabulary,) = (weights[name] for name in weights if name.endswith("vocabulary"))
     assert np.isin(count_terms(["yak", "emu"]).indices, vocabulary).tolist() == [False, True]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import earlyrisk as er
-from earlyrisk import storage
+from earlyrisk.detector import storage
 
 STORED = Path(__file__).parent / "stored" / "detector-format-1"
 
@@ -73,7 +73,7 @@ def test_a_damaged_file_is_named(folder, name, damage):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "newer earlyrisk"),
+        ({"format": storage.FORMAT_VERSION + 1}, "newer earlyrisk"),
         ({"model": {"name": "later", "settings": {}}}, "no model 'later'"),
         ({"encoder": None}, "damaged"),
     ],

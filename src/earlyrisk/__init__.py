@@ -10,19 +10,23 @@ if TYPE_CHECKING:
     from earlyrisk.evaluation import Evaluation, evaluate
     from earlyrisk.features.encoder import Encoder
     from earlyrisk.models import Model
-    from earlyrisk.policies import Threshold
+    from earlyrisk.policies import Chunks, CohortRank, Step, Steps, Threshold
     from earlyrisk.readers import read, read_run
     from earlyrisk.run import Run
-    from earlyrisk.scoring.metrics import score
+    from earlyrisk.scoring.readings import score
 
 __all__ = [
+    "Chunks",
     "Cohort",
+    "CohortRank",
     "Detector",
     "Encoder",
     "Evaluation",
     "InputError",
     "Model",
     "Run",
+    "Step",
+    "Steps",
     "Threshold",
     "evaluate",
     "read",
@@ -32,18 +36,22 @@ __all__ = [
 
 # Names are imported at first use, so that the command starts at once.
 _HOMES = {
+    "Chunks": "policies",
     "Cohort": "cohort",
+    "CohortRank": "policies",
     "Detector": "detector",
     "Encoder": "features.encoder",
     "Evaluation": "evaluation",
     "InputError": "errors",
     "Model": "models",
     "Run": "run",
+    "Step": "policies",
+    "Steps": "policies",
     "Threshold": "policies",
     "evaluate": "evaluation",
     "read": "readers",
     "read_run": "readers",
-    "score": "scoring.metrics",
+    "score": "scoring.readings",
 }
 
 

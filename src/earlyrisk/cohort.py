@@ -1,57 +1,69 @@
 """Posts and, perhaps, labels for many subjects."""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Bools
-from earlyrisk.columns.labels import read_labels, table_of_labels
+from earlyrisk.columns.labels import LabelOptions, Names, read_labels, table_of_labels
 from earlyrisk.columns.table import Table
 from earlyrisk.columns.times import read_times
 from earlyrisk.errors import InputError
+from earlyrisk.targets import Labels
 from earlyrisk.timelines import Timelines
 
 log = logging.getLogger(__name__)
 
 LONGEST_POST = 1_000_000  # characters
+#: The spellings of a post's kind. Any other leaves it unknown.
+_KINDS = {"post": "post", "submission": "post", "comment": "comment", "reply": "comment"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
     """Made by `earlyrisk.read` or `Cohort.from_frame`.
 
-    `posts` has the columns subject, text and perhaps time, sorted by subject and then in
+    `posts` has the columns subject, text and perhaps time and kind, sorted by subject and then in
     timeline order. `labels` is True for a subject at risk.
     """
 
     posts: pl.DataFrame
-    labels: Mapping[str, bool]
+    labels: Labels = field(default_factory=Labels.none)
 
     @classmethod
-    def from_frame(cls, posts: Any, labels: Any = None, *, target: str | None = None) -> "Cohort":
+    def from_frame(
+        cls,
+        posts: Any,
+        labels: Any = None,
+        *,
+        target: Names = None,
+        positive: Names = None,
+        kind: str | None = None,
+        levels: Names = None,
+    ) -> "Cohort":
         """Take pandas or polars frames.
 
         `labels` is a frame or a mapping from subject to label; without it, a column of `posts`
-        serves. `target` names the column of labels, "label" by default.
+        serves. The other arguments are those of `earlyrisk.read`.
         """
+        options = LabelOptions(target, positive, kind, levels)
+        if isinstance(labels, Labels) and options == LabelOptions():
+            return cls(cls.of_posts(Table.of(posts, "posts")).posts, labels)
         label_table = None if labels is None else table_of_labels(labels, target)
-        return cls.from_tables(Table.of(posts, "posts"), label_table, target)
+        return cls.from_tables(Table.of(posts, "posts"), label_table, options)
 
     @classmethod
     def of_posts(cls, posts: Table) -> "Cohort":
-        return cls(_in_timeline_order(posts), {})
+        return cls(_in_timeline_order(posts))
 
     @classmethod
-    def from_tables(cls, posts: Table, labels: Table | None, target: str | None) -> "Cohort":
+    def from_tables(cls, posts: Table, labels: Table | None, options: LabelOptions) -> "Cohort":
         cohort = cls.of_posts(posts)
-        if labels is None and target is None and posts.find("label") is None:
+        if labels is None and options == LabelOptions() and posts.find("label") is None:
             return cohort
-        return cls(cohort.posts, read_labels(labels or posts, target, cohort.subjects))
+        return cls(cohort.posts, read_labels(labels or posts, options, cohort.subjects))
 
     @cached_property
     def subjects(self) -> list[str]:
@@ -69,14 +81,14 @@ class Cohort:
         counts = f"{unlabelled} subject(s) without a label, and {silent} label(s) without posts"
         return f"Left out: {counts}." if unlabelled or silent else ""
 
-    def labelled(self) -> tuple["Cohort", Bools]:
+    def labelled(self) -> tuple["Cohort", Labels]:
         """Return the subjects that have both posts and a label, and those labels in order."""
         if not self.labels:
             raise InputError(
                 "The cohort has no labels. Put a labels.csv (subject, label) in the folder of "
                 "the posts, or name a file with --labels."
             )
-        labels = {one: self.labels[one] for one in self.subjects if one in self.labels}
+        labels = self.labels.of(self.subjects)
         if self.unmatched:
             log.warning(self.unmatched)
         if len(set(labels.values())) < 2:
@@ -85,7 +97,7 @@ class Cohort:
                 "and controls (0) are needed."
             )
         posts = self.posts.filter(pl.col("subject").is_in(list(labels)))
-        return Cohort(posts, labels), np.array(list(labels.values()))
+        return Cohort(posts, labels), labels
 
     def __repr__(self) -> str:
         return (
@@ -101,6 +113,11 @@ def _in_timeline_order(table: Table) -> pl.DataFrame:
         f"this post is over the limit of {LONGEST_POST:,} characters. Check its quotation marks, "
         "or split it",
     )
+    if table.find("kind") is not None:
+        kind = table.text("kind").str.strip_chars().str.to_lowercase()
+        posts = posts.with_columns(
+            kind.replace_strict(_KINDS, default=None, return_dtype=pl.String)
+        )
     times = read_times(table)
     if times is None:
         return posts.sort("subject", maintain_order=True)

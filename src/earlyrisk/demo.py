@@ -13,7 +13,6 @@ from earlyrisk.errors import InputError
 from earlyrisk.evaluation import Evaluation, evaluate
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.files import check_destination, write_text
-from earlyrisk.models import MODELS
 from earlyrisk.run import Run
 
 _COHORT = "invented-cohort"
@@ -75,7 +74,7 @@ def invented_cohort(subjects: int = 150, seed: int = 0) -> Cohort:
 
 
 def run_demo(folder: Path) -> tuple[Evaluation, Run]:
-    """Compare the models, then train, save and load a detector, and replay new subjects.
+    """Compare three models, then train, save and load a detector, and replay new subjects.
 
     The cohort and every result are written to `folder`, which must not hold other work.
     """
@@ -85,7 +84,7 @@ def run_demo(folder: Path) -> tuple[Evaluation, Run]:
     cohort = invented_cohort()
     with tempfile.TemporaryDirectory() as cache:
         encoder = Encoder(cache=cache)
-        result = evaluate(cohort, list(MODELS), encoder=encoder)
+        result = evaluate(cohort, ["evidence", "tfidf", "mean-embedding"], encoder=encoder)
         Detector(encoder=encoder).fit(cohort).save(folder / "detector")
         run = Detector.load(folder / "detector", cache=cache).predict(invented_cohort(30, seed=1))
     labels = pl.DataFrame(list(cohort.labels.items()), ["subject", "label"], orient="row")

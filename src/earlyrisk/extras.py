@@ -9,5 +9,6 @@ def require(extra: str, user: str, *packages: str) -> None:
     """Refuse to go on without these packages, and say how to get them."""
     if not all(map(find_spec, packages)):
         raise InputError(
-            f'{user} needs the extra {extra!r}. Install it: pip install "earlyrisk[{extra}]"'
+            f"{user} needs the extra {extra!r}. "
+            f'In the earlyrisk checkout, run: pip install ".[{extra}]"'
         )

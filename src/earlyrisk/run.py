@@ -2,79 +2,167 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Bools, Floats, Ints
-from earlyrisk.columns.table import Table
-from earlyrisk.files import PathLike, check_destination, draft_of
+from earlyrisk.columns.table import Table, unguarded, write_table
+from earlyrisk.errors import InputError
+from earlyrisk.files import PathLike
+from earlyrisk.targets import MOST_CLASSES, SEPARATOR, class_key
 from earlyrisk.timelines import Timelines
-
-# A spreadsheet would run such a cell as a formula, so it is written behind an apostrophe.
-# Cells that already look so guarded get one too, and every id reads back unchanged.
-_FORMULA = r"'*(?:[=+@]|-$|-.*[^0-9])"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """`k`, `score` and `alert` have a row for each post, laid out as `timelines` says."""
+    """The arrays have a row for each subject and round, laid out as `timelines` says.
+
+    A round is a post or, where there is `chunk`, a chunk of them. What does not apply is None.
+    """
 
     subjects: Sequence[str]
     timelines: Timelines
     k: Ints
     score: Floats
     alert: Bools
+    #: The policy's answer in this round alone. The first yes is the alert.
+    answer: Bools | None = None
+    chunk: Ints | None = None
+    #: A final negative. Once true, it stays true.
+    closed: Bools | None = None
+    classes: tuple[str, ...] = ()
+    #: These two have a column for each class. A prediction agrees with the round's answer.
+    prediction: Bools | None = None
+    probabilities: Floats | None = None
 
     @classmethod
     def from_table(cls, table: Table) -> "Run":
         """Take any system's run: rows may be in any order, and skip values of k."""
-        k = table.numbers("k")
-        is_count = k.is_between(1, 2**31) & (k == k.floor())
-        table.require(is_count, "k is {}. It counts the posts read, from 1", table.text("k"))
-        alert = table.flags("alert")
-        table.require(alert.is_not_null(), "the alert is blank. Write 1 or 0")
-        subjects = table.subjects().str.replace(f"(?s)^'({_FORMULA})", "$1")
-        frame = pl.DataFrame([subjects, k.cast(pl.Int64), table.numbers("score"), alert])
+        subjects = unguarded(table.subjects())
+        frame = pl.DataFrame([subjects, _counts(table, "k", "the posts read")])
         table.require(
             frame.select(pl.struct("subject", "k").is_first_distinct()).to_series(),
             "subject {} has this k twice. Keep one row for each subject and k",
             subjects,
         )
         frame = frame.with_row_index().sort(pl.col("index").min().over("subject"), "k")
+        table = table.take(frame["index"])
+        timelines = Timelines.of(frame["subject"].unique_counts())
+        has = {name for name in ("answer", "chunk", "closed") if table.find(name) is not None}
+        alert, closed = timelines.ever(_flags(table, "alert")), None
+        if "closed" in has:
+            alert, closed = first_decisions(timelines, alert, _flags(table, "closed"))
+        classes, prediction, probabilities = _classes(table)
         return cls(
             subjects=frame["subject"].unique(maintain_order=True).to_list(),
-            timelines=Timelines.of(frame["subject"].unique_counts()),
+            timelines=timelines,
             k=frame["k"].to_numpy(),
-            score=frame["score"].to_numpy(),
-            alert=frame.select(pl.col("alert").cum_max().over("subject"))["alert"].to_numpy(),
+            score=table.numbers("score").to_numpy(),
+            alert=alert,
+            answer=_flags(table, "answer") if "answer" in has else None,
+            chunk=_counts(table, "chunk", "the chunks").to_numpy() if "chunk" in has else None,
+            closed=closed,
+            classes=classes,
+            prediction=prediction,
+            probabilities=probabilities,
         )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Run"], subjects: Sequence[str], places: Ints) -> "Run":
+        """Join runs of one kind. `places` gives each of their subjects' place in `subjects`."""
+        lengths = np.hstack([part.timelines.lengths for part in parts])
+        timelines, rows = Timelines(lengths).take(np.argsort(places))
+        columns = {
+            name: np.concatenate([getattr(part, name) for part in parts])[rows]
+            for name, value in vars(parts[0]).items()
+            if isinstance(value, np.ndarray)
+        }
+        return cls(subjects, timelines, classes=parts[0].classes, **columns)
 
     @property
     def alert_k(self) -> Ints:
         """The k at which each subject was alerted, or 0 for never."""
-        alerted_rows = self.timelines.count(self.alert)
-        first_alert = self.timelines.last - np.maximum(alerted_rows - 1, 0)
-        return np.where(alerted_rows > 0, self.k[first_alert], 0)
+        rows = self.timelines.first_flagged(self.alert)
+        return np.where(self.alert[rows], self.k[rows], 0)
 
     def score_at(self, k: int) -> Floats:
         """Each subject's latest score once k posts are read, or NaN if they have none yet."""
-        rows = self.timelines.count(self.k <= k)
-        return np.where(rows > 0, self.score[self.timelines.first + rows - 1], np.nan)
+        rows = self.timelines.latest(self.k, k)
+        return np.where(rows >= 0, self.score[rows], np.nan)
 
-    def to_frame(self) -> pl.DataFrame:
-        """Return the columns subject, k, score and alert."""
+    def to_frame(self, *, answers: bool = False) -> pl.DataFrame:
+        """Return the columns subject, k, score and alert, and those that classes or chunks add.
+
+        `answers` adds the column answer, which a run with classes or chunks has anyway.
+        """
         subjects = pl.Series(self.subjects, dtype=pl.String).gather(self.timelines.owner)
-        alert = self.alert.astype(np.int8)
-        return pl.DataFrame({"subject": subjects, "k": self.k, "score": self.score, "alert": alert})
+        answers = answers or bool(self.classes) or self.chunk is not None
+        columns = {
+            "subject": subjects,
+            "k": self.k,
+            "score": self.score,
+            "alert": self.alert,
+            "answer": self.answer if answers else None,
+            "chunk": self.chunk,
+            "closed": self.closed,
+        }
+        if self.prediction is not None:
+            distinct, which = np.unique(self.prediction, axis=0, return_inverse=True)
+            names = [SEPARATOR.join(np.compress(flags, self.classes)) for flags in distinct]
+            columns["prediction"] = pl.Series(names).gather(which)
+        if self.probabilities is not None:
+            for name, column in zip(self.classes, self.probabilities.T, strict=True):
+                columns[f"p_{name}"] = column
+        frame = pl.DataFrame({name: one for name, one in columns.items() if one is not None})
+        return frame.cast({pl.Boolean: pl.Int8})
 
-    def write_csv(self, path: PathLike) -> None:
-        check_destination(Path(path), folder=False)
-        guarded = pl.col("subject").str.replace(f"(?s)^({_FORMULA})", "'$1")
-        with draft_of(Path(path)) as draft:
-            self.to_frame().with_columns(guarded).write_csv(draft)
+    def write_csv(self, path: PathLike, *, answers: bool = False) -> None:
+        write_table(path, self.to_frame(answers=answers))
 
     def __repr__(self) -> str:
-        alerted = np.count_nonzero(self.alert_k)
-        return f"Run({len(self.subjects)} subjects, {len(self.k)} posts, {alerted} alerted)"
+        alerted, posts = np.count_nonzero(self.alert_k), self.k[self.timelines.last].sum()
+        return f"Run({len(self.subjects)} subjects, {posts} posts, {alerted} alerted)"
+
+
+def first_decisions(timelines: Timelines, alert: Bools, closing: Bools) -> tuple[Bools, Bools]:
+    """Return the alerts and the final negatives, of which only a subject's first counts."""
+    decided = timelines.ever(alert | closing)
+    alerted = alert[timelines.first_flagged(decided)][timelines.owner]
+    return decided & alerted, decided & ~alerted
+
+
+def _counts(table: Table, name: str, what: str) -> pl.Series:
+    counts = table.numbers(name)
+    is_count = counts.is_between(1, 2**31) & (counts == counts.floor())
+    table.require(is_count, f"{name} is {{}}. It counts {what}, from 1", table.text(name))
+    return counts.cast(pl.Int64)
+
+
+def _flags(table: Table, name: str) -> Bools:
+    flags = table.flags(name)
+    table.require(flags.is_not_null(), f"the {name} is blank. Write 1 or 0")
+    return flags.to_numpy()
+
+
+def _classes(table: Table) -> tuple[tuple[str, ...], Bools | None, Floats | None]:
+    """Return the classes that a run names, its predictions and its probabilities."""
+    columns = [name for name in table.frame.columns if name.strip().lower().startswith("p_")]
+    columns = columns if len(columns) > 1 else []
+    spelt = {class_key(name.strip()[2:]): name.strip()[2:] for name in columns}
+    probabilities = np.column_stack([table.numbers(name) for name in columns]) if columns else None
+    if table.find("prediction") is None:
+        return tuple(spelt.values()), None, probabilities
+
+    text = unguarded(table.text("prediction").str.strip_chars())
+    distinct = text.unique().sort()
+    named = [[one.strip() for one in cell.split(SEPARATOR) if one.strip()] for cell in distinct]
+    predicted = {class_key(name): name for names in named for name in names}
+    if len(predicted) > MOST_CLASSES or (columns and predicted.keys() - spelt.keys()):
+        raise InputError(
+            f"{table.source}: the column 'prediction' names a class without a p_ column, or over "
+            f"{MOST_CLASSES} classes. Check its spelling or, if it holds no classes, rename it."
+        )
+    spelt = spelt or predicted
+    flags = np.array([[key in map(class_key, names) for key in spelt] for names in named], bool)
+    return tuple(spelt.values()), flags[distinct.search_sorted(text)], probabilities

@@ -19,3 +19,17 @@ def scatter(**entries: NDArray[Any]) -> list[Arrays]:
     """Make a state for each subject from arrays that have a row for each."""
     rows = zip(*entries.values(), strict=True)
     return [dict(zip(entries, map(np.array, row), strict=True)) for row in rows]
+
+
+def prefixed(arrays: Arrays, prefix: str) -> Arrays:
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def under(arrays: Arrays, prefix: str) -> Arrays:
+    """Undo `prefixed`, and leave out the rest."""
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+
+
+def merged(states: Sequence[Arrays], more: Sequence[Arrays]) -> list[Arrays]:
+    """Join two parts of each subject's state."""
+    return [state | rest for state, rest in zip(states, more, strict=True)]

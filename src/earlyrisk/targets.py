@@ -1,18 +1,40 @@
 """What labels say of a subject: at risk or not, and perhaps which class, level or labels."""
 
+import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from earlyrisk.arrays import Bools, Floats, Ints
+from earlyrisk.errors import InputError, examples
 
 #: One of several classes, one of several ordered levels, or any number of labels at once.
 Kind: TypeAlias = Literal["classes", "levels", "labels"]
 
-MOST_CLASSES = 50
+MOST_CLASSES = 100
+#: Between the labels of one prediction.
+SEPARATOR = "|"
+
+
+def class_key(name: str) -> str:
+    """Return what the spellings of one class have in common."""
+    name = re.sub(r"^(-?\d+)[.,]0+$", r"\1", name.strip())
+    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+
+
+def in_order(names: Sequence[str]) -> tuple[str, ...]:
+    """Return classes with whole numbers first and by size, then by name."""
+    return tuple(
+        sorted(names, key=lambda one: (int(one) if are_numbers([one]) else np.inf, class_key(one)))
+    )
+
+
+def are_numbers(names: Sequence[str]) -> bool:
+    return all(re.fullmatch(r"-?\d{1,9}", name) for name in names)
 
 
 @dataclass(frozen=True)
@@ -24,6 +46,10 @@ class Target:
     positive: tuple[str, ...] = ("label",)
     #: Whether the labels are shares of annotators rather than 0 or 1.
     soft: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("classes", "positive"):  # JSON gives lists
+            object.__setattr__(self, name, tuple(getattr(self, name)))
 
     @property
     def has_classes(self) -> bool:
@@ -38,6 +64,21 @@ class Target:
     def alerting(self) -> Bools:
         """A flag for each class."""
         return np.isin(self.classes, self.positive)
+
+    @property
+    def level_values(self) -> Floats:
+        """Each level as a number: its name if that is one, or else its place from 0."""
+        return np.array(
+            self.classes if are_numbers(self.classes) else range(len(self.classes)), float
+        )
+
+    def including(self, classes: Sequence[str]) -> "Target":
+        """Return the target with those of the classes that it lacks, as ones that do not alert."""
+        known = set(map(class_key, self.classes))
+        new = [name for name in classes if class_key(name) not in known]
+        if new and self.kind == "levels" and not are_numbers([*self.classes, *new]):
+            raise InputError(f"The place of the level {examples(new)} is unknown. Give --levels.")
+        return replace(self, classes=in_order([*self.classes, *new])) if new else self
 
     def risk(self, shares: Floats) -> Floats:
         """Return the share for being at risk, given a column of shares for each class."""
@@ -99,11 +140,25 @@ class Labels(Mapping[str, bool]):
 
     def of(self, subjects: Sequence[str]) -> "Labels":
         """Return the labels of those of `subjects` that have one, in their order."""
-        return self.take(np.array([self._rows[one] for one in subjects if one in self._rows], int))
+        return self.take(
+            np.array([self._rows[one] for one in dict.fromkeys(subjects) if one in self], int)
+        )
+
+    def under(self, target: Target) -> "Labels":
+        """Return the same labels with the columns of a target that includes their classes."""
+        own, wanted = ([*map(class_key, one.classes)] for one in (self.target, target))
+        return Labels(self.subjects, self.shares @ np.equal.outer(own, wanted), target)
+
+    def without_classes(self) -> "Labels":
+        risk = self.target.risk(self.shares)
+        return Labels(self.subjects, risk[:, None], Target(soft=self.target.soft))
 
     @cached_property
     def _rows(self) -> dict[str, int]:
         return {subject: row for row, subject in enumerate(self.subjects)}
+
+    def __contains__(self, subject: object) -> bool:
+        return subject in self._rows
 
     def __getitem__(self, subject: str) -> bool:
         return bool(self.at_risk[self._rows[subject]])

@@ -70,6 +70,10 @@ class Timelines:
         rows = np.searchsorted((self.owner << 32) + places, subjects + reached, "right") - 1
         return np.where(rows >= self.first, rows, -1)
 
+    def first_flagged(self, flags: Bools) -> Ints:
+        """Return each subject's first flagged row, or else their last. A flag, once set, stays."""
+        return self.last - np.maximum(self.count(flags) - 1, 0)
+
     def ever(self, flags: Bools, start: Bools | None = None) -> Bools:
         """Flag each row from its subject's first flagged one on. `start` flags whole subjects."""
         earlier = None if start is None else start.astype(float)

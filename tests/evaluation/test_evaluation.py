@@ -14,7 +14,7 @@ from earlyrisk.scoring.folds import assign_folds
 
 def test_each_fold_is_a_detector_trained_without_it(cohort):
     result = er.evaluate(cohort, "tfidf", folds=3, seed=4)
-    subjects, fold = np.array(cohort.subjects), assign_folds(cohort.labelled()[1], 3, 4)
+    subjects, fold = np.array(cohort.subjects), assign_folds(cohort.labelled()[1].at_risk, 3, 4)
     for number in range(3):
         unseen = pl.col("subject").is_in(subjects[fold == number].tolist())
         training = er.Cohort.from_frame(cohort.posts.filter(~unseen), cohort.labels)

@@ -9,10 +9,11 @@ import earlyrisk as er
 from earlyrisk.demo import invented_cohort
 from earlyrisk.features import terms
 from earlyrisk.features.batch import Batch
-from earlyrisk.models import MODELS, Evidence, Tfidf, configured
+from earlyrisk.models import MODELS, Evidence, Tfidf
 from earlyrisk.models.calibration import calibrate, fit_calibration
 from earlyrisk.models.evidence import training
 from earlyrisk.models.evidence.descent import minimise_rows
+from earlyrisk.models.settings import configured
 from earlyrisk.timelines import Timelines
 
 
@@ -52,7 +53,7 @@ def test_a_blank_post_leaves_the_score_as_it_was(model, cohort, encoder):
 def test_tfidf_updates_equal_the_vector_worked_out_afresh(cohort, encoder):
     cohort, labels = cohort.labelled()
     batch, model = Batch.of(cohort, Tfidf.reads, encoder), Tfidf()
-    learned, _ = model.fit(batch, labels, 0)
+    learned, _ = model.fit(batch, labels.at_risk, 0)
     logits, _ = model.signals(learned, batch, batch.timelines.k, [{}] * len(labels))
     counts = batch.by_subject @ terms.in_vocabulary(batch.terms, learned["vocabulary"])
     afresh = terms.tfidf(counts, learned["idf"]) @ learned["weights"] + learned["bias"]

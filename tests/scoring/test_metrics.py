@@ -8,9 +8,10 @@ from sklearn import metrics as reference
 
 from earlyrisk import InputError, Run, score
 from earlyrisk.scoring.folds import assign_folds
-from earlyrisk.scoring.metrics import Outcomes
+from earlyrisk.scoring.readings import Readings
 from earlyrisk.scoring.summary import summarise
 from earlyrisk.scoring.tasks import ERISK
+from earlyrisk.targets import Labels, Target
 from earlyrisk.timelines import Timelines
 
 # A subject: label, alerted, k, score, and how often a resample draws them.
@@ -26,11 +27,15 @@ subjects = st.lists(subject, max_size=20).map(
 )
 
 
-def outcomes_of(rows):
+def readings_of(rows):
     labels, alert, k, scores, *_ = map(np.array, zip(*rows, strict=True))
     ids = list(map(str, range(len(rows))))
     run = Run(ids, Timelines.of([1] * len(rows)), k, scores, alert)
-    return Outcomes.of(run, dict(zip(ids, labels, strict=True)), ERISK)
+    return Readings.of(run, Labels(ids, 1.0 * labels[:, None], Target()), ERISK)
+
+
+def outcomes_of(rows):
+    return readings_of(rows).final
 
 
 @given(subjects)
@@ -72,23 +77,25 @@ def test_labels_that_match_no_subject_of_the_run_are_refused():
         score(run, {"7": True})
 
 
-def noisy_outcomes(seed, size=120):
+def noisy_readings(seed, size=120):
     random, labels = np.random.default_rng(seed), np.arange(size) % 3 == 0
     scores = random.normal(labels * 1.0)
-    return outcomes_of(list(zip(labels, scores > 0.5, [1] * size, scores, strict=True)))
+    return readings_of(list(zip(labels, scores > 0.5, [1] * size, scores, strict=True)))
 
 
 def test_intervals_cover_the_true_auc():
     true_auc = 0.760250  # two unit normals, one apart
-    found = [summarise({"a": noisy_outcomes(seed)}, seed).models["a"] for seed in range(40)]
+    found = [summarise({"a": noisy_readings(seed)}, seed).models["a"] for seed in range(40)]
     low, high = np.array([one.intervals["auc"] for one in found]).T
     assert ((low < true_auc) & (true_auc < high)).mean() >= 0.87
     assert 0.15 < (high - low).mean() < 0.21
 
 
 def test_differences_are_paired():
-    first = noisy_outcomes(0)
-    better = replace(first, final_score=first.final_score + 0.1 * first.labels)
+    first = noisy_readings(0)
+    better = replace(
+        first, run=replace(first.run, score=first.run.score + 0.1 * first.labels.at_risk)
+    )
     summary = summarise({"first": first, "better": better}, 0)
     assert summary.differences["better"].intervals["auc"][0] > 0
     assert summary.models["better"].intervals["auc"][0] < summary.models["first"].metrics["auc"]
@@ -96,7 +103,7 @@ def test_differences_are_paired():
 
 
 def test_the_trivial_policies():
-    trivial = summarise({"a": noisy_outcomes(0)}, 0).trivial
+    trivial = summarise({"a": noisy_readings(0)}, 0).trivial
     assert trivial["alert none"].metrics["erde50"] == pytest.approx(1 / 3)
     assert trivial["alert all"].metrics["erde50"] == pytest.approx(2 / 9)
     assert trivial["alert all"].metrics["auc"] is None

@@ -4,17 +4,15 @@ import json
 import logging
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer, echo
 
 import earlyrisk as er
 from earlyrisk.cli import options
+from earlyrisk.cli.options import with_groups
 from earlyrisk.errors import InputError
 from earlyrisk.files import check_destination
-
-if TYPE_CHECKING:
-    from earlyrisk.models import Model
 
 log = logging.getLogger(__name__)
 
@@ -69,10 +67,12 @@ def demo(
 
 
 @app.command()
+@with_groups
 def evaluate(
     data: options.Data,
+    *,
     model: Annotated[
-        str, Option(metavar="A,B", help="Models to compare: evidence, tfidf, mean-embedding.")
+        str, Option(metavar="A,B", help=f"Models to compare, from: {options.MODELS}.")
     ] = "evidence",
     folds: Annotated[
         int | None, Option(metavar="N", help="Folds of cross-validation.  [default: 5]")
@@ -83,24 +83,21 @@ def evaluate(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write run.csv, metrics.json and report.html.")
     ] = None,
+    answers: options.Answers = False,
+    rounds: options.Rounds = None,
     as_json: options.Json = False,
     labels: options.Labels = None,
     test_labels: Annotated[
         Path | None, Option(metavar="FILE", help="The same as --labels, for --test.")
     ] = None,
-    target: options.Target = None,
-    optimize: options.Optimize = None,
-    max_false_alerts: options.MaxFalseAlerts = None,
-    threshold: options.Threshold = None,
-    least_k: options.LeastK = None,
-    consecutive: options.Consecutive = None,
-    settings: options.Settings = None,
-    encoder: options.Encoder = None,
-    cache: options.Cache = None,
-    seed: options.Seed = 0,
+    labelling: options.Target,
+    release: options.Release,
+    training: options.Training,
 ) -> None:
     """Measure models on subjects that they were not trained on."""
     from earlyrisk.cli.printing import print_summary
+    from earlyrisk.columns.table import write_table
+    from earlyrisk.readers import read_cohort
 
     if test and folds is not None:
         raise InputError("--folds and --test are two ways to measure. Give one.")
@@ -108,24 +105,24 @@ def evaluate(
         raise InputError("--test-labels goes with --test. Name the test cohort too.")
     if out:
         check_destination(out, folder=True)
+    _check_output(rounds, data, labels, test, test_labels)
+    cohort = read_cohort(data, labels, labelling.options())
+    of_test = labelling.options(known=cohort.labels.target.classes)
     result = er.evaluate(
-        er.read(data, labels=labels, target=target),
-        _models(model.split(","), settings),
-        er.Threshold(
-            threshold=threshold,
-            least_k=least_k,
-            consecutive=consecutive,
-            optimize=optimize,
-            max_false_alerts=max_false_alerts,
-        ),
+        cohort,
+        training.models(model.split(",")),
+        training.chosen_policy(),
         folds=5 if folds is None else folds,
-        test=er.read(test, labels=test_labels, target=target) if test else None,
-        encoder=er.Encoder(encoder, cache=cache),
-        seed=seed,
+        test=read_cohort(test, test_labels, of_test) if test else None,
+        chunks=release.chosen(),
+        encoder=er.Encoder(training.encoder, cache=training.cache),
+        seed=training.seed,
     )
     if out:
-        result.write(out)
+        result.write(out, answers=answers)
         log.info("Wrote %s.", out)
+    if rounds:
+        write_table(rounds, result.by_round())
     if as_json:
         echo(result.to_json())
     else:
@@ -133,96 +130,100 @@ def evaluate(
 
 
 @app.command()
+@with_groups
 def train(
     data: options.Data,
+    *,
     out: Annotated[Path, Option(metavar="DETECTOR", help="The folder to save the detector in.")],
-    model: Annotated[
-        str, Option(metavar="A", help="evidence, tfidf or mean-embedding.")
-    ] = "evidence",
+    model: Annotated[str, Option(metavar="A", help=f"One of: {options.MODELS}.")] = "evidence",
     labels: options.Labels = None,
-    target: options.Target = None,
-    optimize: options.Optimize = None,
-    max_false_alerts: options.MaxFalseAlerts = None,
-    threshold: options.Threshold = None,
-    least_k: options.LeastK = None,
-    consecutive: options.Consecutive = None,
-    settings: options.Settings = None,
-    encoder: options.Encoder = None,
-    cache: options.Cache = None,
-    seed: options.Seed = 0,
+    labelling: options.Target,
+    release: options.Release,
+    training: options.Training,
 ) -> None:
     """Train a detector on a labelled cohort, and save it."""
-    from earlyrisk.storage import check_replaceable
+    from earlyrisk.detector.storage import check_replaceable
+    from earlyrisk.readers import read_cohort
 
     check_replaceable(out)
     detector = er.Detector(
-        _models([model], settings)[0],
-        er.Threshold(
-            threshold=threshold,
-            least_k=least_k,
-            consecutive=consecutive,
-            optimize=optimize,
-            max_false_alerts=max_false_alerts,
-        ),
-        encoder=er.Encoder(encoder, cache=cache),
-        seed=seed,
+        training.models([model])[0],
+        training.chosen_policy(),
+        chunks=release.chosen(),
+        encoder=er.Encoder(training.encoder, cache=training.cache),
+        seed=training.seed,
     )
-    detector.fit(er.read(data, labels=labels, target=target)).save(out)
-    log.info("Wrote %s. Its rule: %s.", out, detector.rule)
+    detector.fit(read_cohort(data, labels, labelling.options())).save(out)
+    log.info("Wrote %s. Its target: %s. Its rule: %s.", out, detector.target, detector.rule)
 
 
 @app.command()
+@with_groups
 def predict(
     detector: Annotated[Path, Argument(metavar="DETECTOR", help="A folder that train wrote.")],
     data: options.Data,
+    *,
     out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write the run to.")],
+    answers: options.Answers = False,
+    release: options.Release,
     encoder: options.Encoder = None,
     cache: options.Cache = None,
 ) -> None:
     """Replay timelines, and write the score and alert after each post."""
-    from earlyrisk.readers import read_posts, source_files
+    from earlyrisk.readers import read_posts
 
-    check_destination(out, folder=False)
-    if out.exists() and any(map(out.samefile, [*source_files(data), *detector.glob("*")])):
-        raise InputError(f"{out} is part of the input, and the run would replace it. Name another.")
-    run = er.Detector.load(detector, encoder=encoder, cache=cache).predict(read_posts(data))
-    run.write_csv(out)
+    _check_output(out, data, *detector.glob("*"))
+    loaded = er.Detector.load(detector, encoder=encoder, cache=cache)
+    run = loaded.predict(read_posts(data), chunks=release.chosen())
+    run.write_csv(out, answers=answers)
     log.info(
         "Wrote %s: %d of %d subjects alerted.", out, (run.alert_k > 0).sum(), len(run.subjects)
     )
 
 
 @app.command()
+@with_groups
 def score(
     run: Annotated[Path, Argument(metavar="RUN", help="A table of subject, k, score and alert.")],
+    *,
     labels: Annotated[Path, Option(metavar="FILE", help="A table of subject and label.")],
-    target: options.Target = None,
+    labelling: options.Target,
     task: Annotated[str, Option(metavar="NAME", help="Whose conventions to score by.")] = "erisk",
+    rounds: options.Rounds = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
 ) -> None:
     """Score a run, from earlyrisk or any other system."""
     from earlyrisk.cli.printing import print_summary
+    from earlyrisk.columns.table import write_table
     from earlyrisk.readers import read_label_file
-    from earlyrisk.scoring.metrics import Outcomes
+    from earlyrisk.scoring.readings import Readings
     from earlyrisk.scoring.summary import summarise
     from earlyrisk.scoring.tasks import find_task
 
+    _check_output(rounds, run, labels)
     rows = er.read_run(run)
-    outcomes = Outcomes.of(rows, read_label_file(labels, target, rows.subjects), find_task(task))
+    truth = read_label_file(labels, labelling.options(known=rows.classes), rows.subjects)
+    readings = Readings.of(rows, truth, find_task(task))
+    if rounds:
+        write_table(rounds, readings.by_round())
     if as_json:
-        log.info(outcomes.task.conventions)
-        echo(json.dumps(outcomes.metrics(), indent=2))
+        log.info(readings.task.conventions)
+        echo(json.dumps(readings.metrics(), indent=2))
     else:
-        summary = summarise({"run": outcomes}, seed)
+        summary = summarise({"run": readings}, seed)
         print_summary(
             summary, f"{run}: {summary.subjects:,} subjects, {summary.at_risk:,} at risk."
         )
 
 
-def _models(names: list[str], settings: list[str] | None) -> list["Model"]:
-    from earlyrisk.models import find_model
-    from earlyrisk.models.settings import configured
+def _check_output(file: Path | None, *inputs: Path | None) -> None:
+    """Refuse a file that cannot be written, or that is one of those to be read."""
+    from earlyrisk.readers import source_files
 
-    pairs = dict(setting.partition("=")[::2] for setting in settings or [])
-    return configured([find_model(name.strip()) for name in names], pairs)
+    if file is None:
+        return
+    check_destination(file, folder=False)
+    sources = [source for path in inputs if path for source in source_files(path)]
+    if file.exists() and any(map(file.samefile, sources)):
+        raise InputError(f"{file} is part of the input, and would be replaced. Name another.")

@@ -1,9 +1,30 @@
 """The arguments and options that commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+
+import earlyrisk as er
+from earlyrisk.errors import InputError
+
+if TYPE_CHECKING:
+    from earlyrisk.columns.labels import LabelOptions
+    from earlyrisk.policies import Policy
+
+MODELS = (
+    "evidence, tfidf, mean-embedding, anchor-transformer, feature-forest, doc2vec, "
+    "forest-doc2vec, ss3"
+)
+
+
+def _option(metavar: str, help: str, *names: str, **more: Any) -> Any:
+    return Option(*names, metavar=metavar, help=help, **more)
+
 
 Data = Annotated[
     Path,
@@ -13,42 +34,126 @@ Data = Annotated[
     ),
 ]
 Labels = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="A table of subject and label, if not the folder's labels.csv."),
-]
-Target = Annotated[
-    str | None, Option(metavar="COLUMN", help="The column of labels, if not 'label'.")
-]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="A model's setting; MODEL.KEY for one of several."),
+    Path | None, _option("FILE", "A table of subject and label, if not the folder's labels.csv.")
 ]
 Encoder = Annotated[
-    str | None,
-    Option(metavar="NAME|DIR", help="A sentence-transformers model, on the hub or in a folder."),
+    str | None, _option("NAME|DIR", "A sentence-transformers model, on the hub or in a folder.")
 ]
 Cache = Annotated[
-    Path | None,
-    Option(metavar="DIR", help="Keep embeddings here between runs. They are personal data."),
+    Path | None, _option("DIR", "Keep embeddings here between runs. They are personal data.")
 ]
-Seed = Annotated[int, Option(metavar="N", min=0, help="Seeds the folds and the resamples.")]
+Seed = Annotated[int, _option("N", "Seeds the folds and the resamples.", min=0)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Answers = Annotated[
+    bool, Option("--answers", help="Add each round's own answer to the run, to score as revisable.")
+]
+Rounds = Annotated[
+    Path | None, _option("FILE", "Write every metric after each round to this CSV file.")
+]
 
-Optimize = Annotated[
-    str | None,
-    Option(
-        metavar="METRIC",
-        help="Tune the policy for macro-f1 (the default), erde5, erde30, erde50 or f-latency.",
-    ),
-]
-MaxFalseAlerts = Annotated[
-    float | None,
-    Option(
-        metavar="SHARE", help="Set the threshold to alert about this share of controls at most."
-    ),
-]
-Threshold = Annotated[float | None, Option(metavar="SCORE", help="Fix the threshold.")]
-LeastK = Annotated[int | None, Option(metavar="K", help="Fix the first post that may alert.")]
-Consecutive = Annotated[
-    int | None, Option(metavar="N", help="Fix how many rounds in a row must reach the threshold.")
-]
+
+@dataclass(frozen=True)
+class Target:
+    target: Annotated[
+        str | None, _option("COLUMNS", "The column of labels, if not 'label'; or several, as A,B.")
+    ] = None
+    positive: Annotated[str | None, _option("A,B", "The classes or levels that alert.")] = None
+    levels: Annotated[str | None, _option("A,B,C", "Ordered levels, lowest first.")] = None
+    kind: Annotated[
+        str | None, _option("NAME", "classes, levels or labels, if the values suggest another.")
+    ] = None
+
+    def options(self, known: tuple[str, ...] = ()) -> "LabelOptions":
+        from earlyrisk.columns.labels import LabelOptions
+
+        return LabelOptions(self.target, self.positive, self.kind, self.levels, known)
+
+
+@dataclass(frozen=True)
+class Release:
+    chunks: Annotated[
+        int | None, _option("N", "Release each timeline in N chunks, as eRisk 2018 did with 10.")
+    ] = None
+    close_below: Annotated[
+        float | None, _option("SCORE", "With --chunks, a score under this is a final negative.")
+    ] = None
+
+    def chosen(self) -> "er.Chunks | None":
+        if self.chunks is None and self.close_below is not None:
+            raise InputError("--close-below goes with --chunks. Give that too.")
+        return None if self.chunks is None else er.Chunks(self.chunks, self.close_below)
+
+
+@dataclass(frozen=True)
+class Training:
+    policy: Annotated[
+        str | None, _option("NAME", "threshold, four-step or cohort-rank, if not the model's own.")
+    ] = None
+    optimize: Annotated[
+        str | None,
+        _option("METRIC", "Tune a threshold for macro-f1, erde5, erde30, erde50 or f-latency."),
+    ] = None
+    max_false_alerts: Annotated[
+        float | None,
+        _option("SHARE", "Set a threshold to alert about this share of controls at most."),
+    ] = None
+    threshold: Annotated[float | None, _option("SCORE", "Fix the threshold.")] = None
+    least_k: Annotated[int | None, _option("K", "Fix the first post that may alert.")] = None
+    consecutive: Annotated[
+        int | None, _option("N", "Fix how many rounds in a row must reach the threshold.")
+    ] = None
+    settings: Annotated[
+        list[str] | None,
+        _option("KEY=VALUE", "A model's setting; MODEL.KEY for one of several.", "--set"),
+    ] = None
+    encoder: Encoder = None
+    cache: Cache = None
+    seed: Seed = 0
+
+    def models(self, names: list[str]) -> list["er.Model"]:
+        from earlyrisk.models import find_model
+        from earlyrisk.models.settings import configured
+
+        pairs = dict(setting.partition("=")[::2] for setting in self.settings or [])
+        return configured([find_model(name.strip()) for name in names], pairs)
+
+    def chosen_policy(self) -> "str | Policy | None":
+        threshold = er.Threshold(
+            threshold=self.threshold,
+            least_k=self.least_k,
+            consecutive=self.consecutive,
+            optimize=self.optimize,
+            max_false_alerts=self.max_false_alerts,
+        )
+        if threshold == er.Threshold():
+            return self.policy
+        if self.policy not in (None, threshold.name):
+            raise InputError(
+                f"--policy {self.policy} has no threshold to tune or fix. Leave out either."
+            )
+        return threshold
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass above as one argument. Typer sees its fields as options."""
+    parameters = inspect.signature(command).parameters
+    groups = {
+        name: inspect.signature(one.annotation).parameters
+        for name, one in parameters.items()
+        if one.annotation in (Target, Release, Training)
+    }
+
+    @functools.wraps(command)
+    def flat(**values: Any) -> None:
+        for name, fields in groups.items():
+            values[name] = parameters[name].annotation(**{key: values.pop(key) for key in fields})
+        command(**values)
+
+    spread = [
+        field.replace(kind=field.KEYWORD_ONLY)
+        for name, one in parameters.items()
+        for field in groups.get(name, {name: one}).values()
+    ]
+    vars(flat)["__signature__"] = inspect.Signature(spread)
+    flat.__annotations__ = {field.name: field.annotation for field in spread}
+    return flat

@@ -3,11 +3,13 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NoReturn, Self
 
 import polars as pl
 
 from earlyrisk.errors import InputError, examples
+from earlyrisk.files import PathLike, check_destination, draft_of
 
 #: Other names that a column goes by. They count only where the proper name is absent.
 OTHER_NAMES = {
@@ -26,13 +28,39 @@ OTHER_NAMES = {
 }
 _FLAGS = dict.fromkeys(["1", "true", "yes", "y", "sí", "si", "verdadero", "是"], True)
 _FLAGS |= dict.fromkeys(["0", "false", "no", "n", "falso", "否"], False)
-_BLANKS = ["", "na", "n/a", "<na>", "nan", "none", "null"]
+BLANKS = ["", "na", "n/a", "<na>", "nan", "none", "null"]
 _NAME_LIKE = re.compile(r"[\w.-]{1,30}", re.ASCII)
+# A spreadsheet would run such a cell as a formula, so it is written behind an apostrophe.
+# Cells that already look so guarded get one too, and every cell reads back unchanged.
+_FORMULA = r"'*(?:[=+@]|-$|-.*[^0-9])"
 
 
 def plain_name(name: str) -> str:
     """Return a column's name regardless of case, spaces and hyphens."""
     return re.sub(r"[\s-]+", "_", name.strip().lower())
+
+
+def as_flags(text: pl.Series) -> pl.Series:
+    """Return booleans, with null for what is no spelling of 0 or 1."""
+    plain = text.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "$1")
+    return plain.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
+
+
+def as_numbers(text: pl.Series) -> pl.Series:
+    """Return floats, with null for what is no number. A comma is a decimal point."""
+    return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+
+def write_table(path: PathLike, frame: pl.DataFrame) -> None:
+    """Write a CSV file with no cell that a spreadsheet would take for a formula."""
+    check_destination(Path(path), folder=False)
+    with draft_of(Path(path)) as draft:
+        guarded = pl.col(pl.String).str.replace(f"(?s)^({_FORMULA})", "'$1")
+        frame.with_columns(guarded).write_csv(draft)
+
+
+def unguarded(text: pl.Series) -> pl.Series:
+    return text.str.replace(f"(?s)^'({_FORMULA})", "$1")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +85,9 @@ class Table:
         if not filled.len() or not filled.any():
             raise InputError(f"{source}: there are no rows of data. Is this the right table?")
         return cls(frame.filter(filled), source, filled.arg_true() + first_row)
+
+    def take(self, indices: pl.Series) -> "Table":
+        return Table(self.frame[indices], self.source, self.rows[indices])
 
     def find(self, name: str) -> pl.Series | None:
         """Return the column that goes by this name, if there is one."""
@@ -98,19 +129,18 @@ class Table:
     def flags(self, name: str) -> pl.Series:
         """Return a column of 0 and 1, however spelt, as booleans with null for blanks."""
         text = self.text(name).str.strip_chars()
-        plain = text.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "$1")
-        flags = plain.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
+        flags = as_flags(text)
         self.require(
-            flags.is_not_null() | plain.is_in(_BLANKS),
+            flags.is_not_null() | text.str.to_lowercase().is_in(BLANKS),
             f"{name!r} is {{}}. Write 1 or 0 (or yes or no, true or false)",
             text,
         )
         return flags
 
     def numbers(self, name: str) -> pl.Series:
-        """Return a column of finite numbers. A comma is a decimal point."""
+        """Return a column of finite numbers."""
         text = self.text(name).str.strip_chars()
-        numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        numbers = as_numbers(text)
         self.require(numbers.is_finite(), f"{name!r} is {{}}. Write a number", text)
         return numbers
 

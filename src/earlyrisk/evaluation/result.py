@@ -7,13 +7,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from earlyrisk.files import PathLike, check_destination, draft_of, write_text
-from earlyrisk.policies import Threshold
+from earlyrisk.policies import Policy
 from earlyrisk.report import render
-from earlyrisk.report.tables import INTERVALS, headlines, ranking_table, tables
+from earlyrisk.report.tables import INTERVALS, headlines, ranking_table, rounds_table, tables
 from earlyrisk.run import Run
 from earlyrisk.scoring.bootstrap import Intervals
 from earlyrisk.scoring.metrics import Metrics
+from earlyrisk.scoring.readings import Readings, by_round
 from earlyrisk.scoring.summary import Summary
 
 
@@ -24,10 +27,11 @@ class Evaluation:
     summary: Summary
     runs: dict[str, Run]
     #: The rule that each training fold settled on.
-    rules: dict[str, list[Threshold]]
+    rules: dict[str, list[Policy]]
     #: What is needed to repeat it.
     settings: dict[str, Any]
     description: str
+    readings: dict[str, Readings]
 
     @property
     def metrics(self) -> Metrics:
@@ -40,6 +44,10 @@ class Evaluation:
     @property
     def run(self) -> Run:
         return next(iter(self.runs.values()))
+
+    def by_round(self) -> pl.DataFrame:
+        """Return every metric after each round, in a row for each model, round and reading."""
+        return by_round(self.readings)
 
     def to_json(self) -> str:
         rules = {
@@ -61,7 +69,11 @@ class Evaluation:
             "report.html",
             description=self.description,
             headlines=headlines(self.summary),
-            tables=[*tables(self.summary), ranking_table(self.summary)],
+            tables=[
+                *tables(self.summary),
+                rounds_table(self.readings),
+                ranking_table(self.summary),
+            ],
             intervals=INTERVALS,
             conventions=self.summary.conventions,
             version=version("earlyrisk"),
@@ -70,7 +82,7 @@ class Evaluation:
     def write_html(self, path: PathLike) -> None:
         write_text(path, self.to_html())
 
-    def write(self, folder: PathLike) -> None:
+    def write(self, folder: PathLike, *, answers: bool = False) -> None:
         """Write run.csv (run-MODEL.csv for several models), metrics.json and report.html."""
         check_destination(Path(folder), folder=True)
         with ExitStack() as drafts:  # no file is replaced until all are written
@@ -80,7 +92,8 @@ class Evaluation:
                 return drafts.enter_context(draft_of(Path(folder, name)))
 
             for name, run in self.runs.items():
-                run.write_csv(draft(f"run-{name}.csv" if len(self.runs) > 1 else "run.csv"))
+                file = f"run-{name}.csv" if len(self.runs) > 1 else "run.csv"
+                run.write_csv(draft(file), answers=answers)
             draft("metrics.json").write_text(self.to_json() + "\n", "utf-8")
             draft("report.html").write_text(self.to_html(), "utf-8")
 

@@ -1,6 +1,5 @@
-"""Cross-validation by subject, or one test cohort."""
+"""Fit and replay models on each fold of a split, and score them."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,30 +9,25 @@ from itertools import product
 
 import joblib
 import numpy as np
-import polars as pl
 from threadpoolctl import threadpool_limits
 
-from earlyrisk.arrays import Bools, Ints
+from earlyrisk.arrays import Ints
 from earlyrisk.cohort import Cohort
-from earlyrisk.detector import FEWEST_PER_CLASS, Detector
-from earlyrisk.errors import InputError, examples
+from earlyrisk.detector import Detector
+from earlyrisk.errors import InputError
 from earlyrisk.evaluation.result import Evaluation
+from earlyrisk.evaluation.split import Split
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.files import PathLike
 from earlyrisk.models import Model
-from earlyrisk.policies import Threshold
+from earlyrisk.policies import Chunks, Policy
 from earlyrisk.progress import progress
 from earlyrisk.run import Run
-from earlyrisk.scoring.folds import assign_folds
-from earlyrisk.scoring.metrics import Outcomes
+from earlyrisk.scoring.readings import Readings
 from earlyrisk.scoring.summary import summarise
 from earlyrisk.scoring.tasks import ERISK
 
-log = logging.getLogger(__name__)
-
-#: The fold of a subject that is only ever trained on.
-_UNSCORED = -1
 #: Each job copies its part of the embeddings. Jobs run side by side up to so many bytes of them.
 _BYTES_AT_ONCE = 2 * 2**30
 
@@ -41,56 +35,44 @@ _BYTES_AT_ONCE = 2 * 2**30
 def evaluate(
     cohort: Cohort,
     model: str | Model | Sequence[str | Model] = "evidence",
-    policy: Threshold | None = None,
+    policy: str | Policy | None = None,
     *,
     folds: int = 5,
     test: Cohort | None = None,
+    chunks: int | Chunks | None = None,
     encoder: Encoder | PathLike | None = None,
     seed: int = 0,
 ) -> Evaluation:
     """Score one model or several, on the same folds of `cohort` or else on `test`.
 
-    Everything learned, the policy included, comes from the training subjects of each fold.
+    Each goes with `policy` or else with its own. Everything learned, the policy included, comes
+    from the training subjects of each fold.
     """
     encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
-    models = [model] if isinstance(model, str | Model) else model
-    detectors = _by_name([Detector(one, policy, encoder=encoder, seed=seed) for one in models])
-    scored, labels = cohort.labelled()
-    notes = [cohort.unmatched]
-    if test is None:
-        posts, fold = scored, _folds(labels, folds, seed)
-        protocol = f"{folds}-fold cross-validation by subject"
-    else:
-        training, (scored, test_labels) = scored, test.labelled()
-        posts = _side_by_side(training, scored)
-        fold = np.repeat([_UNSCORED, 0], [len(labels), len(test_labels)])
-        protocol = f"A test after training on {len(labels):,} subjects"
-        notes.append(test.unmatched)
-        if shared := len(training.labels.keys() & scored.labels.keys()):
-            notes.append(
-                f"{shared} id(s) are in both cohorts: if they name the same people, these "
-                "figures are too good."
-            )
-            log.warning(notes[-1])
-        labels = np.hstack([labels, test_labels])
-    first = next(iter(detectors.values()))
-    for number in range(fold.max() + 1):
-        first.check(labels[fold != number])
+    asked = [model] if isinstance(model, str | Model) else model
+    detectors = _by_name(
+        [Detector(one, policy, chunks=chunks, encoder=encoder, seed=seed) for one in asked]
+    )
+    split = Split.in_folds(cohort, folds, seed) if test is None else Split.apart(cohort, test)
+    for detector, (seen, _) in product(detectors.values(), split.folds):
+        detector.check(split.labels.take(seen))
+    models = {name: one.model.suited_to(split.training) for name, one in detectors.items()}
+    features = {feature for one in models.values() for feature in one.reads}
+    extractors = [extractor for one in models.values() for extractor in one.extractors()]
+    batch = Batch.of(split.posts, features, encoder, extractors)
+    runs, rules = _run_folds(detectors, models, batch, split)
 
-    features = {feature for one in detectors.values() for feature in one.model.reads}
-    batch = Batch.of(posts, features, encoder)
-    runs, rules = _run_folds(detectors, batch, labels, fold, scored)
-    outcomes = {
-        name: Outcomes.of(
-            run, scored.labels, ERISK, may_be_probability=detectors[name].model.gives_probability
+    readings = {
+        name: Readings.of(
+            run, split.scored.labels, ERISK, may_be_probability=models[name].gives_probability
         )
         for name, run in runs.items()
     }
-    summary = summarise(outcomes, seed)
-    uses_encoder = any(one.model.uses_encoder for one in detectors.values())
+    summary, first = summarise(readings, seed), next(iter(detectors.values()))
+    release = f", released in {first.chunks}" if first.chunks else ""
     description = (
-        f"{protocol}, seed {seed}: {summary.subjects:,} subjects, {summary.at_risk:,} at risk, "
-        f"{summary.posts:,} posts. Policy: {first.policy}."
+        f"{split.protocol}, seed {seed}: {summary.subjects:,} subjects, {summary.at_risk:,} at "
+        f"risk, {summary.posts:,} posts{release}. {_policies(detectors)}"
     )
     return Evaluation(
         summary=summary,
@@ -99,11 +81,16 @@ def evaluate(
         settings={
             "folds": int(folds) if test is None else None,
             "seed": first.seed,
-            "models": {name: asdict(one.model) for name, one in detectors.items()},
+            "chunks": asdict(first.chunks) if first.chunks else None,
+            "models": {name: asdict(one) for name, one in models.items()},
             "policy": asdict(first.policy),
-            "encoder": encoder.fingerprint if uses_encoder else None,
+            "policies": {name: asdict(one.policy) for name, one in detectors.items()},
+            "encoder": encoder.fingerprint
+            if any(one.uses_encoder for one in models.values())
+            else None,
         },
-        description=" ".join(filter(None, [description, *notes])),
+        description=" ".join(filter(None, [description, *split.notes])),
+        readings=readings,
     )
 
 
@@ -118,69 +105,43 @@ def _by_name(detectors: list[Detector]) -> dict[str, Detector]:
     return named
 
 
-def _folds(labels: Bools, folds: int, seed: int) -> Ints:
-    if folds < 2:
-        raise InputError(f"Cross-validation needs 2 folds or more, not {folds}.")
-    # Each fold needs one of each class to score, and must leave enough to train on.
-    needed = max(folds, -(-FEWEST_PER_CLASS * folds // (folds - 1)))
-    if min(labels.sum(), (~labels).sum()) < needed:
-        raise InputError(
-            f"{folds} folds need at least {needed} subjects of each class, and there are "
-            f"{labels.sum()} at risk and {(~labels).sum()} controls. "
-            + ("Use fewer folds, or add subjects." if needed == folds else "Add subjects.")
-        )
-    return assign_folds(labels, folds, seed)
-
-
-def _side_by_side(training: Cohort, test: Cohort) -> Cohort:
-    """Join the two, so that they are encoded together. One id may name two people."""
-    known = training.posts.select("subject", "text").unique().with_columns(seen=True)
-    written = test.posts.filter(pl.col("text") != "").join(known, ["subject", "text"], how="left")
-    shares = written.group_by("subject").agg(pl.col("seen").is_not_null().mean()).sort("subject")
-    if (repeated := shares.filter(pl.col("seen") >= 0.5)["subject"]).len():
-        raise InputError(
-            f"{repeated.len()} subject(s) are in both the training and the test cohort, with the "
-            f"same id and posts: {examples(repeated)}. Take them out of one."
-        )
-    parts = [
-        one.posts.with_columns(subject=pl.lit(side) + pl.col("subject"))
-        for side, one in (("0", training), ("1", test))
-    ]
-    return Cohort(pl.concat(parts, how="diagonal"), {})
+def _policies(detectors: dict[str, Detector]) -> str:
+    policies = {name: str(one.policy) for name, one in detectors.items()}
+    if len(set(policies.values())) == 1:
+        return f"Policy: {next(iter(policies.values()))}."
+    return "Policies: " + "; ".join(f"for {name}, {one}" for name, one in policies.items()) + "."
 
 
 def _run_folds(
-    detectors: dict[str, Detector], batch: Batch, labels: Bools, fold: Ints, scored: Cohort
-) -> tuple[dict[str, Run], dict[str, list[Threshold]]]:
-    def fit_and_replay(job: tuple[str, int]) -> tuple[Run, Threshold]:
-        name, number = job
-        seen, unseen = np.flatnonzero(fold != number), np.flatnonzero(fold == number)
-        detector = copy(detectors[name]).fit_batch(batch.take(seen), labels[seen])
-        run, _ = detector.advance_batch(batch.take(unseen), unseen.astype(str).tolist(), {})
+    detectors: dict[str, Detector], models: dict[str, Model], batch: Batch, split: Split
+) -> tuple[dict[str, Run], dict[str, list[Policy]]]:
+    def fit_and_replay(job: tuple[str, tuple[Ints, Ints]]) -> tuple[Run, Policy]:
+        name, (seen, unseen) = job
+        detector = copy(detectors[name])
+        detector.fit_batch(models[name], batch.take(seen), split.labels.take(seen))
+        if split.scored is not split.training:
+            detector.check_cohort(split.scored)
+        run = detector.predict_batch(batch.take(unseen), unseen.astype(str).tolist())
         report(1)
         return run, detector.rule
 
-    jobs = list(product(detectors, range(fold.max() + 1)))
+    jobs = list(product(detectors, split.folds))
     # Fits run faster side by side than on many BLAS threads each.
     cores = joblib.cpu_count()
-    at_once = max(1, min(cores, len(jobs), _BYTES_AT_ONCE // (batch.embeddings.nbytes + 1)))
+    at_once = max(1, min(cores, len(jobs), _BYTES_AT_ONCE // (batch.nbytes + 1)))
     with (
         progress("Training and replaying", len(jobs)) as report,
         threadpool_limits(cores // at_once),
         ThreadPoolExecutor(at_once) as workers,
     ):
-        results = list(workers.map(fit_and_replay, jobs))
+        results = workers.map(fit_and_replay, jobs)
+        by_model = {name: [next(results) for _ in split.folds] for name in detectors}
 
-    timelines = scored.timelines
-    fold_of_post = fold[fold != _UNSCORED][timelines.owner]
-    size = len(fold_of_post)
-    runs = {
-        name: Run(scored.subjects, timelines, timelines.k, np.empty(size), np.empty(size, bool))
-        for name in detectors
-    }
-    rules: dict[str, list[Threshold]] = {name: [] for name in detectors}
-    for (name, number), (part, rule) in zip(jobs, results, strict=True):
-        runs[name].score[fold_of_post == number] = part.score
-        runs[name].alert[fold_of_post == number] = part.alert
-        rules[name].append(rule)
-    return runs, rules
+    places = np.hstack([unseen for _, unseen in split.folds])
+    return (
+        {
+            name: Run.joined([run for run, _ in folds], split.scored.subjects, places)
+            for name, folds in by_model.items()
+        },
+        {name: [rule for _, rule in folds] for name, folds in by_model.items()},
+    )

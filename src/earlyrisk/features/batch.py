@@ -101,6 +101,12 @@ class Batch:
     def __getitem__(self, extractor: Extractor[Rows]) -> Rows:
         return cast(Rows, self.extracted[extractor])
 
+    @property
+    def nbytes(self) -> int:
+        """The size of its dense features, which are the bulk of it."""
+        rows = [self.embeddings, *self.extracted.values()]
+        return sum(one.nbytes for one in rows if isinstance(one, np.ndarray))
+
     @cached_property
     def sentence_owner(self) -> Ints:
         """Each sentence's subject."""

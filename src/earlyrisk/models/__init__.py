@@ -1,12 +1,12 @@
 """The models, by name."""
 
 from earlyrisk.errors import InputError
-from earlyrisk.models.base import Model
+from earlyrisk.models.base import ClassModel, Model
 from earlyrisk.models.evidence import Evidence
 from earlyrisk.models.mean_embedding import MeanEmbedding
 from earlyrisk.models.tfidf import Tfidf
 
-__all__ = ["MODELS", "Evidence", "MeanEmbedding", "Model", "Tfidf", "find_model"]
+__all__ = ["MODELS", "ClassModel", "Evidence", "MeanEmbedding", "Model", "Tfidf", "find_model"]
 
 MODELS: dict[str, type[Model]] = {model.name: model for model in (Evidence, Tfidf, MeanEmbedding)}
 

@@ -34,8 +34,6 @@ class Model(ABC):
     #: What it tells its policy besides the score. With any, scores have a row for each post: the
     #: score, then these.
     signal_names: ClassVar[tuple[str, ...]] = ()
-    #: Whether `fit` takes soft labels as they are. If not, it gets the annotators' majority.
-    learns_shares: ClassVar[bool] = False
     #: How many folds give the out-of-fold scores, where `fit` gives none.
     tuning_folds: ClassVar[int] = INNER_FOLDS
 
@@ -78,6 +76,10 @@ class Model(ABC):
         A model that cross-validates as it learns also returns the out-of-fold score of each
         post, which the policy is tuned on. For None, the detector works those out if need be.
         """
+
+    def fit_shares(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, Floats | None]:
+        """`fit`, on the share of annotators who saw a risk. By default, their majority's label."""
+        return self.fit(batch, shares >= 0.5, seed)
 
     @abstractmethod
     def advance(

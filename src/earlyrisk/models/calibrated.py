@@ -14,7 +14,7 @@ from earlyrisk.models.base import Folds, Model, held_out
 from earlyrisk.models.calibration import calibrate, fit_calibration
 from earlyrisk.models.settings import check_settings
 from earlyrisk.scoring.folds import inner_folds
-from earlyrisk.states import gather, scatter
+from earlyrisk.states import gather, merged, scatter
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,14 @@ class CalibratedModel(Model):
 
     gives_probability = True
     #: Each signal's part in the blend, before the data has its say.
-    shares: ClassVar[tuple[float, ...]] = (1.0,)
+    blend: ClassVar[tuple[float, ...]] = (1.0,)
 
     @abstractmethod
-    def learn(self, batch: Batch, labels: Bools, training: Bools) -> tuple[Arrays, Arrays]:
+    def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
         """Return what all folds share, which no label may inform, and what has a row a fold.
 
-        `training` has a row for each fold, and flags the subjects that it may learn from.
+        `risk` is each subject's label or share. `training` has a row for each fold, and
+        flags the subjects that it may learn from.
         """
 
     @abstractmethod
@@ -55,24 +56,27 @@ class CalibratedModel(Model):
         check_settings(self)
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, Floats]:
-        has_text = batch.sentence_counts > 0
+        return self.fit_shares(batch, labels.astype(float), seed)
+
+    def fit_shares(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, Floats]:
+        labels, has_text = shares >= 0.5, batch.sentence_counts > 0
         if not has_text.any():
             raise InputError("Every post is blank. Check that the column 'text' holds the posts.")
         training = inner_folds(labels, seed)
-        shared, by_fold = self.learn(batch, labels, training)
+        shared, by_fold = self.learn(batch, shares, training)
         folds = [
             (shared | {name: rows[fold] for name, rows in by_fold.items()}, ~seen)
             for fold, seen in enumerate(training)
         ]
         written = _written(batch, [{}] * len(labels))
-        signals = np.empty((len(written), len(self.shares)))
+        signals = np.empty((len(written), len(self.blend)))
         for learned, unseen, posts in held_out(folds, batch):
             states: list[Arrays] = [{}] * len(unseen.timelines)
             signals[posts] = self.signals(learned, unseen, written[posts], states)[0]
 
-        at_risk = labels[batch.timelines.owner]
+        risk = shares[batch.timelines.owner]
         calibration = fit_calibration(
-            signals[has_text], written[has_text], at_risk[has_text], np.array(self.shares)
+            signals[has_text], written[has_text], risk[has_text], np.array(self.blend)
         )
         calibration = self.extrapolate(calibration, folds, batch, labels, seed)
         mean = {name: np.asarray(rows.mean(axis=0)) for name, rows in by_fold.items()}
@@ -84,8 +88,7 @@ class CalibratedModel(Model):
         written = _written(batch, states)
         signals, new_states = self.signals(learned, batch, written, states)
         counts = scatter(written=written[batch.timelines.last])
-        new_states = [state | count for state, count in zip(new_states, counts, strict=True)]
-        return calibrate(learned, signals, written), new_states
+        return calibrate(learned, signals, written), merged(new_states, counts)
 
 
 def _written(batch: Batch, states: Sequence[Arrays]) -> Ints:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from earlyrisk.arrays import Arrays, Bools, Floats, Ints
+from earlyrisk.arrays import Arrays, Floats, Ints
 
 # Penalties, in subjects' worth of evidence, so that they matter in small cohorts only.
 _PULL_TO_SHARES = 2.0
@@ -18,17 +18,14 @@ _PULL_TO_NEIGHBOURS = 4.0
 _FLOOR = 0.2
 
 
-def fit_calibration(signals: Floats, k: Ints, labels: Bools, shares: Floats) -> Arrays:
+def fit_calibration(signals: Floats, k: Ints, labels: Floats, shares: Floats) -> Arrays:
     """Fit on out-of-fold signals, with a row for each post and timelines laid end to end.
 
     `shares` is the blend expected beforehand.
     """
     knots = _knots(k)
     nearness = _nearness(k, knots)
-    # Weighted by 1/k, each subject counts about once at each knot. The whole timeline counts once
-    # more, as its score is the one that stands.
-    is_last = np.append(k[1:], 1) == 1
-    weight = 1 / k / np.log(4) + is_last
+    weight = post_weights(k)
     centre = np.average(signals, axis=0, weights=weight)
     spread = np.sqrt(np.average((signals - centre) ** 2, axis=0, weights=weight)).clip(1e-6)
     inputs = np.column_stack([(signals - centre) / spread, np.ones(len(k))])
@@ -55,6 +52,15 @@ def fit_calibration(signals: Floats, k: Ints, labels: Bools, shares: Floats) -> 
     blend = minimize(objective, start, jac=True, bounds=bounds).x.reshape(len(knots), -1)
     weights = blend[:, :-1] / spread
     return {"knots": knots, "blend": weights, "baseline": blend[:, -1] - weights @ centre}
+
+
+def post_weights(k: Ints) -> Floats:
+    """Weighted by 1/k, each subject counts about once at each knot.
+
+    The whole timeline counts once more, as its score is the one that stands.
+    """
+    weights: Floats = 1 / k / np.log(4) + (np.append(k[1:], 1) == 1)
+    return weights
 
 
 def calibrate(learned: Arrays, signals: Floats, k: Ints) -> Floats:

@@ -20,11 +20,11 @@ class MeanEmbedding(CalibratedModel):
 
     l2: float = 1.0
 
-    def learn(self, batch: Batch, labels: Bools, training: Bools) -> tuple[Arrays, Arrays]:
+    def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
         totals = (batch.timelines.totals @ _mean_by_post(batch)) @ batch.embeddings
         means = totals / batch.timelines.count(batch.sentence_counts > 0).clip(1)[:, None]
         centre, spread = means.mean(axis=0), means.std(axis=0).clip(1e-6) * np.sqrt(means.shape[1])
-        weights, bias = fit_logistic((means - centre) / spread, labels, training, self.l2)
+        weights, bias = fit_logistic((means - centre) / spread, risk, training, self.l2)
         weights /= spread
         return {}, {"weights": weights, "offset": -weights @ centre, "bias": bias}
 

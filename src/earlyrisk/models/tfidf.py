@@ -29,11 +29,11 @@ class Tfidf(CalibratedModel):
 
     l2: float = 0.1
 
-    def learn(self, batch: Batch, labels: Bools, training: Bools) -> tuple[Arrays, Arrays]:
+    def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
         vocabulary = choose_vocabulary(batch.terms, batch.sentence_owner)
         counts = batch.by_subject @ in_vocabulary(batch.terms, vocabulary)
         idf = inverse_frequency(counts)
-        weights, bias = fit_logistic(tfidf(counts, idf).astype(float), labels, training, self.l2)
+        weights, bias = fit_logistic(tfidf(counts, idf).astype(float), risk, training, self.l2)
         return {"vocabulary": vocabulary, "idf": idf}, {"weights": weights, "bias": bias}
 
     def signals(

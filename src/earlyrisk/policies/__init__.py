@@ -2,12 +2,14 @@
 
 from earlyrisk.errors import InputError
 from earlyrisk.policies.base import Policy, Rounds
+from earlyrisk.policies.chunks import Chunks
 from earlyrisk.policies.cohort_rank import CohortRank
 from earlyrisk.policies.steps import Step, Steps, four_steps
 from earlyrisk.policies.threshold import Threshold
 
 __all__ = [
     "POLICIES",
+    "Chunks",
     "CohortRank",
     "Policy",
     "Rounds",

@@ -25,8 +25,9 @@ class Rounds:
         return self.signals["score"]
 
 
+@dataclass(frozen=True)
 class Policy(ABC):
-    """A frozen dataclass of settings that JSON can store. The first yes is the alert."""
+    """Its fields are settings that JSON can store. The first yes is the alert."""
 
     name: ClassVar[str]
     #: Whether an answer hangs on the other subjects' scores.

@@ -34,7 +34,7 @@ class CohortRank(Policy):
         object.__setattr__(self, "least_k", int(self.least_k))
 
     def __str__(self) -> str:
-        return f"alert at a score over the cohort's median + {self.gamma:g} MAD, from k = {self.least_k}"
+        return f"alert over the cohort's median score + {self.gamma:g} MAD, from k = {self.least_k}"
 
     def answer(self, rounds: Rounds, states: Sequence[Arrays]) -> tuple[Bools, list[Arrays]]:
         bars = self._bars(rounds, np.array([state.get("score", np.nan) for state in states]))

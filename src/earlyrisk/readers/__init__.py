@@ -5,24 +5,39 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.labels import read_labels
+from earlyrisk.columns.labels import LabelOptions, Names, read_labels
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
 from earlyrisk.readers.table import FORMATS, read_table
 from earlyrisk.run import Run
+from earlyrisk.targets import Labels
 
 log = logging.getLogger(__name__)
 
 
-def read(path: PathLike, *, labels: PathLike | None = None, target: str | None = None) -> Cohort:
+def read(
+    path: PathLike,
+    *,
+    labels: PathLike | None = None,
+    target: Names = None,
+    positive: Names = None,
+    kind: str | None = None,
+    levels: Names = None,
+) -> Cohort:
     """Read a table of posts, or a folder that holds one named `posts` and perhaps `labels`.
 
-    `labels` names another file of labels, and `target` their column, "label" by default.
+    `labels` names another file of labels, and `target` their column or columns, "label" by
+    default. `positive` names the classes that alert, and `levels` gives classes an order. `kind`
+    is "classes", "levels" or "labels", where the values would suggest another.
     """
+    return read_cohort(path, labels, LabelOptions(target, positive, kind, levels))
+
+
+def read_cohort(path: PathLike, labels: PathLike | None, options: LabelOptions) -> Cohort:
     labels = labels or (_find(Path(path), "labels") if Path(path).is_dir() else None)
     return Cohort.from_tables(
-        _posts(Path(path)), read_table(Path(labels)) if labels else None, target
+        _posts(Path(path)), read_table(Path(labels)) if labels else None, options
     )
 
 
@@ -31,8 +46,8 @@ def read_posts(path: PathLike) -> Cohort:
     return Cohort.of_posts(_posts(Path(path)))
 
 
-def read_label_file(path: PathLike, target: str | None, subjects: Sequence[str]) -> dict[str, bool]:
-    return read_labels(read_table(Path(path)), target, subjects)
+def read_label_file(path: PathLike, options: LabelOptions, subjects: Sequence[str]) -> Labels:
+    return read_labels(read_table(Path(path)), options, subjects)
 
 
 def source_files(path: Path) -> list[Path]:

@@ -30,7 +30,7 @@ def resamples(labels: Bools, seed: int, count: int = RESAMPLES) -> Iterator[Floa
 
 def resampled_metrics(outcomes: Outcomes, seed: int) -> dict[str, Floats]:
     """With one seed, runs on the same subjects get the same resamples, so they can be paired."""
-    blocks = [outcomes.measure(weights) for weights in resamples(outcomes.labels, seed)]
+    blocks = [outcomes.measure(weights) for weights in resamples(outcomes.labels.at_risk, seed)]
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 

@@ -1,26 +1,22 @@
-"""Every metric of a run, against labels."""
+"""Every metric of what a run came to."""
 
-import logging
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from earlyrisk.arrays import Bools, Floats, Ints
-from earlyrisk.columns.labels import read_labels, table_of_labels
-from earlyrisk.run import Run
+from earlyrisk.scoring.classes import class_metrics, closeness
 from earlyrisk.scoring.decisions import decision_metrics
 from earlyrisk.scoring.ranking import auc, average_precision, ratio, top_of_ranking
-from earlyrisk.scoring.tasks import Task, find_task
-
-log = logging.getLogger(__name__)
+from earlyrisk.scoring.tasks import Task
+from earlyrisk.targets import Labels
 
 #: Metrics by name, None where undefined.
 Metrics: TypeAlias = dict[str, float | None]
 
 EARLY_KS = (1, 3, 5)
+_OF_LIKELIEST = ("accuracy", "macro_f1", "graded_f")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,49 +24,35 @@ class Outcomes:
     """What the metrics need of a run: one entry for each labelled subject."""
 
     task: Task
-    labels: Bools
+    labels: Labels
     alert_k: Ints
     posts: Ints
-    final_score: Floats
+    #: None where only decisions are to be measured.
+    final_score: Floats | None
     score_at: dict[int, Floats]
     is_probability: bool
-
-    @classmethod
-    def of(
-        cls, run: Run, labels: Mapping[str, bool], task: Task, *, may_be_probability: bool = True
-    ) -> "Outcomes":
-        """A labelled subject that the run omits is never alerted and ranks last."""
-        rows = [row for row, subject in enumerate(run.subjects) if subject in labels]
-        present = set(run.subjects)
-        omitted = [subject for subject in labels if subject not in present]
-        if len(rows) < len(present):
-            log.warning("Left out: %d subject(s) without a label.", len(present) - len(rows))
-        if omitted:
-            log.warning("%d labelled subject(s) absent from the run: never alerted.", len(omitted))
-
-        def column(values: NDArray[Any], if_omitted: float) -> NDArray[Any]:
-            return np.concatenate([values[rows], np.full(len(omitted), if_omitted)])
-
-        scored = [*(run.subjects[row] for row in rows), *omitted]
-        return cls(
-            task=task,
-            labels=np.array([labels[subject] for subject in scored], bool),
-            alert_k=column(run.alert_k, 0),
-            posts=column(run.k[run.timelines.last], 0),
-            final_score=column(run.score[run.timelines.last], -np.inf),
-            score_at={k: column(run.score_at(k), -np.inf) for k in {*EARLY_KS, *task.ranking_ks}},
-            is_probability=may_be_probability and bool(np.all((run.score >= 0) & (run.score <= 1))),
-        )
+    #: These have a column for each class, if the run and the labels both have classes.
+    prediction: Bools | None = None
+    probabilities: Floats | None = None
 
     def trivial(self, *, alert: bool) -> "Outcomes":
-        """Return the outcomes of alerting everyone at their first post, or no one, unscored."""
-        unscored = np.full(len(self.labels), np.nan)
+        """Return the outcomes of alerting everyone at their first post, or no one, unscored.
+
+        Everyone gets the commonest class that agrees with that.
+        """
+        count, target = len(self.labels), self.labels.target
+        unscored = np.full(count, np.nan)
+        commonest = np.tile(self.labels.shares.mean(axis=0), (count, 1))
         return replace(
             self,
-            alert_k=np.full(len(self.labels), int(alert)),
+            alert_k=np.full(count, int(alert)),
             final_score=unscored,
             score_at=dict.fromkeys(self.score_at, unscored),
             is_probability=False,
+            prediction=None
+            if self.prediction is None
+            else target.choose(commonest, np.full(count, alert)),
+            probabilities=None if self.probabilities is None else commonest * np.nan,
         )
 
     def metrics(self) -> Metrics:
@@ -79,31 +61,54 @@ class Outcomes:
 
     def measure(self, weights: Floats) -> dict[str, Floats]:
         """Return each metric for each row of weights, which say how often a subject counts."""
-        labels, final = self.labels, self.final_score
+        if self.final_score is None:
+            return self._of_decisions(weights)
+        return (
+            self._of_final_scores(self.final_score, weights)
+            | self._of_decisions(weights)
+            | self._of_earlier_scores(weights)
+        )
 
-        def if_scored(scores: Floats, values: Floats) -> Floats:
-            return values * np.nan if np.isnan(scores).any() else values
+    def _of_decisions(self, weights: Floats) -> dict[str, Floats]:
+        at_risk = self.labels.at_risk
+        values = decision_metrics(at_risk, self.alert_k, weights, self.task)
+        false_alerts = weights @ (~at_risk & (self.alert_k > 0))
+        posts = weights @ (~at_risk * self.posts)
+        values["false_alerts_per_1000"] = ratio(1000 * false_alerts, posts)
+        if self.prediction is not None:
+            values["alert_macro_f1"] = values["macro_f1"]
+            values |= class_metrics(self.labels, self.prediction, weights)
+        return values
 
-        squared_error = (final.clip(0, 1) - labels) ** 2 if self.is_probability else final * np.nan
-        false_alerts = weights @ (~labels & (self.alert_k > 0))
+    def _of_final_scores(self, final: Floats, weights: Floats) -> dict[str, Floats]:
+        labels, chances = self.labels, self.probabilities
+        chance = final.clip(0, 1) if self.is_probability else np.full(len(final), np.nan)
         values = {
-            "auc": if_scored(final, auc(labels, final, weights)),
-            "average_precision": if_scored(final, average_precision(labels, final, weights)),
-            "brier": weights @ squared_error / weights.sum(-1),
-            **decision_metrics(labels, self.alert_k, weights, self.task),
-            "false_alerts_per_1000": ratio(1000 * false_alerts, weights @ (~labels * self.posts)),
+            "auc": _if_scored(final, auc(labels.at_risk, final, weights)),
+            "average_precision": _if_scored(
+                final, average_precision(labels.at_risk, final, weights)
+            ),
+            "brier": weights @ (chance - labels.at_risk) ** 2 / weights.sum(-1),
         }
-        for k in EARLY_KS:
-            scores = self.score_at[k]
-            values[f"auc_k{k}"] = if_scored(scores, auc(labels, scores, weights))
-        for k in self.task.ranking_ks:
-            scores = self.score_at[k]
-            for name, value in top_of_ranking(labels, scores, weights).items():
-                values[f"{name}_k{k}"] = if_scored(scores, value)
+        if chances is not None:
+            likeliest = class_metrics(labels, labels.target.likeliest(chances), weights)
+            values |= closeness(labels, chances, weights)
+            for name in filter(likeliest.__contains__, _OF_LIKELIEST):
+                values[f"likeliest_{name}"] = _if_scored(chances, likeliest[name])
+        elif labels.target.soft:
+            values |= closeness(labels.without_classes(), chance[:, None], weights)
+        return values
+
+    def _of_earlier_scores(self, weights: Floats) -> dict[str, Floats]:
+        at_risk, values = self.labels.at_risk, {}
+        for k, scores in self.score_at.items():
+            if k in EARLY_KS:
+                values[f"auc_k{k}"] = _if_scored(scores, auc(at_risk, scores, weights))
+            if k in self.task.ranking_ks:
+                for name, value in top_of_ranking(at_risk, scores, weights).items():
+                    values[f"{name}_k{k}"] = _if_scored(scores, value)
         return values
 
 
-def score(run: Run, labels: Any, task: str = "erisk") -> Metrics:
-    """Return every metric of a run. `labels` is a mapping from subject to label, or a frame."""
-    labels = read_labels(table_of_labels(labels, None), None, run.subjects)
-    return Outcomes.of(run, labels, find_task(task)).metrics()
+def _if_scored(scores: Floats, values: Floats) -> Floats:
+    return values * np.nan if np.isnan(scores).any() else values

@@ -6,18 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from earlyrisk.arrays import Floats
-from earlyrisk.errors import InputError
+from earlyrisk.extras import require
 
 
 class TorchBackend:
     def __init__(self, folder: Path) -> None:
-        try:
-            from sentence_transformers import SentenceTransformer
-        except ImportError as error:
-            raise InputError(
-                "This encoder is not a plain BERT-family model, so it needs the extra 'torch'. "
-                'In the earlyrisk checkout, run: pip install ".[torch]"'
-            ) from error
+        require("torch", "An encoder outside the BERT family", "sentence_transformers")
+        from sentence_transformers import SentenceTransformer
+
         self._model = SentenceTransformer(str(folder), local_files_only=True)
         self._prompt: str = self._model.prompts.get(self._model.default_prompt_name) or ""
         self.max_tokens: int = self._model.max_seq_length

@@ -23,7 +23,7 @@ from earlyrisk.states import gather, scatter
 class Evidence(CalibratedModel):
     name = "evidence"
     reads = frozenset({"embeddings", "terms", "anchors"})
-    shares = tuple(expert.share for expert in EXPERTS)
+    blend = tuple(expert.share for expert in EXPERTS)
 
     #: Multiplies every expert's L2 penalty.
     l2: float = 1.0
@@ -31,7 +31,7 @@ class Evidence(CalibratedModel):
     #: The short memory, in posts.
     memory: int = 15
 
-    def learn(self, batch: Batch, labels: Bools, training: Bools) -> tuple[Arrays, Arrays]:
+    def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
         vocabulary = choose_vocabulary(batch.terms, batch.sentence_owner)
         # A pool that reached further back than training timelines do would thin out a late onset
         # more than the calibration has ever seen.
@@ -44,7 +44,7 @@ class Evidence(CalibratedModel):
             "memories": np.where([one.short_memory for one in EXPERTS], self.memory, long_memory),
         }
         inputs = Inputs.of(batch, shared)
-        return shared, train_experts(inputs, batch, labels, training, self.l2, self.steps)
+        return shared, train_experts(inputs, batch, risk, training, self.l2, self.steps)
 
     def signals(
         self, learned: Arrays, batch: Batch, written: Ints, states: Sequence[Arrays]

@@ -16,13 +16,13 @@ _SIGN_SPREAD = 0.07
 
 
 def train_experts(
-    inputs: Inputs, batch: Batch, labels: Bools, training: Bools, l2: float, steps: int
+    inputs: Inputs, batch: Batch, risk: Floats, training: Bools, l2: float, steps: int
 ) -> Arrays:
     """Return the weights, sentence offsets and biases, by fold and then by expert."""
     folds = len(training)
-    centre, scales = _centre_and_scales(inputs, batch, labels, training)
+    centre, scales = _centre_and_scales(inputs, batch, risk >= 0.5, training)
     penalty = np.repeat([l2 * expert.l2 for expert in EXPERTS], folds)[:, None].astype(np.float32)
-    losses = [_Loss(expert, batch, labels, training) for expert in EXPERTS]
+    losses = [_Loss(expert, batch, risk, training) for expert in EXPERTS]
 
     def objective(point: Floats) -> tuple[Floats, Floats]:
         """A row is one expert in one fold: its weights on the scaled inputs, then its bias."""
@@ -51,14 +51,16 @@ def train_experts(
 class _Loss:
     """One expert's class-balanced log loss in each fold. In training the pool forgets nothing."""
 
-    def __init__(self, expert: Expert, batch: Batch, labels: Bools, training: Bools) -> None:
+    def __init__(self, expert: Expert, batch: Batch, risk: Floats, training: Bools) -> None:
         self._expert, self._batch = expert, batch
         timelines = batch.timelines
         self._sentences = timelines.running_sum(batch.sentence_counts.astype(float))[:, None]
-        self._sign = np.where(labels, 1, -1)[timelines.owner, None]
+        # A soft label counts its subject once in each class, by their share in it.
+        as_at_risk, as_control = risk / risk.mean() / 2, (1 - risk) / (1 - risk.mean()) / 2
+        self._aim = (as_at_risk / (as_at_risk + as_control))[timelines.owner, None]
         of_post = expert.prefix_share / timelines.lengths[timelines.owner]
         of_post[timelines.last] += 1 - expert.prefix_share
-        of_subject = training / np.where(labels, labels.mean(), 1 - labels.mean()) / 2
+        of_subject = training * (as_at_risk + as_control)
         self._weight = of_subject.T[timelines.owner] * of_post[:, None]
 
     def __call__(self, scores: Floats, bias: Floats) -> tuple[Floats, Floats, Floats]:
@@ -67,11 +69,11 @@ class _Loss:
         evidence, evidence_slope = self._expert.evidence(scores)
         pooled = timelines.running_sum(batch.by_post @ evidence)
         logit, logit_slope = self._expert.logit(pooled, self._sentences)
-        margin = self._sign * (logit + bias)
-        of_logit = -self._weight * self._sign * expit(-margin)
+        logit = logit + bias
+        of_logit = self._weight * (expit(logit) - self._aim)
         of_posts = timelines.running_sum_gradient(of_logit * logit_slope).astype(np.float32)
         of_scores = np.repeat(of_posts, batch.sentence_counts, axis=0) * evidence_slope
-        loss = (self._weight * np.logaddexp(0, -margin)).sum(axis=0)
+        loss = (self._weight * (np.logaddexp(0, logit) - self._aim * logit)).sum(axis=0)
         return loss, of_scores, of_logit.sum(axis=0)
 
 

@@ -5,12 +5,22 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
 from earlyrisk import InputError, Run, Threshold, score
-from earlyrisk.policies import OBJECTIVES, _alert_ks, _sustained
+from earlyrisk.policies import Rounds
+from earlyrisk.policies.threshold import OBJECTIVES, _alert_ks, _sustained
 from earlyrisk.timelines import Timelines
 
 
-def replay(rule, scores, timelines):
-    alert, _ = rule.advance(scores, timelines.k, timelines, [{}] * len(timelines))
+def rounds(scores, timelines, **signals):
+    return Rounds(timelines, timelines.k, timelines.k, {"score": scores, **signals})
+
+
+def fit(policy, scores, timelines, labels):
+    return policy.fit(rounds(scores, timelines), labels, 0)
+
+
+def replay(rule, scores, timelines, **signals):
+    answer, _ = rule.answer(rounds(scores, timelines, **signals), [{}] * len(timelines))
+    alert = timelines.ever(answer)
     return Run(list(map(str, range(len(timelines)))), timelines, timelines.k, scores, alert)
 
 
@@ -40,7 +50,9 @@ def test_the_rule_and_that_an_alert_is_final(least_k, consecutive, alerts):
 def test_tuning_sees_the_alerts_that_replay_gives(scores, least_k, consecutive):
     timelines, flat = Timelines.of(list(map(len, scores))), np.hstack(scores).astype(float)
     thresholds = np.array([0, 1.5, 2, 4, 5])
-    tuned = _alert_ks(_sustained(flat, timelines, least_k, consecutive), timelines, thresholds)
+    tuned = _alert_ks(
+        _sustained(read := rounds(flat, timelines), least_k, consecutive), read, thresholds
+    )
     for threshold, alert_k in zip(thresholds, tuned, strict=True):
         rule = Threshold(threshold=threshold, least_k=least_k, consecutive=consecutive)
         assert replay(rule, flat, timelines).alert_k.tolist() == alert_k.tolist()
@@ -56,14 +68,14 @@ def test_the_default_gives_up_a_little_f1_to_be_earlier():
 
     rules = [Threshold(threshold=one, least_k=8, consecutive=5) for one in np.arange(0, 5, 0.25)]
     best_f1, best_delay = max(map(macro_f1_and_delay, rules))
-    f1, delay = macro_f1_and_delay(Threshold().fit(scores, timelines, labels, 0))
+    f1, delay = macro_f1_and_delay(fit(Threshold(), scores, timelines, labels))
     assert f1 > best_f1 - 0.03
     assert delay < best_delay - 1
 
 
 def test_the_default_does_not_alert_everyone_where_most_are_at_risk():
     scores, timelines, labels = drifting(0, share=0.85)
-    alerted = replay(Threshold().fit(scores, timelines, labels, 0), scores, timelines).alert_k > 0
+    alerted = replay(fit(Threshold(), scores, timelines, labels), scores, timelines).alert_k > 0
     assert alerted[~labels].mean() < 0.6
 
 
@@ -73,7 +85,7 @@ def test_tuning_for_a_metric_does_as_well_on_it_as_tuning_for_any_other(objectiv
     gold = {str(number): label for number, label in enumerate(labels)}
     merits = {}
     for tuned_for in OBJECTIVES:
-        rule = Threshold(optimize=tuned_for).fit(scores, timelines, labels, 0)
+        rule = fit(Threshold(optimize=tuned_for), scores, timelines, labels)
         value = score(replay(rule, scores, timelines), gold)[objective.replace("-", "_")]
         merits[tuned_for] = OBJECTIVES[objective] * value
     assert merits[objective] > max(merits.values()) - 0.01
@@ -81,14 +93,14 @@ def test_tuning_for_a_metric_does_as_well_on_it_as_tuning_for_any_other(objectiv
 
 
 def test_given_values_are_kept():
-    rule = Threshold(threshold=2.5, consecutive=4).fit(*drifting(0), 0)
+    rule = fit(Threshold(threshold=2.5, consecutive=4), *drifting(0))
     assert (rule.threshold, rule.consecutive) == (2.5, 4)
 
 
 def test_the_conformal_threshold_holds_on_new_controls():
     shares = []
     for seed in range(60):
-        rule = Threshold(max_false_alerts=0.1).fit(*drifting(seed, subjects=56), 0)
+        rule = fit(Threshold(max_false_alerts=0.1), *drifting(seed, subjects=56))
         scores, timelines, labels = drifting(1000 + seed)
         shares.append((replay(rule, scores, timelines).alert_k > 0)[~labels].mean())
     assert np.mean(shares) == pytest.approx(0.1, abs=0.015)  # 39 controls make it exact
@@ -97,14 +109,14 @@ def test_the_conformal_threshold_holds_on_new_controls():
 def test_controls_tied_at_the_quantile_are_not_alerted():
     timelines, labels = Timelines.of([1] * 30), np.arange(30) < 5
     scores = np.where(labels, 0.9, 0.2)
-    rule = Threshold(max_false_alerts=0.05).fit(scores, timelines, labels, 0)
+    rule = fit(Threshold(max_false_alerts=0.05), scores, timelines, labels)
     assert replay(rule, scores, timelines).alert.tolist() == labels.tolist()
 
 
 def test_too_few_controls_for_the_share():
-    Threshold(max_false_alerts=0.05).check(19)
+    Threshold(max_false_alerts=0.05).check(19, ["score"])
     with pytest.raises(InputError, match=r"at least 19 controls .* there are 18"):
-        Threshold(max_false_alerts=0.05).check(18)
+        Threshold(max_false_alerts=0.05).check(18, ["score"])
 
 
 @pytest.mark.parametrize(

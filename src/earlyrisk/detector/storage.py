@@ -4,50 +4,23 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 
-from earlyrisk.arrays import Arrays
+from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
 from earlyrisk.errors import InputError
 from earlyrisk.files import check_destination, draft_of
 from earlyrisk.models import MODELS, Model
-from earlyrisk.policies import Threshold
+from earlyrisk.policies import POLICIES, Chunks
 from earlyrisk.report import render
+from earlyrisk.targets import Target
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DESCRIPTION, _WEIGHTS, _CARD = "detector.json", "weights.safetensors", "README.md"
-
-
-@dataclass(frozen=True)
-class EncoderRecord:
-    name: str
-    fingerprint: str
-    #: The commit on the hub. A folder has none.
-    revision: str | None = None
-
-
-@dataclass(frozen=True)
-class Training:
-    subjects: int
-    at_risk: int
-    posts: int
-    seed: int
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """All that a fit leaves behind. `rule` is `policy` with every value settled."""
-
-    model: Model
-    learned: Arrays
-    policy: Threshold
-    rule: Threshold
-    encoder: EncoderRecord | None
-    training: Training
 
 
 def check_replaceable(folder: Path) -> None:
@@ -70,11 +43,13 @@ def save(fitted: Fitted, folder: Path) -> None:
         "format": FORMAT_VERSION,
         "earlyrisk": version("earlyrisk"),
         "model": {"name": fitted.model.name, "settings": asdict(fitted.model)},
+        "target": asdict(fitted.target),
         "policy": {
-            "name": "threshold",
+            "name": fitted.policy.name,
             "asked": asdict(fitted.policy),
             "rule": asdict(fitted.rule),
         },
+        "chunks": asdict(fitted.chunks) if fitted.chunks else None,
         "encoder": asdict(fitted.encoder) if fitted.encoder else None,
         "training": asdict(fitted.training),
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
@@ -83,7 +58,7 @@ def save(fitted: Fitted, folder: Path) -> None:
         draft.mkdir()
         (draft / _WEIGHTS).write_bytes(weights)
         (draft / _DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n", "utf-8")
-        (draft / _CARD).write_text(render("card.md", **description, rule=fitted.rule), "utf-8")
+        (draft / _CARD).write_text(render("card.md", **description, fitted=fitted), "utf-8")
 
 
 def load(folder: Path, own_model: type[Model] | None = None) -> Fitted:
@@ -115,11 +90,15 @@ def load(folder: Path, own_model: type[Model] | None = None) -> Fitted:
             raise ValueError("checksum differs")
     with _reading(folder / _DESCRIPTION):
         model, encoder = kind(**description["model"]["settings"]), description["encoder"]
+        policy, asked, rule = (description["policy"][key] for key in ("name", "asked", "rule"))
+        chunks = description.get("chunks")  # format 1 has neither chunks nor a target
         return Fitted(
             model=model,
             learned=safetensors.numpy.load(weights),
-            policy=Threshold(**description["policy"]["asked"]),
-            rule=Threshold(**description["policy"]["rule"]),
+            target=Target(**description.get("target", {})),
+            policy=POLICIES[policy](**asked),
+            rule=POLICIES[policy](**rule),
+            chunks=Chunks(**chunks) if chunks else None,
             encoder=EncoderRecord(**encoder) if model.uses_encoder else None,
             training=Training(**description["training"]),
         )

@@ -1,5 +1,6 @@
 """A model with its policy: what is trained, saved and replayed."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -7,69 +8,87 @@ from typing import Self
 
 import numpy as np
 
-from earlyrisk import storage
-from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.arrays import Arrays
 from earlyrisk.cohort import Cohort
+from earlyrisk.detector import storage
+from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
+from earlyrisk.detector.training import train
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.files import PathLike
 from earlyrisk.models import Model, find_model
-from earlyrisk.models.base import held_out
-from earlyrisk.policies import Threshold
+from earlyrisk.models.fitting import FEWEST_PER_CLASS
+from earlyrisk.policies import Chunks, Policy, find_policy
 from earlyrisk.progress import progress
 from earlyrisk.run import Run
-from earlyrisk.scoring.folds import inner_folds
-from earlyrisk.states import gather
-from earlyrisk.storage import EncoderRecord, Fitted, Training
+from earlyrisk.states import merged
+from earlyrisk.targets import Labels, Target
 
-FEWEST_PER_CLASS = 3
+log = logging.getLogger(__name__)
 
 # `predict` holds the features of so much text at a time. A post counts as a few bytes at least.
 _BLOCK_BYTES, _POST_BYTES = 3_000_000, 50
+_FEWEST_TO_RANK = 3
 
 
 class Detector:
-    """`model` is a name or a `Model`; `encoder` is an `Encoder`, a hub name or a folder."""
+    """`model` is a name or a `Model`, and `policy` a name or a `Policy`, or else the model's own.
+
+    `encoder` is an `Encoder`, a hub name or a folder. With `chunks`, the policy is tuned for
+    timelines released in that many chunks, and `predict` releases them so.
+    """
 
     def __init__(
         self,
         model: str | Model = "evidence",
-        policy: Threshold | None = None,
+        policy: str | Policy | None = None,
         *,
+        chunks: int | Chunks | None = None,
         encoder: Encoder | PathLike | None = None,
         seed: int = 0,
     ) -> None:
         self.model = find_model(model)
-        self.policy = policy or Threshold()
+        self.policy = find_policy(policy or self.model.own_policy())
+        self.chunks = Chunks.of(chunks)
         self.encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
         self.seed = int(seed)
         self._fitted: Fitted | None = None
 
     @property
-    def rule(self) -> Threshold:
+    def rule(self) -> Policy:
         """The policy with the values that the fit settled on."""
         return self._trained.rule
+
+    @property
+    def target(self) -> Target:
+        """What it was trained to tell."""
+        return self._trained.target
 
     def fit(self, cohort: Cohort) -> Self:
         """Learn from the labelled subjects, and tune the policy on their out-of-fold scores."""
         cohort, labels = cohort.labelled()
         self.check(labels)
-        return self.fit_batch(Batch.of(cohort, self.model.reads, self.encoder), labels)
+        model = self.model.suited_to(cohort)
+        batch = Batch.of(cohort, model.reads, self.encoder, model.extractors())
+        return self.fit_batch(model, batch, labels)
 
-    def predict(self, cohort: Cohort) -> Run:
+    def predict(self, cohort: Cohort, *, chunks: int | Chunks | None = None) -> Run:
         """Replay every timeline from its first post. The cohort's labels are not read."""
-        runs: list[Run] = []
+        fitted, chunks = self._trained, Chunks.of(chunks) or self.chunks
+        self.check_cohort(cohort)
+        parts: list[Arrays] = []
         states: dict[str, Arrays] = {}
         with progress("Replaying", len(cohort.posts)) as report:
             for block in _blocks(cohort):
-                # Only the subject that two blocks share needs a state, and it is in the last one.
-                run, states = self.advance(block, states)
-                runs.append(run)
+                # Only the subject that two blocks share needs a state, and it is the last one.
+                earlier = [states.get(subject, {}) for subject in block.subjects]
+                signals, new_states = fitted.read(self._batch(block), earlier)
+                states = {block.subjects[-1]: new_states[-1]}
+                parts.append(signals)
                 report(len(block.posts))
-        score = np.hstack([run.score for run in runs])
-        alert = np.hstack([run.alert for run in runs])
-        return Run(cohort.subjects, cohort.timelines, cohort.timelines.k, score, alert)
+        signals = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return fitted.decide(signals, cohort.timelines, cohort.subjects, {}, chunks)[0]
 
     def advance(
         self, new_posts: Cohort, states: Mapping[str, Arrays]
@@ -78,9 +97,11 @@ class Detector:
 
         `states` holds what earlier calls returned; a subject without one starts afresh.
         """
-        self._check_encoder()
-        batch = Batch.of(new_posts, self.model.reads - {"anchors"}, self.encoder)
-        return self.advance_batch(batch, new_posts.subjects, states)
+        fitted, subjects = self._trained, new_posts.subjects
+        earlier = [states.get(subject, {}) for subject in subjects]
+        signals, of_model = fitted.read(self._batch(new_posts), earlier)
+        run, of_policy = fitted.decide(signals, new_posts.timelines, subjects, states)
+        return run, dict(zip(subjects, merged(of_model, of_policy), strict=True))
 
     def save(self, folder: PathLike) -> None:
         """Write the folder whole or not at all. It replaces only an earlier detector."""
@@ -102,63 +123,62 @@ class Detector:
         if record and record.revision and not encoder and found.fingerprint != record.fingerprint:
             # The model has changed on the hub since.
             found = Encoder(record.name, revision=record.revision, cache=cache)
-        detector = cls(fitted.model, fitted.policy, encoder=found, seed=fitted.training.seed)
+        seed = fitted.training.seed
+        detector = cls(fitted.model, fitted.policy, chunks=fitted.chunks, encoder=found, seed=seed)
         detector._fitted = fitted
         detector._check_encoder()
         return detector
 
-    def check(self, labels: Bools) -> None:
+    def check(self, labels: Labels) -> None:
         """Refuse training labels that are too few, before any text is encoded."""
-        at_risk, controls = int(labels.sum()), int((~labels).sum())
+        at_risk, controls = int(labels.at_risk.sum()), int((~labels.at_risk).sum())
         if min(at_risk, controls) < FEWEST_PER_CLASS:
             raise InputError(
                 f"Training needs at least {FEWEST_PER_CLASS} subjects of each class, and has "
                 f"{at_risk} at risk and {controls} controls. Add subjects."
             )
-        self.policy.check(controls)
+        self.policy.check(controls, ("score", *self.model.signal_names))
 
-    def fit_batch(self, batch: Batch, labels: Bools) -> Self:
-        """`fit`, on features that are already there."""
-        learned, scores = self.model.fit(batch, labels, self.seed)
-        if scores is None:
-            scores = self._out_of_fold_scores(batch, labels)
+    def check_cohort(self, cohort: Cohort) -> None:
+        """Refuse a cohort that the trained model cannot serve, before it is replayed."""
+        fitted = self._trained
+        fitted.model.check_cohort(fitted.learned, cohort)
+        if fitted.rule.ranks_within_cohort and len(cohort.subjects) < _FEWEST_TO_RANK:
+            log.warning("This policy ranks within the cohort, and cannot alert among so few.")
+
+    def fit_batch(self, model: Model, batch: Batch, labels: Labels) -> Self:
+        """`fit`, given the model as suited to the cohort, and its features."""
+        learned, rule = train(model, self.policy, self.chunks, batch, labels, self.seed)
         encoder = self.encoder
         self._fitted = Fitted(
-            model=self.model,
+            model=model,
             learned=learned,
+            target=labels.target,
             policy=self.policy,
-            rule=self.policy.fit(scores, batch.timelines, labels, self.seed),
+            rule=rule,
+            chunks=self.chunks,
             encoder=EncoderRecord(encoder.name, encoder.fingerprint, encoder.revision)
-            if self.model.uses_encoder
+            if model.uses_encoder
             else None,
-            training=Training(len(labels), int(labels.sum()), len(batch.posts), self.seed),
+            training=Training(len(labels), int(labels.at_risk.sum()), len(batch.posts), self.seed),
         )
         return self
 
-    def advance_batch(
-        self, batch: Batch, subjects: Sequence[str], states: Mapping[str, Arrays]
-    ) -> tuple[Run, dict[str, Arrays]]:
-        """`advance`, on features that are already there."""
-        fitted, timelines = self._trained, batch.timelines
-        earlier = [states.get(subject, {}) for subject in subjects]
-        k = timelines.k + gather(earlier, "k")[timelines.owner]
-        score, of_model = fitted.model.advance(fitted.learned, batch, _part(earlier, "model."))
-        alert, of_policy = fitted.rule.advance(score, k, timelines, _part(earlier, "policy."))
-        new_states = {
-            subject: {"k": np.array(read)}
-            | {f"model.{name}": array for name, array in model.items()}
-            | {f"policy.{name}": array for name, array in policy.items()}
-            for subject, read, model, policy in zip(
-                subjects, k[timelines.last], of_model, of_policy, strict=True
-            )
-        }
-        return Run(subjects, timelines, k, score, alert), new_states
+    def predict_batch(self, batch: Batch, subjects: Sequence[str]) -> Run:
+        """`predict`, on features that are already there."""
+        signals, _ = self._trained.read(batch, [{} for _ in subjects])
+        return self._trained.decide(signals, batch.timelines, subjects, {}, self.chunks)[0]
 
     @property
     def _trained(self) -> Fitted:
         if self._fitted is None:
             raise InputError("This detector is not trained. Call fit, or Detector.load, first.")
         return self._fitted
+
+    def _batch(self, new_posts: Cohort) -> Batch:
+        self._check_encoder()
+        model = self._trained.model
+        return Batch.of(new_posts, model.reads - {"anchors"}, self.encoder, model.extractors())
 
     def _check_encoder(self) -> None:
         trained_with = self._trained.encoder
@@ -170,27 +190,9 @@ class Detector:
                 "train again."
             )
 
-    def _out_of_fold_scores(self, batch: Batch, labels: Bools) -> Floats:
-        folds = [
-            (self.model.fit(batch.take(np.flatnonzero(seen)), labels[seen], self.seed)[0], ~seen)
-            for seen in inner_folds(labels, self.seed)
-        ]
-        scores = np.empty(len(batch.posts))
-        for learned, unseen, posts in held_out(folds, batch):
-            states: list[Arrays] = [{} for _ in range(len(unseen.timelines))]
-            scores[posts] = self.model.advance(learned, unseen, states)[0]
-        return scores
-
-
-def _part(states: Sequence[Arrays], prefix: str) -> list[Arrays]:
-    return [
-        {name.removeprefix(prefix): state[name] for name in state if name.startswith(prefix)}
-        for state in states
-    ]
-
 
 def _blocks(cohort: Cohort) -> Iterator[Cohort]:
     sizes = cohort.posts["text"].str.len_bytes().to_numpy().astype(np.int64) + _POST_BYTES
     starts = np.flatnonzero(np.diff(sizes.cumsum() // _BLOCK_BYTES, prepend=-1))
     for start, end in pairwise([*starts.tolist(), len(sizes)]):
-        yield Cohort(cohort.posts[start:end], {})
+        yield Cohort(cohort.posts[start:end])

@@ -1,0 +1,109 @@
+"""What a fit leaves behind, and how it reads new posts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk.features.batch import Batch
+from earlyrisk.models import ClassModel, Model, questions
+from earlyrisk.models.fitting import as_signals
+from earlyrisk.policies import Chunks, Policy, Rounds
+from earlyrisk.run import Run, first_decisions
+from earlyrisk.states import gather, merged, prefixed, scatter, under
+from earlyrisk.targets import Target
+from earlyrisk.timelines import Timelines
+
+#: Beside the model's signals, each post's row of class probabilities goes by this name.
+_CLASSES = "classes."
+
+
+@dataclass(frozen=True)
+class EncoderRecord:
+    name: str
+    fingerprint: str
+    #: The commit on the hub. A folder has none.
+    revision: str | None = None
+
+
+@dataclass(frozen=True)
+class Training:
+    subjects: int
+    at_risk: int
+    posts: int
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """`rule` is `policy` with every value settled."""
+
+    model: Model
+    learned: Arrays
+    target: Target
+    policy: Policy
+    rule: Policy
+    chunks: Chunks | None
+    encoder: EncoderRecord | None
+    training: Training
+
+    def read(self, batch: Batch, states: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:
+        """Return the model's signals after each post, and its part of each subject's new state."""
+        model, learned, target = self.model, self.learned, self.target
+        batch = replace(batch, vectors=model.post_vectors(learned, batch))
+        earlier = [under(state, "model.") for state in states]
+        if not target.has_classes:
+            scores, new_states = model.advance(learned, batch, earlier)
+            classes: Floats = np.empty((len(scores), 0))
+        elif isinstance(model, ClassModel) and target.exclusive:
+            scores, classes, new_states = model.advance_classes(learned, target, batch, earlier)
+        else:
+            scores, classes, new_states = questions.advance_classes(
+                model, learned, target, batch, earlier
+            )
+        signals = as_signals(model, scores) | {_CLASSES: classes.astype(float)}
+        return signals, [prefixed(state, "model.") for state in new_states]
+
+    def decide(
+        self,
+        signals: Arrays,
+        timelines: Timelines,
+        subjects: Sequence[str],
+        states: Mapping[str, Arrays],
+        chunks: Chunks | None = None,
+    ) -> tuple[Run, list[Arrays]]:
+        """Return the run for what `read` gave, and the rest of each subject's new state."""
+        earlier = [states.get(subject, {}) for subject in subjects]
+        k = timelines.k + gather(earlier, "k")[timelines.owner]
+        rounds = rounds_of(signals, timelines, k, chunks)
+        others = states.keys() - set(subjects) if self.rule.ranks_within_cohort else ()
+        of_policy = [
+            under(state, "policy.") for state in [*earlier, *map(states.__getitem__, others)]
+        ]
+        answer, of_policy = self.rule.answer(rounds, of_policy)
+
+        timelines, closed = rounds.timelines, None
+        alert = timelines.ever(answer, start=gather(earlier, "policy.alert"))
+        if chunks:
+            alert, closed = first_decisions(timelines, alert, chunks.closing(rounds))
+        run = Run(subjects, timelines, rounds.k, rounds.score, alert, answer)
+        if chunks:
+            run = replace(run, chunk=rounds.number, closed=closed)
+        if self.target.has_classes:
+            chances = rounds.signals[_CLASSES]
+            prediction = self.target.choose(chances, answer)
+            run = replace(
+                run, classes=self.target.classes, prediction=prediction, probabilities=chances
+            )
+        ends = scatter(**{"k": rounds.k[timelines.last], "policy.alert": alert[timelines.last]})
+        return run, merged(ends, [prefixed(state, "policy.") for state in of_policy])
+
+
+def rounds_of(signals: Arrays, timelines: Timelines, k: Ints, chunks: Chunks | None) -> Rounds:
+    """Return the rounds in which a policy answers: every post, or the end of every chunk."""
+    if chunks is None:
+        return Rounds(timelines, k, timelines.k, signals)
+    rows, number = chunks.ends(timelines)
+    ends = Timelines(np.bincount(timelines.owner[rows]))
+    return Rounds(ends, k[rows], number, {name: one[rows] for name, one in signals.items()})

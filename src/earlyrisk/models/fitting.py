@@ -1,0 +1,41 @@
+"""Fit any model to one yes-or-no question, and get its out-of-fold scores."""
+
+import numpy as np
+
+from earlyrisk.arrays import Arrays, Floats
+from earlyrisk.features.batch import Batch
+from earlyrisk.models.base import Model, held_out
+from earlyrisk.scoring.folds import inner_folds
+
+FEWEST_PER_CLASS = 3
+
+
+def fit_question(
+    model: Model, batch: Batch, yes: Floats, seed: int
+) -> tuple[Arrays, Floats | None]:
+    """`yes` is 0 or 1 for each subject, or a share of annotators."""
+    if ((yes > 0) & (yes < 1)).any():
+        return model.fit_shares(batch, yes, seed)
+    return model.fit(batch, yes >= 0.5, seed)
+
+
+def fit_and_score(model: Model, batch: Batch, yes: Floats, seed: int) -> tuple[Arrays, Floats]:
+    """Return what was learned, and the scores of each post from a fit without its subject."""
+    learned, scores = fit_question(model, batch, yes, seed)
+    if scores is not None:
+        return learned, scores
+    folds = [
+        (fit_question(model, batch.take(np.flatnonzero(seen)), yes[seen], seed)[0], ~seen)
+        for seen in inner_folds(yes >= 0.5, seed, model.tuning_folds)
+    ]
+    parts, rows = [], []
+    for of_fold, unseen, posts in held_out(folds, batch):
+        parts.append(model.advance(of_fold, unseen, [{} for _ in range(len(unseen.timelines))])[0])
+        rows.append(np.flatnonzero(posts))
+    return learned, np.concatenate(parts)[np.argsort(np.hstack(rows))]
+
+
+def as_signals(model: Model, scores: Floats) -> Arrays:
+    """Name the columns of what `advance` gave."""
+    columns = np.asarray(scores, float).reshape(len(scores), -1).T
+    return dict(zip(("score", *model.signal_names), columns, strict=True))
