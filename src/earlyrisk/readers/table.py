@@ -39,7 +39,7 @@ def read_table(path: Path) -> Table:
         ) from error
 
 
-def _as_utf8(path: Path) -> bytes:
+def as_utf8(path: Path) -> bytes:
     data = path.read_bytes()
     # Counted in pieces: as one string, a single emoji would make it four times as large.
     pieces = (data[start : start + 2**20] for start in range(0, len(data), 2**20))
@@ -60,7 +60,7 @@ def _as_utf8(path: Path) -> bytes:
 
 
 def _read_csv(path: Path) -> Table:
-    data = _as_utf8(path)
+    data = as_utf8(path)
     if re.match(rb"[^\r\n]*\r(?!\r?\n)", data):  # lines end as on an old Mac
         data = data.replace(b"\r", b"\n")
     title_lines, start, separator = _find_header(data)
@@ -110,7 +110,7 @@ def _refuse_malformed_row(path: Path, data: bytes, separator: str, title_lines: 
 
 
 def _read_json_lines(path: Path) -> Table:
-    return Table.of(pl.read_ndjson(_as_utf8(path), infer_schema_length=None), str(path))
+    return Table.of(pl.read_ndjson(as_utf8(path), infer_schema_length=None), str(path))
 
 
 def _read_parquet(path: Path) -> Table:

@@ -1,0 +1,69 @@
+"""The 256 features as a named table, and their ranking by chi-squared."""
+
+import os
+
+import numpy as np
+import polars as pl
+
+from earlyrisk.arrays import Bools, Floats
+from earlyrisk.cohort import Cohort
+from earlyrisk.features.batch import Batch
+from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.linguistic import (
+    EXTRACTORS,
+    FEATURES,
+    feature_names,
+    learn_features,
+    subject_features,
+)
+from earlyrisk.files import PathLike
+from earlyrisk.models.selection import chi_squared
+
+
+def feature_table(cohort: Cohort, *, lexicon: PathLike | None = None) -> pl.DataFrame:
+    """Return a row for each subject, with null for what is missing.
+
+    The unigrams are the commonest among those at risk or, if none is, among all subjects.
+    """
+    at_risk = np.array([cohort.labels.get(subject, False) for subject in cohort.subjects])
+    names, rows = _named_features(cohort, at_risk if at_risk.any() else ~at_risk, lexicon)
+    table = pl.DataFrame(rows, names, orient="row").fill_nan(None)
+    return table.insert_column(0, pl.Series("subject", cohort.subjects))
+
+
+def rank_features(cohort: Cohort, *, lexicon: PathLike | None = None) -> pl.DataFrame:
+    """Return rank, feature, family and chi2, best first. Selection keeps those above 0.
+
+    Equal scores share a rank. A feature that no subject has comes last, with nulls.
+    """
+    cohort, _ = cohort.labelled()
+    at_risk = np.array([cohort.labels[subject] for subject in cohort.subjects])
+    names, rows = _named_features(cohort, at_risk, lexicon)
+    scores = np.where(np.isnan(rows).all(axis=0), np.nan, chi_squared(rows, at_risk))
+    families = [column.family for column in FEATURES]
+    table = pl.DataFrame({"feature": names, "family": families, "chi2": scores}).fill_nan(None)
+    rank = pl.col("chi2").round(9).rank("min", descending=True).cast(pl.Int64).alias("rank")
+    return table.select(rank, pl.all()).sort("rank", nulls_last=True, maintain_order=True)
+
+
+def compare_rankings(a: pl.DataFrame, b: pl.DataFrame) -> pl.DataFrame:
+    """Return two rankings side by side: first what both keep, then by the sum of the ranks.
+
+    A unigram that only one cohort has is null in the other.
+    """
+    sides = [
+        ranking.select("feature", "family", pl.col("rank", "chi2").name.suffix(suffix))
+        for ranking, suffix in [(a, "_a"), (b, "_b")]
+    ]
+    both = sides[0].join(sides[1], ["feature", "family"], "full", coalesce=True)
+    kept = pl.all_horizontal(pl.col("chi2_a", "chi2_b").fill_null(0) > 0)
+    ranks = pl.sum_horizontal(pl.col("rank_a", "rank_b").fill_null(len(FEATURES) + 1))
+    return both.with_columns(kept_in_both=kept).sort(~kept, ranks, "feature")
+
+
+def _named_features(
+    cohort: Cohort, at_risk: Bools, lexicon: PathLike | None
+) -> tuple[list[str], Floats]:
+    batch = Batch.of(cohort, (), Encoder(), EXTRACTORS)
+    learned = learn_features(batch, at_risk, os.fspath(lexicon or ""))
+    return feature_names(learned, batch), subject_features(learned, batch)

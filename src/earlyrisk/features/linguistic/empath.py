@@ -1,0 +1,40 @@
+"""Empath's categories, read from its installed package. Its code is never imported."""
+
+from functools import cache
+
+import polars as pl
+
+from earlyrisk.features.linguistic.sources import packaged_lines
+
+_NAMES = """
+    achievement affection aggression air_travel alcohol ancient anger animal anonymity anticipation
+    appearance art attractive banking beach beauty blue_collar_job body breaking business car
+    celebration cheerfulness childish children cleaning clothing cold college communication
+    competing computer confusion contentment cooking crime dance death deception disappointment
+    disgust dispute divine domestic_work dominant_heirarchical dominant_personality driving eating
+    economics emotional envy exasperation exercise exotic fabric family farming fashion fear
+    feminine fight fire friends fun furniture gain giving government hate healing health hearing
+    help heroic hiking hipster home horror hygiene independence injury internet irritability
+    journalism joy kill law leader legend leisure liquid listen love lust magic masculine
+    medical_emergency medieval meeting messaging military money monster morning movement music
+    musical negative_emotion neglect negotiate nervousness night noise occupation ocean office
+    optimism order pain party payment pet philosophy phone plant play politeness politics poor
+    positive_emotion power pride prison programming rage reading real_estate religion restaurant
+    ridicule royalty rural sadness sailing school science sexual shame shape_and_size ship shopping
+    sleep smell social_media sound speaking sports stealing strength suffering superhero surprise
+    swearing_terms swimming sympathy technology terrorism timidity tool torment tourism toy
+    traveling trust ugliness urban vacation valuable vehicle violence war warmth water weakness
+    wealthy weapon weather wedding white_collar_job work worship writing youth zest
+"""
+#: Named here, so that the columns are known without the package.
+CATEGORIES = tuple(f"empath_{name}" for name in _NAMES.split())
+
+
+@cache
+def empath_entries() -> pl.DataFrame:
+    """Return word and category. Scraps such as ".45" go: less their marks, they are other words."""
+    cells = packaged_lines("empath", "data/categories.tsv").str.split("\t")
+    entries = pl.DataFrame(
+        {"word": cells.list.slice(1), "category": "empath_" + cells.list.first()}
+    )
+    return entries.explode("word").filter(pl.col("word").str.contains(r"^\w(.*\w)?$"))

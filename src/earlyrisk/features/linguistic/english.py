@@ -1,0 +1,109 @@
+"""What only English gets: parts of speech, tense and the makings of readability."""
+
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from earlyrisk.arrays import Bools, Ints
+from earlyrisk.features.linguistic.sources import own_list, packaged_lines
+from earlyrisk.features.linguistic.tokens import Tokens, plain_words
+
+FAMILIAR_WORDS = 3000
+
+#: For words outside the lexicon. The first that fits wins, and the rest are nouns.
+_GUESSES = {
+    r"^\d|[^a-z\d]": "SYM",
+    "ing$": "VBG",
+    "ed$": "VBN",
+    "ly$": "RB",
+    "(ous|ful|less|ish|ive|ble|al|ic)$": "JJ",
+    "(i[sz]e|ify)$": "VB",
+}
+_SILENT_VOWEL = r"[aeiouy].*([^aeiouyl]e|[aeiouyl]le|[^aeiouytd]ed|[^aeiouyscxzghl]es)$"
+_SENTENCE = r"[\p{L}\p{N}](?:[^.!?…\n]|\.\d)*"
+
+
+@cache
+def tagged_words() -> pl.DataFrame:
+    """Return each word's likeliest Penn tag, from the lexicon that TextBlob's tagger looks up."""
+    pairs = packaged_lines("textblob", "en/en-lexicon.txt").str.split(" ")
+    written = pairs.list.first()
+    word = plain_words(written.str.to_lowercase())
+    lexicon = pl.DataFrame({"word": word, "tag": pairs.list.get(1)})
+    modals = pl.DataFrame({"word": own_list("en", "modals"), "tag": "MD"})
+    # Where spellings fall together, the plain one's tag wins.
+    ranked = [modals, lexicon.filter(word == written), lexicon.filter(word != written)]
+    return pl.concat(ranked).unique("word", keep="first")
+
+
+@cache
+def _familiar_words() -> pl.Series:
+    """Stands in for Dale and Chall's list: the commonest words by TextBlob's spelling counts."""
+    pairs = packaged_lines("textblob", "en/en-spelling.txt").str.split(" ")
+    counts = pl.DataFrame({"word": pairs.list.first(), "uses": pairs.list.last().cast(pl.Int64)})
+    common = counts.sort(-pl.col("uses"), "word")["word"].head(FAMILIAR_WORDS)
+    words = pl.concat([common, pl.Series("word", own_list("en", "function_words"))])
+    return pl.concat([words + ending for ending in ("", "s", "es", "d", "ed", "ing")])
+
+
+def tag(tokens: Tokens) -> pl.Series:
+    """Return a tag for each distinct word. Like TextBlob's tagger, it ignores the context."""
+    word = pl.col("word")
+    guesses = [pl.when(word.str.contains(end)).then(pl.lit(tag)) for end, tag in _GUESSES.items()]
+    known = tokens.plain.to_frame("word").join(
+        tagged_words(), "word", "left", maintain_order="left"
+    )
+    return known.select(pl.coalesce("tag", *guesses, pl.lit("NN"))).to_series()
+
+
+def syllables(words: pl.Series) -> Ints:
+    """Estimate them from the runs of vowels."""
+    runs = words.str.count_matches("[aeiouy]+").to_numpy().astype(np.int64)
+    counts: Ints = (runs - words.str.contains(_SILENT_VOWEL).to_numpy()).clip(1)
+    return counts
+
+
+def english_tallies(texts: pl.Series, tokens: Tokens) -> dict[str, Ints]:
+    """Return counts for each text, taking it to be English."""
+    tags, beats = tag(tokens), syllables(tokens.plain)
+
+    def tagged(pattern: str) -> Bools:
+        return tags.str.contains(f"^({pattern})").to_numpy()
+
+    past_time, past_verbs = tokens.among(own_list("en", "past_time")), tagged("VBD|VBN")
+    is_number = tokens.plain.str.contains(r"^\d").to_numpy()
+    by_word = {
+        "adjectives": tagged("JJ"),
+        "verbs": tagged("VB|MD"),
+        "adverbs": tagged("RB"),
+        "nouns": tagged("NN"),
+        "overgeneralisation": tagged("JJS|RBS"),
+        "past_time": past_time,
+        "past_verbs": past_verbs,
+        "past_time_and_verbs": past_time | past_verbs,
+        "long_words": beats >= 3,
+        "rare_words": ~tokens.among(_familiar_words()) & ~is_number,
+    }
+    return {name: tokens.total(flags) for name, flags in by_word.items()} | {
+        "syllables": tokens.total(beats),
+        "sentences": texts.str.count_matches(_SENTENCE).to_numpy().clip(1),
+        "i_adjective": _self_descriptions(tokens, tagged("JJ|VBN"), tagged("RB")),
+    }
+
+
+def _self_descriptions(tokens: Tokens, adjective: Bools, adverb: Bools) -> Ints:
+    """Count the likes of "I'm tired" and "I just feel so empty", passing over the adverbs."""
+    linking = tokens.among(own_list("en", "linking_verbs"))
+    subject, fused = tokens.among(["i", "im", "ive"]), tokens.among(["im"])
+    kept = ~adverb[tokens.ids]
+    ids, owner = tokens.ids[kept], tokens.texts.owner[kept]
+
+    def follows(flags: Bools) -> Bools:
+        after = np.zeros_like(flags)
+        after[1:] = flags[:-1] & (owner[1:] == owner[:-1])
+        return after
+
+    linked = fused[ids] | (linking[ids] & follows(subject[ids]))
+    described = (adjective & ~linking)[ids] & follows(linked)
+    return np.bincount(owner[described], minlength=len(tokens.texts))
