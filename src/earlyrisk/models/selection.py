@@ -40,13 +40,13 @@ def _mdl_cuts(before: Ints, steps: Ints, starts: Ints, ends: Ints) -> Ints:
 
     `before[place]` counts each class up to a place, and `steps` are where the value changes.
     """
-    cuts = [np.empty(0, np.int64)]
+    cuts: list[Ints] = [np.empty(0, np.int64)]
     while True:
         first = np.searchsorted(steps, starts, "right")
         choices = np.searchsorted(steps, ends) - first
         if not (choices > 0).any():
             return np.concatenate(cuts)
-        starts, ends, first, choices = (one[choices > 0] for one in (starts, ends, first, choices))
+        starts, ends, first, choices = np.stack([starts, ends, first, choices])[:, choices > 0]
         ranges = Timelines(choices)
         owner, places = ranges.owner, steps[first[ranges.owner] + ranges.k - 1]
         cost = _bits(before[places] - before[starts][owner])

@@ -5,6 +5,7 @@ from functools import cache
 import polars as pl
 
 from earlyrisk.features.linguistic.sources import packaged_lines
+from earlyrisk.features.linguistic.tokens import WHOLE_WORDS
 
 _NAMES = """
     achievement affection aggression air_travel alcohol ancient anger animal anonymity anticipation
@@ -32,9 +33,9 @@ CATEGORIES = tuple(f"empath_{name}" for name in _NAMES.split())
 
 @cache
 def empath_entries() -> pl.DataFrame:
-    """Return word and category. Scraps such as ".45" go: less their marks, they are other words."""
+    """Return the columns word and category. The words of a phrase are joined by _ or -."""
     cells = packaged_lines("empath", "data/categories.tsv").str.split("\t")
     entries = pl.DataFrame(
         {"word": cells.list.slice(1), "category": "empath_" + cells.list.first()}
     )
-    return entries.explode("word").filter(pl.col("word").str.contains(r"^\w(.*\w)?$"))
+    return entries.explode("word").filter(pl.col("word").str.contains(WHOLE_WORDS))

@@ -25,36 +25,33 @@ _SENTENCE = r"[\p{L}\p{N}](?:[^.!?…\n]|\.\d)*"
 
 
 @cache
-def tagged_words() -> pl.DataFrame:
+def tagged_words() -> dict[str, str]:
     """Return each word's likeliest Penn tag, from the lexicon that TextBlob's tagger looks up."""
     pairs = packaged_lines("textblob", "en/en-lexicon.txt").str.split(" ")
     written = pairs.list.first()
     word = plain_words(written.str.to_lowercase())
     lexicon = pl.DataFrame({"word": word, "tag": pairs.list.get(1)})
-    modals = pl.DataFrame({"word": own_list("en", "modals"), "tag": "MD"})
-    # Where spellings fall together, the plain one's tag wins.
-    ranked = [modals, lexicon.filter(word == written), lexicon.filter(word != written)]
-    return pl.concat(ranked).unique("word", keep="first")
+    # Where spellings fall together, the last wins: put the plain ones there.
+    tags = dict(lexicon.sort(word == written, maintain_order=True).iter_rows())
+    return tags | dict.fromkeys(own_list("en", "modals"), "MD")
 
 
 @cache
-def _familiar_words() -> pl.Series:
+def _familiar_words() -> set[str]:
     """Stands in for Dale and Chall's list: the commonest words by TextBlob's spelling counts."""
-    pairs = packaged_lines("textblob", "en/en-spelling.txt").str.split(" ")
-    counts = pl.DataFrame({"word": pairs.list.first(), "uses": pairs.list.last().cast(pl.Int64)})
-    common = counts.sort(-pl.col("uses"), "word")["word"].head(FAMILIAR_WORDS)
-    words = pl.concat([common, pl.Series("word", own_list("en", "function_words"))])
-    return pl.concat([words + ending for ending in ("", "s", "es", "d", "ed", "ing")])
+    pairs = map(str.split, packaged_lines("textblob", "en/en-spelling.txt"))
+    common = sorted(pairs, key=lambda pair: -int(pair[1]))[:FAMILIAR_WORDS]
+    words = own_list("en", "function_words") | {word for word, _ in common}
+    return {word + ending for word in words for ending in ("", "s", "es", "d", "ed", "ing")}
 
 
 def tag(tokens: Tokens) -> pl.Series:
     """Return a tag for each distinct word. Like TextBlob's tagger, it ignores the context."""
+    known = pl.Series(list(map(tagged_words().get, tokens.plain.to_list())), dtype=pl.String)
     word = pl.col("word")
     guesses = [pl.when(word.str.contains(end)).then(pl.lit(tag)) for end, tag in _GUESSES.items()]
-    known = tokens.plain.to_frame("word").join(
-        tagged_words(), "word", "left", maintain_order="left"
-    )
-    return known.select(pl.coalesce("tag", *guesses, pl.lit("NN"))).to_series()
+    table = pl.DataFrame({"word": tokens.plain, "tag": known})
+    return table.select(pl.coalesce("tag", *guesses, pl.lit("NN"))).to_series()
 
 
 def syllables(words: pl.Series) -> Ints:

@@ -21,7 +21,7 @@ def languages_of(tokens: Tokens) -> Ints:
     votes = spelt(r"^\p{L}") & ~tokens.among(own_list("signs", "shared"))
     is_other = tokens.among(own_list("signs", "other")) | spelt(r"[\p{L}--[a-záéíóúüñ\p{Han}]]")
     is_spanish = (tokens.among(own_list("signs", "spanish")) | spelt("[áíóúñ]")) & ~is_other
-    is_english = tokens.among(tagged_words()["word"]) & votes & ~is_spanish & ~is_other
+    is_english = tokens.among(tagged_words()) & votes & ~is_spanish & ~is_other
     words, english, spanish, other, han, kana = map(
         tokens.total,
         [votes, is_english, is_spanish, is_other, spelt(r"\p{Han}"), spelt(r"\p{Hiragana}")],

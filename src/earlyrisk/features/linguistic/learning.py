@@ -100,6 +100,6 @@ def _commonest(batch: Batch, at_risk: Bools, language: int) -> Ints:
 @cache
 def _function_words(language: int) -> Ints:
     """With or without accents; and numbers, letters and the pieces of links."""
-    listed = pl.Series(own_list(LANGUAGES[language], "function_words"))
+    listed = pl.Series(list(own_list(LANGUAGES[language], "function_words")))
     words = split_words(pl.concat([listed, plain_words(listed)])).explode()
     return hash_words([*words, *own_list("signs", "scraps"), *map(str, range(2100))])

@@ -4,6 +4,7 @@ import csv
 import logging
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
@@ -12,7 +13,7 @@ from earlyrisk.columns.table import Table, plain_name
 from earlyrisk.errors import InputError, examples
 from earlyrisk.features.linguistic.columns import FEATURES, LANGUAGES
 from earlyrisk.features.linguistic.english import tagged_words
-from earlyrisk.features.linguistic.tokens import Tokens
+from earlyrisk.features.linguistic.tokens import WHOLE_WORDS, Tokens
 from earlyrisk.readers.table import as_utf8
 
 log = logging.getLogger(__name__)
@@ -32,30 +33,28 @@ def read_lexicon(path: Path) -> pl.DataFrame:
     """Return the columns word and category, for the categories that name one of our lists."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such lexicon file. Check the path.")
-    lines = as_utf8(path).decode().splitlines()
-    is_liwc = path.suffix.lower() == ".dic"
+    return _entries(path, as_utf8(path))
+
+
+@lru_cache(maxsize=1)  # every fold asks, but one warning is enough
+def _entries(path: Path, data: bytes) -> pl.DataFrame:
+    lines, is_liwc = data.decode().splitlines(), path.suffix.lower() == ".dic"
     entries = _liwc_entries(path, lines) if is_liwc else _table_entries(path, lines)
+    entries = entries.filter(pl.col("word").str.contains(WHOLE_WORDS))
     names = {name: name for name in _LISTS}
     names |= {other: name for name, others in _OTHER_NAMES.items() for other in others.split()}
     if is_liwc:
         names["i"] = "first_person"
-    given = entries["category"].unique(maintain_order=True)
-    unused = [name for name in given if plain_name(name) not in names]
-    if len(unused) == len(given):
+    ours = {name: names.get(plain_name(name)) for name in entries["category"].unique().sort()}
+    if not any(ours.values()):
         own = ", ".join(name for name in _LISTS if not name.startswith("empath_"))
         raise InputError(
-            f"{path}: no word is in a category that a feature counts. Use {own}, or "
-            "empath_<category>."
+            f"{path}: no word is in a category that a feature counts. Put words in the first "
+            f"column, and in the second one of: {own}, empath_<category>."
         )
-    if unused:
+    if unused := [name for name in ours if not ours[name]]:
         log.warning("%s: no feature counts the categories %s.", path, examples(unused, 8))
-    ours = {name: names.get(plain_name(name)) for name in given}
-    category = pl.col("category").replace_strict(ours, return_dtype=pl.String)
-    entries = entries.with_columns(category).drop_nulls()
-    entries = entries.filter(pl.col("word").str.contains(r"[\p{L}\p{N}]"))
-    if entries.is_empty():
-        raise InputError(f"{path}: no entry holds a word. Put the words in the first column.")
-    return entries
+    return entries.with_columns(pl.col("category").replace_strict(ours)).drop_nulls()
 
 
 def lexicon_language(words: pl.Series, otherwise: int) -> int:
@@ -63,7 +62,7 @@ def lexicon_language(words: pl.Series, otherwise: int) -> int:
     tokens = Tokens.of(words)
     signs = {
         "zh": tokens.words.str.contains(r"\p{Han}").to_numpy().mean() > 0.5,
-        "en": tokens.among(tagged_words()["word"]).mean() > 0.5,
+        "en": tokens.among(tagged_words()).mean() > 0.5,
         "es": tokens.words.str.contains("[áéíóúñ]").to_numpy().mean() > 0.05,
     }
     return next((LANGUAGES.index(one) for one, seen in signs.items() if seen), otherwise)
@@ -72,10 +71,14 @@ def lexicon_language(words: pl.Series, otherwise: int) -> int:
 def _table_entries(path: Path, lines: list[str]) -> pl.DataFrame:
     """Rows are word, category and perhaps 0 or 1. A header is optional."""
     separator = max("\t,;", key="".join(lines[:50]).count)
+    reader, rows = csv.reader(lines, delimiter=separator, strict=True), []
     try:
-        rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator)]
+        for row in reader:
+            rows.append([cell.strip() for cell in row])
     except csv.Error:
-        raise InputError(f"{path}: a quotation mark is out of place. Mend or remove it.") from None
+        raise InputError(
+            f"{path}, row {len(rows) + 1}: a quotation mark is out of place. Mend or remove it."
+        ) from None
     header = int(bool(rows and rows[0] and plain_name(rows[0][0]) in _HEADERS))
     cells = pl.Series(rows[header:], dtype=pl.List(pl.String))
     columns = {

@@ -21,9 +21,10 @@ def packaged_lines(package: str, path: str) -> pl.Series:
     return lines.filter((lines != "") & ~lines.str.starts_with(";;;"))
 
 
-def own_list(language: str, name: str) -> list[str]:
+@cache
+def own_list(language: str, name: str) -> frozenset[str]:
     """Return a list's entries as written."""
-    return str(_lists(language)[name]).split()
+    return frozenset(_lists(language)[name].split())
 
 
 @cache

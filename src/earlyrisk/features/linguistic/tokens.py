@@ -1,6 +1,6 @@
 """Many texts as one run of words, so that whatever hangs on a word alone is worked out once."""
 
-from collections.abc import Collection
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,6 +11,9 @@ import polars as pl
 from earlyrisk.arrays import Bools, Ints
 from earlyrisk.features.words import hash_words
 from earlyrisk.timelines import Timelines
+
+#: A sound entry of a list. Less their marks, such entries as ".45" or ":D" would be other words.
+WHOLE_WORDS = r"^[\p{L}\p{N}](.*[\w*])?$"
 
 _LETTERS = r"[\p{L}\p{M}\p{N}--\p{Han}]+"
 _WORD = rf"{_LETTERS}(?:['’]{_LETTERS})*|\p{{Han}}"
@@ -44,9 +47,9 @@ class Tokens:
     def hashes(self) -> Ints:
         return hash_words(self.plain.to_list()).astype(np.int64)
 
-    def among(self, words: Collection[str] | pl.Series) -> Bools:
+    def among(self, words: Container[str]) -> Bools:
         """Flag the distinct words whose plain form is one of these."""
-        return self.plain.is_in(pl.Series(words, dtype=pl.String).implode()).to_numpy()
+        return np.fromiter(map(words.__contains__, self.plain.to_list()), bool)
 
     def total(self, values: Ints | Bools) -> Ints:
         """Sum over each text, given a value for each distinct word."""
