@@ -6,6 +6,7 @@ import pytest
 from helpers import cohort_of
 
 from earlyrisk import Cohort, InputError
+from earlyrisk.columns.times import local_times
 
 POSTS = {"subject": ["7", "007", "7"], "text": ["first", None, "second"]}
 
@@ -98,3 +99,21 @@ def test_an_odd_pandas_column_matters_only_if_it_is_used(odd):
 def test_times_under_an_unknown_name_are_pointed_out(time, caplog):
     Cohort.from_frame(pl.DataFrame(POSTS | {"when": time}))
     assert "If the column 'when' holds the times" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        ["2024-03-01T02:30:00+08:00", "2024-03-02 02:30 -0330", "2024-03-03T02:30:00Z"],
+        ["2024-03-01T02:30:00+08", "2024-03-02T02:30:00.000-05:00", "2024-03-03 02:30"],
+        ["2024-03-01 02:30"] * 3,
+        pd.date_range("2024-03-29 03:30", periods=3, freq="D", tz="Asia/Taipei")
+        - pd.Timedelta("1h"),
+    ],
+)
+def test_a_post_keeps_the_hour_of_its_own_clock(time):
+    posts = Cohort.from_frame(pd.DataFrame({"subject": "a", "text": "x", "time": time})).posts
+    for frame in (posts, Cohort.from_frame(posts).posts):
+        assert (
+            frame.select(local_times(frame).dt.strftime("%H:%M"))["time"].to_list() == ["02:30"] * 3
+        )

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from earlyrisk.detector import Detector
     from earlyrisk.errors import InputError
     from earlyrisk.evaluation import Evaluation, evaluate
+    from earlyrisk.feature_tables import compare_rankings, feature_table, rank_features
     from earlyrisk.features.encoder import Encoder
     from earlyrisk.models import Model
     from earlyrisk.policies import Chunks, CohortRank, Step, Steps, Threshold
@@ -28,7 +29,10 @@ __all__ = [
     "Step",
     "Steps",
     "Threshold",
+    "compare_rankings",
     "evaluate",
+    "feature_table",
+    "rank_features",
     "read",
     "read_run",
     "score",
@@ -48,7 +52,10 @@ _HOMES = {
     "Step": "policies",
     "Steps": "policies",
     "Threshold": "policies",
+    "compare_rankings": "feature_tables",
     "evaluate": "evaluation",
+    "feature_table": "feature_tables",
+    "rank_features": "feature_tables",
     "read": "readers",
     "read_run": "readers",
     "score": "scoring.readings",

@@ -9,7 +9,7 @@ import polars as pl
 
 from earlyrisk.columns.labels import LabelOptions, Names, read_labels, table_of_labels
 from earlyrisk.columns.table import Table
-from earlyrisk.columns.times import read_times
+from earlyrisk.columns.times import read_offsets, read_times
 from earlyrisk.errors import InputError
 from earlyrisk.targets import Labels
 from earlyrisk.timelines import Timelines
@@ -25,8 +25,8 @@ _KINDS = {"post": "post", "submission": "post", "comment": "comment", "reply": "
 class Cohort:
     """Made by `earlyrisk.read` or `Cohort.from_frame`.
 
-    `posts` has the columns subject, text and perhaps time and kind, sorted by subject and then in
-    timeline order. `labels` is True for a subject at risk.
+    `posts` has the columns subject, text and perhaps kind, time (in UTC) and utc_offset_minutes,
+    sorted by subject and then in timeline order. `labels` is True for a subject at risk.
     """
 
     posts: pl.DataFrame
@@ -121,7 +121,8 @@ def _in_timeline_order(table: Table) -> pl.DataFrame:
     times = read_times(table)
     if times is None:
         return posts.sort("subject", maintain_order=True)
-    posts = posts.with_columns(times)
+    offsets = read_offsets(table)
+    posts = posts.with_columns([times] if offsets is None else [times, offsets])
     untimed = pl.col("time").is_null()
     table.require(
         posts.select(~untimed | untimed.all().over("subject")).to_series(),

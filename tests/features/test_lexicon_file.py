@@ -4,7 +4,7 @@ from helpers import cohort_of
 from safetensors.numpy import load, save
 
 import earlyrisk as er
-from earlyrisk.feature_table import feature_table
+from earlyrisk.feature_tables import feature_table
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.linguistic import EXTRACTORS, learn_features, subject_features
 from earlyrisk.features.linguistic.columns import AT

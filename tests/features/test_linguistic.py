@@ -277,7 +277,7 @@ def test_the_packages_are_read_but_never_imported():
     run_python("""
 import sys
 import earlyrisk as er
-from earlyrisk.feature_table import feature_table
+from earlyrisk.feature_tables import feature_table
 from helpers import cohort_of
 
 cohort = cohort_of({"a": ["I feel the cold"]})

@@ -1,18 +1,23 @@
-"""Equality with the eRisk organisers' scorer, on the invented inputs in vectors/."""
+"""Equality with the organisers' scorers, on the invented inputs in vectors/."""
 
 import json
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
-from earlyrisk import Run, score
+from earlyrisk import Chunks, Run, score
+from earlyrisk.columns.labels import LabelOptions, read_labels
+from earlyrisk.columns.table import Table
 from earlyrisk.timelines import Timelines
 
 
-def cases(name):
+def cases(name, wanted=bool):
     found = json.loads((Path(__file__).parent / "vectors" / f"{name}.json").read_text())["cases"]
-    return pytest.mark.parametrize("case", found, ids=lambda case: case["name"])
+    return pytest.mark.parametrize(
+        "case", list(filter(wanted, found)), ids=lambda case: case["name"]
+    )
 
 
 def one_row_each(subjects, k, scores, alert):
@@ -50,3 +55,85 @@ def test_ranking(case):
     metrics = score(run, dict(zip(given["subjects"], map(bool, given["gold"]), strict=True)))
     expected = {f"{name}_k1": value for name, value in case["output"].items() if name != "error"}
     assert_matches(metrics, expected)
+
+
+def run_of(given, **columns):
+    columns = {"subject": given["subjects"], "k": 1, "score": 0.5, "alert": 0} | columns
+    return Run.from_table(Table.of(pl.DataFrame(columns), "run"))
+
+
+def labels_of(given, options, **columns):
+    table = Table.of(pl.DataFrame({"subject": given["subjects"], **columns}), "labels")
+    return read_labels(table, options, given["subjects"])
+
+
+def assert_class_metrics(metrics, output, suffix=""):
+    names = {"Acuracy": "accuracy", "Macro_P": "macro_precision", "Macro_R": "macro_recall"}
+    names |= {"Macro_F1": "macro_f1", "Micro_F1": "micro_f1"}
+    assert_matches(metrics, {ours: output[theirs + suffix] for theirs, ours in names.items()})
+
+
+@cases("erisk_chunks", lambda case: min(case["input"]["n_writings"]) >= 10)
+def test_chunks(case):
+    given, expected = case["input"], case.get("intended_output", case["output"])
+    timelines = Timelines.of(given["n_writings"])
+    rows, number = Chunks(10).ends(timelines)
+    codes = np.array([list(map(int, one)) for one in given["codes"]]).ravel()
+    subjects = np.repeat(given["subjects"], 10)
+    run = run_of(
+        given,
+        subject=subjects,
+        k=timelines.k[rows],
+        alert=codes == 1,
+        closed=codes == 2,
+        chunk=number,
+    )
+    assert (run.alert_k == np.multiply(case["output"]["delay"], run.alert_k > 0)).all()
+    metrics = score(run, dict(zip(given["subjects"], given["gold"], strict=True)))
+    names = ("erde5", "erde50", "precision", "recall", "f1")
+    assert_matches(metrics, {name: expected[name] for name in names if expected.get(name)})
+
+
+@cases("mentalriskes2023_multiclass")
+def test_classes(case):
+    given = case["input"]
+    positive = sorted({*given["gold"], *given["pred"]} - {"control"})
+    labels = labels_of(given, LabelOptions(positive=positive, known=positive), label=given["gold"])
+    alert = np.isin(given["pred"], positive)
+    run = run_of(given, k=np.add(given["round"], 1), alert=alert, prediction=given["pred"])
+    metrics = score(run, labels)
+    assert_class_metrics(metrics, case["output"])
+    assert_matches(metrics, {"erde5": case["output"]["ERDE5"], "erde30": case["output"]["ERDE30"]})
+
+
+@cases("mentalriskes2024", lambda case: "gold_contexts" in case["input"])
+def test_several_labels(case):
+    given, names = case["input"], np.array(list("abcdefg"))
+    gold = dict(zip(names, np.transpose(given["gold_contexts"]), strict=True))
+    predictions = ["|".join(names[np.array(flags, bool)]) for flags in given["pred_contexts"]]
+    metrics = score(
+        run_of(given, prediction=predictions), labels_of(given, LabelOptions(gold), **gold)
+    )
+    assert_class_metrics(metrics, case["output"], "_c")
+
+
+@cases("mentalriskes2023_regression")
+def test_one_soft_label(case):
+    given, output = case["input"], case["output"]
+    metrics = score(
+        run_of(given, score=given["pred"]), labels_of(given, LabelOptions(), label=given["gold"])
+    )
+    assert_matches(metrics, {"rmse": output["RMSE"], "pearson": output["Pearson_coefficient"]})
+
+
+@cases("mentalriskes2023_multioutput")
+def test_a_soft_label_for_each_class(case):
+    given, output, names = case["input"], case["output"], ["sf", "sa", "so", "c"]
+    gold = dict(zip(names, np.transpose(given["gold"]), strict=True))
+    chances = {
+        f"p_{name}": one for name, one in zip(names, np.transpose(given["pred"]), strict=True)
+    }
+    metrics = score(
+        run_of(given, **chances), labels_of(given, LabelOptions(names, names[:3]), **gold)
+    )
+    assert_matches(metrics, {"rmse": output["RMSE_mean"], "pearson": output["Pearson_mean"]})

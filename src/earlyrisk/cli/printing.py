@@ -1,5 +1,9 @@
-"""Print a summary on standard output."""
+"""Print results on standard output."""
 
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import polars as pl
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -10,17 +14,42 @@ from earlyrisk.scoring.summary import Summary
 
 
 def print_summary(summary: Summary, description: str) -> None:
+    console = _console()
+    console.print(description, "", *headlines(summary), sep="\n")
+    for metrics in tables(summary):
+        rows = (
+            [Text(title), *(Text.assemble(value, " ", (span, "dim")) for value, span in cells)]
+            for title, cells in metrics.rows.items()
+        )
+        console.print(_table([metrics.title, *metrics.columns], rows))
+    console.print(INTERVALS, summary.conventions, sep="\n")
+
+
+def print_ranking(ranking: pl.DataFrame, cohorts: Sequence[Path]) -> None:
+    """Print the features that selection keeps in one cohort at least."""
+    console, scores = _console(), ranking.select("^chi2.*$")
+    for cohort, chi2 in zip(cohorts, scores, strict=True):
+        side = chi2.name.removeprefix("chi2").strip("_")
+        console.print(
+            f"{cohort}{f' ({side})' * bool(side)}: {(chi2 > 0).sum()} of the {chi2.count()} "
+            "features that it has score above 0, and are kept."
+        )
+    kept = ranking.filter(scores.select(pl.any_horizontal(pl.all() > 0)).to_series())
+    cells = kept.with_columns(pl.col(pl.Float64).round(1)).cast(pl.String).fill_null("-")
+    console.print(_table(cells.columns, cells.iter_rows()))
+
+
+def _console() -> Console:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 1000  # a file has no edge to wrap at
-    console.print(description, "", *headlines(summary), sep="\n")
-    for metrics in tables(summary):
-        table = Table(metrics.title, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-        for column in metrics.columns:
-            table.add_column(column, overflow="fold")
-        for title, cells in metrics.rows.items():
-            table.add_row(
-                title, *(Text.assemble(value, " ", (span, "dim")) for value, span in cells)
-            )
-        console.print(table)
-    console.print(INTERVALS, summary.conventions, sep="\n")
+    return console
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    for cells in rows:
+        table.add_row(*cells)
+    return table

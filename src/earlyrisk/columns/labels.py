@@ -53,7 +53,7 @@ class LabelOptions:
 
 def read_labels(table: Table, options: LabelOptions, subjects: Collection[str]) -> Labels:
     """Return each labelled subject's label. `subjects` are those that the labels are meant for."""
-    columns = _names(options.target or "label", table.frame.columns)
+    columns = _names(options.target, table.frame.columns) or ["label"]
     if len(columns) == 1 and options.names_classes:
         classes, shares = _one_class_a_row(table, columns[0], options)
     else:
@@ -130,6 +130,12 @@ def _one_class_a_row(table: Table, column: str, options: LabelOptions) -> tuple[
     """Return the classes, as most often spelt, and a flag for each, with NaN for no label."""
     text = table.text(column).str.strip_chars().str.replace(r"^(-?\d+)[.,]0+$", "$1")
     spellings = text.value_counts(name="_").sort("_", column, descending=[True, False])[column]
+    numbers = as_numbers(text)
+    table.require(
+        (numbers == numbers.round()) | ~numbers.is_between(0, 1) | numbers.is_null(),
+        f"{column!r} is {{}}. For shares of annotators, leave out --positive, --levels and --kind",
+        text,
+    )
     given = _names(options.levels, spellings)
     spelt = {class_key(one): one for one in [*spellings[::-1], *options.known, *given]}
     for blank in set(BLANKS) - {"none"}:  # "none" is a class in MentalRiskES 2024

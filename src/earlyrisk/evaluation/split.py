@@ -12,7 +12,7 @@ from earlyrisk.cohort import Cohort
 from earlyrisk.errors import InputError, examples
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
 from earlyrisk.scoring.folds import assign_folds
-from earlyrisk.targets import Labels
+from earlyrisk.targets import Labels, Target, class_key
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +43,7 @@ class Split:
     @classmethod
     def apart(cls, cohort: Cohort, test: Cohort) -> "Split":
         (training, labels), (scored, test_labels) = cohort.labelled(), test.labelled()
+        _check_same_question(labels.target, test_labels.target)
         posts = _side_by_side(training, scored)
         notes = [cohort.unmatched, test.unmatched]
         if shared := len(labels.keys() & test_labels.keys()):
@@ -69,6 +70,17 @@ def _folds(labels: Labels, folds: int, seed: int) -> Ints:
             + ("Use fewer folds, or add subjects." if needed == folds else "Add subjects.")
         )
     return assign_folds(labels.strata, folds, seed)
+
+
+def _check_same_question(training: Target, test: Target) -> None:
+    alerts = dict(zip(map(class_key, training.classes), training.alerting, strict=True))
+    if training.has_classes and test.has_classes:
+        for name, alerting in zip(test.classes, test.alerting, strict=True):
+            if alerts.get(class_key(name), alerting) != alerting:
+                raise InputError(
+                    f"The class {name!r} alerts in one cohort and not in the other. Give both the "
+                    "same --positive."
+                )
 
 
 def _side_by_side(training: Cohort, test: Cohort) -> Cohort:

@@ -165,17 +165,17 @@ def score(run: Run, labels: Any, task: str = "erisk") -> Metrics:
 
 def _with_one_set_of_classes(run: Run, labels: Labels) -> tuple[Run, Labels]:
     """Give both the same columns. Classes are scored only where both have them."""
-    if not (labels.target.has_classes and run.classes):
+    if not labels.target.has_classes or (run.prediction is None and run.probabilities is None):
         return replace(run, classes=(), prediction=None, probabilities=None), labels
     keys = [class_key(name) for name in run.classes]
-    if set(keys).isdisjoint(map(class_key, labels.target.classes)):
+    if keys and set(keys).isdisjoint(map(class_key, labels.target.classes)):
         raise InputError(
             f"The run's classes are {examples(run.classes)}, and the labels' are "
             f"{examples(labels.target.classes)}. Check --target."
         )
     labels = labels.under(labels.target.including(run.classes))
     target = labels.target
-    move = np.equal.outer(keys, [class_key(name) for name in target.classes])
+    move = np.equal.outer(np.array(keys, str), [class_key(name) for name in target.classes])
     chances: Floats | None = None if run.probabilities is None else run.probabilities @ move
     prediction: Bools | None = None if run.prediction is None else run.prediction @ move
     if prediction is None and chances is not None:

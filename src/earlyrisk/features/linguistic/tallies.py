@@ -9,6 +9,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from earlyrisk.arrays import Bools, Ints
+from earlyrisk.columns.times import local_times
 from earlyrisk.features.batch import Extractor
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.linguistic.columns import AT, FEATURES, LANGUAGES
@@ -85,7 +86,7 @@ def own_lexicon(language: str) -> Lexicon:
 
 def _any_language(posts: pl.DataFrame, words: Ints) -> dict[str, Ints]:
     """A post of no stated kind is not a comment."""
-    time = pl.col("time") if "time" in posts.columns else pl.lit(None, pl.Datetime)
+    time = local_times(posts)
     kind = pl.col("kind").cast(pl.String) if "kind" in posts.columns else pl.lit(None, pl.String)
     text, length, comment = pl.col("text"), pl.lit(pl.Series(words)), kind.eq_missing("comment")
     counts = {

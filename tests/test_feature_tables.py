@@ -3,7 +3,7 @@ import pytest
 from helpers import cohort_of
 
 import earlyrisk as er
-from earlyrisk.feature_table import compare_rankings, feature_table, rank_features
+from earlyrisk.feature_tables import compare_rankings, feature_table, rank_features
 
 
 def study(sign, labelled=True):

@@ -36,8 +36,8 @@ def rank_features(cohort: Cohort, *, lexicon: PathLike | None = None) -> pl.Data
 
     Equal scores share a rank. A feature that no subject has comes last, with nulls.
     """
-    cohort, _ = cohort.labelled()
-    at_risk = np.array([cohort.labels[subject] for subject in cohort.subjects])
+    cohort, labels = cohort.labelled()
+    at_risk = labels.at_risk
     names, rows = _named_features(cohort, at_risk, lexicon)
     scores = np.where(np.isnan(rows).all(axis=0), np.nan, chi_squared(rows, at_risk))
     families = [column.family for column in FEATURES]
