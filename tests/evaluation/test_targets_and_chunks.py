@@ -100,7 +100,7 @@ def test_a_class_too_rare_to_learn_is_still_scored():
     assert result.metrics["likeliest_accuracy"] > 0.9
 
 
-@pytest.mark.parametrize("close_below", [None, -0.2])
+@pytest.mark.parametrize("close_below", [None, -0.05])
 def test_release_in_chunks(close_below, cohort, newcomers, tmp_path):
     rule = er.Threshold(threshold=1, least_k=1, consecutive=1)
     detector = er.Detector(KeywordCount(), rule, chunks=er.Chunks(10, close_below)).fit(cohort)

@@ -100,12 +100,9 @@ class Readings:
         run, target = self.run, self.labels.target
 
         def column(values: NDArray[Any], rows: Ints, if_none: Any) -> NDArray[Any]:
-            return self._by_subject(
-                np.where(latest >= 0, values[rows].T, np.c_[if_none]).T, if_none
-            )
-
-        def row(values: NDArray[Any], rows: Ints, if_none: Any) -> NDArray[Any]:
-            return column(values[:, None], rows, [if_none])[:, 0]
+            picked = values[rows]
+            picked[latest < 0] = if_none
+            return self._by_subject(picked, if_none)
 
         if revisable and run.answer is not None:
             alerted, since, decided = run.answer, self._answered_since[latest], latest
@@ -115,9 +112,9 @@ class Readings:
         outcomes = Outcomes(
             task=self.task,
             labels=self.labels,
-            alert_k=row(run.k, since, 0) * row(alerted, latest, False),
-            posts=row(run.k, latest, 0),
-            final_score=row(run.score, latest, -np.inf),
+            alert_k=column(run.k, since, 0) * column(alerted, latest, False),
+            posts=column(run.k, latest, 0),
+            final_score=self._by_subject(np.where(latest < 0, np.nan, run.score[latest]), -np.inf),
             score_at={},
             is_probability=self.is_probability,
         )
