@@ -1,14 +1,25 @@
 """The models, by name."""
 
 from earlyrisk.errors import InputError
+from earlyrisk.models.anchor_transformer import AnchorTransformer
 from earlyrisk.models.base import Model
 from earlyrisk.models.evidence import Evidence
 from earlyrisk.models.mean_embedding import MeanEmbedding
 from earlyrisk.models.tfidf import Tfidf
 
-__all__ = ["MODELS", "Evidence", "MeanEmbedding", "Model", "Tfidf", "find_model"]
+__all__ = [
+    "MODELS",
+    "AnchorTransformer",
+    "Evidence",
+    "MeanEmbedding",
+    "Model",
+    "Tfidf",
+    "find_model",
+]
 
-MODELS: dict[str, type[Model]] = {model.name: model for model in (Evidence, Tfidf, MeanEmbedding)}
+MODELS: dict[str, type[Model]] = {
+    model.name: model for model in (Evidence, Tfidf, MeanEmbedding, AnchorTransformer)
+}
 
 
 def find_model(model: str | Model) -> Model:

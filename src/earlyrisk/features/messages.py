@@ -1,0 +1,76 @@
+"""Whole messages: their emoji as words, their embeddings, and their cosines to anchor sentences."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+
+from earlyrisk import extras
+from earlyrisk.arrays import Floats
+from earlyrisk.features.batch import Extractor
+from earlyrisk.features.encoder import Encoder
+
+_SKIN_TONES = re.compile("[\U0001f3fb-\U0001f3ff]")
+#: The anchors that each encoder has embedded, so that live posts do not wait for them again.
+_embedded: WeakKeyDictionary[Encoder, dict[tuple[str, ...], Floats]] = WeakKeyDictionary()
+
+
+def emoji_to_words(texts: Iterable[str], language: str) -> list[str]:
+    """Put each emoji's name in its place. A text without any is unchanged, as is ":)".
+
+    Skin tones are dropped, as they hint at ethnicity.
+    """
+    extras.require("torch", "Turning emoji into words", "emoji")
+    import emoji
+
+    emoji.config.load_language(language)
+
+    def name(_: str, names: dict[str, Any]) -> str:
+        return f" {names.get(language, names['en']).strip(':').replace('_', ' ')} "
+
+    def worded(text: str) -> str:
+        if text.isascii() or not emoji.emoji_count(text):
+            return text
+        return " ".join(emoji.replace_emoji(_SKIN_TONES.sub("", text), name).split())
+
+    return [worded(text) for text in texts]
+
+
+@dataclass(frozen=True)
+class Messages(Extractor[Floats]):
+    """A post's embedding, as the encoder gives it, and then its cosine to each anchor.
+
+    A blank post has a row of zeros.
+    """
+
+    uses_encoder = True
+
+    language: str
+    anchors: tuple[str, ...]
+
+    def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> Floats:
+        anchors = self._unit_anchors(encoder)
+        texts = emoji_to_words(posts["text"], self.language)
+        rows = np.zeros((len(texts), anchors.shape[1] + len(anchors)), np.float32)
+        if written := [row for row, text in enumerate(texts) if text.strip()]:
+            embeddings = encoder.encode(texts[row] for row in written)
+            rows[written, : -len(anchors)] = embeddings
+            rows[written, -len(anchors) :] = embeddings @ anchors.T / _lengths(embeddings)
+        return rows
+
+    def _unit_anchors(self, encoder: Encoder) -> Floats:
+        known = _embedded.setdefault(encoder, {})
+        worded = tuple(emoji_to_words(self.anchors, self.language))
+        if worded not in known:
+            embeddings = encoder.encode(worded)
+            known[worded] = embeddings / _lengths(embeddings)
+        return known[worded]
+
+
+def _lengths(rows: Floats) -> Floats:
+    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1e-12)[:, None]
+    return lengths

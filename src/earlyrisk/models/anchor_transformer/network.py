@@ -1,0 +1,130 @@
+"""The Transformer encoder layer and the MLP, as functions of named weights.
+
+Windows lie end to end, so no work is spent on padding.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from earlyrisk.arrays import Arrays, Bools, Floats, Ints
+from earlyrisk.models.anchor_transformer.threads import one_thread
+from earlyrisk.models.anchor_transformer.windows import Windows
+
+Weights: TypeAlias = dict[str, Tensor]
+
+#: Windows that pass through the layer at a time in replay: few enough to stay in the CPU's cache.
+_AT_ONCE = 16
+
+
+def new_layer(width: int, feed_forward: int, random: np.random.Generator) -> Arrays:
+    """Start as `torch.nn.TransformerEncoderLayer` does, but for zero biases."""
+    return {
+        **_new_dense("layer.project", width, 3 * width, random, gain=1.5**0.5),  # Xavier's
+        **_new_dense("layer.mix", width, width, random),
+        **_new_norm("layer.first_norm", width),
+        **_new_dense("layer.widen", width, feed_forward, random),
+        **_new_dense("layer.narrow", feed_forward, width, random),
+        **_new_norm("layer.second_norm", width),
+    }
+
+
+def new_mlp(name: str, sizes: tuple[int, int, int], random: np.random.Generator) -> Arrays:
+    inputs, hidden, outputs = sizes
+    return {
+        **_new_dense(f"{name}.hidden", inputs, hidden, random),
+        **_new_norm(f"{name}.norm", hidden),
+        **_new_dense(f"{name}.output", hidden, outputs, random),
+    }
+
+
+def _new_dense(
+    name: str, inputs: int, outputs: int, random: np.random.Generator, gain: float = 1.0
+) -> Arrays:
+    weight = random.uniform(-gain, gain, (inputs, outputs)) / inputs**0.5
+    return {f"{name}.weight": weight, f"{name}.bias": np.zeros(outputs)}
+
+
+def _new_norm(name: str, width: int) -> Arrays:
+    return {f"{name}.weight": np.ones(width), f"{name}.bias": np.zeros(width)}
+
+
+def dense(weights: Weights, name: str, rows: Tensor) -> Tensor:
+    return torch.addmm(weights[f"{name}.bias"], rows, weights[f"{name}.weight"])
+
+
+def _norm(weights: Weights, name: str, rows: Tensor) -> Tensor:
+    scale, shift = weights[f"{name}.weight"], weights[f"{name}.bias"]
+    return functional.layer_norm(rows, scale.shape, scale, shift)
+
+
+def project(weights: Weights, messages: Tensor) -> Tensor:
+    """Return each message's query, key and value, which are the same in every window."""
+    return dense(weights, "layer.project", messages)
+
+
+def pool(weights: Weights, messages: Tensor, projected: Tensor, sizes: Ints, heads: int) -> Tensor:
+    """Return the mean of the layer's output over each window, or zeros for an empty one."""
+    lengths, width = sizes.tolist(), messages.shape[1] // heads
+    by_head = [part.transpose(0, 1) for part in projected.unflatten(1, (3, heads, width)).unbind(1)]
+    attended = [
+        torch.bmm((torch.bmm(queries, keys.mT) * width**-0.5).softmax(2), values).transpose(0, 1)
+        for queries, keys, values in zip(*(part.split(lengths, 1) for part in by_head), strict=True)
+    ]
+    mixed = dense(weights, "layer.mix", torch.cat(attended).flatten(1))
+    rows = _norm(weights, "layer.first_norm", mixed.add_(messages))
+    fed = dense(weights, "layer.narrow", dense(weights, "layer.widen", rows).relu_())
+    rows = _norm(weights, "layer.second_norm", fed.add_(rows))
+    # A product, as sums by index are not repeatable on a GPU.
+    return rows.new_tensor(np.repeat(np.diag(1 / sizes.clip(1)), sizes, axis=1)) @ rows
+
+
+def mlp(weights: Weights, name: str, inputs: Tensor) -> Tensor:
+    """Return logits. Until a mean and variance are among the weights, the batch's own are used."""
+    mean, variance, scale, shift = (
+        weights.get(f"{name}.norm.{part}") for part in ("mean", "variance", "weight", "bias")
+    )
+    hidden = dense(weights, f"{name}.hidden", inputs)
+    normal = functional.batch_norm(hidden, mean, variance, scale, shift, training=mean is None)
+    return dense(weights, f"{name}.output", normal.relu())
+
+
+def log_shares(logits: Tensor, sides: Bools) -> Tensor:
+    """Return each class's log probability among the classes on its own side."""
+    apart = logits.new_tensor(np.where(sides[:, None] == sides, 0, -np.inf))
+    return logits - (logits[:, None] + apart).logsumexp(2)
+
+
+def tensors(arrays: Arrays, name: str, device: str = "cpu") -> Weights:
+    """Copy the arrays of one part of the network, or of all for an empty name."""
+    return {
+        key: torch.tensor(array, dtype=torch.float32, device=device)
+        for key, array in arrays.items()
+        if key.startswith(name)
+    }
+
+
+@one_thread()
+def subject_vectors(learned: Arrays, windows: Windows, heads: int) -> Floats:
+    """Return a vector for each window. The messages that windows share are projected once."""
+    weights, vectors = tensors(learned, "layer"), []
+    for block in windows.blocks():
+        used = np.unique(block.rows)
+        messages = torch.from_numpy(windows.embeddings[used])
+        projected = project(weights, messages)
+        for few in block.blocks(_AT_ONCE):
+            rows = torch.from_numpy(np.searchsorted(used, few.rows))
+            inputs = messages.index_select(0, rows), projected.index_select(0, rows)
+            vectors.append(pool(weights, *inputs, few.lengths, heads).numpy())
+    return np.vstack(vectors)
+
+
+@one_thread()
+def probabilities(learned: Arrays, name: str, inputs: Floats, sides: Bools) -> Floats:
+    """Return an MLP's probabilities, which sum to 1 on each side."""
+    logits = mlp(tensors(learned, name), name, torch.from_numpy(inputs))
+    shares: Floats = log_shares(logits.double(), sides).exp().numpy()
+    return shares
