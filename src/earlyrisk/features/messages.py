@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,6 +14,7 @@ from earlyrisk.features.batch import Extractor
 from earlyrisk.features.encoder import Encoder
 
 _SKIN_TONES = re.compile("[\U0001f3fb-\U0001f3ff]")
+_JOINER = "\u200d"
 #: The anchors that each encoder has embedded, so that live posts do not wait for them again.
 _embedded: WeakKeyDictionary[Encoder, dict[tuple[str, ...], Floats]] = WeakKeyDictionary()
 
@@ -29,13 +29,18 @@ def emoji_to_words(texts: Iterable[str], language: str) -> list[str]:
 
     emoji.config.load_language(language)
 
-    def name(_: str, names: dict[str, Any]) -> str:
-        return f" {names.get(language, names['en']).strip(':').replace('_', ' ')} "
+    def name(found: str, _: object) -> str:
+        plain = _SKIN_TONES.sub("", found)
+        # Some pairs of people exist only with tones: name their parts.
+        parts = [plain] if plain in emoji.EMOJI_DATA else filter(None, plain.split(_JOINER))
+        entries = (emoji.EMOJI_DATA[part] for part in parts)
+        names = (entry.get(language, entry["en"]).strip(":") for entry in entries)
+        return f" {' '.join(names).replace('_', ' ')} "
 
     def worded(text: str) -> str:
         if text.isascii() or not emoji.emoji_count(text):
             return text
-        return " ".join(emoji.replace_emoji(_SKIN_TONES.sub("", text), name).split())
+        return " ".join(emoji.replace_emoji(text, name).split())
 
     return [worded(text) for text in texts]
 

@@ -74,7 +74,7 @@ def slide(
 
     The last `anchors` columns of `messages` are cosines. A blank post, all zeros, is in no window.
     """
-    written = messages.any(axis=1)
+    written = np.count_nonzero(messages, axis=1) > 0
     earlier = [state.get("window", messages[:0]) for state in states]
     new = np.split(messages[written], np.cumsum(timelines.count(written))[:-1])
     held = np.concatenate([part for pair in zip(earlier, new, strict=True) for part in pair])
