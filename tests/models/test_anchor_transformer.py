@@ -112,7 +112,7 @@ def test_soft_labels_are_learned_as_shares():
     batch, hard = invented(64, 0)
     shares = np.array([[0.6, 0.1, 0.2, 0.1], [0.1, 0.6, 0.1, 0.2]])[hard.at_risk.astype(int)]
     model, labels = replace(SMALL, epochs=20), replace(hard, shares=shares)
-    learned, _ = model.fit(batch, TARGET.risk(shares), 0)
+    learned, _ = model.fit_shares(batch, TARGET.risk(shares), 0)
     learned |= model.fit_classes(learned, batch, labels, 0)
     assert abs(replay(model, learned, batch)[1][batch.timelines.last] - shares).mean() < 0.03
 
@@ -225,7 +225,7 @@ def test_a_bad_setting_is_refused(setting):
 def test_the_extra_is_needed_only_at_use(monkeypatch):
     run_python("import earlyrisk.models, sys; assert not {'torch', 'emoji'} & set(sys.modules)")
     monkeypatch.setattr(extras, "find_spec", lambda name: name != "torch")
-    with pytest.raises(er.InputError, match=r"anchor-transformer needs .*earlyrisk\[torch\]"):
+    with pytest.raises(er.InputError, match=r"anchor-transformer needs .*\[torch\]"):
         AnchorTransformer().suited_to(SPANISH)
 
 

@@ -2,7 +2,7 @@
 
 from earlyrisk.errors import InputError
 from earlyrisk.models.anchor_transformer import AnchorTransformer
-from earlyrisk.models.base import Model
+from earlyrisk.models.base import ClassModel, Model
 from earlyrisk.models.evidence import Evidence
 from earlyrisk.models.mean_embedding import MeanEmbedding
 from earlyrisk.models.tfidf import Tfidf
@@ -10,6 +10,7 @@ from earlyrisk.models.tfidf import Tfidf
 __all__ = [
     "MODELS",
     "AnchorTransformer",
+    "ClassModel",
     "Evidence",
     "MeanEmbedding",
     "Model",

@@ -36,7 +36,6 @@ class AnchorTransformer(ClassModel):
     name = "anchor-transformer"
     gives_probability = True
     signal_names = ("cosine",)
-    learns_shares = True
     tuning_folds = 2
 
     #: Of the emoji's names, and of the anchors that are not given.
@@ -93,15 +92,18 @@ class AnchorTransformer(ClassModel):
         return (Messages(self.language, (self.anchor, *self.stances)),)
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
-        windows, risk = self._last_windows(batch), labels.astype(float)
+        return self.fit_shares(batch, labels.astype(float), seed)
+
+    def fit_shares(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, None]:
+        windows = self._last_windows(batch)
         if (width := windows.embeddings.shape[1]) % self.heads:
             raise InputError(
                 f"The setting heads of {self.name} is {self.heads}. Give a number that divides "
                 f"the encoder's width, {width}."
             )
-        learned = self._training(seed).first_stage(windows, risk, self.heads, self.feed_forward)
+        learned = self._training(seed).first_stage(windows, shares, self.heads, self.feed_forward)
         # Until a subject writes, they have the training subjects' rate, short of an alert.
-        return learned | {"prior": np.array(min(risk.mean(), 0.5))}, None
+        return learned | {"prior": np.array(min(shares.mean(), 0.5))}, None
 
     def fit_classes(self, learned: Arrays, batch: Batch, labels: Labels, seed: int) -> Arrays:
         """Learn from the subjects whose side, at risk or not, has more than one class."""
