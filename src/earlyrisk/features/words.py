@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -11,9 +12,13 @@ from sklearn.utils import murmurhash3_32
 from earlyrisk.arrays import Ints
 from earlyrisk.features.batch import Extractor
 from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.murmur import hash_spans
 from earlyrisk.features.terms import HASHES
 
 _WORD = r"[\p{L}\p{M}\p{N}--\p{Han}]+|\p{Han}"
+#: Puts ASCII in lower case, and 0 for whatever parts words.
+_WORD_BYTES = bytes(byte * (byte > 127 or chr(byte).isalnum()) for byte in range(256)).lower()
+_BYTES_AT_ONCE = 250_000  # so that the arrays stay in the processor's cache
 
 
 def split_words(texts: pl.Series) -> pl.Series:
@@ -29,13 +34,41 @@ def hash_words(words: Iterable[str]) -> Ints:
 
 @dataclass(frozen=True)
 class Words(Extractor[pl.Series]):
-    """A list of hashes for each post."""
+    """A list of hashes for each post: `hash_words` of `split_words`, worked out on bytes."""
 
     def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> pl.Series:
-        words = split_words(posts["text"])
-        distinct = words.explode().drop_nulls().unique()
-        hashed = pl.element().replace_strict(distinct, hash_words(distinct), return_dtype=pl.Int32)
-        return words.list.eval(hashed).cast(pl.List(pl.Int32))
+        texts = _spaced(posts["text"])
+        ends = (texts.str.len_bytes().to_numpy().astype(np.int64) + 1).cumsum()
+        pieces = np.flatnonzero(np.diff(ends // _BYTES_AT_ONCE)) + 1
+        hashes, counts = zip(
+            *(_hashed(texts[start:end]) for start, end in pairwise([0, *pieces, len(texts)])),
+            strict=True,
+        )
+        return _lists(np.hstack(hashes), np.hstack(counts))
+
+
+def _spaced(texts: pl.Series) -> pl.Series:
+    """Return texts without apostrophes, in which only ASCII characters part the words."""
+    plain = texts.str.replace_all("['’]", "").str.replace_all("[‘“”–—]", " ")
+    others = (plain.str.len_bytes() != plain.str.len_chars()).arg_true()
+    return plain.scatter(others, split_words(texts[others]).list.join(" "))
+
+
+def _hashed(texts: pl.Series) -> tuple[Ints, Ints]:
+    """Return the hashes of all the words, and how many each text has."""
+    text = f" {texts.str.join(' ').item()} ".encode().translate(_WORD_BYTES)
+    in_word = np.frombuffer(text, np.uint8) > 0
+    edges = np.flatnonzero(in_word[1:] != in_word[:-1])
+    starts, lengths = edges[::2] + 1, edges[1::2] - edges[::2]
+    ends = (texts.str.len_bytes().to_numpy().astype(np.int64) + 1).cumsum()
+    hashes = np.abs(hash_spans(text, starts, lengths)).view(np.uint32) % HASHES
+    return hashes.view(np.int32), np.diff(starts.searchsorted(ends), prepend=0)
+
+
+def _lists(values: Ints, lengths: Ints) -> pl.Series:
+    spans = pl.DataFrame({"start": lengths.cumsum() - lengths, "length": lengths})
+    whole = pl.lit(pl.Series(values).implode()).first()
+    return spans.select(text=whole.list.slice("start", "length")).to_series()
 
 
 def count_words(words: pl.Series) -> csr_array:
@@ -46,3 +79,20 @@ def count_words(words: pl.Series) -> csr_array:
     hashes = words.explode().drop_nulls().to_numpy()
     starts = np.append(0, words.list.len().to_numpy().cumsum()).astype(np.int32)
     return csr_array((np.ones(len(hashes), np.float32), hashes, starts), (len(words), HASHES))
+
+
+def known_words(counts: csr_array, vocabulary: Ints) -> csr_array:
+    """Return what `in_vocabulary` does, sooner: most words are found by their hash's low bits."""
+    hashes, listed = counts.indices, np.append(vocabulary, np.int32(-1))
+    mask = 2 ** (8 * len(listed)).bit_length() - 1
+    table = np.zeros(mask + 1, np.int32)
+    table[vocabulary & mask] = np.arange(len(vocabulary))
+    columns = table.take(hashes & mask)
+    missed = np.flatnonzero(listed.take(columns) != hashes)
+    columns[missed] = vocabulary.searchsorted(hashes[missed])
+    unknown = missed[listed[columns[missed]] != hashes[missed]]
+    starts = (counts.indptr - unknown.searchsorted(counts.indptr)).astype(np.int32)
+    return csr_array(
+        (np.delete(counts.data, unknown), np.delete(columns, unknown), starts),
+        (counts.shape[0], len(vocabulary)),
+    )

@@ -1,0 +1,39 @@
+import numpy as np
+import polars as pl
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from earlyrisk.features.terms import in_vocabulary
+from earlyrisk.features.words import Words, count_words, hash_words, known_words, split_words
+
+TEXTS = st.text("abZ09_ .\n\0'’‘“—éÑ\u0301ﬁİΣ我😭") | st.text() | st.text("aB", min_size=28)
+
+
+def words_of(texts):
+    return Words()(pl.DataFrame({"text": texts}), None)
+
+
+def test_words_lose_case_and_punctuation():
+    expected = hash_words(["i", "cant", "sleep", "añoro", "我", "累", "2am"]).tolist()
+    assert words_of(["I can’t SLEEP... Añoro—我累, 2am 😭", "?"]).to_list() == [expected, []]
+
+
+@given(st.lists(TEXTS, min_size=1, max_size=6))
+@example(["long " * 60_000, "", "x" * 300_000, "é", ""])
+def test_hashing_bytes_is_hashing_the_split_words(texts):
+    expected = [hash_words(words).tolist() for words in split_words(pl.Series(texts))]
+    assert words_of(texts).to_list() == expected
+
+
+# These hashes share their low bits, so most of them miss the table.
+HASHES = st.builds(lambda high, low: high << 20 | low, st.integers(0, 4), st.integers(0, 3))
+
+
+@given(st.lists(st.lists(HASHES), min_size=1), st.sets(HASHES))
+def test_known_words_are_those_in_the_vocabulary(posts, vocabulary):
+    counts = count_words(pl.Series(posts, dtype=pl.List(pl.Int32)))
+    vocabulary = np.array(sorted(vocabulary), np.int32)
+    found, expected = known_words(counts, vocabulary), in_vocabulary(counts, vocabulary)
+    assert found.shape == expected.shape
+    assert found.indptr.tolist() == expected.indptr.tolist()
+    assert found.indices.tolist() == expected.indices.tolist()
