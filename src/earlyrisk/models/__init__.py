@@ -2,13 +2,29 @@
 
 from earlyrisk.errors import InputError
 from earlyrisk.models.base import Model
+from earlyrisk.models.classic import Doc2vec, FeatureForest, ForestDoc2vec
 from earlyrisk.models.evidence import Evidence
 from earlyrisk.models.mean_embedding import MeanEmbedding
+from earlyrisk.models.ss3 import SS3
 from earlyrisk.models.tfidf import Tfidf
 
-__all__ = ["MODELS", "Evidence", "MeanEmbedding", "Model", "Tfidf", "find_model"]
+__all__ = [
+    "MODELS",
+    "SS3",
+    "Doc2vec",
+    "Evidence",
+    "FeatureForest",
+    "ForestDoc2vec",
+    "MeanEmbedding",
+    "Model",
+    "Tfidf",
+    "find_model",
+]
 
-MODELS: dict[str, type[Model]] = {model.name: model for model in (Evidence, Tfidf, MeanEmbedding)}
+MODELS: dict[str, type[Model]] = {
+    model.name: model
+    for model in (Evidence, Tfidf, MeanEmbedding, SS3, FeatureForest, Doc2vec, ForestDoc2vec)
+}
 
 
 def find_model(model: str | Model) -> Model:

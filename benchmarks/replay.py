@@ -1,0 +1,35 @@
+"""The time to replay ever longer timelines. Where it is linear, the time a post stays level."""
+
+import time
+
+import polars as pl
+from common import parser, print_header, print_row
+
+import earlyrisk as er
+
+MODELS = ("feature-forest", "doc2vec")
+LENGTHS = (200, 2_000, 20_000)
+SUBJECTS = 2
+
+
+def timelines(texts: pl.Series, length: int) -> er.Cohort:
+    posts = texts.sample(SUBJECTS * length, with_replacement=True, seed=0).to_frame()
+    return er.Cohort.from_frame(posts.with_columns(subject=pl.int_range(pl.len()) // length))
+
+
+def main() -> None:
+    cohort = er.read(parser(__doc__).parse_args().data / "esconv")
+    print_header("Model", "Posts a subject", "Seconds", "Milliseconds a post")
+    for model in MODELS:
+        detector = er.Detector(model).fit(cohort)
+        detector.predict(timelines(cohort.posts["text"], 10))  # warms up
+        for length in LENGTHS:
+            replayed = timelines(cohort.posts["text"], length)
+            start = time.perf_counter()
+            detector.predict(replayed)
+            seconds = time.perf_counter() - start
+            print_row([model, f"{length:,}", seconds, 1000 * seconds / len(replayed.posts)])
+
+
+if __name__ == "__main__":
+    main()

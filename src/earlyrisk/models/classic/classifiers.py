@@ -1,0 +1,87 @@
+"""The four classifiers of Ramiandrisoa and Mothe 2020: scikit-learn fits, plain arrays predict.
+
+All but the forest give a logit that sums a polynomial of each feature. A missing value adds
+nothing, which for the linear ones is to put the training mean in its place.
+"""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy.special import expit
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import SVC
+
+from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.models.classic.forest import forest_probability, grow_forest, nodes_of
+
+Classifier: TypeAlias = Literal["forest", "logistic", "svm", "bayes"]
+
+_PLATT_FOLDS = 5
+_LEAST_VARIANCE = 0.01  # of a class, as a share of the feature's: many counts are 0 in one class
+
+
+def varying(rows: Floats) -> Bools:
+    """Flag the columns whose known values differ by more than rounding."""
+    highest, lowest = np.fmax.reduce(rows), np.fmin.reduce(rows)
+    flags: Bools = highest - lowest > 1e-9 * np.abs(highest).clip(1e-9)
+    return flags
+
+
+def fit_classifier(
+    kind: Classifier, rows: Floats, labels: Bools, *, trees: int, l2: float, seed: int
+) -> Arrays:
+    """`trees` is for the forest, and `l2` for logistic regression. NaN is a missing value."""
+    known = ~np.isnan(rows)
+    centre = np.nansum(rows, axis=0) / known.sum(axis=0).clip(1)
+    centred = np.where(known, rows - centre, 0)
+    varies, terms = varying(rows), np.zeros((3, rows.shape[1]))
+    if not varies.any() or labels.all() or not labels.any():
+        bias = np.log((labels.sum() + 1) / ((~labels).sum() + 1))
+    elif kind == "forest":
+        return nodes_of(grow_forest(rows, labels, trees, seed))
+    elif kind == "logistic":
+        terms[1, varies], bias = _logistic(centred[:, varies], labels, l2)
+    elif kind == "svm":
+        terms[1, varies], bias = _svm(centred[:, varies], labels)
+    else:
+        terms[:, varies], bias = _bayes(centred[:, varies], labels)
+    return {"centre": centre, "terms": terms, "bias": np.array(bias)}
+
+
+def probability(learned: Arrays, rows: Floats) -> Floats:
+    """Return each row's probability of being at risk."""
+    if "roots" in learned:
+        return forest_probability(learned, rows)
+    centred, (constant, linear, square) = rows - learned["centre"], learned["terms"]
+    logit = np.nansum(constant + centred * (linear + centred * square), axis=1) + learned["bias"]
+    probabilities: Floats = expit(logit)
+    return probabilities
+
+
+def _logistic(rows: Floats, labels: Bools, l2: float) -> tuple[Floats, float]:
+    spread = rows.std(axis=0)
+    fit = LogisticRegression(C=1 / l2, max_iter=1000).fit(rows / spread, labels)
+    return fit.coef_[0] / spread, fit.intercept_[0]
+
+
+def _svm(rows: Floats, labels: Bools) -> tuple[Floats, float]:
+    """As Weka's SMO: linear, C = 1, each feature over its range. Platt's curve is fitted to it."""
+    spread, everyone = np.ptp(rows, axis=0), np.arange(len(labels))
+    folds = min(_PLATT_FOLDS, *np.bincount(labels).tolist())
+    splits = folds if folds > 1 else [(everyone, everyone)]
+    fit = CalibratedClassifierCV(SVC(kernel="linear"), cv=splits, ensemble=False)
+    (calibrated,) = fit.fit(rows / spread, labels).calibrated_classifiers_
+    svm, curve = calibrated.estimator, calibrated.calibrators[0]
+    return -curve.a_ * svm.coef_[0] / spread, -curve.a_ * svm.intercept_[0] - curve.b_
+
+
+def _bayes(rows: Floats, labels: Bools) -> tuple[Floats, float]:
+    spread = rows.std(axis=0)
+    fit = GaussianNB(var_smoothing=_LEAST_VARIANCE).fit(rows / spread, labels)
+    mean, variance = fit.theta_ * spread, fit.var_ * spread**2
+    # Each class's log density, as a polynomial.
+    terms = np.stack([-(mean**2) - variance * np.log(variance), 2 * mean, -np.ones_like(mean)])
+    terms /= 2 * variance
+    return terms[:, 1] - terms[:, 0], np.diff(np.log(fit.class_prior_))[0]

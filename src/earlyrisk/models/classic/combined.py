@@ -1,0 +1,85 @@
+"""Ramiandrisoa and Mothe's ModComb: an alert as soon as either of their two models gives one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.cohort import Cohort
+from earlyrisk.features.batch import Batch, Extractor
+from earlyrisk.models.base import Model
+from earlyrisk.models.classic.doc2vec import Doc2vec
+from earlyrisk.models.classic.feature_forest import FeatureForest
+from earlyrisk.models.classic.parts import joined, part_of
+from earlyrisk.models.settings import check_settings
+from earlyrisk.policies import Policy, Step, Steps, four_steps
+
+
+@dataclass(frozen=True)
+class ForestDoc2vec(Model):
+    """The score is the mean of the two probabilities. Each setting is one of its parts'."""
+
+    name = "forest-doc2vec"
+    gives_probability = True
+    signal_names = ("doc2vec", "forest")
+
+    size: int = Doc2vec.size
+    window: int = Doc2vec.window
+    epochs: int = Doc2vec.epochs
+    l2: float = Doc2vec.l2
+    select: bool = FeatureForest.select
+    drop: tuple[str, ...] = FeatureForest.drop
+    lexicon: str = FeatureForest.lexicon
+    trees: int = FeatureForest.trees
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        self.extractors()  # makes the parts, which check the rest
+
+    def own_policy(self) -> Policy:
+        return Steps((*four_steps("doc2vec"), Step(0.5, signal="forest")))
+
+    def suited_to(self, cohort: Cohort) -> Self:
+        self._doc2vec.suited_to(cohort)
+        forest = self._forest.suited_to(cohort)
+        suited = replace(self, lexicon=forest.lexicon)
+        object.__setattr__(suited, "_forest", forest)  # it alone still knows the lexicon's path
+        return suited
+
+    def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
+        self._forest.check_cohort(part_of(learned, "forest"), cohort)
+
+    def extractors(self) -> tuple[Extractor[Any], ...]:
+        return self._doc2vec.extractors() + self._forest.extractors()
+
+    def learn_vectors(self, batch: Batch, seed: int) -> Arrays:
+        return self._doc2vec.learn_vectors(batch, seed)
+
+    def post_vectors(self, learned: Arrays, batch: Batch) -> Floats:
+        return self._doc2vec.post_vectors(learned, batch)
+
+    def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
+        doc2vec, forest = (one.fit(batch, labels, seed)[0] for one in (self._doc2vec, self._forest))
+        return joined(doc2vec=doc2vec, forest=forest), None
+
+    def advance(
+        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[Floats, list[Arrays]]:
+        # The parts' states have no name in common.
+        doc2vec, ones = self._doc2vec.advance(part_of(learned, "doc2vec"), batch, states)
+        forest, others = self._forest.advance(part_of(learned, "forest"), batch, states)
+        scores = np.column_stack([(doc2vec + forest) / 2, doc2vec, forest])
+        return scores, [one | other for one, other in zip(ones, others, strict=True)]
+
+    @cached_property
+    def _doc2vec(self) -> Doc2vec:
+        return Doc2vec(size=self.size, window=self.window, epochs=self.epochs, l2=self.l2)
+
+    @cached_property
+    def _forest(self) -> FeatureForest:
+        return FeatureForest(
+            select=self.select, drop=self.drop, lexicon=self.lexicon, trees=self.trees
+        )

@@ -1,0 +1,99 @@
+"""Ramiandrisoa and Mothe's ModRF: 256 features, chi-squared selection, and a classifier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.cohort import Cohort
+from earlyrisk.errors import InputError
+from earlyrisk.extras import require
+from earlyrisk.features.batch import Batch, Extractor
+from earlyrisk.features.linguistic import (
+    EXTRACTORS,
+    dropped_columns,
+    learn_features,
+    running_features,
+    subject_features,
+)
+from earlyrisk.models.base import Model
+from earlyrisk.models.classic.classifiers import Classifier, fit_classifier, probability, varying
+from earlyrisk.models.classic.parts import joined, part_of
+from earlyrisk.models.classic.refusals import check_language, check_sources
+from earlyrisk.models.selection import chi_squared
+from earlyrisk.models.settings import check_settings
+from earlyrisk.policies import Policy, Step, Steps
+
+#: Stands for the path in a trained model, whose arrays hold the lexicon as hashes.
+_OWN_LEXICON = "<the user's own>"
+
+
+@dataclass(frozen=True)
+class FeatureForest(Model):
+    name = "feature-forest"
+    gives_probability = True
+
+    classifier: Classifier = "forest"
+    #: Whether to keep only the features whose chi-squared is above 0. If none is, all are kept.
+    select: bool = True
+    #: Features, or families of them, to leave out.
+    drop: tuple[str, ...] = ()
+    #: A file of word lists, to count in place of ours.
+    lexicon: str = ""
+    trees: int = 100
+    l2: float = 10.0
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        if dropped_columns(self.drop).all():
+            raise InputError(f"The setting drop of {self.name} leaves no feature. Drop fewer.")
+
+    def own_policy(self) -> Policy:
+        return Steps((Step(0.5),))
+
+    def suited_to(self, cohort: Cohort) -> Self:
+        require("classic", self.name, "empath", "textblob")
+        if not self.lexicon:
+            return self
+        suited = replace(self, lexicon=_OWN_LEXICON)
+        object.__setattr__(suited, "_path", self._lexicon_path)  # not a field, so never saved
+        return suited
+
+    def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
+        check_sources(learned["kept"], cohort.posts)
+        check_language(part_of(learned, "features"), learned["usual"], cohort)
+
+    def extractors(self) -> tuple[Extractor[Any], ...]:
+        return EXTRACTORS
+
+    def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
+        features = learn_features(batch, labels, self._lexicon_path)
+        rows = subject_features(features, batch)
+        kept = varying(rows) & ~dropped_columns(self.drop, features)
+        if self.select and (telling := kept & (chi_squared(rows, labels) > 0)).any():
+            kept = telling
+        classifier = fit_classifier(
+            self.classifier, rows[:, kept], labels, trees=self.trees, l2=self.l2, seed=seed
+        )
+        usual = kept & (np.isnan(rows).mean(axis=0) < 0.5)
+        parts = joined(features=features, classifier=classifier)
+        return {"kept": kept, "usual": usual} | parts, None
+
+    def advance(
+        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[Floats, list[Arrays]]:
+        check_sources(learned["kept"], batch.posts)
+        rows, new_states = running_features(part_of(learned, "features"), batch, states)
+        return probability(part_of(learned, "classifier"), rows[:, learned["kept"]]), new_states
+
+    @property
+    def _lexicon_path(self) -> str:
+        path: str = getattr(self, "_path", self.lexicon)
+        if path == _OWN_LEXICON:
+            raise InputError(
+                "A saved detector does not keep its lexicon's path. To train again, name the "
+                "file in the setting lexicon."
+            )
+        return path

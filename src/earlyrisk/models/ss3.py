@@ -1,0 +1,90 @@
+"""SS3 (Burdisso, Errecalde and Montes-y-Gómez 2019): each word adds to each class's confidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.features.batch import Batch, Extractor
+from earlyrisk.features.terms import choose_vocabulary
+from earlyrisk.features.words import Words, count_words, known_words
+from earlyrisk.models.base import ClassModel
+from earlyrisk.models.settings import check_settings
+from earlyrisk.policies import CohortRank, Policy
+from earlyrisk.states import gather, scatter
+from earlyrisk.targets import Labels, Target
+
+
+@dataclass(frozen=True)
+class SS3(ClassModel):
+    """The score is the confidence in being at risk, less the confidence in being a control."""
+
+    name = "ss3"
+
+    #: The paper's sigma, lambda and rho.
+    smoothness: float = 0.45
+    significance: float = 0.5
+    sanction: float = 1.0
+    #: An alert needs a score so many MADs over the cohort's median.
+    gamma: float = 2.0
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+    def own_policy(self) -> Policy:
+        return CohortRank(gamma=self.gamma)
+
+    def extractors(self) -> tuple[Extractor[Any], ...]:
+        return (Words(),)
+
+    def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
+        words = count_words(batch[Words()])
+        vocabulary = choose_vocabulary(words, batch.timelines.owner)
+        values = self._learn(known_words(words, vocabulary), batch, np.c_[labels, ~labels])
+        return {"vocabulary": vocabulary, "weights": values[:, 0] - values[:, 1]}, None
+
+    def advance(
+        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[Floats, list[Arrays]]:
+        return _totals(_counts(learned, batch) @ learned["weights"], batch, states)
+
+    def fit_classes(self, learned: Arrays, batch: Batch, labels: Labels, seed: int) -> Arrays:
+        members = labels.target.likeliest(labels.shares)
+        return {"class_values": self._learn(_counts(learned, batch), batch, members)}
+
+    def advance_classes(
+        self, learned: Arrays, target: Target, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[Floats, Floats, list[Arrays]]:
+        values = np.c_[learned["weights"], learned["class_values"]]
+        totals, new_states = _totals(_counts(learned, batch) @ values, batch, states)
+        confidence = totals[:, 1:] + np.finfo(float).tiny  # even shares before any known word
+        return totals[:, 0], confidence / confidence.sum(axis=1, keepdims=True), new_states
+
+    def global_values(self, counts: Floats) -> Floats:
+        """Return each word's value to each class, given a row a word and a column a class."""
+        others = counts.shape[1] - 1
+        local = (counts > 1) * (counts / counts.max(axis=0, initial=1)) ** self.smoothness
+        median = np.sort(local, axis=1)[:, [others // 2]]
+        spread = median if others == 1 else np.abs(local - median).mean(axis=1, keepdims=True)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            curve = np.tanh(3 * (local - median) / (self.significance * spread) - 3) / 2 + 0.5
+        significance = np.where(spread > 0, curve * (counts > 0), local > 0)
+        rivals = significance @ (1 - np.eye(others + 1))
+        sanction = ((others - rivals) / (others * (rivals + 1))) ** self.sanction
+        values: Floats = local * significance * sanction
+        return values
+
+    def _learn(self, counts: csr_array, batch: Batch, members: Bools) -> Floats:
+        return self.global_values(counts.T @ members[batch.timelines.owner].astype(float))
+
+
+def _counts(learned: Arrays, batch: Batch) -> csr_array:
+    return known_words(count_words(batch[Words()]), learned["vocabulary"])
+
+
+def _totals(values: Floats, batch: Batch, states: Sequence[Arrays]) -> tuple[Floats, list[Arrays]]:
+    totals = batch.timelines.running_sum(values, start=gather(states, "totals", values.shape[1:]))
+    return totals, scatter(totals=totals[batch.timelines.last])
