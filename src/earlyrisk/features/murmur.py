@@ -17,12 +17,12 @@ def hash_spans(text: bytes, starts: Ints, lengths: Ints) -> Ints:
     state = np.zeros(len(starts), np.uint32)
     rows = np.flatnonzero(lengths >= 4)
     for offset in range(0, _LONGEST, 4):
-        mixed = state[rows] ^ _scrambled(blocks[starts[rows] + offset])
+        mixed = state.take(rows) ^ _scrambled(blocks.take(starts.take(rows) + offset))
         state[rows] = _rotated(mixed, 13) * 5 + 0xE6546B64
-        rows = rows.compress(lengths[rows] >= offset + 8)
+        rows = rows.compress(lengths.take(rows) >= offset + 8)
         if not len(rows):
             break
-    state ^= _scrambled(blocks[starts + (lengths & ~3)] & _TAIL_MASKS[lengths & 3])
+    state ^= _scrambled(blocks.take(starts + (lengths & ~3)) & _TAIL_MASKS.take(lengths & 3))
     state ^= lengths.astype(np.uint32)
     for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
         state ^= state >> shift

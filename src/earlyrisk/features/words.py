@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -37,13 +36,17 @@ class Words(Extractor[pl.Series]):
     """A list of hashes for each post: `hash_words` of `split_words`, worked out on bytes."""
 
     def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> pl.Series:
+        if posts.is_empty():
+            return pl.Series("text", [], pl.List(pl.Int32))
         texts = _spaced(posts["text"])
+        text = texts.str.join(" ").cast(pl.Binary).item()
         ends = (texts.str.len_bytes().to_numpy().astype(np.int64) + 1).cumsum()
-        pieces = np.flatnonzero(np.diff(ends // _BYTES_AT_ONCE)) + 1
-        hashes, counts = zip(
-            *(_hashed(texts[start:end]) for start, end in pairwise([0, *pieces, len(texts)])),
-            strict=True,
-        )
+        hashes, counts, start = [], [], 0
+        for piece in np.split(ends, np.flatnonzero(np.diff(ends // _BYTES_AT_ONCE)) + 1):
+            found, places = _hashed(text[start : piece[-1]])
+            hashes.append(found)
+            counts.append(np.diff(places.searchsorted(piece - start), prepend=0))
+            start = piece[-1]
         return _lists(np.hstack(hashes), np.hstack(counts))
 
 
@@ -54,15 +57,15 @@ def _spaced(texts: pl.Series) -> pl.Series:
     return plain.scatter(others, split_words(texts[others]).list.join(" "))
 
 
-def _hashed(texts: pl.Series) -> tuple[Ints, Ints]:
-    """Return the hashes of all the words, and how many each text has."""
-    text = f" {texts.str.join(' ').item()} ".encode().translate(_WORD_BYTES)
-    in_word = np.frombuffer(text, np.uint8) > 0
+def _hashed(text: bytes) -> tuple[Ints, Ints]:
+    """Return each word's hash, and the place where it starts."""
+    text = text.translate(_WORD_BYTES)
+    in_word = np.frombuffer(b"\0" + text + b"\0", np.uint8) > 0
     edges = np.flatnonzero(in_word[1:] != in_word[:-1])
-    starts, lengths = edges[::2] + 1, edges[1::2] - edges[::2]
-    ends = (texts.str.len_bytes().to_numpy().astype(np.int64) + 1).cumsum()
-    hashes = np.abs(hash_spans(text, starts, lengths)).view(np.uint32) % HASHES
-    return hashes.view(np.int32), np.diff(starts.searchsorted(ends), prepend=0)
+    starts = edges[::2].copy()
+    hashes = np.abs(hash_spans(text, starts, edges[1::2] - starts)).view(np.uint32)
+    hashes[hashes >= HASHES] -= HASHES  # a quicker modulo
+    return hashes.view(np.int32), starts
 
 
 def _lists(values: Ints, lengths: Ints) -> pl.Series:
