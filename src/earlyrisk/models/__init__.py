@@ -1,7 +1,7 @@
 """The models, by name."""
 
 from earlyrisk.errors import InputError
-from earlyrisk.models.base import Model
+from earlyrisk.models.base import ClassModel, Model
 from earlyrisk.models.classic import Doc2vec, FeatureForest, ForestDoc2vec
 from earlyrisk.models.evidence import Evidence
 from earlyrisk.models.mean_embedding import MeanEmbedding
@@ -11,6 +11,7 @@ from earlyrisk.models.tfidf import Tfidf
 __all__ = [
     "MODELS",
     "SS3",
+    "ClassModel",
     "Doc2vec",
     "Evidence",
     "FeatureForest",
