@@ -226,13 +226,11 @@ def test_the_combination_alerts_when_either_part_does(cohort, newcomers):
     assert (forest.alert & ~doc2vec.alert).any()
 
 
-@pytest.mark.parametrize(
-    ("model", "package"), [(Doc2vec(**SMALL), "gensim"), (FeatureForest(trees=1), "empath")]
-)
-def test_a_missing_extra_is_named(model, package, monkeypatch):
+def test_a_missing_extra_is_named(monkeypatch):
     cohort = two_groups("I am sad.")
-    detector = er.Detector(model).fit(cohort)
-    monkeypatch.setitem(sys.modules, package, None)
-    for use in (detector.predict, er.Detector(model).fit):
-        with pytest.raises(er.InputError, match=r"earlyrisk\[classic\]"):
+    trained = er.Detector(Doc2vec(**SMALL)).fit(cohort)
+    for package in ("gensim", "empath"):
+        monkeypatch.setitem(sys.modules, package, None)
+    for use in (trained.predict, er.Detector("doc2vec").fit, er.Detector("feature-forest").fit):
+        with pytest.raises(er.InputError, match="needs the extra 'classic'"):
             use(cohort)

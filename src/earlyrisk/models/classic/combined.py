@@ -13,9 +13,9 @@ from earlyrisk.features.batch import Batch, Extractor
 from earlyrisk.models.base import Model
 from earlyrisk.models.classic.doc2vec import Doc2vec
 from earlyrisk.models.classic.feature_forest import FeatureForest
-from earlyrisk.models.classic.parts import joined, part_of
 from earlyrisk.models.settings import check_settings
 from earlyrisk.policies import Policy, Step, Steps, four_steps
+from earlyrisk.states import merged, prefixed, under
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class ForestDoc2vec(Model):
         return suited
 
     def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
-        self._forest.check_cohort(part_of(learned, "forest"), cohort)
+        self._forest.check_cohort(under(learned, "forest."), cohort)
 
     def extractors(self) -> tuple[Extractor[Any], ...]:
         return self._doc2vec.extractors() + self._forest.extractors()
@@ -63,16 +63,16 @@ class ForestDoc2vec(Model):
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
         doc2vec, forest = (one.fit(batch, labels, seed)[0] for one in (self._doc2vec, self._forest))
-        return joined(doc2vec=doc2vec, forest=forest), None
+        return prefixed(doc2vec, "doc2vec.") | prefixed(forest, "forest."), None
 
     def advance(
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
         # The parts' states have no name in common.
-        doc2vec, ones = self._doc2vec.advance(part_of(learned, "doc2vec"), batch, states)
-        forest, others = self._forest.advance(part_of(learned, "forest"), batch, states)
+        doc2vec, ones = self._doc2vec.advance(under(learned, "doc2vec."), batch, states)
+        forest, others = self._forest.advance(under(learned, "forest."), batch, states)
         scores = np.column_stack([(doc2vec + forest) / 2, doc2vec, forest])
-        return scores, [one | other for one, other in zip(ones, others, strict=True)]
+        return scores, merged(ones, others)
 
     @cached_property
     def _doc2vec(self) -> Doc2vec:

@@ -15,10 +15,9 @@ from earlyrisk.features.words import Words, count_words, known_words
 from earlyrisk.models.base import Model
 from earlyrisk.models.classic.classifiers import Classifier, fit_classifier, probability
 from earlyrisk.models.classic.paragraphs import Paragraphs
-from earlyrisk.models.classic.parts import joined, part_of
 from earlyrisk.models.settings import check_settings
 from earlyrisk.policies import Policy, Steps, four_steps
-from earlyrisk.states import gather, scatter
+from earlyrisk.states import gather, prefixed, scatter, under
 
 
 @dataclass(frozen=True)
@@ -51,8 +50,11 @@ class Doc2vec(Model):
         counts = count_words(batch[Words()])
         vocabulary = choose_vocabulary(counts, batch.timelines.owner)
         words = known_words(counts, vocabulary)
-        trained = {name: one.train(words, seed) for name, one in self._pair.items() if words.nnz}
-        return {"vocabulary": vocabulary} | joined(**trained)
+        learned: Arrays = {"vocabulary": vocabulary}
+        if words.nnz:
+            for prefix, one in self._pair.items():
+                learned |= prefixed(one.train(words, seed), prefix)
+        return learned
 
     def post_vectors(self, learned: Arrays, batch: Batch) -> Floats:
         """A post without a known word gets zeros, and is left out of the mean."""
@@ -61,7 +63,7 @@ class Doc2vec(Model):
         if not words.nnz:
             return np.zeros((len(batch.posts), 2 * self.size), np.float32)
         return np.hstack(
-            [one.infer(part_of(learned, name), words) for name, one in self._pair.items()]
+            [one.infer(under(learned, prefix), words) for prefix, one in self._pair.items()]
         )
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
@@ -81,8 +83,8 @@ class Doc2vec(Model):
     @property
     def _pair(self) -> dict[str, Paragraphs]:
         return {
-            name: Paragraphs(memory, self.size, self.window, self.epochs)
-            for name, memory in (("dbow", False), ("dm", True))
+            prefix: Paragraphs(memory, self.size, self.window, self.epochs)
+            for prefix, memory in (("dbow.", False), ("dm.", True))
         }
 
 

@@ -20,11 +20,11 @@ from earlyrisk.features.linguistic import (
 )
 from earlyrisk.models.base import Model
 from earlyrisk.models.classic.classifiers import Classifier, fit_classifier, probability, varying
-from earlyrisk.models.classic.parts import joined, part_of
 from earlyrisk.models.classic.refusals import check_language, check_sources
 from earlyrisk.models.selection import chi_squared
 from earlyrisk.models.settings import check_settings
 from earlyrisk.policies import Policy, Step, Steps
+from earlyrisk.states import prefixed, under
 
 #: Stands for the path in a trained model, whose arrays hold the lexicon as hashes.
 _OWN_LEXICON = "<the user's own>"
@@ -63,7 +63,7 @@ class FeatureForest(Model):
 
     def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
         check_sources(learned["kept"], cohort.posts)
-        check_language(part_of(learned, "features"), learned["usual"], cohort)
+        check_language(under(learned, "features."), learned["usual"], cohort)
 
     def extractors(self) -> tuple[Extractor[Any], ...]:
         return EXTRACTORS
@@ -78,15 +78,15 @@ class FeatureForest(Model):
             self.classifier, rows[:, kept], labels, trees=self.trees, l2=self.l2, seed=seed
         )
         usual = kept & (np.isnan(rows).mean(axis=0) < 0.5)
-        parts = joined(features=features, classifier=classifier)
+        parts = prefixed(features, "features.") | prefixed(classifier, "classifier.")
         return {"kept": kept, "usual": usual} | parts, None
 
     def advance(
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
         check_sources(learned["kept"], batch.posts)
-        rows, new_states = running_features(part_of(learned, "features"), batch, states)
-        return probability(part_of(learned, "classifier"), rows[:, learned["kept"]]), new_states
+        rows, new_states = running_features(under(learned, "features."), batch, states)
+        return probability(under(learned, "classifier."), rows[:, learned["kept"]]), new_states
 
     @property
     def _lexicon_path(self) -> str:
