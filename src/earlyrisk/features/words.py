@@ -86,16 +86,15 @@ def count_words(words: pl.Series) -> csr_array:
 
 def known_words(counts: csr_array, vocabulary: Ints) -> csr_array:
     """Return what `in_vocabulary` does, sooner: most words are found by their hash's low bits."""
-    hashes, listed = counts.indices, np.append(vocabulary, np.int32(-1))
-    mask = 2 ** (8 * len(listed)).bit_length() - 1
-    table = np.zeros(mask + 1, np.int32)
-    table[vocabulary & mask] = np.arange(len(vocabulary))
+    hashes, none, listed = counts.indices, len(vocabulary), np.append(vocabulary, np.int32(-1))
+    mask = 2 ** (16 * none).bit_length() - 1
+    table = np.full(mask + 1, none, np.int32)
+    table[vocabulary & mask] = np.arange(none)
     columns = table.take(hashes & mask)
     missed = np.flatnonzero(listed.take(columns) != hashes)
-    columns[missed] = vocabulary.searchsorted(hashes[missed])
-    unknown = missed[listed[columns[missed]] != hashes[missed]]
-    starts = (counts.indptr - unknown.searchsorted(counts.indptr)).astype(np.int32)
-    return csr_array(
-        (np.delete(counts.data, unknown), np.delete(columns, unknown), starts),
-        (counts.shape[0], len(vocabulary)),
-    )
+    crowded = missed[columns[missed] != none]  # another word has their place in the table
+    columns[crowded] = vocabulary.searchsorted(hashes[crowded])
+    known = csr_array((counts.data.copy(), columns, counts.indptr.copy()), (counts.shape[0], none))
+    known.data[missed] *= listed[columns[missed]] == hashes[missed]
+    known.eliminate_zeros()
+    return known
