@@ -9,26 +9,28 @@ import earlyrisk as er
 
 MODELS = ("feature-forest", "doc2vec")
 LENGTHS = (200, 2_000, 20_000)
-SUBJECTS = 2
+TRAINING_POSTS = 4_000
 
 
-def timelines(texts: pl.Series, length: int) -> er.Cohort:
-    posts = texts.sample(SUBJECTS * length, with_replacement=True, seed=0).to_frame()
-    return er.Cohort.from_frame(posts.with_columns(subject=pl.int_range(pl.len()) // length))
+def timeline(texts: pl.Series, length: int) -> er.Cohort:
+    posts = texts.sample(length, with_replacement=True, seed=0).to_frame()
+    return er.Cohort.from_frame(posts.with_columns(subject=pl.lit("one")))
 
 
 def main() -> None:
     cohort = er.read(parser(__doc__).parse_args().data / "esconv")
+    posts = cohort.posts[:TRAINING_POSTS]
+    training = er.Cohort.from_frame(posts, {one: cohort.labels[one] for one in posts["subject"]})
     print_header("Model", "Posts a subject", "Seconds", "Milliseconds a post")
     for model in MODELS:
-        detector = er.Detector(model).fit(cohort)
-        detector.predict(timelines(cohort.posts["text"], 10))  # warms up
+        detector = er.Detector(model).fit(training)
+        detector.predict(timeline(cohort.posts["text"], 10))  # warms up
         for length in LENGTHS:
-            replayed = timelines(cohort.posts["text"], length)
+            replayed = timeline(cohort.posts["text"], length)
             start = time.perf_counter()
             detector.predict(replayed)
             seconds = time.perf_counter() - start
-            print_row([model, f"{length:,}", seconds, 1000 * seconds / len(replayed.posts)])
+            print_row([model, f"{length:,}", seconds, 1000 * seconds / length])
 
 
 if __name__ == "__main__":
