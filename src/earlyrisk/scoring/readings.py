@@ -100,12 +100,9 @@ class Readings:
         run, target = self.run, self.labels.target
 
         def column(values: NDArray[Any], rows: Ints, if_none: Any) -> NDArray[Any]:
-            return self._by_subject(
-                np.where(latest >= 0, values[rows].T, np.c_[if_none]).T, if_none
-            )
-
-        def row(values: NDArray[Any], rows: Ints, if_none: Any) -> NDArray[Any]:
-            return column(values[:, None], rows, [if_none])[:, 0]
+            picked = values[rows]
+            picked[latest < 0] = if_none
+            return self._by_subject(picked, if_none)
 
         if revisable and run.answer is not None:
             alerted, since, decided = run.answer, self._answered_since[latest], latest
@@ -115,9 +112,9 @@ class Readings:
         outcomes = Outcomes(
             task=self.task,
             labels=self.labels,
-            alert_k=row(run.k, since, 0) * row(alerted, latest, False),
-            posts=row(run.k, latest, 0),
-            final_score=row(run.score, latest, -np.inf),
+            alert_k=column(run.k, since, 0) * column(alerted, latest, False),
+            posts=column(run.k, latest, 0),
+            final_score=self._by_subject(np.where(latest < 0, np.nan, run.score[latest]), -np.inf),
             score_at={},
             is_probability=self.is_probability,
         )
@@ -165,17 +162,17 @@ def score(run: Run, labels: Any, task: str = "erisk") -> Metrics:
 
 def _with_one_set_of_classes(run: Run, labels: Labels) -> tuple[Run, Labels]:
     """Give both the same columns. Classes are scored only where both have them."""
-    if not (labels.target.has_classes and run.classes):
+    if not labels.target.has_classes or (run.prediction is None and run.probabilities is None):
         return replace(run, classes=(), prediction=None, probabilities=None), labels
     keys = [class_key(name) for name in run.classes]
-    if set(keys).isdisjoint(map(class_key, labels.target.classes)):
+    if keys and set(keys).isdisjoint(map(class_key, labels.target.classes)):
         raise InputError(
             f"The run's classes are {examples(run.classes)}, and the labels' are "
             f"{examples(labels.target.classes)}. Check --target."
         )
     labels = labels.under(labels.target.including(run.classes))
     target = labels.target
-    move = np.equal.outer(keys, [class_key(name) for name in target.classes])
+    move = np.equal.outer(np.array(keys, str), [class_key(name) for name in target.classes])
     chances: Floats | None = None if run.probabilities is None else run.probabilities @ move
     prediction: Bools | None = None if run.prediction is None else run.prediction @ move
     if prediction is None and chances is not None:
