@@ -32,7 +32,7 @@ def check_language(features: Arrays, usual: Bools, cohort: Cohort) -> None:
     """Refuse a cohort in a language that some of these features cannot be counted in."""
     sampled = cohort.posts.sample(min(_POSTS, len(cohort.posts)), seed=0)
     as_one = sampled.select(subject=pl.lit(""), text=pl.col("text").str.head(_CHARACTERS))
-    batch = Batch.of(Cohort(as_one, {}), (), Encoder(), EXTRACTORS)
+    batch = Batch.of(Cohort(as_one), (), Encoder(), EXTRACTORS)
     if batch[Words()].list.len().sum() < _FEWEST_WORDS:
         return
     missing = usual & np.isnan(subject_features(features, batch)[0])
