@@ -3,15 +3,21 @@
 from earlyrisk.errors import InputError
 from earlyrisk.models.anchor_transformer import AnchorTransformer
 from earlyrisk.models.base import ClassModel, Model
+from earlyrisk.models.classic import Doc2vec, FeatureForest, ForestDoc2vec
 from earlyrisk.models.evidence import Evidence
 from earlyrisk.models.mean_embedding import MeanEmbedding
+from earlyrisk.models.ss3 import SS3
 from earlyrisk.models.tfidf import Tfidf
 
 __all__ = [
     "MODELS",
+    "SS3",
     "AnchorTransformer",
     "ClassModel",
+    "Doc2vec",
     "Evidence",
+    "FeatureForest",
+    "ForestDoc2vec",
     "MeanEmbedding",
     "Model",
     "Tfidf",
@@ -19,7 +25,17 @@ __all__ = [
 ]
 
 MODELS: dict[str, type[Model]] = {
-    model.name: model for model in (Evidence, Tfidf, MeanEmbedding, AnchorTransformer)
+    model.name: model
+    for model in (
+        Evidence,
+        Tfidf,
+        MeanEmbedding,
+        AnchorTransformer,
+        FeatureForest,
+        Doc2vec,
+        ForestDoc2vec,
+        SS3,
+    )
 }
 
 
