@@ -1,35 +1,18 @@
-"""Every model on every cohort: the mean of three seeds of 5 folds, with default settings."""
+"""The default and the baselines on every cohort: the mean of three seeds of 5 folds, with default settings."""
 
-import zlib
 from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from common import COMPOSED, REAL, SEEDS, parser, print_header, print_row
+from common import COMPOSED, REAL, SEEDS, fitted_once, parser, print_header, print_row, unseen_third
 from sklearn.metrics import roc_auc_score
 
 import earlyrisk as er
-from earlyrisk.features.batch import Batch
-from earlyrisk.models import MODELS
 
 TABLES = [
     ["AUC", "AUC, unseen third", "ERDE30", "ERDE5", "Macro F1", "AUC k=1", "AUC k=3", "AUC k=5"],
     ["Gap k=1", "Gap k=5", "Gap at the end", "False alerts at 0.05", "AUC, shuffled labels"],
 ]
-
-
-def fitted_once(kind: type[er.Model]) -> er.Model:
-    """Return a model that remembers its fit on each fold, as the policies all tune on that."""
-    fits = {}
-
-    class FittedOnce(kind):
-        def fit(self, batch: Batch, labels: np.ndarray, seed: int) -> Any:
-            key = (tuple(batch.posts["subject"].unique(maintain_order=True)), labels.tobytes())
-            if key not in fits:
-                fits[key] = super().fit(batch, labels, seed)
-            return fits[key]
-
-    return FittedOnce()
 
 
 def calibration_gap(scores: np.ndarray, labels: np.ndarray) -> float:
@@ -39,7 +22,7 @@ def calibration_gap(scores: np.ndarray, labels: np.ndarray) -> float:
 
 
 def measure(cohort: er.Cohort, encoder: er.Encoder, seed: int) -> dict[str, dict[str, float]]:
-    models = [fitted_once(kind) for kind in MODELS.values()]
+    models = fitted_once(["evidence", "tfidf", "mean-embedding"])
 
     def evaluate(data: er.Cohort, **policy: Any) -> er.Evaluation:
         return er.evaluate(data, models, er.Threshold(**policy), encoder=encoder, seed=seed)
@@ -55,8 +38,7 @@ def measure(cohort: er.Cohort, encoder: er.Encoder, seed: int) -> dict[str, dict
             er.Cohort.from_frame(cohort.posts, dict(zip(cohort.subjects, shuffled, strict=True)))
         ),
     }
-    # These subjects took no part in choosing the model's design or its defaults.
-    unseen = np.array([zlib.crc32(subject.encode()) % 3 == 0 for subject in cohort.subjects])
+    unseen = unseen_third(cohort.subjects)
     figures = {}
     for name, run in results["default"].runs.items():
         metrics = {key: result.summary.models[name].metrics for key, result in results.items()}

@@ -4,7 +4,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from earlyrisk.features.terms import in_vocabulary
-from earlyrisk.features.words import Words, count_words, hash_words, known_words, split_words
+from earlyrisk.features.words import Words, count_words, hash_words, split_words
 
 TEXTS = st.text("abZ09_ .\n\0'’‘“—éÑ\u0301ﬁİΣ我😭") | st.text() | st.text("aB", min_size=28)
 
@@ -30,10 +30,11 @@ HASHES = st.builds(lambda high, low: high << 20 | low, st.integers(0, 4), st.int
 
 
 @given(st.lists(st.lists(HASHES), min_size=1), st.sets(HASHES))
-def test_known_words_are_those_in_the_vocabulary(posts, vocabulary):
+def test_known_words_keep_their_order(posts, vocabulary):
     counts = count_words(pl.Series(posts, dtype=pl.List(pl.Int32)))
     vocabulary = np.array(sorted(vocabulary), np.int32)
-    found, expected = known_words(counts, vocabulary), in_vocabulary(counts, vocabulary)
-    assert found.shape == expected.shape
-    assert found.indptr.tolist() == expected.indptr.tolist()
-    assert found.indices.tolist() == expected.indices.tolist()
+    found = in_vocabulary(counts, vocabulary)
+    assert found.shape == (len(posts), len(vocabulary))
+    assert [vocabulary[row].tolist() for row in np.split(found.indices, found.indptr[1:-1])] == [
+        [word for word in post if word in vocabulary] for post in posts
+    ]

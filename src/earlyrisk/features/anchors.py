@@ -31,13 +31,27 @@ SIGNS = {
         "I feel so alone and nobody cares about me.",
         "There is no hope for me, my life has no meaning.",
     ],
-    "suicide": [
+    "suicidal thoughts": [
         "I want to die.",
         "I keep thinking about killing myself.",
         "I don't want to live any more.",
         "I wish I could fall asleep and never wake up.",
+    ],
+    "suicide plan": [
+        "I have planned how I will kill myself.",
+        "I wrote a suicide note.",
+        "I bought the pills to end it.",
+    ],
+    "suicide attempt": [
         "I tried to end my life.",
+        "I attempted suicide last year.",
+        "I took an overdose and woke up in hospital.",
+        "I survived my suicide attempt.",
+    ],
+    "self-harm": [
         "I hurt myself again.",
+        "I cut myself.",
+        "I have scars from self-harm.",
     ],
     "eating": [
         "I have an eating disorder.",
@@ -52,6 +66,11 @@ SIGNS = {
         "I had another panic attack.",
         "I can't stop worrying about everything.",
         "I am scared to leave the house or talk to people.",
+    ],
+    "treatment": [
+        "I was diagnosed with a mental illness.",
+        "I take antidepressants.",
+        "I have been seeing a therapist.",
     ],
 }
 

@@ -82,19 +82,3 @@ def count_words(words: pl.Series) -> csr_array:
     hashes = words.explode().drop_nulls().to_numpy()
     starts = np.append(0, words.list.len().to_numpy().cumsum()).astype(np.int32)
     return csr_array((np.ones(len(hashes), np.float32), hashes, starts), (len(words), HASHES))
-
-
-def known_words(counts: csr_array, vocabulary: Ints) -> csr_array:
-    """Return what `in_vocabulary` does, sooner: most words are found by their hash's low bits."""
-    hashes, none, listed = counts.indices, len(vocabulary), np.append(vocabulary, np.int32(-1))
-    mask = 2 ** (16 * none).bit_length() - 1
-    table = np.full(mask + 1, none, np.int32)
-    table[vocabulary & mask] = np.arange(none)
-    columns = table.take(hashes & mask)
-    missed = np.flatnonzero(listed.take(columns) != hashes)
-    crowded = missed[columns[missed] != none]  # another word has their place in the table
-    columns[crowded] = vocabulary.searchsorted(hashes[crowded])
-    known = csr_array((counts.data.copy(), columns, counts.indptr.copy()), (counts.shape[0], none))
-    known.data[missed] *= listed[columns[missed]] == hashes[missed]
-    known.eliminate_zeros()
-    return known

@@ -47,6 +47,10 @@ class Model(ABC):
         """Return the policy that it goes with, unless the user names another."""
         return Threshold()
 
+    def second_opinions(self) -> tuple["Model", ...]:
+        """Return models that read its features, and whose scores help it to tell classes apart."""
+        return ()
+
     def suited_to(self, cohort: Cohort) -> Self:
         """Return the model with any setting settled that hangs on the cohort or on a file.
 

@@ -5,6 +5,7 @@ out-of-fold scores, turns the scores for all of them into the classes' probabili
 """
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 from scipy.optimize import minimize
@@ -23,15 +24,15 @@ _PENALTY = 4.0  # in subjects' worth of evidence
 
 def fit_classes(model: Model, scores: Floats, batch: Batch, labels: Labels, seed: int) -> Arrays:
     """Return more arrays for a fitted model, given its out-of-fold `scores` for being at risk."""
-    learned: Arrays = {}
-    answers = [scores]
-    for number, yes in enumerate(_questions(labels), 1):
-        of_question, scores = fit_and_score(model, batch, yes, seed)
-        learned |= prefixed(of_question, f"question{number}.")
-        answers.append(scores)
+    questions, inputs = _questions(labels), [_input(model, scores)]
+    learned: Arrays = {"questions": np.array(len(questions))}
+    for asked, number, prefix in _askings(model, len(questions)):
+        of_question, scores = fit_and_score(asked, batch, questions[number], seed)
+        learned |= prefixed(of_question, prefix)
+        inputs.append(_input(asked, scores))
     shares, weight = labels.shares[batch.timelines.owner], post_weights(batch.timelines.k)
-    head = _fit_head(_inputs(model, answers), shares, weight, labels.target.exclusive)
-    return learned | {"questions": head}
+    head = _fit_head(np.column_stack(inputs), shares, weight, labels.target.exclusive)
+    return learned | {"questions.head": head}
 
 
 def advance_classes(
@@ -39,13 +40,13 @@ def advance_classes(
 ) -> tuple[Floats, Floats, list[Arrays]]:
     """Return the scores for being at risk, each post's class probabilities, and new states."""
     scores, new_states = model.advance(learned, batch, states)
-    answers, head = [scores], learned["questions"]
-    for prefix in (f"question{number}." for number in range(1, len(head) - 1)):
+    inputs, head = [_input(model, scores)], learned["questions.head"]
+    for asked, _, prefix in _askings(model, int(learned["questions"])):
         earlier = [under(state, prefix) for state in states]
-        answer, of_question = model.advance(under(learned, prefix), batch, earlier)
+        answer, of_question = asked.advance(under(learned, prefix), batch, earlier)
         new_states = merged(new_states, [prefixed(state, prefix) for state in of_question])
-        answers.append(answer)
-    logits = _inputs(model, answers) @ head[:-1] + head[-1]
+        inputs.append(_input(asked, answer))
+    logits = np.column_stack(inputs) @ head[:-1] + head[-1]
     if not target.exclusive:
         return scores, expit(logits), new_states
     if not model.gives_probability:
@@ -58,7 +59,7 @@ def advance_classes(
 
 
 def _questions(labels: Labels) -> list[Floats]:
-    """Return each subject's share of yes, for the questions that are new and can be learned."""
+    """Return each subject's share of yes, for being at risk and each other learnable question."""
     shares, asked = labels.shares, [labels.target.risk(labels.shares)]
     candidates = list(shares.T)
     if labels.target.kind == "levels":
@@ -67,11 +68,20 @@ def _questions(labels: Labels) -> list[Floats]:
         is_new = not any(np.allclose(yes, one) or np.allclose(yes, 1 - one) for one in asked)
         if is_new and min((yes >= 0.5).sum(), (yes < 0.5).sum()) >= FEWEST_PER_CLASS:
             asked.append(yes)
-    return asked[1:]
+    return asked
 
 
-def _inputs(model: Model, answers: list[Floats]) -> Floats:
-    scores = np.column_stack([as_signals(model, answer)["score"] for answer in answers])
+def _askings(model: Model, questions: int) -> list[tuple[Model, int, str]]:
+    """Return who is asked which question, and the prefix of their arrays.
+
+    The model has answered the first question, on being at risk, already.
+    """
+    pairs = product((model, *model.second_opinions()), range(questions))
+    return [(one, number, f"question{number}.{one.name}.") for one, number in pairs][1:]
+
+
+def _input(model: Model, answer: Floats) -> Floats:
+    scores = as_signals(model, answer)["score"]
     inputs: Floats = logit(0.001 + 0.998 * scores) if model.gives_probability else np.asinh(scores)
     return inputs
 

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 
 from earlyrisk.arrays import Arrays, Bools, Floats
 from earlyrisk.features.batch import Batch, Extractor
-from earlyrisk.features.terms import choose_vocabulary
-from earlyrisk.features.words import Words, count_words, known_words
+from earlyrisk.features.terms import choose_vocabulary, in_vocabulary
+from earlyrisk.features.words import Words, count_words
 from earlyrisk.models.base import ClassModel
 from earlyrisk.models.settings import check_settings
 from earlyrisk.policies import CohortRank, Policy
@@ -43,7 +43,7 @@ class SS3(ClassModel):
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
         words = count_words(batch[Words()])
         vocabulary = choose_vocabulary(words, batch.timelines.owner)
-        values = self._learn(known_words(words, vocabulary), batch, np.c_[labels, ~labels])
+        values = self._learn(in_vocabulary(words, vocabulary), batch, np.c_[labels, ~labels])
         return {"vocabulary": vocabulary, "weights": values[:, 0] - values[:, 1]}, None
 
     def advance(
@@ -82,7 +82,7 @@ class SS3(ClassModel):
 
 
 def _counts(learned: Arrays, batch: Batch) -> csr_array:
-    return known_words(count_words(batch[Words()]), learned["vocabulary"])
+    return in_vocabulary(count_words(batch[Words()]), learned["vocabulary"])
 
 
 def _totals(values: Floats, batch: Batch, states: Sequence[Arrays]) -> tuple[Floats, list[Arrays]]:

@@ -10,8 +10,8 @@ from earlyrisk.arrays import Arrays, Bools, Floats
 from earlyrisk.cohort import Cohort
 from earlyrisk.extras import require
 from earlyrisk.features.batch import Batch, Extractor
-from earlyrisk.features.terms import choose_vocabulary
-from earlyrisk.features.words import Words, count_words, known_words
+from earlyrisk.features.terms import choose_vocabulary, in_vocabulary
+from earlyrisk.features.words import Words, count_words
 from earlyrisk.models.base import Model
 from earlyrisk.models.classic.classifiers import Classifier, fit_classifier, probability
 from earlyrisk.models.classic.paragraphs import Paragraphs
@@ -49,7 +49,7 @@ class Doc2vec(Model):
     def learn_vectors(self, batch: Batch, seed: int) -> Arrays:
         counts = count_words(batch[Words()])
         vocabulary = choose_vocabulary(counts, batch.timelines.owner)
-        words = known_words(counts, vocabulary)
+        words = in_vocabulary(counts, vocabulary)
         learned: Arrays = {"vocabulary": vocabulary}
         if words.nnz:
             for prefix, one in self._pair.items():
@@ -59,7 +59,7 @@ class Doc2vec(Model):
     def post_vectors(self, learned: Arrays, batch: Batch) -> Floats:
         """A post without a known word gets zeros, and is left out of the mean."""
         _require_gensim()
-        words = known_words(count_words(batch[Words()]), learned["vocabulary"])
+        words = in_vocabulary(count_words(batch[Words()]), learned["vocabulary"])
         if not words.nnz:
             return np.zeros((len(batch.posts), 2 * self.size), np.float32)
         return np.hstack(

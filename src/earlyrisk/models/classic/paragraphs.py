@@ -21,7 +21,7 @@ _LONGEST = 10_000  # words; gensim reads no more of a document, so a longer post
 class Paragraphs:
     """Distributed memory or, without `memory`, distributed bag of words.
 
-    `words` is what `known_words` gives: a row for each post, with its words in order.
+    `words` is what `in_vocabulary` gives: a row for each post, with its words in order.
     """
 
     memory: bool

@@ -9,13 +9,14 @@ from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.features.anchors import THEME_ENDS
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.terms import choose_vocabulary, in_vocabulary, inverse_frequency
-from earlyrisk.models.base import Folds, held_out
+from earlyrisk.models.base import Folds, Model, held_out
 from earlyrisk.models.calibrated import CalibratedModel
 from earlyrisk.models.evidence.experts import EXPERTS
 from earlyrisk.models.evidence.horizon import with_horizon
 from earlyrisk.models.evidence.inputs import Inputs
 from earlyrisk.models.evidence.pools import evidence_by_post, pool
 from earlyrisk.models.evidence.training import train_experts
+from earlyrisk.models.tfidf import Tfidf
 from earlyrisk.states import gather, scatter
 
 
@@ -30,6 +31,10 @@ class Evidence(CalibratedModel):
     steps: int = 30
     #: The short memory, in posts.
     memory: int = 15
+
+    def second_opinions(self) -> tuple[Model, ...]:
+        # Classes often differ in a word that was used at all, which the pools thin out.
+        return (Tfidf(),)
 
     def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
         vocabulary = choose_vocabulary(batch.terms, batch.sentence_owner)
