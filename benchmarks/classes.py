@@ -1,4 +1,4 @@
-"""Five levels of severity on cssrs, and six topics on esconv: the mean of three seeds of 5 folds."""
+"""Five severity levels on cssrs, and six topics on esconv: the mean of three seeds of 5 folds."""
 
 from collections import defaultdict
 

@@ -1,4 +1,4 @@
-"""The default and the baselines on every cohort: the mean of three seeds of 5 folds, with default settings."""
+"""The default and the baselines on every cohort: the mean of three seeds of 5 folds."""
 
 from collections import defaultdict
 from typing import Any

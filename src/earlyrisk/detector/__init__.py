@@ -22,7 +22,6 @@ from earlyrisk.models.fitting import FEWEST_PER_CLASS
 from earlyrisk.policies import Chunks, Policy, find_policy
 from earlyrisk.progress import progress
 from earlyrisk.run import Run
-from earlyrisk.states import merged
 from earlyrisk.targets import Labels, Target
 
 log = logging.getLogger(__name__)
@@ -97,11 +96,7 @@ class Detector:
 
         `states` holds what earlier calls returned; a subject without one starts afresh.
         """
-        fitted, subjects = self._trained, new_posts.subjects
-        earlier = [states.get(subject, {}) for subject in subjects]
-        signals, of_model = fitted.read(self._batch(new_posts), earlier)
-        run, of_policy = fitted.decide(signals, new_posts.timelines, subjects, states)
-        return run, dict(zip(subjects, merged(of_model, of_policy), strict=True))
+        return self._trained.advance(self._batch(new_posts), new_posts.subjects, states)
 
     def save(self, folder: PathLike) -> None:
         """Write the folder whole or not at all. It replaces only an earlier detector."""

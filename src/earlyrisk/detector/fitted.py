@@ -48,11 +48,10 @@ class Fitted:
     encoder: EncoderRecord | None
     training: Training
 
-    def read(self, batch: Batch, states: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:
+    def read(self, batch: Batch, earlier: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:
         """Return the model's signals after each post, and its part of each subject's new state."""
         model, learned, target = self.model, self.learned, self.target
         batch = replace(batch, vectors=model.post_vectors(learned, batch))
-        earlier = [under(state, "model.") for state in states]
         if not target.has_classes:
             scores, new_states = model.advance(learned, batch, earlier)
             classes: Floats = np.empty((len(scores), 0))
@@ -63,7 +62,23 @@ class Fitted:
                 model, learned, target, batch, earlier
             )
         signals = as_signals(model, scores) | {_CLASSES: classes.astype(float)}
-        return signals, [prefixed(state, "model.") for state in new_states]
+        return signals, new_states
+
+    def advance(
+        self, batch: Batch, subjects: Sequence[str], states: Mapping[str, Arrays]
+    ) -> tuple[Run, dict[str, Arrays]]:
+        """Return the run of new posts, and the new states of the subjects that wrote them."""
+        earlier = [under(states.get(subject, {}), "model.") for subject in subjects]
+        signals, of_model = self.read(batch, earlier)
+        run, of_policy = self.decide(signals, batch.timelines, subjects, states)
+        last = run.timelines.last
+        of_policy = merged(of_policy, scatter(alert=run.alert[last]))
+        return run, {
+            subject: k | prefixed(model, "model.") | prefixed(policy, "policy.")
+            for subject, k, model, policy in zip(
+                subjects, scatter(k=run.k[last]), of_model, of_policy, strict=True
+            )
+        }
 
     def decide(
         self,
@@ -73,7 +88,7 @@ class Fitted:
         states: Mapping[str, Arrays],
         chunks: Chunks | None = None,
     ) -> tuple[Run, list[Arrays]]:
-        """Return the run for what `read` gave, and the rest of each subject's new state."""
+        """Return the run for what `read` gave, and the policy's part of each new state."""
         earlier = [states.get(subject, {}) for subject in subjects]
         k = timelines.k + gather(earlier, "k")[timelines.owner]
         rounds = rounds_of(signals, timelines, k, chunks)
@@ -96,8 +111,7 @@ class Fitted:
             run = replace(
                 run, classes=self.target.classes, prediction=prediction, probabilities=chances
             )
-        ends = scatter(**{"k": rounds.k[timelines.last], "policy.alert": alert[timelines.last]})
-        return run, merged(ends, [prefixed(state, "policy.") for state in of_policy])
+        return run, of_policy
 
 
 def rounds_of(signals: Arrays, timelines: Timelines, k: Ints, chunks: Chunks | None) -> Rounds:

@@ -50,7 +50,13 @@ class CohortRank(Policy):
             rows = timelines.latest(rounds.number, numbers[:, None])
             current = np.tile(earlier, (len(numbers), 1))
             np.copyto(current[:, : len(timelines)], rounds.score[rows], where=rows >= 0)
-            median = np.nanmedian(current, axis=1, keepdims=True)
-            deviation = np.nanmedian(np.abs(current - median), axis=1)
-            bars[numbers - 1] = median[:, 0] + self.gamma * deviation
+            median = _medians(current)
+            bars[numbers - 1] = median + self.gamma * _medians(np.abs(current - median[:, None]))
         return bars
+
+
+def _medians(rows: Floats) -> Floats:
+    """Return each row's median without its NaN, several times as fast as `np.nanmedian`."""
+    ranked, count = np.sort(rows), np.count_nonzero(~np.isnan(rows), axis=1)
+    middle: Floats = ranked[np.arange(len(rows)), [(count - 1) // 2, count // 2]].mean(axis=0)
+    return middle
