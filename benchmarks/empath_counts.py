@@ -23,12 +23,16 @@ def main() -> None:
     theirs, ours = Empath(), Lexicon.of(empath_entries())  # loading is timed for neither
     names = [name.removeprefix("empath_") for name in CATEGORIES]
     print_header(
-        *("Cohort", "Posts", "Words a post", "Empath, posts/s", "earlyrisk, posts/s", "Ratio"),
+        *("Cohort", "Posts", "Words a post", "Empath, posts/s", "earlyrisk, posts/s", "Lead"),
+        "Lead over one call a subject",
         *("Empath's hits that we find", "Our hits that Empath finds"),
     )
     for cohort in COHORTS:
-        texts = er.read(options.data / cohort).posts["text"][: options.posts]
-        start = time.perf_counter()
+        posts = er.read(options.data / cohort).posts[: options.posts]
+        texts, start = posts["text"], time.perf_counter()
+        for timeline in posts.group_by("subject").agg(pl.col("text").str.join(" "))["text"]:
+            theirs.analyze(timeline)
+        by_subject, start = time.perf_counter() - start, time.perf_counter()
         analysed = [theirs.analyze(text) for text in texts]
         middle = time.perf_counter()
         tokens = Tokens.of(texts)
@@ -40,7 +44,8 @@ def main() -> None:
         shared = np.minimum(expected, found).sum()
         sizes = [len(texts), len(tokens.ids) / len(texts), len(texts) / slow, len(texts) / fast]
         agreement = [shared / expected.sum(), shared / found.sum()]
-        print_row([cohort, *map(round, sizes), f"{slow / fast:.0f}x", *agreement])
+        leads = (f"{seconds / fast:.0f}x" for seconds in (slow, by_subject))
+        print_row([cohort, *map(round, sizes), *leads, *agreement])
 
 
 if __name__ == "__main__":
