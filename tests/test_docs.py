@@ -11,7 +11,9 @@ def test_the_python_examples_run(cohort, newcomers, tmp_path):
     for name, one in (("study", cohort), ("new-subjects", newcomers)):
         (tmp_path / name).mkdir()
         labels = [one.labels[subject] for subject in one.posts["subject"]]
-        one.posts.with_columns(label=pl.Series(labels)).write_csv(tmp_path / name / "posts.csv")
+        severity = pl.col("label") * (1 + pl.col("text").str.contains("numb").any().over("subject"))
+        posts = one.posts.with_columns(label=pl.Series(labels)).with_columns(severity=severity)
+        posts.write_csv(tmp_path / name / "posts.csv")
     usage = (ROOT / "docs" / "usage.md").read_text("utf-8")
     printed = run_python("\n".join(re.findall(r"```python\n(.*?)```", usage, re.S)), cwd=tmp_path)
     assert "word-count found" in printed
