@@ -97,6 +97,16 @@ def test_a_posts_vector_hangs_on_no_other_post(vectors, newcomers, rows):
     np.testing.assert_array_equal(inferred(vectors, texts[rows]), inferred(vectors, texts)[rows])
 
 
+def test_inference_in_threads_shares_no_memory():
+    words = np.random.default_rng(0).integers(3000, size=20_000)
+    posts = csr_array((np.ones(len(words)), words, np.arange(0, len(words) + 1, 200)), (100, 3000))
+    for paragraphs in (Paragraphs(memory, 100, 5, 3) for memory in (False, True)):
+        learned = paragraphs.train(posts, 0)
+        with ThreadPoolExecutor(4) as threads:
+            found = list(threads.map(paragraphs.infer, [learned] * 8, [posts] * 8))
+        np.testing.assert_array_equal(found, [paragraphs.infer(learned, posts)] * 8)
+
+
 def test_a_vector_is_the_same_under_another_hash_seed(vectors, tmp_path):
     save_file(vectors, tmp_path / "vectors")
     code = f"""

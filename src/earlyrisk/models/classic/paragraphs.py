@@ -52,6 +52,10 @@ class Paragraphs:
 
         model = self._restored(learned, words)
         step = train_document_dm if self.memory else train_document_dbow
+        # Without buffers of ours gensim writes to ones that it has freed, and threads clash.
+        buffers = ["work", "neu1"] if self.memory else ["work"]
+        options: dict[str, Any] = {name: np.zeros(self.size, np.float32) for name in buffers}
+        options |= {"learn_words": False, "learn_hidden": False}
         rates = np.linspace(model.alpha, model.min_alpha, self.epochs).tolist()
         vectors = np.zeros((words.shape[0], self.size), np.float32)
         for post, pieces in _posts(words):
@@ -59,15 +63,7 @@ class Paragraphs:
             vector = vectors[post : post + 1]
             for rate in rates:
                 for piece in pieces:
-                    step(
-                        model,
-                        piece,
-                        [0],
-                        rate,
-                        learn_words=False,
-                        learn_hidden=False,
-                        doctag_vectors=vector,
-                    )
+                    step(model, piece, [0], rate, doctag_vectors=vector, **options)
         return vectors
 
     def _untrained(self, seed: int) -> Any:
