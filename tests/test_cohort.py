@@ -117,3 +117,16 @@ def test_a_post_keeps_the_hour_of_its_own_clock(time):
         assert (
             frame.select(local_times(frame).dt.strftime("%H:%M"))["time"].to_list() == ["02:30"] * 3
         )
+
+
+@pytest.mark.parametrize(
+    ("kinds", "expected"),
+    [
+        (["T3", " Reply"], ["post", "comment"]),
+        (["x", "comment"], [None, "comment"]),
+        (["x", ""], None),
+    ],
+)
+def test_a_column_of_kinds_is_kept_if_it_tells_any(kinds, expected):
+    posts = Cohort.from_frame(pl.DataFrame({"subject": "a", "text": "x", "kind": kinds})).posts
+    assert posts.to_dict(as_series=False).get("kind") == expected

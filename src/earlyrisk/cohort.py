@@ -7,7 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from earlyrisk.columns.labels import LabelOptions, Names, read_labels, table_of_labels
+from earlyrisk.columns.label_options import LabelOptions, Names
+from earlyrisk.columns.labels import check_match, read_labels, table_of_labels
 from earlyrisk.columns.table import Table
 from earlyrisk.columns.times import read_offsets, read_times
 from earlyrisk.errors import InputError
@@ -18,7 +19,8 @@ log = logging.getLogger(__name__)
 
 LONGEST_POST = 1_000_000  # characters
 #: The spellings of a post's kind. Any other leaves it unknown.
-_KINDS = {"post": "post", "submission": "post", "comment": "comment", "reply": "comment"}
+_KINDS = dict.fromkeys(["post", "submission", "t3"], "post")
+_KINDS |= dict.fromkeys(["comment", "reply", "t1"], "comment")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +52,9 @@ class Cohort:
         """
         options = LabelOptions(target, positive, kind, levels)
         if isinstance(labels, Labels) and options == LabelOptions():
-            return cls(cls.of_posts(Table.of(posts, "posts")).posts, labels)
+            cohort = cls.of_posts(Table.of(posts, "posts"))
+            check_match("labels", labels, cohort.subjects)
+            return cls(cohort.posts, labels)
         label_table = None if labels is None else table_of_labels(labels, target)
         return cls.from_tables(Table.of(posts, "posts"), label_table, options)
 
@@ -113,11 +117,7 @@ def _in_timeline_order(table: Table) -> pl.DataFrame:
         f"this post is over the limit of {LONGEST_POST:,} characters. Check its quotation marks, "
         "or split it",
     )
-    if table.find("kind") is not None:
-        kind = table.text("kind").str.strip_chars().str.to_lowercase()
-        posts = posts.with_columns(
-            kind.replace_strict(_KINDS, default=None, return_dtype=pl.String)
-        )
+    posts = posts.with_columns(_kinds(table))
     times = read_times(table)
     if times is None:
         return posts.sort("subject", maintain_order=True)
@@ -130,3 +130,15 @@ def _in_timeline_order(table: Table) -> pl.DataFrame:
         "in, or delete the column of times to use the order of the rows",
     )
     return posts.sort("subject", "time", maintain_order=True)
+
+
+def _kinds(table: Table) -> list[pl.Series]:
+    """Return the column of kinds, if it tells any post's."""
+    column = table.find("kind")
+    if column is None or column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return []
+    text = table.text("kind").str.strip_chars().str.to_lowercase()
+    kinds = text.replace_strict(_KINDS, default=None, return_dtype=pl.String)
+    if kinds.count() and (unknown := kinds.null_count()):
+        log.warning("%s: %d posts are of neither kind, post or comment.", table.source, unknown)
+    return [kinds] if kinds.count() else []

@@ -1,7 +1,10 @@
 """The score and the alert for every subject and k."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,6 +15,10 @@ from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike
 from earlyrisk.targets import MOST_CLASSES, SEPARATOR, class_key
 from earlyrisk.timelines import Timelines
+
+log = logging.getLogger(__name__)
+
+Column = TypeVar("Column")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +47,7 @@ class Run:
     def from_table(cls, table: Table) -> "Run":
         """Take any system's run: rows may be in any order, and skip values of k."""
         subjects = unguarded(table.subjects())
-        frame = pl.DataFrame([subjects, _counts(table, "k", "the posts read")])
+        frame = pl.DataFrame({"subject": subjects, "k": _counts(table, "k")})
         table.require(
             frame.select(pl.struct("subject", "k").is_first_distinct()).to_series(),
             "subject {} has this k twice. Keep one row for each subject and k",
@@ -49,19 +56,21 @@ class Run:
         frame = frame.with_row_index().sort(pl.col("index").min().over("subject"), "k")
         table = table.take(frame["index"])
         timelines = Timelines.of(frame["subject"].unique_counts())
-        has = {name for name in ("answer", "chunk", "closed") if table.find(name) is not None}
-        alert, closed = timelines.ever(_flags(table, "alert")), None
-        if "closed" in has:
-            alert, closed = first_decisions(timelines, alert, _flags(table, "closed"))
-        classes, prediction, probabilities = _classes(table)
+        alert, closed = timelines.ever(_flags(table, "alert")), _optional(table, "closed", _flags)
+        if closed is not None:
+            alert, closed = first_decisions(timelines, alert, closed)
+        classes: tuple[str, ...] = ()
+        prediction = probabilities = None
+        with _or_ignored():
+            classes, prediction, probabilities = _classes(table)
         return cls(
             subjects=frame["subject"].unique(maintain_order=True).to_list(),
             timelines=timelines,
             k=frame["k"].to_numpy(),
             score=table.numbers("score").to_numpy(),
             alert=alert,
-            answer=_flags(table, "answer") if "answer" in has else None,
-            chunk=_counts(table, "chunk", "the chunks").to_numpy() if "chunk" in has else None,
+            answer=_optional(table, "answer", _flags),
+            chunk=_optional(table, "chunk", _counts),
             closed=closed,
             classes=classes,
             prediction=prediction,
@@ -132,11 +141,28 @@ def first_decisions(timelines: Timelines, alert: Bools, closing: Bools) -> tuple
     return decided & alerted, decided & ~alerted
 
 
-def _counts(table: Table, name: str, what: str) -> pl.Series:
+@contextmanager
+def _or_ignored() -> Iterator[None]:
+    """Another system may use an optional column's name for something else."""
+    try:
+        yield
+    except InputError as error:
+        log.warning("%s That column is ignored.", error)
+
+
+def _optional(table: Table, name: str, read: Callable[[Table, str], Column]) -> Column | None:
+    with _or_ignored():
+        if table.find(name) is not None:
+            return read(table, name)
+    return None
+
+
+def _counts(table: Table, name: str) -> Ints:
+    what = "the posts read" if name == "k" else f"the {name}s"
     counts = table.numbers(name)
     is_count = counts.is_between(1, 2**31) & (counts == counts.floor())
     table.require(is_count, f"{name} is {{}}. It counts {what}, from 1", table.text(name))
-    return counts.cast(pl.Int64)
+    return counts.cast(pl.Int64).to_numpy()
 
 
 def _flags(table: Table, name: str) -> Bools:
@@ -161,7 +187,7 @@ def _classes(table: Table) -> tuple[tuple[str, ...], Bools | None, Floats | None
     if len(predicted) > MOST_CLASSES or (columns and predicted.keys() - spelt.keys()):
         raise InputError(
             f"{table.source}: the column 'prediction' names a class without a p_ column, or over "
-            f"{MOST_CLASSES} classes. Check its spelling or, if it holds no classes, rename it."
+            f"{MOST_CLASSES} classes."
         )
     spelt = spelt or predicted
     flags = np.array([[key in map(class_key, names) for key in spelt] for names in named], bool)

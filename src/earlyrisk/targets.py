@@ -18,12 +18,15 @@ Kind: TypeAlias = Literal["classes", "levels", "labels"]
 MOST_CLASSES = 100
 #: Between the labels of one prediction.
 SEPARATOR = "|"
+FLAGS = dict.fromkeys(["1", "true", "yes", "y", "sí", "si", "verdadero", "是"], True)
+FLAGS |= dict.fromkeys(["0", "false", "no", "n", "falso", "否"], False)
 
 
 def class_key(name: str) -> str:
     """Return what the spellings of one class have in common."""
     name = re.sub(r"^(-?\d+)[.,]0+$", r"\1", name.strip())
-    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+    key = re.sub(r"(?<=.)[\s_-]+(?=.)", " ", unicodedata.normalize("NFC", name).casefold())
+    return str(int(FLAGS[key])) if key in FLAGS else key
 
 
 def in_order(names: Sequence[str]) -> tuple[str, ...]:

@@ -8,6 +8,9 @@ import polars as pl
 import pytest
 from helpers import run_python
 
+from earlyrisk.cli import options
+from earlyrisk.models import MODELS
+
 
 def earlyrisk(line, folder, **environment):
     command = [sys.executable, "-m", "earlyrisk", *line.split()]
@@ -26,7 +29,10 @@ def folder(cohort, tmp_path):
     (tmp_path / "study").mkdir()
     cohort.posts.write_csv(tmp_path / "study" / "posts.csv")
     labels = pl.DataFrame(list(cohort.labels.items()), ["subject", "label"], orient="row")
-    labels.write_csv(tmp_path / "study" / "labels.csv")
+    level = pl.col("label") * (1 + pl.int_range(pl.len()) % 2)
+    labels.with_columns(
+        level=level, name=level.replace_strict({0: "no risk", 1: "some", 2: "high"})
+    ).write_csv(tmp_path / "study" / "labels.csv")
     return tmp_path
 
 
@@ -87,6 +93,33 @@ def test_train_then_predict(folder, cohort):
     assert_refused("predict detector study --out study/posts.csv", folder, "part of the input")
 
 
+def test_levels_in_chunks_from_training_to_scores(folder):
+    target = "--target level --positive 1,2"
+    earlyrisk(f"train study --out detector --model tfidf {target} --chunks 4", folder)
+    earlyrisk("predict detector study --out run.csv", folder)
+    assert pl.read_csv(folder / "run.csv").columns == [
+        *("subject", "k", "score", "alert", "answer", "chunk", "closed", "prediction"),
+        *("p_0", "p_1", "p_2"),
+    ]
+    line = "score run.csv --labels study/labels.csv"
+    printed = earlyrisk(f"{line} {target} --rounds rounds.csv", folder).stdout
+    assert all(part in printed for part in ("0 < 1 < 2", "Graded F", "revisable", "true class"))
+    assert pl.read_csv(folder / "rounds.csv")["round"].to_list() == [1, 1, 2, 2, 3, 3, 4, 4]
+    assert_refused(f"{line} --target name --positive some,high", folder, "Check --target")
+
+
+def test_features_are_written_ranked_and_compared(folder, cohort):
+    done = earlyrisk("features study --out table.csv --compare study --ranking both.csv", folder)
+    assert "empath" in done.stdout
+    assert pl.read_csv(folder / "table.csv").shape == (len(cohort.subjects), 257)
+    both = pl.read_csv(folder / "both.csv")
+    assert both["kept_in_both"].sum() == (both["chi2_a"] > 0).sum() > 0
+
+
+def test_help_names_every_model():
+    assert options.MODELS.split(", ") == list(MODELS)
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -96,6 +129,12 @@ def test_train_then_predict(folder, cohort):
         ("evaluate study --out study/posts.csv", "is a file"),
         ("evaluate study --out study/posts.csv/out", "cannot be written"),
         ("evaluate study --set depth=3", "no setting 'depth'"),
+        ("evaluate study --target level", "--positive"),
+        ("evaluate study --close-below 0.1", "goes with --chunks"),
+        ("evaluate study --policy four-step --threshold 0.3", "Leave out either"),
+        ("evaluate study --out out --rounds out/run.csv", "another name"),
+        ("evaluate study --rounds study/labels.csv", "part of the input"),
+        ("features study --out study/posts.csv", "part of the input"),
         ("train study --out study", "holds other files"),
         ("train study --out detector --max-false-alerts 0.001", "at least 999 controls"),
         ("predict study study --out run.csv", "not a detector"),

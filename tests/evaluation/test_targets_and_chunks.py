@@ -79,6 +79,7 @@ def test_a_test_cohort_may_lack_a_class_or_bring_a_new_one():
     test = er.Cohort.from_frame(posts, others, **options)
     result = er.evaluate(er.Cohort.from_frame(POSTS, labels, **options), "tfidf", test=test)
     confusion = result.summary.confusion["tfidf"]["revisable"]
+    assert "Only the test cohort has the class 'new'" in result.description
     assert confusion.rows == ("=sleep", "Food", "new", "none")
     assert confusion.counts[2][3] == (others["label"] == "new").sum()
 
@@ -120,6 +121,9 @@ def test_release_in_chunks(close_below, cohort, newcomers, tmp_path):
             closed_early += row["closed"] and row["chunk"] < 10
         assert decision
     assert bool(closed_early) == bool(close_below)
+    assert detector.predict(newcomers, chunks=10).to_frame().equals(run)
+    with pytest.raises(er.InputError, match="train one without chunks"):
+        detector.advance(newcomers, {})
 
 
 def test_a_policy_is_tuned_for_the_chunks_and_rounds_count_them(cohort):

@@ -199,13 +199,18 @@ def test_a_file_of_anchors_is_read_into_the_settings(tmp_path, text, stances):
     assert model == AnchorTransformer("es", anchor="No como", stances=stances)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_of_anchors_in_any_usual_encoding(tmp_path, encoding):
+    (tmp_path / "anchors.txt").write_text("Tengo depresión y no puedo más\r\n", encoding)
+    assert read_anchors(tmp_path / "anchors.txt") == ("Tengo depresión y no puedo más", ())
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (None, "cannot be read"),
+        (None, "no such file"),
         (b"# nothing\n", "no sentence"),
         (b"low\nhigh\n", "'high', has no pair"),
-        (b"depresi\xf3n", "not in UTF-8"),
         ("low".encode("utf-16-le"), "not plain text"),
     ],
 )

@@ -98,7 +98,7 @@ def test_a_posts_vector_hangs_on_no_other_post(vectors, newcomers, rows):
 
 
 def test_inference_in_threads_shares_no_memory():
-    words = np.random.default_rng(0).integers(3000, size=20_000)
+    words = np.random.default_rng(0).permutation(20_000) % 3000
     posts = csr_array((np.ones(len(words)), words, np.arange(0, len(words) + 1, 200)), (100, 3000))
     for paragraphs in (Paragraphs(memory, 100, 5, 3) for memory in (False, True)):
         learned = paragraphs.train(posts, 0)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import earlyrisk as er
+from earlyrisk.models import SS3
 from earlyrisk.policies import Rounds, find_policy
 from earlyrisk.timelines import Timelines
 
@@ -58,3 +59,10 @@ def test_a_chunk_ends_at_the_delay_that_erisk_charges(lengths, count):
         for chunk in range(1, count + 1)
         if n >= count or chunk == count
     ]
+
+
+def test_a_policy_by_name_suits_its_model(cohort):
+    assert er.Detector(SS3(gamma=0.5), "cohort-rank").policy == er.CohortRank(gamma=0.5)
+    with pytest.raises(er.InputError, match="reads probabilities"):
+        er.Detector("ss3", "four-step")
+    assert "only 6 subject(s) to rank" in er.evaluate(cohort, "ss3", folds=10).description

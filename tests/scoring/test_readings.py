@@ -94,3 +94,13 @@ def test_the_classes_of_another_target_are_refused():
     labels = labels_of({"a": "sad", "b": "fine"}, positive="sad")
     with pytest.raises(er.InputError, match="Check --target"):
         er.score(run_of(rounds_of(PREDICTIONS)), labels)
+
+
+@pytest.mark.parametrize(
+    "column", [{"answer": "wait"}, {"chunk": 0}, {"closed": "x"}, {"p_a": "x", "p_b": "y"}]
+)
+def test_an_optional_name_used_for_something_else_is_ignored(column, caplog):
+    frame, labels = pl.DataFrame({"subject": "a", "k": 1, "score": 0.5, "alert": 1}), {"a": 1}
+    other = frame.with_columns(**{name: pl.lit(value) for name, value in column.items()})
+    assert er.score(run_of(other), labels) == er.score(run_of(frame), labels)
+    assert "That column is ignored" in caplog.text

@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 from earlyrisk import Chunks, Run, score
-from earlyrisk.columns.labels import LabelOptions, read_labels
+from earlyrisk.columns.label_options import LabelOptions
+from earlyrisk.columns.labels import read_labels
 from earlyrisk.columns.table import Table
 from earlyrisk.timelines import Timelines
 

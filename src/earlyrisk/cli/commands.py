@@ -106,8 +106,11 @@ def evaluate(
     if out:
         check_destination(out, folder=True)
     _check_output(rounds, data, labels, test, test_labels)
+    if out and rounds and _is_taken(rounds.resolve(), out.resolve()):
+        raise InputError(f"--out writes {rounds} too. Give --rounds another name.")
     cohort = read_cohort(data, labels, labelling.options())
-    of_test = labelling.options(known=cohort.labels.target.classes)
+    target = cohort.labels.target
+    of_test = labelling.options(*((target.classes, target.kind) if target.has_classes else ()))
     result = er.evaluate(
         cohort,
         training.models(model.split(",")),
@@ -260,6 +263,12 @@ def features(
         if file and table is not None:
             write_table(file, table)
             log.info("Wrote %s.", file)
+
+
+def _is_taken(file: Path, out: Path) -> bool:
+    """Whether an evaluation written to the folder `out` needs this path."""
+    is_result = any(map(file.match, ["run.csv", "run-*.csv", "metrics.json", "report.html"]))
+    return out.is_relative_to(file) or (is_result and file.parent == out)
 
 
 def _check_output(file: Path | None, *inputs: Path | None) -> None:

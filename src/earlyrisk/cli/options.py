@@ -13,7 +13,7 @@ import earlyrisk as er
 from earlyrisk.errors import InputError
 
 if TYPE_CHECKING:
-    from earlyrisk.columns.labels import LabelOptions
+    from earlyrisk.columns.label_options import LabelOptions
     from earlyrisk.policies import Policy
 
 MODELS = (
@@ -63,10 +63,10 @@ class Target:
         str | None, _option("NAME", "classes, levels or labels, if the values suggest another.")
     ] = None
 
-    def options(self, known: tuple[str, ...] = ()) -> "LabelOptions":
-        from earlyrisk.columns.labels import LabelOptions
+    def options(self, known: tuple[str, ...] = (), kind: str | None = None) -> "LabelOptions":
+        from earlyrisk.columns.label_options import LabelOptions
 
-        return LabelOptions(self.target, self.positive, self.kind, self.levels, known)
+        return LabelOptions(self.target, self.positive, self.kind or kind, self.levels, known)
 
 
 @dataclass(frozen=True)

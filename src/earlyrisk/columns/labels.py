@@ -1,85 +1,50 @@
 """Read labels of any kind, and join them to subjects by id."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias, get_args
+import logging
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Floats
+from earlyrisk.columns.classes import read_classes, target_of
+from earlyrisk.columns.label_options import LabelOptions, Names, names_in
 from earlyrisk.columns.table import BLANKS, Table, as_flags, as_numbers
 from earlyrisk.errors import InputError, examples
-from earlyrisk.targets import (
-    MOST_CLASSES,
-    SEPARATOR,
-    Kind,
-    Labels,
-    Target,
-    are_numbers,
-    class_key,
-    in_order,
-)
+from earlyrisk.targets import Labels, Target
 
-#: Several names, or one text with commas between them.
-Names: TypeAlias = str | Iterable[object] | None
-
-#: How far from 1 the shares of classes may sum, as they are often rounded.
-_ROUNDING = 0.025
-
-
-@dataclass(frozen=True)
-class LabelOptions:
-    """What the user says of their labels. The rest is told from the values."""
-
-    target: Names = None
-    positive: Names = None
-    kind: str | None = None
-    levels: Names = None
-    #: Classes that exist, though no subject here may be in them.
-    known: Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        if self.kind not in (None, *get_args(Kind)):
-            kinds = ", ".join(get_args(Kind))
-            raise InputError(f"There is no kind of target {self.kind!r}. Choose from: {kinds}.")
-        if self.levels is not None and self.kind not in (None, "levels"):
-            raise InputError("--levels makes the classes ordered. Leave out --kind.")
-
-    @property
-    def names_classes(self) -> bool:
-        return any(one is not None for one in (self.positive, self.kind, self.levels))
+log = logging.getLogger(__name__)
 
 
 def read_labels(table: Table, options: LabelOptions, subjects: Collection[str]) -> Labels:
     """Return each labelled subject's label. `subjects` are those that the labels are meant for."""
-    columns = _names(options.target, table.frame.columns) or ["label"]
+    columns = names_in(options.target, table.frame.columns) or ["label"]
     if len(columns) == 1 and options.names_classes:
-        classes, shares = _one_class_a_row(table, columns[0], options)
+        classes, shares = read_classes(table, columns[0], options)
     else:
         classes, shares = columns, _a_column_a_class(table, columns)
-    ids = table.subjects()
-    labelled = np.flatnonzero(~np.isnan(shares[:, 0]))
-    if not len(labelled):
-        raise InputError(f"{table.source}: the column {columns[0]!r} is blank. Fill in 1 or 0.")
-    first = pl.DataFrame({"id": ids[labelled], "row": labelled}).select(
-        pl.col("row").first().over("id")
-    )["row"]
-    for row in labelled[(shares[labelled] != shares[first]).any(axis=1)][:1]:
-        fault = "has another label in an earlier row. Keep one label a subject"
-        table.refuse(int(row), f"subject {examples([ids[int(row)]])} {fault}")
-    rows = first.unique(maintain_order=True)
-    found, shares = ids[rows].to_list(), shares[rows]
-    if set(found).isdisjoint(subjects):
+    if np.isnan(shares).all():
+        raise InputError(f"{table.source}: the column {columns[0]!r} is blank. Fill in the labels.")
+    table, shares = _a_row_a_subject(table, shares)
+    found = table.subjects().to_list()
+    check_match(table.source, found, subjects)
+    if len(columns) == 1 and not options.names_classes:
+        return Labels(found, shares, Target(soft=bool((shares % 1).any())))
+
+    target = target_of(table, classes, shares, options)
+    sizes = zip(classes, target.likeliest(shares).sum(axis=0), target.alerting, strict=True)
+    counts = (f"{name} ({size}{', alerts' * int(alerts)})" for name, size, alerts in sizes)
+    log.info("%s: %s.", table.source, "; ".join(counts))
+    return Labels(found, shares / shares.sum(1)[:, None] if target.exclusive else shares, target)
+
+
+def check_match(source: str, labelled: Collection[str], subjects: Collection[str]) -> None:
+    if set(labelled).isdisjoint(subjects):
         raise InputError(
-            f"{table.source}: no label matches a subject. The labels are for {examples(found)}; "
+            f"{source}: no label matches a subject. The labels are for {examples(labelled)}; "
             f"the subjects are {examples(subjects)}. Ids are text, so '007' is not '7'."
         )
-    soft = bool(((shares > 0) & (shares < 1)).any())
-    if len(columns) == 1 and not options.names_classes:
-        return Labels(found, shares, Target(soft=soft))
-    target = _target(table.source, classes, shares, options, soft)
-    return Labels(found, shares / shares.sum(1)[:, None] if target.exclusive else shares, target)
 
 
 def table_of_labels(labels: Any, target: Names) -> Table:
@@ -97,12 +62,19 @@ def table_of_labels(labels: Any, target: Names) -> Table:
     return Table.of(labels, "labels")
 
 
-def _names(names: Names, known: Iterable[str]) -> list[str]:
-    """Split at commas, unless the whole is one of the known names."""
-    if isinstance(names, str | int):
-        whole = class_key(str(names)) in map(class_key, known)
-        names = [names] if whole else str(names).split(",")
-    return [name for one in names or [] if (name := str(one).strip())]
+def _a_row_a_subject(table: Table, shares: Floats) -> tuple[Table, Floats]:
+    """Keep each subject's first row that has a label."""
+    rows = np.flatnonzero(~np.isnan(shares[:, 0]))
+    ids = table.subjects()[rows]
+    table, shares = table.take(pl.Series(rows)), shares[rows]
+    first = ids.to_frame().with_row_index().select(pl.first("index").over("subject")).to_series()
+    table.require(
+        pl.Series((shares == shares[first]).all(axis=1).tolist()),
+        "subject {} has another label in an earlier row. Keep one label a subject",
+        ids,
+    )
+    kept = first.unique(maintain_order=True)
+    return table.take(kept), shares[kept]
 
 
 def _a_column_a_class(table: Table, columns: list[str]) -> Floats:
@@ -124,63 +96,3 @@ def _a_column_a_class(table: Table, columns: list[str]) -> Floats:
         f"some of {examples(columns, 8)} are blank. Write 0 for a label that does not apply",
     )
     return np.column_stack(shares)
-
-
-def _one_class_a_row(table: Table, column: str, options: LabelOptions) -> tuple[list[str], Floats]:
-    """Return the classes, as most often spelt, and a flag for each, with NaN for no label."""
-    text = table.text(column).str.strip_chars().str.replace(r"^(-?\d+)[.,]0+$", "$1")
-    spellings = text.value_counts(name="_").sort("_", column, descending=[True, False])[column]
-    numbers = as_numbers(text)
-    table.require(
-        (numbers == numbers.round()) | ~numbers.is_between(0, 1) | numbers.is_null(),
-        f"{column!r} is {{}}. For shares of annotators, leave out --positive, --levels and --kind",
-        text,
-    )
-    given = _names(options.levels, spellings)
-    spelt = {class_key(one): one for one in [*spellings[::-1], *options.known, *given]}
-    for blank in set(BLANKS) - {"none"}:  # "none" is a class in MentalRiskES 2024
-        spelt.pop(blank, None)
-    if len(spelt) > MOST_CLASSES:
-        raise InputError(
-            f"{table.source}: the column {column!r} has {len(spelt):,} different values, over the "
-            f"limit of {MOST_CLASSES} classes. Check --target, or group the values."
-        )
-    keys = list(dict.fromkeys(map(class_key, given))) or list(in_order(list(spelt)))
-    places = {key: keys.index(key) if key in keys else -1 for key in spelt}
-    by_spelling = {one: places.get(class_key(one), np.nan) for one in spellings}
-    place = np.array([by_spelling[one] for one in text], float)
-    table.require(pl.Series(place != -1), f"{column!r} is {{}}. Add it to --levels", text)
-    shares = np.where(np.isnan(place[:, None]), np.nan, place[:, None] == np.arange(len(keys)))
-    return [spelt.get(key, key) for key in keys], shares
-
-
-def _target(
-    source: str, classes: list[str], shares: Floats, options: LabelOptions, soft: bool
-) -> Target:
-    keys = [class_key(name) for name in classes]
-    if len(set(keys)) < len(keys) or any(SEPARATOR in name for name in classes):
-        raise InputError(
-            f"{source}: a class is named twice, or has {SEPARATOR!r} in its name. For several "
-            "labels at once, give each a column of its own, and name each once in --target."
-        )
-    asked = _names(options.positive, classes)
-    if unknown := [name for name in asked if class_key(name) not in keys]:
-        raise InputError(
-            f"{source}: --positive names {examples(unknown)}, and the classes are "
-            f"{examples(classes, 12)}."
-        )
-    alerting = np.isin(keys, [class_key(name) for name in asked])
-    sum_to_one = np.abs(shares.sum(axis=1) - 1).max() <= _ROUNDING
-    ordered = options.levels or (are_numbers(classes) and np.count_nonzero(np.diff(alerting)) == 1)
-    kind: Any = options.kind or ("levels" if ordered else "classes" if sum_to_one else "labels")
-    if kind == "labels":
-        alerting |= not asked
-    elif not sum_to_one:
-        raise InputError(f"{source}: each subject's {kind} must sum to 1. Try --kind labels.")
-    elif alerting.all() or not alerting.any():
-        raise InputError(
-            f"{source}: name the classes that alert with --positive: some, but not all, of "
-            f"{examples(classes, 12)}."
-        )
-    positive = tuple(name for name, alerts in zip(classes, alerting, strict=True) if alerts)
-    return Target(kind, tuple(classes), positive, soft)

@@ -10,6 +10,7 @@ import polars as pl
 
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike, check_destination, draft_of
+from earlyrisk.targets import FLAGS
 
 #: Other names that a column goes by. They count only where the proper name is absent.
 OTHER_NAMES = {
@@ -26,9 +27,7 @@ OTHER_NAMES = {
         "sent_at",
     },
 }
-_FLAGS = dict.fromkeys(["1", "true", "yes", "y", "sí", "si", "verdadero", "是"], True)
-_FLAGS |= dict.fromkeys(["0", "false", "no", "n", "falso", "否"], False)
-BLANKS = ["", "na", "n/a", "<na>", "nan", "none", "null"]
+BLANKS = ["", "na", "n/a", "<na>", "nan", "none", "null", "#n/a", "?", "-", "."]
 _NAME_LIKE = re.compile(r"[\w.-]{1,30}", re.ASCII)
 # A spreadsheet would run such a cell as a formula, so it is written behind an apostrophe.
 # Cells that already look so guarded get one too, and every cell reads back unchanged.
@@ -43,7 +42,7 @@ def plain_name(name: str) -> str:
 def as_flags(text: pl.Series) -> pl.Series:
     """Return booleans, with null for what is no spelling of 0 or 1."""
     plain = text.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "$1")
-    return plain.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
+    return plain.replace_strict(FLAGS, default=None, return_dtype=pl.Boolean)
 
 
 def as_numbers(text: pl.Series) -> pl.Series:

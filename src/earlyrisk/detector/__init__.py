@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 
 # `predict` holds the features of so much text at a time. A post counts as a few bytes at least.
 _BLOCK_BYTES, _POST_BYTES = 3_000_000, 50
-_FEWEST_TO_RANK = 3
 
 
 class Detector:
@@ -48,7 +47,7 @@ class Detector:
         seed: int = 0,
     ) -> None:
         self.model = find_model(model)
-        self.policy = find_policy(policy or self.model.own_policy())
+        self.policy = _policy_for(self.model, policy)
         self.chunks = Chunks.of(chunks)
         self.encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
         self.seed = int(seed)
@@ -75,7 +74,14 @@ class Detector:
     def predict(self, cohort: Cohort, *, chunks: int | Chunks | None = None) -> Run:
         """Replay every timeline from its first post. The cohort's labels are not read."""
         fitted, chunks = self._trained, Chunks.of(chunks) or self.chunks
+        if chunks and self.chunks and chunks.close_below is None:
+            chunks = Chunks(chunks.count, self.chunks.close_below)
         self.check_cohort(cohort)
+        share = fitted.training.at_risk / fitted.training.subjects
+        if caveat := fitted.rule.caveat(len(cohort.subjects), share):
+            log.warning(caveat)
+        if chunks and (caveat := chunks.caveat(cohort.timelines)):
+            log.warning(caveat)
         parts: list[Arrays] = []
         states: dict[str, Arrays] = {}
         with progress("Replaying", len(cohort.posts)) as report:
@@ -96,6 +102,11 @@ class Detector:
 
         `states` holds what earlier calls returned; a subject without one starts afresh.
         """
+        if self.chunks:
+            raise InputError(
+                "This detector's policy is for timelines in chunks, which only predict releases. "
+                "To read posts as they arrive, train one without chunks."
+            )
         return self._trained.advance(self._batch(new_posts), new_posts.subjects, states)
 
     def save(self, folder: PathLike) -> None:
@@ -136,10 +147,7 @@ class Detector:
 
     def check_cohort(self, cohort: Cohort) -> None:
         """Refuse a cohort that the trained model cannot serve, before it is replayed."""
-        fitted = self._trained
-        fitted.model.check_cohort(fitted.learned, cohort)
-        if fitted.rule.ranks_within_cohort and len(cohort.subjects) < _FEWEST_TO_RANK:
-            log.warning("This policy ranks within the cohort, and cannot alert among so few.")
+        self._trained.model.check_cohort(self._trained.learned, cohort)
 
     def fit_batch(self, model: Model, batch: Batch, labels: Labels) -> Self:
         """`fit`, given the model as suited to the cohort, and its features."""
@@ -184,6 +192,17 @@ class Detector:
                 f"{self.encoder.fingerprint[:12]}. Give --encoder a copy of the original, or "
                 "train again."
             )
+
+
+def _policy_for(model: Model, asked: str | Policy | None) -> Policy:
+    own = model.own_policy()
+    if asked is None or (own.ranks_within_cohort and asked == own.name):  # with the model's gamma
+        return own
+    if asked == "four-step" and not model.gives_probability:
+        raise InputError(
+            f"The policy four-step reads probabilities, and {model.name} gives none. Name another."
+        )
+    return find_policy(asked)
 
 
 def _blocks(cohort: Cohort) -> Iterator[Cohort]:

@@ -43,9 +43,11 @@ class Split:
     @classmethod
     def apart(cls, cohort: Cohort, test: Cohort) -> "Split":
         (training, labels), (scored, test_labels) = cohort.labelled(), test.labelled()
-        _check_same_question(labels.target, test_labels.target)
         posts = _side_by_side(training, scored)
         notes = [cohort.unmatched, test.unmatched]
+        if new := _new_classes(labels.target, test_labels.target):
+            notes.append(new)
+            log.warning(new)
         if shared := len(labels.keys() & test_labels.keys()):
             notes.append(
                 f"{shared} id(s) are in both cohorts: if they name the same people, these "
@@ -72,15 +74,28 @@ def _folds(labels: Labels, folds: int, seed: int) -> Ints:
     return assign_folds(labels.strata, folds, seed)
 
 
-def _check_same_question(training: Target, test: Target) -> None:
+def _new_classes(training: Target, test: Target) -> str:
+    """Say which classes only the test cohort has. Refuse one that answers another question."""
+    if not (training.has_classes and test.has_classes):
+        return ""
     alerts = dict(zip(map(class_key, training.classes), training.alerting, strict=True))
-    if training.has_classes and test.has_classes:
-        for name, alerting in zip(test.classes, test.alerting, strict=True):
-            if alerts.get(class_key(name), alerting) != alerting:
-                raise InputError(
-                    f"The class {name!r} alerts in one cohort and not in the other. Give both the "
-                    "same --positive."
-                )
+    keys = [class_key(name) for name in test.classes]
+    if training.kind != test.kind or any(
+        alerts.get(key, alerting) != alerting
+        for key, alerting in zip(keys, test.alerting, strict=True)
+    ):
+        raise InputError(
+            f"The training cohort has {training}. The test cohort has {test}. Give both the same "
+            "--positive and --kind."
+        )
+    new = [name for name, key in zip(test.classes, keys, strict=True) if key not in alerts]
+    controls = [name for name in new if name not in test.positive]
+    if not controls:
+        return f"Only the test cohort has the class {examples(new)}." if new else ""
+    return (
+        f"Only the test cohort has the class {examples(controls)}, whose subjects count as "
+        "controls. Check its spelling."
+    )
 
 
 def _side_by_side(training: Cohort, test: Cohort) -> Cohort:

@@ -56,6 +56,7 @@ def evaluate(
     split = Split.in_folds(cohort, folds, seed) if test is None else Split.apart(cohort, test)
     for detector, (seen, _) in product(detectors.values(), split.folds):
         detector.check(split.labels.take(seen))
+    caveats = _caveats(detectors, split)
     models = {name: one.model.suited_to(split.training) for name, one in detectors.items()}
     features = {feature for one in models.values() for feature in one.reads}
     extractors = [extractor for one in models.values() for extractor in one.extractors()]
@@ -89,7 +90,7 @@ def evaluate(
             if any(one.uses_encoder for one in models.values())
             else None,
         },
-        description=" ".join(filter(None, [description, *split.notes])),
+        description=" ".join(filter(None, [description, *split.notes, *caveats])),
         readings=readings,
     )
 
@@ -110,6 +111,15 @@ def _policies(detectors: dict[str, Detector]) -> str:
     if len(set(policies.values())) == 1:
         return f"Policy: {next(iter(policies.values()))}."
     return "Policies: " + "; ".join(f"for {name}, {one}" for name, one in policies.items()) + "."
+
+
+def _caveats(detectors: dict[str, Detector], split: Split) -> list[str]:
+    fewest, share = min(len(unseen) for _, unseen in split.folds), split.labels.at_risk.mean()
+    found = [one.policy.caveat(fewest, float(share)) for one in detectors.values()]
+    found += [one.chunks.caveat(split.scored.timelines) for one in detectors.values() if one.chunks]
+    if len(split.folds) > 1 and any(one.policy.ranks_within_cohort for one in detectors.values()):
+        found.insert(0, "Subjects are ranked within their fold.")
+    return list(dict.fromkeys(found))
 
 
 def _run_folds(

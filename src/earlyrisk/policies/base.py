@@ -41,6 +41,10 @@ class Policy(ABC):
     def check(self, controls: int, signals: Collection[str]) -> None:  # noqa: B027
         """Refuse a number of training controls, or a model's signals, that will not do."""
 
+    def caveat(self, subjects: int, share_at_risk: float) -> str:
+        """Say what its user should know, if it is to read such a cohort."""
+        return ""
+
     def fit(self, rounds: Rounds, labels: Bools, seed: int) -> Self:
         """Return the policy with every value settled, given out-of-fold scores."""
         return self

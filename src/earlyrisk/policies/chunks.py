@@ -41,6 +41,11 @@ class Chunks:
         closing = "" if self.close_below is None else f", closing under {self.close_below:g}"
         return f"{self.count} chunks{closing}"
 
+    def caveat(self, timelines: Timelines) -> str:
+        short = np.count_nonzero(timelines.lengths < self.count)
+        text = f"{short:,} subject(s) have fewer posts than chunks, and come whole in the last."
+        return text if short else ""
+
     def ends(self, timelines: Timelines) -> tuple[Ints, Ints]:
         """Return the rows that end a chunk, and those chunks' numbers.
 

@@ -12,6 +12,7 @@ from earlyrisk.policies.base import Policy, Rounds
 from earlyrisk.states import scatter
 
 _SCORES_AT_ONCE = 1_000_000
+_FEW_SUBJECTS, _MANY_AT_RISK = 10, 0.4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,16 @@ class CohortRank(Policy):
 
     def __str__(self) -> str:
         return f"alert over the cohort's median score + {self.gamma:g} MAD, from k = {self.least_k}"
+
+    def caveat(self, subjects: int, share_at_risk: float) -> str:
+        if subjects < _FEW_SUBJECTS:
+            return f"The policy {self.name} has only {subjects} subject(s) to rank at a time."
+        if share_at_risk >= _MANY_AT_RISK:
+            return (
+                f"The policy {self.name} alerts those who stand out, so with {share_at_risk:.0%} "
+                "at risk it misses many. Try --policy threshold."
+            )
+        return ""
 
     def answer(self, rounds: Rounds, states: Sequence[Arrays]) -> tuple[Bools, list[Arrays]]:
         bars = self._bars(rounds, np.array([state.get("score", np.nan) for state in states]))

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.labels import LabelOptions, Names, read_labels
+from earlyrisk.columns.label_options import LabelOptions, Names
+from earlyrisk.columns.labels import read_labels
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike

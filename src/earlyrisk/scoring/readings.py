@@ -11,7 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from earlyrisk.arrays import Bools, Floats, Ints
-from earlyrisk.columns.labels import LabelOptions, read_labels, table_of_labels
+from earlyrisk.columns.label_options import LabelOptions
+from earlyrisk.columns.labels import check_match, read_labels, table_of_labels
 from earlyrisk.errors import InputError, examples
 from earlyrisk.run import Run
 from earlyrisk.scoring.metrics import EARLY_KS, Metrics, Outcomes
@@ -155,7 +156,9 @@ def by_round(models: Mapping[str, Readings]) -> pl.DataFrame:
 
 def score(run: Run, labels: Any, task: str = "erisk") -> Metrics:
     """Return every metric of a run. `labels` is a cohort's, a mapping from subject, or a frame."""
-    if not isinstance(labels, Labels) or not len(labels.of(run.subjects)):
+    if isinstance(labels, Labels):
+        check_match("labels", labels, run.subjects)
+    else:
         labels = read_labels(table_of_labels(labels, None), LabelOptions(), run.subjects)
     return Readings.of(run, labels, find_task(task)).metrics()
 
@@ -163,12 +166,15 @@ def score(run: Run, labels: Any, task: str = "erisk") -> Metrics:
 def _with_one_set_of_classes(run: Run, labels: Labels) -> tuple[Run, Labels]:
     """Give both the same columns. Classes are scored only where both have them."""
     if not labels.target.has_classes or (run.prediction is None and run.probabilities is None):
+        if labels.target.has_classes:
+            log.warning("The run has no classes, so it is scored on being at risk or not.")
         return replace(run, classes=(), prediction=None, probabilities=None), labels
     keys = [class_key(name) for name in run.classes]
-    if keys and set(keys).isdisjoint(map(class_key, labels.target.classes)):
+    held = np.compress(labels.shares.any(axis=0), labels.target.classes).tolist()
+    if keys and set(keys).isdisjoint(map(class_key, held)):
         raise InputError(
             f"The run's classes are {examples(run.classes)}, and the labels' are "
-            f"{examples(labels.target.classes)}. Check --target."
+            f"{examples(held)}. Check --target."
         )
     labels = labels.under(labels.target.including(run.classes))
     target = labels.target

@@ -20,7 +20,7 @@ from earlyrisk.features.linguistic.lexicon import Lexicon
 from earlyrisk.features.linguistic.sources import own_list
 from earlyrisk.features.linguistic.tokens import Tokens
 
-NIGHT_ENDS = 7  # o'clock, UTC
+NIGHT_ENDS = 7  # o'clock, by the post's own clock
 
 _SEASONS = [column.name for column in FEATURES if column.family == "seasons"]
 #: Lists whose entries count for another feature too.

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from earlyrisk.errors import InputError
+from earlyrisk.readers.table import as_utf8
 
 #: "Me siento deprimido" is the paper's. The rest are model-written, and no clinician has checked
 #: them.
@@ -37,19 +38,16 @@ STANCES = {
 }
 
 _FORMAT = (
-    "Give a UTF-8 text file with one sentence a line: the anchor of risk and then, if wanted, "
+    "Give a text file with one sentence a line: the anchor of risk and then, if wanted, "
     "pairs of opposed sentences."
 )
 
 
 def read_anchors(path: Path) -> tuple[str, tuple[str, ...]]:
     """Return a file's anchor and its stances. Blank lines and # comment lines are skipped."""
-    try:
-        lines = [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}). {_FORMAT}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not in UTF-8. {_FORMAT}") from None
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. {_FORMAT}")
+    lines = [line.strip() for line in as_utf8(path).decode().splitlines()]
     if any("\0" in line for line in lines):
         raise InputError(f"{path} is not plain text. {_FORMAT}")
     sentences = [line for line in lines if line and not line.startswith("#")]
