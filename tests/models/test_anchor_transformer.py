@@ -13,7 +13,7 @@ from earlyrisk import extras
 from earlyrisk.features.batch import Batch
 from earlyrisk.models import AnchorTransformer
 from earlyrisk.models.anchor_transformer import network
-from earlyrisk.models.anchor_transformer.anchors import STANCES
+from earlyrisk.models.anchor_transformer.anchors import STANCES, read_anchors
 from earlyrisk.models.anchor_transformer.training import Training
 from earlyrisk.models.anchor_transformer.windows import Windows
 from earlyrisk.policies import Rounds
