@@ -51,7 +51,9 @@ class Encoder:
     ) -> None:
         name = name or DEFAULT_ENCODER
         self.name = str(Path(name).resolve() if Path(name).is_dir() else name)
-        self._asked_revision, self._cache_folder = revision, cache
+        self._asked_revision = revision
+        #: Picture encoders keep their vectors there too.
+        self.cache_folder = cache
 
     @property
     def revision(self) -> str | None:
@@ -131,7 +133,7 @@ class Encoder:
 
     @cached_property
     def _cache(self) -> EmbeddingCache | None:
-        folder = self._cache_folder
+        folder = self.cache_folder
         return None if folder is None else EmbeddingCache(Path(folder), self.fingerprint)
 
     @cached_property

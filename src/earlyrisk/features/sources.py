@@ -1,0 +1,53 @@
+"""The sources that a model may read: text, pictures and behaviour."""
+
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from earlyrisk.errors import InputError, examples
+
+SOURCES = ("text", "images", "behaviour")
+_OTHER_NAMES = {"image": "images", "pictures": "images", "behavior": "behaviour"}
+
+
+def checked_sources(use: Sequence[str]) -> tuple[str, ...]:
+    """Return a model's setting `use` in the usual order. None at all means all that a cohort has."""
+    names = {_OTHER_NAMES.get(name.lower(), name.lower()) for name in use}
+    if unknown := sorted(names - set(SOURCES)):
+        raise InputError(f"There is no source {examples(unknown)}. Use: {', '.join(SOURCES)}.")
+    return tuple(source for source in SOURCES if source in names)
+
+
+def has_text(posts: pl.DataFrame) -> bool:
+    return bool(posts["text"].str.contains(r"\S").any())
+
+
+def has_pictures(posts: pl.DataFrame) -> bool:
+    return "image" in posts.columns and bool((posts["image"].list.len() > 0).any())
+
+
+def settled_sources(use: Sequence[str], found: Collection[str]) -> tuple[str, ...]:
+    """Return the sources to train on, given those that the cohort has."""
+    if lacking := [source for source in use if source not in found]:
+        raise InputError(
+            f"The posts have no {' or '.join(lacking)}. "
+            + (f"Choose from: --use {','.join(found)}." if found else "Check their columns.")
+        )
+    if not found:
+        raise InputError("Every post is blank. Check that the column 'text' holds the posts.")
+    return checked_sources(use or tuple(found))
+
+
+def require_columns(posts: pl.DataFrame, columns: Collection[str]) -> None:
+    """Refuse posts that lack a whole source on which a detector relies."""
+    for column in columns:
+        if column not in posts.columns:
+            remedy = _REMEDIES.get(column, f"Add the column {column!r}, blank where there is none")
+            raise InputError(
+                f"This detector relies on {_WHAT.get(column, column)}, which the posts lack. "
+                f"{remedy}, or train a detector with --use text."
+            )
+
+
+_WHAT = {"image": "pictures", "time": "times", "utc_offset_minutes": "local hours"}
+_REMEDIES = {"utc_offset_minutes": "Give --timezone or times with offsets"}
