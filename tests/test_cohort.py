@@ -6,7 +6,7 @@ import pytest
 from helpers import cohort_of
 
 from earlyrisk import Cohort, InputError
-from earlyrisk.columns.times import local_times
+from earlyrisk.columns.zones import local_times
 
 POSTS = {"subject": ["7", "007", "7"], "text": ["first", None, "second"]}
 

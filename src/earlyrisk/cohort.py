@@ -9,26 +9,22 @@ import polars as pl
 
 from earlyrisk.columns.label_options import LabelOptions, Names
 from earlyrisk.columns.labels import check_match, read_labels, table_of_labels
+from earlyrisk.columns.posts import Context, read_post_columns
 from earlyrisk.columns.table import Table
-from earlyrisk.columns.times import read_offsets, read_times
 from earlyrisk.errors import InputError
 from earlyrisk.targets import Labels
 from earlyrisk.timelines import Timelines
 
 log = logging.getLogger(__name__)
 
-LONGEST_POST = 1_000_000  # characters
-#: The spellings of a post's kind. Any other leaves it unknown.
-_KINDS = dict.fromkeys(["post", "submission", "t3"], "post")
-_KINDS |= dict.fromkeys(["comment", "reply", "t1"], "comment")
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
     """Made by `earlyrisk.read` or `Cohort.from_frame`.
 
-    `posts` has the columns subject, text and perhaps kind, time (in UTC) and utc_offset_minutes,
-    sorted by subject and then in timeline order. `labels` is True for a subject at risk.
+    `posts` has the columns subject, text and perhaps kind, image (a list of paths), likes,
+    comments, followers, following, time (in UTC) and utc_offset_minutes. It is sorted by subject
+    and then in timeline order. `labels` is True for a subject at risk.
     """
 
     posts: pl.DataFrame
@@ -44,6 +40,7 @@ class Cohort:
         positive: Names = None,
         kind: str | None = None,
         levels: Names = None,
+        timezone: str | None = None,
     ) -> "Cohort":
         """Take pandas or polars frames.
 
@@ -51,20 +48,21 @@ class Cohort:
         serves. The other arguments are those of `earlyrisk.read`.
         """
         options = LabelOptions(target, positive, kind, levels)
+        table, context = Table.of(posts, "posts"), Context(timezone=timezone)
         if isinstance(labels, Labels) and options == LabelOptions():
-            cohort = cls.of_posts(Table.of(posts, "posts"))
+            cohort = cls.of_posts(table, context)
             check_match("labels", labels, cohort.subjects)
             return cls(cohort.posts, labels)
         label_table = None if labels is None else table_of_labels(labels, target)
-        return cls.from_tables(Table.of(posts, "posts"), label_table, options)
+        return cls.from_tables(table, context, label_table, options)
 
     @classmethod
-    def of_posts(cls, posts: Table) -> "Cohort":
-        return cls(_in_timeline_order(posts))
+    def of_posts(cls, posts: Table, context: Context | None = None) -> "Cohort":
+        return cls(read_post_columns(posts, context or Context()))
 
     @classmethod
-    def from_tables(cls, posts: Table, labels: Table | None, options: LabelOptions) -> "Cohort":
-        cohort = cls.of_posts(posts)
+    def from_tables(cls, posts: Table, context: Context, labels: Table | None, options: LabelOptions) -> "Cohort":
+        cohort = cls.of_posts(posts, context)
         if labels is None and options == LabelOptions() and posts.find("label") is None:
             return cohort
         return cls(cohort.posts, read_labels(labels or posts, options, cohort.subjects))
@@ -108,37 +106,3 @@ class Cohort:
             f"Cohort({len(self.subjects)} subjects, {len(self.posts)} posts, "
             f"{len(self.labels)} labels)"
         )
-
-
-def _in_timeline_order(table: Table) -> pl.DataFrame:
-    posts = pl.DataFrame([table.subjects(), table.text("text")])
-    table.require(
-        posts["text"].str.len_chars() <= LONGEST_POST,
-        f"this post is over the limit of {LONGEST_POST:,} characters. Check its quotation marks, "
-        "or split it",
-    )
-    posts = posts.with_columns(_kinds(table))
-    times = read_times(table)
-    if times is None:
-        return posts.sort("subject", maintain_order=True)
-    offsets = read_offsets(table)
-    posts = posts.with_columns([times] if offsets is None else [times, offsets])
-    untimed = pl.col("time").is_null()
-    table.require(
-        posts.select(~untimed | untimed.all().over("subject")).to_series(),
-        "this post has no time, though the subject's others do, so its place is unknown. Fill it "
-        "in, or delete the column of times to use the order of the rows",
-    )
-    return posts.sort("subject", "time", maintain_order=True)
-
-
-def _kinds(table: Table) -> list[pl.Series]:
-    """Return the column of kinds, if it tells any post's."""
-    column = table.find("kind")
-    if column is None or column.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return []
-    text = table.text("kind").str.strip_chars().str.to_lowercase()
-    kinds = text.replace_strict(_KINDS, default=None, return_dtype=pl.String)
-    if kinds.count() and (unknown := kinds.null_count()):
-        log.warning("%s: %d posts are of neither kind, post or comment.", table.source, unknown)
-    return [kinds] if kinds.count() else []

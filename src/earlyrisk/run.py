@@ -78,16 +78,17 @@ class Run:
         )
 
     @classmethod
-    def joined(cls, parts: Sequence["Run"], subjects: Sequence[str], places: Ints) -> "Run":
-        """Join runs of one kind. `places` gives each of their subjects' place in `subjects`."""
+    def joined(cls, parts: Sequence["Run"]) -> "Run":
+        """Join runs of one kind on different subjects, and sort those as a cohort does."""
+        subjects = pl.Series([subject for part in parts for subject in part.subjects])
         lengths = np.hstack([part.timelines.lengths for part in parts])
-        timelines, rows = Timelines(lengths).take(np.argsort(places))
+        timelines, rows = Timelines(lengths).take(subjects.arg_sort().to_numpy())
         columns = {
             name: np.concatenate([getattr(part, name) for part in parts])[rows]
             for name, value in vars(parts[0]).items()
             if isinstance(value, np.ndarray)
         }
-        return cls(subjects, timelines, classes=parts[0].classes, **columns)
+        return cls(subjects.sort().to_list(), timelines, classes=parts[0].classes, **columns)
 
     @property
     def alert_k(self) -> Ints:

@@ -85,7 +85,7 @@ def noisy_readings(seed, size=120):
 
 def test_intervals_cover_the_true_auc():
     true_auc = 0.760250  # two unit normals, one apart
-    found = [summarise({"a": noisy_readings(seed)}, seed).models["a"] for seed in range(40)]
+    found = [summarise({"a": [noisy_readings(seed)]}, seed).models["a"] for seed in range(40)]
     low, high = np.array([one.intervals["auc"] for one in found]).T
     assert ((low < true_auc) & (true_auc < high)).mean() >= 0.87
     assert 0.15 < (high - low).mean() < 0.21
@@ -96,14 +96,14 @@ def test_differences_are_paired():
     better = replace(
         first, run=replace(first.run, score=first.run.score + 0.1 * first.labels.at_risk)
     )
-    summary = summarise({"first": first, "better": better}, 0)
+    summary = summarise({"first": [first], "better": [better]}, 0)
     assert summary.differences["better"].intervals["auc"][0] > 0
     assert summary.models["better"].intervals["auc"][0] < summary.models["first"].metrics["auc"]
     assert summary.differences["better"].intervals["f1"] == (0, 0)
 
 
 def test_the_trivial_policies():
-    trivial = summarise({"a": noisy_readings(0)}, 0).trivial
+    trivial = summarise({"a": [noisy_readings(0)]}, 0).trivial
     assert trivial["alert none"].metrics["erde50"] == pytest.approx(1 / 3)
     assert trivial["alert all"].metrics["erde50"] == pytest.approx(2 / 9)
     assert trivial["alert all"].metrics["auc"] is None

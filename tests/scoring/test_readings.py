@@ -48,7 +48,7 @@ def test_both_readings_of_one_run():
     assert metrics["graded_f"] == pytest.approx(2 * 0.2 / 1.2)
     assert (metrics["accuracy"], metrics["revisable_accuracy"]) == (1 / 5, 3 / 5)
     assert (metrics["precision"], metrics["revisable_precision"]) == (2 / 3, 1)
-    confusion = summarise({"run": readings}, 0).confusion["run"]["revisable"]
+    confusion = summarise({"run": [readings]}, 0).confusion["run"]["revisable"]
     assert confusion.counts == [[0, 1, 0, 0], [0, 2, 0, 0], [0, 0, 0, 1], [0, 0, 0, 1]]
 
 

@@ -77,6 +77,13 @@ def evaluate(
     folds: Annotated[
         int | None, Option(metavar="N", help="Folds of cross-validation.  [default: 5]")
     ] = None,
+    holdout: Annotated[
+        float | None, Option(metavar="SHARE", help="Score this share of subjects instead of folds.")
+    ] = None,
+    repeats: Annotated[int, Option(metavar="N", help="Give the mean over N fresh splits.")] = 1,
+    ablate: Annotated[
+        bool, Option("--ablate", help="Score every combination of text, images and behaviour.")
+    ] = False,
     test: Annotated[
         Path | None, Option(metavar="DATA", help="Score this cohort instead of folds.")
     ] = None,
@@ -86,6 +93,7 @@ def evaluate(
     answers: options.Answers = False,
     rounds: options.Rounds = None,
     as_json: options.Json = False,
+    timezone: options.Timezone = None,
     labels: options.Labels = None,
     test_labels: Annotated[
         Path | None, Option(metavar="FILE", help="The same as --labels, for --test.")
@@ -99,8 +107,8 @@ def evaluate(
     from earlyrisk.columns.table import write_table
     from earlyrisk.readers import read_cohort
 
-    if test and folds is not None:
-        raise InputError("--folds and --test are two ways to measure. Give one.")
+    if sum(one is not None for one in (folds, holdout, test)) > 1:
+        raise InputError("--folds, --holdout and --test are three ways to measure. Give one.")
     if test_labels and not test:
         raise InputError("--test-labels goes with --test. Name the test cohort too.")
     if out:
@@ -108,7 +116,7 @@ def evaluate(
     _check_output(rounds, data, labels, test, test_labels)
     if out and rounds and _is_taken(rounds.resolve(), out.resolve()):
         raise InputError(f"--out writes {rounds} too. Give --rounds another name.")
-    cohort = read_cohort(data, labels, labelling.options())
+    cohort = read_cohort(data, labels, labelling.options(), timezone)
     target = cohort.labels.target
     of_test = labelling.options(*((target.classes, target.kind) if target.has_classes else ()))
     result = er.evaluate(
@@ -116,7 +124,11 @@ def evaluate(
         training.models(model.split(",")),
         training.chosen_policy(),
         folds=5 if folds is None else folds,
-        test=read_cohort(test, test_labels, of_test) if test else None,
+        holdout=holdout,
+        repeats=repeats,
+        ablate=ablate,
+        test=read_cohort(test, test_labels, of_test, timezone) if test else None,
+        use=training.use,
         chunks=release.chosen(),
         encoder=er.Encoder(training.encoder, cache=training.cache),
         seed=training.seed,
@@ -139,6 +151,7 @@ def train(
     *,
     out: Annotated[Path, Option(metavar="DETECTOR", help="The folder to save the detector in.")],
     model: Annotated[str, Option(metavar="A", help=f"One of: {options.MODELS}.")] = "evidence",
+    timezone: options.Timezone = None,
     labels: options.Labels = None,
     labelling: options.Target,
     release: options.Release,
@@ -152,11 +165,12 @@ def train(
     detector = er.Detector(
         training.models([model])[0],
         training.chosen_policy(),
+        use=training.use,
         chunks=release.chosen(),
         encoder=er.Encoder(training.encoder, cache=training.cache),
         seed=training.seed,
     )
-    detector.fit(read_cohort(data, labels, labelling.options())).save(out)
+    detector.fit(read_cohort(data, labels, labelling.options(), timezone)).save(out)
     log.info("Wrote %s. Its target: %s. Its rule: %s.", out, detector.target, detector.rule)
 
 
@@ -169,6 +183,7 @@ def predict(
     out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write the run to.")],
     answers: options.Answers = False,
     release: options.Release,
+    timezone: options.Timezone = None,
     encoder: options.Encoder = None,
     cache: options.Cache = None,
 ) -> None:
@@ -177,7 +192,7 @@ def predict(
 
     _check_output(out, data, *detector.glob("*"))
     loaded = er.Detector.load(detector, encoder=encoder, cache=cache)
-    run = loaded.predict(read_posts(data), chunks=release.chosen())
+    run = loaded.predict(read_posts(data, timezone), chunks=release.chosen())
     run.write_csv(out, answers=answers)
     log.info(
         "Wrote %s: %d of %d subjects alerted.", out, (run.alert_k > 0).sum(), len(run.subjects)
@@ -214,7 +229,7 @@ def score(
         log.info(readings.task.conventions)
         echo(json.dumps(readings.metrics(), indent=2))
     else:
-        summary = summarise({"run": readings}, seed)
+        summary = summarise({"run": [readings]}, seed)
         print_summary(
             summary, f"{run}: {summary.subjects:,} subjects, {summary.at_risk:,} at risk."
         )
@@ -237,6 +252,7 @@ def features(
     lexicon: Annotated[
         Path | None, Option(metavar="FILE", help="Word lists to use in place of the built-in ones.")
     ] = None,
+    timezone: options.Timezone = None,
     labels: options.Labels = None,
     labelling: options.Target,
 ) -> None:
@@ -249,11 +265,11 @@ def features(
         _check_output(file, data, labels, compare, lexicon)
     if out and ranking and out.resolve() == ranking.resolve():
         raise InputError("--out and --ranking name one file. Give each its own.")
-    cohort, ranks = read_cohort(data, labels, labelling.options()), None
+    cohort, ranks = read_cohort(data, labels, labelling.options(), timezone), None
     if ranking or compare or not out:
         ranks = er.rank_features(cohort, lexicon=lexicon)
         if compare:
-            other = read_cohort(compare, None, labelling.options())
+            other = read_cohort(compare, None, labelling.options(), timezone)
             ranks = er.compare_rankings(ranks, er.rank_features(other, lexicon=lexicon))
         print_ranking(ranks, [data, compare] if compare else [data])
     for file, table in (

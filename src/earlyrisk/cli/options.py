@@ -42,6 +42,9 @@ Encoder = Annotated[
 Cache = Annotated[
     Path | None, _option("DIR", "Keep embeddings here between runs. They are personal data.")
 ]
+Timezone = Annotated[
+    str | None, _option("NAME", "The writers' zone, such as Asia/Taipei, if the times give none.")
+]
 Seed = Annotated[int, _option("N", "Seeds the folds and the resamples.", min=0)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Answers = Annotated[
@@ -86,6 +89,9 @@ class Release:
 
 @dataclass(frozen=True)
 class Training:
+    use: Annotated[
+        str | None, _option("A,B", "Of text, images and behaviour, if not all that there are.")
+    ] = None
     policy: Annotated[
         str | None, _option("NAME", "threshold, four-step or cohort-rank, if not the model's own.")
     ] = None
@@ -108,7 +114,10 @@ class Training:
     ] = None
     encoder: Encoder = None
     cache: Cache = None
-    seed: Seed = 0
+    seed: Timezone = Annotated[
+    str | None, _option("NAME", "The writers' zone, such as Asia/Taipei, if the times give none.")
+]
+Seed = 0
 
     def models(self, names: list[str]) -> list["er.Model"]:
         from earlyrisk.models import find_model

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
+import numpy as np
 import polars as pl
 
 from earlyrisk.errors import InputError, examples
@@ -16,6 +17,7 @@ from earlyrisk.targets import FLAGS
 OTHER_NAMES = {
     "subject": {"subject_id", "user", "user_id", "author", "participant", "participant_id"},
     "text": {"body", "message"},
+    "image": {"images", "picture", "pictures", "photo", "photos"},
     "time": {
         "date",
         "datetime",
@@ -174,10 +176,15 @@ def _to_polars(frame: Any, source: str) -> pl.DataFrame:
 
 
 def _from_pandas(column: Any) -> pl.Series:
-    """What is not text or a number becomes a binary column, which is refused only if it is used."""
+    """What is not text, texts or a number becomes a binary column, refused if it is used."""
     is_float = column.dtype.kind == "f"
-    with suppress(UnicodeError):
-        if not any(isinstance(one, bytes | list | dict) for one in column.dropna().head(100)):
+    sample = column.dropna().head(100)
+    with suppress(TypeError, UnicodeError):
+        if any(isinstance(one, list | tuple | np.ndarray) for one in sample):
+            cells = column.to_numpy(object, na_value=None)
+            lists = [[one] if isinstance(one, str) else one if one is None else list(one) for one in cells]
+            return pl.Series(lists, dtype=pl.List(pl.String))
+        if not any(isinstance(one, bytes | dict) for one in sample):
             typed = column.astype("Float64" if is_float else "string")
             values = typed.to_numpy(object, na_value=None).tolist()
             return pl.Series(values, dtype=pl.Float64 if is_float else pl.String)

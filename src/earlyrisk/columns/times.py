@@ -5,14 +5,12 @@ from itertools import product
 
 import polars as pl
 
-from earlyrisk.columns.table import Table, as_numbers
+from earlyrisk.columns.table import Table
 from earlyrisk.errors import examples
 
 log = logging.getLogger(__name__)
 
 _LOOKS_LIKE_A_TIME = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:$|[T ,]+\d)"
-OFFSET = "utc_offset_minutes"
-_OFFSET = r":\d\d(?:\.\d+)?(?: ?[AaPp][Mm])? ?(?<sign>[+-])(?<hours>\d\d):?(?<minutes>\d\d)?$"
 _UTC = pl.Datetime("us", "UTC")
 _SPREADSHEET_1970 = 25_569  # days
 _CLOCKS = ["T%H:%M:%S%.f", " %H:%M:%S%.f", "T%H:%M", " %H:%M", " %I:%M:%S %p", " %I:%M %p"]
@@ -46,31 +44,6 @@ def read_times(table: Table) -> pl.Series | None:
             text,
         )
     return times.alias("time") if times.count() else None
-
-
-def read_offsets(table: Table) -> pl.Series | None:
-    """Return how many minutes each post's clock is ahead of UTC, or None if no time says so."""
-    if table.find(OFFSET) is not None:
-        minutes = as_numbers(table.text(OFFSET))
-        table.require(
-            minutes.is_between(-1440, 1440) | (table.text(OFFSET) == ""),
-            f"{OFFSET} is {{}}. Write the minutes ahead of UTC",
-            table.text(OFFSET),
-        )
-    else:
-        # A typed column with a zone is written with its offset too.
-        parts = table.text("time").str.strip_chars().str.extract_groups(_OFFSET).struct.unnest()
-        hours, rest = (parts[name].cast(pl.Int16) for name in ("hours", "minutes"))
-        minutes = (60 * hours + rest.fill_null(0)) * (1 - 2 * (parts["sign"] == "-").cast(pl.Int16))
-    return minutes.cast(pl.Int16).alias(OFFSET) if (minutes != 0).any() else None
-
-
-def local_times(posts: pl.DataFrame) -> pl.Expr:
-    """Return the time that each post's own clock showed, null where there is none."""
-    time = pl.col("time") if "time" in posts.columns else pl.lit(None, _UTC)
-    if OFFSET in posts.columns:
-        time += pl.duration(minutes=pl.col(OFFSET).fill_null(0))
-    return time
 
 
 def _warn_of_unused_times(table: Table) -> None:

@@ -16,9 +16,11 @@ from earlyrisk.detector.training import train
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.sources import has_pictures, has_text
 from earlyrisk.files import PathLike
 from earlyrisk.models import Model, find_model
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
+from earlyrisk.models.settings import with_sources
 from earlyrisk.policies import Chunks, Policy, find_policy
 from earlyrisk.progress import progress
 from earlyrisk.run import Run
@@ -26,13 +28,17 @@ from earlyrisk.targets import Labels, Target
 
 log = logging.getLogger(__name__)
 
-# `predict` holds the features of so much text at a time. A post counts as a few bytes at least.
+# `predict` holds the features of so much text at a time. Posts and pictures count as some too.
 _BLOCK_BYTES, _POST_BYTES = 3_000_000, 50
+_PICTURE_BYTES = 1000
+#: So many posts without a word are a cohort without text, not a few silent subjects.
+_FEWEST_TO_TELL = 20
 
 
 class Detector:
     """`model` is a name or a `Model`, and `policy` a name or a `Policy`, or else the model's own.
 
+    `use` names the sources to read, of text, images and behaviour.
     `encoder` is an `Encoder`, a hub name or a folder. With `chunks`, the policy is tuned for
     timelines released in that many chunks, and `predict` releases them so.
     """
@@ -42,11 +48,12 @@ class Detector:
         model: str | Model = "evidence",
         policy: str | Policy | None = None,
         *,
+        use: str | Sequence[str] | None = None,
         chunks: int | Chunks | None = None,
         encoder: Encoder | PathLike | None = None,
         seed: int = 0,
     ) -> None:
-        self.model = find_model(model)
+        self.model = with_sources(find_model(model), use)
         self.policy = _policy_for(self.model, policy)
         self.chunks = Chunks.of(chunks)
         self.encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
@@ -63,13 +70,21 @@ class Detector:
         """What it was trained to tell."""
         return self._trained.target
 
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """Which of text, images and behaviour it relies on."""
+        return self._trained.model.sources()
+
     def fit(self, cohort: Cohort) -> Self:
         """Learn from the labelled subjects, and tune the policy on their out-of-fold scores."""
         cohort, labels = cohort.labelled()
         self.check(labels)
         model = self.model.suited_to(cohort)
-        batch = Batch.of(cohort, model.reads, self.encoder, model.extractors())
-        return self.fit_batch(model, batch, labels)
+        batch = Batch.of(cohort, model.sentence_features(), self.encoder, model.extractors())
+        self.fit_batch(model, batch, labels)
+        if idle := [source for source in model.sources() if source not in self.sources]:
+            log.info("No better than chance, and so not read: %s.", ", ".join(idle))
+        return self
 
     def predict(self, cohort: Cohort, *, chunks: int | Chunks | None = None) -> Run:
         """Replay every timeline from its first post. The cohort's labels are not read."""
@@ -147,12 +162,19 @@ class Detector:
 
     def check_cohort(self, cohort: Cohort) -> None:
         """Refuse a cohort that the trained model cannot serve, before it is replayed."""
+        posts = cohort.posts
+        is_wordless = len(posts) >= _FEWEST_TO_TELL and has_pictures(posts) and not has_text(posts)
+        if is_wordless and "text" in self.sources:
+            raise InputError(
+                "This detector relies on text, which the posts lack. Add the column 'text', or "
+                "train a detector with --use images."
+            )
         self._trained.model.check_cohort(self._trained.learned, cohort)
 
     def fit_batch(self, model: Model, batch: Batch, labels: Labels) -> Self:
         """`fit`, given the model as suited to the cohort, and its features."""
         learned, rule = train(model, self.policy, self.chunks, batch, labels, self.seed)
-        encoder = self.encoder
+        model, encoder = model.narrowed(learned), self.encoder
         self._fitted = Fitted(
             model=model,
             learned=learned,
@@ -181,7 +203,8 @@ class Detector:
     def _batch(self, new_posts: Cohort) -> Batch:
         self._check_encoder()
         model = self._trained.model
-        return Batch.of(new_posts, model.reads - {"anchors"}, self.encoder, model.extractors())
+        features = model.sentence_features() - {"anchors"}
+        return Batch.of(new_posts, features, self.encoder, model.extractors())
 
     def _check_encoder(self) -> None:
         trained_with = self._trained.encoder
@@ -207,6 +230,8 @@ def _policy_for(model: Model, asked: str | Policy | None) -> Policy:
 
 def _blocks(cohort: Cohort) -> Iterator[Cohort]:
     sizes = cohort.posts["text"].str.len_bytes().to_numpy().astype(np.int64) + _POST_BYTES
+    if "image" in cohort.posts.columns:
+        sizes += _PICTURE_BYTES * cohort.posts["image"].list.len().to_numpy().astype(np.int64)
     starts = np.flatnonzero(np.diff(sizes.cumsum() // _BLOCK_BYTES, prepend=-1))
     for start, end in pairwise([*starts.tolist(), len(sizes)]):
         yield Cohort(cohort.posts[start:end])

@@ -25,13 +25,14 @@ class Evaluation:
     """`metrics`, `intervals` and `run` are the first model's. The other fields go by model."""
 
     summary: Summary
-    runs: dict[str, Run]
+    #: A run for each repeat. Without repeats there is one.
+    repeats: dict[str, list[Run]]
     #: The rule that each training fold settled on.
     rules: dict[str, list[Policy]]
     #: What is needed to repeat it.
     settings: dict[str, Any]
     description: str
-    readings: dict[str, Readings]
+    readings: dict[str, list[Readings]]
 
     @property
     def metrics(self) -> Metrics:
@@ -40,6 +41,11 @@ class Evaluation:
     @property
     def intervals(self) -> Intervals:
         return next(iter(self.summary.models.values())).intervals
+
+    @property
+    def runs(self) -> dict[str, Run]:
+        """Each model's run, or that of its first repeat."""
+        return {name: runs[0] for name, runs in self.repeats.items()}
 
     @property
     def run(self) -> Run:
@@ -91,9 +97,11 @@ class Evaluation:
                 check_destination(Path(folder, name), folder=False)
                 return drafts.enter_context(draft_of(Path(folder, name)))
 
-            for name, run in self.runs.items():
-                file = f"run-{name}.csv" if len(self.runs) > 1 else "run.csv"
-                run.write_csv(draft(file), answers=answers)
+            for name, runs in self.repeats.items():
+                stem = f"run-{name}" if len(self.repeats) > 1 else "run"
+                for number, run in enumerate(runs, 1):
+                    file = f"{stem}-repeat{number}.csv" if len(runs) > 1 else f"{stem}.csv"
+                    run.write_csv(draft(file), answers=answers)
             draft("metrics.json").write_text(self.to_json() + "\n", "utf-8")
             draft("report.html").write_text(self.to_html(), "utf-8")
 

@@ -1,20 +1,26 @@
-"""Which subjects train and which are scored: folds of one cohort, or one test cohort."""
+"""Which subjects train and which are scored: parts of one cohort, or a test cohort."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Ints
+from earlyrisk.arrays import Bools, Ints
 from earlyrisk.cohort import Cohort
 from earlyrisk.errors import InputError, examples
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
-from earlyrisk.scoring.folds import assign_folds
+from earlyrisk.scoring.folds import assign_folds, hold_out
 from earlyrisk.targets import Labels, Target, class_key
 
 log = logging.getLogger(__name__)
+
+#: The places in `Split.posts` of the subjects to train on, and of those to score.
+Fold: TypeAlias = tuple[Ints, Ints]
+
+_MOST_REPEATS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +29,8 @@ class Split:
     scored: Cohort
     #: The subjects of both, the training ones first, so that they are encoded together.
     posts: Cohort
-    #: For each fold, the places in `posts` of those it trains on and of those it scores.
-    folds: Sequence[tuple[Ints, Ints]]
+    #: For each repeat, its folds.
+    repeats: Sequence[Sequence[Fold]]
     protocol: str
     notes: list[str]
 
@@ -32,13 +38,40 @@ class Split:
     def labels(self) -> Labels:
         return self.training.labels
 
+    @property
+    def folds(self) -> list[Fold]:
+        return [fold for folds in self.repeats for fold in folds]
+
+    def names_of(self, places: Ints) -> list[str]:
+        """Return the ids of scored subjects, given their places in `posts`."""
+        before = len(self.posts.subjects) - len(self.scored.subjects)
+        return [self.scored.subjects[place - before] for place in places]
+
     @classmethod
-    def in_folds(cls, cohort: Cohort, count: int, seed: int) -> "Split":
+    def within(
+        cls, cohort: Cohort, folds: int, holdout: float | None, repeats: int, seed: int
+    ) -> "Split":
+        """Score every subject in `folds`, or else a share of them, afresh in each repeat."""
+        if not 1 <= repeats <= _MOST_REPEATS:
+            raise InputError(f"There are {repeats} repeats. Give 1 to {_MOST_REPEATS:,}.")
         labelled, labels = cohort.labelled()
-        fold = _folds(labels, count, seed)
-        folds = [(np.flatnonzero(fold != one), np.flatnonzero(fold == one)) for one in range(count)]
-        protocol = f"{count}-fold cross-validation by subject"
-        return cls(labelled, labelled, labelled, folds, protocol, [cohort.unmatched])
+
+        def scored(seed: int) -> Bools:
+            if holdout is None:
+                return np.equal.outer(np.arange(folds), _folds(labels, folds, seed))
+            return _held_out(labels, holdout, seed)[None]
+
+        splits = [
+            [(np.flatnonzero(~flags), np.flatnonzero(flags)) for flags in scored(seed + (one << 32))]
+            for one in range(repeats)
+        ]
+        protocol = (
+            f"{folds}-fold cross-validation by subject"
+            if holdout is None
+            else f"A test on {holdout * 100:g}% of the subjects"
+        )
+        protocol += f", as a mean over {repeats} repeats" * (repeats > 1)
+        return cls(labelled, labelled, labelled, splits, protocol, [cohort.unmatched])
 
     @classmethod
     def apart(cls, cohort: Cohort, test: Cohort) -> "Split":
@@ -56,7 +89,7 @@ class Split:
             log.warning(notes[-1])
         folds = [(np.arange(len(labels)), len(labels) + np.arange(len(test_labels)))]
         protocol = f"A test after training on {len(labels):,} subjects"
-        return cls(training, scored, posts, folds, protocol, notes)
+        return cls(training, scored, posts, [folds], protocol, notes)
 
 
 def _folds(labels: Labels, folds: int, seed: int) -> Ints:
@@ -72,6 +105,17 @@ def _folds(labels: Labels, folds: int, seed: int) -> Ints:
             + ("Use fewer folds, or add subjects." if needed == folds else "Add subjects.")
         )
     return assign_folds(labels.strata, folds, seed)
+
+
+def _held_out(labels: Labels, share: float, seed: int) -> Bools:
+    if not 0 < share < 1:
+        raise InputError(f"The share to hold out is {share}. Give a fraction, such as 0.2.")
+    if (fewest := min(labels.at_risk.sum(), (~labels.at_risk).sum())) * share < 1:
+        raise InputError(
+            f"A share of {share:g} may hold out none of the smaller class, which has {fewest} "
+            "subjects. Give a larger share, or add subjects."
+        )
+    return hold_out(labels.strata, share, seed)
 
 
 def _new_classes(training: Target, test: Target) -> str:

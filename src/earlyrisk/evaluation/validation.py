@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import asdict
-from itertools import product
+from itertools import combinations, product
 
 import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from earlyrisk.arrays import Ints
 from earlyrisk.cohort import Cohort
 from earlyrisk.detector import Detector
 from earlyrisk.errors import InputError
 from earlyrisk.evaluation.result import Evaluation
-from earlyrisk.evaluation.split import Split
+from earlyrisk.evaluation.split import Fold, Split
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.files import PathLike
 from earlyrisk.models import Model
+from earlyrisk.models.settings import with_sources
 from earlyrisk.policies import Chunks, Policy
 from earlyrisk.progress import progress
 from earlyrisk.run import Run
@@ -38,36 +38,48 @@ def evaluate(
     policy: str | Policy | None = None,
     *,
     folds: int = 5,
+    holdout: float | None = None,
+    repeats: int = 1,
     test: Cohort | None = None,
+    use: str | Sequence[str] | None = None,
+    ablate: bool = False,
     chunks: int | Chunks | None = None,
     encoder: Encoder | PathLike | None = None,
     seed: int = 0,
 ) -> Evaluation:
-    """Score one model or several, on the same folds of `cohort` or else on `test`.
+    """Score one model or several, on the same folds of `cohort`, a share of it, or `test`.
 
     Each goes with `policy` or else with its own. Everything learned, the policy included, comes
-    from the training subjects of each fold.
+    from the training subjects of each fold. `ablate` scores each combination of a model's sources.
     """
     encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
     asked = [model] if isinstance(model, str | Model) else model
     detectors = _by_name(
-        [Detector(one, policy, chunks=chunks, encoder=encoder, seed=seed) for one in asked]
+        [Detector(one, policy, use=use, chunks=chunks, encoder=encoder, seed=seed) for one in asked]
     )
-    split = Split.in_folds(cohort, folds, seed) if test is None else Split.apart(cohort, test)
+    if test is None:
+        split = Split.within(cohort, folds, holdout, repeats, seed)
+    elif holdout is None and repeats == 1:
+        split = Split.apart(cohort, test)
+    else:
+        raise InputError("--test scores one fixed cohort. Leave out --holdout and --repeats.")
     for detector, (seen, _) in product(detectors.values(), split.folds):
         detector.check(split.labels.take(seen))
     caveats = _caveats(detectors, split)
     models = {name: one.model.suited_to(split.training) for name, one in detectors.items()}
-    features = {feature for one in models.values() for feature in one.reads}
+    if ablate:
+        detectors, models = _ablated(detectors, models)
+    features = {feature for one in models.values() for feature in one.sentence_features()}
     extractors = [extractor for one in models.values() for extractor in one.extractors()]
     batch = Batch.of(split.posts, features, encoder, extractors)
     runs, rules = _run_folds(detectors, models, batch, split)
 
     readings = {
-        name: Readings.of(
-            run, split.scored.labels, ERISK, may_be_probability=models[name].gives_probability
-        )
-        for name, run in runs.items()
+        name: [
+            Readings.of(run, split.scored.labels.of(run.subjects), ERISK, may_be_probability=models[name].gives_probability)
+            for run in by_repeat
+        ]
+        for name, by_repeat in runs.items()
     }
     summary, first = summarise(readings, seed), next(iter(detectors.values()))
     release = f", released in {first.chunks}" if first.chunks else ""
@@ -77,10 +89,12 @@ def evaluate(
     )
     return Evaluation(
         summary=summary,
-        runs=runs,
+        repeats=runs,
         rules=rules,
         settings={
-            "folds": int(folds) if test is None else None,
+            "folds": int(folds) if test is None and holdout is None else None,
+            "holdout": holdout and float(holdout),
+            "repeats": int(repeats),
             "seed": first.seed,
             "chunks": asdict(first.chunks) if first.chunks else None,
             "models": {name: asdict(one) for name, one in models.items()},
@@ -106,6 +120,27 @@ def _by_name(detectors: list[Detector]) -> dict[str, Detector]:
     return named
 
 
+def _ablated(
+    detectors: dict[str, Detector], models: dict[str, Model]
+) -> tuple[dict[str, Detector], dict[str, Model]]:
+    """Return each model once for each combination of its sources, with all of them first."""
+    if all(len(model.sources()) == 1 for model in models.values()):
+        raise InputError(
+            "--ablate needs several sources: posts with pictures or behaviour besides text, and "
+            "the model evidence or multimodal-cnn."
+        )
+    variants = {
+        f"{name}-{'+'.join(use)}": (detectors[name], with_sources(model, use))
+        for name, model in models.items()
+        for size in range(len(model.sources()), 0, -1)
+        for use in combinations(model.sources(), size)
+    }
+    return (
+        {name: detector for name, (detector, _) in variants.items()},
+        {name: model for name, (_, model) in variants.items()},
+    )
+
+
 def _policies(detectors: dict[str, Detector]) -> str:
     policies = {name: str(one.policy) for name, one in detectors.items()}
     if len(set(policies.values())) == 1:
@@ -117,21 +152,21 @@ def _caveats(detectors: dict[str, Detector], split: Split) -> list[str]:
     fewest, share = min(len(unseen) for _, unseen in split.folds), split.labels.at_risk.mean()
     found = [one.policy.caveat(fewest, float(share)) for one in detectors.values()]
     found += [one.chunks.caveat(split.scored.timelines) for one in detectors.values() if one.chunks]
-    if len(split.folds) > 1 and any(one.policy.ranks_within_cohort for one in detectors.values()):
+    if len(split.repeats[0]) > 1 and any(one.policy.ranks_within_cohort for one in detectors.values()):
         found.insert(0, "Subjects are ranked within their fold.")
     return list(dict.fromkeys(found))
 
 
 def _run_folds(
     detectors: dict[str, Detector], models: dict[str, Model], batch: Batch, split: Split
-) -> tuple[dict[str, Run], dict[str, list[Policy]]]:
-    def fit_and_replay(job: tuple[str, tuple[Ints, Ints]]) -> tuple[Run, Policy]:
+) -> tuple[dict[str, list[Run]], dict[str, list[Policy]]]:
+    def fit_and_replay(job: tuple[str, Fold]) -> tuple[Run, Policy]:
         name, (seen, unseen) = job
         detector = copy(detectors[name])
         detector.fit_batch(models[name], batch.take(seen), split.labels.take(seen))
         if split.scored is not split.training:
             detector.check_cohort(split.scored)
-        run = detector.predict_batch(batch.take(unseen), unseen.astype(str).tolist())
+        run = detector.predict_batch(batch.take(unseen), split.names_of(unseen))
         report(1)
         return run, detector.rule
 
@@ -145,13 +180,16 @@ def _run_folds(
         ThreadPoolExecutor(at_once) as workers,
     ):
         results = workers.map(fit_and_replay, jobs)
-        by_model = {name: [next(results) for _ in split.folds] for name in detectors}
-
-    places = np.hstack([unseen for _, unseen in split.folds])
+        by_model = {
+            name: [[next(results) for _ in folds] for folds in split.repeats] for name in detectors
+        }
     return (
         {
-            name: Run.joined([run for run, _ in folds], split.scored.subjects, places)
-            for name, folds in by_model.items()
+            name: [Run.joined([run for run, _ in folds]) for folds in repeats]
+            for name, repeats in by_model.items()
         },
-        {name: [rule for _, rule in folds] for name, folds in by_model.items()},
+        {
+            name: [rule for folds in repeats for _, rule in folds]
+            for name, repeats in by_model.items()
+        },
     )

@@ -105,7 +105,7 @@ class Batch:
     def nbytes(self) -> int:
         """The size of its dense features, which are the bulk of it."""
         rows = [self.embeddings, *self.extracted.values()]
-        return sum(one.nbytes for one in rows if isinstance(one, np.ndarray))
+        return sum(getattr(one, "nbytes", 0) for one in rows)
 
     @cached_property
     def sentence_owner(self) -> Ints:

@@ -39,9 +39,17 @@ class Model(ABC):
 
     @property
     def uses_encoder(self) -> bool:
-        return bool(self.reads & {"embeddings", "anchors"}) or any(
+        return bool(self.sentence_features() & {"embeddings", "anchors"}) or any(
             extractor.uses_encoder for extractor in self.extractors()
         )
+
+    def sources(self) -> tuple[str, ...]:
+        """Return which of text, images and behaviour it reads. A field `use` lets users choose."""
+        return ("text",)
+
+    def sentence_features(self) -> frozenset[Feature]:
+        """Return `reads`, less what its settings make needless."""
+        return self.reads
 
     def own_policy(self) -> Policy:
         """Return the policy that it goes with, unless the user names another."""
@@ -56,6 +64,10 @@ class Model(ABC):
 
         It comes first in training, and reads no labels. It refuses what cannot be served.
         """
+        return self
+
+    def narrowed(self, learned: Arrays) -> Self:
+        """Return the model without any source that the fit found no use for."""
         return self
 
     def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:  # noqa: B027

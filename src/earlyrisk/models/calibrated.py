@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -26,15 +25,14 @@ class CalibratedModel(Model):
     """
 
     gives_probability = True
-    #: Each signal's part in the blend, before the data has its say.
-    blend: ClassVar[tuple[float, ...]] = (1.0,)
 
     @abstractmethod
     def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
         """Return what all folds share, which no label may inform, and what has a row a fold.
 
         `risk` is each subject's label or share. `training` has a row for each fold, and
-        flags the subjects that it may learn from.
+        flags the subjects that it may learn from. With several signals, the shared array "shares"
+        gives each one's part in the blend, before the data has its say.
         """
 
     @abstractmethod
@@ -46,11 +44,15 @@ class CalibratedModel(Model):
         `written` is k without the blank posts, which leave a score as it was.
         """
 
+    def has_content(self, learned: Arrays, batch: Batch) -> Bools:
+        """Flag the posts that are not blank to it."""
+        return batch.sentence_counts > 0
+
     def extrapolate(
-        self, calibration: Arrays, folds: Folds, batch: Batch, labels: Bools, seed: int
+        self, learned: Arrays, folds: Folds, batch: Batch, labels: Bools, seed: int
     ) -> Arrays:
-        """Return the calibration with whatever it needs past the training timelines' length."""
-        return calibration
+        """Return any change that the calibration needs past the training timelines' length."""
+        return {}
 
     def __post_init__(self) -> None:
         check_settings(self)
@@ -59,38 +61,46 @@ class CalibratedModel(Model):
         return self.fit_shares(batch, labels.astype(float), seed)
 
     def fit_shares(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, Floats]:
-        labels, has_text = shares >= 0.5, batch.sentence_counts > 0
-        if not has_text.any():
+        if self.sources() == ("text",) and not batch.sentence_counts.any():
             raise InputError("Every post is blank. Check that the column 'text' holds the posts.")
+        labels, risk = shares >= 0.5, shares[batch.timelines.owner]
         training = inner_folds(labels, seed)
         shared, by_fold = self.learn(batch, shares, training)
-        folds = [
-            (shared | {name: rows[fold] for name, rows in by_fold.items()}, ~seen)
-            for fold, seen in enumerate(training)
-        ]
-        written = _written(batch, [{}] * len(labels))
-        signals = np.empty((len(written), len(self.blend)))
-        for learned, unseen, posts in held_out(folds, batch):
-            states: list[Arrays] = [{}] * len(unseen.timelines)
-            signals[posts] = self.signals(learned, unseen, written[posts], states)[0]
+        folds = folds_of(shared, by_fold, training)
+        signals, written = self.out_of_fold(folds, batch)
 
-        risk = shares[batch.timelines.owner]
-        calibration = fit_calibration(
-            signals[has_text], written[has_text], risk[has_text], np.array(self.blend)
-        )
-        calibration = self.extrapolate(calibration, folds, batch, labels, seed)
-        mean = {name: np.asarray(rows.mean(axis=0)) for name, rows in by_fold.items()}
-        return shared | mean | calibration, calibrate(calibration, signals, written)
+        learned = shared | {name: np.asarray(rows.mean(axis=0)) for name, rows in by_fold.items()}
+        read, blend = self.has_content(learned, batch), shared.get("shares", np.ones(1))
+        learned |= fit_calibration(signals[read], written[read], risk[read], blend)
+        learned |= self.extrapolate(learned, folds, batch, labels, seed)
+        return learned, calibrate(learned, signals, written)
 
     def advance(
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
-        written = _written(batch, states)
+        written = self._written(learned, batch, states)
         signals, new_states = self.signals(learned, batch, written, states)
         counts = scatter(written=written[batch.timelines.last])
         return calibrate(learned, signals, written), merged(new_states, counts)
 
+    def out_of_fold(self, folds: Folds, batch: Batch) -> tuple[Floats, Ints]:
+        """Return each post's signals from the fold that did not see it, and `written`."""
+        written = self._written(folds[0][0], batch, [{}] * len(batch.timelines))
+        parts, rows = [], []
+        for learned, unseen, posts in held_out(folds, batch):
+            states: list[Arrays] = [{}] * len(unseen.timelines)
+            parts.append(self.signals(learned, unseen, written[posts], states)[0])
+            rows.append(np.flatnonzero(posts))
+        return np.concatenate(parts)[np.argsort(np.hstack(rows))], written
 
-def _written(batch: Batch, states: Sequence[Arrays]) -> Ints:
-    has_text = np.sign(batch.sentence_counts, dtype=float)
-    return batch.timelines.running_sum(has_text, start=gather(states, "written")).astype(int)
+    def _written(self, learned: Arrays, batch: Batch, states: Sequence[Arrays]) -> Ints:
+        read = self.has_content(learned, batch).astype(float)
+        return batch.timelines.running_sum(read, start=gather(states, "written")).astype(int)
+
+
+def folds_of(shared: Arrays, by_fold: Arrays, training: Bools) -> Folds:
+    """Deal out what `learn` returned."""
+    return [
+        (shared | {name: rows[fold] for name, rows in by_fold.items()}, ~seen)
+        for fold, seen in enumerate(training)
+    ]

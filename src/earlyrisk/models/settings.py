@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from earlyrisk.errors import InputError
+from earlyrisk.features.sources import checked_sources
 from earlyrisk.models.base import Model
 
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True}
@@ -64,3 +65,18 @@ def _parsed(text: str, kind: type) -> Any:
     if kind is tuple:
         return tuple(filter(None, map(str.strip, text.split(","))))
     return _FLAGS[text.lower()] if kind is bool else kind(text)
+
+
+def with_sources(model: Model, use: str | Sequence[str] | None) -> Model:
+    """Return the model set to read these sources alone, given as names or with commas between."""
+    if use is None:
+        return model
+    sources = checked_sources(_parsed(use, tuple) if isinstance(use, str) else use)
+    if any(field.name == "use" for field in fields(model)):
+        return replace(model, **{"use": sources})
+    if sources != model.sources():
+        raise InputError(
+            f"The model {model.name} reads only {', '.join(model.sources())}. Leave out --use, or "
+            "choose evidence or multimodal-cnn."
+        )
+    return model

@@ -7,6 +7,7 @@ from pathlib import Path
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.label_options import LabelOptions, Names
 from earlyrisk.columns.labels import read_labels
+from earlyrisk.columns.posts import Context
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
@@ -25,26 +26,28 @@ def read(
     positive: Names = None,
     kind: str | None = None,
     levels: Names = None,
+    timezone: str | None = None,
 ) -> Cohort:
     """Read a table of posts, or a folder that holds one named `posts` and perhaps `labels`.
 
     `labels` names another file of labels, and `target` their column or columns, "label" by
     default. `positive` names the classes that alert, and `levels` gives classes an order. `kind`
-    is "classes", "levels" or "labels", where the values would suggest another.
+    is "classes", "levels" or "labels", where the values would suggest another. `timezone` is
+    the writers', for times that do not give it.
     """
-    return read_cohort(path, labels, LabelOptions(target, positive, kind, levels))
+    return read_cohort(path, labels, LabelOptions(target, positive, kind, levels), timezone)
 
 
-def read_cohort(path: PathLike, labels: PathLike | None, options: LabelOptions) -> Cohort:
+def read_cohort(path: PathLike, labels: PathLike | None, options: LabelOptions, timezone: str | None = None) -> Cohort:
     labels = labels or (_find(Path(path), "labels") if Path(path).is_dir() else None)
     return Cohort.from_tables(
-        _posts(Path(path)), read_table(Path(labels)) if labels else None, options
+        *_posts(Path(path), timezone), read_table(Path(labels)) if labels else None, options
     )
 
 
-def read_posts(path: PathLike) -> Cohort:
+def read_posts(path: PathLike, timezone: str | None = None) -> Cohort:
     """Read posts alone, for a prediction that no fault in the labels should stop."""
-    return Cohort.of_posts(_posts(Path(path)))
+    return Cohort.of_posts(*_posts(Path(path), timezone))
 
 
 def read_label_file(path: PathLike, options: LabelOptions, subjects: Sequence[str]) -> Labels:
@@ -53,7 +56,7 @@ def read_label_file(path: PathLike, options: LabelOptions, subjects: Sequence[st
 
 def source_files(path: Path) -> list[Path]:
     """Return the files that `read` would open."""
-    found = [_find(path, "posts"), _find(path, "labels")] if path.is_dir() else [path]
+    found = [_find(path, stem) for stem in ("posts", "labels", "subjects")] if path.is_dir() else [path]
     return [file for file in found if file and file.exists()]
 
 
@@ -62,7 +65,7 @@ def read_run(path: PathLike) -> Run:
     return Run.from_table(read_table(Path(path)))
 
 
-def _posts(path: Path) -> Table:
+def _posts(path: Path, timezone: str | None) -> tuple[Table, Context]:
     file = _find(path, "posts") if path.is_dir() else path
     if file is None:
         raise InputError(
@@ -70,6 +73,21 @@ def _posts(path: Path) -> Table:
             "table of posts, or give its own path."
         )
     posts = read_table(file)
+    if posts.find("image") is None:
+        _count_blanks(file, posts)
+    return posts, Context(file.parent, timezone, _subjects(path) if path.is_dir() else None)
+
+
+def _subjects(folder: Path) -> Table | None:
+    try:
+        file = _find(folder, "subjects")
+        return read_table(file) if file else None
+    except InputError as error:  # few models read it
+        log.warning("%s The table of subjects is ignored.", error)
+        return None
+
+
+def _count_blanks(file: Path, posts: Table) -> None:
     blank = (posts.text("text").str.len_bytes() == 0).sum()
     if blank == len(posts.frame):
         raise InputError(f"{file}: every post is blank. Put the posts in the column 'text'.")
@@ -77,7 +95,6 @@ def _posts(path: Path) -> Table:
         log.info(
             "%s: %d of %d posts are blank. They count toward k.", file, blank, len(posts.frame)
         )
-    return posts
 
 
 def _find(folder: Path, stem: str) -> Path | None:

@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 from charset_normalizer import from_bytes
 
-from earlyrisk.cohort import LONGEST_POST
+from earlyrisk.columns.posts import LONGEST_POST
 from earlyrisk.columns.table import OTHER_NAMES, Table, plain_name
 from earlyrisk.errors import InputError
 

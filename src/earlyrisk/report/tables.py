@@ -1,12 +1,12 @@
 """A summary in words and rows, the same on a terminal and on a page."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from earlyrisk.scoring.bootstrap import RESAMPLES
 from earlyrisk.scoring.classes import Confusion
-from earlyrisk.scoring.readings import Readings
+from earlyrisk.scoring.readings import Readings, by_round
 from earlyrisk.scoring.summary import Estimate, Summary
 from earlyrisk.targets import Target
 
@@ -48,6 +48,7 @@ _OF_READINGS = {
     "accuracy": "Accuracy",
     "erde30": "ERDE30",
 }
+_AT_A_GLANCE = {"auc": "AUC", "precision": "Precision", "recall": "Recall", "f1": "F1", "erde30": "ERDE30"}
 _ROUNDS = (1, 2, 3, 5, 10, 20, 50, 100, 500, 1000)
 
 
@@ -79,6 +80,8 @@ def tables(summary: Summary) -> list[MetricTable]:
     # The trivial policies are there for scale, so they go without intervals.
     trivial = {name: Estimate(one.metrics, {}) for name, one in summary.trivial.items()}
     found = [_table("Metrics", summary.models | trivial, _TITLES)]
+    if len(summary.models) > 2:
+        found.insert(0, _turned(_table("At a glance", summary.models, _AT_A_GLANCE)))
     if summary.revisable:
         found.append(_readings_table(summary))
     for name, by_reading in summary.confusion.items():
@@ -96,14 +99,14 @@ def ranking_table(summary: Summary) -> MetricTable:
     return _table("Ranking by score", summary.models, titles)
 
 
-def rounds_table(models: Mapping[str, Readings]) -> MetricTable:
-    last = int(next(iter(models.values())).round.max())
+def rounds_table(models: Mapping[str, Sequence[Readings]]) -> MetricTable:
+    last = max(int(one.round.max()) for one in next(iter(models.values())))
     rounds, rows = [*(number for number in _ROUNDS if number < last), last], {}
-    for name, readings in models.items():
-        for (reading,), frame in readings.by_round(rounds).group_by("reading", maintain_order=True):
-            for key in ("auc", "macro_f1") if reading == "final" else ("macro_f1",):
-                title = f"{name}: {_TITLES[key]}" + f", {reading}" * (key != "auc")
-                rows[title] = [("-" if one is None else f"{one:.3f}", "") for one in frame[key]]
+    groups = by_round(models, rounds).group_by("model", "reading", maintain_order=True)
+    for (name, reading), frame in groups:
+        for key in ("auc", "macro_f1") if reading == "final" else ("macro_f1",):
+            title = f"{name}: {_TITLES[key]}" + f", {reading}" * (key != "auc")
+            rows[title] = [("-" if one is None else f"{one:.3f}", "") for one in frame[key]]
     return MetricTable("Round by round", list(map(str, rounds)), rows)
 
 
@@ -113,9 +116,12 @@ def _readings_table(summary: Summary) -> MetricTable:
         for name in summary.revisable
         for reading, estimates in (("final", summary.models), ("revisable", summary.revisable))
     }
-    table = _table("", both, _OF_READINGS)
-    rows = dict(zip(both, map(list, zip(*table.rows.values(), strict=True)), strict=True))
-    return MetricTable("Alerts final, or answers revisable", list(table.rows), rows)
+    return _turned(_table("Alerts final, or answers revisable", both, _OF_READINGS))
+
+
+def _turned(table: MetricTable) -> MetricTable:
+    rows = map(list, zip(*table.rows.values(), strict=True))
+    return MetricTable(table.title, list(table.rows), dict(zip(table.columns, rows, strict=True)))
 
 
 def _confusion_table(name: str, by_reading: dict[str, Confusion]) -> MetricTable:

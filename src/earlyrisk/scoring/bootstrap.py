@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from earlyrisk.arrays import Bools, Floats
-from earlyrisk.scoring.metrics import Outcomes
+from earlyrisk.scoring.repeats import Repeats
 
 #: 95% intervals by metric, None where the metric is undefined in most resamples.
 Intervals: TypeAlias = dict[str, tuple[float, float] | None]
@@ -28,7 +28,7 @@ def resamples(labels: Bools, seed: int, count: int = RESAMPLES) -> Iterator[Floa
         yield weights
 
 
-def resampled_metrics(outcomes: Outcomes, seed: int) -> dict[str, Floats]:
+def resampled_metrics(outcomes: Repeats, seed: int) -> dict[str, Floats]:
     """With one seed, runs on the same subjects get the same resamples, so they can be paired."""
     blocks = [outcomes.measure(weights) for weights in resamples(outcomes.labels.at_risk, seed)]
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}

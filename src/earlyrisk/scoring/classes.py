@@ -9,7 +9,7 @@ import numpy as np
 
 from earlyrisk.arrays import Bools, Floats
 from earlyrisk.scoring.ranking import ratio
-from earlyrisk.targets import Labels
+from earlyrisk.targets import Labels, Target
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,8 @@ class Confusion:
     counts: list[list[int]]
 
     @classmethod
-    def of(cls, labels: Labels, prediction: Bools) -> "Confusion":
-        target, truth = labels.target, labels.target.likeliest(labels.shares)
+    def of(cls, target: Target, shares: Floats, prediction: Bools) -> "Confusion":
+        truth = target.likeliest(shares)
         if target.exclusive:
             return cls(target.classes, target.classes, (truth.T.astype(int) @ prediction).tolist())
         cells = [truth & prediction, truth & ~prediction, ~truth & prediction, ~truth & ~prediction]

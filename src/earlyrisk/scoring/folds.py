@@ -21,3 +21,13 @@ def inner_folds(labels: Bools, seed: int, most: int = INNER_FOLDS) -> Bools:
     folds = min(most, int(labels.sum()), int((~labels).sum()))
     training: Bools = assign_folds(labels, folds, seed) != np.arange(folds)[:, None]
     return training
+
+
+def hold_out(strata: Ints, share: float, seed: int) -> Bools:
+    """Flag this share of the subjects, as evenly over the strata as can be."""
+    random = np.random.default_rng(seed)
+    shuffled = random.permutation(len(strata))
+    steps = np.floor(np.arange(len(strata) + 1) * share + random.random())
+    flags = np.empty(len(strata), bool)
+    flags[shuffled[np.argsort(strata[shuffled], kind="stable")]] = np.diff(steps) > 0
+    return flags

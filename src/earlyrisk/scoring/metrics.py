@@ -56,8 +56,7 @@ class Outcomes:
         )
 
     def metrics(self) -> Metrics:
-        values = self.measure(np.ones((1, len(self.labels))))
-        return {name: None if np.isnan(one[0]) else float(one[0]) for name, one in values.items()}
+        return plain(self.measure(np.ones((1, len(self.labels)))))
 
     def measure(self, weights: Floats) -> dict[str, Floats]:
         """Return each metric for each row of weights, which say how often a subject counts."""
@@ -108,6 +107,11 @@ class Outcomes:
                 for name, value in top_of_ranking(at_risk, scores, weights).items():
                     values[f"{name}_k{k}"] = _if_scored(scores, value)
         return values
+
+
+def plain(values: dict[str, Floats]) -> Metrics:
+    """Return the metrics for one row of weights as plain numbers."""
+    return {name: None if np.isnan(one[0]) else float(one[0]) for name, one in values.items()}
 
 
 def _if_scored(scores: Floats, values: Floats) -> Floats:

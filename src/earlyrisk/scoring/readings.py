@@ -88,10 +88,7 @@ class Readings:
         return self.run.k if self.run.chunk is None else self.run.chunk
 
     def _latest_rows(self, rounds: Sequence[int] | None) -> Iterator[tuple[int, Ints]]:
-        numbers = np.unique(self.round if rounds is None else rounds)
-        if rounds is None:
-            step = np.log(numbers) // np.log(1.01)
-            numbers = numbers[(numbers <= _EVERY_ROUND) | (np.diff(step, append=np.inf) > 0)]
+        numbers = _usual_rounds(self.round) if rounds is None else np.array(rounds)
         timelines = self.run.timelines
         for block in np.array_split(numbers, len(numbers) * len(timelines) // _ROWS_AT_ONCE + 1):
             yield from zip(block, timelines.latest(self.round, block[:, None]), strict=True)
@@ -148,10 +145,23 @@ class Readings:
         return np.maximum.accumulate(np.arange(len(changed)) * changed)
 
 
-def by_round(models: Mapping[str, Readings]) -> pl.DataFrame:
-    return pl.concat(
-        one.by_round().select(pl.lit(name).alias("model"), pl.all()) for name, one in models.items()
-    )
+def by_round(
+    models: Mapping[str, Sequence[Readings]], rounds: Sequence[int] | None = None
+) -> pl.DataFrame:
+    """Return `Readings.by_round` for each model, as a mean over its repeats."""
+    frames = []
+    for name, repeats in models.items():
+        # A repeat whose timelines end sooner keeps its last values.
+        numbers = rounds or _usual_rounds(np.hstack([one.round for one in repeats])).tolist()
+        frames += [one.by_round(numbers).with_columns(model=pl.lit(name)) for one in repeats]
+    return pl.concat(frames).group_by("model", "round", "reading", maintain_order=True).mean()
+
+
+def _usual_rounds(rounds: Ints) -> Ints:
+    numbers = np.unique(rounds)
+    step = np.log(numbers) // np.log(1.01)
+    usual: Ints = numbers[(numbers <= _EVERY_ROUND) | (np.diff(step, append=np.inf) > 0)]
+    return usual
 
 
 def score(run: Run, labels: Any, task: str = "erisk") -> Metrics:

@@ -1,12 +1,15 @@
 """Runs on the same subjects side by side, with intervals. It holds no ids and no text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from earlyrisk.scoring.bootstrap import Intervals, percentile_intervals, resampled_metrics
 from earlyrisk.scoring.classes import Confusion
 from earlyrisk.scoring.metrics import Metrics, Outcomes
 from earlyrisk.scoring.readings import Readings
+from earlyrisk.scoring.repeats import Repeats
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,12 @@ class Summary:
     confusion: dict[str, dict[str, Confusion]]
 
 
-def summarise(readings: Mapping[str, Readings], seed: int) -> Summary:
-    models = {name: one.final for name, one in readings.items()}
+def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
+    """Each model has one run, or one for each repeat of a split."""
+    models = {name: Repeats([one.final for one in runs]) for name, runs in readings.items()}
+    revisable = {
+        name: [one.revisable for one in runs if one.revisable] for name, runs in readings.items()
+    }
     (first_name, first), *_ = models.items()
     trivial = {"alert all": first.trivial(alert=True), "alert none": first.trivial(alert=False)}
     everything = {**models, **trivial}
@@ -57,26 +64,31 @@ def summarise(readings: Mapping[str, Readings], seed: int) -> Summary:
     return Summary(
         subjects=len(first.labels),
         at_risk=int(first.labels.at_risk.sum()),
-        posts=int(first.posts.sum()),
+        posts=first.posts,
         target=str(first.labels.target),
-        conventions=first.task.conventions,
+        conventions=first.parts[0].task.conventions,
         models={name: estimate(name) for name in models},
         differences={name: difference(name) for name in models if name != first_name},
         trivial={name: estimate(name) for name in trivial},
-        revisable={
-            name: _estimate(one.revisable, seed) for name, one in readings.items() if one.revisable
+        revisable={name: _estimate(Repeats(one), seed) for name, one in revisable.items() if one},
+        confusion={
+            name: {
+                reading: _confusion(parts)
+                for reading, parts in (("final", repeats.parts), ("revisable", revisable[name]))
+                if parts
+            }
+            for name, repeats in models.items()
+            if repeats.parts[0].prediction is not None
         },
-        confusion={name: _confusion(one) for name, one in readings.items() if one.run.classes},
     )
 
 
-def _estimate(outcomes: Outcomes, seed: int) -> Estimate:
-    return Estimate(outcomes.metrics(), percentile_intervals(resampled_metrics(outcomes, seed)))
+def _estimate(repeats: Repeats, seed: int) -> Estimate:
+    return Estimate(repeats.metrics(), percentile_intervals(resampled_metrics(repeats, seed)))
 
 
-def _confusion(readings: Readings) -> dict[str, Confusion]:
-    return {
-        reading: Confusion.of(outcomes.labels, outcomes.prediction)
-        for reading, outcomes in (("final", readings.final), ("revisable", readings.revisable))
-        if outcomes and outcomes.prediction is not None
-    }
+def _confusion(parts: Sequence[Outcomes]) -> Confusion:
+    """Summed over the repeats."""
+    shares = np.vstack([part.labels.shares for part in parts])
+    prediction = np.vstack([part.prediction for part in parts if part.prediction is not None])
+    return Confusion.of(parts[0].labels.target, shares, prediction)

@@ -9,7 +9,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from earlyrisk.arrays import Bools, Ints
-from earlyrisk.columns.times import local_times
+from earlyrisk.columns.zones import local_times
 from earlyrisk.features.batch import Extractor
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.linguistic.columns import AT, FEATURES, LANGUAGES

@@ -1,72 +1,145 @@
-"""The default model: score each sentence, pool the scores, and blend a few such experts."""
+"""The default model: score each sentence, picture and post, pool the scores, blend the pools."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
-from earlyrisk.features.anchors import THEME_ENDS
-from earlyrisk.features.batch import Batch
-from earlyrisk.features.terms import choose_vocabulary, in_vocabulary, inverse_frequency
+from earlyrisk.cohort import Cohort
+from earlyrisk.features.batch import Batch, Extractor, Feature
+from earlyrisk.features.behaviour import Behaviour, has_behaviour
+from earlyrisk.features.pictures import (
+    DEFAULT_PICTURE_ENCODER,
+    PictureEncoder,
+    Pictures,
+    check_pictures,
+)
+from earlyrisk.features.sources import checked_sources, has_pictures, has_text, settled_sources
 from earlyrisk.models.base import Folds, Model, held_out
-from earlyrisk.models.calibrated import CalibratedModel
-from earlyrisk.models.evidence.experts import EXPERTS
+from earlyrisk.models.calibrated import CalibratedModel, folds_of
 from earlyrisk.models.evidence.horizon import with_horizon
-from earlyrisk.models.evidence.inputs import Inputs
-from earlyrisk.models.evidence.pools import evidence_by_post, pool
+from earlyrisk.models.evidence.pools import Pools
+from earlyrisk.models.evidence.sources import Habits, Images, Sentences, Source
 from earlyrisk.models.evidence.training import train_experts
+from earlyrisk.models.evidence.weighing import lead_over_chance, shares_of_sources
 from earlyrisk.models.tfidf import Tfidf
-from earlyrisk.states import gather, scatter
+from earlyrisk.states import gather, prefixed, scatter
 
 
 @dataclass(frozen=True)
 class Evidence(CalibratedModel):
     name = "evidence"
     reads = frozenset({"embeddings", "terms", "anchors"})
-    blend = tuple(expert.share for expert in EXPERTS)
 
     #: Multiplies every expert's L2 penalty.
     l2: float = 1.0
     steps: int = 30
     #: The short memory, in posts.
     memory: int = 15
+    #: Of text, images and behaviour. By default, all that the cohort has.
+    use: tuple[str, ...] = ()
+    picture_encoder: PictureEncoder = DEFAULT_PICTURE_ENCODER
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "use", checked_sources(self.use))
+
+    def sources(self) -> tuple[str, ...]:
+        return self.use or ("text",)
+
+    def suited_to(self, cohort: Cohort) -> Self:
+        tests = {"text": has_text, "images": has_pictures, "behaviour": has_behaviour}
+        found = [source for source, is_in in tests.items() if is_in(cohort.posts)]
+        suited = replace(self, use=settled_sources(self.use, found))
+        suited.check_cohort({}, cohort)
+        return suited
+
+    def narrowed(self, learned: Arrays) -> Self:
+        """A source is in use if being at risk, or any question about classes, has weights for it."""
+        used = [
+            name
+            for name, source in self._sources.items()
+            if any(key.endswith(f"{source.prefix}weights") for key in learned)
+        ]
+        return replace(self, use=tuple(used))
+
+    def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
+        if "images" in self.use:
+            check_pictures(cohort.posts)
+
+    def sentence_features(self) -> frozenset[Feature]:
+        return self.reads if "text" in self.sources() else frozenset()
+
+    def extractors(self) -> tuple[Extractor[Any], ...]:
+        wanted = {"images": Pictures(self.picture_encoder), "behaviour": Behaviour()}
+        return tuple(extractor for name, extractor in wanted.items() if name in self.use)
 
     def second_opinions(self) -> tuple[Model, ...]:
         # Classes often differ in a word that was used at all, which the pools thin out.
-        return (Tfidf(),)
+        return (Tfidf(),) if "text" in self.sources() else ()
+
+    def has_content(self, learned: Arrays, batch: Batch) -> Bools:
+        items: Ints = np.sum([one.counts(batch) for one in self._pools(learned).sources], axis=0)
+        return items > 0
 
     def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
-        vocabulary = choose_vocabulary(batch.terms, batch.sentence_owner)
-        # A pool that reached further back than training timelines do would thin out a late onset
-        # more than the calibration has ever seen.
-        long_memory = max(np.quantile(batch.timelines.lengths, 0.95), 2 * self.memory)
-        shared = {
-            "anchors": batch.anchors,
-            "theme_ends": THEME_ENDS,
-            "vocabulary": vocabulary,
-            "idf": inverse_frequency(in_vocabulary(batch.terms, vocabulary)),
-            "memories": np.where([one.short_memory for one in EXPERTS], self.memory, long_memory),
-        }
-        inputs = Inputs.of(batch, shared)
-        return shared, train_experts(inputs, batch, risk, training, self.l2, self.steps)
+        sources = {name: one for name, one in self._sources.items() if one.counts(batch).any()}
+        fits = {name: self._learn(one, batch, risk, training) for name, one in sources.items()}
+
+        def lead(name: str) -> float:
+            signals = self.out_of_fold(folds_of(*fits[name], training), batch)[0]
+            shares = [expert.share for expert in sources[name].experts]
+            return lead_over_chance(signals[batch.timelines.last], shares, risk >= 0.5)
+
+        shared: Arrays = {}
+        by_fold: Arrays = {}
+        shares = []
+        for name, share in shares_of_sources(list(sources), lead).items():
+            shared, by_fold = shared | fits[name][0], by_fold | fits[name][1]
+            shares += [share * expert.share for expert in sources[name].experts]
+        return shared | {"shares": np.array(shares)}, by_fold
 
     def signals(
         self, learned: Arrays, batch: Batch, written: Ints, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
-        evidence = evidence_by_post(learned, batch)
-        earlier = gather(states, "sums", (len(EXPERTS), 2))
-        logits, sums = pool(learned, evidence, batch.timelines, written, earlier)
+        pools = self._pools(learned)
+        earlier = gather(states, "sums", (len(pools.experts), 2))
+        logits, sums = pools.fill(pools.evidence_by_post(batch), batch.timelines, written, earlier)
         return logits, scatter(sums=sums)
 
     def extrapolate(
-        self, calibration: Arrays, folds: Folds, batch: Batch, labels: Bools, seed: int
+        self, learned: Arrays, folds: Folds, batch: Batch, labels: Bools, seed: int
     ) -> Arrays:
-        evidence = np.empty((len(batch.posts), len(EXPERTS) + 1))
-        for learned, unseen, posts in held_out(folds, batch):
-            evidence[posts] = evidence_by_post(learned, unseen)
-        of_controls = ~labels[batch.timelines.owner] & (batch.sentence_counts > 0)
+        pools = self._pools(learned)
+        evidence = np.empty((len(batch.posts), len(pools.experts), 2))
+        for of_fold, unseen, posts in held_out(folds, batch):
+            evidence[posts] = self._pools(of_fold).evidence_by_post(unseen)
+        of_controls = ~labels[batch.timelines.owner] & self.has_content(learned, batch)
         lengths = batch.timelines.count(of_controls)
-        bias = np.mean([learned["bias"] for learned, _ in folds], axis=0)
-        pooling = calibration | {"memories": folds[0][0]["memories"], "bias": bias}
-        return with_horizon(pooling, evidence[of_controls], lengths[lengths > 0], seed)
+        return with_horizon(pools, evidence[of_controls], lengths[lengths > 0], seed)
+
+    @property
+    def _sources(self) -> dict[str, Source]:
+        images = Images(Pictures(self.picture_encoder))
+        sources = {"text": Sentences(), "images": images, "behaviour": Habits()}
+        return {name: sources[name] for name in self.sources()}
+
+    def _pools(self, learned: Arrays) -> Pools:
+        kept = [one for one in self._sources.values() if f"{one.prefix}weights" in learned]
+        return Pools(kept, learned)
+
+    def _learn(
+        self, source: Source, batch: Batch, risk: Floats, training: Bools
+    ) -> tuple[Arrays, Arrays]:
+        # A pool that reached further back than training timelines do would thin out a late onset
+        # more than the calibration has ever seen.
+        long_memory = max(np.quantile(batch.timelines.lengths, 0.95), 2 * self.memory)
+        is_short = [expert.short_memory for expert in source.experts]
+        shared = source.learn(batch) | {"memories": np.where(is_short, self.memory, long_memory)}
+        inputs = source.inputs(shared, batch)
+        by_fold = train_experts(
+            source.experts, inputs, batch.timelines, risk, training, self.l2, self.steps
+        )
+        return prefixed(shared, source.prefix), prefixed(by_fold, source.prefix)

@@ -1,4 +1,4 @@
-"""An expert scores each sentence linearly, and pools the scores of a subject's sentences."""
+"""An expert scores each item linearly, and pools the scores of a subject's items."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,15 @@ import numpy as np
 
 from earlyrisk.arrays import Floats
 
-#: Every pool starts with this many neutral sentences, which steady the first scores.
-NEUTRAL_SENTENCES = 2
+#: Every pool starts with this many neutral items, which steady the first scores.
+NEUTRAL_ITEMS = 2
 #: An expert's logit is this multiple of its pool, plus a bias.
 GAIN = 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Expert:
-    #: With a cap the pool is a soft maximum, log mean exp, in which one sentence outweighs this
+    #: With a cap the pool is a soft maximum, log mean exp, in which one item outweighs this
     #: many neutral ones at most. Without, it is the mean.
     cap: float | None = None
     #: Whether it reads embeddings and anchors as well as terms.
@@ -22,23 +22,25 @@ class Expert:
     short_memory: bool = False
     l2: float
     #: How much freer a term's weight is when the term sets the classes apart.
-    term_focus: float
+    term_focus: float = 0
+    #: The spread given to each sign. One of an embedding's 384 values has 0.05.
+    sign_spread: float = 0.07
     #: The part of the loss taken on a timeline's prefixes. The rest is on the whole.
     prefix_share: float = 0
-    #: Its part in the blend, before the data has its say.
+    #: Its part in its source's share of the blend, before the data has its say.
     share: float
 
     def evidence(self, scores: Floats) -> tuple[Floats, Floats | float]:
-        """Return what each sentence adds to the pool, 0 if neutral, and its derivative."""
+        """Return what each item adds to the pool, 0 if neutral, and its derivative."""
         if self.cap is None:
             return scores, 1.0
         saturation = 1 / (1 + self.cap * np.exp(-scores.clip(-40)))
         odds = (1 + self.cap) * saturation
         return odds - 1, odds * (1 - saturation)
 
-    def logit(self, evidence: Floats, sentences: Floats) -> tuple[Floats, Floats]:
+    def logit(self, evidence: Floats, items: Floats) -> tuple[Floats, Floats]:
         """Return the logit, less its bias, for summed evidence, and its derivative."""
-        size = sentences + NEUTRAL_SENTENCES
+        size = items + NEUTRAL_ITEMS
         if self.cap is not None:
             return GAIN * np.log1p(evidence / size), GAIN / (size + evidence)
         return GAIN * evidence / size, GAIN / size
@@ -52,4 +54,14 @@ EPISODES = Expert(cap=30, l2=0.35, term_focus=0.3, short_memory=True, share=0.35
 TONE = Expert(l2=2, term_focus=0.5, prefix_share=1, share=0.15)
 #: Counts telling words, which an embedding blurs.
 WORDS = Expert(reads_meaning=False, l2=0.5, term_focus=1, prefix_share=0.5, share=0.15)
-EXPERTS = (PEAKS, EPISODES, TONE, WORDS)
+OF_TEXT = (PEAKS, EPISODES, TONE, WORDS)
+
+#: Finds a few telling pictures among ordinary ones.
+SIGHTS = Expert(cap=30, l2=0.5, sign_spread=0.15, share=0.5)
+#: Follows what a subject's pictures mostly look like.
+OUTLOOK = Expert(l2=2, sign_spread=0.15, prefix_share=0.5, share=0.5)
+OF_IMAGES = (SIGHTS, OUTLOOK)
+
+#: Follows when a subject posts, and how much response they get.
+HABITS = Expert(l2=2, sign_spread=0.3, prefix_share=0.5, share=1)
+OF_BEHAVIOUR = (HABITS,)

@@ -8,8 +8,7 @@ import numpy as np
 
 from earlyrisk.arrays import Arrays, Floats, Ints
 from earlyrisk.models.calibration import calibrate
-from earlyrisk.models.evidence.experts import EXPERTS
-from earlyrisk.models.evidence.pools import pool
+from earlyrisk.models.evidence.pools import Pools
 from earlyrisk.timelines import Timelines
 
 #: Controls with timelines this many times as long ...
@@ -22,12 +21,13 @@ _SHIFTS = np.linspace(1.5, -3, 19)  # of the logit
 _SIMULATED_POSTS = 100_000
 
 
-def with_horizon(learned: Arrays, evidence: Floats, lengths: Ints, seed: int) -> Arrays:
+def with_horizon(pools: Pools, evidence: Floats, lengths: Ints, seed: int) -> Arrays:
     """Return the calibration with a shift that sets in between the long memory and twice that.
 
     `evidence` is out of fold, for the controls' posts, and `lengths` is their timelines'.
     """
-    horizon = max(learned["memories"].max(), learned["knots"][-1] + 1)
+    learned = pools.learned
+    horizon = max(pools.of_each("memories").max(), learned["knots"][-1] + 1)
     rows = [*range(len(learned["knots"])), -1, -1]
 
     def shifted(shift: float) -> Arrays:
@@ -38,8 +38,8 @@ def with_horizon(learned: Arrays, evidence: Floats, lengths: Ints, seed: int) ->
         }
 
     def replay(posts: Floats, timelines: Timelines) -> Floats:
-        empty = np.zeros((len(timelines), len(EXPERTS), 2))
-        return pool(learned, posts, timelines, timelines.k, empty)[0]
+        empty = np.zeros((len(timelines), len(pools.experts), 2))
+        return pools.fill(posts, timelines, timelines.k, empty)[0]
 
     def peaks(signals: Floats, timelines: Timelines, shift: float) -> Floats:
         return timelines.highest(calibrate(shifted(shift), signals, timelines.k))

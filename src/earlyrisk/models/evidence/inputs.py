@@ -1,32 +1,31 @@
-"""What the experts know of each sentence."""
+"""What the experts know of each item: a sentence, a picture or a post."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from earlyrisk.arrays import Arrays, Floats
-from earlyrisk.features.anchors import closeness_to_signs
-from earlyrisk.features.batch import Batch
-from earlyrisk.features.terms import in_vocabulary, tfidf
-
-#: Terms are divided by this power of the sentence's length, so a long one dilutes them less.
-_NORM_POWER = 0.5
+from earlyrisk.arrays import Floats, Ints
+from earlyrisk.timelines import Timelines
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """One matrix with a row for each sentence, kept in three blocks so that none is copied."""
+    """One matrix with a row for each item, kept in three blocks so that none is copied."""
 
+    #: How many items each post has.
+    counts: Ints
+    #: Each row has a length of 1, if there are any columns.
     embeddings: Floats
+    #: A few values, each with a meaning of its own.
     signs: Floats
     terms: csr_array
 
-    @classmethod
-    def of(cls, batch: Batch, learned: Arrays) -> "Inputs":
-        signs = closeness_to_signs(batch.embeddings, learned["anchors"], learned["theme_ends"])
-        counts = in_vocabulary(batch.terms, learned["vocabulary"])
-        return cls(batch.embeddings, signs, tfidf(counts, learned["idf"], _NORM_POWER))
+    @cached_property
+    def by_post(self) -> csr_array:
+        """`by_post @ values` sums the items' values within each post."""
+        return Timelines(self.counts).totals
 
     def scores(self, weights: Floats) -> Floats:
         """Return a column of scores for each row of weights."""

@@ -1,35 +1,58 @@
 """Running pools of the experts' evidence. They forget, so that a late onset is still seen."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from earlyrisk.arrays import Arrays, Floats, Ints
 from earlyrisk.features.batch import Batch
-from earlyrisk.models.evidence.experts import EXPERTS
-from earlyrisk.models.evidence.inputs import Inputs
+from earlyrisk.models.evidence.experts import Expert
+from earlyrisk.models.evidence.sources import Source
+from earlyrisk.states import under
 from earlyrisk.timelines import Timelines
 
 
-def evidence_by_post(learned: Arrays, batch: Batch) -> Floats:
-    """Return a row for each post: each expert's evidence, then the number of sentences."""
-    scores = Inputs.of(batch, learned).scores(learned["weights"]).astype(float) + learned["offset"]
-    evidence = [
-        expert.evidence(column)[0] for expert, column in zip(EXPERTS, scores.T, strict=True)
-    ]
-    return np.column_stack([batch.by_post @ np.column_stack(evidence), batch.sentence_counts])
+@dataclass(frozen=True, eq=False)
+class Pools:
+    """One for each expert of the sources, in turn."""
 
+    sources: Sequence[Source]
+    learned: Arrays
 
-def pool(
-    learned: Arrays, evidence: Floats, timelines: Timelines, written: Ints, earlier: Floats
-) -> tuple[Floats, Floats]:
-    """Return each pool's logit after each post, and each subject's sums after their last.
+    @cached_property
+    def experts(self) -> list[Expert]:
+        return [expert for source in self.sources for expert in source.experts]
 
-    A pool with a memory of m holds its first m posts whole. From then on each new post shrinks
-    what is there by 1/m, so the pool always weighs m posts.
-    """
-    logits, sums = [], []
-    for number, (expert, memory) in enumerate(zip(EXPERTS, learned["memories"], strict=True)):
-        keep = np.where((written > memory) & (evidence[:, -1] > 0), 1 - 1 / memory, 1)
-        running = timelines.running_sum(evidence[:, [number, -1]], keep, earlier[:, number])
-        logits.append(expert.logit(*running.T)[0] + learned["bias"][number])
-        sums.append(running[timelines.last])
-    return np.column_stack(logits), np.stack(sums, axis=1)
+    def of_each(self, name: str) -> Floats:
+        """Return a learned value that each expert has one of."""
+        return np.hstack([self.learned[source.prefix + name] for source in self.sources])
+
+    def evidence_by_post(self, batch: Batch) -> Floats:
+        """Return, by post and then by expert, the evidence and the number of items."""
+        found = []
+        for source in self.sources:
+            learned = under(self.learned, source.prefix)
+            inputs = source.inputs(learned, batch)
+            scores = inputs.scores(learned["weights"]).astype(float) + learned["offset"]
+            for expert, column in zip(source.experts, scores.T, strict=True):
+                found.append(np.c_[inputs.by_post @ expert.evidence(column)[0], inputs.counts])
+        return np.stack(found, axis=1)
+
+    def fill(
+        self, evidence: Floats, timelines: Timelines, written: Ints, earlier: Floats
+    ) -> tuple[Floats, Floats]:
+        """Return each pool's logit after each post, and each subject's sums after their last.
+
+        A pool with a memory of m holds the first m posts whole. From then on each post that adds
+        to it shrinks what is there by 1/m, so the pool weighs m posts at most.
+        """
+        logits, sums = [], []
+        memories, biases = self.of_each("memories"), self.of_each("bias")
+        for number, (expert, memory) in enumerate(zip(self.experts, memories, strict=True)):
+            keep = np.where((written > memory) & (evidence[:, number, 1] > 0), 1 - 1 / memory, 1)
+            running = timelines.running_sum(evidence[:, number], keep, earlier[:, number])
+            logits.append(expert.logit(*running.T)[0] + biases[number])
+            sums.append(running[timelines.last])
+        return np.column_stack(logits), np.stack(sums, axis=1)

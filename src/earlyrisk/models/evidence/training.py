@@ -1,28 +1,27 @@
 """Train every expert in every fold, from subjects' labels alone."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import expit
 
 from earlyrisk.arrays import Arrays, Bools, Floats
-from earlyrisk.features.batch import Batch
 from earlyrisk.features.terms import FEWEST_SUBJECTS
 from earlyrisk.models.evidence.descent import minimise_rows
-from earlyrisk.models.evidence.experts import EXPERTS, Expert
+from earlyrisk.models.evidence.experts import Expert
 from earlyrisk.models.evidence.inputs import Inputs
 from earlyrisk.progress import progress
-
-#: The spread given to each closeness to the anchors. One of 384 embedding values has 0.05.
-_SIGN_SPREAD = 0.07
+from earlyrisk.timelines import Timelines
 
 
 def train_experts(
-    inputs: Inputs, batch: Batch, risk: Floats, training: Bools, l2: float, steps: int
+    experts: Sequence[Expert], inputs: Inputs, timelines: Timelines, risk: Floats, training: Bools, l2: float, steps: int
 ) -> Arrays:
-    """Return the weights, sentence offsets and biases, by fold and then by expert."""
+    """Return the weights, item offsets and biases, by fold and then by expert."""
     folds = len(training)
-    centre, scales = _centre_and_scales(inputs, batch, risk >= 0.5, training)
-    penalty = np.repeat([l2 * expert.l2 for expert in EXPERTS], folds)[:, None].astype(np.float32)
-    losses = [_Loss(expert, batch, risk, training) for expert in EXPERTS]
+    centre, scales = _centre_and_scales(experts, inputs, timelines, risk >= 0.5, training)
+    penalty = np.repeat([l2 * expert.l2 for expert in experts], folds)[:, None].astype(np.float32)
+    losses = [_Loss(expert, inputs, timelines, risk, training) for expert in experts]
 
     def objective(point: Floats) -> tuple[Floats, Floats]:
         """A row is one expert in one fold: its weights on the scaled inputs, then its bias."""
@@ -45,16 +44,15 @@ def train_experts(
         point = minimise_rows(objective, start, steps)
     weights = point[:, :-1] * scales
     learned = {"weights": weights, "offset": -weights @ centre, "bias": point[:, -1]}
-    return {name: np.stack(np.split(rows, len(EXPERTS)), axis=1) for name, rows in learned.items()}
+    return {name: np.stack(np.split(rows, len(experts)), axis=1) for name, rows in learned.items()}
 
 
 class _Loss:
     """One expert's class-balanced log loss in each fold. In training the pool forgets nothing."""
 
-    def __init__(self, expert: Expert, batch: Batch, risk: Floats, training: Bools) -> None:
-        self._expert, self._batch = expert, batch
-        timelines = batch.timelines
-        self._sentences = timelines.running_sum(batch.sentence_counts.astype(float))[:, None]
+    def __init__(self, expert: Expert, inputs: Inputs, timelines: Timelines, risk: Floats, training: Bools) -> None:
+        self._expert, self._inputs, self._timelines = expert, inputs, timelines
+        self._items = timelines.running_sum(inputs.counts.astype(float))[:, None]
         # A soft label counts its subject once in each class, by their share in it.
         as_at_risk, as_control = risk / risk.mean() / 2, (1 - risk) / (1 - risk.mean()) / 2
         self._aim = (as_at_risk / (as_at_risk + as_control))[timelines.owner, None]
@@ -64,36 +62,36 @@ class _Loss:
         self._weight = of_subject.T[timelines.owner] * of_post[:, None]
 
     def __call__(self, scores: Floats, bias: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the loss, and its gradients for the sentences' scores and for the bias."""
-        batch, timelines = self._batch, self._batch.timelines
+        """Return the loss, and its gradients for the items' scores and for the bias."""
+        inputs, timelines = self._inputs, self._timelines
         evidence, evidence_slope = self._expert.evidence(scores)
-        pooled = timelines.running_sum(batch.by_post @ evidence)
-        logit, logit_slope = self._expert.logit(pooled, self._sentences)
+        pooled = timelines.running_sum(inputs.by_post @ evidence)
+        logit, logit_slope = self._expert.logit(pooled, self._items)
         logit = logit + bias
         of_logit = self._weight * (expit(logit) - self._aim)
         of_posts = timelines.running_sum_gradient(of_logit * logit_slope).astype(np.float32)
-        of_scores = np.repeat(of_posts, batch.sentence_counts, axis=0) * evidence_slope
+        of_scores = np.repeat(of_posts, inputs.counts, axis=0) * evidence_slope
         loss = (self._weight * (np.logaddexp(0, logit) - self._aim * logit)).sum(axis=0)
         return loss, of_scores, of_logit.sum(axis=0)
 
 
 def _centre_and_scales(
-    inputs: Inputs, batch: Batch, labels: Bools, training: Bools
+    experts: Sequence[Expert], inputs: Inputs, timelines: Timelines, labels: Bools, training: Bools
 ) -> tuple[Floats, Floats]:
     """Return the inputs' centre, and the scale at which each expert sees each in each fold."""
     embedding_centre = inputs.embeddings.mean(axis=0, dtype=float)
     embedding_spread = np.sqrt(max(1 - embedding_centre @ embedding_centre, 1e-6))  # unit rows
-    meaning = np.hstack(
-        [
-            np.full(len(embedding_centre), 1 / embedding_spread),
-            _SIGN_SPREAD / inputs.signs.std(axis=0, dtype=float).clip(1e-3),
-        ]
-    )
+    sign_spreads = inputs.signs.std(axis=0, dtype=float).clip(1e-3)
+
+    def meaning(expert: Expert) -> Floats:
+        of_embeddings = np.full(len(embedding_centre), 1 / embedding_spread)
+        return np.hstack([of_embeddings, expert.sign_spread / sign_spreads])
+
     term_spread = np.sqrt(max(np.square(inputs.terms.data).sum() / len(inputs.signs), 1e-6))
-    contrast, allowed = _term_contrast(inputs, batch, labels, training)
+    contrast, allowed = _term_contrast(inputs, timelines, labels, training)
     scales = [
-        np.hstack([meaning * expert.reads_meaning, terms / term_spread])
-        for expert in EXPERTS
+        np.hstack([meaning(expert) * expert.reads_meaning, terms / term_spread])
+        for expert in experts
         for terms in allowed * contrast**expert.term_focus
     ]
     no_centre = np.zeros(inputs.terms.shape[1])
@@ -102,14 +100,14 @@ def _centre_and_scales(
 
 
 def _term_contrast(
-    inputs: Inputs, batch: Batch, labels: Bools, training: Bools
+    inputs: Inputs, timelines: Timelines, labels: Bools, training: Bools
 ) -> tuple[Floats, Bools]:
     """Return, by fold, how far each term sets the classes apart, and whether enough use it.
 
     The contrast is about 1 by chance. It follows the z statistic for the shares of the two
     classes that use the term at all.
     """
-    used = (batch.by_subject @ inputs.terms).sign()
+    used = (timelines.totals @ inputs.by_post @ inputs.terms).sign()
     at_risk, controls = (training & labels).astype(float), (training & ~labels).astype(float)
     sizes = at_risk.sum(axis=1, keepdims=True), controls.sum(axis=1, keepdims=True)
     users = at_risk @ used, controls @ used

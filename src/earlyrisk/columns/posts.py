@@ -1,0 +1,125 @@
+"""Read the columns of posts, and put the posts in timeline order."""
+
+import logging
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from earlyrisk.columns.table import BLANKS, Table, as_numbers
+from earlyrisk.columns.times import read_times
+from earlyrisk.columns.zones import with_offsets
+
+log = logging.getLogger(__name__)
+
+LONGEST_POST = 1_000_000  # characters
+#: The spellings of a post's kind. Any other leaves it unknown.
+_KINDS = dict.fromkeys(["post", "submission", "t3"], "post")
+_KINDS |= dict.fromkeys(["comment", "reply", "t1"], "comment")
+_OF_POSTS, _OF_SUBJECTS = ("likes", "comments"), ("followers", "following")
+_URL = r"^[A-Za-z][A-Za-z0-9+.-]+:"
+
+
+@dataclass(frozen=True)
+class Context:
+    """What is known of posts besides their own table."""
+
+    #: Where the paths of pictures start from.
+    folder: Path = field(default_factory=Path)
+    timezone: str | None = None
+    #: A row a subject, perhaps with counts of followers.
+    subjects: Table | None = None
+
+
+def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
+    pictures = _pictures(table, context.folder)
+    has_text = table.find("text") is not None or not pictures
+    posts = pl.DataFrame([table.subjects()]).with_columns(
+        text=table.text("text") if has_text else pl.lit("")
+    )
+    table.require(
+        posts["text"].str.len_chars() <= LONGEST_POST,
+        f"this post is over the limit of {LONGEST_POST:,} characters. Check its quotation marks, "
+        "or split it",
+    )
+    posts = posts.with_columns(*_kinds(table), *pictures, *_counts(table, _OF_POSTS + _OF_SUBJECTS))
+    if context.subjects:
+        posts = _with_followers(posts, context.subjects)
+    times = read_times(table)
+    if times is None:
+        return posts.sort("subject", maintain_order=True)
+    posts = posts.with_columns(with_offsets(table, times, context.timezone))
+    untimed = pl.col("time").is_null()
+    table.require(
+        posts.select(~untimed | untimed.all().over("subject")).to_series(),
+        "this post has no time, though the subject's others do, so its place is unknown. Fill it "
+        "in, or delete the column of times to use the order of the rows",
+    )
+    return posts.sort("subject", "time", maintain_order=True)
+
+
+def _kinds(table: Table) -> list[pl.Series]:
+    """Return the column of kinds, if it tells any post's."""
+    column = table.find("kind")
+    if column is None or column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return []
+    text = table.text("kind").str.strip_chars().str.to_lowercase()
+    kinds = text.replace_strict(_KINDS, default=None, return_dtype=pl.String)
+    if kinds.count() and (unknown := kinds.null_count()):
+        log.warning("%s: %d posts are of neither kind, post or comment.", table.source, unknown)
+    return [kinds] if kinds.count() else []
+
+
+def _pictures(table: Table, folder: Path) -> list[pl.Series]:
+    """Return the column of each post's list of absolute paths, if there is one. URLs stay."""
+    column = table.find("image")
+    if column is None:
+        return []
+    if column.dtype not in (pl.List(pl.String), pl.List(pl.Null)):
+        text = table.text("image").str.strip_chars()
+        # A list may be written out as Python or JSON does, or with bars, semicolons or commas.
+        text = text.str.replace(r"""(?s)^\[\s*(?:["'](.*)["'])?\s*\]$""", "$1")
+        between = r"""(?i)(\.(?:jpe?g|png|webp|hei[cf]|gif))\s*[,;]|["'],\s*["']|[\r\n]"""
+        column = text.str.replace_all(between, "$1|").str.split("|")
+    name = pl.element().str.strip_chars()
+    names = column.cast(pl.List(pl.String)).fill_null([])
+    names = names.list.eval(name.filter(~name.str.to_lowercase().is_in(BLANKS)))
+    distinct = names.explode().drop_nulls().unique()
+    paths = [
+        one if is_url else os.path.normpath(folder.resolve() / one.replace("\\", "/"))
+        for one, is_url in zip(distinct, distinct.str.contains(_URL), strict=True)
+    ]
+    if paths:
+        names = names.list.eval(pl.element().replace_strict(distinct, paths))
+    return [names.alias("image")]
+
+
+def _counts(table: Table, names: tuple[str, ...]) -> list[pl.Series]:
+    """Return those of the columns that hold counts. A negative one is hidden, and so unknown."""
+    columns = []
+    for name in names:
+        column = table.find(name)
+        if column is None or column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+            continue
+        text = table.text(name).str.strip_chars()
+        given = ~text.str.to_lowercase().is_in(BLANKS)
+        in_thousands = text.str.contains(r"^[1-9]\d{0,2}(?:[.,\s']\d{3})+$")
+        if not text.filter(given).str.contains(r"^\d+[.,]000$").all():  # or they are decimals
+            text = text.str.replace_all(r"\D", "").zip_with(in_thousands, text)
+        counts = as_numbers(text).fill_nan(None)
+        if counts.count() < given.sum() / 2:
+            log.warning("%s: the column %r holds no counts, and is ignored.", table.source, name)
+            continue
+        table.require(counts.is_finite() | ~given, f"{name!r} is not a count. Write it in full")
+        columns.append(counts.set(counts < 0, None).alias(name))
+    return columns
+
+
+def _with_followers(posts: pl.DataFrame, subjects: Table) -> pl.DataFrame:
+    if not (counts := _counts(subjects, _OF_SUBJECTS)):
+        return posts
+    ids = subjects.subjects()
+    subjects.require(ids.is_first_distinct(), "subject {} has an earlier row too. Keep one", ids)
+    rest = posts.drop([one.name for one in counts], strict=False)
+    return rest.join(pl.DataFrame([ids, *counts]), "subject", "left", maintain_order="left")

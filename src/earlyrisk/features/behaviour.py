@@ -1,0 +1,50 @@
+"""When a post was written, by its writer's clock, and what response it drew.
+
+The date, the gaps between posts and follower counts are left out: they tell how a cohort was
+collected, or were taken after the posts.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from earlyrisk.arrays import Floats
+from earlyrisk.columns.zones import OFFSET, local_times
+from earlyrisk.features.batch import Extractor
+from earlyrisk.features.encoder import Encoder
+
+#: The column of posts that each feature needs.
+NEEDS = {
+    "night": OFFSET,
+    "hour_cosine": OFFSET,
+    "hour_sine": OFFSET,
+    "weekend": OFFSET,
+    "likes": "likes",
+    "comments": "comments",
+}
+_NIGHT_ENDS = 6  # o'clock
+
+
+def has_behaviour(posts: pl.DataFrame) -> bool:
+    return any(posts[column].count() for column in {*NEEDS.values()} & {*posts.columns})
+
+
+@dataclass(frozen=True)
+class Behaviour(Extractor[Floats]):
+    """A column for each of `NEEDS`, with NaN for what is unknown."""
+
+    def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> Floats:
+        lacking = {*NEEDS.values()} - {*posts.columns}
+        posts = posts.with_columns(pl.lit(None, pl.Int16).alias(column) for column in lacking)
+        time = pl.when(pl.col(OFFSET).is_not_null()).then(local_times(posts))
+        angle = time.dt.hour().cast(pl.Float32) * (np.pi / 12)
+        features = posts.with_columns(
+            night=time.dt.hour() < _NIGHT_ENDS,
+            hour_cosine=angle.cos(),
+            hour_sine=angle.sin(),
+            weekend=time.dt.weekday() > 5,
+            likes=pl.col("likes").log1p(),
+            comments=pl.col("comments").log1p(),
+        )
+        return features.select(pl.col(NEEDS).cast(pl.Float32)).to_numpy()

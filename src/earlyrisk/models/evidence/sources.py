@@ -1,0 +1,102 @@
+"""Each source turns posts into items, which its experts score: sentences, pictures or posts."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from itertools import compress
+from typing import ClassVar
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk.features.anchors import THEME_ENDS, closeness_to_signs
+from earlyrisk.features.batch import Batch
+from earlyrisk.features.behaviour import NEEDS, Behaviour
+from earlyrisk.features.pictures import Pictures
+from earlyrisk.features.sources import require_columns
+from earlyrisk.features.terms import choose_vocabulary, in_vocabulary, inverse_frequency, tfidf
+from earlyrisk.models.evidence import experts
+from earlyrisk.models.evidence.experts import Expert
+from earlyrisk.models.evidence.inputs import Inputs
+
+#: Terms are divided by this power of the sentence's length, so a long one dilutes them less.
+_NORM_POWER = 0.5
+
+
+class Source(ABC):
+    #: Of its arrays, among all that a fit learned.
+    prefix: ClassVar[str]
+    experts: ClassVar[tuple[Expert, ...]]
+
+    @abstractmethod
+    def counts(self, batch: Batch) -> Ints:
+        """Return how many items each post has."""
+
+    def learn(self, batch: Batch) -> Arrays:
+        """Return what `inputs` needs, which no label may inform."""
+        return {}
+
+    @abstractmethod
+    def inputs(self, learned: Arrays, batch: Batch) -> Inputs:
+        """Return a row for each item."""
+
+
+class Sentences(Source):
+    prefix, experts = "", experts.OF_TEXT
+
+    def counts(self, batch: Batch) -> Ints:
+        return batch.sentence_counts
+
+    def learn(self, batch: Batch) -> Arrays:
+        vocabulary = choose_vocabulary(batch.terms, batch.sentence_owner)
+        return {
+            "anchors": batch.anchors,
+            "theme_ends": THEME_ENDS,
+            "vocabulary": vocabulary,
+            "idf": inverse_frequency(in_vocabulary(batch.terms, vocabulary)),
+        }
+
+    def inputs(self, learned: Arrays, batch: Batch) -> Inputs:
+        signs = closeness_to_signs(batch.embeddings, learned["anchors"], learned["theme_ends"])
+        terms = tfidf(in_vocabulary(batch.terms, learned["vocabulary"]), learned["idf"], _NORM_POWER)
+        return Inputs(self.counts(batch), batch.embeddings, signs, terms)
+
+
+@dataclass(frozen=True)
+class Images(Source):
+    prefix, experts = "images.", experts.OF_IMAGES
+
+    pictures: Pictures
+
+    def counts(self, batch: Batch) -> Ints:
+        return batch[self.pictures].counts
+
+    def inputs(self, learned: Arrays, batch: Batch) -> Inputs:
+        require_columns(batch.posts, ["image"])
+        rows = batch[self.pictures]
+        unit = rows.vectors / np.linalg.norm(rows.vectors, axis=1, keepdims=True).clip(1e-12)
+        return Inputs(rows.counts, unit, rows.looks.astype(np.float32), _no_terms(unit))
+
+
+class Habits(Source):
+    prefix, experts = "behaviour.", experts.OF_BEHAVIOUR
+
+    def counts(self, batch: Batch) -> Ints:
+        counts: Ints = np.sign(np.count_nonzero(~np.isnan(batch[Behaviour()]), axis=1))
+        return counts
+
+    def learn(self, batch: Batch) -> Arrays:
+        rows = batch[Behaviour()].astype(float)
+        known = np.count_nonzero(~np.isnan(rows), axis=0)
+        return {"known": known > 0, "usual": np.nansum(rows, axis=0) / known.clip(1)}
+
+    def inputs(self, learned: Arrays, batch: Batch) -> Inputs:
+        """What is unknown of a post counts as usual."""
+        require_columns(batch.posts, list(compress(NEEDS.values(), learned["known"])))
+        counts = self.counts(batch)
+        rows = np.nan_to_num(batch[Behaviour()][counts > 0] - learned["usual"]).astype(np.float32)
+        return Inputs(counts, rows[:, :0], rows[:, learned["known"]], _no_terms(rows))
+
+
+def _no_terms(rows: Floats) -> csr_array:
+    return csr_array((len(rows), 0), dtype=np.float32)
