@@ -1,9 +1,11 @@
-"""Every model on every cohort, under its own rule and under the same tuned policy: 5 folds."""
+"""Every text model on every cohort, under its own rule and under the same tuned policy: 5 folds."""
 
 from common import COMPOSED, REAL, fitted_once, parser, print_header, print_row
 
 import earlyrisk as er
-from earlyrisk.models import MODELS
+from earlyrisk.models import MODELS as ALL_MODELS
+
+MODELS = [name for name in ALL_MODELS if name != "multimodal-cnn"]  # which sources.py measures
 
 #: Each column's policy and metric, and whether more (1) or less (-1) is better.
 COLUMNS = {
@@ -23,7 +25,7 @@ def main() -> None:
     for name in REAL + COMPOSED:
         cohort, models = er.read(options.data / name), fitted_once(MODELS)
         summaries = {
-            key: er.evaluate(cohort, models, policy, encoder=encoder).summary
+            key: er.evaluate(cohort, models, policy, use="text", encoder=encoder).summary
             for key, policy in POLICIES.items()
         }
         for model in MODELS:

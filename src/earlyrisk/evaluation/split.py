@@ -156,4 +156,5 @@ def _side_by_side(training: Cohort, test: Cohort) -> Cohort:
         one.posts.with_columns(subject=pl.lit(side) + pl.col("subject"))
         for side, one in (("0", training), ("1", test))
     ]
-    return Cohort(pl.concat(parts, how="diagonal"))
+    posts = pl.concat(parts, how="diagonal_relaxed")
+    return Cohort(posts.with_columns(pl.col("^image$").fill_null([])))

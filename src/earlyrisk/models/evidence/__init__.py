@@ -16,7 +16,7 @@ from earlyrisk.features.pictures import (
     Pictures,
     check_pictures,
 )
-from earlyrisk.features.sources import checked_sources, has_pictures, has_text, settled_sources
+from earlyrisk.features.sources import checked_sources, has_pictures, has_text, require_columns, settled_sources
 from earlyrisk.models.base import Folds, Model, held_out
 from earlyrisk.models.calibrated import CalibratedModel, folds_of
 from earlyrisk.models.evidence.horizon import with_horizon
@@ -66,6 +66,8 @@ class Evidence(CalibratedModel):
         return replace(self, use=tuple(used))
 
     def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
+        for source in self._sources.values():
+            require_columns(cohort.posts, source.columns(learned))
         if "images" in self.use:
             check_pictures(cohort.posts)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from earlyrisk.arrays import Arrays, Floats, Ints
 from earlyrisk.features.batch import Batch
+from earlyrisk.features.sources import require_columns
 from earlyrisk.models.evidence.experts import Expert
 from earlyrisk.models.evidence.sources import Source
 from earlyrisk.states import under
@@ -33,6 +34,7 @@ class Pools:
         """Return, by post and then by expert, the evidence and the number of items."""
         found = []
         for source in self.sources:
+            require_columns(batch.posts, source.columns(self.learned))
             learned = under(self.learned, source.prefix)
             inputs = source.inputs(learned, batch)
             scores = inputs.scores(learned["weights"]).astype(float) + learned["offset"]

@@ -13,7 +13,6 @@ from earlyrisk.features.anchors import THEME_ENDS, closeness_to_signs
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.behaviour import NEEDS, Behaviour
 from earlyrisk.features.pictures import Pictures
-from earlyrisk.features.sources import require_columns
 from earlyrisk.features.terms import choose_vocabulary, in_vocabulary, inverse_frequency, tfidf
 from earlyrisk.models.evidence import experts
 from earlyrisk.models.evidence.experts import Expert
@@ -35,6 +34,10 @@ class Source(ABC):
     def learn(self, batch: Batch) -> Arrays:
         """Return what `inputs` needs, which no label may inform."""
         return {}
+
+    def columns(self, learned: Arrays) -> list[str]:
+        """Return the columns that posts must have, given the arrays of a fit under any prefix."""
+        return []
 
     @abstractmethod
     def inputs(self, learned: Arrays, batch: Batch) -> Inputs:
@@ -71,8 +74,10 @@ class Images(Source):
     def counts(self, batch: Batch) -> Ints:
         return batch[self.pictures].counts
 
+    def columns(self, learned: Arrays) -> list[str]:
+        return ["image"]
+
     def inputs(self, learned: Arrays, batch: Batch) -> Inputs:
-        require_columns(batch.posts, ["image"])
         rows = batch[self.pictures]
         unit = rows.vectors / np.linalg.norm(rows.vectors, axis=1, keepdims=True).clip(1e-12)
         return Inputs(rows.counts, unit, rows.looks.astype(np.float32), _no_terms(unit))
@@ -90,9 +95,12 @@ class Habits(Source):
         known = np.count_nonzero(~np.isnan(rows), axis=0)
         return {"known": known > 0, "usual": np.nansum(rows, axis=0) / known.clip(1)}
 
+    def columns(self, learned: Arrays) -> list[str]:
+        known = [flags for name, flags in learned.items() if name.endswith(f"{self.prefix}known")]
+        return [column for flags in known for column in compress(NEEDS.values(), flags)]
+
     def inputs(self, learned: Arrays, batch: Batch) -> Inputs:
         """What is unknown of a post counts as usual."""
-        require_columns(batch.posts, list(compress(NEEDS.values(), learned["known"])))
         counts = self.counts(batch)
         rows = np.nan_to_num(batch[Behaviour()][counts > 0] - learned["usual"]).astype(np.float32)
         return Inputs(counts, rows[:, :0], rows[:, learned["known"]], _no_terms(rows))

@@ -1,0 +1,33 @@
+"""Text, pictures and behaviour in each combination, for both models that read them all."""
+
+import numpy as np
+from common import SEEDS, parser, print_header, print_row, unseen_third
+from sklearn.metrics import roc_auc_score
+
+import earlyrisk as er
+
+METRICS = {"AUC": "auc", "Precision": "precision", "Recall": "recall", "F1": "f1", "ERDE30": "erde30"}
+
+
+def main() -> None:
+    options = parser(__doc__, cache=True).parse_args()
+    cohort, labels = er.read(options.data / "composed-multimodal-zh").labelled()
+    result = er.evaluate(
+        cohort,
+        ["evidence", "multimodal-cnn"],
+        repeats=len(SEEDS),
+        ablate=True,
+        encoder=er.Encoder(cache=options.cache),
+    )
+    unseen = unseen_third(cohort.subjects)
+    print_header("Model and sources", *METRICS, "AUC, unseen third", "AUC less the first's")
+    for name, runs in result.repeats.items():
+        metrics, gap = result.summary.models[name].metrics, result.summary.differences.get(name)
+        finals = [run.score[run.timelines.last][unseen] for run in runs]
+        third = np.mean([roc_auc_score(labels.at_risk[unseen], scores) for scores in finals])
+        interval = "[{:+.3f}, {:+.3f}]".format(*gap.intervals["auc"]) if gap else ""
+        print_row([name, *(metrics[key] for key in METRICS.values()), third, interval])
+
+
+if __name__ == "__main__":
+    main()
