@@ -10,6 +10,7 @@ import earlyrisk as er
 from earlyrisk.detector import storage
 
 STORED = Path(__file__).parent / "stored" / "detector-format-1"
+STORED_2 = STORED.with_name("detector-format-2")
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +32,20 @@ def test_a_detector_of_format_1_still_gives_its_scores(model):
     # int8 arithmetic differs a little from one kind of processor to another.
     np.testing.assert_allclose(run.score, expected.score, atol=1e-6 if model == "tfidf" else 0.03)
     assert np.abs(run.score - expected.score).mean() < 0.01
+
+
+@pytest.mark.parametrize("folder", sorted(STORED_2.glob("*/")), ids=lambda folder: folder.name)
+def test_a_detector_of_format_2_still_gives_its_run(folder):
+    detector = er.Detector.load(folder)
+    run = detector.predict(er.read(STORED / "posts.csv"))
+    expected = er.read_run(STORED_2 / f"run-{folder.name}.csv")
+    tolerance = 0.03 if detector.model.uses_encoder else 1e-4
+    np.testing.assert_allclose(run.score, expected.score, atol=tolerance)
+    assert (run.classes, run.k.tolist()) == (expected.classes, expected.k.tolist())
+    if run.classes:
+        np.testing.assert_allclose(run.probabilities, expected.probabilities, atol=tolerance)
+    if not detector.model.uses_encoder:
+        assert run.alert.tolist() == expected.alert.tolist()
 
 
 def test_it_holds_no_text_or_ids_and_is_its_owners_alone(folder):

@@ -9,7 +9,7 @@ import earlyrisk as er
 from earlyrisk.demo import invented_cohort
 from earlyrisk.features import terms
 from earlyrisk.features.batch import Batch
-from earlyrisk.models import MODELS, Evidence, Tfidf
+from earlyrisk.models import Evidence, Tfidf
 from earlyrisk.models.calibration import calibrate, fit_calibration
 from earlyrisk.models.evidence import training
 from earlyrisk.models.evidence.descent import minimise_rows
@@ -41,7 +41,7 @@ def test_evidence_sees_an_onset_after_two_thousand_ordinary_posts(detector):
     assert run.alert_k[1] == 0
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", ["evidence", "tfidf", "mean-embedding", "ss3"])
 def test_a_blank_post_leaves_the_score_as_it_was(model, cohort, encoder):
     detector = er.Detector(model, encoder=encoder).fit(cohort)
     texts = cohort.posts["text"].to_list()[:40]
