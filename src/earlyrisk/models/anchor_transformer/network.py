@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
-from earlyrisk.models.anchor_transformer.threads import one_thread
 from earlyrisk.models.anchor_transformer.windows import Windows
+from earlyrisk.threads import one_thread
 
 Weights: TypeAlias = dict[str, Tensor]
 

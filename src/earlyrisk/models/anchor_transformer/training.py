@@ -10,8 +10,8 @@ from torch import Tensor
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.models.anchor_transformer import network
 from earlyrisk.models.anchor_transformer.network import Weights
-from earlyrisk.models.anchor_transformer.threads import one_thread
 from earlyrisk.models.anchor_transformer.windows import Windows
+from earlyrisk.threads import one_thread
 
 
 @dataclass(frozen=True)
