@@ -1,0 +1,78 @@
+"""The picture encoders, each bound to one set of weights."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from earlyrisk.errors import InputError
+from earlyrisk.features.encoder.source import locate
+
+PictureEncoder: TypeAlias = Literal["dinov2-small", "vgg16"]
+DEFAULT_PICTURE_ENCODER: PictureEncoder = "dinov2-small"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Saved detectors hold only an encoder's name, so another recipe needs another name."""
+
+    name: PictureEncoder
+    repository: str
+    revision: str
+    sha256: str
+    #: Of the square that the network sees, in pixels.
+    side: int
+    #: Of a picture's vector.
+    width: int
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(repr(self).encode()).hexdigest()
+
+    def weights(self) -> Path:
+        """Return their file, checked. The hub is asked only if it is not here yet."""
+        try:
+            path = locate(self.repository, self.revision) / "model.safetensors"
+            with path.open("rb") as file:
+                found = hashlib.file_digest(file, "sha256").hexdigest()
+        except (InputError, OSError) as error:
+            raise InputError(
+                f"The picture encoder {self.repository} is not on this machine, and could not be "
+                "downloaded. Check the network, or copy the model cache (HF_HOME) from a machine "
+                "that has it."
+            ) from error
+        if found != self.sha256:
+            raise InputError(
+                f"{path.resolve()}: these are not the weights of {self.repository}. Delete this "
+                "file, and it will be downloaded again."
+            )
+        return path
+
+
+RECIPES: dict[str, Recipe] = {
+    recipe.name: recipe
+    for recipe in (
+        Recipe(
+            "dinov2-small",
+            "facebook/dinov2-small",
+            revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+            sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+            side=168,
+            width=384,
+        ),
+        Recipe(
+            "vgg16",
+            "timm/vgg16.tv_in1k",
+            revision="b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+            sha256="57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+            side=224,
+            width=4096,
+        ),
+    )
+}
+
+
+def recipe_of(encoder: str) -> Recipe:
+    if encoder not in RECIPES:
+        raise InputError(f"There is no picture encoder {encoder!r}. Use: {', '.join(RECIPES)}.")
+    return RECIPES[encoder]

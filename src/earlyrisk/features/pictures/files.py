@@ -1,0 +1,42 @@
+"""Read a picture's file, and say why some cannot be used."""
+
+import re
+import stat
+from collections import Counter
+from collections.abc import Mapping
+from enum import StrEnum
+from pathlib import Path
+
+MAX_BYTES = 128 * 2**20
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://|data:", re.IGNORECASE)
+
+
+class Fault(StrEnum):
+    MISSING = "missing"
+    DENIED = "not open to reading"
+    NOT_A_FILE = "not a regular file"
+    TOO_LARGE = "too large"
+    DAMAGED = "damaged or in an unknown format"
+    URL = "given as a URL, which is never fetched"
+
+
+def read_file(path: str) -> bytes | Fault:
+    if _URL.match(path):
+        return Fault.URL
+    try:
+        status = Path(path).stat()
+        if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
+            return Fault.NOT_A_FILE
+        return Fault.TOO_LARGE if status.st_size > MAX_BYTES else Path(path).read_bytes()
+    except PermissionError:
+        return Fault.DENIED
+    except (OSError, ValueError):
+        return Fault.MISSING
+
+
+def describe(faults: Mapping[str, Fault]) -> str:
+    """Count the paths by cause, and give the first of each."""
+    first = {fault: path for path, fault in reversed(list(faults.items()))}
+    counts = Counter(faults.values()).most_common()
+    return "; ".join(f"{count} {fault} (first: {first[fault][:200]!r})" for fault, count in counts)

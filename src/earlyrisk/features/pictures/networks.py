@@ -1,0 +1,45 @@
+"""Load a picture encoder's network once, and run it."""
+
+import threading
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from safetensors.torch import load_file
+
+from earlyrisk.arrays import Floats
+from earlyrisk.features.pictures.dinov2 import Dinov2
+from earlyrisk.features.pictures.encoders import Recipe
+from earlyrisk.features.pictures.vgg16 import Vgg16
+from earlyrisk.threads import one_thread
+
+#: ImageNet's, which both networks were trained with.
+_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+
+_loading = threading.Lock()
+
+
+def network(recipe: Recipe) -> Callable[[ArrayLike], Floats]:
+    """Return a function from an RGB square to its vector, which many threads may call at once.
+
+    It takes one picture on one thread, so a vector hangs on neither a batch nor the core count.
+    """
+    with _loading:
+        return _load(recipe)
+
+
+@cache
+@one_thread()
+def _load(recipe: Recipe) -> Callable[[ArrayLike], Floats]:
+    weights = load_file(recipe.weights())
+    forward = Vgg16(weights) if recipe.name == "vgg16" else Dinov2(weights, recipe.side)
+
+    def run(square: ArrayLike) -> Floats:
+        pixels = (np.asarray(square, np.float32) / 255 - _MEAN) / _DEVIATION
+        with one_thread(), torch.inference_mode():
+            return np.array(forward(torch.from_numpy(pixels)).numpy())
+
+    return run
