@@ -111,6 +111,6 @@ def _encode_files(
         report(1)
         if isinstance(picture, Fault):
             return picture
-        return np.concatenate([run(np.asarray(picture)), looks(picture)], dtype=np.float32)
+        return np.concatenate([run(picture), looks(picture)], dtype=np.float32)
 
     return dict(zip(files, workers.map(encode, files.values()), strict=True))

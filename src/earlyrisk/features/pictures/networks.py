@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from PIL.Image import Image
 from safetensors.torch import load_file
 
 from earlyrisk.arrays import Floats
@@ -22,7 +22,7 @@ _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 _loading = threading.Lock()
 
 
-def network(recipe: Recipe) -> Callable[[ArrayLike], Floats]:
+def network(recipe: Recipe) -> Callable[[Image], Floats]:
     """Return a function from an RGB square to its vector, which many threads may call at once.
 
     It takes one picture on one thread, so a vector hangs on neither a batch nor the core count.
@@ -33,13 +33,16 @@ def network(recipe: Recipe) -> Callable[[ArrayLike], Floats]:
 
 @cache
 @one_thread()
-def _load(recipe: Recipe) -> Callable[[ArrayLike], Floats]:
+def _load(recipe: Recipe) -> Callable[[Image], Floats]:
     weights = load_file(recipe.weights())
     forward = Vgg16(weights) if recipe.name == "vgg16" else Dinov2(weights, recipe.side)
 
-    def run(square: ArrayLike) -> Floats:
-        pixels = (np.asarray(square, np.float32) / 255 - _MEAN) / _DEVIATION
+    def run(square: Image) -> Floats:
         with one_thread(), torch.inference_mode():
-            return np.array(forward(torch.from_numpy(pixels)).numpy())
+            return np.array(forward(normalised(square)).numpy())
 
     return run
+
+
+def normalised(square: Image) -> torch.Tensor:
+    return torch.from_numpy((np.asarray(square, np.float32) / 255 - _MEAN) / _DEVIATION)
