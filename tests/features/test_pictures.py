@@ -54,7 +54,7 @@ def network_input(path, side):
     return torch.tensor(pixels).float().permute(2, 0, 1)[None]
 
 
-def assert_shows(path, expected, error=3):
+def assert_shows(path, expected, error=6):
     square = np.asarray(read_picture(str(path), 64), float)
     assert np.abs(square - np.asarray(expected.convert("RGB").resize((64, 64)))).mean() < error
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 #: The convolutions' numbers among the weights. Each stage ends in a pooling.
 _STAGES = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))
 #: Tiles transformed at a time, few enough to stay in the processor's cache.
-_BAND = 256
+_BAND = 64
 
 
 def _both_ways(*rows: list[float]) -> Tensor:
