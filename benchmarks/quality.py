@@ -25,7 +25,9 @@ def measure(cohort: er.Cohort, encoder: er.Encoder, seed: int) -> dict[str, dict
     models = fitted_once(["evidence", "tfidf", "mean-embedding"])
 
     def evaluate(data: er.Cohort, **policy: Any) -> er.Evaluation:
-        return er.evaluate(data, models, er.Threshold(**policy), use="text", encoder=encoder, seed=seed)
+        return er.evaluate(
+            data, models, er.Threshold(**policy), use="text", encoder=encoder, seed=seed
+        )
 
     labels = np.array([cohort.labels[subject] for subject in cohort.subjects])
     shuffled = np.random.default_rng(seed).permutation(labels)

@@ -6,7 +6,13 @@ from sklearn.metrics import roc_auc_score
 
 import earlyrisk as er
 
-METRICS = {"AUC": "auc", "Precision": "precision", "Recall": "recall", "F1": "f1", "ERDE30": "erde30"}
+METRICS = {
+    "AUC": "auc",
+    "Precision": "precision",
+    "Recall": "recall",
+    "F1": "f1",
+    "ERDE30": "erde30",
+}
 
 
 def main() -> None:

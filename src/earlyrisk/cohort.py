@@ -61,7 +61,9 @@ class Cohort:
         return cls(read_post_columns(posts, context or Context()))
 
     @classmethod
-    def from_tables(cls, posts: Table, context: Context, labels: Table | None, options: LabelOptions) -> "Cohort":
+    def from_tables(
+        cls, posts: Table, context: Context, labels: Table | None, options: LabelOptions
+    ) -> "Cohort":
         cohort = cls.of_posts(posts, context)
         if labels is None and options == LabelOptions() and posts.find("label") is None:
             return cohort

@@ -105,11 +105,14 @@ def test_hours_are_read_only_where_the_zone_is_known(cohort, album):
 
 @pytest.mark.parametrize(
     ("column", "message"),
-    [("image", "pictures"), ("utc_offset_minutes", "--timezone"), ("likes", "likes"), ("text", "text")],
+    [
+        ("image", "pictures"),
+        ("utc_offset_minutes", "--timezone"),
+        ("likes", "likes"),
+        ("text", "text"),
+    ],
 )
-def test_posts_without_a_source_that_it_relies_on_are_refused(
-    column, message, detector, strangers
-):
+def test_posts_without_a_source_that_it_relies_on_are_refused(column, message, detector, strangers):
     lacking = er.Cohort.from_frame(strangers.posts.drop(column))
     with pytest.raises(er.InputError, match=f"relies on.*{message}"):
         detector.predict(lacking)

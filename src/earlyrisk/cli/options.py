@@ -114,10 +114,7 @@ class Training:
     ] = None
     encoder: Encoder = None
     cache: Cache = None
-    seed: Timezone = Annotated[
-    str | None, _option("NAME", "The writers' zone, such as Asia/Taipei, if the times give none.")
-]
-Seed = 0
+    seed: Seed = 0
 
     def models(self, names: list[str]) -> list["er.Model"]:
         from earlyrisk.models import find_model

@@ -182,7 +182,10 @@ def _from_pandas(column: Any) -> pl.Series:
     with suppress(TypeError, UnicodeError):
         if any(isinstance(one, list | tuple | np.ndarray) for one in sample):
             cells = column.to_numpy(object, na_value=None)
-            lists = [[one] if isinstance(one, str) else one if one is None else list(one) for one in cells]
+            lists = [
+                [one] if isinstance(one, str) else one if one is None else list(one)
+                for one in cells
+            ]
             return pl.Series(lists, dtype=pl.List(pl.String))
         if not any(isinstance(one, bytes | dict) for one in sample):
             typed = column.astype("Float64" if is_float else "string")

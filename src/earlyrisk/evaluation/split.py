@@ -62,7 +62,10 @@ class Split:
             return _held_out(labels, holdout, seed)[None]
 
         splits = [
-            [(np.flatnonzero(~flags), np.flatnonzero(flags)) for flags in scored(seed + (one << 32))]
+            [
+                (np.flatnonzero(~flags), np.flatnonzero(flags))
+                for flags in scored(seed + (one << 32))
+            ]
             for one in range(repeats)
         ]
         protocol = (

@@ -8,7 +8,6 @@ from dataclasses import asdict
 from itertools import combinations, product
 
 import joblib
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from earlyrisk.cohort import Cohort
@@ -76,7 +75,12 @@ def evaluate(
 
     readings = {
         name: [
-            Readings.of(run, split.scored.labels.of(run.subjects), ERISK, may_be_probability=models[name].gives_probability)
+            Readings.of(
+                run,
+                split.scored.labels.of(run.subjects),
+                ERISK,
+                may_be_probability=models[name].gives_probability,
+            )
             for run in by_repeat
         ]
         for name, by_repeat in runs.items()
@@ -152,7 +156,9 @@ def _caveats(detectors: dict[str, Detector], split: Split) -> list[str]:
     fewest, share = min(len(unseen) for _, unseen in split.folds), split.labels.at_risk.mean()
     found = [one.policy.caveat(fewest, float(share)) for one in detectors.values()]
     found += [one.chunks.caveat(split.scored.timelines) for one in detectors.values() if one.chunks]
-    if len(split.repeats[0]) > 1 and any(one.policy.ranks_within_cohort for one in detectors.values()):
+    if len(split.repeats[0]) > 1 and any(
+        one.policy.ranks_within_cohort for one in detectors.values()
+    ):
         found.insert(0, "Subjects are ranked within their fold.")
     return list(dict.fromkeys(found))
 

@@ -11,7 +11,7 @@ _OTHER_NAMES = {"image": "images", "pictures": "images", "behavior": "behaviour"
 
 
 def checked_sources(use: Sequence[str]) -> tuple[str, ...]:
-    """Return a model's setting `use` in the usual order. None at all means all that a cohort has."""
+    """Return a model's setting `use` in the usual order. Empty, it means all that there are."""
     names = {_OTHER_NAMES.get(name.lower(), name.lower()) for name in use}
     if unknown := sorted(names - set(SOURCES)):
         raise InputError(f"There is no source {examples(unknown)}. Use: {', '.join(SOURCES)}.")

@@ -38,7 +38,9 @@ def read(
     return read_cohort(path, labels, LabelOptions(target, positive, kind, levels), timezone)
 
 
-def read_cohort(path: PathLike, labels: PathLike | None, options: LabelOptions, timezone: str | None = None) -> Cohort:
+def read_cohort(
+    path: PathLike, labels: PathLike | None, options: LabelOptions, timezone: str | None = None
+) -> Cohort:
     labels = labels or (_find(Path(path), "labels") if Path(path).is_dir() else None)
     return Cohort.from_tables(
         *_posts(Path(path), timezone), read_table(Path(labels)) if labels else None, options
@@ -56,7 +58,9 @@ def read_label_file(path: PathLike, options: LabelOptions, subjects: Sequence[st
 
 def source_files(path: Path) -> list[Path]:
     """Return the files that `read` would open."""
-    found = [_find(path, stem) for stem in ("posts", "labels", "subjects")] if path.is_dir() else [path]
+    found = (
+        [_find(path, stem) for stem in ("posts", "labels", "subjects")] if path.is_dir() else [path]
+    )
     return [file for file in found if file and file.exists()]
 
 

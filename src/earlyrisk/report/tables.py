@@ -48,7 +48,13 @@ _OF_READINGS = {
     "accuracy": "Accuracy",
     "erde30": "ERDE30",
 }
-_AT_A_GLANCE = {"auc": "AUC", "precision": "Precision", "recall": "Recall", "f1": "F1", "erde30": "ERDE30"}
+_AT_A_GLANCE = {
+    "auc": "AUC",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "erde30": "ERDE30",
+}
 _ROUNDS = (1, 2, 3, 5, 10, 20, 50, 100, 500, 1000)
 
 

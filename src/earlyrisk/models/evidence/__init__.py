@@ -16,7 +16,13 @@ from earlyrisk.features.pictures import (
     Pictures,
     check_pictures,
 )
-from earlyrisk.features.sources import checked_sources, has_pictures, has_text, require_columns, settled_sources
+from earlyrisk.features.sources import (
+    checked_sources,
+    has_pictures,
+    has_text,
+    require_columns,
+    settled_sources,
+)
 from earlyrisk.models.base import Folds, Model, held_out
 from earlyrisk.models.calibrated import CalibratedModel, folds_of
 from earlyrisk.models.evidence.horizon import with_horizon
@@ -57,7 +63,7 @@ class Evidence(CalibratedModel):
         return suited
 
     def narrowed(self, learned: Arrays) -> Self:
-        """A source is in use if being at risk, or any question about classes, has weights for it."""
+        """A source stays if being at risk, or any question about classes, has weights for it."""
         used = [
             name
             for name, source in self._sources.items()

@@ -61,7 +61,9 @@ class Sentences(Source):
 
     def inputs(self, learned: Arrays, batch: Batch) -> Inputs:
         signs = closeness_to_signs(batch.embeddings, learned["anchors"], learned["theme_ends"])
-        terms = tfidf(in_vocabulary(batch.terms, learned["vocabulary"]), learned["idf"], _NORM_POWER)
+        terms = tfidf(
+            in_vocabulary(batch.terms, learned["vocabulary"]), learned["idf"], _NORM_POWER
+        )
         return Inputs(self.counts(batch), batch.embeddings, signs, terms)
 
 

@@ -15,7 +15,13 @@ from earlyrisk.timelines import Timelines
 
 
 def train_experts(
-    experts: Sequence[Expert], inputs: Inputs, timelines: Timelines, risk: Floats, training: Bools, l2: float, steps: int
+    experts: Sequence[Expert],
+    inputs: Inputs,
+    timelines: Timelines,
+    risk: Floats,
+    training: Bools,
+    l2: float,
+    steps: int,
 ) -> Arrays:
     """Return the weights, item offsets and biases, by fold and then by expert."""
     folds = len(training)
@@ -50,7 +56,9 @@ def train_experts(
 class _Loss:
     """One expert's class-balanced log loss in each fold. In training the pool forgets nothing."""
 
-    def __init__(self, expert: Expert, inputs: Inputs, timelines: Timelines, risk: Floats, training: Bools) -> None:
+    def __init__(
+        self, expert: Expert, inputs: Inputs, timelines: Timelines, risk: Floats, training: Bools
+    ) -> None:
         self._expert, self._inputs, self._timelines = expert, inputs, timelines
         self._items = timelines.running_sum(inputs.counts.astype(float))[:, None]
         # A soft label counts its subject once in each class, by their share in it.
