@@ -29,7 +29,7 @@ def with_offsets(table: Table, times: pl.Series, timezone: str | None) -> list[p
         minutes = minutes.clear(len(minutes))
     if timezone:
         of_zone = _offsets_in(times, timezone)
-        shift = pl.duration(minutes=of_zone * (is_zoneless & minutes.is_null()))
+        shift = pl.duration(minutes=pl.lit(of_zone * (is_zoneless & minutes.is_null())))
         times, minutes = pl.select(pl.lit(times) - shift).to_series(), minutes.fill_null(of_zone)
     return [times, minutes.cast(pl.Int16).alias(OFFSET)] if minutes.count() else [times]
 

@@ -81,7 +81,10 @@ class Evidence(CalibratedModel):
         return self.reads if "text" in self.sources() else frozenset()
 
     def extractors(self) -> tuple[Extractor[Any], ...]:
-        wanted = {"images": Pictures(self.picture_encoder), "behaviour": Behaviour()}
+        wanted: dict[str, Extractor[Any]] = {
+            "images": Pictures(self.picture_encoder),
+            "behaviour": Behaviour(),
+        }
         return tuple(extractor for name, extractor in wanted.items() if name in self.use)
 
     def second_opinions(self) -> tuple[Model, ...]:
