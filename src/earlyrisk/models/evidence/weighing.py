@@ -9,8 +9,8 @@ from scipy.stats import rankdata
 from earlyrisk.arrays import Bools, Floats
 from earlyrisk.errors import InputError
 
-#: In standard errors. Chance passes it one time in twenty, and then gets a small share.
-_LEAST_LEAD = 1.645
+#: In standard errors. Chance passes it about one time in thirty, and then gets a small share.
+_LEAST_LEAD = 2.0
 
 
 def lead_over_chance(signals: Floats, shares: Sequence[float], labels: Bools) -> float:
