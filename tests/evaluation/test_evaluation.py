@@ -8,7 +8,7 @@ from helpers import KeywordCount
 import earlyrisk as er
 from earlyrisk.demo import invented_cohort
 from earlyrisk.features.encoder.int8 import Int8Backend
-from earlyrisk.models import MODELS, Tfidf
+from earlyrisk.models import Tfidf
 from earlyrisk.scoring.folds import assign_folds
 
 
@@ -44,7 +44,7 @@ def test_each_distinct_sentence_is_encoded_once(cohort, monkeypatch):
         return embed(self, texts, *rest)
 
     monkeypatch.setattr(Int8Backend, "embed", spy)
-    er.evaluate(cohort, list(MODELS))
+    er.evaluate(cohort, ["evidence", "tfidf", "mean-embedding"])
     assert len(encoded) == len(set(encoded)) > 100
 
 
