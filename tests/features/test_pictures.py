@@ -73,10 +73,11 @@ def test_the_default_matches_transformers(paths):
 
     model = Dinov2Model.from_pretrained(DEFAULT.weights().parent)
     with torch.inference_mode():
-        expected = model(network_input(paths[2], DEFAULT.side)).pooler_output
+        layers = model(network_input(paths[2], 140), output_hidden_states=True).hidden_states
+        expected = model.layernorm(torch.stack(layers[-4:])[:, :, 0]).mean(0)
     vectors = encode_pictures(paths[2:3]).vectors
     assert vectors.dtype == np.float32
-    np.testing.assert_allclose(vectors, expected, atol=1e-3)
+    np.testing.assert_allclose(vectors, expected, atol=1e-4)
 
 
 def test_vgg16_matches_plain_convolutions(paths):
@@ -84,8 +85,9 @@ def test_vgg16_matches_plain_convolutions(paths):
     for number in range(31):
         if (kernel := weights.get(f"features.{number}.weight")) is not None:
             values = functional.conv2d(values, kernel, weights[f"features.{number}.bias"], 1, 1)
+        elif number in (4, 9, 16, 23, 30):
+            values = functional.max_pool2d(values, 2)
         else:
-            values = functional.max_pool2d(values, 2) if number % 7 == 2 or number == 4 else values
             values = values.relu()
     for name in ("pre_logits.fc1", "pre_logits.fc2"):
         values = (weights[f"{name}.weight"].flatten(1) @ values.ravel()) + weights[f"{name}.bias"]

@@ -5,6 +5,8 @@ from torch import Tensor
 from torch.nn import functional
 
 _PATCH, _WIDTH, _HEADS, _LAYERS = 14, 384, 6, 12
+#: The mean of the last few layers tells pleasant from unpleasant better than the last alone.
+_POOLED_LAYERS = 4
 
 
 class Dinov2:
@@ -17,13 +19,15 @@ class Dinov2:
         self._class_token = weights["embeddings.cls_token"][0] + positions[:1]
 
     def __call__(self, pixels: Tensor) -> Tensor:
-        """From (side, side, 3) to the class token."""
+        """From (side, side, 3) to the class token, normalised and averaged over layers."""
         projection = self._layer("embeddings.patch_embeddings.projection")
         patches = functional.conv2d(pixels[None].permute(0, 3, 1, 2), *projection, stride=_PATCH)
         tokens = torch.cat([self._class_token, (patches + self._positions).reshape(_WIDTH, -1).T])
+        class_tokens = []
         for number in range(_LAYERS):
             tokens = self._block(tokens, f"encoder.layer.{number}")
-        return self._norm(tokens, "layernorm")[0]
+            class_tokens.append(tokens[0])
+        return self._norm(torch.stack(class_tokens[-_POOLED_LAYERS:]), "layernorm").mean(0)
 
     def _block(self, tokens: Tensor, block: str) -> Tensor:
         normed = self._norm(tokens, f"{block}.norm1")

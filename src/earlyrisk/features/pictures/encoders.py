@@ -57,7 +57,7 @@ RECIPES: dict[str, Recipe] = {
             "facebook/dinov2-small",
             revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
             sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-            side=168,
+            side=140,
             width=384,
         ),
         Recipe(
