@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from earlyrisk.readers import read, read_run
     from earlyrisk.run import Run
     from earlyrisk.scoring.readings import score
+    from earlyrisk.selecting import select
 
 __all__ = [
     "Chunks",
@@ -36,6 +37,7 @@ __all__ = [
     "read",
     "read_run",
     "score",
+    "select",
 ]
 
 # Names are imported at first use, so that the command starts at once.
@@ -59,6 +61,7 @@ _HOMES = {
     "read": "readers",
     "read_run": "readers",
     "score": "scoring.readings",
+    "select": "selecting",
 }
 
 

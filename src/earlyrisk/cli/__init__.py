@@ -4,7 +4,10 @@ import logging
 import sys
 
 from earlyrisk.cli.commands import app
+from earlyrisk.cli.select import select
 from earlyrisk.errors import InputError
+
+app.command()(select)
 
 
 def main() -> None:

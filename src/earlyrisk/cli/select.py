@@ -1,0 +1,74 @@
+"""The command `select`."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option, echo
+
+import earlyrisk as er
+from earlyrisk.cli import options
+
+if TYPE_CHECKING:
+    from earlyrisk.selecting import Selection
+
+log = logging.getLogger(__name__)
+
+
+def _print_rules(asked: bool) -> None:
+    if asked:
+        from earlyrisk.selecting.rules import default_rules
+
+        echo(default_rules().encode(), nl=False)  # TOML is UTF-8, whatever the console uses
+        raise Exit
+
+
+def select(
+    data: Annotated[
+        Path,
+        Argument(metavar="DATA", help="A folder with posts, subjects.csv and perhaps follows.csv."),
+    ],
+    *,
+    out: Annotated[
+        Path, Option(metavar="DIR", help="A new folder for the labels and the masked posts.")
+    ],
+    rules: Annotated[
+        Path | None, Option(metavar="FILE", help="Keywords and limits in TOML, over the defaults.")
+    ] = None,
+    subjects: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of subject and bio, if not the folder's.")
+    ] = None,
+    follows: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A table of subject and follows, if not the folder's."),
+    ] = None,
+    as_json: options.Json = False,
+    print_rules: Annotated[
+        bool,
+        Option(
+            "--print-rules", callback=_print_rules, is_eager=True, help="Print the default rules."
+        ),
+    ] = False,
+) -> None:
+    """Label subjects by hashtags and bios, and mask those terms in their posts."""
+    from earlyrisk.selecting import check_unused
+
+    check_unused(out)
+    selection = er.select(data, subjects=subjects, follows=follows, rules=rules)
+    selection.write(out)
+    echo(selection.to_json() if as_json else _summary(selection))
+    log.info("Wrote %s. Keywords can mislead: check its labels.csv before training.", out)
+
+
+def _summary(selection: "Selection") -> str:
+    def line(title: str, at_risk: object, controls: object, not_applied: str | None = None) -> str:
+        note = f"  not applied: {not_applied}" if not_applied else ""
+        return f"{title:<32}{at_risk:>9}{controls:>10}{note}"
+
+    lines = [line(f"Of {len(selection.labels):,} subjects", "at risk", "controls")]
+    lines += [line(one.step, one.at_risk, one.controls, one.not_applied) for one in selection.counts]
+    titles = {"all": "Their posts", "masked": "masked", "left_blank": "left blank by that"}
+    lines.append("")
+    for key, title in titles.items():
+        lines.append(line(title, selection.posts["at_risk"][key], selection.posts["controls"][key]))
+    return "\n".join(lines)

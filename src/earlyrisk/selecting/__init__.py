@@ -1,0 +1,125 @@
+"""Label a cohort by hashtags and self-reports, and mask the terms that selected it."""
+
+import json
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from earlyrisk.cohort import Cohort
+from earlyrisk.columns.table import write_table
+from earlyrisk.errors import InputError
+from earlyrisk.files import PathLike, check_destination, draft_of
+from earlyrisk.readers import find_table, read_posts
+from earlyrisk.readers.table import read_table
+from earlyrisk.selecting.masking import masked
+from earlyrisk.selecting.profiles import read_links, read_profiles
+from earlyrisk.selecting.rules import Rules, read_rules
+from earlyrisk.selecting.steps import Count, Sieve, every_keyword, gather_facts
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection:
+    """`cohort` has the selected subjects' masked posts. `labels` has a reason for every subject.
+
+    `posts` counts, by class, all posts, those that were masked, and those that it left blank.
+    """
+
+    cohort: Cohort
+    labels: pl.DataFrame
+    counts: list[Count]
+    posts: dict[str, dict[str, int]]
+    rules: Rules
+
+    def to_json(self) -> str:
+        steps = [asdict(count) for count in self.counts]
+        summary = {"subjects": len(self.labels), "steps": steps, "posts": self.posts}
+        return json.dumps(summary | {"rules": self.rules}, indent=2)
+
+    def write(self, folder: PathLike) -> None:
+        """Write posts.parquet, labels.csv and selection.json to a new or empty folder."""
+        check_unused(Path(folder))
+        with draft_of(Path(folder)) as draft:
+            draft.mkdir()
+            with (draft / "posts.parquet").open("wb") as file:
+                self.cohort.posts.write_parquet(file)
+            write_table(draft / "labels.csv", self.labels)
+            (draft / "selection.json").write_text(self.to_json() + "\n", encoding="utf-8")
+
+    def __repr__(self) -> str:
+        last = self.counts[-1]
+        return f"Selection({last.at_risk} at risk, {last.controls} controls, of {len(self.labels)})"
+
+
+def select(
+    data: PathLike,
+    *,
+    subjects: PathLike | None = None,
+    follows: PathLike | None = None,
+    rules: PathLike | Mapping[str, Any] | None = None,
+) -> Selection:
+    """Select subjects at risk and controls from a folder of posts, subjects and perhaps follows.
+
+    `subjects` and `follows` name other tables. `rules` is a TOML file, or a mapping of the same
+    shape, that is laid over the defaults.
+    """
+    settled = read_rules(rules)
+    posts = read_posts(data).posts
+    subjects, follows = subjects or _beside(data, "subjects"), follows or _beside(data, "follows")
+    if subjects is None:
+        raise InputError(
+            f"{data}: there is no table of subjects, and those at risk are known by their bios. "
+            "Put a subjects.csv (subject, bio) in the folder, or name a file with --subjects."
+        )
+    profiles = read_profiles(read_table(Path(subjects)), posts["subject"].unique(maintain_order=True))
+    facts = gather_facts(posts, profiles, settled).sort("subject")
+    links = read_links(read_table(Path(follows)), facts["subject"]) if follows else None
+    sieve = Sieve(facts, links, settled)
+    _check_counts(data, sieve.counts)
+
+    chosen = sieve.labels.drop_nulls("label").select("subject", "label")
+    posts = posts.join(chosen, "subject", maintain_order="left")
+    texts = masked(posts["text"], every_keyword(settled))
+    cohort = Cohort.from_frame(posts.drop("label").with_columns(text=texts), chosen)
+    return Selection(cohort, sieve.labels, sieve.counts, _count_posts(posts, texts), settled)
+
+
+def check_unused(folder: Path) -> None:
+    """Refuse a folder with anything in it, which may be the input or labels checked by hand."""
+    check_destination(folder, folder=True)
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(
+            f"{folder} holds files, which a selection never replaces. Name a new or empty folder."
+        )
+
+
+def _beside(data: PathLike, stem: str) -> Path | None:
+    return find_table(Path(data), stem) if Path(data).is_dir() else None
+
+
+def _check_counts(data: PathLike, counts: list[Count]) -> None:
+    last = counts[-1]
+    if not last.at_risk + last.controls:
+        fatal = next(count for count in counts if not count.at_risk + count.controls)
+        raise InputError(
+            f"{data}: no subject is left after the step {fatal.step!r}. Give keywords or limits "
+            "that suit this data with --rules; --print-rules shows the defaults."
+        )
+    if not last.at_risk or not last.controls:
+        log.warning("All the selected subjects are of one class, so no model can be trained.")
+
+
+def _count_posts(posts: pl.DataFrame, texts: pl.Series) -> dict[str, dict[str, int]]:
+    changed = posts["text"] != texts
+    tallies = pl.DataFrame({"masked": changed, "left_blank": changed & (texts == "")})
+    return {
+        name: tallies.filter(posts["label"] == label)
+        .select(pl.len().alias("all"), pl.all().sum())
+        .row(0, named=True)
+        for name, label in (("at_risk", 1), ("controls", 0))
+    }

@@ -1,0 +1,89 @@
+"""Find keywords in text, regardless of case, accents and width.
+
+Text is cut in units: words, Chinese characters and signs. Folded and put one on a line, they can
+be searched for plain strings, in which a line's end is a word's.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+#: Unicode's noncharacters. One starts each text; the other stands where a keyword was.
+START, GAP = "\ufffe", "\uffff"
+LETTER = r"[\p{Alphabetic}\p{N}--[\p{Han}\p{M}]]"
+IN_HASHTAG = r"\p{Alphabetic}\p{N}\p{Han}\p{M}\p{Cf}\p{Pc}"
+_BETWEEN = r"\s\p{M}\p{Cf}\p{Pc}\-‐‑－"
+_UNIT = rf"{LETTER}[{LETTER}\p{{M}}\p{{Cf}}]*|[^{_BETWEEN}]\p{{M}}*"
+
+
+class Keywords:
+    """Words and phrases, each perhaps with a * at either end for any further letters."""
+
+    def __init__(self, keywords: Iterable[str]) -> None:
+        keywords = list(keywords)
+        cores = pl.Series([keyword.strip("*") for keyword in keywords])
+        # A phrase counts when it is written as one word too, as in a hashtag.
+        forms = pl.concat([_lines(cores), _lines(cores.str.replace_all(f"[{_BETWEEN}]", ""))])
+        self._forms = list(zip(keywords * 2, forms, strict=True))
+        self._clues = sorted({max(form.split("\n"), key=len) for form in forms})
+
+    def may_be_in(self, texts: pl.Series) -> pl.Series:
+        """A quick test that misses nothing."""
+        return _folded(texts).str.contains_any(self._clues)
+
+    def first_in(self, texts: pl.Series) -> pl.Series:
+        """Return a keyword that each text holds, or null."""
+        return _first("\n" + _lines(texts) + "\n", self._patterns("\n"))
+
+    def first_hashtag_in(self, texts: pl.Series) -> pl.Series:
+        """Return a keyword that is a whole hashtag of each text, or null."""
+        tags = texts.str.extract_all(f"[#＃][{IN_HASHTAG}]+").list.join("") + "#"
+        lines = "\n" + _lines(tags) + "\n"
+        return _first(lines, self._patterns("\n#\n"))
+
+    def with_gaps(self, texts: pl.Series) -> pl.Series:
+        """Put GAP in place of each unit that a keyword touches."""
+        texts = texts.str.replace_all(f"[{START}{GAP}]", "\ufffd")
+        whole, patterns = (START + texts).str.join(), list(self._patterns("\n"))
+        lines = _lines(whole) + "\n"
+        ends = np.flatnonzero(np.frombuffer(lines.cast(pl.Binary).item(), np.uint8) == ord("\n"))
+        starts = lines.str.find_many(patterns, overlapping=True).item().to_numpy()
+        sizes = lines.str.extract_many(patterns, overlapping=True).item().str.len_bytes().to_numpy()
+        opened = np.bincount(ends.searchsorted(starts, "right"), minlength=len(ends) + 1)
+        closed = np.bincount(ends.searchsorted(starts + sizes - 1) + 1, minlength=len(ends) + 1)
+        touched = np.flatnonzero((opened - closed).cumsum())
+
+        pieces = whole.str.extract_all(f"(?:{_UNIT})[{_BETWEEN}]*").item()
+        pieces = pieces.scatter(touched, pieces[touched].str.replace(_UNIT, GAP))
+        marked: pl.Series = pieces.str.join().str.split(START).item()
+        return marked[1:]
+
+    def _patterns(self, edge: str) -> dict[str, str]:
+        """Return the strings to search for, each with its keyword."""
+        return {
+            edge * (keyword[0] != "*") + form + edge * (keyword[-1] != "*"): keyword
+            for keyword, form in self._forms
+        }
+
+
+def are_blank(keywords: list[str]) -> pl.Series:
+    """Tell which keywords have nothing to search for."""
+    cores = pl.Series([keyword.strip("*") for keyword in keywords], dtype=pl.String)
+    return _lines(cores).str.contains(rf"^\s*$|[{START}{GAP}]")
+
+
+def _first(lines: pl.Series, patterns: dict[str, str]) -> pl.Series:
+    found = lines.str.extract_many(list(patterns)).list.first()
+    return found.replace_strict(patterns, default=None, return_dtype=pl.String)
+
+
+def _lines(texts: pl.Series) -> pl.Series:
+    return _folded(texts.str.extract_all(_UNIT).list.join("\n"))
+
+
+def _folded(texts: pl.Series) -> pl.Series:
+    others = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
+    plain = texts[others].str.normalize("NFKD").str.replace_all(r"[\p{M}\p{Cf}]", "")
+    plain = plain.str.to_lowercase().str.replace_many({"’": "'", "ß": "ss", "ς": "σ"})
+    return texts.str.to_lowercase().scatter(others, plain)
