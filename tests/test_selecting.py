@@ -120,7 +120,10 @@ def test_the_folder_gives_the_same_cohort_but_for_the_masking(data, tmp_path):
     posts = pl.read_ndjson(data / "posts.jsonl")
     times = [f"{datetime(2024, 3, 1) - timedelta(hours=n)}+08:00" for n in range(len(posts))]
     posts = posts.with_columns(time=pl.Series(times), kind=pl.lit("post"))
+    posts = posts.with_columns(image=pl.lit("a.jpg|b.png"), likes=1000, comments=2)
     posts.write_ndjson(data / "posts.jsonl")
+    profiles = pl.read_csv(data / "subjects.csv").with_columns(followers=12, following=3)
+    profiles.write_csv(data / "subjects.csv")
     selection = er.select(data, rules=FEW)
     selection.write(tmp_path / "out")
 
@@ -132,6 +135,8 @@ def test_the_folder_gives_the_same_cohort_but_for_the_masking(data, tmp_path):
     assert cohort.posts.filter(subject="glad")["text"].to_list() == [' "two"\r\n lines  ', "sun"]
     assert dict(cohort.labels) == dict(selection.cohort.labels)
     assert cohort.labels["@both"]
+    assert cohort.posts.select("likes", "followers", "utc_offset_minutes").row(0) == (1000, 12, 480)
+    assert cohort.posts["image"][0][1] == str(data.resolve() / "b.png")
     assert "\n'@both,1," in (tmp_path / "out" / "labels.csv").read_text("utf-8")
     if os.name == "posix":
         assert {file.stat().st_mode & 0o777 for file in (tmp_path / "out").iterdir()} == {0o600}

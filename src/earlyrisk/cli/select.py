@@ -66,7 +66,9 @@ def _summary(selection: "Selection") -> str:
         return f"{title:<32}{at_risk:>9}{controls:>10}{note}"
 
     lines = [line(f"Of {len(selection.labels):,} subjects", "at risk", "controls")]
-    lines += [line(one.step, one.at_risk, one.controls, one.not_applied) for one in selection.counts]
+    lines += [
+        line(one.step, one.at_risk, one.controls, one.not_applied) for one in selection.counts
+    ]
     titles = {"all": "Their posts", "masked": "masked", "left_blank": "left blank by that"}
     lines.append("")
     for key, title in titles.items():

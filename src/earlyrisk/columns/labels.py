@@ -10,7 +10,7 @@ import polars as pl
 from earlyrisk.arrays import Floats
 from earlyrisk.columns.classes import read_classes, target_of
 from earlyrisk.columns.label_options import LabelOptions, Names, names_in
-from earlyrisk.columns.table import BLANKS, Table, as_flags, as_numbers
+from earlyrisk.columns.table import BLANKS, Table, as_flags, as_numbers, unguarded
 from earlyrisk.errors import InputError, examples
 from earlyrisk.targets import Labels, Target
 
@@ -27,7 +27,9 @@ def read_labels(table: Table, options: LabelOptions, subjects: Collection[str]) 
     if np.isnan(shares).all():
         raise InputError(f"{table.source}: the column {columns[0]!r} is blank. Fill in the labels.")
     table, shares = _a_row_a_subject(table, shares)
-    found = table.subjects().to_list()
+    # earlyrisk writes an id such as @name behind an apostrophe.
+    spellings, known = (table.subjects(), unguarded(table.subjects())), set(subjects)
+    found = max((ids.to_list() for ids in spellings), key=lambda ids: len(known.intersection(ids)))
     check_match(table.source, found, subjects)
     if len(columns) == 1 and not options.names_classes:
         return Labels(found, shares, Target(soft=bool((shares % 1).any())))

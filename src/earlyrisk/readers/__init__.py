@@ -50,6 +50,16 @@ def read_posts(path: PathLike, timezone: str | None = None) -> Cohort:
     return Cohort.of_posts(*_posts(Path(path), timezone))
 
 
+def read_with_subjects(path: PathLike, subjects: Table) -> Cohort:
+    """Read posts alone, with this table of subjects in place of the folder's."""
+    return Cohort.of_posts(*_posts(Path(path), None, subjects))
+
+
+def table_in(path: PathLike, stem: str) -> Path | None:
+    """Return the table of this name, if the path is a folder that holds one."""
+    return _find(Path(path), stem) if Path(path).is_dir() else None
+
+
 def read_label_file(path: PathLike, options: LabelOptions, subjects: Sequence[str]) -> Labels:
     return read_labels(read_table(Path(path)), options, subjects)
 
@@ -65,7 +75,9 @@ def read_run(path: PathLike) -> Run:
     return Run.from_table(read_table(Path(path)))
 
 
-def _posts(path: Path, timezone: str | None) -> tuple[Table, Context]:
+def _posts(
+    path: Path, timezone: str | None, subjects: Table | None = None
+) -> tuple[Table, Context]:
     file = _find(path, "posts") if path.is_dir() else path
     if file is None:
         raise InputError(
@@ -75,7 +87,8 @@ def _posts(path: Path, timezone: str | None) -> tuple[Table, Context]:
     posts = read_table(file)
     if posts.find("image") is None:
         _count_blanks(file, posts)
-    return posts, Context(file.parent, timezone, _subjects(path) if path.is_dir() else None)
+    subjects = subjects or (_subjects(path) if path.is_dir() else None)
+    return posts, Context(file.parent, timezone, subjects)
 
 
 def _subjects(folder: Path) -> Table | None:

@@ -10,10 +10,12 @@ from typing import Any
 import polars as pl
 
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.table import write_table
+from earlyrisk.columns.label_options import LabelOptions
+from earlyrisk.columns.labels import read_labels
+from earlyrisk.columns.table import Table, write_table
 from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike, check_destination, draft_of
-from earlyrisk.readers import find_table, read_posts
+from earlyrisk.readers import read_with_subjects, table_in
 from earlyrisk.readers.table import read_table
 from earlyrisk.selecting.masking import masked
 from earlyrisk.selecting.profiles import read_links, read_profiles
@@ -69,14 +71,17 @@ def select(
     shape, that is laid over the defaults.
     """
     settled = read_rules(rules)
-    posts = read_posts(data).posts
-    subjects, follows = subjects or _beside(data, "subjects"), follows or _beside(data, "follows")
+    if not Path(data).exists():
+        raise InputError(f"{data}: there is no such folder. Check the path.")
+    subjects, follows = subjects or table_in(data, "subjects"), follows or table_in(data, "follows")
     if subjects is None:
         raise InputError(
             f"{data}: there is no table of subjects, and those at risk are known by their bios. "
             "Put a subjects.csv (subject, bio) in the folder, or name a file with --subjects."
         )
-    profiles = read_profiles(read_table(Path(subjects)), posts["subject"].unique(maintain_order=True))
+    table = read_table(Path(subjects))
+    posts = read_with_subjects(data, table).posts
+    profiles = read_profiles(table, posts["subject"].unique(maintain_order=True))
     facts = gather_facts(posts, profiles, settled).sort("subject")
     links = read_links(read_table(Path(follows)), facts["subject"]) if follows else None
     sieve = Sieve(facts, links, settled)
@@ -85,7 +90,8 @@ def select(
     chosen = sieve.labels.drop_nulls("label").select("subject", "label")
     posts = posts.join(chosen, "subject", maintain_order="left")
     texts = masked(posts["text"], every_keyword(settled))
-    cohort = Cohort.from_frame(posts.drop("label").with_columns(text=texts), chosen)
+    labels = read_labels(Table.of(chosen, "labels"), LabelOptions(), chosen["subject"].to_list())
+    cohort = Cohort(posts.drop("label").with_columns(text=texts), labels)
     return Selection(cohort, sieve.labels, sieve.counts, _count_posts(posts, texts), settled)
 
 
@@ -96,10 +102,6 @@ def check_unused(folder: Path) -> None:
         raise InputError(
             f"{folder} holds files, which a selection never replaces. Name a new or empty folder."
         )
-
-
-def _beside(data: PathLike, stem: str) -> Path | None:
-    return find_table(Path(data), stem) if Path(data).is_dir() else None
 
 
 def _check_counts(data: PathLike, counts: list[Count]) -> None:

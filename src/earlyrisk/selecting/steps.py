@@ -10,9 +10,7 @@ from earlyrisk.selecting.rules import KEYWORD_LISTS, Rules
 
 log = logging.getLogger(__name__)
 
-_LINK = (
-    r"(?i-u)https?://|\bwww\.[a-z0-9-]+\.[a-z]|[a-z0-9]\.(?:com|net|org|be|cn|co|ee|es|gl|ly|me|tw)/"
-)
+_LINK = r"(?i-u)https?://|\bwww\.[a-z0-9-]+\.[a-z]|[a-z0-9]\.(?:com|net|org|be|cn|co|ee|es|gl|ly|me|tw)/"
 _AT_RISK, _CONTROL = pl.col("label") == 1, pl.col("label") == 0
 
 
@@ -116,7 +114,9 @@ class Sieve:
             unknown = pl.col("label").is_not_null() & pl.col(kind).is_null()
             self._note(unknown, pl.lit(f"not known if {kind}"))
             if count := len(self._subjects.filter(unknown)):
-                log.warning("%d subject(s) pass, though it is not known if they are %s.", count, kind)
+                log.warning(
+                    "%d subject(s) pass, though it is not known if they are %s.", count, kind
+                )
 
     def _admit(self, who: pl.Expr, label: pl.Expr, reason: pl.Expr) -> None:
         self._subjects = self._subjects.with_columns(
