@@ -145,6 +145,14 @@ def test_the_folder_gives_the_same_cohort_but_for_the_masking(data, tmp_path):
             selection.write(folder)
 
 
+def test_local_times_keep_their_hour(data, tmp_path):
+    posts = pl.read_ndjson(data / "posts.jsonl").with_columns(time=pl.lit("2024-03-01 23:00"))
+    posts.write_ndjson(data / "posts.jsonl")
+    er.select(data, rules=FEW, timezone="Asia/Taipei").write(tmp_path / "out")
+    written = er.read(tmp_path / "out").posts
+    assert (written["time"][0].hour, written["utc_offset_minutes"][0]) == (15, 480)
+
+
 @pytest.mark.parametrize(
     ("keyword", "found", "missed"),
     [
@@ -161,6 +169,7 @@ def test_the_folder_gives_the_same_cohort_but_for_the_masking(data, tmp_path):
 def test_matching(keyword, found, missed):
     keywords, texts = Keywords([keyword]), pl.Series(found + missed)
     assert keywords.first_in(texts).to_list() == [keyword] * len(found) + [None] * len(missed)
+    assert keywords.may_be_in(pl.Series(found)).all()
     assert (masked(texts, keywords) != texts).arg_true().to_list() == list(range(len(found)))
 
 
@@ -202,12 +211,13 @@ def test_a_masked_post_is_the_post_written_without_the_terms(posts):
     assert masked(texts, DEFAULTS).to_list() == without
 
 
-@given(st.lists(st.sampled_from([*TERMS, *"#\n-_自殺\u0301\uffff\ufffe"]) | st.text(max_size=3)))
+@given(st.lists(st.sampled_from([*TERMS, *"a #@\n-_.'´自殺²ﾞ\u0301\u200b\uffff\ufffe"])))
 def test_nothing_that_selects_survives_masking(pieces):
     text = pl.Series(["".join(pieces)])
     after = masked(text, DEFAULTS)
     assert DEFAULTS.first_in(after).item() is DEFAULTS.first_hashtag_in(after).item() is None
     assert after.equals(text) == (DEFAULTS.first_in(text).item() is None)
+    assert after.equals(text) or DEFAULTS.may_be_in(text).item()
 
 
 def test_a_model_cannot_learn_the_selection(tmp_path):

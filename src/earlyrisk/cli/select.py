@@ -42,6 +42,7 @@ def select(
         Path | None,
         Option(metavar="FILE", help="A table of subject and follows, if not the folder's."),
     ] = None,
+    timezone: options.Timezone = None,
     as_json: options.Json = False,
     print_rules: Annotated[
         bool,
@@ -54,7 +55,7 @@ def select(
     from earlyrisk.selecting import check_unused
 
     check_unused(out)
-    selection = er.select(data, subjects=subjects, follows=follows, rules=rules)
+    selection = er.select(data, subjects=subjects, follows=follows, rules=rules, timezone=timezone)
     selection.write(out)
     echo(selection.to_json() if as_json else _summary(selection))
     log.info("Wrote %s. Keywords can mislead: check its labels.csv before training.", out)

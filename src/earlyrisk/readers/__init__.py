@@ -50,9 +50,9 @@ def read_posts(path: PathLike, timezone: str | None = None) -> Cohort:
     return Cohort.of_posts(*_posts(Path(path), timezone))
 
 
-def read_with_subjects(path: PathLike, subjects: Table) -> Cohort:
+def read_with_subjects(path: PathLike, subjects: Table, timezone: str | None) -> Cohort:
     """Read posts alone, with this table of subjects in place of the folder's."""
-    return Cohort.of_posts(*_posts(Path(path), None, subjects))
+    return Cohort.of_posts(*_posts(Path(path), timezone, subjects))
 
 
 def table_in(path: PathLike, stem: str) -> Path | None:

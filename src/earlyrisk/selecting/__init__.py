@@ -64,11 +64,12 @@ def select(
     subjects: PathLike | None = None,
     follows: PathLike | None = None,
     rules: PathLike | Mapping[str, Any] | None = None,
+    timezone: str | None = None,
 ) -> Selection:
     """Select subjects at risk and controls from a folder of posts, subjects and perhaps follows.
 
     `subjects` and `follows` name other tables. `rules` is a TOML file, or a mapping of the same
-    shape, that is laid over the defaults.
+    shape, that is laid over the defaults. `timezone` is that of `earlyrisk.read`.
     """
     settled = read_rules(rules)
     if not Path(data).exists():
@@ -80,8 +81,10 @@ def select(
             "Put a subjects.csv (subject, bio) in the folder, or name a file with --subjects."
         )
     table = read_table(Path(subjects))
-    posts = read_with_subjects(data, table).posts
+    posts = read_with_subjects(data, table, timezone).posts
     profiles = read_profiles(table, posts["subject"].unique(maintain_order=True))
+    keywords = every_keyword(settled)
+    posts = posts.with_columns(suspect=keywords.may_be_in(posts["text"]))
     facts = gather_facts(posts, profiles, settled).sort("subject")
     links = read_links(read_table(Path(follows)), facts["subject"]) if follows else None
     sieve = Sieve(facts, links, settled)
@@ -89,9 +92,10 @@ def select(
 
     chosen = sieve.labels.drop_nulls("label").select("subject", "label")
     posts = posts.join(chosen, "subject", maintain_order="left")
-    texts = masked(posts["text"], every_keyword(settled))
+    rows = posts["suspect"].arg_true()
+    texts = posts["text"].clone().scatter(rows, masked(posts["text"][rows], keywords))
     labels = read_labels(Table.of(chosen, "labels"), LabelOptions(), chosen["subject"].to_list())
-    cohort = Cohort(posts.drop("label").with_columns(text=texts), labels)
+    cohort = Cohort(posts.drop("label", "suspect").with_columns(text=texts), labels)
     return Selection(cohort, sieve.labels, sieve.counts, _count_posts(posts, texts), settled)
 
 

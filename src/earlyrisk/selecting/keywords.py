@@ -26,11 +26,11 @@ class Keywords:
         # A phrase counts when it is written as one word too, as in a hashtag.
         forms = pl.concat([_lines(cores), _lines(cores.str.replace_all(f"[{_BETWEEN}]", ""))])
         self._forms = list(zip(keywords * 2, forms, strict=True))
-        self._clues = sorted({max(form.split("\n"), key=len) for form in forms})
+        self._squeezed = _squeezed(cores).to_list()
 
     def may_be_in(self, texts: pl.Series) -> pl.Series:
-        """A quick test that misses nothing."""
-        return _folded(texts).str.contains_any(self._clues)
+        """A quick test that misses nothing, as it ignores where words end."""
+        return _squeezed(texts).str.contains_any(self._squeezed)
 
     def first_in(self, texts: pl.Series) -> pl.Series:
         """Return a keyword that each text holds, or null."""
@@ -47,11 +47,12 @@ class Keywords:
         texts = texts.str.replace_all(f"[{START}{GAP}]", "\ufffd")
         whole, patterns = (START + texts).str.join(), list(self._patterns("\n"))
         lines = _lines(whole) + "\n"
-        ends = np.flatnonzero(np.frombuffer(lines.cast(pl.Binary).item(), np.uint8) == ord("\n"))
+        ends = lines.str.find_many(["\n"]).item().to_numpy()
         starts = lines.str.find_many(patterns, overlapping=True).item().to_numpy()
-        sizes = lines.str.extract_many(patterns, overlapping=True).item().str.len_bytes().to_numpy()
-        opened = np.bincount(ends.searchsorted(starts, "right"), minlength=len(ends) + 1)
-        closed = np.bincount(ends.searchsorted(starts + sizes - 1) + 1, minlength=len(ends) + 1)
+        found = lines.str.extract_many(patterns, overlapping=True).item()
+        first = ends.searchsorted(starts, "right")
+        after = first + found.str.count_matches("[^\n]+").to_numpy()
+        opened, closed = (np.bincount(units, minlength=len(ends) + 1) for units in (first, after))
         touched = np.flatnonzero((opened - closed).cumsum())
 
         pieces = whole.str.extract_all(f"(?:{_UNIT})[{_BETWEEN}]*").item()
@@ -80,6 +81,12 @@ def _first(lines: pl.Series, patterns: dict[str, str]) -> pl.Series:
 
 def _lines(texts: pl.Series) -> pl.Series:
     return _folded(texts.str.extract_all(_UNIT).list.join("\n"))
+
+
+def _squeezed(texts: pl.Series) -> pl.Series:
+    # Spaces are the most by far, and go faster without a regular expression.
+    unspaced = texts.str.replace_all(" ", "", literal=True)
+    return _folded(unspaced).str.replace_all(f"[{_BETWEEN}]+", "")
 
 
 def _folded(texts: pl.Series) -> pl.Series:

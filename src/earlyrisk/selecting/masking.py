@@ -15,9 +15,7 @@ _OPEN, _CLOSE = r'(\[{"“«「『（【《¿¡', r')\]}"”»」』）】》'
 _STOP, _PAUSE, _DIVIDER = ".!?…。！？", ",;:，、；：", r"/|&+·•–—\-"
 _SPACE = r"[^\S\r\n]*"
 _BREAK = f"(?:[{_PAUSE}]|{_SPACE}[{_DIVIDER}])"
-_ENCLOSED = "|".join(
-    f"{pl.escape_regex(left)}{GAP}[{_STOP}]*{pl.escape_regex(right)}" for left, right in _PAIRS
-)
+_ENCLOSED = "|".join(f"{GAP}[{_STOP}]*".join(map(pl.escape_regex, pair)) for pair in _PAIRS)
 _NEIGHBOURS = rf"{GAP}(?:[\s_{_PAUSE}{_DIVIDER}]*{GAP})+"
 
 #: Patterns and their replacements, in order.
@@ -48,7 +46,6 @@ def masked(texts: pl.Series, keywords: Keywords) -> pl.Series:
     texts = texts.clone()
     rows = pl.int_range(len(texts), dtype=pl.UInt32, eager=True)
     while True:  # closing a gap may bring the halves of another keyword together
-        rows = rows.filter(keywords.may_be_in(texts[rows]))
         rows = rows.filter(keywords.first_in(texts[rows]).is_not_null())
         if rows.is_empty():
             return texts
@@ -57,3 +54,4 @@ def masked(texts: pl.Series, keywords: Keywords) -> pl.Series:
         for pattern, replacement in _REPAIRS:
             marked = marked.str.replace_all(pattern, replacement)
         texts.scatter(rows, marked)
+        rows = rows.filter(keywords.may_be_in(marked))

@@ -51,7 +51,7 @@ def _load(path: Path) -> dict[str, Any]:
 
 
 def _dotted(tables: Mapping[str, Any]) -> Rules:
-    rules = {}
+    rules: Rules = {}
     for name, table in tables.items():
         is_table = isinstance(table, Mapping)
         rules |= {f"{name}.{key}": one for key, one in table.items()} if is_table else {name: table}

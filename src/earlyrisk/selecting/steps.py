@@ -29,9 +29,12 @@ def every_keyword(rules: Rules) -> Keywords:
 
 
 def gather_facts(posts: pl.DataFrame, profiles: pl.DataFrame, rules: Rules) -> pl.DataFrame:
-    """Return a row for each subject, with all that the steps ask about."""
+    """Return a row for each subject, with all that the steps ask about.
+
+    Keywords are looked for only in the posts that the column `suspect` marks.
+    """
     risk_words = Keywords([*rules["controls.risk_words"], *rules["at_risk.bio"]])
-    suspects = posts.select("subject", "text").filter(every_keyword(rules).may_be_in(posts["text"]))
+    suspects = posts.select("subject", "text", "suspect").filter("suspect")
     texts, bios = suspects["text"], profiles["bio"]
     found = suspects.select(
         "subject",
