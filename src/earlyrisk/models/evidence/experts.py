@@ -57,9 +57,9 @@ WORDS = Expert(reads_meaning=False, l2=0.5, term_focus=1, prefix_share=0.5, shar
 OF_TEXT = (PEAKS, EPISODES, TONE, WORDS)
 
 #: Finds a few telling pictures among ordinary ones.
-SIGHTS = Expert(cap=30, l2=0.5, sign_spread=0.15, share=0.5)
+SIGHTS = Expert(cap=30, l2=0.2, share=0.5)
 #: Follows what a subject's pictures mostly look like.
-OUTLOOK = Expert(l2=2, sign_spread=0.15, prefix_share=0.5, share=0.5)
+OUTLOOK = Expert(l2=0.7, share=0.5)
 OF_IMAGES = (SIGHTS, OUTLOOK)
 
 #: Follows when a subject posts, and how much response they get.

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
+from sklearn.utils.extmath import randomized_svd
 
 from earlyrisk.arrays import Arrays, Floats, Ints
 from earlyrisk.features.anchors import THEME_ENDS, closeness_to_signs
@@ -20,6 +21,8 @@ from earlyrisk.models.evidence.inputs import Inputs
 
 #: Terms are divided by this power of the sentence's length, so a long one dilutes them less.
 _NORM_POWER = 0.5
+#: Pictures are seen along this many principal axes for each root of their number.
+_AXES_BY_ROOT = 1.5
 
 
 class Source(ABC):
@@ -76,12 +79,22 @@ class Images(Source):
     def counts(self, batch: Batch) -> Ints:
         return batch[self.pictures].counts
 
+    def learn(self, batch: Batch) -> Arrays:
+        """Weak labels can weigh only a few directions, so keep the main ones: more, given more."""
+        vectors = _unit(batch[self.pictures].vectors)
+        centre = vectors.mean(axis=0)
+        count = min(*vectors.shape, round(_AXES_BY_ROOT * len(vectors) ** 0.5))
+        return {
+            "centre": centre,
+            "axes": randomized_svd(vectors - centre, count, random_state=0)[2],
+        }
+
     def columns(self, learned: Arrays) -> list[str]:
         return ["image"]
 
     def inputs(self, learned: Arrays, batch: Batch) -> Inputs:
         rows = batch[self.pictures]
-        unit = rows.vectors / np.linalg.norm(rows.vectors, axis=1, keepdims=True).clip(1e-12)
+        unit = _unit((_unit(rows.vectors) - learned["centre"]) @ learned["axes"].T)
         return Inputs(rows.counts, unit, rows.looks.astype(np.float32), _no_terms(unit))
 
 
@@ -106,6 +119,11 @@ class Habits(Source):
         counts = self.counts(batch)
         rows = np.nan_to_num(batch[Behaviour()][counts > 0] - learned["usual"]).astype(np.float32)
         return Inputs(counts, rows[:, :0], rows[:, learned["known"]], _no_terms(rows))
+
+
+def _unit(rows: Floats) -> Floats:
+    unit: Floats = rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-4)
+    return unit
 
 
 def _no_terms(rows: Floats) -> csr_array:
