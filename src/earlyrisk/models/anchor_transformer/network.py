@@ -3,18 +3,15 @@
 Windows lie end to end, so no work is spent on padding.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
-from earlyrisk.models.anchor_transformer.threads import one_thread
 from earlyrisk.models.anchor_transformer.windows import Windows
-
-Weights: TypeAlias = dict[str, Tensor]
+from earlyrisk.models.neural import Weights, dense, new_dense, tensors
+from earlyrisk.threads import one_thread
 
 #: Windows that pass through the layer at a time in replay: few enough to stay in the CPU's cache.
 _AT_ONCE = 16
@@ -23,11 +20,11 @@ _AT_ONCE = 16
 def new_layer(width: int, feed_forward: int, random: np.random.Generator) -> Arrays:
     """Start as `torch.nn.TransformerEncoderLayer` does, but for zero biases."""
     return {
-        **_new_dense("layer.project", width, 3 * width, random, gain=1.5**0.5),  # Xavier's
-        **_new_dense("layer.mix", width, width, random),
+        **new_dense("layer.project", width, 3 * width, random, gain=1.5**0.5),  # Xavier's
+        **new_dense("layer.mix", width, width, random),
         **_new_norm("layer.first_norm", width),
-        **_new_dense("layer.widen", width, feed_forward, random),
-        **_new_dense("layer.narrow", feed_forward, width, random),
+        **new_dense("layer.widen", width, feed_forward, random),
+        **new_dense("layer.narrow", feed_forward, width, random),
         **_new_norm("layer.second_norm", width),
     }
 
@@ -35,25 +32,14 @@ def new_layer(width: int, feed_forward: int, random: np.random.Generator) -> Arr
 def new_mlp(name: str, sizes: tuple[int, int, int], random: np.random.Generator) -> Arrays:
     inputs, hidden, outputs = sizes
     return {
-        **_new_dense(f"{name}.hidden", inputs, hidden, random),
+        **new_dense(f"{name}.hidden", inputs, hidden, random),
         **_new_norm(f"{name}.norm", hidden),
-        **_new_dense(f"{name}.output", hidden, outputs, random),
+        **new_dense(f"{name}.output", hidden, outputs, random),
     }
-
-
-def _new_dense(
-    name: str, inputs: int, outputs: int, random: np.random.Generator, gain: float = 1.0
-) -> Arrays:
-    weight = random.uniform(-gain, gain, (inputs, outputs)) / inputs**0.5
-    return {f"{name}.weight": weight, f"{name}.bias": np.zeros(outputs)}
 
 
 def _new_norm(name: str, width: int) -> Arrays:
     return {f"{name}.weight": np.ones(width), f"{name}.bias": np.zeros(width)}
-
-
-def dense(weights: Weights, name: str, rows: Tensor) -> Tensor:
-    return torch.addmm(weights[f"{name}.bias"], rows, weights[f"{name}.weight"])
 
 
 def _norm(weights: Weights, name: str, rows: Tensor) -> Tensor:
@@ -96,15 +82,6 @@ def log_shares(logits: Tensor, sides: Bools) -> Tensor:
     """Return each class's log probability among the classes on its own side."""
     apart = logits.new_tensor(np.where(sides[:, None] == sides, 0, -np.inf))
     return logits - (logits[:, None] + apart).logsumexp(2)
-
-
-def tensors(arrays: Arrays, name: str, device: str = "cpu") -> Weights:
-    """Copy the arrays of one part of the network, or of all for an empty name."""
-    return {
-        key: torch.tensor(array, dtype=torch.float32, device=device)
-        for key, array in arrays.items()
-        if key.startswith(name)
-    }
 
 
 @one_thread()

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.models.anchor_transformer import network
-from earlyrisk.models.anchor_transformer.network import Weights
-from earlyrisk.models.anchor_transformer.threads import one_thread
 from earlyrisk.models.anchor_transformer.windows import Windows
+from earlyrisk.models.neural import Weights, dense, descend, tensors
+from earlyrisk.threads import one_thread
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Training:
             vectors = network.pool(weights, messages, projected, chosen.lengths, heads)
             return torch.hstack([vectors, vectors.new_tensor(statistics[subjects])])
 
-        weights, shares = network.tensors(start, "", device), np.column_stack([risk, 1 - risk])
+        weights, shares = tensors(start, "", device), np.column_stack([risk, 1 - risk])
         return self._descend(weights, "risk", inputs, shares, np.ones(2, bool))
 
     @one_thread()
@@ -49,7 +49,7 @@ class Training:
         def inputs(_: Weights, subjects: Ints) -> Tensor:
             return torch.from_numpy(features[subjects])
 
-        return self._descend(network.tensors(start, ""), "stance", inputs, shares, sides)
+        return self._descend(tensors(start, ""), "stance", inputs, shares, sides)
 
     def batches(self, classes: Ints) -> Iterator[Ints]:
         """Yield one epoch's subjects. Oversampling fills each class up to the largest."""
@@ -70,21 +70,19 @@ class Training:
         shares: Floats,
         sides: Bools,
     ) -> Arrays:
-        free = [weight.requires_grad_() for weight in weights.values()]
-        adam = torch.optim.Adam(free, self.learning_rate, fused=True)
-        for _ in range(self.epochs):
-            for subjects in self.batches(shares.argmax(axis=1)):
-                logits = network.mlp(weights, name, inputs(weights, subjects))
-                wanted = logits.new_tensor(shares[subjects] / len(subjects))
-                adam.zero_grad()
-                (-wanted * network.log_shares(logits, sides)).sum().backward()
-                adam.step()
+        def losses() -> Iterator[Tensor]:
+            for _ in range(self.epochs):
+                for subjects in self.batches(shares.argmax(axis=1)):
+                    logits = network.mlp(weights, name, inputs(weights, subjects))
+                    wanted = logits.new_tensor(shares[subjects] / len(subjects))
+                    yield (-wanted * network.log_shares(logits, sides)).sum()
+
+        descend(weights, losses(), self.learning_rate)
 
         # Batch norm is settled on all the subjects: a running mean lags when steps are few.
-        weights = {key: weight.detach() for key, weight in weights.items()}
         groups = np.array_split(np.arange(len(shares)), -(-len(shares) // self.batch_size))
         hidden = torch.cat(
-            [network.dense(weights, f"{name}.hidden", inputs(weights, group)) for group in groups]
+            [dense(weights, f"{name}.hidden", inputs(weights, group)) for group in groups]
         )
         weights |= {f"{name}.norm.mean": hidden.mean(0), f"{name}.norm.variance": hidden.var(0)}
         return {key: weight.cpu().numpy() for key, weight in weights.items()}

@@ -58,7 +58,7 @@ class Paragraphs:
         options |= {"learn_words": False, "learn_hidden": False}
         rates = np.linspace(model.alpha, model.min_alpha, self.epochs).tolist()
         vectors = np.zeros((words.shape[0], self.size), np.float32)
-        for post, pieces in _posts(words):
+        for post, pieces in posts_in_pieces(words):
             model.random.seed(zlib.crc32(repr(pieces).encode()))
             vector = vectors[post : post + 1]
             for rate in rates:
@@ -103,11 +103,11 @@ class _Documents:
     def __iter__(self) -> Iterator[Any]:
         from gensim.models.doc2vec import TaggedDocument
 
-        for post, pieces in _posts(self.words):
+        for post, pieces in posts_in_pieces(self.words):
             yield from (TaggedDocument(piece, [post]) for piece in pieces)
 
 
-def _posts(words: csr_array) -> Iterator[tuple[int, list[list[int]]]]:
+def posts_in_pieces(words: csr_array) -> Iterator[tuple[int, list[list[int]]]]:
     """Yield the row and the pieces of each post that has a word."""
     for post, (start, end) in enumerate(pairwise(words.indptr.tolist())):
         if written := words.indices[start:end].tolist():

@@ -1,0 +1,114 @@
+"""A post as Huang, Chiang and Chen (2019) read it: its words, and six counts of how it is written."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import polars as pl
+
+from earlyrisk.errors import InputError
+from earlyrisk.features.batch import Extractor
+from earlyrisk.features.chinese import HAN, segment, simplified
+from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.linguistic.sources import own_list
+from earlyrisk.features.messages import emoji_to_words
+from earlyrisk.features.words import hash_words
+from earlyrisk.readers.table import as_utf8
+
+WRITING = ("words", "first_person", "depression_hashtags", "hashtags", "emoji", "absolutist")
+
+_LINK = re.compile(r"(?:https?://|(?<![a-z])www\.)[!-~]+", re.IGNORECASE)
+_HASHTAG = re.compile(r"(?<!&)#(?!\d+\b)(\w+)")
+#: Without their apostrophes "I'll" and "I'd" would be other words.
+_APOSTROPHE = re.compile(r"(?<=\bi)['’](?:ll|d)\b|['’]")
+_RUN = re.compile(r"[^\W_]+")
+
+
+@dataclass(frozen=True)
+class Captions(Extractor[pl.DataFrame]):
+    """The column "hashes" holds each post's `content_words`, and the others are `WRITING`.
+
+    `language` is that of the emoji's names, and `terms` stay whole when Chinese is segmented.
+    """
+
+    language: str = "en"
+    terms: tuple[str, ...] = ()
+
+    def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> pl.DataFrame:
+        rows = [
+            (hash_words(words).tolist(), *counts) for words, counts in map(self._read, posts["text"])
+        ]
+        schema = {"hashes": pl.List(pl.Int32)} | dict.fromkeys(WRITING, pl.Int32())
+        return pl.DataFrame(rows, schema, orient="row")
+
+    def content_words(self, text: str) -> list[str]:
+        """Return the words without links or stop words, with emoji's names and hashtags' words."""
+        return self._read(text)[0]
+
+    def _read(self, text: str) -> tuple[list[str], tuple[int, ...]]:
+        import emoji
+
+        text = _LINK.sub(" ", text)
+        emojis = 0 if text.isascii() else emoji.emoji_count(text)
+        plain = _plain(emoji.replace_emoji(text, " ") if emojis else text)
+        written, hashtags = self._split(plain), _HASHTAG.findall(plain)
+        counts = (
+            len(written),
+            _count("first_person", written),
+            _count("depression_hashtags", (tag.replace("_", "") for tag in hashtags)),
+            len(hashtags),
+            emojis,
+            _count("absolutist", written),
+        )
+        # The names come after the counts, or a full moon would be absolutist. They come after the
+        # conversion too, or they would have a say in which script the post is in.
+        if emojis:
+            written = self._split(_plain(emoji_to_words([simplified(text)], self.language)[0]))
+        return [word for word in written if word not in _stop_words()], counts
+
+    def _split(self, plain: str) -> list[str]:
+        return [
+            word
+            for run in _RUN.findall(plain)
+            for word in (segment(run, self.terms) if HAN.search(run) else [run])
+        ]
+
+
+def read_dictionary(path: Path) -> tuple[str, ...]:
+    """Return the first field of each line, as in jieba's files. Lines with # are comments."""
+    advice = "Give a text file with one Chinese term a line."
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. {advice}")
+    lines = (line.split() for line in as_utf8(path).decode().splitlines())
+    terms = tuple(_plain(line[0]) for line in lines if line and not line[0].startswith("#"))
+    if not any(map(HAN.search, terms)):
+        raise InputError(f"{path} holds no Chinese term. {advice}")
+    return terms
+
+
+def _plain(text: str) -> str:
+    return simplified(_APOSTROPHE.sub("", unicodedata.normalize("NFKC", text).lower()))
+
+
+def _count(name: str, words: Iterable[str]) -> int:
+    entries, stems = own_list("captions", name), _stems(name)
+    return sum(
+        word in entries or (word.startswith(stems) and f"-{word}" not in entries) for word in words
+    )
+
+
+@cache
+def _stems(name: str) -> tuple[str, ...]:
+    return tuple(entry[:-1] for entry in own_list("captions", name) if entry.endswith("*"))
+
+
+@cache
+def _stop_words() -> frozenset[str]:
+    """Negations are not among them: they turn the sense of what follows."""
+    words, kept = own_list("captions", "stop_words"), own_list("captions", "not_stop_words")
+    for language in ("en", "es"):
+        words |= own_list(language, "function_words") - own_list(language, "negation")
+    return frozenset(_APOSTROPHE.sub("", word) for word in words - kept)

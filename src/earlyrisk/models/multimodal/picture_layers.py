@@ -1,0 +1,65 @@
+"""The two layers that take the place of VGG16's last: 64 values for a picture, then its degree."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk.models.multimodal.network import Schedule
+from earlyrisk.models.neural import Weights, dense, descend, new_dense, tensors
+from earlyrisk.threads import one_thread
+from earlyrisk.scoring.folds import assign_folds
+
+_VALUES = 64
+_LEARNING_RATE, _BATCH_SIZE = 1e-3, 32
+_HELD_OUT = 5  # one in so many
+_AT_ONCE = 1024  # pictures
+
+
+@one_thread()
+def learn(vectors: Floats, owners: Ints, shares: Floats, epochs: int, seed: int) -> Arrays:
+    """Learn from pictures that each have their owner's share of risk.
+
+    "held_out" is from a first fit without a fifth of the owners: how many of their pictures of
+    each label (row) were given each label (column).
+    """
+    owning, owners = np.unique(owners, return_inverse=True)
+    unseen = (assign_folds(shares[owning] >= 0.5, _HELD_OUT, seed) == 0)[owners]
+    shares = shares[owning][owners]
+    schedule = Schedule(epochs, _LEARNING_RATE, _BATCH_SIZE, np.random.default_rng(seed))
+    trial = _train(vectors, shares, np.flatnonzero(~unseen), schedule)
+    cells = 2 * (shares[unseen] >= 0.5) + (describe(trial, vectors[unseen])[1] > 0.5)
+    held_out = np.bincount(cells, minlength=4).reshape(2, 2)
+    return _train(vectors, shares, np.arange(len(shares)), schedule) | {"held_out": held_out}
+
+
+@one_thread()
+def describe(layers: Arrays, vectors: Floats) -> tuple[Floats, Floats]:
+    """Return each picture's 64 values, and its degree."""
+    weights = tensors(layers, "")
+    blocks = np.split(vectors, range(_AT_ONCE, len(vectors), _AT_ONCE))
+    values = torch.cat([_values(weights, block) for block in blocks])
+    return values.numpy(), dense(weights, "degree", values).double().softmax(1)[:, 1].numpy()
+
+
+def _values(weights: Weights, vectors: Floats) -> Tensor:
+    rows = functional.normalize(torch.tensor(vectors, dtype=torch.float32))
+    return dense(weights, "values", rows).relu()
+
+
+def _train(vectors: Floats, shares: Floats, chosen: Ints, schedule: Schedule) -> Arrays:
+    """Both labels weigh the same in all, as in the paper's set of pictures."""
+    start = new_dense("values", vectors.shape[1], _VALUES, schedule.random)
+    weights = tensors(start | new_dense("degree", _VALUES, 2, schedule.random), "")
+    wanted = np.column_stack([1 - shares, shares])[chosen]
+    wanted = (wanted * len(chosen) / (2 * wanted.sum(axis=0).clip(1))).astype(np.float32)
+    losses = (
+        functional.cross_entropy(
+            dense(weights, "degree", _values(weights, vectors[chosen[some]])),
+            torch.from_numpy(wanted[some]),
+        )
+        for some in schedule.batches(len(chosen))
+    )
+    descend(weights, losses, schedule.learning_rate)
+    return {name: weight.numpy() for name, weight in weights.items()}
