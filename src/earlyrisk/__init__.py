@@ -11,6 +11,12 @@ if TYPE_CHECKING:
     from earlyrisk.feature_tables import compare_rankings, feature_table, rank_features
     from earlyrisk.features.encoder import Encoder
     from earlyrisk.models import Model
+    from earlyrisk.multimodal import (
+        nearest_words,
+        picture_accuracy,
+        picture_degrees,
+        word_similarity,
+    )
     from earlyrisk.policies import Chunks, CohortRank, Step, Steps, Threshold
     from earlyrisk.readers import read, read_run
     from earlyrisk.run import Run
@@ -32,10 +38,14 @@ __all__ = [
     "compare_rankings",
     "evaluate",
     "feature_table",
+    "nearest_words",
+    "picture_accuracy",
+    "picture_degrees",
     "rank_features",
     "read",
     "read_run",
     "score",
+    "word_similarity",
 ]
 
 # Names are imported at first use, so that the command starts at once.
@@ -55,10 +65,14 @@ _HOMES = {
     "compare_rankings": "feature_tables",
     "evaluate": "evaluation",
     "feature_table": "feature_tables",
+    "nearest_words": "multimodal",
+    "picture_accuracy": "multimodal",
+    "picture_degrees": "multimodal",
     "rank_features": "feature_tables",
     "read": "readers",
     "read_run": "readers",
     "score": "scoring.readings",
+    "word_similarity": "multimodal",
 }
 
 

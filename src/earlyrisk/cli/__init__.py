@@ -3,8 +3,12 @@
 import logging
 import sys
 
+from earlyrisk.cli import multimodal
 from earlyrisk.cli.commands import app
 from earlyrisk.errors import InputError
+
+app.command()(multimodal.words)
+app.command()(multimodal.pictures)
 
 
 def main() -> None:

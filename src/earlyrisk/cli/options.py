@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MODELS = (
     "evidence, tfidf, mean-embedding, anchor-transformer, feature-forest, doc2vec, "
-    "forest-doc2vec, ss3"
+    "forest-doc2vec, ss3, multimodal-cnn"
 )
 
 

@@ -33,7 +33,7 @@ class Context:
 
 
 def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
-    pictures = _pictures(table, context.folder)
+    pictures = picture_paths(table, context.folder)
     has_text = table.find("text") is not None or not pictures
     posts = pl.DataFrame([table.subjects()]).with_columns(
         text=table.text("text") if has_text else pl.lit("")
@@ -71,7 +71,7 @@ def _kinds(table: Table) -> list[pl.Series]:
     return [kinds] if kinds.count() else []
 
 
-def _pictures(table: Table, folder: Path) -> list[pl.Series]:
+def picture_paths(table: Table, folder: Path) -> list[pl.Series]:
     """Return the column of each post's list of absolute paths, if there is one. URLs stay."""
     column = table.find("image")
     if column is None:

@@ -61,6 +61,11 @@ class Detector:
         self._fitted: Fitted | None = None
 
     @property
+    def fitted(self) -> Fitted:
+        """All that the fit left behind."""
+        return self._trained
+
+    @property
     def rule(self) -> Policy:
         """The policy with the values that the fit settled on."""
         return self._trained.rule
@@ -84,6 +89,8 @@ class Detector:
         self.fit_batch(model, batch, labels)
         if idle := [source for source in model.sources() if source not in self.sources]:
             log.info("No better than chance, and so not read: %s.", ", ".join(idle))
+        for remark in self.fitted.model.remarks(self.fitted.learned):
+            log.info(remark)
         return self
 
     def predict(self, cohort: Cohort, *, chunks: int | Chunks | None = None) -> Run:

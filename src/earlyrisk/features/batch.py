@@ -16,6 +16,7 @@ from earlyrisk.features.anchors import ANCHORS
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.features.terms import count_terms
+from earlyrisk.files import PathLike
 from earlyrisk.timelines import Timelines
 
 Feature: TypeAlias = Literal["embeddings", "terms", "anchors"]
@@ -48,9 +49,11 @@ class Batch:
     anchors: Floats
     extracted: Mapping[Extractor[Any], Any]
     #: What the model's `post_vectors` made of each post.
-    vectors: Floats
+    vectors: Any
     #: How many sentences each post has, if a feature of sentences was asked for.
     sentence_counts: Ints
+    #: Where the encoders keep their vectors between runs, if anywhere.
+    cache: PathLike | None = None
 
     @classmethod
     def of(
@@ -81,6 +84,7 @@ class Batch:
             terms=count_terms(sentences) if "terms" in features else csr_array((len(sentences), 0)),
             embeddings=embed(sentences, "embeddings"),
             anchors=embed(ANCHORS, "anchors"),
+            cache=encoder.cache_folder,
         )
 
     def take(self, subjects: Ints) -> "Batch":
@@ -96,6 +100,7 @@ class Batch:
             anchors=self.anchors,
             extracted={extractor: rows[posts] for extractor, rows in self.extracted.items()},
             vectors=self.vectors[posts],
+            cache=self.cache,
         )
 
     def __getitem__(self, extractor: Extractor[Rows]) -> Rows:

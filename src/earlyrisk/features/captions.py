@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from earlyrisk import extras
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Extractor
 from earlyrisk.features.chinese import HAN, segment, simplified
@@ -38,6 +39,7 @@ class Captions(Extractor[pl.DataFrame]):
     terms: tuple[str, ...] = ()
 
     def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> pl.DataFrame:
+        require_extras()
         rows = [
             (hash_words(words).tolist(), *counts) for words, counts in map(self._read, posts["text"])
         ]
@@ -75,6 +77,11 @@ class Captions(Extractor[pl.DataFrame]):
             for run in _RUN.findall(plain)
             for word in (segment(run, self.terms) if HAN.search(run) else [run])
         ]
+
+
+def require_extras() -> None:
+    extras.require("torch", "Turning emoji into words", "emoji")
+    extras.require("classic", "Segmenting Chinese", "opencc", "rjieba")
 
 
 def read_dictionary(path: Path) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Arrays, Floats
-from earlyrisk.columns.times import local_times
+from earlyrisk.columns.zones import local_times
 from earlyrisk.features.captions import WRITING
 from earlyrisk.states import gather, scatter
 from earlyrisk.timelines import Timelines

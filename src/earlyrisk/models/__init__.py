@@ -6,6 +6,7 @@ from earlyrisk.models.base import ClassModel, Model
 from earlyrisk.models.classic import Doc2vec, FeatureForest, ForestDoc2vec
 from earlyrisk.models.evidence import Evidence
 from earlyrisk.models.mean_embedding import MeanEmbedding
+from earlyrisk.models.multimodal import MultimodalCnn
 from earlyrisk.models.ss3 import SS3
 from earlyrisk.models.tfidf import Tfidf
 
@@ -20,6 +21,7 @@ __all__ = [
     "ForestDoc2vec",
     "MeanEmbedding",
     "Model",
+    "MultimodalCnn",
     "Tfidf",
     "find_model",
 ]
@@ -35,6 +37,7 @@ MODELS: dict[str, type[Model]] = {
         Doc2vec,
         ForestDoc2vec,
         SS3,
+        MultimodalCnn,
     )
 }
 

@@ -67,8 +67,12 @@ class Model(ABC):
         return self
 
     def narrowed(self, learned: Arrays) -> Self:
-        """Return the model without any source that the fit found no use for."""
+        """Return the model to keep: without the sources, or the paths, that it no longer needs."""
         return self
+
+    def remarks(self, learned: Arrays) -> list[str]:
+        """Return what whoever trains a detector should be told of the fit."""
+        return []
 
     def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:  # noqa: B027
         """Refuse to replay a cohort that what was learned cannot serve."""
@@ -81,8 +85,8 @@ class Model(ABC):
         """Learn what `post_vectors` needs, without labels. Inner folds and classes all share it."""
         return {}
 
-    def post_vectors(self, learned: Arrays, batch: Batch) -> Floats:
-        """Return a row for each post, which `fit` and `advance` find as `batch.vectors`."""
+    def post_vectors(self, learned: Arrays, batch: Batch) -> Any:
+        """Return what `fit` and `advance` find as `batch.vectors`: anything indexed by post."""
         return batch.vectors
 
     @abstractmethod

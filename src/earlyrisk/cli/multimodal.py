@@ -1,0 +1,66 @@
+"""The commands that look into a detector of the model multimodal-cnn."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+import earlyrisk as er
+from earlyrisk.cli import options
+from earlyrisk.cli.commands import _check_output
+from earlyrisk.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_Detector = Annotated[
+    Path, Argument(metavar="DETECTOR", help="A folder that train wrote, for multimodal-cnn.")
+]
+
+
+def words(
+    detector: _Detector,
+    word: Annotated[str, Argument(metavar="WORD", help="A word in any of the three languages.")],
+    other: Annotated[
+        str | None, Argument(metavar="[OTHER]", help="A word to compare it with.")
+    ] = None,
+    *,
+    among: Annotated[
+        Path | None, Option(metavar="DATA", help="Posts whose words may be its neighbours.")
+    ] = None,
+    top: Annotated[int, Option(metavar="N", help="How many neighbours.", min=1)] = 5,
+) -> None:
+    """Print the similarity of two words, or a word's nearest neighbours."""
+    from earlyrisk.readers import read_posts
+
+    if other is not None and among is None:
+        echo(f"{er.word_similarity(er.Detector.load(detector), word, other):.3f}")
+    elif other is None and among is not None:
+        found = er.nearest_words(er.Detector.load(detector), word, read_posts(among), top=top)
+        for neighbour, similarity in found.items():
+            echo(f"{neighbour}\t{similarity:.3f}")
+    else:
+        raise InputError(
+            "Give either a second word, or --among DATA to spell the neighbours from: a detector "
+            "holds only the hashes of words."
+        )
+
+
+def pictures(
+    detector: _Detector,
+    data: options.Data,
+    *,
+    out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write the degrees to.")],
+    cache: options.Cache = None,
+) -> None:
+    """Write each picture's depressive degree, and print the picture classifier's accuracy."""
+    from earlyrisk.columns.table import write_table
+    from earlyrisk.readers import read_posts
+
+    _check_output(out, data, *detector.glob("*"))
+    loaded = er.Detector.load(detector, cache=cache)
+    accuracy = er.picture_accuracy(loaded)
+    degrees = er.picture_degrees(loaded, read_posts(data))
+    write_table(out, degrees)
+    log.info("Wrote %s: %d pictures.", out, len(degrees))
+    echo(accuracy)

@@ -1,0 +1,123 @@
+"""What is learned from outside the cohort: a corpus of posts, and a set of labelled pictures.
+
+Every fold and every combination of sources asks for the same, so the latest answers are kept for
+as long as their files are unchanged.
+"""
+
+import logging
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from earlyrisk.arrays import Arrays
+from earlyrisk.cohort import Cohort
+from earlyrisk.columns.posts import picture_paths
+from earlyrisk.errors import InputError
+from earlyrisk.features.captions import Captions
+from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.pictures import check_pictures, encode_pictures
+from earlyrisk.files import PathLike
+from earlyrisk.models.fitting import FEWEST_PER_CLASS
+from earlyrisk.models.multimodal.word2vec import Word2vec
+from earlyrisk.readers import read_posts, source_files
+from earlyrisk.readers.table import read_table
+
+log = logging.getLogger(__name__)
+
+_corpus_lock, _pictures_lock = threading.Lock(), threading.Lock()
+
+
+def check_corpus(path: Path, cohort: Cohort) -> None:
+    """Warn of subjects most of whose posts are in the corpus too, under whatever id."""
+    is_shared = pl.col("text").is_in(read_posts(path).posts["text"].implode())
+    shares = cohort.posts.filter(pl.col("text") != "").group_by("subject").agg(is_shared.mean())
+    if shared := (shares["text"] > 0.5).sum():
+        log.warning(
+            "%s holds the posts of %d of the cohort's subjects, so their scores in an evaluation "
+            "may be too good. Give a corpus of other people's posts.",
+            *(path, shared),
+        )
+
+
+def corpus_vectors(path: Path, captions: Captions, word2vec: Word2vec, seed: int) -> Arrays:
+    with _corpus_lock:
+        return _corpus_vectors(path, captions, word2vec, seed, _stamps(source_files(path)))
+
+
+@lru_cache(maxsize=2)
+def _corpus_vectors(
+    path: Path, captions: Captions, word2vec: Word2vec, seed: int, _version: object
+) -> Arrays:
+    corpus = read_posts(path)
+    learned = word2vec.learn(captions(corpus.posts, Encoder()), corpus.timelines.owner, seed)
+    if not len(learned["vocabulary"]):
+        raise InputError(
+            f"{path}: no word in this corpus is used by three subjects or more. Give the posts of "
+            "more people, each under their own id."
+        )
+    return learned
+
+
+def read_picture_set(path: Path) -> dict[str, bool]:
+    """Map each picture's absolute path to its label."""
+    table = read_table(path)
+    if not (columns := picture_paths(table, path.parent)):
+        raise InputError(f"{path}: there is no column 'image'. Give a table of image and label.")
+    labels = table.flags("label")
+    table.require(labels.is_not_null(), "the label is blank. Write 1 for depressive, or else 0")
+    table.require(columns[0].list.len() == 1, "this row does not name one picture. Name one")
+    rows = pl.DataFrame([columns[0].list.first(), labels.alias("label")])
+    agrees = rows.select(pl.col("label") == pl.col("label").first().over("image")).to_series()
+    table.require(agrees, "an earlier row gives this picture the other label. Keep one")
+    return dict(rows.iter_rows())
+
+
+def check_picture_set(path: Path) -> None:
+    labels = read_picture_set(path)
+    _check_labels(path, list(labels.values()))
+    try:
+        check_pictures(pl.DataFrame({"image": [list(labels)]}))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def picture_set_layers(path: Path, epochs: int, seed: int, cache: PathLike | None) -> Arrays:
+    with _pictures_lock:
+        version = _stamps([path, *map(Path, read_picture_set(path))])
+        return _picture_set_layers(path, epochs, seed, cache, version)
+
+
+@lru_cache(maxsize=2)
+def _picture_set_layers(
+    path: Path, epochs: int, seed: int, cache: PathLike | None, _version: object
+) -> Arrays:
+    from earlyrisk.models.multimodal.picture_layers import learn
+
+    labels = read_picture_set(path)
+    vectors, _, readable = encode_pictures(labels, "vgg16", cache=cache)
+    shares = np.fromiter(labels.values(), float)[readable]
+    _check_labels(path, shares.tolist())
+    return learn(vectors, np.arange(len(shares)), shares, epochs, seed)
+
+
+def _check_labels(path: Path, labels: list[bool]) -> None:
+    if min(depressive := int(sum(labels)), len(labels) - depressive) < FEWEST_PER_CLASS:
+        raise InputError(
+            f"{path}: training needs at least {FEWEST_PER_CLASS} readable pictures of each label, "
+            f"and has {depressive} of 1 and {len(labels) - depressive} of 0. Add pictures."
+        )
+
+
+def _stamps(files: Iterable[Path]) -> tuple[tuple[Path, int, int], ...]:
+    """Return what changes when one of the files does."""
+    stamps = []
+    for file in files:
+        with suppress(OSError, ValueError):
+            status = file.stat()
+            stamps.append((file.absolute(), status.st_size, status.st_mtime_ns))
+    return tuple(stamps)

@@ -1,0 +1,311 @@
+import logging
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+import torch
+from helpers import cohort_of
+from hypothesis import given
+from hypothesis import strategies as st
+from pictures import write_pictures
+from torch.nn import functional
+
+import earlyrisk as er
+from earlyrisk.features.captions import WRITING, Captions, read_dictionary
+from earlyrisk.features.habits import HABITS, running_habits
+from earlyrisk.features.words import hash_words
+from earlyrisk.models import MultimodalCnn
+from earlyrisk.models.multimodal import network, outside
+from earlyrisk.models.multimodal.scaling import learn_scaling, scaled
+from earlyrisk.models.multimodal.windows import Windows
+from earlyrisk.models.multimodal.word2vec import Word2vec
+from earlyrisk.timelines import Timelines
+
+SMALL = MultimodalCnn(size=16, length=12, batch_size=8, word_epochs=40, language="en")
+TOPICS = ["tennis golf rugby hockey cricket".split(), "empty numb hopeless 安柏寧 失眠".split()]
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """Bright pictures, and dark ones."""
+    folder = tmp_path_factory.mktemp("pictures")
+    return [write_pictures(folder, 5, dark=dark) for dark in (False, True)]
+
+
+def invented(files, subjects, seed):
+    """Each source alone tells who is at risk: every second subject."""
+    random, rows = np.random.default_rng(seed), []
+    for subject in range(subjects):
+        risk = subject % 2
+        for k in range(6):
+            time = datetime(2024, 3, 1 + 2 * k, 2 if risk else 14) + timedelta(minutes=subject)
+            rows.append(
+                {
+                    "subject": f"{seed}-{subject:02}",
+                    "text": " ".join(random.choice(TOPICS[risk], 4 * (k != 2))),
+                    "image": random.choice(files[risk], k % 3).tolist(),
+                    "time": f"{time}+08:00",
+                    "likes": None if k == 1 else int(random.integers(5)) + 20 * (1 - risk),
+                    "label": risk,
+                }
+            )
+    return er.Cohort.from_frame(pl.DataFrame(rows))
+
+
+@pytest.fixture(scope="module")
+def study(files):
+    return invented(files, 30, 0)
+
+
+@pytest.fixture(scope="module")
+def others(files):
+    return invented(files, 8, 1)
+
+
+@pytest.fixture(scope="module")
+def detector(study, encoder):
+    return er.Detector(SMALL, encoder=encoder).fit(study)
+
+
+def write_posts(cohort, path):
+    cohort.posts.with_columns(pl.col("image").list.join("|")).write_csv(path)
+    return path
+
+
+def write_set(files, path):
+    rows = [(file, label) for label in (0, 1) for file in files[label]]
+    pl.DataFrame(rows, ["image", "label"], orient="row").write_csv(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "words"),
+    [
+        ("en", "I can't sleep https://x.org/a#b #sad_again 😭", "cant sleep sad loudly crying face"),
+        ("es", "Yo no quiero salir de la cama www.x.es", "no quiero salir cama"),
+        ("zh", "我昨天吃了安柏寧，還是睡不著 #憂鬱症", "昨天 吃 安柏宁 睡不着 忧郁症"),
+        ("zh", "見https://x.tw/a很難過💊", "见 难过 药丸"),
+    ],
+)
+def test_a_post_becomes_its_content_words(language, text, words):
+    assert Captions(language).content_words(text) == words.split()
+
+
+@pytest.mark.parametrize(
+    ("traditional", "simplified"),
+    [
+        ("我睡不著", "我睡不着"),
+        ("為什麼效果不顯著", "为什么效果不显著"),
+        ("我覺得這裡的醫生怎麼都開百憂解😭", "我觉得这里的医生怎么都开百忧解😭"),
+    ],
+)
+def test_both_scripts_give_the_same_words_in_any_thread(traditional, simplified):
+    words = Captions("zh").content_words
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(words, traditional).result() == words(simplified) != []
+
+
+def test_a_dictionary_keeps_its_terms_whole(tmp_path):
+    (tmp_path / "drugs.txt").write_text("# mine\n夢可樂寧 5 n\n\n", "utf-8")
+    terms = read_dictionary(tmp_path / "drugs.txt")
+    assert Captions("zh", terms).content_words("醫生開夢可樂寧") == ["医生", "开", "梦可乐宁"]
+    assert "梦可乐宁" not in Captions("zh").content_words("醫生開夢可樂寧")
+    model = replace(SMALL, dictionary=str(tmp_path / "drugs.txt")).suited_to(cohort_of({"a": "x"}))
+    assert (model.dictionary, model.terms) == ("", terms)
+
+
+def test_writing_is_counted_before_stop_words_go_and_emoji_are_named(encoder):
+    counts = {
+        "I'll always hate myself, we all do 🌕👍🏽 #depressed#monday #1": (10, 2, 1, 2, 2, 2),
+        "Yo nunca duermo, todo me cansa #Depresión": (7, 2, 1, 1, 0, 2),
+        "我總是失眠，我們永遠 #憂鬱症": (6, 1, 1, 1, 0, 2),
+        "": (0, 0, 0, 0, 0, 0),
+    }
+    found = Captions()(pl.DataFrame({"text": list(counts)}), encoder)
+    assert found.select(WRITING).rows() == list(counts.values())
+
+
+def test_habits_are_running_values_by_the_local_clock(encoder):
+    times = ["2024-03-01 23:30+08:00", "2024-03-02 07:30+08:00", "2024-03-04 23:30+08:00"]
+    posts = {"subject": "a", "text": ["I cry", "", "#ok"], "time": times, "likes": [None, 4, 8]}
+    cohort = er.Cohort.from_frame(pl.DataFrame(posts))
+    captions = Captions()(cohort.posts, encoder)
+    rows, _ = running_habits(cohort.posts, captions, cohort.timelines, [{}])
+    expected = {
+        "posts": [1, 2, 3],
+        "posts_a_day": [1, 1.5, 0.75],
+        "night": [1, 1 / 2, 2 / 3],
+        "weekday": [5, 5.5, 4],
+        "weekend": [0, 1 / 2, 1 / 3],
+        "likes": [np.nan, 4, 6],
+        "followers": [np.nan] * 3,
+        "first_person": [1, 1 / 2, 1 / 3],
+        "hashtags": [0, 0, 1 / 3],
+    }
+    assert len(HABITS) == rows.shape[1] == 15
+    for name, values in expected.items():
+        np.testing.assert_allclose(rows[:, list(HABITS).index(name)], values, err_msg=name)
+
+
+def test_scaling_is_by_the_training_range():
+    scaling = learn_scaling(np.array([[0, 7, np.nan], [10, 7, np.nan]]), pl.DataFrame())
+    rows = np.array([[2.5, 0, 1], [99, 0, 1], [np.nan, 0, 1]])
+    assert scaled(scaling, rows).tolist() == [[-0.25], [0.5], [0]]
+
+
+@given(
+    st.lists(st.lists(st.integers(0, 90), min_size=1, max_size=4), min_size=1, max_size=3),
+    st.sampled_from([5, 31, 200]),
+)
+def test_the_network_equals_plain_convolutions_on_padded_windows(counts, length):
+    random, timelines = np.random.default_rng(0), Timelines.of(list(map(len, counts)))
+    table, counts = random.normal(size=(9, 4)).astype("f"), np.hstack(counts)
+    words = random.integers(9, size=counts.sum())
+    weights = {
+        f"w.{layer}": torch.tensor(random.normal(size=(width, 15)) / 3, dtype=torch.float32)
+        for layer, width in enumerate([4, 3, 3])
+    }
+    earlier = [words[:0]] * len(timelines)
+    windows = Windows.after_each_post(words, counts, timelines, earlier, length, table)
+    found = network.summarise(weights, "w", windows)
+
+    of_post = np.split(words, counts.cumsum()[:-1])
+    for post, first in enumerate(timelines.first[timelines.owner]):
+        latest = table[np.hstack(of_post[first : post + 1])[::-1][:length]]
+        rows = functional.pad(torch.tensor(latest.T), (0, length - len(latest)))
+        for layer, weight in enumerate(weights.values()):
+            kernel = weight.view(-1, 5, 3).permute(2, 0, 1)
+            rows = functional.conv1d(functional.pad(rows, (0, 4 * (layer > 0))), kernel).relu()
+            rows = functional.max_pool1d(functional.pad(rows, (0, 4)), 5)
+        np.testing.assert_allclose(found[post], rows.amax(1), atol=1e-4)
+
+
+def test_each_combination_of_sources_learns(study, others, encoder):
+    result = er.evaluate(study, SMALL, test=others, ablate=True, encoder=encoder)
+    assert [one.metrics["auc"] for one in result.summary.models.values()] == [1] * 7
+
+
+def test_post_by_post_and_saved_it_scores_the_same(detector, others, cache, tmp_path):
+    detector.save(tmp_path)
+    loaded, states, parts = er.Detector.load(tmp_path, cache=cache), {}, []
+    for k in range(1, 7):
+        posts = er.Cohort.from_frame(others.posts.filter(others.timelines.k == k))
+        run, states = loaded.advance(posts, states)
+        parts.append(run.score)
+    whole = detector.predict(others).score
+    np.testing.assert_allclose(np.column_stack(parts).ravel(), whole, atol=1e-5)
+    assert (whole[others.timelines.last] > 0.5).tolist() == [False, True] * 4
+    assert states["1-00"]["model.words"].shape == (12,)
+    assert states["1-00"]["model.pictures"].shape == (6, 64)
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [("image", "pictures"), ("time", "times"), ("likes", "likes"), ("utc_offset_minutes", "local")],
+)
+def test_posts_without_a_column_that_it_kept_are_refused(detector, others, column, message):
+    lacking = er.Cohort(others.posts.drop(column))
+    for read in (detector.predict, lambda cohort: detector.advance(cohort, {})):
+        with pytest.raises(er.InputError, match=f"relies on {message}"):
+            read(lacking)
+
+
+def test_word_vectors_repeat_and_rare_words_are_pruned(encoder):
+    posts = pl.DataFrame({"text": ["yak emu owl"] * 9 + ["emu owl"]})
+    captions, subjects = Captions()(posts, encoder), np.array([0] * 8 + [1, 2])
+    with ThreadPoolExecutor(2) as threads:
+        a, b = threads.map(lambda _: Word2vec(400, 3).learn(captions, subjects, 0), range(2))
+    assert a["vocabulary"].tolist() == sorted(hash_words(["emu", "owl"]))
+    assert a["word_vectors"].shape == (2, 400)
+    assert (a["word_vectors"] == b["word_vectors"]).all()
+
+
+def test_words_can_be_asked_about(detector, others):
+    assert er.word_similarity(detector, "安柏寧", "安柏宁") == pytest.approx(1)
+    assert er.word_similarity(detector, "Numb", "失眠") > 0 > er.word_similarity(detector, "numb", "golf")
+    nearest = er.nearest_words(detector, "numb", others, top=4)
+    assert set(nearest) == {"empty", "hopeless", "安柏宁", "失眠"}
+    assert list(nearest.values()) == sorted(nearest.values(), reverse=True)
+    for word, message in {"zebra": "fewer than three", "the": "stop word", "a cat dog": "2 words"}.items():
+        with pytest.raises(er.InputError, match=message):
+            er.word_similarity(detector, word, "golf")
+
+
+def test_a_corpus_and_a_picture_set_are_learned_once(study, others, files, encoder, tmp_path, caplog):
+    corpus = er.Cohort(others.posts.with_columns(pl.col("text") + " zebra"))
+    model = replace(
+        SMALL,
+        epochs=1,
+        corpus=str(write_posts(corpus, tmp_path / "corpus.csv")),
+        pictures=str(write_set(files[::-1], tmp_path / "set.csv")),
+        picture_epochs=30,
+    )
+    caches = outside._corpus_vectors, outside._picture_set_layers
+    before = [one.cache_info().misses for one in caches]
+    with caplog.at_level(logging.INFO, "earlyrisk"):
+        er.evaluate(study, model, folds=2, ablate=True, encoder=encoder)
+        detector = er.Detector(model, encoder=encoder).fit(study)
+    assert [one.cache_info().misses - 1 for one in caches] == before
+    assert caplog.text.count("accuracy is 1.000 on 2 held-out pictures") == 1
+    assert "holds the posts" not in caplog.text
+    assert er.word_similarity(detector, "zebra", "zebra") == pytest.approx(1)
+    degrees = er.picture_degrees(detector, others)  # this set calls the bright ones depressive
+    assert ((degrees["degree"] > 0.5) == degrees["image"].is_in(files[0])).all()
+
+    detector.save(tmp_path / "detector")
+    for file in (tmp_path / "detector").iterdir():
+        assert not any(one in file.read_bytes() for one in (b"zebra", tmp_path.name.encode()))
+    with pytest.raises(er.InputError, match="does not keep the paths"):
+        er.Detector.load(tmp_path / "detector").fit(study)
+
+
+def test_a_corpus_with_the_cohorts_posts_is_warned_of(study, tmp_path, caplog):
+    renamed = er.Cohort(study.posts.head(18).with_columns(pl.col("subject") + "x"))
+    replace(SMALL, corpus=str(write_posts(renamed, tmp_path / "c.csv"))).suited_to(study)
+    assert "holds the posts of 3 of the cohort's subjects" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("setting", "content", "message"),
+    [
+        ("pictures", "file,label\na.jpg,1", "no column 'image'"),
+        ("pictures", "image,label\na.jpg,1\nb.jpg,", "row 3: the label is blank"),
+        ("pictures", "image,label\na.jpg,1\na.jpg,0", "row 3: an earlier row"),
+        ("pictures", "image,label\na.jpg,1\nb.jpg,0", "at least 3"),
+        ("pictures", "image,label\n" + "".join(f"{n}.jpg,{n % 2}\n" for n in range(6)), "None of"),
+        ("corpus", "subject,text\na,hello", "used by three subjects"),
+        ("dictionary", "aspirin", "no Chinese term"),
+    ],
+)
+def test_faulty_files_are_refused(study, encoder, tmp_path, setting, content, message):
+    (tmp_path / "given.csv").write_text(content)
+    model = replace(SMALL, **{setting: str(tmp_path / "given.csv")})
+    with pytest.raises(er.InputError, match=f"given.csv.*{message}"):
+        er.Detector(model, encoder=encoder).fit(study)
+
+
+def test_the_commands(detector, others, files, cache, tmp_path):
+    def earlyrisk(line):
+        command = [sys.executable, "-m", "earlyrisk", *line.split()]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        return done.returncode, done.stdout
+
+    detector.save(tmp_path / "d")
+    write_posts(others, tmp_path / "posts.csv")
+    similarity = er.word_similarity(detector, "golf", "numb")
+    assert earlyrisk("words d golf numb") == (0, f"{similarity:.3f}\n")
+    ((word, cosine),) = er.nearest_words(detector, "golf", others, top=1).items()
+    assert earlyrisk("words d golf --among posts.csv --top 1") == (0, f"{word}\t{cosine:.3f}\n")
+    assert earlyrisk("words d golf") == (2, "")
+
+    code, printed = earlyrisk(f"pictures d posts.csv --out degrees.csv --cache {cache}")
+    assert code == 0
+    assert "accuracy is 1.000 on 36 held-out pictures" in printed  # six whole subjects
+    degrees = pl.read_csv(tmp_path / "degrees.csv")
+    assert degrees["k"].to_list() == [2, 3, 3, 5, 6, 6] * 8
+    assert ((degrees["degree"] > 0.5) == degrees["image"].is_in(files[1])).all()
