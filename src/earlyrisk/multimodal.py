@@ -33,7 +33,9 @@ def nearest_words(
     words = sorted({one for some in found for one in some} - {word})
     known, vectors = _known(detector.fitted.learned, words)
     if not known:
-        raise InputError("The detector knows no other word of these posts. Try those it trained on.")
+        raise InputError(
+            "The detector knows no other word of these posts. Try those it trained on."
+        )
     cosines = vectors @ vector
     return {known[row]: float(cosines[row]) for row in np.argsort(-cosines, kind="stable")[:top]}
 

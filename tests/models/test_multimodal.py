@@ -26,8 +26,8 @@ from earlyrisk.models.multimodal.windows import Windows
 from earlyrisk.models.multimodal.word2vec import Word2vec
 from earlyrisk.timelines import Timelines
 
-SMALL = MultimodalCnn(size=16, length=12, batch_size=8, word_epochs=40, language="en")
-TOPICS = ["tennis golf rugby hockey cricket".split(), "empty numb hopeless 安柏寧 失眠".split()]
+SMALL = MultimodalCnn(size=16, length=12, batch_size=8, word_epochs=300, language="en")
+TOPICS = [["tennis", "golf", "rugby", "hockey", "cricket"], ["empty", "numb", "hopeless", "安柏寧", "失眠"]]
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +86,11 @@ def write_set(files, path):
 @pytest.mark.parametrize(
     ("language", "text", "words"),
     [
-        ("en", "I can't sleep https://x.org/a#b #sad_again 😭", "cant sleep sad loudly crying face"),
+        (
+            "en",
+            "I can't sleep https://x.org/a#b #sad_again 😭",
+            "cant sleep sad loudly crying face",
+        ),
         ("es", "Yo no quiero salir de la cama www.x.es", "no quiero salir cama"),
         ("zh", "我昨天吃了安柏寧，還是睡不著 #憂鬱症", "昨天 吃 安柏宁 睡不着 忧郁症"),
         ("zh", "見https://x.tw/a很難過💊", "见 难过 药丸"),
@@ -227,16 +231,26 @@ def test_word_vectors_repeat_and_rare_words_are_pruned(encoder):
 
 def test_words_can_be_asked_about(detector, others):
     assert er.word_similarity(detector, "安柏寧", "安柏宁") == pytest.approx(1)
-    assert er.word_similarity(detector, "Numb", "失眠") > 0 > er.word_similarity(detector, "numb", "golf")
+    assert (
+        er.word_similarity(detector, "Numb", "失眠")
+        > 0
+        > er.word_similarity(detector, "numb", "golf")
+    )
     nearest = er.nearest_words(detector, "numb", others, top=4)
     assert set(nearest) == {"empty", "hopeless", "安柏宁", "失眠"}
     assert list(nearest.values()) == sorted(nearest.values(), reverse=True)
-    for word, message in {"zebra": "fewer than three", "the": "stop word", "a cat dog": "2 words"}.items():
+    for word, message in {
+        "zebra": "fewer than three",
+        "the": "stop word",
+        "a cat dog": "2 words",
+    }.items():
         with pytest.raises(er.InputError, match=message):
             er.word_similarity(detector, word, "golf")
 
 
-def test_a_corpus_and_a_picture_set_are_learned_once(study, others, files, encoder, tmp_path, caplog):
+def test_a_corpus_and_a_picture_set_are_learned_once(
+    study, others, files, encoder, tmp_path, caplog
+):
     corpus = er.Cohort(others.posts.with_columns(pl.col("text") + " zebra"))
     model = replace(
         SMALL,

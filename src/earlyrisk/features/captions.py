@@ -1,4 +1,4 @@
-"""A post as Huang, Chiang and Chen (2019) read it: its words, and six counts of how it is written."""
+"""A post as Huang, Chiang and Chen (2019) read it: its words, and six counts of its writing."""
 
 import re
 import unicodedata
@@ -41,7 +41,8 @@ class Captions(Extractor[pl.DataFrame]):
     def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> pl.DataFrame:
         require_extras()
         rows = [
-            (hash_words(words).tolist(), *counts) for words, counts in map(self._read, posts["text"])
+            (hash_words(words).tolist(), *counts)
+            for words, counts in map(self._read, posts["text"])
         ]
         schema = {"hashes": pl.List(pl.Int32)} | dict.fromkeys(WRITING, pl.Int32())
         return pl.DataFrame(rows, schema, orient="row")

@@ -107,7 +107,9 @@ class MultimodalCnn(Model):
     def suited_to(self, cohort: Cohort) -> Self:
         self._require_torch()
         posts = cohort.posts
-        has_behaviour = has_text(posts) or bool(set(HABITS.values()) & set(posts.drop("text").columns))
+        has_behaviour = has_text(posts) or bool(
+            set(HABITS.values()) & set(posts.drop("text").columns)
+        )
         found = {"text": has_text(posts), "images": has_pictures(posts), "behaviour": has_behaviour}
         use = settled_sources(self.use, [source for source in found if found[source]])
         if _OWN in (self.corpus, self.pictures):
@@ -179,7 +181,10 @@ class MultimodalCnn(Model):
         learned, last = {}, batch.timelines.last
         fresh: list[Arrays] = [{} for _ in shares]
         if "images" in self.use and not self.pictures:
-            vectors, owners = batch[VGG16].vectors, batch.timelines.owner.repeat(batch[VGG16].counts)
+            vectors, owners = (
+                batch[VGG16].vectors,
+                batch.timelines.owner.repeat(batch[VGG16].counts),
+            )
             layers = picture_layers.learn(vectors, owners, shares, self.picture_epochs, seed)
             learned |= prefixed(layers, LAYERS)
         if "behaviour" in self.use:

@@ -8,8 +8,8 @@ from torch.nn import functional
 from earlyrisk.arrays import Arrays, Floats, Ints
 from earlyrisk.models.multimodal.network import Schedule
 from earlyrisk.models.neural import Weights, dense, descend, new_dense, tensors
-from earlyrisk.threads import one_thread
 from earlyrisk.scoring.folds import assign_folds
+from earlyrisk.threads import one_thread
 
 _VALUES = 64
 _LEARNING_RATE, _BATCH_SIZE = 1e-3, 32

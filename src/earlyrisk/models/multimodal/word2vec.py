@@ -46,7 +46,7 @@ class Word2vec:
 
 
 def _standardised(vectors: Floats) -> NDArray[np.float32]:
-    """Centre the vectors, as from little text all point one way, and give each a mean square of 1."""
+    """Centre the vectors, as from little text all point one way. Each gets a mean square of 1."""
     centred = vectors - vectors.mean(axis=0)
     return np.asarray(centred / np.sqrt((centred**2).mean(1, keepdims=True)).clip(1e-12), "f")
 
