@@ -219,6 +219,15 @@ def test_posts_without_a_column_that_it_kept_are_refused(detector, others, colum
             read(lacking)
 
 
+def test_classes_are_learned_though_one_subject_alone_has_pictures(study, encoder):
+    image = pl.when(subject="0-01").then("image").otherwise(pl.lit([], pl.List(pl.String)))
+    classes = {one: ["control", "a", "control", "b"][n % 4] for n, one in enumerate(study.subjects)}
+    cohort = er.Cohort.from_frame(study.posts.with_columns(image), classes, positive="a,b")
+    model = replace(SMALL, epochs=2, word_epochs=1)
+    run = er.Detector(model, encoder=encoder).fit(cohort).predict(cohort)
+    np.testing.assert_allclose(run.probabilities.sum(axis=1), 1, atol=1e-6)
+
+
 def test_word_vectors_repeat_and_rare_words_are_pruned(encoder):
     posts = pl.DataFrame({"text": ["yak emu owl"] * 9 + ["emu owl"]})
     captions, subjects = Captions()(posts, encoder), np.array([0] * 8 + [1, 2])

@@ -47,7 +47,8 @@ def running_habits(
     sums = running("sums", np.nan_to_num(values))
     known = running("known", np.isfinite(values).astype(float))
     k = known[:, -1]  # every post has its counts of writing
-    start = np.fmin([state.get("start", np.nan) for state in states], days[timelines.first])
+    earlier = np.array([state.get("start", np.nan) for state in states])
+    start = np.fmin(earlier, days[timelines.first])
     rate = k / (1 + (days - start[timelines.owner]).clip(0))
     rows = np.column_stack([k, rate, sums / np.where(known > 0, known, np.nan)])
     return rows, scatter(sums=sums[timelines.last], known=known[timelines.last], start=start)

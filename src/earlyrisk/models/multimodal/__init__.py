@@ -81,7 +81,7 @@ class MultimodalCnn(Model):
     filters: int = 32
     hidden: int = 64
     epochs: int = 20
-    learning_rate: float = 1e-3
+    learning_rate: float = 3e-3
     batch_size: int = 32
     word_epochs: int = 10
     picture_epochs: int = 5
@@ -151,11 +151,11 @@ class MultimodalCnn(Model):
             check_pictures(cohort.posts)
 
     def extractors(self) -> tuple[Extractor[Any], ...]:
-        of_source = {"text": self.captions, "images": VGG16, "behaviour": self.captions}
-        return tuple(of_source[source] for source in self.sources())
+        return tuple(VGG16 if one == "images" else self.captions for one in self.sources())
 
     def learn_vectors(self, batch: Batch, seed: int) -> Arrays:
-        learned, word2vec = {}, Word2vec(self.size, self.word_epochs)
+        learned: Arrays = {}
+        word2vec = Word2vec(self.size, self.word_epochs)
         if "text" in self.use and self.corpus:
             learned |= outside.corpus_vectors(Path(self.corpus), self.captions, word2vec, seed)
         elif "text" in self.use:
@@ -178,7 +178,7 @@ class MultimodalCnn(Model):
     def fit_shares(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, None]:
         from earlyrisk.models.multimodal import network, picture_layers
 
-        learned, last = {}, batch.timelines.last
+        learned: Arrays = {}
         fresh: list[Arrays] = [{} for _ in shares]
         if "images" in self.use and not self.pictures:
             vectors, owners = (
@@ -189,9 +189,9 @@ class MultimodalCnn(Model):
             learned |= prefixed(layers, LAYERS)
         if "behaviour" in self.use:
             rows, _ = running_habits(batch.posts, batch[self.captions], batch.timelines, fresh)
-            learned |= prefixed(learn_scaling(rows[last], batch.posts), _SCALING)
+            learned |= prefixed(learn_scaling(rows[batch.timelines.last], batch.posts), _SCALING)
         windows = self._windows(learned, batch, fresh)
-        random = np.random.default_rng(seed)
+        last, random = batch.timelines.last, np.random.default_rng(seed)
         weights = network.train(
             {name: one.take(last) for name, one in windows.items()},
             self._habits(learned, batch, fresh)[0][last],

@@ -6,7 +6,7 @@ as long as their files are unchanged.
 
 import logging
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -89,12 +89,12 @@ def check_picture_set(path: Path) -> None:
 def picture_set_layers(path: Path, epochs: int, seed: int, cache: PathLike | None) -> Arrays:
     with _pictures_lock:
         version = _stamps([path, *map(Path, read_picture_set(path))])
-        return _picture_set_layers(path, epochs, seed, cache, version)
+        return _picture_set_layers(path, epochs, seed, Path(cache) if cache else None, version)
 
 
 @lru_cache(maxsize=2)
 def _picture_set_layers(
-    path: Path, epochs: int, seed: int, cache: PathLike | None, _version: object
+    path: Path, epochs: int, seed: int, cache: Path | None, _version: object
 ) -> Arrays:
     from earlyrisk.models.multimodal.picture_layers import learn
 
@@ -105,7 +105,7 @@ def _picture_set_layers(
     return learn(vectors, np.arange(len(shares)), shares, epochs, seed)
 
 
-def _check_labels(path: Path, labels: list[bool]) -> None:
+def _check_labels(path: Path, labels: Sequence[float]) -> None:
     if min(depressive := int(sum(labels)), len(labels) - depressive) < FEWEST_PER_CLASS:
         raise InputError(
             f"{path}: training needs at least {FEWEST_PER_CLASS} readable pictures of each label, "

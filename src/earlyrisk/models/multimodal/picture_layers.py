@@ -12,6 +12,8 @@ from earlyrisk.scoring.folds import assign_folds
 from earlyrisk.threads import one_thread
 
 _VALUES = 64
+#: VGG16's vectors are given length 1, centred, and multiplied by this.
+_GAIN = 8
 _LEARNING_RATE, _BATCH_SIZE = 1e-3, 32
 _HELD_OUT = 5  # one in so many
 _AT_ONCE = 1024  # pictures
@@ -45,21 +47,25 @@ def describe(layers: Arrays, vectors: Floats) -> tuple[Floats, Floats]:
 
 def _values(weights: Weights, vectors: Floats) -> Tensor:
     rows = functional.normalize(torch.tensor(vectors, dtype=torch.float32))
-    return dense(weights, "values", rows).relu()
+    return dense(weights, "values", _GAIN * (rows - weights["centre"])).relu()
 
 
 def _train(vectors: Floats, shares: Floats, chosen: Ints, schedule: Schedule) -> Arrays:
     """Both labels weigh the same in all, as in the paper's set of pictures."""
     start = new_dense("values", vectors.shape[1], _VALUES, schedule.random)
     weights = tensors(start | new_dense("degree", _VALUES, 2, schedule.random), "")
+    counted = np.zeros(len(vectors), np.float32)
+    counted[chosen] = 1 / max(len(chosen), 1)
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(1e-12)
+    fixed = {"centre": torch.from_numpy(np.einsum("i,ij->j", counted / lengths, vectors))}
     wanted = np.column_stack([1 - shares, shares])[chosen]
     wanted = (wanted * len(chosen) / (2 * wanted.sum(axis=0).clip(1))).astype(np.float32)
     losses = (
         functional.cross_entropy(
-            dense(weights, "degree", _values(weights, vectors[chosen[some]])),
+            dense(weights, "degree", _values(weights | fixed, vectors[chosen[some]])),
             torch.from_numpy(wanted[some]),
         )
         for some in schedule.batches(len(chosen))
     )
     descend(weights, losses, schedule.learning_rate)
-    return {name: weight.numpy() for name, weight in weights.items()}
+    return {name: weight.numpy() for name, weight in (weights | fixed).items()}

@@ -28,7 +28,7 @@ def scaled(scaling: Arrays, rows: Floats) -> Floats:
     """Return values in [0, 1] less their training mean, which stands in for what is unknown."""
     lowest, highest = scaling["lowest"], scaling["highest"]
     values = (rows[:, scaling["kept"]].clip(lowest, highest) - scaling["mean"]) / (highest - lowest)
-    return np.nan_to_num(values).astype(np.float32)
+    return np.asarray(np.nan_to_num(values), np.float32)
 
 
 def needed_columns(scaling: Arrays) -> list[str]:
