@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from earlyrisk.readers import read, read_run
     from earlyrisk.run import Run
     from earlyrisk.scoring.readings import score
+    from earlyrisk.selecting import select
 
 __all__ = [
     "Chunks",
@@ -45,6 +46,7 @@ __all__ = [
     "read",
     "read_run",
     "score",
+    "select",
     "word_similarity",
 ]
 
@@ -72,6 +74,7 @@ _HOMES = {
     "read": "readers",
     "read_run": "readers",
     "score": "scoring.readings",
+    "select": "selecting",
     "word_similarity": "multimodal",
 }
 
