@@ -30,7 +30,7 @@ def batch_of(lengths, messages):
     """A batch of invented messages: 8 values of embedding, then 7 cosines."""
     cohort = cohort_of({f"{one:04}": ["x"] * length for one, length in enumerate(lengths)})
     extracted = {SMALL.extractors()[0]: np.asarray(messages, np.float32)}
-    return replace(Batch.of(cohort, (), None), extracted=extracted)
+    return replace(Batch.of(cohort, (), er.Encoder()), extracted=extracted)
 
 
 def invented(subjects, seed):

@@ -28,7 +28,7 @@ SMALL = {"size": 12, "epochs": 8}
 
 
 def batch_of(cohort, model):
-    return Batch.of(cohort, (), None, model.extractors())
+    return Batch.of(cohort, (), er.Encoder(), model.extractors())
 
 
 def at_risk(cohort):
@@ -110,12 +110,12 @@ def test_inference_in_threads_shares_no_memory():
 def test_a_vector_is_the_same_under_another_hash_seed(vectors, tmp_path):
     save_file(vectors, tmp_path / "vectors")
     code = f"""
-import sys, helpers, safetensors.numpy
+import sys, helpers, safetensors.numpy, earlyrisk as er
 from earlyrisk.features.batch import Batch
 from earlyrisk.models import Doc2vec
 assert "gensim" not in sys.modules
 model = Doc2vec(**{SMALL})
-batch = Batch.of(helpers.cohort_of({{"a": ["I feel numb"]}}), (), None, model.extractors())
+batch = Batch.of(helpers.cohort_of({{"a": ["I feel numb"]}}), (), er.Encoder(), model.extractors())
 print(model.post_vectors(safetensors.numpy.load_file(sys.argv[1]), batch).tolist())
 """
     printed = run_python(code, tmp_path / "vectors", env=os.environ | {"PYTHONHASHSEED": "123"})
