@@ -34,17 +34,24 @@ def test_a_detector_of_format_1_still_gives_its_scores(model):
     assert np.abs(run.score - expected.score).mean() < 0.01
 
 
-@pytest.mark.parametrize("folder", sorted(STORED_2.glob("*/")), ids=lambda folder: folder.name)
+@pytest.mark.parametrize(
+    "folder",
+    sorted(file.parent for file in STORED_2.glob("*/detector.json")),
+    ids=lambda folder: folder.name,
+)
 def test_a_detector_of_format_2_still_gives_its_run(folder):
     detector = er.Detector.load(folder)
-    run = detector.predict(er.read(STORED / "posts.csv"))
+    run = detector.predict(
+        er.read(STORED_2 / "posts.csv" if "sources" in folder.name else STORED / "posts.csv")
+    )
     expected = er.read_run(STORED_2 / f"run-{folder.name}.csv")
-    tolerance = 0.03 if detector.model.uses_encoder else 1e-4
+    is_rounded = detector.model.uses_encoder or "images" in detector.sources
+    tolerance = 0.03 if is_rounded else 1e-4
     np.testing.assert_allclose(run.score, expected.score, atol=tolerance)
     assert (run.classes, run.k.tolist()) == (expected.classes, expected.k.tolist())
     if run.classes:
         np.testing.assert_allclose(run.probabilities, expected.probabilities, atol=tolerance)
-    if not detector.model.uses_encoder:
+    if not is_rounded:
         assert run.alert.tolist() == expected.alert.tolist()
 
 

@@ -11,6 +11,7 @@ from typer import Argument, Exit, Option, Typer, echo
 import earlyrisk as er
 from earlyrisk.cli import options
 from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.outputs import check_output, is_taken
 from earlyrisk.errors import InputError
 from earlyrisk.files import check_destination
 
@@ -113,8 +114,8 @@ def evaluate(
         raise InputError("--test-labels goes with --test. Name the test cohort too.")
     if out:
         check_destination(out, folder=True)
-    _check_output(rounds, data, labels, test, test_labels)
-    if out and rounds and _is_taken(rounds.resolve(), out.resolve()):
+    check_output(rounds, data, labels, test, test_labels)
+    if out and rounds and is_taken(rounds.resolve(), out.resolve()):
         raise InputError(f"--out writes {rounds} too. Give --rounds another name.")
     cohort = read_cohort(data, labels, labelling.options(), timezone)
     target = cohort.labels.target
@@ -190,7 +191,7 @@ def predict(
     """Replay timelines, and write the score and alert after each post."""
     from earlyrisk.readers import read_posts
 
-    _check_output(out, data, *detector.glob("*"))
+    check_output(out, data, *detector.glob("*"))
     loaded = er.Detector.load(detector, encoder=encoder, cache=cache)
     run = loaded.predict(read_posts(data, timezone), chunks=release.chosen())
     run.write_csv(out, answers=answers)
@@ -219,7 +220,7 @@ def score(
     from earlyrisk.scoring.summary import summarise
     from earlyrisk.scoring.tasks import find_task
 
-    _check_output(rounds, run, labels)
+    check_output(rounds, run, labels)
     rows = er.read_run(run)
     truth = read_label_file(labels, labelling.options(known=rows.classes), rows.subjects)
     readings = Readings.of(rows, truth, find_task(task))
@@ -262,7 +263,7 @@ def features(
     from earlyrisk.readers import read_cohort
 
     for file in (out, ranking):
-        _check_output(file, data, labels, compare, lexicon)
+        check_output(file, data, labels, compare, lexicon)
     if out and ranking and out.resolve() == ranking.resolve():
         raise InputError("--out and --ranking name one file. Give each its own.")
     cohort, ranks = read_cohort(data, labels, labelling.options(), timezone), None
@@ -279,21 +280,3 @@ def features(
         if file and table is not None:
             write_table(file, table)
             log.info("Wrote %s.", file)
-
-
-def _is_taken(file: Path, out: Path) -> bool:
-    """Whether an evaluation written to the folder `out` needs this path."""
-    is_result = any(map(file.match, ["run.csv", "run-*.csv", "metrics.json", "report.html"]))
-    return out.is_relative_to(file) or (is_result and file.parent == out)
-
-
-def _check_output(file: Path | None, *inputs: Path | None) -> None:
-    """Refuse a file that cannot be written, or that is one of those to be read."""
-    from earlyrisk.readers import source_files
-
-    if file is None:
-        return
-    check_destination(file, folder=False)
-    sources = [source for path in inputs if path for source in source_files(path)]
-    if file.exists() and any(map(file.samefile, sources)):
-        raise InputError(f"{file} is part of the input, and would be replaced. Name another.")

@@ -8,7 +8,7 @@ from typer import Argument, Option, echo
 
 import earlyrisk as er
 from earlyrisk.cli import options
-from earlyrisk.cli.commands import _check_output
+from earlyrisk.cli.outputs import check_output
 from earlyrisk.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ def pictures(
     from earlyrisk.columns.table import write_table
     from earlyrisk.readers import read_posts
 
-    _check_output(out, data, *detector.glob("*"))
+    check_output(out, data, *detector.glob("*"))
     loaded = er.Detector.load(detector, cache=cache)
     accuracy = er.picture_accuracy(loaded)
     degrees = er.picture_degrees(loaded, read_posts(data))

@@ -61,24 +61,19 @@ class Detector:
         self._fitted: Fitted | None = None
 
     @property
-    def fitted(self) -> Fitted:
-        """All that the fit left behind."""
-        return self._trained
-
-    @property
     def rule(self) -> Policy:
         """The policy with the values that the fit settled on."""
-        return self._trained.rule
+        return self.fitted.rule
 
     @property
     def target(self) -> Target:
         """What it was trained to tell."""
-        return self._trained.target
+        return self.fitted.target
 
     @property
     def sources(self) -> tuple[str, ...]:
         """Which of text, images and behaviour it relies on."""
-        return self._trained.model.sources()
+        return self.fitted.model.sources()
 
     def fit(self, cohort: Cohort) -> Self:
         """Learn from the labelled subjects, and tune the policy on their out-of-fold scores."""
@@ -88,14 +83,14 @@ class Detector:
         batch = Batch.of(cohort, model.sentence_features(), self.encoder, model.extractors())
         self.fit_batch(model, batch, labels)
         if idle := [source for source in model.sources() if source not in self.sources]:
-            log.info("No better than chance, and so not read: %s.", ", ".join(idle))
+            log.info("Not clearly better than chance, and so not read: %s.", ", ".join(idle))
         for remark in self.fitted.model.remarks(self.fitted.learned):
             log.info(remark)
         return self
 
     def predict(self, cohort: Cohort, *, chunks: int | Chunks | None = None) -> Run:
         """Replay every timeline from its first post. The cohort's labels are not read."""
-        fitted, chunks = self._trained, Chunks.of(chunks) or self.chunks
+        fitted, chunks = self.fitted, Chunks.of(chunks) or self.chunks
         if chunks and self.chunks and chunks.close_below is None:
             chunks = Chunks(chunks.count, self.chunks.close_below)
         self.check_cohort(cohort)
@@ -129,11 +124,11 @@ class Detector:
                 "This detector's policy is for timelines in chunks, which only predict releases. "
                 "To read posts as they arrive, train one without chunks."
             )
-        return self._trained.advance(self._batch(new_posts), new_posts.subjects, states)
+        return self.fitted.advance(self._batch(new_posts), new_posts.subjects, states)
 
     def save(self, folder: PathLike) -> None:
         """Write the folder whole or not at all. It replaces only an earlier detector."""
-        storage.save(self._trained, Path(folder))
+        storage.save(self.fitted, Path(folder))
 
     @classmethod
     def load(
@@ -176,7 +171,7 @@ class Detector:
                 "This detector relies on text, which the posts lack. Add the column 'text', or "
                 "train a detector with --use images."
             )
-        self._trained.model.check_cohort(self._trained.learned, cohort)
+        self.fitted.model.check_cohort(self.fitted.learned, cohort)
 
     def fit_batch(self, model: Model, batch: Batch, labels: Labels) -> Self:
         """`fit`, given the model as suited to the cohort, and its features."""
@@ -198,23 +193,24 @@ class Detector:
 
     def predict_batch(self, batch: Batch, subjects: Sequence[str]) -> Run:
         """`predict`, on features that are already there."""
-        signals, _ = self._trained.read(batch, [{} for _ in subjects])
-        return self._trained.decide(signals, batch.timelines, subjects, {}, self.chunks)[0]
+        signals, _ = self.fitted.read(batch, [{} for _ in subjects])
+        return self.fitted.decide(signals, batch.timelines, subjects, {}, self.chunks)[0]
 
     @property
-    def _trained(self) -> Fitted:
+    def fitted(self) -> Fitted:
+        """All that the fit left behind."""
         if self._fitted is None:
             raise InputError("This detector is not trained. Call fit, or Detector.load, first.")
         return self._fitted
 
     def _batch(self, new_posts: Cohort) -> Batch:
         self._check_encoder()
-        model = self._trained.model
+        model = self.fitted.model
         features = model.sentence_features() - {"anchors"}
         return Batch.of(new_posts, features, self.encoder, model.extractors())
 
     def _check_encoder(self) -> None:
-        trained_with = self._trained.encoder
+        trained_with = self.fitted.encoder
         if trained_with and trained_with.fingerprint != self.encoder.fingerprint:
             raise InputError(
                 f"This detector was trained with the encoder {trained_with.name} (content hash "
