@@ -43,8 +43,8 @@ class Recipe:
             ) from error
         if found != self.sha256:
             raise InputError(
-                f"{path.resolve()}: these are not the weights of {self.repository}. Delete this "
-                "file, and it will be downloaded again."
+                f"{path}: these are not the weights of {self.repository}. Delete this model from "
+                "the model cache (HF_HOME), and it will be downloaded again."
             )
         return path
 
