@@ -79,7 +79,7 @@ def test_each_subject_gets_a_label_and_a_reason(data):
         ("far", None, "left out: no selecting hashtag"),
         ("links", None, "hashtag 'happy*'; left out: links in 2 of 2 posts"),
         ("locked", None, "hashtag 'depressed*'; left out: private account"),
-        ("low-fan", None, "follows or is followed by 'glad'; left out: 'suicid*' in a post"),
+        ("low-fan", None, "follows or is followed by 'glad'; left out: '*suicid*' in a post"),
         ("no-row", None, "hashtag 'happy*'; left out: no row in the table of subjects"),
         ("post-word", None, "hashtag '开心*'; left out: '抑郁' in a post"),
         ("shop", None, "hashtag 'happy*'; left out: business account"),

@@ -1,8 +1,6 @@
 """The score and the alert for every subject and k."""
 
-import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -10,13 +8,11 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Bools, Floats, Ints
-from earlyrisk.columns.table import Table, unguarded, write_table
+from earlyrisk.columns.table import Table, or_ignored, unguarded, write_table
 from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike
 from earlyrisk.targets import MOST_CLASSES, SEPARATOR, class_key
 from earlyrisk.timelines import Timelines
-
-log = logging.getLogger(__name__)
 
 Column = TypeVar("Column")
 
@@ -61,7 +57,7 @@ class Run:
             alert, closed = first_decisions(timelines, alert, closed)
         classes: tuple[str, ...] = ()
         prediction = probabilities = None
-        with _or_ignored():
+        with or_ignored():
             classes, prediction, probabilities = _classes(table)
         return cls(
             subjects=frame["subject"].unique(maintain_order=True).to_list(),
@@ -142,17 +138,8 @@ def first_decisions(timelines: Timelines, alert: Bools, closing: Bools) -> tuple
     return decided & alerted, decided & ~alerted
 
 
-@contextmanager
-def _or_ignored() -> Iterator[None]:
-    """Another system may use an optional column's name for something else."""
-    try:
-        yield
-    except InputError as error:
-        log.warning("%s That column is ignored.", error)
-
-
 def _optional(table: Table, name: str, read: Callable[[Table, str], Column]) -> Column | None:
-    with _or_ignored():
+    with or_ignored():
         if table.find(name) is not None:
             return read(table, name)
     return None

@@ -121,6 +121,23 @@ def test_posts_without_a_source_that_it_relies_on_are_refused(column, message, d
             detector.advance(lacking, {})
 
 
+@pytest.mark.parametrize("column", ["image", "likes"])
+def test_a_column_that_is_blank_throughout_is_lacking_too(column, detector, strangers):
+    blank = strangers.posts.with_columns(pl.lit("").alias(column))
+    with pytest.raises(er.InputError, match="relies on"):
+        detector.predict(er.Cohort.from_frame(blank))
+    assert len(detector.predict(er.Cohort.from_frame(blank[:5])).k) == 5
+
+
+def test_an_evaluation_says_which_sources_it_left_out(cohort, album):
+    result = er.evaluate(
+        with_sources(cohort, album, ["behaviour"]), use="images,behaviour", folds=3
+    )
+    kept = result.settings["sources"]["evidence"]
+    assert kept["behaviour"] == 3 > kept["images"]
+    assert "Sources: images, behaviour. evidence left out images" in result.description
+
+
 def test_a_test_cohort_without_pictures_is_refused(study, newcomers, encoder):
     with pytest.raises(er.InputError, match="relies on pictures"):
         er.evaluate(study, use="images", test=newcomers, encoder=encoder)

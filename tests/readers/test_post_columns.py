@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import polars as pl
 import pytest
@@ -31,7 +33,9 @@ def test_a_posts_pictures_are_found_from_the_folder_of_the_table(cell, tmp_path)
 
 def test_pandas_lists_of_pictures_and_posts_without_text(tmp_path):
     one = str(tmp_path.resolve() / "a.jpg")
-    posts = er.Cohort.from_frame(pd.DataFrame({"subject": "a", "image": [[one], None, one]})).posts
+    posts = er.Cohort.from_frame(
+        pd.DataFrame({"subject": "a", "image": [[Path(one)], None, one]})
+    ).posts
     assert posts.drop("subject").rows() == [("", [one]), ("", []), ("", [one])]
 
 
@@ -39,7 +43,8 @@ def test_pandas_lists_of_pictures_and_posts_without_text(tmp_path):
     ("cells", "counts"),
     [
         (["1,234", "7", "", "-1", "12.500"], [1234, 7, None, None, 12500]),
-        (["12.000", "3.000"], [12, 3]),
+        (["2,000"], [2000]),
+        (["1", "2", "1.2k"], None),
         (["nice one", "so true", "3"], None),
     ],
 )
@@ -47,9 +52,29 @@ def test_counts(cells, counts, tmp_path):
     assert read(tmp_path, comments=cells).to_dict(as_series=False).get("comments") == counts
 
 
-def test_a_count_cut_short_is_refused(tmp_path):
-    with pytest.raises(er.InputError, match="row 4: 'likes' is not a count"):
-        read(tmp_path, likes=["1", "2", "1.2k"])
+def test_a_time_means_the_same_whatever_the_other_rows(tmp_path):
+    times = ["2021-01-01T10:00:00+00:00", "2021-01-02T10:00:00+03:00", "2021-01-03"]
+    assert read(tmp_path, time=times)["utc_offset_minutes"].to_list() == [None, 180, None]
+    zoned = read(tmp_path, "Asia/Taipei", time=times)
+    assert zoned["utc_offset_minutes"].to_list() == [480, 180, None]
+
+
+def test_optional_columns_that_cannot_be_read_are_ignored(tmp_path, caplog):
+    (tmp_path / "subjects.csv").write_text("subject,followers\na,1\na,2\n")
+    assert read(tmp_path, photo=["a.jpg"], picture=["b.jpg"]).columns == ["subject", "text"]
+    assert caplog.text.count("That column is ignored") == 2
+
+
+def test_misnamed_pictures_and_text_are_pointed_out(tmp_path, caplog):
+    read(tmp_path, file=["a.JPG", "", "b.png"])
+    assert "if the column 'file' holds" in caplog.text
+    posts = pl.DataFrame({"subject": "a", "image": "12:00.jpg", "caption": "hello"})
+    assert er.Cohort.from_frame(posts).posts.row(0)[1:] == (
+        "hello",
+        [str(Path.cwd() / "12:00.jpg")],
+    )
+    er.Cohort.from_frame(posts.rename({"caption": "words"}))
+    assert "there is no column 'text'" in caplog.text
 
 
 def test_followers_come_from_the_table_of_subjects(tmp_path):
@@ -65,6 +90,10 @@ def test_followers_come_from_the_table_of_subjects(tmp_path):
         ("2024-07-01 22:00", None, None),
         ("2024-07-01T22:00:00Z", "Europe/Madrid", 0),
         ("2024-01-01 22:00:00+00:00", "Europe/Madrid", 23),
+        ("2024-07-01 22:00:00+00:00", "Asia/Taipei", 6),
+        ("44197.125", "Asia/Taipei", 3),
+        ("2021-03-14 06:45", "America/New_York", 6),
+        ("2021-03-14 02:30", "America/New_York", 3),
         ("1719871200", "Asia/Taipei", 6),
         ("2024-07-01 22:00", "Asia/Taipei", 22),
         ("2024-07-01T22:00:00-03:00", "Asia/Taipei", 22),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.table import BLANKS, Table, as_numbers
+from earlyrisk.columns.table import BLANKS, Table, as_numbers, or_ignored
 from earlyrisk.columns.times import read_times
 from earlyrisk.columns.zones import with_offsets
 
@@ -18,7 +18,8 @@ LONGEST_POST = 1_000_000  # characters
 _KINDS = dict.fromkeys(["post", "submission", "t3"], "post")
 _KINDS |= dict.fromkeys(["comment", "reply", "t1"], "comment")
 _OF_POSTS, _OF_SUBJECTS = ("likes", "comments"), ("followers", "following")
-_URL = r"^[A-Za-z][A-Za-z0-9+.-]+:"
+URL = r"(?i)^(?:[a-z][a-z0-9+.-]+://|data:)"
+_ENDING = r"\.(?:jpe?g|png|webp|hei[cf]|gif)"
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,10 @@ class Context:
 
 
 def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
-    pictures = picture_paths(table, context.folder)
-    has_text = table.find("text") is not None or not pictures
-    posts = pl.DataFrame([table.subjects()]).with_columns(
-        text=table.text("text") if has_text else pl.lit("")
-    )
+    pictures = []
+    with or_ignored():
+        pictures = picture_paths(table, context.folder)
+    posts = pl.DataFrame([table.subjects(), _texts(table, has_pictures=bool(pictures))])
     table.require(
         posts["text"].str.len_chars() <= LONGEST_POST,
         f"this post is over the limit of {LONGEST_POST:,} characters. Check its quotation marks, "
@@ -45,7 +45,8 @@ def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
     )
     posts = posts.with_columns(*_kinds(table), *pictures, *_counts(table, _OF_POSTS + _OF_SUBJECTS))
     if context.subjects:
-        posts = _with_followers(posts, context.subjects)
+        with or_ignored():
+            posts = _with_followers(posts, context.subjects)
     times = read_times(table)
     if times is None:
         return posts.sort("subject", maintain_order=True)
@@ -57,6 +58,15 @@ def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
         "in, or delete the column of times to use the order of the rows",
     )
     return posts.sort("subject", "time", maintain_order=True)
+
+
+def _texts(table: Table, *, has_pictures: bool) -> pl.Series:
+    if table.find("text") is not None or not has_pictures:
+        return table.text("text")
+    if table.find("caption") is not None:
+        return table.text("caption").alias("text")
+    log.warning("%s: there is no column 'text', so the posts are read without any.", table.source)
+    return pl.repeat("", len(table.frame), eager=True).alias("text")
 
 
 def _kinds(table: Table) -> list[pl.Series]:
@@ -75,12 +85,13 @@ def picture_paths(table: Table, folder: Path) -> list[pl.Series]:
     """Return the column of each post's list of absolute paths, if there is one. URLs stay."""
     column = table.find("image")
     if column is None:
+        _warn_of_unused_pictures(table)
         return []
     if column.dtype not in (pl.List(pl.String), pl.List(pl.Null)):
         text = table.text("image").str.strip_chars()
         # A list may be written out as Python or JSON does, or with bars, semicolons or commas.
         text = text.str.replace(r"""(?s)^\[\s*(?:["'](.*)["'])?\s*\]$""", "$1")
-        between = r"""(?i)(\.(?:jpe?g|png|webp|hei[cf]|gif))\s*[,;]|["'],\s*["']|[\r\n]"""
+        between = rf"""(?i)({_ENDING})\s*[,;]|["'],\s*["']|[\r\n]"""
         column = text.str.replace_all(between, "$1|").str.split("|")
     name = pl.element().str.strip_chars()
     names = column.cast(pl.List(pl.String)).fill_null([])
@@ -88,31 +99,38 @@ def picture_paths(table: Table, folder: Path) -> list[pl.Series]:
     distinct = names.explode().drop_nulls().unique()
     paths = [
         one if is_url else os.path.normpath(folder.resolve() / one.replace("\\", "/"))
-        for one, is_url in zip(distinct, distinct.str.contains(_URL), strict=True)
+        for one, is_url in zip(distinct, distinct.str.contains(URL), strict=True)
     ]
     if paths:
         names = names.list.eval(pl.element().replace_strict(distinct, paths))
     return [names.alias("image")]
 
 
+def _warn_of_unused_pictures(table: Table) -> None:
+    for column in table.frame.head(100).select(pl.selectors.string()):
+        names = column.filter(column != "")
+        if len(names) and names.str.contains(f"(?i){_ENDING}$").all():
+            advice = "%s: if the column %r holds the posts' pictures, name it 'image'."
+            log.warning(advice, table.source, column.name)
+
+
 def _counts(table: Table, names: tuple[str, ...]) -> list[pl.Series]:
     """Return those of the columns that hold counts. A negative one is hidden, and so unknown."""
     columns = []
     for name in names:
-        column = table.find(name)
-        if column is None or column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
-            continue
-        text = table.text(name).str.strip_chars()
-        given = ~text.str.to_lowercase().is_in(BLANKS)
-        in_thousands = text.str.contains(r"^[1-9]\d{0,2}(?:[.,\s']\d{3})+$")
-        if not text.filter(given).str.contains(r"^\d+[.,]000$").all():  # or they are decimals
-            text = text.str.replace_all(r"\D", "").zip_with(in_thousands, text)
-        counts = as_numbers(text).fill_nan(None)
-        if counts.count() < given.sum() / 2:
-            log.warning("%s: the column %r holds no counts, and is ignored.", table.source, name)
-            continue
-        table.require(counts.is_finite() | ~given, f"{name!r} is not a count. Write it in full")
-        columns.append(counts.set(counts < 0, None).alias(name))
+        with or_ignored():
+            if (column := table.find(name)) is None:
+                continue
+            text = table.text(name).str.strip_chars()
+            if not column.dtype.is_numeric():
+                in_thousands = text.str.contains(r"^[1-9]\d{0,2}(?:[.,\s']\d{3})+$")
+                text = text.str.replace_all(r"\D", "").zip_with(in_thousands, text)
+            counts = as_numbers(text).fill_nan(None)
+            is_blank = text.str.to_lowercase().is_in(BLANKS)
+            table.require(
+                counts.is_finite() | is_blank, f"{name!r} is not a count, written in full"
+            )
+            columns.append(counts.set(counts < 0, None).alias(name))
     return columns
 
 

@@ -1,7 +1,10 @@
 """A table that knows where it came from, so that a fault can be pointed to."""
 
+import logging
+import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, Self
@@ -12,6 +15,8 @@ import polars as pl
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike, check_destination, draft_of
 from earlyrisk.targets import FLAGS
+
+log = logging.getLogger(__name__)
 
 #: Other names that a column goes by. They count only where the proper name is absent.
 OTHER_NAMES = {
@@ -52,6 +57,15 @@ def as_numbers(text: pl.Series) -> pl.Series:
     return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 
 
+@contextmanager
+def or_ignored() -> Iterator[None]:
+    """Read an optional column, whose name a table may well use for something else."""
+    try:
+        yield
+    except InputError as error:
+        log.warning("%s That column is ignored.", error)
+
+
 def write_table(path: PathLike, frame: pl.DataFrame) -> None:
     """Write a CSV file with no cell that a spreadsheet would take for a formula."""
     check_destination(Path(path), folder=False)
@@ -90,18 +104,23 @@ class Table:
     def take(self, indices: pl.Series) -> "Table":
         return Table(self.frame[indices], self.source, self.rows[indices])
 
+    def named(self, name: str) -> list[str]:
+        """Return the columns that go by this name."""
+        proper, others = (
+            [column for column in self.frame.columns if _base_name(column) in names]
+            for names in ({plain_name(name)}, OTHER_NAMES.get(name, set()))
+        )
+        return proper or others
+
     def find(self, name: str) -> pl.Series | None:
         """Return the column that goes by this name, if there is one."""
-        for names in ({plain_name(name)}, OTHER_NAMES.get(name, set())):
-            found = [column for column in self.frame.columns if _base_name(column) in names]
-            if len(found) > 1:
-                raise InputError(
-                    f"{self.source}: the columns {examples(found)} could each be {name!r}. "
-                    f"Give that name to one column only."
-                )
-            if found:
-                return self.frame[found[0]]
-        return None
+        found = self.named(name)
+        if len(found) > 1:
+            raise InputError(
+                f"{self.source}: the columns {examples(found)} could each be {name!r}. "
+                f"Give that name to one column only."
+            )
+        return self.frame[found[0]] if found else None
 
     def text(self, name: str) -> pl.Series:
         """Return a column that must be there, as text with "" for blanks."""
@@ -179,11 +198,11 @@ def _from_pandas(column: Any) -> pl.Series:
     """What is not text, texts or a number becomes a binary column, refused if it is used."""
     is_float = column.dtype.kind == "f"
     sample = column.dropna().head(100)
-    with suppress(TypeError, UnicodeError):
+    with suppress(TypeError, ValueError):
         if any(isinstance(one, list | tuple | np.ndarray) for one in sample):
             cells = column.to_numpy(object, na_value=None)
             lists = [
-                [one] if isinstance(one, str) else one if one is None else list(one)
+                one if one is None else [os.fspath(path) for path in np.atleast_1d(one).tolist()]
                 for one in cells
             ]
             return pl.Series(lists, dtype=pl.List(pl.String))

@@ -16,7 +16,7 @@ from earlyrisk.detector.training import train
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
-from earlyrisk.features.sources import has_pictures, has_text
+from earlyrisk.features.sources import has_pictures, has_text, without_blank_sources
 from earlyrisk.files import PathLike
 from earlyrisk.models import Model, find_model
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 # `predict` holds the features of so much text at a time. Posts and pictures count as some too.
 _BLOCK_BYTES, _POST_BYTES = 3_000_000, 50
 _PICTURE_BYTES = 1000
-#: So many posts without a word are a cohort without text, not a few silent subjects.
+#: A column that is blank in so many posts is a source that is lacking, and no mere chance.
 _FEWEST_TO_TELL = 20
 
 
@@ -164,13 +164,13 @@ class Detector:
 
     def check_cohort(self, cohort: Cohort) -> None:
         """Refuse a cohort that the trained model cannot serve, before it is replayed."""
-        posts = cohort.posts
-        is_wordless = len(posts) >= _FEWEST_TO_TELL and has_pictures(posts) and not has_text(posts)
-        if is_wordless and "text" in self.sources:
-            raise InputError(
-                "This detector relies on text, which the posts lack. Add the column 'text', or "
-                "train a detector with --use images."
-            )
+        if len(cohort.posts) >= _FEWEST_TO_TELL:
+            cohort = Cohort(without_blank_sources(cohort.posts))
+            if "text" in self.sources and has_pictures(cohort.posts) and not has_text(cohort.posts):
+                raise InputError(
+                    "This detector relies on text, which the posts lack. Add the column 'text', "
+                    "or train a detector with --use images."
+                )
         self.fitted.model.check_cohort(self.fitted.learned, cohort)
 
     def fit_batch(self, model: Model, batch: Batch, labels: Labels) -> Self:

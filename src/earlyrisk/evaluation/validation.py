@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import asdict
 from itertools import combinations, product
+from typing import NamedTuple
 
 import joblib
 from threadpoolctl import threadpool_limits
@@ -29,6 +30,11 @@ from earlyrisk.scoring.tasks import ERISK
 
 #: Each job copies its part of the embeddings. Jobs run side by side up to so many bytes of them.
 _BYTES_AT_ONCE = 2 * 2**30
+
+
+class _Fit(NamedTuple):
+    rule: Policy
+    sources: tuple[str, ...]
 
 
 def evaluate(
@@ -71,7 +77,11 @@ def evaluate(
     features = {feature for one in models.values() for feature in one.sentence_features()}
     extractors = [extractor for one in models.values() for extractor in one.extractors()]
     batch = Batch.of(split.posts, features, encoder, extractors)
-    runs, rules = _run_folds(detectors, models, batch, split)
+    runs, fits = _run_folds(detectors, models, batch, split)
+    sources = {
+        name: {one: sum(one in fit.sources for fit in fits[name]) for one in model.sources()}
+        for name, model in models.items()
+    }
 
     readings = {
         name: [
@@ -86,15 +96,16 @@ def evaluate(
         for name, by_repeat in runs.items()
     }
     summary, first = summarise(readings, seed), next(iter(detectors.values()))
+    in_all = " scored in all" * (repeats > 1)
     release = f", released in {first.chunks}" if first.chunks else ""
     description = (
-        f"{split.protocol}, seed {seed}: {summary.subjects:,} subjects, {summary.at_risk:,} at "
-        f"risk, {summary.posts:,} posts{release}. {_policies(detectors)}"
+        f"{split.protocol}, seed {seed}: {summary.subjects:,} subjects{in_all}, "
+        f"{summary.at_risk:,} at risk, {summary.posts:,} posts{release}. {_policies(detectors)}"
     )
     return Evaluation(
         summary=summary,
         repeats=runs,
-        rules=rules,
+        rules={name: [fit.rule for fit in by_fold] for name, by_fold in fits.items()},
         settings={
             "folds": int(folds) if test is None and holdout is None else None,
             "holdout": holdout and float(holdout),
@@ -102,13 +113,19 @@ def evaluate(
             "seed": first.seed,
             "chunks": asdict(first.chunks) if first.chunks else None,
             "models": {name: asdict(one) for name, one in models.items()},
+            "sources": sources,
             "policy": asdict(first.policy),
             "policies": {name: asdict(one.policy) for name, one in detectors.items()},
             "encoder": encoder.fingerprint
             if any(one.uses_encoder for one in models.values())
             else None,
         },
-        description=" ".join(filter(None, [description, *split.notes, *caveats])),
+        description=" ".join(
+            filter(
+                None,
+                [description, _sources_read(sources, len(split.folds)), *split.notes, *caveats],
+            )
+        ),
         readings=readings,
     )
 
@@ -152,6 +169,18 @@ def _policies(detectors: dict[str, Detector]) -> str:
     return "Policies: " + "; ".join(f"for {name}, {one}" for name, one in policies.items()) + "."
 
 
+def _sources_read(sources: dict[str, dict[str, int]], fits: int) -> str:
+    """Say which sources there were beside text, and which of them some fits found no use for."""
+    offered = dict.fromkeys(source for kept in sources.values() for source in kept)
+    idle = [
+        f" {name} left out {source}, as not clearly over chance, in {fits - count} of {fits} fits."
+        for name, kept in sources.items()
+        for source, count in kept.items()
+        if count < fits
+    ]
+    return "" if list(offered) == ["text"] else f"Sources: {', '.join(offered)}." + "".join(idle)
+
+
 def _caveats(detectors: dict[str, Detector], split: Split) -> list[str]:
     fewest, share = min(len(unseen) for _, unseen in split.folds), split.labels.at_risk.mean()
     found = [one.policy.caveat(fewest, float(share)) for one in detectors.values()]
@@ -165,8 +194,8 @@ def _caveats(detectors: dict[str, Detector], split: Split) -> list[str]:
 
 def _run_folds(
     detectors: dict[str, Detector], models: dict[str, Model], batch: Batch, split: Split
-) -> tuple[dict[str, list[Run]], dict[str, list[Policy]]]:
-    def fit_and_replay(job: tuple[str, Fold]) -> tuple[Run, Policy]:
+) -> tuple[dict[str, list[Run]], dict[str, list[_Fit]]]:
+    def fit_and_replay(job: tuple[str, Fold]) -> tuple[Run, _Fit]:
         name, (seen, unseen) = job
         detector = copy(detectors[name])
         detector.fit_batch(models[name], batch.take(seen), split.labels.take(seen))
@@ -174,7 +203,7 @@ def _run_folds(
             detector.check_cohort(split.scored)
         run = detector.predict_batch(batch.take(unseen), split.names_of(unseen))
         report(1)
-        return run, detector.rule
+        return run, _Fit(detector.rule, detector.sources)
 
     jobs = list(product(detectors, split.folds))
     # Fits run faster side by side than on many BLAS threads each.
@@ -189,13 +218,11 @@ def _run_folds(
         by_model = {
             name: [[next(results) for _ in folds] for folds in split.repeats] for name in detectors
         }
-    return (
-        {
-            name: [Run.joined([run for run, _ in folds]) for folds in repeats]
-            for name, repeats in by_model.items()
-        },
-        {
-            name: [rule for folds in repeats for _, rule in folds]
-            for name, repeats in by_model.items()
-        },
-    )
+    runs = {
+        name: [Run.joined([run for run, _ in folds]) for folds in repeats]
+        for name, repeats in by_model.items()
+    }
+    fits = {
+        name: [fit for folds in repeats for _, fit in folds] for name, repeats in by_model.items()
+    }
+    return runs, fits

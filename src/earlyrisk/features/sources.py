@@ -26,6 +26,11 @@ def has_pictures(posts: pl.DataFrame) -> bool:
     return "image" in posts.columns and bool((posts["image"].list.len() > 0).any())
 
 
+def without_blank_sources(posts: pl.DataFrame) -> pl.DataFrame:
+    blank = [column.name for column in posts if not column.count()]
+    return posts.drop(*blank, *["image"] * (not has_pictures(posts)), strict=False)
+
+
 def settled_sources(use: Sequence[str], found: Collection[str]) -> tuple[str, ...]:
     """Return the sources to train on, given those that the cohort has."""
     if lacking := [source for source in use if source not in found]:
@@ -42,7 +47,7 @@ def require_columns(posts: pl.DataFrame, columns: Collection[str]) -> None:
     """Refuse posts that lack a whole source on which a detector relies."""
     for column in columns:
         if column not in posts.columns:
-            remedy = _REMEDIES.get(column, f"Add the column {column!r}, blank where there is none")
+            remedy = _REMEDIES.get(column, f"Give the column {column!r}")
             raise InputError(
                 f"This detector relies on {_WHAT.get(column, column)}, which the posts lack. "
                 f"{remedy}, or train a detector with --use text."

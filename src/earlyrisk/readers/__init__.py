@@ -89,7 +89,7 @@ def _posts(
             "table of posts, or give its own path."
         )
     posts = read_table(file)
-    if posts.find("image") is None:
+    if not posts.named("image"):
         _count_blanks(file, posts)
     subjects = subjects or (_subjects(path) if path.is_dir() else None)
     return posts, Context(file.parent, timezone, subjects)

@@ -68,16 +68,21 @@ class MetricTable:
 
 def headlines(summary: Summary) -> list[str]:
     """Say for each model how many it found, how early and at what cost."""
+
+    def part(share: float, whole: int) -> str:
+        return (
+            f"{share:.0%} of" if summary.repeats > 1 else f"{round(share * whole):,} of {whole:,}"
+        )
+
     controls = summary.subjects - summary.at_risk
     lines = [] if summary.target == str(Target()) else [f"Target: {summary.target}."]
     for name, estimate in summary.models.items():
         metrics = estimate.metrics
-        found = round((metrics["recall"] or 0) * summary.at_risk)
-        false_alerts = round((1 - (metrics["specificity"] or 0)) * controls)
-        when = f", half of them by post {int(metrics['latency_tp'] or 0)}" if found else ""
+        recall, false_share = metrics["recall"] or 0, 1 - (metrics["specificity"] or 0)
+        when = f", half of them by post {int(metrics['latency_tp'] or 0)}" if recall else ""
         lines.append(
-            f"{name} found {found:,} of {summary.at_risk:,} subjects at risk{when}, "
-            f"and falsely alerted {false_alerts:,} of {controls:,} controls."
+            f"{name} found {part(recall, summary.at_risk)} subjects at risk{when}, "
+            f"and falsely alerted {part(false_share, controls)} controls."
         )
     return lines
 

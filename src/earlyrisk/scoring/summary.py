@@ -23,6 +23,8 @@ class Summary:
     subjects: int
     at_risk: int
     posts: int
+    #: Of the split. The counts above are of all who were scored in any.
+    repeats: int
     target: str
     conventions: str
     #: With alerts final.
@@ -65,6 +67,7 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
         subjects=len(first.labels),
         at_risk=int(first.labels.at_risk.sum()),
         posts=first.posts,
+        repeats=len(first.parts),
         target=str(first.labels.target),
         conventions=first.parts[0].task.conventions,
         models={name: estimate(name) for name in models},

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 
-MAX_BYTES = 128 * 2**20
+from earlyrisk.columns.posts import URL
 
-_URL = re.compile(r"[a-z][a-z0-9+.-]+://|data:", re.IGNORECASE)
+MAX_BYTES = 128 * 2**20
 
 
 class Fault(StrEnum):
@@ -22,7 +22,7 @@ class Fault(StrEnum):
 
 
 def read_file(path: str) -> bytes | Fault:
-    if _URL.match(path):
+    if re.match(URL, path):
         return Fault.URL
     try:
         status = Path(path).stat()

@@ -8,6 +8,7 @@ import numpy as np
 
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.cohort import Cohort
+from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch, Extractor, Feature
 from earlyrisk.features.behaviour import Behaviour, has_behaviour
 from earlyrisk.features.pictures import (
@@ -97,6 +98,11 @@ class Evidence(CalibratedModel):
 
     def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
         sources = {name: one for name, one in self._sources.items() if one.counts(batch).any()}
+        if not sources:
+            raise InputError(
+                f"No training subject has any {' or '.join(self.sources())}, in one fold at least. "
+                "Add subjects who have, or leave that source out with --use."
+            )
         fits = {name: self._learn(one, batch, risk, training) for name, one in sources.items()}
 
         def lead(name: str) -> float:

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.stats import rankdata
 
 from earlyrisk.arrays import Bools, Floats
-from earlyrisk.errors import InputError
 
 #: In standard errors. Chance passes it about one time in thirty, and then gets a small share.
 _LEAST_LEAD = 2.0
@@ -23,8 +22,6 @@ def lead_over_chance(signals: Floats, shares: Sequence[float], labels: Bools) ->
 
 def shares_of_sources(names: Sequence[str], lead: Callable[[str], float]) -> dict[str, float]:
     """Keep text, and each other source that beats chance out of fold, or else the best one."""
-    if not names:
-        raise InputError("The training subjects' posts hold nothing of the sources in use.")
     if len(names) == 1:
         return {names[0]: 1.0}
     lead = cache(lead)
