@@ -5,6 +5,7 @@ from common import SEEDS, parser, print_header, print_row, unseen_third
 from sklearn.metrics import roc_auc_score
 
 import earlyrisk as er
+from earlyrisk.models import Evidence
 
 METRICS = {
     "AUC": "auc",
@@ -20,7 +21,7 @@ def main() -> None:
     cohort, labels = er.read(options.data / "composed-multimodal-zh").labelled()
     result = er.evaluate(
         cohort,
-        ["evidence", "multimodal-cnn"],
+        ["evidence", "multimodal-cnn", Evidence(picture_encoder="siglip")],
         repeats=len(SEEDS),
         ablate=True,
         encoder=er.Encoder(cache=options.cache),
@@ -28,11 +29,20 @@ def main() -> None:
     unseen = unseen_third(cohort.subjects)
     print_header("Model and sources", *METRICS, "AUC, unseen third", "AUC less the first's")
     for name, runs in result.repeats.items():
+        if name.startswith("evidence-2") and "images" not in name:
+            continue  # the same as with the default encoder
         metrics, gap = result.summary.models[name].metrics, result.summary.differences.get(name)
         finals = [run.score[run.timelines.last][unseen] for run in runs]
         third = np.mean([roc_auc_score(labels.at_risk[unseen], scores) for scores in finals])
         interval = "[{:+.3f}, {:+.3f}]".format(*gap.intervals["auc"]) if gap else ""
-        print_row([name, *(metrics[key] for key in METRICS.values()), third, interval])
+        print_row(
+            [
+                name.replace("evidence-2", "evidence with siglip"),
+                *(metrics[key] for key in METRICS.values()),
+                third,
+                interval,
+            ]
+        )
 
 
 if __name__ == "__main__":

@@ -242,7 +242,7 @@ def test_a_cohort_needs_one_readable_picture(paths):
 
 def test_wrong_names_and_weights_are_refused(paths, tmp_path):
     assert set(RECIPES) == set(get_args(pictures.PictureEncoder))
-    with pytest.raises(InputError, match="Use: dinov2-small, vgg16"):
+    with pytest.raises(InputError, match="Use: dinov2-small, siglip, vgg16"):
         Pictures("clip")
     with pytest.raises(InputError, match=r"pass \[path\]"):
         encode_pictures(paths[0])

@@ -11,6 +11,9 @@ from pictures import write_pictures
 
 import earlyrisk as er
 from earlyrisk.demo import invented_cohort
+from earlyrisk.features.pictures import encode_pictures
+from earlyrisk.features.pictures.encoders import recipe_of
+from earlyrisk.models import Evidence
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +61,18 @@ def test_each_source_is_learned_and_together_they_beat_text(study, strangers, en
     ]
     assert min(auc["images"], auc["behaviour"]) > 0.9
     assert auc["text+images+behaviour"] > max(auc["text"], 0.97)
+
+
+def test_siglip_tells_grim_pictures_without_labels(album, study, strangers, tmp_path):
+    try:
+        recipe_of("siglip").weights()
+    except er.InputError:
+        pytest.skip("its weights, 813 MB, cannot be downloaded here")
+    bright, dark = (encode_pictures(album[one], "siglip", cache=tmp_path) for one in (False, True))
+    assert (dark.vectors.shape, dark.looks.shape) == ((12, 768), (12, 3))
+    assert np.median(dark.looks[:, 0]) > bright.looks[:, 0].max()
+    model, encoder = Evidence(use=("images",), picture_encoder="siglip"), er.Encoder(cache=tmp_path)
+    assert er.evaluate(study, model, test=strangers, encoder=encoder).metrics["auc"] > 0.9
 
 
 def test_a_source_that_carries_nothing_changes_nothing(cohort, newcomers, album, encoder):

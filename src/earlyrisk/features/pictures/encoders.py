@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from earlyrisk.errors import InputError
 from earlyrisk.features.encoder.source import locate
 
-PictureEncoder: TypeAlias = Literal["dinov2-small", "vgg16"]
+PictureEncoder: TypeAlias = Literal["dinov2-small", "siglip", "vgg16"]
 DEFAULT_PICTURE_ENCODER: PictureEncoder = "dinov2-small"
 
 
@@ -24,6 +24,11 @@ class Recipe:
     side: int
     #: Of a picture's vector.
     width: int
+
+    @property
+    def reads_mood(self) -> bool:
+        """Whether a picture's grimness comes before its brightness and saturation."""
+        return self.name == "siglip"
 
     @property
     def fingerprint(self) -> str:
@@ -59,6 +64,14 @@ RECIPES: dict[str, Recipe] = {
             sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
             side=140,
             width=384,
+        ),
+        Recipe(
+            "siglip",
+            "google/siglip-base-patch16-224",
+            revision="7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+            sha256="2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+            side=224,
+            width=768,
         ),
         Recipe(
             "vgg16",

@@ -33,7 +33,7 @@ class EncodedPictures(NamedTuple):
     """`readable` has a flag for each path, and the others a row for each path that is flagged."""
 
     vectors: Floats
-    #: Mean brightness and mean saturation, from 0 to 1.
+    #: Mean brightness and mean saturation, from 0 to 1, after the grimness that siglip gives.
     looks: Floats
     readable: Bools
 
@@ -61,9 +61,9 @@ def encode_pictures(
     if faults := {path: one for path, one in found.items() if isinstance(one, Fault)}:
         log.warning("Left out %d of %d pictures: %s.", len(faults), len(found), describe(faults))
     rows = np.array([found[name] for name in names if name not in faults], np.float32)
-    rows = rows.reshape(-1, recipe.width + _LOOKS)
+    rows = rows.reshape(-1, recipe.width + recipe.reads_mood + _LOOKS)
     readable = np.array([name not in faults for name in names], bool)
-    return EncodedPictures(rows[:, :-_LOOKS], rows[:, -_LOOKS:], readable)
+    return EncodedPictures(rows[:, : recipe.width], rows[:, recipe.width :], readable)
 
 
 def _encode_distinct(

@@ -12,12 +12,13 @@ from safetensors.torch import load_file
 from earlyrisk.arrays import Floats
 from earlyrisk.features.pictures.dinov2 import Dinov2
 from earlyrisk.features.pictures.encoders import Recipe
+from earlyrisk.features.pictures.siglip import Siglip
 from earlyrisk.features.pictures.vgg16 import Vgg16
 from earlyrisk.threads import one_thread
 
-#: ImageNet's, which both networks were trained with.
-_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+#: The mean and the deviation of each colour that a network was trained with.
+_IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
+_HALVES = np.full((2, 3), 0.5, np.float32)
 
 _loading = threading.Lock()
 
@@ -34,15 +35,21 @@ def network(recipe: Recipe) -> Callable[[Image], Floats]:
 @cache
 @one_thread()
 def _load(recipe: Recipe) -> Callable[[Image], Floats]:
-    weights = load_file(recipe.weights())
-    forward = Vgg16(weights) if recipe.name == "vgg16" else Dinov2(weights, recipe.side)
+    file, scale = recipe.weights(), _IMAGENET
+    forward: Callable[[torch.Tensor], torch.Tensor]
+    if recipe.name == "siglip":
+        forward, scale = Siglip(file.parent), _HALVES
+    elif recipe.name == "vgg16":
+        forward = Vgg16(load_file(file))
+    else:
+        forward = Dinov2(load_file(file), recipe.side)
 
     def run(square: Image) -> Floats:
         with one_thread(), torch.inference_mode():
-            return np.array(forward(normalised(square)).numpy())
+            return np.array(forward(normalised(square, scale)).numpy())
 
     return run
 
 
-def normalised(square: Image) -> torch.Tensor:
-    return torch.from_numpy((np.asarray(square, np.float32) / 255 - _MEAN) / _DEVIATION)
+def normalised(square: Image, scale: Floats = _IMAGENET) -> torch.Tensor:
+    return torch.from_numpy((np.asarray(square, np.float32) / 255 - scale[0]) / scale[1])

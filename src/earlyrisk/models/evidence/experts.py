@@ -1,6 +1,6 @@
 """An expert scores each item linearly, and pools the scores of a subject's items."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -61,6 +61,8 @@ SIGHTS = Expert(cap=30, l2=0.2, share=0.5)
 #: Follows what a subject's pictures mostly look like.
 OUTLOOK = Expert(l2=0.7, share=0.5)
 OF_IMAGES = (SIGHTS, OUTLOOK)
+#: The same, where an encoder gives each picture's grimness, which is then the sign to go by.
+OF_MOODS = tuple(replace(expert, sign_spread=0.3) for expert in OF_IMAGES)
 
 #: Follows when a subject posts, and how much response they get.
 HABITS = Expert(l2=2, sign_spread=0.3, prefix_share=0.5, share=1)

@@ -14,9 +14,9 @@ from earlyrisk.features.anchors import THEME_ENDS, closeness_to_signs
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.behaviour import NEEDS, Behaviour
 from earlyrisk.features.pictures import Pictures
+from earlyrisk.features.pictures.encoders import recipe_of
 from earlyrisk.features.terms import choose_vocabulary, in_vocabulary, inverse_frequency, tfidf
-from earlyrisk.models.evidence import experts
-from earlyrisk.models.evidence.experts import Expert
+from earlyrisk.models.evidence.experts import OF_BEHAVIOUR, OF_IMAGES, OF_MOODS, OF_TEXT, Expert
 from earlyrisk.models.evidence.inputs import Inputs
 
 #: Terms are divided by this power of the sentence's length, so a long one dilutes them less.
@@ -28,7 +28,10 @@ _AXES_BY_ROOT = 1.5
 class Source(ABC):
     #: Of its arrays, among all that a fit learned.
     prefix: ClassVar[str]
-    experts: ClassVar[tuple[Expert, ...]]
+
+    @property
+    @abstractmethod
+    def experts(self) -> tuple[Expert, ...]: ...
 
     @abstractmethod
     def counts(self, batch: Batch) -> Ints:
@@ -48,7 +51,7 @@ class Source(ABC):
 
 
 class Sentences(Source):
-    prefix, experts = "", experts.OF_TEXT
+    prefix, experts = "", OF_TEXT
 
     def counts(self, batch: Batch) -> Ints:
         return batch.sentence_counts
@@ -72,9 +75,13 @@ class Sentences(Source):
 
 @dataclass(frozen=True)
 class Images(Source):
-    prefix, experts = "images.", experts.OF_IMAGES
+    prefix = "images."
 
     pictures: Pictures
+
+    @property
+    def experts(self) -> tuple[Expert, ...]:
+        return OF_MOODS if recipe_of(self.pictures.encoder).reads_mood else OF_IMAGES
 
     def counts(self, batch: Batch) -> Ints:
         return batch[self.pictures].counts
@@ -99,7 +106,7 @@ class Images(Source):
 
 
 class Habits(Source):
-    prefix, experts = "behaviour.", experts.OF_BEHAVIOUR
+    prefix, experts = "behaviour.", OF_BEHAVIOUR
 
     def counts(self, batch: Batch) -> Ints:
         counts: Ints = np.sign(np.count_nonzero(~np.isnan(batch[Behaviour()]), axis=1))
