@@ -58,8 +58,8 @@ def main() -> None:
     vectors = {}
     for name in get_args(PictureEncoder):
         encoded = encode_pictures(paths, name, cache=options.cache)
-        vectors[name] = np.hstack([encoded.vectors, encoded.looks[:, :-2]])  # siglip's grimness
-        looks = encoded.looks[:, -2:]
+        vectors[name] = np.hstack([encoded.vectors, encoded.looks[:, 2:]])  # siglip's grimness
+        looks = encoded.looks[:, :2]
     if options.resnet:
         vectors[RESNET] = resnet(paths)
     print_header("Features, with brightness and saturation", "Values", "AUC", "Unseen third")

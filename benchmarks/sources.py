@@ -21,7 +21,7 @@ def main() -> None:
     cohort, labels = er.read(options.data / "composed-multimodal-zh").labelled()
     result = er.evaluate(
         cohort,
-        ["evidence", "multimodal-cnn", Evidence(picture_encoder="siglip")],
+        ["evidence", "multimodal-cnn", Evidence(picture_encoder="dinov2-small")],
         repeats=len(SEEDS),
         ablate=True,
         encoder=er.Encoder(cache=options.cache),
@@ -37,7 +37,7 @@ def main() -> None:
         interval = "[{:+.3f}, {:+.3f}]".format(*gap.intervals["auc"]) if gap else ""
         print_row(
             [
-                name.replace("evidence-2", "evidence with siglip"),
+                name.replace("evidence-2", "evidence on dinov2-small"),
                 *(metrics[key] for key in METRICS.values()),
                 third,
                 interval,

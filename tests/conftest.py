@@ -3,6 +3,7 @@ from hypothesis import settings
 
 import earlyrisk as er
 from earlyrisk.demo import invented_cohort
+from earlyrisk.features.pictures.encoders import recipe_of
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -27,3 +28,12 @@ def cohort():
 @pytest.fixture(scope="session")
 def newcomers():
     return invented_cohort(12, seed=1)
+
+
+@pytest.fixture(scope="session")
+def siglip_file():
+    """The default picture encoder's weights. Most tests take a smaller one."""
+    try:
+        return recipe_of("siglip").weights()
+    except er.InputError:
+        pytest.skip("SigLIP's weights, 813 MB, cannot be downloaded here")

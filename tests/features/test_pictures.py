@@ -16,16 +16,18 @@ from pictures import draw, write_pictures
 from PIL import Image
 from pillow_heif import from_pillow
 from safetensors.torch import load_file
+from tokenizers import Tokenizer
 from torch.nn import functional
 
 from earlyrisk import Encoder, InputError
 from earlyrisk.features import pictures
-from earlyrisk.features.pictures import Pictures, check_pictures, encode_pictures, networks
+from earlyrisk.features.pictures import Pictures, check_pictures, encode_pictures, networks, siglip
 from earlyrisk.features.pictures.decoding import read_picture
 from earlyrisk.features.pictures.encoders import RECIPES
 from earlyrisk.features.pictures.files import MAX_BYTES, Fault
 
-DEFAULT = RECIPES[pictures.DEFAULT_PICTURE_ENCODER]
+#: The quickest encoder, for what all of them share.
+SMALL = RECIPES["dinov2-small"]
 PICTURE = draw(1)
 GREY = PICTURE.convert("L")
 
@@ -40,7 +42,7 @@ def paths(tmp_path_factory):
 def encoded(monkeypatch):
     """The squares that reach a network."""
     seen, real = [], networks.normalised
-    monkeypatch.setattr(networks, "normalised", lambda square: seen.append(square) or real(square))
+    monkeypatch.setattr(networks, "normalised", lambda *given: seen.append(given) or real(*given))
     return seen
 
 
@@ -68,16 +70,34 @@ def claiming(path, width, height):
     return str(path)
 
 
-def test_the_default_matches_transformers(paths):
+def test_dinov2_matches_transformers(paths):
     from transformers import Dinov2Model
 
-    model = Dinov2Model.from_pretrained(DEFAULT.weights().parent)
+    model = Dinov2Model.from_pretrained(SMALL.weights().parent)
     with torch.inference_mode():
         layers = model(network_input(paths[2], 140), output_hidden_states=True).hidden_states
         expected = model.layernorm(torch.stack(layers[-4:])[:, :, 0]).mean(0)
-    vectors = encode_pictures(paths[2:3]).vectors
+    vectors = encode_pictures(paths[2:3], SMALL.name).vectors
     assert vectors.dtype == np.float32
     np.testing.assert_allclose(vectors, expected, atol=1e-4)
+
+
+def test_siglip_matches_transformers_and_merging_keeps_its_sense(paths, siglip_file):
+    from transformers import SiglipModel
+
+    model = SiglipModel.from_pretrained(siglip_file.parent)
+    tokenizer = Tokenizer.from_file(str(siglip_file.with_name("tokenizer.json")))
+    pixels = torch.tensor(np.asarray(read_picture(paths[2], 224)) / 127.5 - 1, dtype=torch.float32)
+    with torch.inference_mode():
+        unmerged = siglip.Siglip(load_file(siglip_file), tokenizer, merges=())(pixels)
+        captions = tokenizer.encode_batch([*siglip._GRIM, *siglip._GLAD])
+        both = model(torch.tensor([one.ids for one in captions]), pixels.permute(2, 0, 1)[None])
+    grim, glad = (both.text_embeds @ both.image_embeds[0]).chunk(2)
+    np.testing.assert_allclose(unmerged[:-1], both.image_embeds[0], atol=1e-4)
+    assert float(unmerged[-1]) == pytest.approx(float(grim.mean() - glad.mean()), abs=1e-4)
+    merged = encode_pictures(paths[2:3]).vectors[0]
+    assert 0.8 < merged @ unmerged[:-1].numpy() < 0.999
+    np.testing.assert_array_equal(encode_pictures(paths[1:]).vectors[1], merged)
 
 
 def test_vgg16_matches_plain_convolutions(paths):
@@ -101,7 +121,7 @@ def test_looks_are_brightness_and_saturation(tmp_path):
     colours = {"black": (0, 0), "white": (1, 0), "red": (1, 1), "#336666": (0.4, 0.5)}
     for colour in colours:
         Image.new("RGB", (1, 1), colour).save(tmp_path / colour, "PNG")
-    looks = encode_pictures(tmp_path / colour for colour in colours).looks
+    looks = encode_pictures([tmp_path / colour for colour in colours], SMALL.name).looks
     np.testing.assert_allclose(looks, list(colours.values()), atol=0.005)
 
 
@@ -163,7 +183,7 @@ def test_bad_pictures_are_counted_in_one_warning_and_their_posts_kept(paths, tmp
         file.truncate(MAX_BYTES + 1)
     bad = [str(tmp_path / name) for name in ("empty", "cut", "script.jpg", "heavy", "gone", "\0")]
     posts = posts_of([*bad, paths[0]], [str(tmp_path), "https://example.invalid/a.jpg"], paths[1:3])
-    rows = Pictures()(posts, Encoder())
+    rows = Pictures(SMALL.name)(posts, Encoder())
     assert rows.counts.tolist() == [1, 0, 2]
     assert rows.paths.tolist() == paths[:3]
     (message,) = caplog.messages
@@ -180,7 +200,7 @@ def test_a_pipe_is_not_opened(tmp_path):
 
 @pytest.fixture(scope="module")
 def alone(paths):
-    return {path: encode_pictures([path]) for path in paths}
+    return {path: encode_pictures([path], SMALL.name) for path in paths}
 
 
 @settings(max_examples=15)
@@ -188,11 +208,11 @@ def alone(paths):
 def test_any_posts_have_the_rows_of_their_pictures_alone(paths, alone, numbers, data):
     named = [[[*paths, "/gone.jpg"][number] for number in post] for post in numbers]
     chosen = data.draw(st.lists(st.integers(0, len(named) - 1), max_size=5))
-    rows = Pictures()(posts_of(*named), Encoder())[np.array(chosen, int)]
+    rows = Pictures(SMALL.name)(posts_of(*named), Encoder())[np.array(chosen, int)]
     kept = [[path for path in named[post] if path in alone] for post in chosen]
     assert rows.counts.tolist() == [len(post) for post in kept]
     assert rows.paths.tolist() == [path for post in kept for path in post]
-    assert rows.nbytes == 4 * (DEFAULT.width + 2) * len(rows.paths)
+    assert rows.nbytes == 4 * (SMALL.width + 2) * len(rows.paths)
     for path, vector, looks in zip(rows.paths, rows.vectors, rows.looks, strict=True):
         np.testing.assert_array_equal(vector, alone[path].vectors[0])
         np.testing.assert_array_equal(looks, alone[path].looks[0])
@@ -201,12 +221,12 @@ def test_any_posts_have_the_rows_of_their_pictures_alone(paths, alone, numbers, 
 def test_a_content_is_encoded_once_and_kept_in_the_cache(paths, tmp_path, encoded, monkeypatch):
     monkeypatch.setattr(pictures.encoding, "_BLOCK", 3)
     copy, cache = str(shutil.copy(paths[0], tmp_path / "copy")), tmp_path / "cache"
-    first = Pictures()(posts_of(paths, [copy, paths[1]]), Encoder(cache=cache))
+    first = Pictures(SMALL.name)(posts_of(paths, [copy, paths[1]]), Encoder(cache=cache))
     assert len(encoded) == 4
     np.testing.assert_array_equal(first.vectors[4:], first.vectors[:2])
 
     shutil.copy(paths[3], copy)
-    later = encode_pictures([copy, "/gone.jpg", paths[1]], cache=cache)
+    later = encode_pictures([copy, "/gone.jpg", paths[1]], SMALL.name, cache=cache)
     assert len(encoded) == 4
     assert later.readable.tolist() == [True, False, True]
     np.testing.assert_array_equal(later.vectors, first.vectors[[3, 1]])
@@ -217,7 +237,7 @@ def test_a_content_is_encoded_once_and_kept_in_the_cache(paths, tmp_path, encode
 def test_a_new_process_needs_no_network_and_imports_late(paths, alone):
     code = "from earlyrisk.features.pictures import encode_pictures\n"
     code += "assert not {'torch', 'PIL'} & set(sys.modules)\n"
-    code += "print(*encode_pictures(sys.argv[1:]).vectors.ravel().tolist())"
+    code += "print(*encode_pictures(sys.argv[1:], 'dinov2-small').vectors.ravel().tolist())"
     printed = run_python(NO_NETWORK + code, paths[0], "https://example.invalid/a.jpg")
     np.testing.assert_array_equal(np.array(printed.split(), float), alone[paths[0]].vectors[0])
 
@@ -229,7 +249,7 @@ def test_only_pictures_need_the_extra(paths, monkeypatch):
         rows = Pictures("vgg16")(posts, Encoder())
         assert rows.counts.tolist() == [0, 0]
         assert (rows.vectors.shape, rows.looks.shape) == ((0, 4096), (0, 2))
-    for call in (check_pictures, lambda posts: Pictures()(posts, Encoder())):
+    for call in (check_pictures, lambda posts: Pictures(SMALL.name)(posts, Encoder())):
         with pytest.raises(InputError, match=r"--use text.*extra 'images'"):
             call(posts_of(paths))
 
@@ -248,4 +268,4 @@ def test_wrong_names_and_weights_are_refused(paths, tmp_path):
         encode_pictures(paths[0])
     (tmp_path / "model.safetensors").write_bytes(b"other weights")
     with pytest.raises(InputError, match="not the weights"):
-        replace(DEFAULT, repository=str(tmp_path)).weights()
+        replace(SMALL, repository=str(tmp_path)).weights()

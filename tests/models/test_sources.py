@@ -12,8 +12,9 @@ from pictures import write_pictures
 import earlyrisk as er
 from earlyrisk.demo import invented_cohort
 from earlyrisk.features.pictures import encode_pictures
-from earlyrisk.features.pictures.encoders import recipe_of
 from earlyrisk.models import Evidence
+
+SMALL = Evidence(picture_encoder="dinov2-small")
 
 
 @pytest.fixture(scope="module")
@@ -49,11 +50,11 @@ def strangers(album):
 
 @pytest.fixture(scope="module")
 def detector(study, encoder):
-    return er.Detector(encoder=encoder).fit(study)
+    return er.Detector(SMALL, encoder=encoder).fit(study)
 
 
 def test_each_source_is_learned_and_together_they_beat_text(study, strangers, encoder):
-    result = er.evaluate(study, test=strangers, ablate=True, encoder=encoder)
+    result = er.evaluate(study, SMALL, test=strangers, ablate=True, encoder=encoder)
     auc = {name[9:]: one.metrics["auc"] for name, one in result.summary.models.items()}
     assert list(auc) == [
         *("text+images+behaviour", "text+images", "text+behaviour", "images+behaviour"),
@@ -63,20 +64,18 @@ def test_each_source_is_learned_and_together_they_beat_text(study, strangers, en
     assert auc["text+images+behaviour"] > max(auc["text"], 0.97)
 
 
-def test_siglip_tells_grim_pictures_without_labels(album, study, strangers, tmp_path):
-    try:
-        recipe_of("siglip").weights()
-    except er.InputError:
-        pytest.skip("its weights, 813 MB, cannot be downloaded here")
-    bright, dark = (encode_pictures(album[one], "siglip", cache=tmp_path) for one in (False, True))
+def test_the_default_tells_grim_pictures_without_labels(
+    siglip_file, album, study, strangers, tmp_path
+):
+    bright, dark = (encode_pictures(album[one], cache=tmp_path) for one in (False, True))
     assert (dark.vectors.shape, dark.looks.shape) == ((12, 768), (12, 3))
-    assert np.median(dark.looks[:, 0]) > bright.looks[:, 0].max()
-    model, encoder = Evidence(use=("images",), picture_encoder="siglip"), er.Encoder(cache=tmp_path)
-    assert er.evaluate(study, model, test=strangers, encoder=encoder).metrics["auc"] > 0.9
+    assert np.median(dark.looks[:, 2]) > bright.looks[:, 2].max()
+    result = er.evaluate(study, use="images", test=strangers, encoder=er.Encoder(cache=tmp_path))
+    assert result.metrics["auc"] > 0.9
 
 
 def test_a_source_that_carries_nothing_changes_nothing(cohort, newcomers, album, encoder):
-    detector = er.Detector(encoder=encoder).fit(with_sources(cohort, album, telling=()))
+    detector = er.Detector(SMALL, encoder=encoder).fit(with_sources(cohort, album, telling=()))
     assert detector.sources == ("text",)
     expected = er.Detector(encoder=encoder).fit(cohort).predict(newcomers)
     assert detector.predict(newcomers).to_frame().equals(expected.to_frame())
@@ -146,7 +145,7 @@ def test_a_column_that_is_blank_throughout_is_lacking_too(column, detector, stra
 
 def test_an_evaluation_says_which_sources_it_left_out(cohort, album):
     result = er.evaluate(
-        with_sources(cohort, album, ["behaviour"]), use="images,behaviour", folds=3
+        with_sources(cohort, album, ["behaviour"]), SMALL, use="images,behaviour", folds=3
     )
     kept = result.settings["sources"]["evidence"]
     assert kept["behaviour"] == 3 > kept["images"]
@@ -155,7 +154,7 @@ def test_an_evaluation_says_which_sources_it_left_out(cohort, album):
 
 def test_a_test_cohort_without_pictures_is_refused(study, newcomers, encoder):
     with pytest.raises(er.InputError, match="relies on pictures"):
-        er.evaluate(study, use="images", test=newcomers, encoder=encoder)
+        er.evaluate(study, SMALL, use="images", test=newcomers, encoder=encoder)
 
 
 def test_pictures_without_the_extra_are_an_error_not_a_text_only_result(study, monkeypatch):

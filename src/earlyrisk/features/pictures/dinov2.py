@@ -4,12 +4,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from earlyrisk.features.pictures.layers import Layers
+
 _PATCH, _WIDTH, _HEADS, _LAYERS = 14, 384, 6, 12
 #: The mean of the last few layers tells pleasant from unpleasant better than the last alone.
 _POOLED_LAYERS = 4
 
 
-class Dinov2:
+class Dinov2(Layers):
     def __init__(self, weights: dict[str, Tensor], side: int) -> None:
         self._weights = weights
         # Positions were learned on a grid of 37 by 37 patches, and are shrunk to ours.
@@ -45,12 +47,3 @@ class Dinov2:
         hidden = self._linear(self._norm(tokens, f"{block}.norm2"), f"{block}.mlp.fc1")
         change = self._linear(functional.gelu(hidden), f"{block}.mlp.fc2")
         return tokens.addcmul(change, self._weights[f"{block}.layer_scale2.lambda1"])
-
-    def _linear(self, tokens: Tensor, name: str) -> Tensor:
-        return functional.linear(tokens, *self._layer(name))
-
-    def _norm(self, tokens: Tensor, name: str) -> Tensor:
-        return functional.layer_norm(tokens, [_WIDTH], *self._layer(name), eps=1e-6)
-
-    def _layer(self, name: str) -> tuple[Tensor, Tensor]:
-        return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]

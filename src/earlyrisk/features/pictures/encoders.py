@@ -9,7 +9,7 @@ from earlyrisk.errors import InputError
 from earlyrisk.features.encoder.source import locate
 
 PictureEncoder: TypeAlias = Literal["dinov2-small", "siglip", "vgg16"]
-DEFAULT_PICTURE_ENCODER: PictureEncoder = "dinov2-small"
+DEFAULT_PICTURE_ENCODER: PictureEncoder = "siglip"
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Recipe:
 
     @property
     def reads_mood(self) -> bool:
-        """Whether a picture's grimness comes before its brightness and saturation."""
+        """Whether a picture's grimness follows its brightness and saturation."""
         return self.name == "siglip"
 
     @property
@@ -44,7 +44,7 @@ class Recipe:
             raise InputError(
                 f"The picture encoder {self.repository} is not on this machine, and could not be "
                 "downloaded. Check the network, or copy the model cache (HF_HOME) from a machine "
-                "that has it."
+                "that has it. For evidence, --set picture_encoder=NAME picks another."
             ) from error
         if found != self.sha256:
             raise InputError(

@@ -33,7 +33,7 @@ class EncodedPictures(NamedTuple):
     """`readable` has a flag for each path, and the others a row for each path that is flagged."""
 
     vectors: Floats
-    #: Mean brightness and mean saturation, from 0 to 1, after the grimness that siglip gives.
+    #: Mean brightness and mean saturation, from 0 to 1, and then the grimness that siglip gives.
     looks: Floats
     readable: Bools
 
@@ -111,6 +111,6 @@ def _encode_files(
         report(1)
         if isinstance(picture, Fault):
             return picture
-        return np.concatenate([run(picture), looks(picture)], dtype=np.float32)
+        return np.insert(run(picture), recipe.width, looks(picture))
 
     return dict(zip(files, workers.map(encode, files.values()), strict=True))

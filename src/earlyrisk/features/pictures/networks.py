@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from PIL.Image import Image
 from safetensors.torch import load_file
+from tokenizers import Tokenizer
 
 from earlyrisk.arrays import Floats
 from earlyrisk.features.pictures.dinov2 import Dinov2
@@ -38,7 +39,8 @@ def _load(recipe: Recipe) -> Callable[[Image], Floats]:
     file, scale = recipe.weights(), _IMAGENET
     forward: Callable[[torch.Tensor], torch.Tensor]
     if recipe.name == "siglip":
-        forward, scale = Siglip(file.parent), _HALVES
+        tokenizer = Tokenizer.from_file(str(file.with_name("tokenizer.json")))
+        forward, scale = Siglip(load_file(file), tokenizer), _HALVES
     elif recipe.name == "vgg16":
         forward = Vgg16(load_file(file))
     else:

@@ -24,7 +24,7 @@ class PictureRows:
 
     counts: Ints
     vectors: Floats
-    #: Mean brightness and mean saturation, from 0 to 1, after the grimness that siglip gives.
+    #: Mean brightness and mean saturation, from 0 to 1, and then the grimness that siglip gives.
     looks: Floats
     #: Of Python strings.
     paths: NDArray[Any]

@@ -1,13 +1,18 @@
-"""SigLIP puts pictures and captions in one space, so it can tell a grim picture without labels."""
+"""SigLIP puts pictures and captions in one space, so it can tell a grim picture without labels.
 
-from pathlib import Path
+Like patches are merged as they go (Bolya et al., 2023), which halves the time. Smaller squares
+would save as much, but SigLIP sees little in them.
+"""
+
+from collections.abc import Sequence
+from itertools import zip_longest
 
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
-from earlyrisk import extras
+from earlyrisk.features.pictures.layers import Layers
 
 #: Model-written captions. They are part of what saved detectors rely on.
 _GRIM = (
@@ -32,24 +37,86 @@ _GLAD = (
 )
 #: It was trained on captions padded to this length, with this token.
 _TOKENS, _PADDING = 64, 1
+_LAYERS, _HEADS, _WIDTH, _PATCH = 12, 12, 768, 16
+#: How many of the 196 patches each layer merges away.
+_MERGES = (32, 28, 24, 20, 16, 12, 12, 8, 8, 4)
 
 
-class Siglip:
-    def __init__(self, folder: Path) -> None:
-        extras.require("torch", "The picture encoder siglip", "transformers")
-        from transformers import SiglipConfig, SiglipModel
-
-        ends = {"bos_token_id": None, "eos_token_id": None}  # the defaults are CLIP's, and unused
-        model = SiglipModel.from_pretrained(folder, config=SiglipConfig(text_config=ends))
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+class Siglip(Layers):
+    def __init__(
+        self, weights: dict[str, Tensor], tokenizer: Tokenizer, merges: Sequence[int] = _MERGES
+    ) -> None:
+        self._weights, self._merges = weights, merges
         tokenizer.enable_padding(pad_id=_PADDING, length=_TOKENS)
-        tokens = torch.tensor([one.ids for one in tokenizer.encode_batch([*_GRIM, *_GLAD])])
-        with torch.inference_mode():
-            captions = functional.normalize(model.text_model(tokens).pooler_output)
-        self._grimness = captions[: len(_GRIM)].mean(0) - captions[len(_GRIM) :].mean(0)
-        self._vision = model.vision_model
+        grim, glad = (
+            torch.stack([self._caption(one.ids) for one in tokenizer.encode_batch(list(captions))])
+            for captions in (_GRIM, _GLAD)
+        )
+        self._grimness = grim.mean(0) - glad.mean(0)
+        self._weights = {name: one for name, one in weights.items() if name.startswith("vision")}
 
     def __call__(self, pixels: Tensor) -> Tensor:
         """From (224, 224, 3) to 768 values, and then how much nearer they are to grim captions."""
-        vector = functional.normalize(self._vision(pixels.permute(2, 0, 1)[None]).pooler_output)
+        projection = self._layer("vision_model.embeddings.patch_embedding")
+        patches = functional.conv2d(pixels[None].permute(0, 3, 1, 2), *projection, stride=_PATCH)
+        tokens, sizes = self._tower("vision_model", patches.reshape(_WIDTH, -1).T, self._merges)
+        tokens = self._norm(tokens, "vision_model.post_layernorm")
+
+        # One learned query pools the tokens.
+        head, weights = "vision_model.head", self._weights
+        matrices, biases = (
+            weights[f"{head}.attention.in_proj_{one}"] for one in ("weight", "bias")
+        )
+        rows = weights[f"{head}.probe"][0], tokens, tokens
+        query, key, value = map(functional.linear, rows, matrices.chunk(3), biases.chunk(3))
+        pooled = self._linear(_attend(query, key, value, sizes), f"{head}.attention.out_proj")
+        pooled = pooled + self._mlp(self._norm(pooled, f"{head}.layernorm"), head)
+        vector = functional.normalize(pooled)
         return torch.cat([vector[0], vector @ self._grimness])
+
+    def _caption(self, ids: list[int]) -> Tensor:
+        words = self._weights["text_model.embeddings.token_embedding.weight"][ids]
+        last = self._norm(
+            self._tower("text_model", words, ())[0][-1], "text_model.final_layer_norm"
+        )
+        return functional.normalize(self._linear(last, "text_model.head"), dim=0)
+
+    def _tower(self, name: str, tokens: Tensor, merges: Sequence[int]) -> tuple[Tensor, Tensor]:
+        """Return the last layer's tokens, and how many of the first each stands for."""
+        tokens = tokens + self._weights[f"{name}.embeddings.position_embedding.weight"]
+        sizes = torch.ones(len(tokens), 1)
+        for number, count in zip_longest(range(_LAYERS), merges):
+            block = f"{name}.encoder.layers.{number}"
+            normed = self._norm(tokens, f"{block}.layer_norm1")
+            query, key, value = (self._linear(normed, f"{block}.self_attn.{x}_proj") for x in "qkv")
+            attended = _attend(query, key, value, sizes)
+            tokens = tokens + self._linear(attended, f"{block}.self_attn.out_proj")
+            if count:
+                tokens, sizes = _merged(tokens, sizes, key, count)
+            tokens = tokens + self._mlp(self._norm(tokens, f"{block}.layer_norm2"), block)
+        return tokens, sizes
+
+    def _mlp(self, tokens: Tensor, block: str) -> Tensor:
+        hidden = functional.gelu(self._linear(tokens, f"{block}.mlp.fc1"), approximate="tanh")
+        return self._linear(hidden, f"{block}.mlp.fc2")
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, sizes: Tensor) -> Tensor:
+    """A merged token draws the attention of all that it stands for."""
+    query, key, value = (
+        one.view(1, len(one), _HEADS, -1).transpose(1, 2) for one in (query, key, value)
+    )
+    heads = functional.scaled_dot_product_attention(query, key, value, attn_mask=sizes.log().T)
+    return heads[0].transpose(0, 1).flatten(1)
+
+
+def _merged(tokens: Tensor, sizes: Tensor, keys: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Merge the `count` even tokens whose keys are most like an odd one's into those."""
+    keys = functional.normalize(keys.view(len(keys), _HEADS, -1).mean(1))
+    likeness, partners = (keys[::2] @ keys[1::2].T).max(1)
+    order = likeness.argsort(descending=True, stable=True)
+    going, staying = order[:count], order[count:]
+    sums = torch.cat([tokens * sizes, sizes], 1)
+    odd = sums[1::2].index_add(0, partners[going], sums[::2][going])
+    sums = torch.cat([sums[::2][staying], odd])
+    return sums[:, :-1] / sums[:, -1:], sums[:, -1:]
