@@ -20,7 +20,7 @@ def labels_of(columns, **options):
     ("columns", "options", "target", "at_risk"),
     [
         ({"label": ["yes", "0"]}, {}, Target(), "10"),
-        ({"label": ["0,5", "0.4", "1"]}, {}, Target(soft=True), "101"),
+        ({"label": ["0,5", "０．４", "1"]}, {}, Target(soft=True), "101"),
         (
             {"label": ["PTSD", " ptsd", "None", "PTSD", "NA", "low_mood"]},
             {"positive": "Ptsd,low mood"},
@@ -34,7 +34,7 @@ def labels_of(columns, **options):
             "110",
         ),
         (
-            {"label": ["self-harm", "Self harm", "self_harm", "self-harm", "#N/A", "?", "ok"]},
+            {"label": ["self-harm", "Self harm.", "ｓｅｌｆ_harm", "self-harm", "#N/A", "?", "ok"]},
             {"positive": "self-harm"},
             Target("classes", ("ok", "self-harm"), ("self-harm",)),
             "11110",

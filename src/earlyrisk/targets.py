@@ -24,8 +24,8 @@ FLAGS |= dict.fromkeys(["0", "false", "no", "n", "falso", "否"], False)
 
 def class_key(name: str) -> str:
     """Return what the spellings of one class have in common."""
-    name = re.sub(r"^(-?\d+)[.,]0+$", r"\1", name.strip())
-    key = re.sub(r"(?<=.)[\s_-]+(?=.)", " ", unicodedata.normalize("NFC", name).casefold())
+    name = re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFKC", name).strip())
+    key = re.sub(r"(?<=.)[\s_-]+(?=.)", " ", name.casefold().removesuffix("."))
     return str(int(FLAGS[key])) if key in FLAGS else key
 
 

@@ -54,7 +54,11 @@ def as_flags(text: pl.Series) -> pl.Series:
 
 def as_numbers(text: pl.Series) -> pl.Series:
     """Return floats, with null for what is no number. A comma is a decimal point."""
-    return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return (
+        text.str.normalize("NFKC")
+        .str.replace(",", ".", literal=True)
+        .cast(pl.Float64, strict=False)
+    )
 
 
 @contextmanager
