@@ -286,7 +286,7 @@ try:
     feature_table(cohort)
     sys.exit("no refusal")
 except er.InputError as error:
-    assert 'pip install "earlyrisk[classic]"' in str(error)
+    assert 'pip install ".[classic]"' in str(error)
 del sys.modules["textblob"]
 assert feature_table(cohort)["i"][0] == 0.25
 assert not {"empath", "textblob", "nltk"} & set(sys.modules)
