@@ -1,4 +1,4 @@
-"""Names for the array types that the package passes around."""
+"""Names for the array types that the package passes around, and the lengths of rows."""
 
 from typing import Any, TypeAlias
 
@@ -11,3 +11,9 @@ Bools: TypeAlias = NDArray[np.bool_]
 
 #: Named arrays: what a model has learned, or what it remembers of one subject.
 Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+
+def row_lengths(rows: Floats) -> Floats:
+    """Return a column to divide the rows by, never 0. No copy of the rows is made."""
+    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1e-12)[:, None]
+    return lengths

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from earlyrisk.arrays import Floats, Ints
+from earlyrisk.arrays import Floats, Ints, row_lengths
 from earlyrisk.cohort import Cohort
 from earlyrisk.features.anchors import ANCHORS
 from earlyrisk.features.encoder import Encoder
@@ -72,7 +72,7 @@ class Batch:
             if feature not in features:
                 return np.empty((len(texts), 0), np.float32)
             rows = encoder.encode(texts)
-            rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1e-12)[:, None]
+            rows /= row_lengths(rows)
             return rows
 
         return cls(

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from earlyrisk import extras
-from earlyrisk.arrays import Floats
+from earlyrisk.arrays import Floats, row_lengths
 from earlyrisk.features.batch import Extractor
 from earlyrisk.features.encoder import Encoder
 
@@ -64,7 +64,7 @@ class Messages(Extractor[Floats]):
         if written := [row for row, text in enumerate(texts) if text.strip()]:
             embeddings = encoder.encode(texts[row] for row in written)
             rows[written, : -len(anchors)] = embeddings
-            rows[written, -len(anchors) :] = embeddings @ anchors.T / _lengths(embeddings)
+            rows[written, -len(anchors) :] = embeddings @ anchors.T / row_lengths(embeddings)
         return rows
 
     def _unit_anchors(self, encoder: Encoder) -> Floats:
@@ -72,10 +72,5 @@ class Messages(Extractor[Floats]):
         worded = tuple(emoji_to_words(self.anchors, self.language))
         if worded not in known:
             embeddings = encoder.encode(worded)
-            known[worded] = embeddings / _lengths(embeddings)
+            known[worded] = embeddings / row_lengths(embeddings)
         return known[worded]
-
-
-def _lengths(rows: Floats) -> Floats:
-    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1e-12)[:, None]
-    return lengths

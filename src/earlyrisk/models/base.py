@@ -1,7 +1,7 @@
 """What every model is: it reads posts, and gives a score after each."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -123,7 +123,14 @@ class ClassModel(Model):
         """Return the scores of `advance`, each post's row of class probabilities, and states."""
 
 
-def held_out(folds: Folds, batch: Batch) -> Iterator[tuple[Arrays, Batch, Bools]]:
-    """Yield what each fold learned, the subjects that it did not see, and flags for their posts."""
+def held_out(folds: Folds, batch: Batch, read: Callable[[Arrays, Batch, Bools], Floats]) -> Floats:
+    """Return a row for each post, from the fold that did not see its subject.
+
+    `read` takes what a fold learned, the subjects that it did not see, and flags for their posts.
+    """
+    parts, rows = [], []
     for learned, unseen in folds:
-        yield learned, batch.take(np.flatnonzero(unseen)), unseen[batch.timelines.owner]
+        posts = unseen[batch.timelines.owner]
+        parts.append(read(learned, batch.take(np.flatnonzero(unseen)), posts))
+        rows.append(np.flatnonzero(posts))
+    return np.concatenate(parts)[np.argsort(np.hstack(rows))]

@@ -86,12 +86,11 @@ class CalibratedModel(Model):
     def out_of_fold(self, folds: Folds, batch: Batch) -> tuple[Floats, Ints]:
         """Return each post's signals from the fold that did not see it, and `written`."""
         written = self._written(folds[0][0], batch, [{}] * len(batch.timelines))
-        parts, rows = [], []
-        for learned, unseen, posts in held_out(folds, batch):
-            states: list[Arrays] = [{}] * len(unseen.timelines)
-            parts.append(self.signals(learned, unseen, written[posts], states)[0])
-            rows.append(np.flatnonzero(posts))
-        return np.concatenate(parts)[np.argsort(np.hstack(rows))], written
+
+        def read(learned: Arrays, unseen: Batch, posts: Bools) -> Floats:
+            return self.signals(learned, unseen, written[posts], [{}] * len(unseen.timelines))[0]
+
+        return held_out(folds, batch, read), written
 
     def _written(self, learned: Arrays, batch: Batch, states: Sequence[Arrays]) -> Ints:
         read = self.has_content(learned, batch).astype(float)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays, Floats
+from earlyrisk.arrays import Arrays, Bools, Floats
 from earlyrisk.features.batch import Batch
 from earlyrisk.models.base import Model, held_out
 from earlyrisk.scoring.folds import inner_folds
@@ -28,11 +28,11 @@ def fit_and_score(model: Model, batch: Batch, yes: Floats, seed: int) -> tuple[A
         (fit_question(model, batch.take(np.flatnonzero(seen)), yes[seen], seed)[0], ~seen)
         for seen in inner_folds(yes >= 0.5, seed, model.tuning_folds)
     ]
-    parts, rows = [], []
-    for of_fold, unseen, posts in held_out(folds, batch):
-        parts.append(model.advance(of_fold, unseen, [{} for _ in range(len(unseen.timelines))])[0])
-        rows.append(np.flatnonzero(posts))
-    return learned, np.concatenate(parts)[np.argsort(np.hstack(rows))]
+
+    def replay(of_fold: Arrays, unseen: Batch, _posts: Bools) -> Floats:
+        return model.advance(of_fold, unseen, [{} for _ in range(len(unseen.timelines))])[0]
+
+    return learned, held_out(folds, batch, replay)
 
 
 def as_signals(model: Model, scores: Floats) -> Arrays:

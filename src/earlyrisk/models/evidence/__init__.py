@@ -130,9 +130,9 @@ class Evidence(CalibratedModel):
         self, learned: Arrays, folds: Folds, batch: Batch, labels: Bools, seed: int
     ) -> Arrays:
         pools = self._pools(learned)
-        evidence = np.empty((len(batch.posts), len(pools.experts), 2))
-        for of_fold, unseen, posts in held_out(folds, batch):
-            evidence[posts] = self._pools(of_fold).evidence_by_post(unseen)
+        evidence = held_out(
+            folds, batch, lambda of_fold, unseen, _: self._pools(of_fold).evidence_by_post(unseen)
+        )
         of_controls = ~labels[batch.timelines.owner] & self.has_content(learned, batch)
         lengths = batch.timelines.count(of_controls)
         return with_horizon(pools, evidence[of_controls], lengths[lengths > 0], seed)

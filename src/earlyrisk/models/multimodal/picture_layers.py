@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk.arrays import Arrays, Floats, Ints, row_lengths
 from earlyrisk.models.multimodal.network import Schedule
 from earlyrisk.models.neural import Weights, dense, descend, new_dense, tensors
 from earlyrisk.scoring.folds import assign_folds
@@ -56,7 +56,7 @@ def _train(vectors: Floats, shares: Floats, chosen: Ints, schedule: Schedule) ->
     weights = tensors(start | new_dense("degree", _VALUES, 2, schedule.random), "")
     counted = np.zeros(len(vectors), np.float32)
     counted[chosen] = 1 / max(len(chosen), 1)
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(1e-12)
+    lengths = row_lengths(vectors)[:, 0]
     fixed = {"centre": torch.from_numpy(np.einsum("i,ij->j", counted / lengths, vectors))}
     wanted = np.column_stack([1 - shares, shares])[chosen]
     wanted = (wanted * len(chosen) / (2 * wanted.sum(axis=0).clip(1))).astype(np.float32)
