@@ -18,7 +18,8 @@ if TYPE_CHECKING:
         word_similarity,
     )
     from earlyrisk.policies import Chunks, CohortRank, Step, Steps, Threshold
-    from earlyrisk.readers import read, read_run
+    from earlyrisk.readers import read
+    from earlyrisk.readers.runs import read_run
     from earlyrisk.run import Run
     from earlyrisk.scoring.readings import score
     from earlyrisk.selecting import select
@@ -72,7 +73,7 @@ _HOMES = {
     "picture_degrees": "multimodal",
     "rank_features": "feature_tables",
     "read": "readers",
-    "read_run": "readers",
+    "read_run": "readers.runs",
     "score": "scoring.readings",
     "select": "selecting",
     "word_similarity": "multimodal",

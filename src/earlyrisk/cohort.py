@@ -1,7 +1,7 @@
 """Posts and, perhaps, labels for many subjects."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,9 @@ import polars as pl
 from earlyrisk.columns.label_options import LabelOptions, Names
 from earlyrisk.columns.labels import check_match, read_labels, table_of_labels
 from earlyrisk.columns.posts import Context, read_post_columns
-from earlyrisk.columns.table import Table
+from earlyrisk.columns.table import Table, or_ignored
 from earlyrisk.errors import InputError
+from earlyrisk.origin import Origin
 from earlyrisk.targets import Labels
 from earlyrisk.timelines import Timelines
 
@@ -23,12 +24,15 @@ class Cohort:
     """Made by `earlyrisk.read` or `Cohort.from_frame`.
 
     `posts` has the columns subject, text and perhaps kind, image (a list of paths), likes,
-    comments, followers, following, time (in UTC) and utc_offset_minutes. It is sorted by subject
-    and then in timeline order. `labels` is True for a subject at risk.
+    comments, platform, followers, following, time (in UTC) and utc_offset_minutes. It is sorted by
+    subject and then in timeline order. `labels` is True for a subject at risk. `attributes` is the
+    table of subjects, as text.
     """
 
     posts: pl.DataFrame
     labels: Labels = field(default_factory=Labels.none)
+    attributes: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"subject": str}))
+    origin: Origin = field(default_factory=Origin)
 
     @classmethod
     def from_frame(
@@ -49,25 +53,25 @@ class Cohort:
         """
         options = LabelOptions(target, positive, kind, levels)
         table, context = Table.of(posts, "posts"), Context(timezone=timezone)
+        cohort = cls.of_posts(table, context)
         if isinstance(labels, Labels) and options == LabelOptions():
-            cohort = cls.of_posts(table, context)
             check_match("labels", labels, cohort.subjects)
             return cls(cohort.posts, labels)
-        label_table = None if labels is None else table_of_labels(labels, target)
-        return cls.from_tables(table, context, label_table, options)
+        if labels is None and options == LabelOptions() and table.find("label") is None:
+            return cohort
+        table = table if labels is None else table_of_labels(labels, target)
+        return cls(cohort.posts, read_labels(table, options, cohort.subjects))
 
     @classmethod
     def of_posts(cls, posts: Table, context: Context | None = None) -> "Cohort":
-        return cls(read_post_columns(posts, context or Context()))
-
-    @classmethod
-    def from_tables(
-        cls, posts: Table, context: Context, labels: Table | None, options: LabelOptions
-    ) -> "Cohort":
-        cohort = cls.of_posts(posts, context)
-        if labels is None and options == LabelOptions() and posts.find("label") is None:
-            return cohort
-        return cls(cohort.posts, read_labels(labels or posts, options, cohort.subjects))
+        cohort = cls(read_post_columns(posts, context or Context()))
+        if context and (subjects := context.subjects):
+            with or_ignored():
+                others = subjects.frame.drop(subjects.named("subject"))
+                text = others.select(~pl.selectors.nested()).cast(pl.String)
+                attributes = pl.DataFrame([subjects.subjects(), *text])
+                return replace(cohort, attributes=attributes)
+        return cohort
 
     @cached_property
     def subjects(self) -> list[str]:
@@ -101,7 +105,7 @@ class Cohort:
                 "and controls (0) are needed."
             )
         posts = self.posts.filter(pl.col("subject").is_in(list(labels)))
-        return Cohort(posts, labels), labels
+        return replace(self, posts=posts, labels=labels), labels
 
     def __repr__(self) -> str:
         return (

@@ -3,14 +3,8 @@
 import logging
 import sys
 
-from earlyrisk.cli import multimodal
-from earlyrisk.cli.commands import app
-from earlyrisk.cli.select import select
+from earlyrisk.cli.app import app
 from earlyrisk.errors import InputError
-
-app.command()(select)
-app.command()(multimodal.words)
-app.command()(multimodal.pictures)
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +15,8 @@ from earlyrisk.errors import InputError
 if TYPE_CHECKING:
     from earlyrisk.columns.label_options import LabelOptions
     from earlyrisk.policies import Policy
+    from earlyrisk.readers.options import ReadOptions
+    from earlyrisk.scoring.tasks import Task
 
 MODELS = (
     "evidence, tfidf, mean-embedding, anchor-transformer, feature-forest, doc2vec, "
@@ -26,13 +28,11 @@ def _option(metavar: str, help: str, *names: str, **more: Any) -> Any:
     return Option(*names, metavar=metavar, help=help, **more)
 
 
-Data = Annotated[
-    Path,
-    Argument(
-        metavar="DATA",
-        help="Posts as CSV, JSON Lines or Parquet, or a folder with posts.csv and labels.csv.",
-    ),
-]
+_DATA = (
+    "A table of posts, a folder with posts.csv and labels.csv, a campaign's release, or exports."
+)
+Data = Annotated[Path, Argument(metavar="DATA", help=_DATA)]
+Pooled = Annotated[list[Path], Argument(metavar="DATA...", help=f"{_DATA} Several are pooled.")]
 Labels = Annotated[
     Path | None, _option("FILE", "A table of subject and label, if not the folder's labels.csv.")
 ]
@@ -53,6 +53,41 @@ Answers = Annotated[
 Rounds = Annotated[
     Path | None, _option("FILE", "Write every metric after each round to this CSV file.")
 ]
+
+
+@dataclass(frozen=True)
+class Files:
+    timezone: Timezone = None
+    columns: Annotated[
+        list[str] | None,
+        _option("NAME=COLUMN", "Say which column is which, as text=contenido.", "--column"),
+    ] = None
+    date_order: Annotated[
+        str | None, _option("ORDER", "day-first or month-first, where the dates do not tell.")
+    ] = None
+    sheet: Annotated[str | None, _option("NAME", "A workbook's sheet of posts.")] = None
+    author: Annotated[
+        list[str] | None, _option("NAME", "Whose words to read in a chat or a dump.")
+    ] = None
+    authors: Annotated[Path | None, _option("FILE", "The same, from a file of names.")] = None
+    all_authors: Annotated[
+        bool, Option("--all-authors", help="Read everyone in a chat or a dump as a subject.")
+    ] = False
+
+    def options(self, task: "Task | None" = None) -> "ReadOptions":
+        from earlyrisk.readers.options import ReadOptions
+        from earlyrisk.readers.table import as_utf8
+
+        listed = as_utf8(self.authors).decode().splitlines() if self.authors else []
+        return ReadOptions(
+            timezone=self.timezone,
+            columns=dict(pair.partition("=")[::2] for pair in self.columns or []),
+            date_order=self.date_order,
+            sheet=self.sheet,
+            authors=tuple(filter(None, map(str.strip, [*(self.author or []), *listed]))),
+            all_authors=self.all_authors,
+            task=task,
+        )
 
 
 @dataclass(frozen=True)
@@ -141,12 +176,12 @@ class Training:
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Let a command take a dataclass above as one argument. Typer sees its fields as options."""
+    """Let a command take a dataclass as one argument. Typer sees its fields as options."""
     parameters = inspect.signature(command).parameters
     groups = {
         name: inspect.signature(one.annotation).parameters
         for name, one in parameters.items()
-        if one.annotation in (Target, Release, Training)
+        if isinstance(one.annotation, type) and is_dataclass(one.annotation)
     }
 
     @functools.wraps(command)

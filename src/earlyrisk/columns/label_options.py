@@ -1,7 +1,7 @@
 """What the user says of their labels."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias, get_args
 
 from earlyrisk.errors import InputError
@@ -28,6 +28,13 @@ class LabelOptions:
             raise InputError(f"There is no kind of target {self.kind!r}. Choose from: {kinds}.")
         for name in ("target", "positive", "levels"):
             object.__setattr__(self, name, _as_text(getattr(self, name)))
+
+    def or_else(self, defaults: "LabelOptions") -> "LabelOptions":
+        """Fill in what is unsaid, unless these options are about another column."""
+        if self.target is not None:
+            return self
+        said = {name: value for name, value in vars(self).items() if value not in (None, ())}
+        return replace(defaults, **said)
 
     @property
     def names_classes(self) -> bool:

@@ -31,6 +31,10 @@ class Context:
     timezone: str | None = None
     #: A row a subject, perhaps with counts of followers.
     subjects: Table | None = None
+    #: "day-first" or "month-first", for dates that do not tell.
+    date_order: str | None = None
+    #: Whether the rows are in timeline order whatever their times say.
+    in_order: bool = False
 
 
 def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
@@ -44,6 +48,9 @@ def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
         "or split it",
     )
     posts = posts.with_columns(*_kinds(table), *pictures, *_counts(table, _OF_POSTS + _OF_SUBJECTS))
+    with or_ignored():
+        if table.find("platform") is not None:
+            posts = posts.with_columns(table.text("platform").str.strip_chars())
     if context.subjects:
         with or_ignored():
             posts = _with_followers(posts, context.subjects)
@@ -51,6 +58,8 @@ def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
     if times is None:
         return posts.sort("subject", maintain_order=True)
     posts = posts.with_columns(with_offsets(table, times, context.timezone))
+    if context.in_order:
+        return posts.sort("subject", maintain_order=True)
     untimed = pl.col("time").is_null()
     table.require(
         posts.select(~untimed | untimed.all().over("subject")).to_series(),

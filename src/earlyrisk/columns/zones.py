@@ -28,7 +28,7 @@ def with_offsets(table: Table, times: pl.Series, timezone: str | None) -> list[p
     if timezone:
         is_date = is_zoneless & ~text.str.contains(":") & (times == times.dt.truncate("1d"))
         is_local = (is_zoneless & ~is_date & minutes.is_null()).fill_null(False)
-        times = _from_local(times, timezone).zip_with(is_local, times)
+        times = from_local(times, timezone).zip_with(is_local, times)
         minutes = minutes.fill_null(_offsets_in(times, timezone).set(is_date, None))
     return [times, minutes.cast(pl.Int16).alias(OFFSET)] if minutes.count() else [times]
 
@@ -49,7 +49,7 @@ def _stated(table: Table) -> pl.Series:
     return minutes
 
 
-def _from_local(times: pl.Series, timezone: str) -> pl.Series:
+def from_local(times: pl.Series, timezone: str) -> pl.Series:
     """A clock time that came twice is its first. One that was skipped is taken an hour later."""
 
     def placed(clock: pl.Series) -> pl.Series:

@@ -1,125 +1,186 @@
 """Files in, cohorts and runs out."""
 
 import logging
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.label_options import LabelOptions, Names
 from earlyrisk.columns.labels import read_labels
 from earlyrisk.columns.posts import Context
 from earlyrisk.columns.table import Table
-from earlyrisk.errors import InputError, examples
+from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike
-from earlyrisk.readers.table import FORMATS, read_table
-from earlyrisk.run import Run
+from earlyrisk.readers import journal, plain
+from earlyrisk.readers.bundle import Bundle
+from earlyrisk.readers.contents import Contents, Gold, Reader
+from earlyrisk.readers.exports import dumps, study
+from earlyrisk.readers.options import ReadOptions
+from earlyrisk.readers.plain import table_in
+from earlyrisk.readers.pooling import pool
+from earlyrisk.readers.releases import erisk, gold, mentalriskes, threads
+from earlyrisk.readers.table import read_table
+from earlyrisk.scoring.tasks import Task, find_task
 from earlyrisk.targets import Labels
 
 log = logging.getLogger(__name__)
 
+#: One file or folder, or several to pool.
+Data: TypeAlias = PathLike | Sequence[PathLike]
+
+#: The first that knows the format reads it.
+READERS: tuple[Reader, ...] = (
+    journal.read,
+    erisk.read,
+    threads.read,
+    mentalriskes.read,
+    dumps.read,
+    study.read,
+    plain.read,
+)
+
 
 def read(
-    path: PathLike,
+    path: Data,
     *,
     labels: PathLike | None = None,
     target: Names = None,
     positive: Names = None,
     kind: str | None = None,
     levels: Names = None,
+    task: Task | PathLike | None = None,
     timezone: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+    author: str | Sequence[str] = (),
+    all_authors: bool = False,
 ) -> Cohort:
-    """Read a table of posts, or a folder that holds one named `posts` and perhaps `labels`.
+    """Read a table of posts, a campaign's release or journal, or exports. A list is pooled.
 
     `labels` names another file of labels, and `target` their column or columns, "label" by
     default. `positive` names the classes that alert, and `levels` gives classes an order. `kind`
-    is "classes", "levels" or "labels", where the values would suggest another. `timezone` is
-    the writers', for times that do not give it.
+    is "classes", "levels" or "labels", where the values would suggest another. `task` picks among
+    gold files. `timezone` is the writers', for times that do not give it. `columns` maps our
+    names of columns to the file's, and `date_order` is "day-first" or "month-first". `author`
+    says whose words to read in a chat or a dump.
     """
-    return read_cohort(path, labels, LabelOptions(target, positive, kind, levels), timezone)
+    options = ReadOptions(
+        timezone=timezone,
+        columns=columns or {},
+        date_order=date_order,
+        sheet=sheet,
+        authors=(author,) if isinstance(author, str) else tuple(author),
+        all_authors=all_authors,
+        task=None if task is None else find_task(task),
+    )
+    return read_cohort(path, labels, LabelOptions(target, positive, kind, levels), options)
 
 
 def read_cohort(
-    path: PathLike, labels: PathLike | None, options: LabelOptions, timezone: str | None = None
+    data: Data, labels: PathLike | None, labelling: LabelOptions, options: ReadOptions
 ) -> Cohort:
-    labels = labels or (_find(Path(path), "labels") if Path(path).is_dir() else None)
-    return Cohort.from_tables(
-        *_posts(Path(path), timezone), read_table(Path(labels)) if labels else None, options
-    )
+    paths = [Path(one) for one in ([data] if isinstance(data, str | os.PathLike) else data)]
+    if not paths:
+        raise InputError("No DATA is named. Name a file or a folder.")
+    cohorts = [_labelled(path, labels, labelling, options) for path in paths]
+    return _reported(cohorts[0] if len(paths) == 1 else pool(paths, cohorts))
 
 
-def read_posts(path: PathLike, timezone: str | None = None) -> Cohort:
-    """Read posts alone, for a prediction that no fault in the labels should stop."""
-    return Cohort.of_posts(*_posts(Path(path), timezone))
+def read_posts(
+    path: PathLike, options: ReadOptions | None = None, subjects: Table | None = None
+) -> Cohort:
+    """Read posts alone, for a prediction that no fault in the labels should stop.
+
+    `subjects` is a table in place of the folder's.
+    """
+    options = options or ReadOptions()
+    return _reported(_cohort(Path(path), _contents(Path(path), options), options, subjects))
 
 
-def read_with_subjects(path: PathLike, subjects: Table, timezone: str | None) -> Cohort:
-    """Read posts alone, with this table of subjects in place of the folder's."""
-    return Cohort.of_posts(*_posts(Path(path), timezone, subjects))
-
-
-def table_in(path: PathLike, stem: str) -> Path | None:
-    """Return the table of this name, if the path is a folder that holds one."""
-    return _find(Path(path), stem) if Path(path).is_dir() else None
-
-
-def read_label_file(path: PathLike, options: LabelOptions, subjects: Sequence[str]) -> Labels:
-    return read_labels(read_table(Path(path)), options, subjects)
+def read_label_file(
+    path: PathLike, labelling: LabelOptions, subjects: Sequence[str], options: ReadOptions
+) -> Labels:
+    """Read a table of labels, or a campaign's gold file."""
+    return _labels(_gold(Path(path), options), labelling, subjects, options)
 
 
 def source_files(path: Path) -> list[Path]:
-    """Return the files that `read` would open."""
-    found = (
-        [_find(path, stem) for stem in ("posts", "labels", "subjects")] if path.is_dir() else [path]
+    """Return the files on disk that `read` may open."""
+    if not path.is_dir():
+        return [path] if path.exists() else []
+    tables = [table_in(path, stem) for stem in ("posts", "labels", "subjects")]
+    others = [] if tables[0] else Bundle(path).ending(".xml", ".json", ".txt", "comments.csv")
+    return [file for file in [*tables, *others] if file and file.exists()]
+
+
+def _contents(path: Path, options: ReadOptions) -> Contents:
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file or folder. Check the path.")
+    bundle = Bundle(path)
+    # A plain cohort's folder may hold anything else, such as its exports or many pictures.
+    table = table_in(path, "posts")
+    is_plain = table and not study.is_export(table)
+    for reader in [plain.read] if is_plain else READERS:
+        if (contents := reader(bundle, options)) is not None:
+            return contents
+    raise InputError(
+        f"{path}: this holds no posts.csv or other table named posts, and no campaign release or "
+        "export that is known. Rename the table of posts, or give its own path."
     )
-    return [file for file in found if file and file.exists()]
 
 
-def read_run(path: PathLike) -> Run:
-    """Read a table with the columns subject, k, score and alert."""
-    return Run.from_table(read_table(Path(path)))
+def _cohort(
+    path: Path, contents: Contents, options: ReadOptions, subjects: Table | None = None
+) -> Cohort:
+    context = Context(
+        folder=contents.folder,
+        timezone=options.timezone,
+        subjects=subjects or _subjects(path, options),
+        date_order=options.date_order,
+        in_order=contents.in_order,
+    )
+    return replace(Cohort.of_posts(contents.posts, context), origin=contents.origin)
 
 
-def _posts(
-    path: Path, timezone: str | None, subjects: Table | None = None
-) -> tuple[Table, Context]:
-    file = _find(path, "posts") if path.is_dir() else path
-    if file is None:
-        raise InputError(
-            f"{path}: this folder has no posts.csv, posts.jsonl or posts.parquet. Rename the "
-            "table of posts, or give its own path."
-        )
-    posts = read_table(file)
-    if not posts.named("image"):
-        _count_blanks(file, posts)
-    subjects = subjects or (_subjects(path) if path.is_dir() else None)
-    return posts, Context(file.parent, timezone, subjects)
+def _labelled(
+    path: Path, labels: PathLike | None, labelling: LabelOptions, options: ReadOptions
+) -> Cohort:
+    contents = _contents(path, options)
+    cohort = _cohort(path, contents, options)
+    file = Path(labels) if labels else table_in(path, "labels")
+    found = _gold(file, options) if file else contents.gold()
+    if found is None and labelling == LabelOptions() and not contents.posts.named("label"):
+        return cohort
+    found = found or Gold(contents.posts)
+    return replace(cohort, labels=_labels(found, labelling, cohort.subjects, options))
 
 
-def _subjects(folder: Path) -> Table | None:
+def _gold(file: Path, options: ReadOptions) -> Gold:
+    return gold.read(file, options) or Gold(read_table(file, options))
+
+
+def _labels(
+    found: Gold, labelling: LabelOptions, subjects: Sequence[str], options: ReadOptions
+) -> Labels:
+    if options.task:
+        labelling = labelling.or_else(options.task.labels)
+    return read_labels(found.table, labelling.or_else(found.options), subjects)
+
+
+def _subjects(folder: Path, options: ReadOptions) -> Table | None:
     try:
-        file = _find(folder, "subjects")
-        return read_table(file) if file else None
+        file = table_in(folder, "subjects")
+        return read_table(file, options) if file else None
     except InputError as error:  # few models read it
         log.warning("%s The table of subjects is ignored.", error)
         return None
 
 
-def _count_blanks(file: Path, posts: Table) -> None:
-    blank = (posts.text("text").str.len_bytes() == 0).sum()
-    if blank == len(posts.frame):
-        raise InputError(f"{file}: every post is blank. Put the posts in the column 'text'.")
-    if blank:
-        log.info(
-            "%s: %d of %d posts are blank. They count toward k.", file, blank, len(posts.frame)
-        )
-
-
-def _find(folder: Path, stem: str) -> Path | None:
-    names = {stem + suffix for suffix in FORMATS}
-    found = sorted(file for file in folder.iterdir() if file.name.lower() in names)
-    if len(found) > 1:
-        raise InputError(
-            f"{folder}: {examples(file.name for file in found)} could each be the {stem}. "
-            "Keep one in the folder, or give its own path."
-        )
-    return found[0] if found else None
+def _reported(cohort: Cohort) -> Cohort:
+    for line in filter(None, [*cohort.origin.notes, cohort.origin.skipped_in_words]):
+        log.warning(line)
+    return cohort

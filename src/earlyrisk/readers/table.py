@@ -15,13 +15,14 @@ from charset_normalizer import from_bytes
 from earlyrisk.columns.posts import LONGEST_POST
 from earlyrisk.columns.table import OTHER_NAMES, Table, plain_name
 from earlyrisk.errors import InputError
+from earlyrisk.readers.options import ReadOptions
 
 _OLDER_ENCODINGS = ["utf_16", "cp1252", "gb18030", "big5"]
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, options: ReadOptions | None = None) -> Table:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. Check the path.")
     reader = FORMATS.get(path.suffix.lower())

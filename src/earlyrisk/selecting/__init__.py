@@ -15,7 +15,9 @@ from earlyrisk.columns.labels import read_labels
 from earlyrisk.columns.table import Table, write_table
 from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike, check_destination, draft_of
-from earlyrisk.readers import read_with_subjects, table_in
+from earlyrisk.readers import read_posts
+from earlyrisk.readers.options import ReadOptions
+from earlyrisk.readers.plain import table_in
 from earlyrisk.readers.table import read_table
 from earlyrisk.selecting.masking import masked
 from earlyrisk.selecting.profiles import read_links, read_profiles
@@ -72,7 +74,8 @@ def select(
     shape, that is laid over the defaults. `timezone` is that of `earlyrisk.read`.
     """
     settled = read_rules(rules)
-    if not Path(data).exists():
+    data = Path(data)
+    if not data.exists():
         raise InputError(f"{data}: there is no such folder. Check the path.")
     subjects, follows = subjects or table_in(data, "subjects"), follows or table_in(data, "follows")
     if subjects is None:
@@ -81,7 +84,7 @@ def select(
             "Put a subjects.csv (subject, bio) in the folder, or name a file with --subjects."
         )
     table = read_table(Path(subjects))
-    posts = read_with_subjects(data, table, timezone).posts
+    posts = read_posts(data, ReadOptions(timezone), table).posts
     profiles = read_profiles(table, posts["subject"].unique(maintain_order=True))
     keywords = every_keyword(settled)
     posts = posts.with_columns(suspect=keywords.may_be_in(posts["text"]))

@@ -1,13 +1,14 @@
 """Read a picture's file, and say why some cannot be used."""
 
 import re
-import stat
 from collections import Counter
 from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 
 from earlyrisk.columns.posts import URL
+from earlyrisk.errors import InputError
+from earlyrisk.readers.archives import read_bytes, size_of
 
 MAX_BYTES = 128 * 2**20
 
@@ -25,10 +26,12 @@ def read_file(path: str) -> bytes | Fault:
     if re.match(URL, path):
         return Fault.URL
     try:
-        status = Path(path).stat()
-        if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
+        file = Path(path)
+        if file.exists() and not file.is_file():  # opening a pipe would wait for ever
             return Fault.NOT_A_FILE
-        return Fault.TOO_LARGE if status.st_size > MAX_BYTES else Path(path).read_bytes()
+        return Fault.TOO_LARGE if size_of(file) > MAX_BYTES else read_bytes(file)
+    except InputError:  # its zip
+        return Fault.DAMAGED
     except PermissionError:
         return Fault.DENIED
     except (OSError, ValueError):

@@ -1,0 +1,48 @@
+"""The commands. Each imports the library only when it runs, so that --help answers at once."""
+
+from typing import Annotated
+
+from typer import Exit, Option, Typer, echo
+
+from earlyrisk.cli import demo, evaluate, features, multimodal, predict, score, select, train
+
+app = Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        echo(f"earlyrisk {version('earlyrisk')}")
+        raise Exit
+
+
+@app.callback()
+def earlyrisk(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Read timelines post by post, and alert early on signs of risk.
+
+    A research aid, never a diagnosis. Data stays on this machine.
+    """
+
+
+for command in (
+    demo.demo,
+    evaluate.evaluate,
+    train.train,
+    predict.predict,
+    score.score,
+    features.features,
+    select.select,
+    multimodal.words,
+    multimodal.pictures,
+):
+    app.command()(command)

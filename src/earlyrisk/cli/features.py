@@ -1,0 +1,60 @@
+"""The command `features`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import earlyrisk as er
+from earlyrisk.cli import options
+from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.outputs import check_output
+from earlyrisk.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+@with_groups
+def features(
+    data: options.Data,
+    *,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each subject's features to this CSV file.")
+    ] = None,
+    ranking: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the whole ranking to this CSV file.")
+    ] = None,
+    compare: Annotated[
+        Path | None, Option(metavar="DATA", help="Rank another cohort's features beside these.")
+    ] = None,
+    lexicon: Annotated[
+        Path | None, Option(metavar="FILE", help="Word lists to use in place of the built-in ones.")
+    ] = None,
+    files: options.Files,
+    labels: options.Labels = None,
+    labelling: options.Target,
+) -> None:
+    """Write the 256 features of feature-forest or, without --out, print their ranking."""
+    from earlyrisk.cli.printing import print_ranking
+    from earlyrisk.columns.table import write_table
+    from earlyrisk.readers import read_cohort
+
+    for file in (out, ranking):
+        check_output(file, data, labels, compare, lexicon)
+    if out and ranking and out.resolve() == ranking.resolve():
+        raise InputError("--out and --ranking name one file. Give each its own.")
+    cohort, ranks = read_cohort(data, labels, labelling.options(), files.options()), None
+    if ranking or compare or not out:
+        ranks = er.rank_features(cohort, lexicon=lexicon)
+        if compare:
+            other = read_cohort(compare, None, labelling.options(), files.options())
+            ranks = er.compare_rankings(ranks, er.rank_features(other, lexicon=lexicon))
+        print_ranking(ranks, [data, compare] if compare else [data])
+    for file, table in (
+        (out, er.feature_table(cohort, lexicon=lexicon) if out else None),
+        (ranking, ranks),
+    ):
+        if file and table is not None:
+            write_table(file, table)
+            log.info("Wrote %s.", file)

@@ -1,0 +1,38 @@
+"""The command `predict`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import earlyrisk as er
+from earlyrisk.cli import options
+from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.outputs import check_output
+
+log = logging.getLogger(__name__)
+
+
+@with_groups
+def predict(
+    detector: Annotated[Path, Argument(metavar="DETECTOR", help="A folder that train wrote.")],
+    data: options.Data,
+    *,
+    out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write the run to.")],
+    answers: options.Answers = False,
+    release: options.Release,
+    files: options.Files,
+    encoder: options.Encoder = None,
+    cache: options.Cache = None,
+) -> None:
+    """Replay timelines, and write the score and alert after each post."""
+    from earlyrisk.readers import read_posts
+
+    check_output(out, data, *detector.glob("*"))
+    loaded = er.Detector.load(detector, encoder=encoder, cache=cache)
+    run = loaded.predict(read_posts(data, files.options()), chunks=release.chosen())
+    run.write_csv(out, answers=answers)
+    log.info(
+        "Wrote %s: %d of %d subjects alerted.", out, (run.alert_k > 0).sum(), len(run.subjects)
+    )

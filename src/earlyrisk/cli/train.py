@@ -1,0 +1,42 @@
+"""The command `train`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import earlyrisk as er
+from earlyrisk.cli import options
+from earlyrisk.cli.options import with_groups
+
+log = logging.getLogger(__name__)
+
+
+@with_groups
+def train(
+    data: options.Pooled,
+    *,
+    out: Annotated[Path, Option(metavar="DETECTOR", help="The folder to save the detector in.")],
+    model: Annotated[str, Option(metavar="A", help=f"One of: {options.MODELS}.")] = "evidence",
+    files: options.Files,
+    labels: options.Labels = None,
+    labelling: options.Target,
+    release: options.Release,
+    training: options.Training,
+) -> None:
+    """Train a detector on a labelled cohort, and save it."""
+    from earlyrisk.detector.storage import check_replaceable
+    from earlyrisk.readers import read_cohort
+
+    check_replaceable(out)
+    detector = er.Detector(
+        training.models([model])[0],
+        training.chosen_policy(),
+        use=training.use,
+        chunks=release.chosen(),
+        encoder=er.Encoder(training.encoder, cache=training.cache),
+        seed=training.seed,
+    )
+    detector.fit(read_cohort(data, labels, labelling.options(), files.options())).save(out)
+    log.info("Wrote %s. Its target: %s. Its rule: %s.", out, detector.target, detector.rule)

@@ -1,0 +1,1 @@
+"""What platforms give to the people who ask for their data."""

@@ -1,0 +1,32 @@
+"""What the user says of their files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from earlyrisk.errors import InputError
+from earlyrisk.scoring.tasks import Task
+
+DATE_ORDERS = ("day-first", "month-first")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What is left unsaid is told from the files, or asked for."""
+
+    timezone: str | None = None
+    #: By our name for a column, such as "text", the file's own.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    date_order: str | None = None
+    sheet: str | None = None
+    #: Whose words to read, in chats and dumps.
+    authors: tuple[str, ...] = ()
+    all_authors: bool = False
+    #: It picks among a release's gold files, and says what their classes mean.
+    task: Task | None = None
+
+    def __post_init__(self) -> None:
+        if self.date_order not in (None, *DATE_ORDERS):
+            orders = " or ".join(DATE_ORDERS)
+            raise InputError(f"There is no order of dates {self.date_order!r}. Give {orders}.")
+        if self.authors and self.all_authors:
+            raise InputError("--all-authors reads everyone, and --author only some. Give one.")

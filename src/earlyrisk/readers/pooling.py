@@ -1,0 +1,68 @@
+"""Join several cohorts into one, to train on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from earlyrisk.cohort import Cohort
+from earlyrisk.errors import InputError
+from earlyrisk.origin import Origin
+from earlyrisk.targets import Labels, Target, class_key
+
+
+def pool(paths: Sequence[Path], cohorts: Sequence[Cohort]) -> Cohort:
+    """Each id gets the name of its file or folder before it, as `2018/subject42`."""
+    parts = list(zip(_prefixes(paths), cohorts, strict=True))
+
+    def stacked(frames: list[tuple[str, pl.DataFrame]]) -> pl.DataFrame:
+        named = [one.with_columns(subject=prefix + pl.col("subject")) for prefix, one in frames]
+        return pl.concat(named, how="diagonal_relaxed").sort("subject", maintain_order=True)
+
+    posts = stacked([(prefix, one.posts) for prefix, one in parts])
+    return Cohort(
+        posts.with_columns(pl.col("^image$").fill_null([])),
+        _labels(parts),
+        stacked([(prefix, one.attributes) for prefix, one in parts]),
+        Origin.joined(one.origin for one in cohorts),
+    )
+
+
+def _prefixes(paths: Sequence[Path]) -> list[str]:
+    """Return as much of each path's end as tells them apart."""
+    wholes = [path.resolve().parts for path in paths]
+    if len(set(wholes)) < len(wholes):
+        raise InputError("One file or folder is named twice as DATA. Name each once.")
+    length = 1
+    while len({parts[-length:] for parts in wholes}) < len(wholes):
+        length += 1
+    return ["/".join(parts[-length:]) + "/" for parts in wholes]
+
+
+def _labels(parts: Sequence[tuple[str, Cohort]]) -> Labels:
+    labelled = [(prefix, one.labels) for prefix, one in parts if one.labels]
+    if not labelled:
+        return Labels.none()
+    target = _common_target([labels.target for _, labels in labelled])
+    return Labels(
+        [prefix + subject for prefix, labels in labelled for subject in labels],
+        np.vstack([labels.under(target).shares for _, labels in labelled]),
+        target,
+    )
+
+
+def _common_target(targets: Sequence[Target]) -> Target:
+    def meaning(target: Target) -> object:
+        return target.kind, target.has_classes, set(map(class_key, target.positive))
+
+    common = targets[0]
+    for target in targets[1:]:
+        if meaning(target) != meaning(common):
+            raise InputError(
+                f"These cohorts cannot be pooled. One has {common}; another has {target}. Give "
+                "them labels of one kind."
+            )
+        common = replace(common.including(target.classes), soft=common.soft or target.soft)
+    return common

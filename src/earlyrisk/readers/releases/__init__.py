@@ -1,0 +1,1 @@
+"""The layouts in which eRisk and MentalRiskES release their corpora."""
