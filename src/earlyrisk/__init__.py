@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from earlyrisk.cohort import Cohort
     from earlyrisk.detector import Detector
+    from earlyrisk.downloading import download
     from earlyrisk.errors import InputError
     from earlyrisk.evaluation import Evaluation, evaluate
     from earlyrisk.feature_tables import compare_rankings, feature_table, rank_features
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
         word_similarity,
     )
     from earlyrisk.policies import Chunks, CohortRank, Step, Steps, Threshold
+    from earlyrisk.purging import purge
     from earlyrisk.readers import read
     from earlyrisk.readers.runs import read_run
     from earlyrisk.run import Run
@@ -38,11 +40,13 @@ __all__ = [
     "Steps",
     "Threshold",
     "compare_rankings",
+    "download",
     "evaluate",
     "feature_table",
     "nearest_words",
     "picture_accuracy",
     "picture_degrees",
+    "purge",
     "rank_features",
     "read",
     "read_run",
@@ -66,11 +70,13 @@ _HOMES = {
     "Steps": "policies",
     "Threshold": "policies",
     "compare_rankings": "feature_tables",
+    "download": "downloading",
     "evaluate": "evaluation",
     "feature_table": "feature_tables",
     "nearest_words": "multimodal",
     "picture_accuracy": "multimodal",
     "picture_degrees": "multimodal",
+    "purge": "purging",
     "rank_features": "feature_tables",
     "read": "readers",
     "read_run": "readers.runs",

@@ -123,6 +123,15 @@ def test_a_model_is_converted_and_run_without_torch_or_network(small_copy, tmp_p
     assert run_python(NO_NETWORK + code, small_copy, env=environment).strip() == "(1, 384)"
 
 
+def test_a_model_runs_where_its_conversion_cannot_be_kept(tmp_path, monkeypatch):
+    expected = Encoder(SMALL).encode(TEXTS)
+    (tmp_path / "file").touch()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", tmp_path / "file")
+    np.testing.assert_array_equal(Encoder(SMALL).encode(TEXTS), expected)
+    assert [file.name for file in tmp_path.iterdir()] == ["file"]
+
+
 def test_torch_keeps_its_threads():
     import torch
 

@@ -4,7 +4,18 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer, echo
 
-from earlyrisk.cli import demo, evaluate, features, multimodal, predict, score, select, train
+from earlyrisk.cli import (
+    demo,
+    download,
+    evaluate,
+    features,
+    multimodal,
+    predict,
+    purge,
+    score,
+    select,
+    train,
+)
 
 app = Typer(
     no_args_is_help=True,
@@ -44,5 +55,7 @@ for command in (
     select.select,
     multimodal.words,
     multimodal.pictures,
+    download.download,
+    purge.purge,
 ):
     app.command()(command)

@@ -141,11 +141,11 @@ class Detector:
     ) -> Self:
         """`encoder` says where the detector's encoder is now; `model` is a class of your own."""
         fitted = storage.load(Path(folder), model)
-        record = fitted.encoder
-        found = Encoder(encoder or (record.name if record else None), cache=cache)
-        if record and record.revision and not encoder and found.fingerprint != record.fingerprint:
-            # The model has changed on the hub since.
-            found = Encoder(record.name, revision=record.revision, cache=cache)
+        found = Encoder(encoder, cache=cache)
+        if record := fitted.encoder:
+            found = Encoder.recorded(
+                record.name, record.fingerprint, record.revision, given=encoder, cache=cache
+            )
         seed = fitted.training.seed
         detector = cls(fitted.model, fitted.policy, chunks=fitted.chunks, encoder=found, seed=seed)
         detector._fitted = fitted

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
 from earlyrisk.arrays import Floats
 from earlyrisk.errors import InputError
-from earlyrisk.features.encoder import source
+from earlyrisk.features.encoder import source, store
 from earlyrisk.features.encoder.cache import EmbeddingCache
 from earlyrisk.features.encoder.recipe import read_recipe
 from earlyrisk.features.sentences import cut
@@ -39,7 +39,8 @@ class Backend(Protocol):
 class Encoder:
     """A sentence-transformers model, from the hub or a folder. It is loaded at first use.
 
-    The default is multilingual. `cache` is a folder that keeps embeddings between runs.
+    The default is multilingual. `cache` is a folder that keeps embeddings between runs. A folder
+    that `download` made stands for the default, and serves picture encoders from then on.
     """
 
     def __init__(
@@ -49,11 +50,37 @@ class Encoder:
         revision: str | None = None,
         cache: PathLike | None = None,
     ) -> None:
+        if name and store.is_store(name):
+            store.use(name)
+            name = None
         name = name or DEFAULT_ENCODER
         self.name = str(Path(name).resolve() if Path(name).is_dir() else name)
         self._asked_revision = revision
         #: Picture encoders keep their vectors there too.
         self.cache_folder = cache
+
+    @classmethod
+    def recorded(
+        cls,
+        name: str,
+        fingerprint: str,
+        revision: str | None,
+        *,
+        given: PathLike | None,
+        cache: PathLike | None,
+    ) -> Self:
+        """Find the encoder of a saved detector. `given` is where the user says that it is."""
+        if given and not store.is_store(given):
+            return cls(given, cache=cache)
+        if given:
+            store.use(given)
+        if copy := store.find_copy(fingerprint):
+            return cls(copy.name, revision=copy.commit, cache=cache)
+        latest = cls(name, cache=cache)
+        # The model may have changed on the hub since.
+        if revision and (source.find(name, revision) or latest.fingerprint != fingerprint):
+            return cls(name, revision=revision, cache=cache)
+        return latest
 
     @property
     def revision(self) -> str | None:
@@ -155,5 +182,5 @@ class Encoder:
         except Exception as error:  # tokenizers raises nothing narrower
             raise InputError(
                 f"The encoder {self.name} cannot be loaded ({error}). Check that its files are "
-                "whole, and that the model cache (HF_HOME) can be written."
+                "whole, or get them afresh."
             ) from error

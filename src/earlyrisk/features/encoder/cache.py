@@ -1,8 +1,9 @@
 """Embeddings kept between runs: one SQLite file an encoder, readable by its owner alone."""
 
 import hashlib
+import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from earlyrisk.arrays import Floats
 from earlyrisk.errors import InputError
 
 FORMAT_VERSION = 1
+_TABLE = "CREATE TABLE IF NOT EXISTS embeddings (key BLOB PRIMARY KEY, vector BLOB)"
+_INSERT = "INSERT OR IGNORE INTO embeddings VALUES (?, ?)"
+_WAIT_SECONDS = 60
 
 
 class EmbeddingCache:
@@ -22,26 +26,24 @@ class EmbeddingCache:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._path.touch(mode=0o600)
         with self._transaction() as database:
-            database.execute(
-                "CREATE TABLE IF NOT EXISTS embeddings (key BLOB PRIMARY KEY, vector BLOB)"
-            )
+            database.execute(_TABLE)
 
     def get(self, texts: list[str]) -> dict[str, Floats]:
         """Return the embeddings of those texts that have one here."""
         query = "SELECT vector FROM embeddings WHERE key = ?"
         with self._transaction() as database:
-            rows = {text: database.execute(query, [_key(text)]).fetchone() for text in texts}
+            rows = {text: database.execute(query, [key_of(text)]).fetchone() for text in texts}
         return {text: np.frombuffer(row[0], "<f4") for text, row in rows.items() if row}
 
     def put(self, embeddings: dict[str, Floats]) -> None:
-        rows = ((_key(text), row.astype("<f4").tobytes()) for text, row in embeddings.items())
+        rows = ((key_of(text), row.astype("<f4").tobytes()) for text, row in embeddings.items())
         with self._transaction() as database:
-            database.executemany("INSERT OR IGNORE INTO embeddings VALUES (?, ?)", rows)
+            database.executemany(_INSERT, rows)
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
+            with _opened(self._path) as database, database:
                 yield database
         except sqlite3.Error as error:
             raise InputError(
@@ -50,5 +52,67 @@ class EmbeddingCache:
             ) from error
 
 
-def _key(text: str) -> bytes:
+def key_of(text: str) -> bytes:
     return hashlib.blake2b(text.encode(), digest_size=16).digest()
+
+
+def cache_files(folder: Path) -> list[Path]:
+    """Return the databases of all encoders, and of any that have left only a journal behind."""
+    stems = {file.name.partition(".sqlite")[0] for file in folder.glob("embeddings-v*.sqlite*")}
+    return [folder / f"{stem}.sqlite" for stem in sorted(stems)]
+
+
+def keep_only(path: Path, keys: Container[bytes]) -> tuple[int, int] | None:
+    """Return how many vectors were removed and kept, or None if an unreadable file went whole.
+
+    SQLite leaves deleted rows in free pages and journals. So the rows to keep move to a new
+    file, and the old files are overwritten.
+    """
+    draft = path.with_name(f"{path.name}-draft")
+    _shred(draft)
+    draft.touch(mode=0o600)
+    try:
+        counts = _copy(path, draft, keys) if path.exists() else None
+        for old in path.parent.iterdir():
+            if old.name.startswith(path.name) and old != draft:
+                _shred(old)
+        if counts:
+            draft.replace(path)
+        return counts
+    finally:
+        _shred(draft)
+
+
+def _copy(path: Path, draft: Path, keys: Container[bytes]) -> tuple[int, int] | None:
+    try:
+        with _opened(path) as old, _opened(draft) as new, new:
+            old.execute("BEGIN EXCLUSIVE")
+            new.execute("PRAGMA journal_mode = OFF")
+            new.execute(_TABLE)
+            if not old.execute("SELECT 1 FROM sqlite_master WHERE name = 'embeddings'").fetchone():
+                return None
+            (total,) = old.execute("SELECT count(*) FROM embeddings").fetchone()
+            rows = old.execute("SELECT key, vector FROM embeddings")
+            kept = new.executemany(_INSERT, (row for row in rows if row[0] in keys)).rowcount
+            return total - kept, kept
+    except sqlite3.OperationalError as error:
+        raise InputError(
+            f"{path} was not purged ({error}). End any run that uses this cache, see that it can "
+            "be written and that the disk has room, and purge again."
+        ) from error
+    except sqlite3.DatabaseError:
+        return None
+
+
+def _opened(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(path, timeout=_WAIT_SECONDS))
+
+
+def _shred(path: Path) -> None:
+    if path.is_file():
+        with path.open("r+b") as file:
+            zeros, size = bytes(2**20), path.stat().st_size
+            file.writelines(zeros[: size - start] for start in range(0, size, len(zeros)))
+            file.flush()
+            os.fsync(file.fileno())
+        path.unlink()

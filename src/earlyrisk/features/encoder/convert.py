@@ -2,6 +2,8 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +14,41 @@ from safetensors.numpy import load_file
 from earlyrisk.arrays import Floats
 from earlyrisk.features.encoder.recipe import ACTIVATIONS, Recipe
 
+_VERSION = "int8-v1"
 
-def converted(recipe: Recipe, fingerprint: str) -> Path:
-    """Return the folder of the converted model, which is made once and kept in the hub's cache."""
-    home = cached_assets_path("earlyrisk", subfolder="int8-v1")
+
+def carried(recipe: Recipe, fingerprint: str) -> Path:
+    """Where a model that `download` copied has its conversion."""
+    return recipe.folder / f"{_VERSION}-{fingerprint[:16]}"
+
+
+def convert(recipe: Recipe, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    _specification(recipe).save(str(folder))
+
+
+@contextmanager
+def converted(recipe: Recipe, fingerprint: str) -> Iterator[Path]:
+    """Yield the folder of the converted model. Where none can be kept, it is a temporary one."""
+    folder = carried(recipe, fingerprint)
+    try:
+        folder = folder if folder.is_dir() else _kept(recipe, fingerprint)
+    except (OSError, ValueError):  # the hub's client has the second for a path under a file
+        with tempfile.TemporaryDirectory() as temporary:
+            convert(recipe, Path(temporary))
+            yield Path(temporary)
+    else:
+        yield folder
+
+
+def _kept(recipe: Recipe, fingerprint: str) -> Path:
+    """Convert once, into the hub's cache."""
+    home = cached_assets_path("earlyrisk", subfolder=_VERSION)
     folder = home / fingerprint
     if not folder.exists():
         draft = Path(tempfile.mkdtemp(dir=home))
         try:
-            _specification(recipe).save(str(draft))
+            convert(recipe, draft)
             draft.rename(folder)
         except OSError:
             if not folder.exists():  # otherwise another process got there first

@@ -35,8 +35,8 @@ class Int8Backend:
         self._tokenizer = Tokenizer.from_file(str(recipe.folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
-        folder = str(converted(recipe, fingerprint))
-        self._model = _on_gpu(folder) or _on_cpu(folder)
+        with converted(recipe, fingerprint) as folder:
+            self._model = _on_gpu(str(folder)) or _on_cpu(str(folder))
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:
         texts = [text.lower() for text in texts] if self._recipe.lower_case else texts

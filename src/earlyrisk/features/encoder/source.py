@@ -7,29 +7,72 @@ from pathlib import Path
 from typing import Any
 
 from earlyrisk.errors import InputError
+from earlyrisk.features.encoder import store
 
 log = logging.getLogger(__name__)
 
 _DESCRIPTIONS = ["*.json", "*.txt", "*.model"]
 _EXPORTS = ["onnx/*", "openvino/*"]
+#: How long the hub may take to show that it is there.
+_PATIENCE_SECONDS = 10
+
+
+class MissingModelError(InputError):
+    """`reason` says why it was not downloaded, and `option` makes `download` fetch it."""
+
+    def __init__(self, name: str, reason: str, option: str) -> None:
+        self.reason = reason
+        super().__init__(
+            f"The encoder {name!r} is not on this machine, and {reason}. Check the name. If there "
+            f"is no internet here, run `earlyrisk download --out DIR {option}` where there is, "
+            f"carry DIR over, and set {store.VARIABLE} to it."
+        )
 
 
 def locate(name: str, revision: str | None = None) -> Path:
     """Return the model's folder. The hub is asked only for a model that is not here yet."""
+    if folder := find(name, revision):
+        return folder
+    if models := store.named_by_variable():
+        raise _missing(name, revision, f"is not downloaded while {store.VARIABLE} names {models}")
+    return fetch(name, revision)
+
+
+def find(name: str, revision: str | None = None) -> Path | None:
+    """Return the model's folder, if it is on this machine."""
     if Path(name).is_dir():
         return Path(name)
+    return store.find(name, revision) or _cached(name, revision)
+
+
+def fetch(name: str, revision: str | None = None) -> Path:
+    """Return the model's folder in the hub's cache, downloading it if it is not there."""
+    from huggingface_hub import constants, get_session
+    from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+
+    if folder := _cached(name, revision):
+        return folder
+    try:
+        validate_repo_id(name)
+        # Left to itself the client retries, and waits for ever behind a silent firewall.
+        get_session().head(constants.ENDPOINT, timeout=_PATIENCE_SECONDS)
+        log.info("Downloading the encoder %s. This happens once.", name)
+        return _snapshot(name, revision, local_files_only=False)
+    except Exception as error:  # the hub's client lets its transport's own errors through
+        reason = f"could not be downloaded ({type(error).__name__})"
+        raise _missing(name, revision, reason) from error
+
+
+def _missing(name: str, revision: str | None, reason: str) -> MissingModelError:
+    pinned = f"{name}@{revision}" if revision else name
+    return MissingModelError(name, reason, f"--encoder {pinned}")
+
+
+def _cached(name: str, revision: str | None) -> Path | None:
     try:
         return _snapshot(name, revision, local_files_only=True)
     except (OSError, ValueError):
-        log.info("Downloading the encoder %s. This happens once.", name)
-    try:
-        return _snapshot(name, revision, local_files_only=False)
-    except Exception as error:  # the hub's client lets its transport's own errors through
-        raise InputError(
-            f"The encoder {name!r} is not a folder on this machine, and could not be downloaded "
-            f"({type(error).__name__}). Check the name and the network, or give --encoder a "
-            "folder that holds the model."
-        ) from error
+        return None
 
 
 def _snapshot(name: str, revision: str | None, *, local_files_only: bool) -> Path:
@@ -75,6 +118,10 @@ def fingerprint(folder: Path) -> str:
         )
     digest = hashlib.sha256()
     for name in sorted(file.relative_to(folder).as_posix() for file in files):
-        with (folder / name).open("rb") as file:
-            digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
+        digest.update(name.encode() + file_hash(folder / name))
     return digest.hexdigest()
+
+
+def file_hash(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

@@ -1,12 +1,13 @@
 """The picture encoders, each bound to one set of weights."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from earlyrisk.errors import InputError
-from earlyrisk.features.encoder.source import locate
+from earlyrisk.features.encoder.source import MissingModelError, file_hash, locate
 
 PictureEncoder: TypeAlias = Literal["dinov2-small", "siglip", "vgg16"]
 DEFAULT_PICTURE_ENCODER: PictureEncoder = "siglip"
@@ -34,22 +35,17 @@ class Recipe:
     def fingerprint(self) -> str:
         return hashlib.sha256(repr(self).encode()).hexdigest()
 
-    def weights(self) -> Path:
+    def weights(self, find: Callable[[str, str], Path] = locate) -> Path:
         """Return their file, checked. The hub is asked only if it is not here yet."""
         try:
-            path = locate(self.repository, self.revision) / "model.safetensors"
-            with path.open("rb") as file:
-                found = hashlib.file_digest(file, "sha256").hexdigest()
-        except (InputError, OSError) as error:
+            path = find(self.repository, self.revision) / "model.safetensors"
+        except MissingModelError as error:
+            option = f"--picture-encoder {self.name}"
+            raise MissingModelError(self.repository, error.reason, option) from error
+        if not path.is_file() or file_hash(path).hex() != self.sha256:
             raise InputError(
-                f"The picture encoder {self.repository} is not on this machine, and could not be "
-                "downloaded. Check the network, or copy the model cache (HF_HOME) from a machine "
-                "that has it. For evidence, --set picture_encoder=NAME picks another."
-            ) from error
-        if found != self.sha256:
-            raise InputError(
-                f"{path}: these are not the weights of {self.repository}. Delete this model from "
-                "the model cache (HF_HOME), and it will be downloaded again."
+                f"{path}: these are not the weights of {self.repository}. Delete the folder that "
+                "holds them, and get them afresh."
             )
         return path
 

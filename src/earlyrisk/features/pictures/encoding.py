@@ -78,7 +78,7 @@ def _encode_distinct(
     with workers, progress("Encoding pictures", len(paths)) as report:
         for start in range(0, len(paths), _BLOCK):
             block = paths[start : start + _BLOCK]
-            hashes = dict(zip(block, workers.map(_hash, block), strict=True))
+            hashes = dict(zip(block, workers.map(content_hash, block), strict=True))
             files = {key: path for path, key in hashes.items() if not isinstance(key, Fault)}
             if cache:
                 by_hash |= cache.get(list(files))
@@ -93,7 +93,8 @@ def _encode_distinct(
     return by_path
 
 
-def _hash(path: str) -> str | Fault:
+def content_hash(path: str) -> str | Fault:
+    """Return what the cache knows a picture by."""
     content = read_file(path)
     return content if isinstance(content, Fault) else hashlib.sha256(content).hexdigest()
 

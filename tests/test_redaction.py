@@ -1,0 +1,123 @@
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from earlyrisk import redaction
+from earlyrisk.redaction import redact
+
+NAMES = ["Ana García", "~ Íñigo", "Mum ❤️", "王小明", "+34 600 11 22 33", "bea_x", "Will", "Hope"]
+NAMES += ["Sol", "Me", "A", "María de la Cruz", "Rose Park", "Don", "妈妈", "同事李美玲", "Link"]
+NAMES += ["", "🌸", "(.*", "TomásRuiz92"]
+
+IDENTIFIERS = {
+    "[user]": "@a_x|@a.x|＠ana|u/some-one|/u/some_one|@34600112233|@\u2068~Eva Gil\u2069|@2cool",
+    "[email]": "a.b+c@example.org|josé@correo.example.es|12345678@qq.example|mailto:a@example.com",
+    "[link]": "https://example.org/a?b=1&c=@d#e|HTTP://EXAMPLE.ORG|www.example.de|example.com|"
+    "t.me/someone|https://example.org/wiki/A_(b)|blog.example.co.uk/me|example.com/u/someone",
+    "[phone]": "+34 600 11 22 33|+1 (202) 555-0143|(202) 555-0143|202-555-0143|202.555.0143|"
+    "1-800-555-0199|0034 600112233|555-0143|07700 900123|020 7946 0958|+44 (0)20 7946 0958|0491 570 156|"
+    "600112233|600 112 233|600 11 22 33|91 123 45 67|(+34) 600112233|55 1234 5678|11 2345-6789|"
+    "13800138000|138 0013 8000|138-0013-8000|010-12345678|0912-345-678|(02) 2345-6789|9123 4567|"
+    "１３８００１３８０００|＋８６　１３８００１３８０００|+1\u00a0202\u2011555\u20110143",
+    "[card]": "4111 1111 1111 1111|4111-1111-1111-1111|5555555555554444|3782 822463 10005",
+}
+PAIRS = [(one, mark) for mark, some in IDENTIFIERS.items() for one in some.split("|")]
+SIGNAL = (
+    "2024-03-15|15/03/2024|01.02.2024 10:30|05-03-24 1200|20240315|2019-2020|03:15|0800-1700|"
+    "2024-03-15 21:05:09|52.5 kg|65 64 63 62 61|120 118 117|1200 1500 1300 1400|800-1200|"
+    "2500-3000|2000 1800 1500 1250|650 720 810 kcal|$1,234,567.89|1.200.000 €|600.000.000|"
+    "$12345678|10000000|3.14159265|+2 kg|988|12345步|amig@s|f@t|@5pm|@ home|and/or|you/they|"
+    "r/depression|tired.So tired|e.g. this|i.e./or not|awww.so cute|[deleted]|24/7|5'4\" 110lbs"
+)
+
+
+def redacted(text, names=()):
+    return redact(pl.Series([text]), names).item()
+
+
+@pytest.mark.parametrize("around", ["{}", "try {}, ok?", "({})", "找{}，好吗", "{0} {0}\n{0}."])
+def test_identifiers_are_replaced(around):
+    found = redact(pl.Series([around.format(one) for one, _ in PAIRS]))
+    assert dict(zip(PAIRS, found, strict=True)) == {pair: around.format(pair[1]) for pair in PAIRS}
+
+
+@pytest.mark.parametrize("around", ["{}", "it was {} today"])
+def test_amounts_dates_and_words_stay(around):
+    texts = [around.format(one) for one in SIGNAL.split("|")]
+    assert redact(pl.Series(texts), NAMES).to_list() == texts
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("see [my diary](https://example.org/a_(b)) now", "see my diary [link] now"),
+        ("看https://example.org/a很难过", "看[link]很难过"),
+        ("2024-03-15 600 11 22 33", "2024-03-15 [phone]"),
+        ("600112233/600112234,600112235", "[phone]/[phone],[phone]"),
+        ("Ana García's here. GARCIA, ana, Anaaa!", "[name]'s here. [name], [name], [name]!"),
+        ("mañana banana Anabel", "mañana banana Anabel"),
+        ("inigo, I\u0301n\u0303igo and #anagarcia", "[name], [name] and #[name]"),
+        ("bea_x marks the x", "[name] marks the x"),
+        ("tomas, tomasruiz92 is 92", "[name], [name] is 92"),
+        ("Will you come? I will. I hope so. Hope you do", None),
+        ("I WILL NOT GO. Don't. A day with my mum", None),
+        ("Me siento mal, me quema el sol de la tarde", None),
+        ("Will said so to Hope and Sol", "[name] said so to [name] and [name]"),
+        ("Mum rang at will's", "[name] rang at [name]'s"),
+        ("maria de la cruz met rose park in the park", "[name] met [name] in the park"),
+        (
+            "我和王小明说，小明和王老师不在，明天找Ana吧",
+            "我和[name]说，[name]和[name]不在，明天找[name]吧",
+        ),
+        ("妈妈说美玲和同事来了", "妈妈说[name]和同事来了"),
+        ("ask Link for example.com", "ask [name] for [link]"),
+    ],
+)
+def test_a_text_among_contacts(text, expected):
+    assert redacted(text, NAMES) == (expected or text)
+
+
+def test_blanks_blocks_and_the_input_are_kept(monkeypatch):
+    monkeypatch.setattr(redaction, "_POSTS_AT_ONCE", 2)
+    texts = pl.Series("text", ["Ana", None, "", " ", "@eva_g"])
+    found = redact(texts, NAMES)
+    assert (found.name, found.to_list()) == ("text", ["[name]", None, "", " ", "[user]"])
+    assert texts[0] == "Ana"
+    assert redact(texts.clear(), NAMES).to_list() == []
+    assert redact(pl.Series([None]), NAMES).to_list() == [None]
+
+
+PIECES = [*(one for one, _ in PAIRS), *SIGNAL.split("|"), *NAMES, *IDENTIFIERS, "WILL", "you"]
+TEXTS = st.lists(
+    st.sampled_from(PIECES) | st.text(" .@/[]()'-_\n+01as", max_size=3) | st.text(max_size=3),
+    max_size=8,
+).map("".join)
+FEW = settings(max_examples=20)
+
+
+@FEW
+@given(st.lists(TEXTS, min_size=20, max_size=40), st.lists(TEXTS, max_size=3))
+def test_twice_is_as_once_and_company_changes_nothing(texts, names):
+    once = redact(pl.Series(texts), NAMES + names)
+    assert redact(once, NAMES + names).to_list() == once.to_list()
+    assert redact(pl.Series(texts[::-1]), NAMES + names).to_list() == once.to_list()[::-1]
+
+
+@FEW
+@given(
+    st.text("bcéñøжß", min_size=4, max_size=9), st.sampled_from(["", " ", "，", "的", "'s", "_"])
+)
+def test_a_rare_name_never_survives(name, gap):
+    texts = pl.Series([f"so,{form}{gap}" for form in (name, name.capitalize())])
+    assert redact(texts, [f"~ {name} Zzyzx 🌸"]).to_list() == [f"so,[name]{gap}"] * 2
+
+
+@FEW
+@given(
+    st.lists(
+        st.text(st.characters(exclude_characters="@＠./\u2068", exclude_categories=["N", "Cs"]))
+    )
+)
+def test_a_text_with_nothing_to_find_is_unchanged(texts):
+    assert redact(pl.Series(texts, dtype=pl.String), ["Zzyzx", "A"]).to_list() == texts
