@@ -16,7 +16,8 @@ IDENTIFIERS = {
     "[link]": "https://example.org/a?b=1&c=@d#e|HTTP://EXAMPLE.ORG|www.example.de|example.com|"
     "t.me/someone|https://example.org/wiki/A_(b)|blog.example.co.uk/me|example.com/u/someone",
     "[phone]": "+34 600 11 22 33|+1 (202) 555-0143|(202) 555-0143|202-555-0143|202.555.0143|"
-    "1-800-555-0199|0034 600112233|555-0143|07700 900123|020 7946 0958|+44 (0)20 7946 0958|0491 570 156|"
+    "1-800-555-0199|0034 600112233|555-0143|07700 900123|020 7946 0958|"
+    "+44 (0)20 7946 0958|0491 570 156|"
     "600112233|600 112 233|600 11 22 33|91 123 45 67|(+34) 600112233|55 1234 5678|11 2345-6789|"
     "13800138000|138 0013 8000|138-0013-8000|010-12345678|0912-345-678|(02) 2345-6789|9123 4567|"
     "１３８００１３８０００|＋８６　１３８００１３８０００|+1\u00a0202\u2011555\u20110143",
@@ -54,6 +55,7 @@ def test_amounts_dates_and_words_stay(around):
         ("see [my diary](https://example.org/a_(b)) now", "see my diary [link] now"),
         ("看https://example.org/a很难过", "看[link]很难过"),
         ("2024-03-15 600 11 22 33", "2024-03-15 [phone]"),
+        ("1.13800138000 2.+34600112233", "1.[phone] 2.[phone]"),
         ("600112233/600112234,600112235", "[phone]/[phone],[phone]"),
         ("Ana García's here. GARCIA, ana, Anaaa!", "[name]'s here. [name], [name], [name]!"),
         ("mañana banana Anabel", "mañana banana Anabel"),

@@ -4,12 +4,13 @@ from earlyrisk.redaction.words import WORDS
 
 _TITLES = ["先生", "小姐", "女士", "太太", "老师", "老師", "医生", "醫生", "同学", "同學", "阿姨"]
 _TITLES += ["经理", "經理", "哥", "姐"]
+_LONGEST_FIRST = sorted(WORDS["chinese"], key=lambda word: (-len(word), word))
 
 
 def forms_of(run: str) -> set[str]:
     """Return a run of a display name, the names within it, and the usual ways to address them."""
     forms = {run}
-    for word in sorted(WORDS["chinese"], key=lambda word: (-len(word), word)):
+    for word in _LONGEST_FIRST:
         if len(run) > 3:  # as in 同事王小明
             run = run.removeprefix(word).removesuffix(word)
     forms.add(run)

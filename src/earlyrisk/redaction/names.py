@@ -47,8 +47,10 @@ class Names:
         )
         unspaced = {form for run in runs.explode().drop_nulls().unique() for form in forms_of(run)}
         return cls(
-            *(pl.Series(list(some), dtype=pl.String) for some in (parts, rare, phrases)),
-            sorted(unspaced, key=len, reverse=True),
+            parts=pl.Series(list(parts), dtype=pl.String),
+            rare=pl.Series(list(rare), dtype=pl.String),
+            phrases=pl.Series(list(phrases), dtype=pl.String),
+            unspaced=sorted(unspaced, key=lambda form: (-len(form), form)),
         )
 
     def removed_from(self, texts: pl.Series) -> pl.Series:

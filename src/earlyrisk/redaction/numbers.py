@@ -40,7 +40,7 @@ _PERHAPS_PHONE = r"""
 # Every repeat is bounded, so the search is linear. Dates are matched to be passed over.
 _NUMBER = re.compile(
     rf"""
-    (?=[\d+(]) (?<!\d) (?<!\d[.:])
+    (?=[\d+(]) (?<!\d) (?: (?<!\d[.:]) | (?=[+(]|\d{{9}}) )
     (?: (?P<date>{_DATE}) | (?P<card>{_CARD}) | {_PHONE}
       | (?<![$€£¥￥]) (?<![$€£¥￥][ ]) (?:{_PERHAPS_PHONE}) (?!{_UNIT})
     )
