@@ -33,5 +33,5 @@ def purge(
     cohorts = [read_posts(path, files.options()) for path in data]
     removed, kept = er.purge(cache, cohorts, subject or ())
     others = {one for cohort in cohorts for one in cohort.subjects}.difference(subject or ())
-    echo(f"Removed {removed} vectors. Kept {kept}, of the {len(others)} subjects who remain.")
+    echo(f"Removed {removed} vectors. Kept {kept}, from the {len(others)} subjects who remain.")
     log.info("Only the cache has changed: posts, runs and detectors still hold what they held.")
