@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         word_similarity,
     )
     from earlyrisk.policies import Chunks, CohortRank, Step, Steps, Threshold
+    from earlyrisk.profiles import symptoms
     from earlyrisk.readers import read
     from earlyrisk.readers.runs import read_run
     from earlyrisk.run import Run
@@ -48,6 +49,7 @@ __all__ = [
     "read_run",
     "score",
     "select",
+    "symptoms",
     "word_similarity",
 ]
 
@@ -76,6 +78,7 @@ _HOMES = {
     "read_run": "readers.runs",
     "score": "scoring.readings",
     "select": "selecting",
+    "symptoms": "profiles",
     "word_similarity": "multimodal",
 }
 

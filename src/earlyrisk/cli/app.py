@@ -4,7 +4,17 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer, echo
 
-from earlyrisk.cli import demo, evaluate, features, multimodal, predict, score, select, train
+from earlyrisk.cli import (
+    demo,
+    evaluate,
+    features,
+    multimodal,
+    predict,
+    score,
+    select,
+    symptoms,
+    train,
+)
 
 app = Typer(
     no_args_is_help=True,
@@ -42,6 +52,7 @@ for command in (
     score.score,
     features.features,
     select.select,
+    symptoms.symptoms,
     multimodal.words,
     multimodal.pictures,
 ):

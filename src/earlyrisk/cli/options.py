@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 MODELS = (
     "evidence, tfidf, mean-embedding, anchor-transformer, feature-forest, doc2vec, "
-    "forest-doc2vec, ss3, multimodal-cnn"
+    "forest-doc2vec, ss3, multimodal-cnn, symptoms"
 )
 
 

@@ -8,6 +8,7 @@ from earlyrisk.models.evidence import Evidence
 from earlyrisk.models.mean_embedding import MeanEmbedding
 from earlyrisk.models.multimodal import MultimodalCnn
 from earlyrisk.models.ss3 import SS3
+from earlyrisk.models.symptoms import Symptoms
 from earlyrisk.models.tfidf import Tfidf
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "MeanEmbedding",
     "Model",
     "MultimodalCnn",
+    "Symptoms",
     "Tfidf",
     "find_model",
 ]
@@ -38,6 +40,7 @@ MODELS: dict[str, type[Model]] = {
         ForestDoc2vec,
         SS3,
         MultimodalCnn,
+        Symptoms,
     )
 }
 

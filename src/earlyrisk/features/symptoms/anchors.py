@@ -1,0 +1,136 @@
+"""The anchor sentences: our own lists, or a user's file."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from earlyrisk.errors import InputError, examples
+from earlyrisk.files import PathLike
+from earlyrisk.readers.table import as_utf8
+
+#: As a condition, every symptom at once.
+ALL = "all"
+LANGUAGES = ("en", "es", "zh")
+
+_CONTRASTS = "contrasts"
+#: A symptom's name heads a column, so it cannot be that of another.
+_TAKEN = (ALL, "subject", "k", "posts", "overall", "peak", "peak_k", "strongest")
+_MOST_BYTES, _MOST_SYMPTOMS, _MOST_SENTENCES = 1_000_000, 200, 5000
+_START_FROM = "Start from what `earlyrisk symptoms --print-anchors en` prints."
+
+
+@dataclass(frozen=True)
+class Symptom:
+    name: str
+    condition: str
+    sentences: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Anchors:
+    symptoms: tuple[Symptom, ...]
+    #: What is easily mistaken for a symptom, or is plainly none.
+    contrasts: tuple[str, ...]
+
+
+def read_anchors(path: PathLike | None = None, condition: str | Sequence[str] = ALL) -> Anchors:
+    """Return a file's anchors, or else ours. `condition` names conditions or symptoms to keep."""
+    anchors = _from_file(Path(path)) if path else _built_in()
+    named = (condition if isinstance(condition, str) else ",".join(condition)).split(",")
+    wanted = {name.strip().casefold() for name in named} - {""} or {ALL}
+    known = [ALL, *(one.condition for one in anchors.symptoms)]
+    known += [one.name for one in anchors.symptoms]
+    if unknown := sorted(wanted - {name.casefold() for name in known}):
+        raise InputError(
+            f"There is no condition or symptom {examples(unknown)}. "
+            f"Choose from: {', '.join(dict.fromkeys(known))}."
+        )
+    kept = (
+        one
+        for one in anchors.symptoms
+        if wanted & {ALL, one.condition.casefold(), one.name.casefold()}
+    )
+    return Anchors(tuple(kept), anchors.contrasts)
+
+
+def built_in_list(language: str) -> str:
+    """Return our anchors in one language, as TOML."""
+    if language not in LANGUAGES:
+        raise InputError(f"There are no anchors in {language!r}. Use: {', '.join(LANGUAGES)}.")
+    return (files("earlyrisk.features.symptoms") / "lists" / f"{language}.toml").read_text("utf-8")
+
+
+@cache
+def _built_in() -> Anchors:
+    """All languages serve every cohort, as the encoder is multilingual and people mix them."""
+    lists = [_parsed(language, tomllib.loads(built_in_list(language))) for language in LANGUAGES]
+    symptoms = (
+        Symptom(same[0].name, same[0].condition, sum((one.sentences for one in same), ()))
+        for same in zip(*(anchors.symptoms for anchors in lists), strict=True)
+    )
+    return Anchors(tuple(symptoms), sum((anchors.contrasts for anchors in lists), ()))
+
+
+def _from_file(path: Path) -> Anchors:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file of anchors. Check the path.")
+    if path.stat().st_size > _MOST_BYTES:
+        raise InputError(f"{path}: a file of anchors has 1 MB at most. {_START_FROM}")
+    try:
+        tables = tomllib.loads(as_utf8(path).decode())
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: this is not TOML: {error}. {_START_FROM}") from error
+    own = _parsed(str(path), tables)
+    has_contrasts = _CONTRASTS in map(str.casefold, tables)
+    return own if has_contrasts else Anchors(own.symptoms, _built_in().contrasts)
+
+
+def _parsed(source: str, tables: dict[str, Any]) -> Anchors:
+    """A table is a condition, and a list a symptom. A list outside any table is both."""
+    symptoms: dict[str, Symptom] = {}
+    contrasts: tuple[str, ...] = ()
+    for condition, table in tables.items():
+        for name, listed in (table if isinstance(table, dict) else {condition: table}).items():
+            sentences = _sentences(source, name, listed)
+            if condition.casefold() == _CONTRASTS:
+                contrasts += sentences
+            elif fault := _fault(name, sentences, name.casefold() in symptoms):
+                raise InputError(f"{source}: the symptom {examples([name])} {fault}.")
+            else:
+                symptoms[name.casefold()] = Symptom(name, condition, sentences)
+    if not symptoms:
+        raise InputError(f"{source}: this lists no symptom. {_START_FROM}")
+    count = len(contrasts) + sum(len(one.sentences) for one in symptoms.values())
+    if len(symptoms) > _MOST_SYMPTOMS or count > _MOST_SENTENCES:
+        raise InputError(
+            f"{source}: this has {len(symptoms)} symptoms and {count} sentences. Keep to "
+            f"{_MOST_SYMPTOMS} and {_MOST_SENTENCES}."
+        )
+    return Anchors(tuple(symptoms.values()), contrasts)
+
+
+def _sentences(source: str, name: str, listed: Any) -> tuple[str, ...]:
+    listed = listed if isinstance(listed, list) else [listed]
+    if not all(isinstance(one, str) for one in listed):
+        raise InputError(
+            f'{source}: {examples([name])} is not a list of sentences, such as ["One.", "Two."]. '
+            f"{_START_FROM}"
+        )
+    return tuple(filter(None, (" ".join(one.split()) for one in listed)))
+
+
+def _fault(name: str, sentences: tuple[str, ...], is_repeated: bool) -> str:
+    if name.casefold() == _CONTRASTS:
+        return f"lies within a condition. Put the line [{_CONTRASTS}] above it"
+    if is_repeated:
+        return "is listed twice. Join the lists, or rename one"
+    if name.casefold() in _TAKEN:
+        return f"has a name that is taken, as are {', '.join(_TAKEN)}. Rename it"
+    if not re.fullmatch(r"\w[\w -]{0,59}", name):
+        return "cannot head a column. Name it with up to 60 letters, digits, spaces, _ or -"
+    return "" if sentences else "has no sentence. Add some, or delete it"

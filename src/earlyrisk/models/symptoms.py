@@ -1,0 +1,80 @@
+"""A model that needs no labels: how similar the posts so far are to sentences about symptoms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import polars as pl
+
+from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.cohort import Cohort
+from earlyrisk.errors import InputError
+from earlyrisk.features.batch import Batch, Extractor
+from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.sources import has_text, settled_sources
+from earlyrisk.features.symptoms import ALL, MEMORY, Anchors, Directions, pooled, read_anchors
+from earlyrisk.models.base import Model
+from earlyrisk.models.settings import check_settings
+from earlyrisk.states import gather, scatter
+
+#: Stands for the path in a trained model, whose arrays hold the anchors as embeddings.
+_OWN_ANCHORS = "<the user's own>"
+
+
+@dataclass(frozen=True)
+class _Embedded(Extractor[Directions]):
+    uses_encoder = True
+
+    anchors: Anchors
+
+    def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> Directions:
+        return Directions.of(self.anchors, encoder)
+
+
+@dataclass(frozen=True)
+class Symptoms(Model):
+    name = "symptoms"
+    reads = frozenset({"embeddings"})
+
+    #: The conditions, or single symptoms, to look for.
+    condition: tuple[str, ...] = (ALL,)
+    #: A file of anchors, in place of ours.
+    anchors: str = ""
+    memory: int = MEMORY
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+    def suited_to(self, cohort: Cohort) -> Self:
+        if self.anchors == _OWN_ANCHORS:
+            raise InputError(
+                "A saved detector does not keep the path of its anchors. To train again, name "
+                "the file in the setting anchors."
+            )
+        settled_sources((), ["text"] * has_text(cohort.posts))
+        embedded = _Embedded(read_anchors(self.anchors, self.condition))
+        suited = replace(self, anchors=self.anchors and _OWN_ANCHORS)
+        object.__setattr__(suited, "_extractors", (embedded,))  # not a field, so never saved
+        return suited
+
+    def narrowed(self, learned: Arrays) -> Self:
+        """A fresh copy has no extractor: what was learned holds the anchors."""
+        return replace(self)
+
+    def extractors(self) -> tuple[Extractor[Any], ...]:
+        return getattr(self, "_extractors", ())
+
+    def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, Floats]:
+        """Nothing comes from the subjects, so their scores are as good as out of fold."""
+        directions = batch[self.extractors()[0]]
+        learned = {"centres": directions.centres, "contrasts": directions.contrasts}
+        return learned, self.advance(learned, batch, [{}] * len(labels))[0]
+
+    def advance(
+        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[Floats, list[Arrays]]:
+        directions = Directions(learned["centres"], learned["contrasts"])
+        nearest = directions.similarities(batch.embeddings).max(axis=1, keepdims=True)
+        earlier = gather(states, "sums", (2,))
+        scores, sums = pooled(nearest, batch.sentence_counts, batch.timelines, self.memory, earlier)
+        return scores[:, 0], scatter(sums=sums)

@@ -1,0 +1,144 @@
+"""A cohort's profiles of symptoms, as three tables. No labels are read."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from earlyrisk.cohort import Cohort
+from earlyrisk.columns.table import write_table
+from earlyrisk.errors import InputError
+from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.sources import has_text, settled_sources
+from earlyrisk.features.symptoms import ALL, Anchors, Directions, read_anchors
+from earlyrisk.features.symptoms.profile import TOP, Reading
+from earlyrisk.files import PathLike, check_destination, draft_of
+from earlyrisk.progress import progress
+
+#: A part of a cohort is whole subjects with about so much text. A post counts as some too.
+_PART_BYTES, _POST_BYTES = 3_000_000, 50
+_DECIMALS = 4
+
+
+class Profiles(NamedTuple):
+    """The values are similarities: neither probabilities nor a questionnaire's scores."""
+
+    #: A row for each subject and k, with `overall` and a column for each symptom.
+    profile: pl.DataFrame
+    #: A row for each subject: the same after their last post, the peak, and the strongest symptom.
+    summary: pl.DataFrame
+    #: The strongest sentences of each subject and symptom.
+    sentences: pl.DataFrame
+
+    def write(self, folder: PathLike) -> None:
+        """Write profile.csv, summary.csv and sentences.csv, readable by their owner alone."""
+        write_parts([self], Path(folder))
+
+
+def symptoms(
+    cohort: Cohort,
+    *,
+    condition: str | Sequence[str] = ALL,
+    anchors: PathLike | None = None,
+    top: int = TOP,
+    encoder: Encoder | PathLike | None = None,
+) -> Profiles:
+    """Return how similar each subject's posts are to each symptom, after each post.
+
+    `condition` names conditions or single symptoms, and `anchors` a file in place of our lists.
+    `top` is how many sentences to keep for each subject and symptom.
+    """
+    encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
+    parts = in_parts(cohort, read_anchors(anchors, condition), encoder, top)
+    return Profiles(*map(pl.concat, zip(*parts, strict=True)))
+
+
+def in_parts(cohort: Cohort, anchors: Anchors, encoder: Encoder, top: int) -> Iterator[Profiles]:
+    """Check the input at once, and work out each part when it is asked for."""
+    if top < 0:
+        raise InputError(f"top is {top}. Give a whole number of sentences, from 0.")
+    settled_sources((), ["text"] * has_text(cohort.posts))
+    names, directions = [one.name for one in anchors.symptoms], Directions.of(anchors, encoder)
+
+    def parts() -> Iterator[Profiles]:
+        with progress("Profiling", len(cohort.posts)) as report:
+            for part in _whole_subjects(cohort):
+                reading = Reading.of(part.posts["text"], part.timelines, directions, encoder)
+                profile = _profile(part, reading, names)
+                summary = _summary(profile, reading, names)
+                yield Profiles(profile, summary, _sentences(profile, reading, names, top))
+                report(len(part.posts))
+
+    return parts()
+
+
+def files_in(folder: Path) -> list[Path]:
+    return [folder / f"{name}.csv" for name in Profiles._fields]
+
+
+def write_parts(parts: Iterable[Profiles], folder: Path) -> None:
+    """Hold one part at a time. Earlier files are replaced only once every part is written."""
+    check_destination(folder, folder=True)
+    for file in files_in(folder):
+        check_destination(file, folder=False)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        drafts = [stack.enter_context(draft_of(file)) for file in files_in(folder)]
+        for number, part in enumerate(parts):
+            for draft, table in zip(drafts, part, strict=True):
+                write_table(piece := draft.with_name("piece"), table)
+                with piece.open("rb") as rows, draft.open("ab") as whole:
+                    header = rows.readline()
+                    whole.write(header * (number == 0) + rows.read())
+
+
+def _whole_subjects(cohort: Cohort) -> Iterator[Cohort]:
+    sizes = cohort.posts["text"].str.len_bytes().to_numpy().astype(np.int64) + _POST_BYTES
+    first = cohort.timelines.first
+    starts = first[np.diff(sizes.cumsum()[first] // _PART_BYTES, prepend=-1) > 0]
+    for start, end in pairwise([*starts.tolist(), len(sizes)]):
+        yield Cohort(cohort.posts[start:end])
+
+
+def _profile(part: Cohort, reading: Reading, names: list[str]) -> pl.DataFrame:
+    values = pl.DataFrame(reading.over_time().round(_DECIMALS), ["overall", *names], orient="row")
+    return part.posts.select("subject", k=part.timelines.k).hstack(values)
+
+
+def _summary(profile: pl.DataFrame, reading: Reading, names: list[str]) -> pl.DataFrame:
+    overall = pl.col("overall")
+    summary = profile.group_by("subject", maintain_order=True).agg(
+        pl.col("k").last().alias("posts"),
+        overall.last(),
+        overall.max().alias("peak"),
+        pl.col("k").get(overall.arg_max()).alias("peak_k"),
+        pl.col(names).last(),
+    )
+    # Some symptom is always the highest, so one is named only with a sentence to show for it.
+    strongest = (
+        _sentences(profile, reading, names, top=1)
+        .group_by("subject")
+        .agg(strongest=pl.col("nearest").get(pl.col("similarity").arg_max()))
+    )
+    summary = summary.join(strongest, "subject", "left", maintain_order="left")
+    return summary.select(pl.exclude(names), *names)
+
+
+def _sentences(profile: pl.DataFrame, reading: Reading, names: list[str], top: int) -> pl.DataFrame:
+    symptoms, rows, posts, places = reading.strongest(top)
+    similarities, named = reading.similarities, pl.Series(names)
+    return pl.DataFrame(
+        {
+            "subject": profile["subject"].gather(posts),
+            "symptom": named.gather(symptoms),
+            "similarity": similarities[rows, symptoms].astype(float).round(_DECIMALS),
+            "nearest": named.gather(similarities.argmax(axis=1)[rows]),
+            "k": profile["k"].gather(posts),
+            "sentence": places + 1,
+            "text": pl.Series(reading.sentences, dtype=pl.String).gather(rows),
+        }
+    )
