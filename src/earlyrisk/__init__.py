@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         word_similarity,
     )
     from earlyrisk.policies import Chunks, CohortRank, Step, Steps, Threshold
+    from earlyrisk.profiles import symptoms
     from earlyrisk.purging import purge
     from earlyrisk.readers import read
     from earlyrisk.readers.runs import read_run
@@ -52,6 +53,7 @@ __all__ = [
     "read_run",
     "score",
     "select",
+    "symptoms",
     "word_similarity",
 ]
 
@@ -82,6 +84,7 @@ _HOMES = {
     "read_run": "readers.runs",
     "score": "scoring.readings",
     "select": "selecting",
+    "symptoms": "profiles",
     "word_similarity": "multimodal",
 }
 

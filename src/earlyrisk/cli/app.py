@@ -14,6 +14,7 @@ from earlyrisk.cli import (
     purge,
     score,
     select,
+    symptoms,
     train,
 )
 
@@ -53,6 +54,7 @@ for command in (
     score.score,
     features.features,
     select.select,
+    symptoms.symptoms,
     multimodal.words,
     multimodal.pictures,
     download.download,
