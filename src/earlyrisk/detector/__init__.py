@@ -10,7 +10,7 @@ import numpy as np
 
 from earlyrisk.arrays import Arrays
 from earlyrisk.cohort import Cohort
-from earlyrisk.detector import storage
+from earlyrisk.detector import explaining, storage
 from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
 from earlyrisk.detector.training import train
 from earlyrisk.errors import InputError
@@ -23,6 +23,7 @@ from earlyrisk.models.fitting import FEWEST_PER_CLASS
 from earlyrisk.models.settings import with_sources
 from earlyrisk.policies import Chunks, Policy, find_policy
 from earlyrisk.progress import progress
+from earlyrisk.report.explanation import Explanation
 from earlyrisk.run import Run
 from earlyrisk.targets import Labels, Target
 
@@ -90,9 +91,7 @@ class Detector:
 
     def predict(self, cohort: Cohort, *, chunks: int | Chunks | None = None) -> Run:
         """Replay every timeline from its first post. The cohort's labels are not read."""
-        fitted, chunks = self.fitted, Chunks.of(chunks) or self.chunks
-        if chunks and self.chunks and chunks.close_below is None:
-            chunks = Chunks(chunks.count, self.chunks.close_below)
+        fitted, chunks = self.fitted, self._release(chunks)
         self.check_cohort(cohort)
         share = fitted.training.at_risk / fitted.training.subjects
         if caveat := fitted.rule.caveat(len(cohort.subjects), share):
@@ -125,6 +124,25 @@ class Detector:
                 "To read posts as they arrive, train one without chunks."
             )
         return self.fitted.advance(self._batch(new_posts), new_posts.subjects, states)
+
+    def explain(
+        self,
+        cohort: Cohort,
+        subject: str,
+        *,
+        k: explaining.Moment = "last",
+        symptoms: bool = True,
+        chunks: int | Chunks | None = None,
+    ) -> Explanation:
+        """Say where a subject's score comes from: after their last post, their alert, or post k.
+
+        The alert is that of `predict` on this cohort. `symptoms` adds the symptom profile.
+        """
+        own, chunks = explaining.alone(cohort, str(subject)), self._release(chunks)
+        self.check_cohort(cohort)
+        run = self.predict(cohort, chunks=chunks) if self.rule.ranks_within_cohort else None
+        encoder = self.encoder if symptoms else None
+        return explaining.explanation(self.fitted, own, self._batch(own), k, chunks, run, encoder)
 
     def save(self, folder: PathLike) -> None:
         """Write the folder whole or not at all. It replaces only an earlier detector."""
@@ -202,6 +220,12 @@ class Detector:
         if self._fitted is None:
             raise InputError("This detector is not trained. Call fit, or Detector.load, first.")
         return self._fitted
+
+    def _release(self, asked: int | Chunks | None) -> Chunks | None:
+        chunks = Chunks.of(asked) or self.chunks
+        if chunks and self.chunks and chunks.close_below is None:
+            return Chunks(chunks.count, self.chunks.close_below)
+        return chunks
 
     def _batch(self, new_posts: Cohort) -> Batch:
         self._check_encoder()

@@ -89,7 +89,16 @@ class Batch:
 
     def take(self, subjects: Ints) -> "Batch":
         """Return the batch of these subjects alone. Nothing is computed again."""
-        timelines, posts = self.timelines.take(subjects)
+        return self._part(*self.timelines.take(subjects))
+
+    def head(self, k: int) -> "Batch":
+        """Return the batch of each subject's first k posts."""
+        timelines = self.timelines
+        return self._part(
+            Timelines(timelines.lengths.clip(max=k)), np.flatnonzero(timelines.k <= k)
+        )
+
+    def _part(self, timelines: Timelines, posts: Ints) -> "Batch":
         _, sentences = Timelines(self.sentence_counts).take(posts)
         return Batch(
             posts=self.posts[posts],

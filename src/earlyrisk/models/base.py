@@ -10,6 +10,7 @@ import numpy as np
 from earlyrisk.arrays import Arrays, Bools, Floats
 from earlyrisk.cohort import Cohort
 from earlyrisk.features.batch import Batch, Extractor, Feature
+from earlyrisk.models.attribution import Attribution, Items
 from earlyrisk.policies import Policy, Threshold
 from earlyrisk.scoring.folds import INNER_FOLDS
 from earlyrisk.targets import Labels, Target
@@ -106,6 +107,14 @@ class Model(ABC):
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
         """Return a score for each post, and a new state for each subject."""
+
+    def explain(self, learned: Arrays, batch: Batch, state: Arrays, scores: Floats) -> Attribution:
+        """Say where the score after one subject's new posts comes from. By default, their changes.
+
+        `state` is from before those posts. `scores` has the score then, and that after each.
+        """
+        posts = Items("post", np.ones(len(batch.posts), int), np.diff(scores))
+        return Attribution(float(scores[0]), [posts])
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,12 @@ def calibrate(learned: Arrays, signals: Floats, k: Ints) -> Floats:
     return probability
 
 
+def blend_at(learned: Arrays, k: int) -> tuple[Floats, float]:
+    """Return the signals' weights in the logit at one k, and its intercept."""
+    (nearness,) = _nearness(np.array([k]), learned["knots"])
+    return nearness @ learned["blend"], float(nearness @ learned["baseline"])
+
+
 def _knots(k: Ints) -> Floats:
     """Space knots by a factor of 4 at most, up to the k that half of the subjects reach."""
     reaching = np.bincount(k, minlength=2)[1:]

@@ -48,11 +48,11 @@ class CohortRank(Policy):
         return ""
 
     def answer(self, rounds: Rounds, states: Sequence[Arrays]) -> tuple[Bools, list[Arrays]]:
-        bars = self._bars(rounds, np.array([state.get("score", np.nan) for state in states]))
+        bars = self.bars(rounds, np.array([state.get("score", np.nan) for state in states]))
         answer = (rounds.score > bars[rounds.number - 1]) & (rounds.k >= self.least_k)
         return answer, scatter(score=rounds.score[rounds.timelines.last])
 
-    def _bars(self, rounds: Rounds, earlier: Floats) -> Floats:
+    def bars(self, rounds: Rounds, earlier: Floats) -> Floats:
         """Return the score to beat in each round. `earlier` is NaN for a new subject."""
         timelines, count = rounds.timelines, int(rounds.number.max())
         bars = np.full(count, np.inf)

@@ -33,13 +33,13 @@ _FORMATS = (
 )
 
 
-def read_picture(path: str, side: int) -> Image.Image | Fault:
-    """Return the whole picture, squeezed and not cropped. An animation gives its first frame."""
+def read_picture(path: str, side: int, *, squeeze: bool = True) -> Image.Image | Fault:
+    """Return the whole picture, squeezed or else fitted in. An animation gives its first frame."""
     if isinstance(content := read_file(path), Fault):
         return content
     for kind in _FORMATS:
         with suppress(Exception):  # decoders raise anything at a file that is not theirs, or whole
-            return _square(kind(BytesIO(content)), side)
+            return _square(kind(BytesIO(content)), side, squeeze)
     return Fault.DAMAGED
 
 
@@ -49,7 +49,7 @@ def looks(picture: Image.Image) -> list[float]:
     return [brightness / 255, saturation / 255]
 
 
-def _square(picture: Image.Image, side: int) -> Image.Image | Fault:
+def _square(picture: Image.Image, side: int, squeeze: bool) -> Image.Image | Fault:
     if picture.width * picture.height > MAX_PIXELS:
         return Fault.TOO_LARGE
     picture.draft(None, (side, side))
@@ -58,7 +58,8 @@ def _square(picture: Image.Image, side: int) -> Image.Image | Fault:
     picture.load()
     with suppress(Exception):  # damaged EXIF data leaves the pixels good
         ImageOps.exif_transpose(picture, in_place=True)
-    return _rgb(picture).resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3)
+    size = [side if squeeze else -(-side * one // max(picture.size)) for one in picture.size]
+    return _rgb(picture).resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
 
 
 def _rgb(picture: Image.Image) -> Image.Image:

@@ -24,8 +24,10 @@ from earlyrisk.features.sources import (
     require_columns,
     settled_sources,
 )
+from earlyrisk.models.attribution import Attribution
 from earlyrisk.models.base import Folds, Model, held_out
 from earlyrisk.models.calibrated import CalibratedModel, folds_of
+from earlyrisk.models.evidence.explaining import attribute
 from earlyrisk.models.evidence.horizon import with_horizon
 from earlyrisk.models.evidence.pools import Pools
 from earlyrisk.models.evidence.sources import Habits, Images, Sentences, Source
@@ -125,6 +127,11 @@ class Evidence(CalibratedModel):
         earlier = gather(states, "sums", (len(pools.experts), 2))
         logits, sums = pools.fill(pools.evidence_by_post(batch), batch.timelines, written, earlier)
         return logits, scatter(sums=sums)
+
+    def explain(self, learned: Arrays, batch: Batch, state: Arrays, scores: Floats) -> Attribution:
+        pools = self._pools(learned)
+        (earlier,) = gather([state], "sums", (len(pools.experts), 2))
+        return attribute(pools, batch, self._written(learned, batch, [state]), earlier)
 
     def extrapolate(
         self, learned: Arrays, folds: Folds, batch: Batch, labels: Bools, seed: int

@@ -10,6 +10,7 @@ from earlyrisk.arrays import Arrays, Floats, Ints
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.sources import require_columns
 from earlyrisk.models.evidence.experts import Expert
+from earlyrisk.models.evidence.inputs import Inputs
 from earlyrisk.models.evidence.sources import Source
 from earlyrisk.states import under
 from earlyrisk.timelines import Timelines
@@ -30,16 +31,21 @@ class Pools:
         """Return a learned value that each expert has one of."""
         return np.hstack([self.learned[source.prefix + name] for source in self.sources])
 
+    def evidence_by_item(self, source: Source, batch: Batch) -> tuple[Inputs, list[Floats]]:
+        """Return a source's items, and for each of its experts, what each adds to the pool."""
+        require_columns(batch.posts, source.columns(self.learned))
+        learned = under(self.learned, source.prefix)
+        inputs = source.inputs(learned, batch)
+        scores = inputs.scores(learned["weights"]).astype(float) + learned["offset"]
+        columns = zip(source.experts, scores.T, strict=True)
+        return inputs, [expert.evidence(column)[0] for expert, column in columns]
+
     def evidence_by_post(self, batch: Batch) -> Floats:
         """Return, by post and then by expert, the evidence and the number of items."""
         found = []
         for source in self.sources:
-            require_columns(batch.posts, source.columns(self.learned))
-            learned = under(self.learned, source.prefix)
-            inputs = source.inputs(learned, batch)
-            scores = inputs.scores(learned["weights"]).astype(float) + learned["offset"]
-            for expert, column in zip(source.experts, scores.T, strict=True):
-                found.append(np.c_[inputs.by_post @ expert.evidence(column)[0], inputs.counts])
+            inputs, by_expert = self.evidence_by_item(source, batch)
+            found += [np.c_[inputs.by_post @ evidence, inputs.counts] for evidence in by_expert]
         return np.stack(found, axis=1)
 
     def fill(
@@ -53,8 +59,13 @@ class Pools:
         logits, sums = [], []
         memories, biases = self.of_each("memories"), self.of_each("bias")
         for number, (expert, memory) in enumerate(zip(self.experts, memories, strict=True)):
-            keep = np.where((written > memory) & (evidence[:, number, 1] > 0), 1 - 1 / memory, 1)
+            keep = keeping(memory, written, evidence[:, number, 1])
             running = timelines.running_sum(evidence[:, number], keep, earlier[:, number])
             logits.append(expert.logit(*running.T)[0] + biases[number])
             sums.append(running[timelines.last])
         return np.column_stack(logits), np.stack(sums, axis=1)
+
+
+def keeping(memory: float, written: Ints, items: Floats | Ints) -> Floats:
+    """Return the part of a pool that each post keeps, given how many items it brings."""
+    return np.where((written > memory) & (items > 0), 1 - 1 / memory, 1)

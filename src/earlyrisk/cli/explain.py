@@ -1,0 +1,55 @@
+"""The command `explain`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import earlyrisk as er
+from earlyrisk.cli import options
+from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.outputs import check_output
+from earlyrisk.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+@with_groups
+def explain(
+    detector: Annotated[Path, Argument(metavar="DETECTOR", help="A folder that train wrote.")],
+    data: options.Data,
+    *,
+    subject: Annotated[str, Option(metavar="ID", help="The subject to explain.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="The page to write (.html), or its table (.csv).")
+    ],
+    k: Annotated[
+        str,
+        Option("--k", metavar="last|alert|N", help="The post after which to explain the score."),
+    ] = "last",
+    symptoms: Annotated[bool, Option(help="Add the symptom profile, with the encoder.")] = True,
+    release: options.Release,
+    files: options.Files,
+    encoder: options.Encoder = None,
+    cache: options.Cache = None,
+) -> None:
+    """Write one subject's page: their score over time, and what in their posts it comes from."""
+    from earlyrisk.readers import read_posts
+
+    check_output(out, data, files.authors, *detector.glob("*"))
+    kind = out.suffix.lower()
+    if kind not in (".html", ".htm", ".csv"):
+        raise InputError(f"{out}: end the name in .html for the page, or in .csv for its table.")
+    loaded = er.Detector.load(detector, encoder=encoder, cache=cache)
+    moment: Any = int(k) if k.isdecimal() else k.lower()
+    found = loaded.explain(
+        read_posts(data, files.options()),
+        subject,
+        k=moment,
+        symptoms=symptoms,
+        chunks=release.chosen(),
+    )
+    (found.write_csv if kind == ".csv" else found.write_html)(out)
+    alert = f"alerted at post {found.alert_k}" if found.alert_k else "not alerted"
+    log.info("Wrote %s: %s. It holds posts, so keep it as you keep the data.", out, alert)

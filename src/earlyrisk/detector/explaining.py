@@ -1,0 +1,220 @@
+"""Gather one subject's explanation: the run, the model's attribution, and the masked posts."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from itertools import compress, islice
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from earlyrisk.arrays import Floats, Ints
+from earlyrisk.cohort import Cohort
+from earlyrisk.columns.zones import local_times
+from earlyrisk.detector.fitted import Fitted
+from earlyrisk.errors import InputError, examples
+from earlyrisk.features.batch import Batch
+from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.language import language_of
+from earlyrisk.features.pictures import Pictures
+from earlyrisk.features.sources import has_pictures
+from earlyrisk.features.symptoms import subject_profile
+from earlyrisk.models.attribution import Attribution, Items
+from earlyrisk.policies import Chunks, CohortRank, Policy, Rounds, Steps, Threshold
+from earlyrisk.report.explanation import Explanation, Part, Post, Symptom
+from earlyrisk.report.parts import behaviour_in_words, masked_sentences, thumbnail
+from earlyrisk.run import Run
+
+log = logging.getLogger(__name__)
+
+Moment = int | Literal["alert", "last"]
+
+_CHINESE = re.compile("[\u4e00-\u9fff]")
+
+
+def alone(cohort: Cohort, subject: str) -> Cohort:
+    """Return one subject's posts as a cohort, or say whom the user may have meant."""
+    posts = cohort.posts.filter(pl.col("subject") == subject)
+    if posts.is_empty():
+        by_key = {one.casefold(): one for one in cohort.subjects}
+        near = [by_key[key] for key in get_close_matches(subject.strip().casefold(), by_key)]
+        raise InputError(
+            f"There is no subject {examples([subject])} among the {len(by_key):,} with posts. "
+            + (f"Did you mean {examples(near)}?" if near else f"Try {examples(cohort.subjects)}.")
+        )
+    return Cohort(posts, origin=cohort.origin)
+
+
+def explanation(
+    fitted: Fitted,
+    own: Cohort,
+    batch: Batch,
+    moment: Moment,
+    chunks: Chunks | None,
+    run: Run | None,
+    symptom_encoder: Encoder | None,
+) -> Explanation:
+    """`batch` holds the subject's features. A policy that ranks needs the whole cohort's `run`."""
+    signals = fitted.read(batch, [{}])[0]
+    run = run or fitted.decide(signals, batch.timelines, own.subjects, {}, chunks)[0]
+    number = list(run.subjects).index(own.subjects[0])
+    rows = np.flatnonzero(run.timelines.owner == number)
+    alert_k, scores = int(run.alert_k[number]) or None, signals["score"]
+    k = _settled(moment, alert_k, len(scores))
+
+    model, training = fitted.model, fitted.training
+    before = training.at_risk / training.subjects if model.gives_probability else 0
+    attribution = model.explain(fitted.learned, batch.head(k), {}, np.append(before, scores[:k]))
+    sentences = masked_sentences(own.posts["text"], own.origin.names)
+    parts = _parts(attribution, _contents(fitted, attribution, batch, sentences))
+
+    language, thresholds = language_of(own), _thresholds(fitted.rule, run, rows)
+    times = own.posts.with_columns(time=local_times(own.posts).dt.replace_time_zone(None))["time"]
+    answered = dict(zip(run.k[rows].tolist(), rows.tolist(), strict=True))
+    posts = [
+        Post(
+            k=row + 1,
+            time=time,
+            score=float(scores[row]),
+            threshold=float(thresholds[row]) if np.isfinite(thresholds[row]) else None,
+            language="zh" if language != "ja" and _CHINESE.search(text) else language,
+            parts=parts[row],
+            **_classes(run, answered.get(row + 1)),
+        )
+        for row, (time, text) in enumerate(zip(times, own.posts["text"], strict=True))
+    ]
+    closed = [] if run.closed is None else run.k[rows][run.closed[rows]].tolist()
+    return Explanation(
+        subject=own.subjects[0],
+        model=model.name,
+        rule=str(fitted.rule) + (f", in {chunks}" if chunks else ""),
+        gives_probability=model.gives_probability,
+        k=k,
+        alert_k=alert_k,
+        closed_k=min(closed, default=None),
+        baseline=attribution.baseline,
+        terms=attribution.terms,
+        posts=posts,
+        symptoms=_symptoms(own, sentences, symptom_encoder) if symptom_encoder else (),
+    )
+
+
+def _settled(moment: Moment, alert_k: int | None, posts: int) -> int:
+    if moment == "last":
+        return posts
+    if moment == "alert":
+        if alert_k is None:
+            raise InputError("This subject is not alerted. Leave k out, or give a post's number.")
+        return alert_k
+    if moment not in range(1, posts + 1):
+        raise InputError(
+            f"k is {examples([moment])}. Give alert, last, or a post's number from 1 to {posts}."
+        )
+    return int(moment)
+
+
+def _thresholds(rule: Policy, run: Run, rows: Ints) -> Floats:
+    """Return the score to reach at each of a subject's k, or infinity for none."""
+    k = np.arange(1, run.k[rows[-1]] + 1)
+    found = np.full(len(k), np.inf)
+    match rule:
+        case Threshold():
+            found[k >= rule.least_k] = rule.threshold
+        case Steps():
+            for step in rule.steps:
+                holds = (k >= step.least_k) & (k <= (step.last_k or np.inf))
+                found[holds & (step.signal == "score") & (found > step.above)] = step.above
+        case CohortRank():
+            number = run.timelines.k if run.chunk is None else run.chunk
+            rounds = Rounds(run.timelines, run.k, number, {"score": run.score})
+            bars = rule.bars(rounds, np.full(len(run.subjects), np.nan))[number[rows] - 1]
+            found = np.where(k >= rule.least_k, bars[np.searchsorted(run.k[rows], k)], np.inf)
+    return found
+
+
+def _classes(run: Run, row: int | None) -> dict[str, Any]:
+    if row is None or run.probabilities is None or run.prediction is None:
+        return {}
+    return {
+        "probabilities": dict(zip(run.classes, run.probabilities[row].tolist(), strict=True)),
+        "prediction": tuple(compress(run.classes, run.prediction[row])),
+    }
+
+
+def _contents(
+    fitted: Fitted, attribution: Attribution, batch: Batch, sentences: list[list[str]]
+) -> dict[str, list[list[str]]]:
+    """Return, by source and then by post, the texts to show or the pictures' paths."""
+    sources, posts = fitted.model.sources(), batch.posts
+    explained = [items.source for items in attribution.items]
+    contents = {}
+    if "text" in explained:
+        contents["text"] = sentences
+    elif "post" in explained:
+        contents["post"] = [[" ".join(some) * ("text" in sources)] for some in sentences]
+    if "images" in explained:
+        read = next(rows for one, rows in batch.extracted.items() if isinstance(one, Pictures))
+        paths = iter(read.paths)
+        contents["images"] = [list(islice(paths, count)) for count in read.counts]
+    elif "images" in sources and has_pictures(posts):
+        contents["images"] = posts["image"].to_list()
+    if "behaviour" in explained:
+        contents["behaviour"] = [[text] if text else [] for text in behaviour_in_words(posts)]
+    return contents
+
+
+def _parts(attribution: Attribution, contents: dict[str, list[list[str]]]) -> list[list[Part]]:
+    """Return each post's parts, one at least."""
+    whole = sum(float(np.abs(items.contributions).sum()) for items in attribution.items) or 1
+    values = {items.source: _values(items, whole) for items in attribution.items}
+    found = []
+    for k, by_source in enumerate(zip(*contents.values(), strict=True), 1):
+        parts = [
+            Part(
+                k,
+                source,
+                number,
+                text="" if source == "images" else content,
+                picture=thumbnail(content) if source == "images" else None,
+                **next(values.get(source, iter(())), {}),
+            )
+            for source, some in zip(contents, by_source, strict=True)
+            for number, content in enumerate(some, 1)
+        ]
+        found.append(parts or [Part(k, "post", 1, "")])
+    return found
+
+
+def _values(items: Items, whole: float) -> Iterator[dict[str, Any]]:
+    for row, contribution in enumerate(items.contributions.tolist()):
+        yield {
+            "contribution": contribution,
+            "share": contribution / whole,
+            "terms": {name: float(one[row]) for name, one in items.terms.items()},
+            "pool_shares": {name: float(one[row]) for name, one in items.pool_shares.items()},
+        }
+
+
+def _symptoms(own: Cohort, sentences: list[list[str]], encoder: Encoder) -> Sequence[Symptom]:
+    if not any(sentences):
+        return ()
+    try:
+        profiles = subject_profile(own.posts["text"], encoder)
+    except InputError as error:  # A detector that needs no encoder may be used where there is none.
+        log.warning("The symptom profile is left out. %s", error)
+        return ()
+    return [
+        Symptom(
+            one.symptom,
+            one.condition,
+            one.similarity,
+            [
+                (found.k, sentences[found.k - 1][found.sentence_index])
+                for found in one.sentences
+                if found.nearest == one.symptom
+            ],
+        )
+        for one in profiles
+    ]

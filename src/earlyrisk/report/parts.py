@@ -1,0 +1,76 @@
+"""Cut posts into the parts that a page shows, with what identifies people masked."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Collection, Sequence
+from io import BytesIO
+from itertools import accumulate
+
+import polars as pl
+
+from earlyrisk.columns.zones import OFFSET, local_times
+from earlyrisk.features.pictures.files import Fault
+from earlyrisk.features.sentences import split_sentences
+from earlyrisk.redaction import redact
+
+#: In pixels.
+_THUMBNAIL = 200
+_TOKEN = re.compile(r"(?P<mask>\[(?:link|email|user|phone|card|name)\])|[A-Za-z]+|\S")
+
+
+def masked_sentences(texts: pl.Series, names: Collection[str] = ()) -> list[list[str]]:
+    """Return each post's sentences, one for each that a model reads.
+
+    Whole posts are masked, as an address or a name may lie across the end of a sentence.
+    """
+    found = [split_sentences(text) for text in texts]
+    masked = redact(texts, names)
+    changed = (masked != texts).arg_true().to_list()
+    alone = iter(redact(pl.Series([one for row in changed for one in found[row]]), names))
+    for row in changed:
+        each = [next(alone) for _ in found[row]]
+        agree = _squeezed("".join(each)) == _squeezed(masked[row])
+        found[row] = each if agree else _dealt_out(masked[row], found[row])
+    return found
+
+
+def thumbnail(path: str) -> bytes | None:
+    """Return a small JPEG of a picture's pixels alone, if it can be read."""
+    from earlyrisk.features.pictures.decoding import read_picture
+
+    if isinstance(picture := read_picture(path, _THUMBNAIL, squeeze=False), Fault):
+        return None
+    picture.info.clear()
+    picture.save(content := BytesIO(), "JPEG", quality=70)
+    return content.getvalue()
+
+
+def behaviour_in_words(posts: pl.DataFrame) -> list[str]:
+    """Say for each post what a model knows of its behaviour."""
+    facts: list[pl.Expr] = []
+    if OFFSET in posts.columns:
+        clock = local_times(posts).dt.strftime("%A at %H:%M")
+        facts.append(pl.when(pl.col(OFFSET).is_not_null()).then(clock))
+    for name in ("like", "comment"):
+        if f"{name}s" in posts.columns:
+            count = pl.col(f"{name}s").cast(pl.Int64)
+            plural = pl.when(count == 1).then(pl.lit("")).otherwise(pl.lit("s"))
+            facts.append(pl.format(f"{{}} {name}{{}}", count, plural))
+    return posts.select(pl.concat_str(facts, separator=", ", ignore_nulls=True))[:, 0].to_list()
+
+
+def _dealt_out(masked: str, sentences: Sequence[str]) -> list[str]:
+    """Cut a masked post about where its sentences end. One that a mask swallowed is an ellipsis."""
+    original = _squeezed("".join(sentences))
+    ends = list(accumulate(len(_squeezed(one)) for one in sentences))
+    pieces, start, place = [""] * len(sentences), 0, 0
+    for token in _TOKEN.finditer(masked):
+        found = -1 if token["mask"] else original.find(token[0], place)
+        sentence = min(bisect_right(ends, max(found, place)), len(ends) - 1)
+        pieces[sentence] += masked[start : token.end()]
+        start, place = token.end(), place if found < 0 else found + len(token[0])
+    return [" ".join(piece.split()) or "…" for piece in pieces]
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
