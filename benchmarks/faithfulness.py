@@ -13,7 +13,7 @@ from earlyrisk.features.batch import Batch
 from earlyrisk.scoring.folds import assign_folds
 from earlyrisk.timelines import Timelines
 
-DELETED, DRAWS = 3, 200
+DELETED, DRAWS = 3, 100
 
 
 def scores_without(detector: er.Detector, own: Batch, deletions: np.ndarray) -> np.ndarray:

@@ -89,7 +89,8 @@ def explanation(
     return Explanation(
         subject=own.subjects[0],
         model=model.name,
-        rule=str(fitted.rule) + (f", in {chunks}" if chunks else ""),
+        rule=str(fitted.rule)
+        + (f"; it answers only at the end of each of {chunks}" if chunks else ""),
         gives_probability=model.gives_probability,
         k=k,
         alert_k=alert_k,

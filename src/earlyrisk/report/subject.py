@@ -75,14 +75,15 @@ def _class_chart(found: "Explanation") -> Chart:
 def _symptom_chart(found: "Explanation", symptom: "Symptom") -> Chart:
     """All symptoms share their limits, so that their charts can be compared."""
     values = np.array([one.similarity for one in found.symptoms])
-    limits = -ceil(-min(values.min(), 0) * 10) / 10, ceil(max(values.max(), 0.4) * 10) / 10
+    limits = min(values.min(), 0), ceil(max(values.max(), 0.3) * 10) / 10
     at = np.array([k for k, _ in symptom.sentences])
     marks: list[Mark] = [
         Line(_k(found), symptom.similarity),
         Points(at, np.array(symptom.similarity)[at - 1], size=3.5),
     ]
     title = symptom.name.replace("_", " ").capitalize()
-    return Chart(title, _posts_axis(found), Axis("Similarity", limits), marks, height=140)
+    ticks = {at: f"{at:g}" for at in (0, limits[1] / 2, limits[1])}
+    return Chart(title, _posts_axis(found), Axis("Similarity", limits, ticks), marks, height=150)
 
 
 def _posts_axis(found: "Explanation") -> Axis:
