@@ -69,6 +69,12 @@ def size_of(path: Path) -> int:
     return found[1].file_size if found else path.stat().st_size
 
 
+def packed_size_of(path: Path) -> int:
+    """Return the room that a file takes, on disk or in its zip."""
+    found = _member(path)
+    return found[1].compress_size if found else path.stat().st_size
+
+
 @contextmanager
 def open_file(path: Path) -> Iterator[IO[bytes]]:
     if (found := _member(path)) is None:
