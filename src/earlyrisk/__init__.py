@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from earlyrisk.cohort import Cohort
+    from earlyrisk.converting import write
     from earlyrisk.detector import Detector
     from earlyrisk.errors import InputError
     from earlyrisk.evaluation import Evaluation, evaluate
     from earlyrisk.feature_tables import compare_rankings, feature_table, rank_features
     from earlyrisk.features.encoder import Encoder
+    from earlyrisk.inspecting import inspect
     from earlyrisk.models import Model
     from earlyrisk.multimodal import (
         nearest_words,
@@ -40,6 +42,7 @@ __all__ = [
     "compare_rankings",
     "evaluate",
     "feature_table",
+    "inspect",
     "nearest_words",
     "picture_accuracy",
     "picture_degrees",
@@ -49,6 +52,7 @@ __all__ = [
     "score",
     "select",
     "word_similarity",
+    "write",
 ]
 
 # Names are imported at first use, so that the command starts at once.
@@ -68,6 +72,7 @@ _HOMES = {
     "compare_rankings": "feature_tables",
     "evaluate": "evaluation",
     "feature_table": "feature_tables",
+    "inspect": "inspecting",
     "nearest_words": "multimodal",
     "picture_accuracy": "multimodal",
     "picture_degrees": "multimodal",
@@ -77,6 +82,7 @@ _HOMES = {
     "score": "scoring.readings",
     "select": "selecting",
     "word_similarity": "multimodal",
+    "write": "converting",
 }
 
 

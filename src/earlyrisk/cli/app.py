@@ -4,7 +4,18 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer, echo
 
-from earlyrisk.cli import demo, evaluate, features, multimodal, predict, score, select, train
+from earlyrisk.cli import (
+    convert,
+    demo,
+    evaluate,
+    features,
+    inspect,
+    multimodal,
+    predict,
+    score,
+    select,
+    train,
+)
 
 app = Typer(
     no_args_is_help=True,
@@ -36,6 +47,8 @@ def earlyrisk(
 
 for command in (
     demo.demo,
+    inspect.inspect,
+    convert.convert,
     evaluate.evaluate,
     train.train,
     predict.predict,

@@ -78,10 +78,14 @@ class Files:
         from earlyrisk.readers.options import ReadOptions
         from earlyrisk.readers.table import as_utf8
 
+        pairs = [pair.partition("=") for pair in self.columns or []]
+        columns = {name.strip().lower(): column.strip() for name, _, column in pairs}
+        if len(columns) < len(pairs) or not all(equals for _, equals, _ in pairs):
+            raise InputError("Give --column once for each name, as in --column text=contenido.")
         listed = as_utf8(self.authors).decode().splitlines() if self.authors else []
         return ReadOptions(
             timezone=self.timezone,
-            columns=dict(pair.partition("=")[::2] for pair in self.columns or []),
+            columns=columns,
             date_order=self.date_order,
             sheet=self.sheet,
             authors=tuple(filter(None, map(str.strip, [*(self.author or []), *listed]))),

@@ -1,12 +1,17 @@
 """Read the columns of posts, and put the posts in timeline order."""
 
+import json
 import logging
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
+from earlyrisk.arrays import Ints
+from earlyrisk.columns.names import POSITION
 from earlyrisk.columns.table import BLANKS, Table, as_numbers, or_ignored
 from earlyrisk.columns.times import read_times
 from earlyrisk.columns.zones import with_offsets
@@ -42,31 +47,53 @@ def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
     with or_ignored():
         pictures = picture_paths(table, context.folder)
     posts = pl.DataFrame([table.subjects(), _texts(table, has_pictures=bool(pictures))])
-    table.require(
-        posts["text"].str.len_chars() <= LONGEST_POST,
-        f"this post is over the limit of {LONGEST_POST:,} characters. Check its quotation marks, "
-        "or split it",
-    )
+    if (posts["text"].str.len_bytes() > LONGEST_POST).any():
+        table.require(
+            posts["text"].str.len_chars() <= LONGEST_POST,
+            f"this post is over the limit of {LONGEST_POST:,} characters. Check its quotation "
+            "marks, or split it",
+        )
     posts = posts.with_columns(*_kinds(table), *pictures, *_counts(table, _OF_POSTS + _OF_SUBJECTS))
     with or_ignored():
         if table.find("platform") is not None:
-            posts = posts.with_columns(table.text("platform").str.strip_chars())
+            posts = posts.with_columns(table.text("platform").str.strip_chars().replace("", None))
     if context.subjects:
         with or_ignored():
             posts = _with_followers(posts, context.subjects)
-    times = read_times(table)
-    if times is None:
-        return posts.sort("subject", maintain_order=True)
-    posts = posts.with_columns(with_offsets(table, times, context.timezone))
-    if context.in_order:
-        return posts.sort("subject", maintain_order=True)
-    untimed = pl.col("time").is_null()
-    table.require(
-        posts.select(~untimed | untimed.all().over("subject")).to_series(),
-        "this post has no time, though the subject's others do, so its place is unknown. Fill it "
-        "in, or delete the column of times to use the order of the rows",
-    )
-    return posts.sort("subject", "time", maintain_order=True)
+    if (times := read_times(table, context.date_order)) is not None:
+        posts = posts.with_columns(with_offsets(table, times, context.timezone))
+    if table.find(POSITION) is not None:
+        return _in_timelines(posts, table.numbers(POSITION))
+    if times is None or context.in_order:
+        return _in_timelines(posts, None)
+    if posts["time"].has_nulls():
+        untimed = pl.col("time").is_null()
+        table.require(
+            posts.select(~untimed | untimed.all().over("subject")).to_series(),
+            "this post has no time, though the subject's others do, so its place is unknown. "
+            "Fill it in, or give --column time= to use the order of the rows",
+        )
+    return _in_timelines(posts, posts["time"].to_physical().fill_null(0))
+
+
+def _in_timelines(posts: pl.DataFrame, places: pl.Series | None) -> pl.DataFrame:
+    """Sort by subject, place and row. Each becomes a rank, as one integer sorts many times faster."""
+    subjects = posts["subject"]
+    ranks = subjects.cast(pl.Enum(subjects.unique().sort())).to_physical().to_numpy()
+    order = _stable_order(ranks)
+    if places is not None:
+        place = places.to_numpy()
+        if (np.diff(place[order]) < 0)[np.diff(ranks[order]) == 0].any():
+            by_place = places.to_frame().select(pl.arg_sort_by(places.name, maintain_order=True))
+            order = by_place.to_series().to_numpy()
+            order = order[_stable_order(ranks[order])]
+    return posts if (order[1:] > order[:-1]).all() else posts[order]
+
+
+def _stable_order(ranks: Ints) -> Ints:
+    keys = ranks.astype(np.int64) << 32 | np.arange(len(ranks))
+    keys.sort()
+    return keys & 0xFFFFFFFF
 
 
 def _texts(table: Table, *, has_pictures: bool) -> pl.Series:
@@ -98,10 +125,11 @@ def picture_paths(table: Table, folder: Path) -> list[pl.Series]:
         return []
     if column.dtype not in (pl.List(pl.String), pl.List(pl.Null)):
         text = table.text("image").str.strip_chars()
-        # A list may be written out as Python or JSON does, or with bars, semicolons or commas.
+        exact = pl.Series([_json_list(one) for one in text], dtype=pl.List(pl.String))
+        # A list may also be written out as Python does, or with bars, semicolons or commas.
         text = text.str.replace(r"""(?s)^\[\s*(?:["'](.*)["'])?\s*\]$""", "$1")
         between = rf"""(?i)({_ENDING})\s*[,;]|["'],\s*["']|[\r\n]"""
-        column = text.str.replace_all(between, "$1|").str.split("|")
+        column = exact.fill_null(text.str.replace_all(between, "$1|").str.split("|"))
     name = pl.element().str.strip_chars()
     names = column.cast(pl.List(pl.String)).fill_null([])
     names = names.list.eval(name.filter(~name.str.to_lowercase().is_in(BLANKS)))
@@ -115,11 +143,20 @@ def picture_paths(table: Table, folder: Path) -> list[pl.Series]:
     return [names.alias("image")]
 
 
+def _json_list(cell: str) -> list[str] | None:
+    if cell.startswith('["'):
+        with suppress(ValueError, TypeError, RecursionError):
+            # A backslash that a person typed, as in "photos\new.jpg", gives what cannot be printed.
+            if "".join(names := json.loads(cell)).isprintable():
+                return list(names)
+    return None
+
+
 def _warn_of_unused_pictures(table: Table) -> None:
     for column in table.frame.head(100).select(pl.selectors.string()):
         names = column.filter(column != "")
         if len(names) and names.str.contains(f"(?i){_ENDING}$").all():
-            advice = "%s: if the column %r holds the posts' pictures, name it 'image'."
+            advice = "%s: if the column %r holds the posts' pictures, name it 'image', or give --column image=NAME."
             log.warning(advice, table.source, column.name)
 
 
@@ -129,6 +166,9 @@ def _counts(table: Table, names: tuple[str, ...]) -> list[pl.Series]:
     for name in names:
         with or_ignored():
             if (column := table.find(name)) is None:
+                continue
+            if column.dtype.is_integer():
+                columns.append(column.cast(pl.Float64).set(column < 0, None).alias(name))
                 continue
             text = table.text(name).str.strip_chars()
             if not column.dtype.is_numeric():

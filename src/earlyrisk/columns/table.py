@@ -3,47 +3,30 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
 import numpy as np
 import polars as pl
 
+from earlyrisk.columns.names import OUR_NAMES, Header
+from earlyrisk.columns.names import plain_name as plain_name
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike, check_destination, draft_of
 from earlyrisk.targets import FLAGS
 
 log = logging.getLogger(__name__)
 
-#: Other names that a column goes by. They count only where the proper name is absent.
-OTHER_NAMES = {
-    "subject": {"subject_id", "user", "user_id", "author", "participant", "participant_id"},
-    "text": {"body", "message"},
-    "image": {"images", "picture", "pictures", "photo", "photos"},
-    "time": {
-        "date",
-        "datetime",
-        "timestamp",
-        "created",
-        "created_at",
-        "created_utc",
-        "posted_at",
-        "sent_at",
-    },
-}
 BLANKS = ["", "na", "n/a", "<na>", "nan", "none", "null", "#n/a", "?", "-", "."]
-_NAME_LIKE = re.compile(r"[\w.-]{1,30}", re.ASCII)
+_NAME_LIKE = re.compile(r"[a-zA-Z0-9_.À-ÿ-]{1,30}|\w{1,4}")
 # A spreadsheet would run such a cell as a formula, so it is written behind an apostrophe.
 # Cells that already look so guarded get one too, and every cell reads back unchanged.
-_FORMULA = r"'*(?:[=+@]|-$|-.*[^0-9])"
-
-
-def plain_name(name: str) -> str:
-    """Return a column's name regardless of case, spaces and hyphens."""
-    return re.sub(r"[\s-]+", "_", name.strip().lower())
+_FORMULA = r"(?:[=+@\t\r]|-$|-.*[^0-9])"
 
 
 def as_flags(text: pl.Series) -> pl.Series:
@@ -70,16 +53,35 @@ def or_ignored() -> Iterator[None]:
         log.warning("%s That column is ignored.", error)
 
 
-def write_table(path: PathLike, frame: pl.DataFrame) -> None:
-    """Write a CSV file with no cell that a spreadsheet would take for a formula."""
+def write_table(path: PathLike, frame: pl.DataFrame, *, marked: bool = False) -> None:
+    """Write a CSV file with no cell that a spreadsheet would take for a formula.
+
+    `marked` starts it with the byte order mark by which Excel knows UTF-8.
+    """
     check_destination(Path(path), folder=False)
+    names = _guarded(pl.Series(frame.columns, dtype=pl.String))
+    columns = [_guarded(one) if one.dtype == pl.String else one for one in frame]
     with draft_of(Path(path)) as draft:
-        guarded = pl.col(pl.String).str.replace(f"(?s)^({_FORMULA})", "'$1")
-        frame.with_columns(guarded).write_csv(draft)
+        pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(draft, include_bom=marked)
+
+
+def _guarded(text: pl.Series) -> pl.Series:
+    return text.str.replace(f"(?s)^('*{_FORMULA})", "'$1")
 
 
 def unguarded(text: pl.Series) -> pl.Series:
-    return text.str.replace(f"(?s)^'({_FORMULA})", "$1")
+    return text.str.replace(f"(?s)^'('*{_FORMULA})", "$1")
+
+
+def as_before_guarding(frame: pl.DataFrame) -> pl.DataFrame:
+    """Undo `write_table` on a frame of text, unless a bare formula shows that it is not its work."""
+    texts = [pl.Series(frame.columns), *frame]
+    if not any(one.str.starts_with("'").any() for one in texts) or any(
+        one.str.contains(f"(?s)^{_FORMULA}").any() for one in texts
+    ):
+        return frame
+    names, *columns = map(unguarded, texts)
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,32 +91,41 @@ class Table:
     frame: pl.DataFrame
     source: str
     rows: pl.Series
+    #: How many rows were left out, by the reason.
+    skipped: Counter[str] = field(default_factory=Counter)
+    #: As in `Header`.
+    given: Mapping[str, str] = field(default_factory=dict)
+    of_subjects: bool = False
 
     @classmethod
     def of(cls, frame: Any, source: str, first_row: int = 1) -> Self:
         """Take a polars or pandas frame, less its empty rows."""
         frame = _to_polars(frame, source)
-        blank = [
-            pl.col(name).str.contains(r"\S").not_().fill_null(True)
-            if kind == pl.String
-            else pl.col(name).is_null()
-            for name, kind in frame.schema.items()
-        ]
-        filled = frame.select(~pl.all_horizontal(blank)).to_series() if blank else pl.Series([])
-        if not filled.len() or not filled.any():
+        rows = pl.int_range(first_row, first_row + len(frame), dtype=pl.UInt32, eager=True)
+        empty = _empty_rows(frame)
+        if len(empty) == len(frame):
             raise InputError(f"{source}: there are no rows of data. Is this the right table?")
-        return cls(frame.filter(filled), source, filled.arg_true() + first_row)
+        return cls(frame, source, rows).without(empty, "empty rows")
+
+    def without(self, indices: pl.Series, reason: str) -> Self:
+        if indices.is_empty():
+            return self
+        kept = pl.repeat(True, len(self.frame), eager=True).scatter(indices, False)
+        skipped = self.skipped + Counter({reason: len(indices)})
+        return replace(
+            self, frame=self.frame.filter(kept), rows=self.rows.filter(kept), skipped=skipped
+        )
 
     def take(self, indices: pl.Series) -> "Table":
-        return Table(self.frame[indices], self.source, self.rows[indices])
+        return replace(self, frame=self.frame[indices], rows=self.rows[indices])
+
+    @cached_property
+    def header(self) -> Header:
+        return Header(self.frame.columns, self.given, self.of_subjects)
 
     def named(self, name: str) -> list[str]:
         """Return the columns that go by this name."""
-        proper, others = (
-            [column for column in self.frame.columns if _base_name(column) in names]
-            for names in ({plain_name(name)}, OTHER_NAMES.get(name, set()))
-        )
-        return proper or others
+        return self.header.named(name)
 
     def find(self, name: str) -> pl.Series | None:
         """Return the column that goes by this name, if there is one."""
@@ -122,20 +133,23 @@ class Table:
         if len(found) > 1:
             raise InputError(
                 f"{self.source}: the columns {examples(found)} could each be {name!r}. "
-                f"Give that name to one column only."
+                f"Give that name to one column only{_or_flag(name)}."
             )
         return self.frame[found[0]] if found else None
+
+    def refuse_missing(self, column: str, remedy: str) -> NoReturn:
+        # Without a header the "names" are someone's post, so only name-like ones are quoted.
+        names = [one if _NAME_LIKE.fullmatch(one) else "..." for one in self.frame.columns]
+        raise InputError(
+            f"{self.source}: there is no column {column!r}; its columns are "
+            f"{examples(names, 8)}. {remedy}."
+        )
 
     def text(self, name: str) -> pl.Series:
         """Return a column that must be there, as text with "" for blanks."""
         column = self.find(name)
         if column is None:
-            # Without a header the "names" are someone's post, so only name-like ones are quoted.
-            names = [one if _NAME_LIKE.fullmatch(one) else "..." for one in self.frame.columns]
-            raise InputError(
-                f"{self.source}: there is no column {name!r}; its columns are "
-                f"{examples(names, 8)}. Name the right one {name!r}."
-            )
+            self.refuse_missing(name, f"Name the right one {name!r}{_or_flag(name)}")
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
             raise InputError(
                 f"{self.source}: the column {name!r} must hold plain values, in valid Unicode."
@@ -146,8 +160,13 @@ class Table:
         return text.fill_null("").alias(name)
 
     def subjects(self) -> pl.Series:
-        subjects = self.text("subject").str.strip_chars().str.normalize("NFC")
-        self.require(subjects != "", "the subject is blank. Fill it in, or delete the row")
+        subjects = self.text("subject")
+        distinct = subjects.unique()
+        tidy = distinct.str.strip_chars().str.normalize("NFC")
+        if not tidy.equals(distinct):
+            subjects = subjects.replace_strict(distinct, tidy)
+        if "" in tidy:
+            self.require(subjects != "", "the subject is blank. Fill it in, or delete the row")
         return subjects
 
     def flags(self, name: str) -> pl.Series:
@@ -179,9 +198,22 @@ class Table:
         raise InputError(f"{self.source}, row {self.rows[index]}: {fault}.")
 
 
-def _base_name(column: str) -> str:
-    """Undo the suffix that polars gives to a repeated name, so that the clash is seen."""
-    return plain_name(re.sub(r"_duplicated_\d+$", "", column))
+def _or_flag(name: str) -> str:
+    return f", or give --column {name}=NAME" if name in OUR_NAMES else ""
+
+
+def _empty_rows(frame: pl.DataFrame) -> pl.Series:
+    """Each column is looked at only in the rows that are empty so far."""
+    rows = pl.int_range(len(frame), dtype=pl.UInt32, eager=True)
+    for column in frame:
+        cells = column if len(rows) == len(frame) else column[rows]
+        if cells.dtype == pl.String:
+            unsure = ((cells < "!") | (cells > "~")).fill_null(True)  # quicker than the pattern
+            rows, cells = rows.filter(unsure), cells.filter(unsure)
+            rows = rows.filter(~cells.str.contains(r"\S").fill_null(False))
+        else:
+            rows = rows.filter(cells.is_null())
+    return rows
 
 
 def _to_polars(frame: Any, source: str) -> pl.DataFrame:

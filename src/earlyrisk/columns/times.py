@@ -1,100 +1,113 @@
 """Read a column of times. A column has one order of day, month and year: nothing is guessed."""
 
 import logging
-from itertools import product
+from dataclasses import replace
 
 import polars as pl
 
-from earlyrisk.columns.table import Table
+from earlyrisk.columns.spellings import COMPACT, ORDERS, YEAR_FIRST, parse, tidied
+from earlyrisk.columns.table import BLANKS, Table, as_numbers
+from earlyrisk.columns.zones import Times, offsets_in
 from earlyrisk.errors import examples
 
 log = logging.getLogger(__name__)
 
 _LOOKS_LIKE_A_TIME = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:$|[T ,]+\d)"
+_DIGITS_OF_A_DATE = r"^(?:19|20)\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?$"
 _UTC = pl.Datetime("us", "UTC")
 _SPREADSHEET_1970 = 25_569  # days
-_CLOCKS = ["T%H:%M:%S%.f", " %H:%M:%S%.f", "T%H:%M", " %H:%M", " %I:%M:%S %p", " %I:%M %p"]
-_ZONES = ["%#z", " %#z", " UTC", ""]
-_ENDINGS = [clock + zone for clock, zone in product(_CLOCKS, _ZONES)] + [""]
-_MONTH_NAMES = ["%d %B %Y", "%B %d %Y", "%d-%b-%y", "%d-%b-%Y", "%a %d %b %Y"]
-_YEAR_FIRST = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"]
-_DAY_FIRST = [f"%d{mark}%m{mark}{year}" for mark, year in product("/.-", ["%y", "%Y"])]
-_MONTH_FIRST = [f"%m{mark}%d{mark}{year}" for mark, year in product("/.-", ["%y", "%Y"])]
+_YES, _NO = pl.Series([True]), pl.Series([False])
 
 
-def read_times(table: Table) -> pl.Series | None:
-    """Return times in UTC, null where blank, or None if the table has none.
-
-    A time that names no zone is taken as UTC.
-    """
+def read_times(table: Table, date_order: str | None = None) -> Times | None:
+    """Return the times, null where blank, or None if the table has none."""
     column = table.find("time")
     if column is None:
-        _warn_of_unused_times(table)
+        if "time" not in table.given:
+            _warn_of_unused_times(table)
         return None
     if column.dtype in (pl.Datetime, pl.Date):
-        times = column.cast(_UTC)
+        times = _from_typed(column)
     else:
-        text = table.text("time").str.strip_chars().replace("", None)
-        numbers = text.cast(pl.Float64, strict=False)
-        is_numeric = numbers.null_count() == text.null_count()
-        times = _from_numbers(numbers) if is_numeric else _from_text(table, text)
-        table.require(
-            times.is_not_null() | text.is_null(),
-            "the time {} cannot be read like the others. Write times as 2024-03-31 14:05:00",
-            text,
-        )
-    return times.alias("time") if times.count() else None
+        times = _from_text(table, table.text("time"), date_order)
+    return times if times.utc.count() else None
 
 
 def _warn_of_unused_times(table: Table) -> None:
     for column in table.frame.head(1).select(pl.selectors.temporal() | pl.selectors.string()):
-        if column.cast(pl.String).str.contains(_LOOKS_LIKE_A_TIME).any():
+        if (
+            column.dtype != pl.Duration
+            and column.cast(pl.String).str.contains(_LOOKS_LIKE_A_TIME).any()
+        ):
             log.warning(
                 "%s: timelines follow the order of the rows. If the column %r holds the times of "
-                "the posts, name it 'time'.",
+                "the posts, name it 'time', or give --column time=NAME.",
                 *(table.source, column.name),
             )
             return
 
 
-def _from_numbers(numbers: pl.Series) -> pl.Series:
+def _from_typed(column: pl.Series) -> Times:
+    utc, zone = column.cast(_UTC), getattr(column.dtype, "time_zone", None)
+    offsets = offsets_in(utc, zone) if zone and zone != "UTC" else None
+    return Times(utc, offsets, _NO if zone else _YES, _YES if column.dtype == pl.Date else _NO)
+
+
+def _from_text(table: Table, text: pl.Series, date_order: str | None) -> Times:
+    """Most columns can be read as they stand, and tidying would take longer than that does."""
+    times = _from_spelt(table, text.set(text == "", None), date_order)
+    if not times.utc.has_nulls() or (times.utc.is_not_null() | (text == "")).all():
+        return times
+    text = text.str.strip_chars()
+    text = text.set(text.str.to_lowercase().is_in([*BLANKS, "nat"]), None)
+    numbers = as_numbers(text)
+    is_numeric = numbers.count() == text.count()
+    times = _from_spelt(
+        table, text.str.replace(",", ".") if is_numeric else tidied(text), date_order
+    )
+    order = f", with the {date_order.replace('-', ' ')}" if date_order else ""
+    table.require(
+        times.utc.is_not_null() | text.is_null(),
+        f"the time {{}} cannot be read like the others{order}. Write times as 2024-03-31 14:05:00",
+        text,
+    )
+    return times
+
+
+def _from_spelt(table: Table, text: pl.Series, date_order: str | None) -> Times:
+    filled = text.drop_nulls()
+    if not filled.head(1).cast(pl.Float64, strict=False).has_nulls():
+        numbers = text.cast(pl.Float64, strict=False)
+        if filled.head(1).str.contains(_DIGITS_OF_A_DATE).any():
+            return parse(text, COMPACT)
+        if numbers.count() == len(filled):
+            return _from_numbers(numbers)
+    if filled.head(1).str.contains(r"^\d{4}").any():
+        return parse(text, YEAR_FIRST)
+    if date_order:
+        return parse(text, ORDERS[date_order])
+    one, other = (parse(text, dates) for dates in ORDERS.values())
+    differing = (one.utc != other.utc).arg_true()
+    if one.utc.count() == other.utc.count() == len(filled) and len(differing):
+        table.refuse(
+            differing[0],
+            f"day and month cannot be told apart in {examples([text[differing[0]]])}, nor in any "
+            "other row. Give --date-order day-first or month-first",
+        )
+    return max(one, other, key=lambda times: times.utc.count())
+
+
+def _from_numbers(numbers: pl.Series) -> Times:
     """Read a spreadsheet's days, or seconds since 1970 or a finer unit: the size tells which."""
     largest = numbers.abs().fill_null(0).to_numpy().max()
     if largest < 1e5:
-        numbers = ((numbers - _SPREADSHEET_1970) * 86_400).round(3)
-    per_second = next((unit for unit in (1, 1e3, 1e6) if largest / unit < 1e11), 1e9)
-    return (numbers * (1e6 / per_second)).cast(pl.Int64, strict=False).cast(_UTC)
+        seconds = ((numbers - _SPREADSHEET_1970) * 86_400).round(3)
+        is_date = (seconds % 86_400 == 0).fill_null(False)
+        return replace(_since_1970(seconds, 1), is_zoneless=_YES, is_date=is_date)
+    return _since_1970(numbers, next((one for one in (1, 1e3, 1e6) if largest / one < 1e11), 1e9))
 
 
-def _from_text(table: Table, text: pl.Series) -> pl.Series:
-    plain = text.str.replace_all(r",?\s+", " ")
-    if plain.str.contains(r"^\d{4}").any():
-        return _parse(plain, _YEAR_FIRST)
-    day_first = _parse(plain, _DAY_FIRST + _MONTH_NAMES)
-    month_first = _parse(plain, _MONTH_FIRST + _MONTH_NAMES)
-    if day_first.count() == month_first.count() == text.count():
-        differing = (day_first != month_first).arg_true()
-        if differing.len():
-            table.refuse(
-                differing[0],
-                f"day and month cannot be told apart in {examples([text[differing[0]]])}, nor in "
-                "any other row. Write dates with the year first, as 2024-03-31",
-            )
-    return max(day_first, month_first, key=pl.Series.count)
-
-
-def _parse(text: pl.Series, dates: list[str]) -> pl.Series:
-    """Apply the format of the first unread value to all, until none fits. The rest stay null."""
-
-    def read(values: pl.Series, spelling: str) -> pl.Series:
-        found = values.str.to_datetime(spelling, time_unit="us", time_zone="UTC", strict=False)
-        return pl.select(pl.when(found.dt.year() >= 1000).then(found)).to_series()  # %Y takes "24"
-
-    spellings = [date + ending for date, ending in product(dates, _ENDINGS)]
-    times = pl.repeat(None, text.len(), dtype=_UTC, eager=True)
-    while (unread := text.filter(times.is_null()).drop_nulls().head(1)).len():
-        spelling = next((one for one in spellings if read(unread, one).count()), None)
-        if spelling is None:
-            break
-        times = times.fill_null(read(text, spelling))
-    return times
+def _since_1970(numbers: pl.Series, per_second: float) -> Times:
+    microseconds = (numbers * (1e6 / per_second)).round()
+    microseconds = microseconds.set(microseconds.abs() > 1e17, None)  # past any calendar
+    return Times(microseconds.cast(pl.Int64, strict=False).cast(_UTC), None, _NO, _NO)

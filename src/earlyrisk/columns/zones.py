@@ -1,36 +1,45 @@
 """What each post's own clock showed: times are kept in UTC, beside an offset where it is known."""
 
+from dataclasses import dataclass
+
 import polars as pl
 
+from earlyrisk.columns.names import OFFSET as OFFSET
 from earlyrisk.columns.table import Table, as_numbers
 from earlyrisk.errors import InputError
 
-OFFSET = "utc_offset_minutes"
-_OFFSET = r":\d\d(?:\.\d+)?(?: ?[AaPp][Mm])? ?(?<sign>[+-])(?<hours>\d\d):?(?<minutes>\d\d)?$"
-_IN_UTC = r"(?i)(?:z|utc)$|^\d{6,}(?:\.\d+)?$|e\+?\d+$"  # or a count of seconds
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    """A column of times as it was written. The flags may have one value for all rows."""
+
+    #: A time that names no zone stands as UTC here.
+    utc: pl.Series
+    #: The minutes ahead of UTC, where they tell the writer's zone. None where none does.
+    offsets: pl.Series | None
+    is_zoneless: pl.Series
+    #: Whether it is a day without an hour.
+    is_date: pl.Series
 
 
-def with_offsets(table: Table, times: pl.Series, timezone: str | None) -> list[pl.Series]:
+def with_offsets(table: Table, written: Times, timezone: str | None) -> list[pl.Series]:
     """Return the times and, if the zone of any is known, the minutes that each is ahead of UTC.
 
-    Exports give UTC whatever the writer's zone, so an offset of 0 says nothing of it. `timezone`
-    is for those times, and for ones without a zone, which it takes as already local.
+    `timezone` is for times in UTC, and for ones without a zone, which it takes as already local.
     """
-    text = table.text("time").str.strip_chars()  # a typed column is written with its offset too
-    parts = text.str.extract_groups(_OFFSET).struct.unnest()
-    written = 60 * pl.col("hours").cast(pl.Int16) + pl.col("minutes").cast(pl.Int16).fill_null(0)
-    minutes = parts.select(written * pl.when(sign="-").then(-1).otherwise(1)).to_series()
-    is_zoneless = minutes.is_null() & ~text.str.contains(_IN_UTC)
-    if table.find(OFFSET) is not None:
-        minutes = _stated(table)
-    elif getattr(getattr(table.find("time"), "dtype", None), "time_zone", None) in (None, "UTC"):
-        minutes = minutes.replace(0, None)
+    times = written.utc.alias("time")
+    minutes = _stated(table) if table.find(OFFSET) is not None else written.offsets
     if timezone:
-        is_date = is_zoneless & ~text.str.contains(":") & (times == times.dt.truncate("1d"))
-        is_local = (is_zoneless & ~is_date & minutes.is_null()).fill_null(False)
+        minutes = (
+            pl.repeat(None, len(times), dtype=pl.Int16, eager=True) if minutes is None else minutes
+        )
+        is_local = minutes.is_null() & written.is_zoneless & ~written.is_date
         times = from_local(times, timezone).zip_with(is_local, times)
-        minutes = minutes.fill_null(_offsets_in(times, timezone).set(is_date, None))
-    return [times, minutes.cast(pl.Int16).alias(OFFSET)] if minutes.count() else [times]
+        is_unknown = minutes.is_null() & written.is_date
+        minutes = minutes.fill_null(offsets_in(times, timezone)).set(is_unknown, None)
+    if minutes is None or not minutes.count():
+        return [times]
+    return [times, minutes.cast(pl.Int16).alias(OFFSET)]
 
 
 def local_times(posts: pl.DataFrame) -> pl.Expr:
@@ -42,7 +51,10 @@ def local_times(posts: pl.DataFrame) -> pl.Expr:
 
 
 def _stated(table: Table) -> pl.Series:
-    text = table.text(OFFSET)
+    column = table.find(OFFSET)
+    if column is not None and column.dtype.is_integer() and column.is_between(-1440, 1440).all():
+        return column
+    text = table.text(OFFSET).str.strip_chars()
     minutes = as_numbers(text)
     fault = f"{OFFSET} is {{}}. Write the minutes ahead of UTC"
     table.require(minutes.is_between(-1440, 1440) | (text == ""), fault, text)
@@ -64,6 +76,6 @@ def from_local(times: pl.Series, timezone: str) -> pl.Series:
     return local.dt.convert_time_zone("UTC")
 
 
-def _offsets_in(times: pl.Series, timezone: str) -> pl.Series:
+def offsets_in(times: pl.Series, timezone: str) -> pl.Series:
     local = times.dt.convert_time_zone(timezone).dt.replace_time_zone(None)
     return (local - times.dt.replace_time_zone(None)).dt.total_minutes()

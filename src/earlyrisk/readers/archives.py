@@ -1,8 +1,10 @@
 """Paths that run through zip files, as `export.zip/media/1.jpg` does. Nothing is put on disk."""
 
+import stat
+import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from io import BytesIO
@@ -18,12 +20,21 @@ MOST_GROWTH, ALWAYS_UNPACKED = 100, 256 * 2**20
 #: The largest file that is read whole.
 LARGEST_FILE = 4 * 2**30
 DEEPEST_ZIP, MOST_FILES = 3, 1_000_000
+_DAMAGE: tuple[type[Exception], ...] = (
+    BadZipFile,
+    EOFError,
+    LZMAError,
+    NotImplementedError,
+    struct.error,
+    zlib.error,
+)
 
 
 @dataclass(frozen=True)
 class _Archive:
     zip: ZipFile
     members: dict[str, ZipInfo]
+    unpacked: int  # bytes
 
 
 def is_zip(path: Path) -> bool:
@@ -41,21 +52,39 @@ def check_growth(path: Path, packed: int, unpacked: int) -> None:
 def files_in_zip(path: Path) -> list[Path]:
     """Return the files in a zip, with those of the zips inside it in their place."""
     files: list[Path] = []
-    unpacked, waiting = 0, [(path, 1)]
+    count, unpacked, waiting = 0, 0, [(path, 1)]
     while waiting:
         archive, depth = waiting.pop()
-        members = _archive(archive).members
-        unpacked += sum(member.file_size for member in members.values())
-        check_growth(path, path.stat().st_size, unpacked)
-        if depth > DEEPEST_ZIP or len(files) + len(members) > MOST_FILES:
+        if depth > DEEPEST_ZIP or (count := count + len(_archive(archive).members)) > MOST_FILES:
             raise InputError(
                 f"{path}: this is over the limit of {DEEPEST_ZIP} zips within one another, or of "
                 f"{MOST_FILES:,} files. Unpack the part that is needed."
             )
-        inside = [archive / name for name in members]
+        unpacked += _archive(archive).unpacked
+        check_growth(path, packed_size_of(path), unpacked)
+        inside = [archive / name for name in names_in_zip(archive)]
         waiting += [(file, depth + 1) for file in inside if is_zip(file)]
         files += [file for file in inside if not is_zip(file)]
     return files
+
+
+def names_in_zip(path: Path) -> list[str]:
+    """Return the names of a zip's own files, with slashes. Zips among them stay shut."""
+    return list(_archive(path).members)
+
+
+def is_file(path: Path) -> bool:
+    try:
+        return _member(path) is not None or path.is_file()
+    except FileNotFoundError:
+        return False
+
+
+def check_zipped(path: Path, data: bytes) -> None:
+    """Refuse a document that is a zip within, as a workbook is, if it unpacks past the limit."""
+    with _unpacking(path, ValueError), ZipFile(BytesIO(data)) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+    check_growth(path, packed_size_of(path), unpacked)
 
 
 def is_litter(name: str) -> bool:
@@ -84,15 +113,21 @@ def open_file(path: Path) -> Iterator[IO[bytes]]:
     archive, member = found
     if member.flag_bits & 1:
         raise InputError(f"{path}: this zip has a password. Unpack it, and give the folder.")
-    with _unpacking(path), archive.zip.open(member) as file:
+    with _unpacking(path, OSError, ValueError):
+        file = archive.zip.open(member)
+    with _unpacking(path), file:
         yield file
 
 
 def read_bytes(path: Path) -> bytes:
-    if size_of(path) > LARGEST_FILE:
-        raise InputError(f"{path}: this is over the limit of {LARGEST_FILE >> 30} GB. Split it.")
+    check_size(path, size_of(path))
     with open_file(path) as file:
         return file.read()
+
+
+def check_size(path: Path, size: int) -> None:
+    if size > LARGEST_FILE:
+        raise InputError(f"{path}: this is over the limit of {LARGEST_FILE >> 30} GB. Split it.")
 
 
 def read_head(path: Path, size: int = 8192) -> bytes:
@@ -103,8 +138,10 @@ def read_head(path: Path, size: int = 8192) -> bytes:
 
 def _member(path: Path) -> tuple[_Archive, ZipInfo] | None:
     """Return the zip that holds a file, and its entry there. None for a file on disk."""
-    home = next(filter(is_zip, path.parents), None) if ".zip" in str(path).lower() else None
-    if home is None:
+    if ".zip" not in str(path).lower():
+        return None
+    # A folder, on disk or in a zip, may be named like one.
+    if (home := next((one for one in path.parents if is_zip(one) and is_file(one)), None)) is None:
         return None
     archive = _archive(home)
     if (member := archive.members.get(path.relative_to(home).as_posix())) is None:
@@ -119,22 +156,36 @@ def _archive(path: Path) -> _Archive:
 
 @lru_cache(maxsize=8)
 def _opened(path: Path, _changed: int, _size: int) -> _Archive:
-    with _unpacking(path):
-        archive = ZipFile(path if path.exists() else BytesIO(read_bytes(path)))
+    source = path if path.exists() else BytesIO(read_bytes(path))
+    with _unpacking(path, ValueError):
+        archive = ZipFile(source)
     members = {}
     for member in archive.infolist():
-        name = PureWindowsPath(member.filename)  # which takes either kind of slash
+        name = PureWindowsPath(_name_of(member))  # which takes either kind of slash
+        is_plain = not (
+            member.filename.endswith(("/", "\\")) or stat.S_ISLNK(member.external_attr >> 16)
+        )
         # ".." is litter too, so no name leads outside.
-        if not (member.is_dir() or name.anchor or any(map(is_litter, name.parts or ["."]))):
+        if is_plain and not (name.anchor or any(map(is_litter, name.parts or ["."]))):
             members[name.as_posix()] = member
-    return _Archive(archive, members)
+    unpacked = sum(member.file_size for member in members.values())
+    check_growth(path, packed_size_of(path), unpacked)
+    return _Archive(archive, members, unpacked)
+
+
+def _name_of(member: ZipInfo) -> str:
+    """Some programs write names in UTF-8 without saying so, and those are taken for CP437."""
+    if not member.flag_bits & 0x800:
+        with suppress(UnicodeError):
+            return member.filename.encode("cp437").decode()
+    return member.filename
 
 
 @contextmanager
-def _unpacking(path: Path) -> Iterator[None]:
+def _unpacking(path: Path, *also: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except (BadZipFile, EOFError, LZMAError, NotImplementedError, zlib.error) as error:
+    except (*_DAMAGE, *also) as error:
         raise InputError(
             f"{path}: this zip is damaged, cut off, or packed in a way that is not read. Get it "
             "again, or unpack it and give the folder."

@@ -7,14 +7,20 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from io import BufferedReader, RawIOBase
+from io import BufferedReader, BytesIO, RawIOBase
 from pathlib import Path
 from typing import IO, Any
 
 import zstandard
 
 from earlyrisk.errors import InputError
-from earlyrisk.readers.archives import check_growth, open_file, packed_size_of
+from earlyrisk.readers.archives import (
+    check_growth,
+    check_size,
+    open_file,
+    packed_size_of,
+    read_bytes,
+)
 
 _PIECE = 2**20
 _ZSTD_WINDOW = 2**31  # as in Reddit's dumps
@@ -41,6 +47,17 @@ def open_unpacked(path: Path) -> Iterator[IO[bytes]]:
         pieces = _checked(path, COMPRESSIONS[path.suffix.lower()](file))
         with BufferedReader(_Stream(pieces), 2**16) as stream:
             yield stream
+
+
+def read_unpacked(path: Path) -> bytes:
+    """Read a whole file, compressed or not."""
+    if not is_compressed(path):
+        return read_bytes(path)
+    whole = BytesIO()
+    with open_unpacked(path) as stream:
+        while whole.write(stream.read(_PIECE)):
+            check_size(path, whole.tell())
+    return whole.getvalue()
 
 
 def _checked(path: Path, pieces: Iterator[bytes]) -> Iterator[bytes]:

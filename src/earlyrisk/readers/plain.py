@@ -1,25 +1,35 @@
 """A plain cohort: one table of posts, or a folder with tables named posts, labels and subjects."""
 
 import logging
+import posixpath
 from collections import Counter
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+from earlyrisk.columns.names import POST_COLUMNS, plain_name
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.origin import Origin
+from earlyrisk.readers.archives import is_zip, names_in_zip
 from earlyrisk.readers.bundle import Bundle
-from earlyrisk.readers.contents import Contents
+from earlyrisk.readers.compression import plain_name_of
+from earlyrisk.readers.contents import Contents, Gold
+from earlyrisk.readers.described import DESCRIPTION, gold_of
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.table import FORMATS, read_table
+from earlyrisk.readers.table import format_of, pick, read_sheets, sole_table
 
 log = logging.getLogger(__name__)
 
+#: A table in one of these is read rather than the workbook or the compressed copy beside it.
+_PREFERRED = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+
 
 def table_in(path: Path, stem: str) -> Path | None:
-    """Return the table of this name, if the path is a folder that holds one."""
-    names = {stem + suffix for suffix in FORMATS}
-    files = path.iterdir() if path.is_dir() else []
-    found = sorted(file for file in files if file.name.lower() in names)
+    """Return the table of this name, if the path is a folder or a zip that holds one."""
+    named = (one for one in _top_files(path) if Path(plain_name_of(one)).stem.lower() == stem)
+    found = sorted(filter(format_of, named))
+    found = [file for file in found if file.suffix.lower() in _PREFERRED] or found
     if len(found) > 1:
         raise InputError(
             f"{path}: {examples(file.name for file in found)} could each be the {stem}. "
@@ -28,18 +38,87 @@ def table_in(path: Path, stem: str) -> Path | None:
     return found[0] if found else None
 
 
+def _top_files(path: Path) -> list[Path]:
+    """A zip of one folder stands for that folder."""
+    if path.is_dir():
+        return list(path.iterdir())
+    if not (is_zip(path) and path.exists() and (names := names_in_zip(path))):
+        return []
+    top = posixpath.commonpath(list(map(posixpath.dirname, names)))
+    return [path / name for name in names if posixpath.dirname(name) == top]
+
+
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
-    file = bundle.root if bundle.is_one_file else table_in(bundle.root, "posts")
-    if file is None:
+    root = bundle.root
+    file = root if bundle.is_one_file else table_in(root, "posts")
+    if (file := file or (sole_table(root) if is_zip(root) else None)) is None:
         return None
-    posts = read_table(file, options)
+    sheets = read_sheets(file, options)
+    posts = _sheet_of_posts(file, sheets, options.sheet)
+    _check_given(posts)
     if not posts.named("image"):
         _count_blanks(file, posts)
-    return Contents(posts, Origin(Counter(["table"])), file.parent)
+    others = {name: table for name, table in sheets.items() if table is not posts}
+    labels = _sheets_of_labels(others)
+    skipped = posts.skipped + Counter({"other sheets or lists": len(others) - bool(labels)})
+    formats = Counter(kind.name for kind in [format_of(file)] if kind)
+    origin = Origin(formats, skipped, tuple(_notes(posts)))
+    return Contents(posts, origin, file.parent, partial(_gold, file, posts, labels))
+
+
+def _sheet_of_posts(file: Path, sheets: dict[str, Table], asked: str | None) -> Table:
+    if asked is not None and "" not in sheets:
+        if not (found := [one for one in sheets if plain_name(one) == plain_name(asked)]):
+            raise InputError(
+                f"{file}: no sheet {asked!r} is shown and holds data. Give --sheet one of "
+                f"{examples(sheets, 8)}."
+            )
+        return sheets[asked if asked in sheets else found[0]]
+    return pick(
+        file,
+        sheets,
+        "Name that of the posts with --sheet",
+        lambda _, table: bool(table.named("subject")),
+        lambda _, table: bool(table.named("text")),
+        lambda name, _: plain_name(name) == "posts",
+    )
+
+
+def _sheets_of_labels(sheets: dict[str, Table]) -> dict[str, Table]:
+    named = {name: table for name, table in sheets.items() if plain_name(name) == "labels"}
+    return named or {
+        name: table
+        for name, table in sheets.items()
+        if table.named("subject") and table.named("label") and not table.named("text")
+    }
+
+
+def _gold(file: Path, posts: Table, labels: dict[str, Table]) -> Gold | None:
+    if labels:
+        return gold_of(pick(file, labels, "Call that of the labels 'labels'"))
+    return gold_of(posts) if DESCRIPTION in posts.frame.columns else None
+
+
+def _check_given(posts: Table) -> None:
+    """Refuse a slip in --column. With our own name here, it may be meant for another table."""
+    for name in POST_COLUMNS:
+        is_missing = posts.given.get(name) and not posts.header.stated(name)
+        if is_missing and name not in map(plain_name, posts.named(name)):
+            posts.refuse_missing(posts.given[name], f"Check --column {name}=NAME")
+
+
+def _notes(posts: Table) -> Iterator[str]:
+    taken = [
+        f"{found[0]!r} as {name}"
+        for name in (*POST_COLUMNS, "label")
+        if len(found := posts.named(name)) == 1 and plain_name(found[0]) != name
+    ]
+    if taken:
+        yield f"{posts.source}: read {', '.join(taken)}."
 
 
 def _count_blanks(file: Path, posts: Table) -> None:
-    blank = (posts.text("text").str.len_bytes() == 0).sum()
+    blank = (posts.text("text") == "").sum()
     if blank == len(posts.frame):
         raise InputError(f"{file}: every post is blank. Put the posts in the column 'text'.")
     if blank:

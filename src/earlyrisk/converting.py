@@ -1,0 +1,107 @@
+"""Write a cohort as plain tables that read back equal."""
+
+import json
+import logging
+from pathlib import Path
+
+import polars as pl
+
+from earlyrisk.cohort import Cohort
+from earlyrisk.columns.names import POSITION, POST_COLUMNS
+from earlyrisk.columns.table import write_table
+from earlyrisk.errors import InputError
+from earlyrisk.files import PathLike, check_destination, draft_of
+from earlyrisk.readers.archives import is_zip
+from earlyrisk.readers.compression import is_compressed
+from earlyrisk.readers.described import columns_of, described
+from earlyrisk.readers.table import format_of
+
+log = logging.getLogger(__name__)
+
+_WRITTEN = (".csv", ".jsonl", ".parquet")
+
+
+def write(cohort: Cohort, path: PathLike) -> None:
+    """Write one .csv, .jsonl or .parquet file, in which labels are a column of the posts.
+
+    Any other path is a new or empty folder, for posts.csv, labels.csv and subjects.csv.
+    """
+    path = Path(path)
+    check_place(path)
+    posts, labels = _posts(cohort.posts), cohort.labels
+    has_attributes = cohort.attributes.width > 1
+    if is_one_file(path):
+        if labels:
+            posts = posts.join(columns_of(labels), "subject", "left", maintain_order="left")
+        _write_file(path, described(posts, labels.target))
+        silent = len(set(labels) - set(cohort.subjects))
+        lost = [f"{silent} label(s) without posts"] * bool(silent)
+        if lost := lost + ["the table of subjects"] * has_attributes:
+            log.warning("One file has no room for %s. A folder has.", " or ".join(lost))
+        return
+    with draft_of(path) as draft:
+        draft.mkdir()
+        _write_file(draft / "posts.csv", posts)
+        if labels:
+            _write_file(draft / "labels.csv", described(columns_of(labels), labels.target))
+        if has_attributes:
+            _write_file(draft / "subjects.csv", cohort.attributes)
+
+
+def is_one_file(path: Path) -> bool:
+    return path.suffix.lower() in _WRITTEN
+
+
+def check_place(path: Path) -> None:
+    """Refuse a path that cannot be written, or where what was not named would be replaced."""
+    if not is_one_file(path) and (format_of(path) or is_compressed(path) or is_zip(path)):
+        raise InputError(
+            f"{path}: this kind of file is not written. Name a folder, or end the name in "
+            f"{', '.join(_WRITTEN)}."
+        )
+    check_destination(path, folder=not is_one_file(path))
+    if path.is_dir() and any(path.iterdir()):
+        raise InputError(
+            f"{path} holds files, which are never replaced. Name a new or empty folder."
+        )
+
+
+def _posts(posts: pl.DataFrame) -> pl.DataFrame:
+    """Put the columns in their usual order, and number the posts if their times would mislead."""
+    first = [name for name in POST_COLUMNS if name in posts.columns]
+    posts = posts.select(*first, pl.exclude(first))
+    if "time" in posts.columns:
+        time, follows = pl.col("time"), pl.col("subject") == pl.col("subject").shift()
+        misleads = (time < time.shift()) | (time.is_null() != time.shift().is_null())
+        if posts.select((follows & misleads).any()).item():
+            return posts.with_columns(pl.int_range(1, pl.len() + 1).over("subject").alias(POSITION))
+    return posts
+
+
+def _write_file(path: Path, frame: pl.DataFrame) -> None:
+    suffix = path.suffix.lower()
+    if suffix == ".csv":
+        write_table(path, pl.DataFrame([_for_csv(_for_text(one)) for one in frame]), marked=True)
+        return
+    with draft_of(path) as draft, draft.open("wb") as file:
+        if suffix == ".parquet":
+            frame.write_parquet(file)
+        else:
+            pl.DataFrame(list(map(_for_text, frame))).write_ndjson(file)
+
+
+def _for_text(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Datetime:
+        return column.dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+    if column.dtype.is_float() and ((column % 1 == 0) & (column.abs() < 2**53)).all():
+        return column.cast(pl.Int64)
+    return column
+
+
+def _for_csv(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.List:
+        cells = [json.dumps(one, ensure_ascii=False) if one else "" for one in column.to_list()]
+        return pl.Series(column.name, cells, pl.String)
+    if column.dtype.is_float():  # 1.234 would be read as thousands
+        return column.cast(pl.String).str.replace(r"^[1-9]\d*\.\d{3}$", "${0}0")
+    return column

@@ -1,0 +1,111 @@
+"""Read a table from a file of any format, which may be compressed or lie in a zip."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from earlyrisk.columns.names import check_names, plain_name
+from earlyrisk.columns.table import Table
+from earlyrisk.errors import InputError, examples
+from earlyrisk.readers.archives import is_file, is_zip, names_in_zip, size_of
+from earlyrisk.readers.compression import COMPRESSIONS, plain_name_of, read_unpacked
+from earlyrisk.readers.options import ReadOptions
+from earlyrisk.readers.table.delimited import read_delimited
+from earlyrisk.readers.table.encoding import as_utf8
+from earlyrisk.readers.table.records import read_json, read_json_lines
+from earlyrisk.readers.table.workbook import read_workbook
+
+__all__ = ["FORMATS", "as_utf8", "format_of", "pick", "read_sheets", "read_table", "sole_table"]
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    #: Given the file and the user's names for columns, returns its tables by name.
+    read: Callable[[Path, Mapping[str, str]], dict[str, Table]]
+
+
+def read_table(path: Path, options: ReadOptions | None = None) -> Table:
+    """Of several sheets, return the one about subjects rather than posts."""
+    options = options or ReadOptions()
+    sheets = read_sheets(path, options)
+    return pick(
+        path,
+        sheets,
+        "Save the one that is meant in a file of its own",
+        lambda _, table: bool(table.named("subject")),
+        lambda name, table: plain_name(name) == "labels" or not table.named("text"),
+        lambda _, table: bool(table.named("label")),
+        lambda name, _: name == options.sheet,
+        lambda name, _: plain_name(name) == "labels",
+    )
+
+
+def read_sheets(path: Path, options: ReadOptions) -> dict[str, Table]:
+    """Return a workbook's sheets, a JSON object's lists, or any other file's one table."""
+    check_names(options.columns)
+    if not is_file(path):
+        raise InputError(f"{path}: there is no such file. Check the path.")
+    path = (is_zip(path) and sole_table(path)) or path
+    if (kind := format_of(path)) is None:
+        raise InputError(
+            f"{path}: this kind of file is not read. Use {', '.join(FORMATS)}, perhaps followed "
+            f"by {', '.join(COMPRESSIONS)}, or a zip of one such table."
+        )
+    if size_of(path) == 0:
+        raise InputError(f"{path}: the file is empty. Save it again.")
+    try:
+        sheets = kind.read(path, options.columns)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        # Polars quotes the faulty field, which may be a post, so its message is not passed on.
+        raise InputError(
+            f"{path}: this is not a well-formed {kind.name} file. It may be cut off, or of "
+            "another kind. Save it again."
+        ) from error
+    of_subjects = Path(plain_name_of(path)).stem.lower() == "subjects"
+    return {
+        name: replace(table, given=options.columns, of_subjects=of_subjects)
+        for name, table in sheets.items()
+    }
+
+
+def pick(
+    path: Path, sheets: dict[str, Table], remedy: str, *wishes: Callable[[str, Table], bool]
+) -> Table:
+    """Narrow the sheets down by each wish that any meets. One must be left."""
+    for wish in wishes:
+        sheets = {name: table for name, table in sheets.items() if wish(name, table)} or sheets
+    if len(sheets) > 1:
+        raise InputError(f"{path}: the tables {examples(sheets, 8)} could each be meant. {remedy}.")
+    return next(iter(sheets.values()))
+
+
+def format_of(path: Path) -> Format | None:
+    return FORMATS.get(Path(plain_name_of(path)).suffix.lower())
+
+
+def sole_table(archive: Path) -> Path | None:
+    """Return a zip's table, if it has one only. A .txt file beside another is taken for a note."""
+    tables = [name for name in names_in_zip(archive) if format_of(Path(name))]
+    tables = [name for name in tables if not name.lower().endswith(".txt")] or tables
+    return archive / tables[0] if len(tables) == 1 else None
+
+
+def _read_parquet(path: Path, _: Mapping[str, str]) -> dict[str, Table]:
+    # Given a name, polars would take it for a pattern or a URL.
+    return {"": Table.of(pl.read_parquet(read_unpacked(path)), str(path))}
+
+
+FORMATS = {
+    ".csv": Format("CSV", read_delimited),
+    ".tsv": Format("TSV", read_delimited),
+    ".txt": Format("delimited text", read_delimited),
+    ".jsonl": Format("JSON Lines", read_json_lines),
+    ".ndjson": Format("JSON Lines", read_json_lines),
+    ".json": Format("JSON", read_json),
+    ".parquet": Format("Parquet", _read_parquet),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls"], Format("Excel", read_workbook)),
+    ".ods": Format("OpenDocument", read_workbook),
+}

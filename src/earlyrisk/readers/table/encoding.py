@@ -1,0 +1,35 @@
+"""Turn a file of text into UTF-8."""
+
+import math
+from codecs import BOM_UTF8
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+from charset_normalizer import from_bytes
+
+from earlyrisk.errors import InputError
+from earlyrisk.readers.compression import read_unpacked
+
+_OLDER_ENCODINGS = ["utf_16", "cp1252", "gb18030", "big5"]
+
+
+def as_utf8(path: Path) -> bytes:
+    """Valid UTF-8 is never shown to the detector, which takes some for another encoding."""
+    data = read_unpacked(path)
+    with suppress(pl.exceptions.ComputeError):
+        pl.Series([data]).cast(pl.String)  # checks it, many times faster than decoding would
+        return data.removeprefix(BOM_UTF8)
+    # Any bytes are some Windows-1252, so damaged UTF-8 would be garbled throughout.
+    invalid = len(data) - len(data.decode(errors="ignore").encode())
+    if invalid < len(data.translate(None, bytes(range(128)))) / 4:
+        raise InputError(
+            f"{path}: this is UTF-8 but for {invalid} byte(s). It may be cut off, or joined from "
+            "files in different encodings. Save it again as UTF-8."
+        )
+    match = from_bytes(
+        data, cp_isolation=_OLDER_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise InputError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
+    return str(match).encode().removeprefix(BOM_UTF8)
