@@ -30,6 +30,8 @@ def read_bytes(folder, content, name="posts.csv"):
         as_csv(ROWS, delimiter=";"),
         as_csv(ROWS, delimiter="\t", quoting=csv.QUOTE_ALL),
         as_csv(ROWS, lineterminator="\r", quoting=csv.QUOTE_ALL),
+        as_csv([*ROWS, ("Total", "")]),
+        as_csv(ROWS, delimiter="|", quoting=csv.QUOTE_ALL).replace("|", ", "),
         as_csv(ROWS, header=(" User ID", "BODY")),
         "Posts, by subject\n\n" + as_csv([ROWS[0], (), ("", ""), *ROWS[1:]]) + "\n \n",
         *(as_csv(ROWS).encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),

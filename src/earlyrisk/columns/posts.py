@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Ints
 from earlyrisk.columns.names import POSITION
-from earlyrisk.columns.table import BLANKS, Table, as_numbers, or_ignored
+from earlyrisk.columns.table import BLANKS, Table, as_numbers, on_all_cores, or_ignored
 from earlyrisk.columns.times import read_times
 from earlyrisk.columns.zones import with_offsets
 
@@ -77,23 +76,21 @@ def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
 
 
 def _in_timelines(posts: pl.DataFrame, places: pl.Series | None) -> pl.DataFrame:
-    """Sort by subject, place and row. Each becomes a rank, as one integer sorts many times faster."""
-    subjects = posts["subject"]
-    ranks = subjects.cast(pl.Enum(subjects.unique().sort())).to_physical().to_numpy()
-    order = _stable_order(ranks)
+    """Sort by subject, place and row. Subjects become ranks, which sort many times faster."""
+    subjects = on_all_cores(posts["subject"], pl.first().unique()).sort()
+    rank = pl.first().cast(pl.Enum(subjects)).to_physical()
+    ranks = on_all_cores(posts["subject"], rank).to_numpy().astype(np.int64)
+    order = np.arange(len(posts))
     if places is not None:
-        place = places.to_numpy()
-        if (np.diff(place[order]) < 0)[np.diff(ranks[order]) == 0].any():
+        goes_back, is_next = np.diff(places.to_numpy()) < 0, ranks[1:] != ranks[:-1]
+        is_grouped = is_next.sum() < len(subjects)
+        if (goes_back & ~is_next if is_grouped else goes_back).any():
             by_place = places.to_frame().select(pl.arg_sort_by(places.name, maintain_order=True))
             order = by_place.to_series().to_numpy()
-            order = order[_stable_order(ranks[order])]
-    return posts if (order[1:] > order[:-1]).all() else posts[order]
-
-
-def _stable_order(ranks: Ints) -> Ints:
-    keys = ranks.astype(np.int64) << 32 | np.arange(len(ranks))
+    keys = ranks[order] << 32 | np.arange(len(posts))
     keys.sort()
-    return keys & 0xFFFFFFFF
+    order = order[keys & 0xFFFFFFFF]
+    return posts if (order[1:] > order[:-1]).all() else posts.rechunk()[order]
 
 
 def _texts(table: Table, *, has_pictures: bool) -> pl.Series:

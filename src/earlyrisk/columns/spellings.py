@@ -6,6 +6,7 @@ from itertools import product
 
 import polars as pl
 
+from earlyrisk.columns.table import on_all_cores
 from earlyrisk.columns.zones import Times
 
 _CLOCKS = [" %H:%M:%S", " %H:%M:%S.%3f", " %H:%M:%S.%6f", " %H:%M:%S%.f", " %H:%M"]
@@ -80,14 +81,17 @@ def parse(text: pl.Series, spellings: list[str]) -> Times:
 
 def _read(text: pl.Series, spelling: str, zone: int) -> pl.DataFrame:
     """The last `zone` characters are read apart, as polars is far quicker without them."""
-    offsets = pl.repeat(None, len(text), dtype=pl.Int16, eager=True)
+    clock, offsets = pl.first(), pl.repeat(None, len(text), dtype=pl.Int16, eager=True)
     if zone:
-        zones = text.str.tail(zone)
-        minutes = {one: _minutes(one) for one in zones.unique()}
-        offsets = zones.replace_strict(minutes, return_dtype=pl.Int16)
-        text = text.str.head(-zone).set(offsets.is_null(), None)
-    clocks = text.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
-    clocks = clocks.set(clocks < datetime(1000, 1, 1), None)  # %Y takes "24"
+        zones = on_all_cores(text, pl.first().str.tail(zone).unique())
+        minutes = {one: _minutes(one) for one in zones}
+        offset = pl.first().str.tail(zone).replace_strict(minutes, return_dtype=pl.Int16)
+        offsets = on_all_cores(text, offset)
+        clock = pl.first().str.head(-zone)
+    clock = clock.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
+    clocks = on_all_cores(text, clock)
+    is_unread = clocks < datetime(1000, 1, 1)  # %Y takes "24"
+    clocks = clocks.set(is_unread | offsets.is_null() if zone else is_unread, None)
     is_date = pl.repeat("%M" not in spelling, len(text), eager=True)
     return pl.DataFrame({"clock": clocks, "offset": offsets, "is_date": is_date})
 

@@ -44,6 +44,13 @@ def as_numbers(text: pl.Series) -> pl.Series:
     )
 
 
+def on_all_cores(column: pl.Series, expression: pl.Expr) -> pl.Series:
+    """Apply an expression of `pl.first()`. A column's own methods use one core."""
+    if len(column) < 10_000:
+        return column.to_frame().select(expression).to_series()
+    return column.to_frame().lazy().select(expression).collect(engine="streaming").to_series()
+
+
 @contextmanager
 def or_ignored() -> Iterator[None]:
     """Read an optional column, whose name a table may well use for something else."""
@@ -101,6 +108,9 @@ class Table:
     def of(cls, frame: Any, source: str, first_row: int = 1) -> Self:
         """Take a polars or pandas frame, less its empty rows."""
         frame = _to_polars(frame, source)
+        if any(name.startswith("^") or name == "*" for name in frame.columns):
+            frame = frame.clone()  # polars would take such a name for a pattern
+            frame.columns = [re.sub(r"^(?=\^|\*$)", " ", name) for name in frame.columns]
         rows = pl.int_range(first_row, first_row + len(frame), dtype=pl.UInt32, eager=True)
         empty = _empty_rows(frame)
         if len(empty) == len(frame):
@@ -161,7 +171,7 @@ class Table:
 
     def subjects(self) -> pl.Series:
         subjects = self.text("subject")
-        distinct = subjects.unique()
+        distinct = on_all_cores(subjects, pl.first().unique())
         tidy = distinct.str.strip_chars().str.normalize("NFC")
         if not tidy.equals(distinct):
             subjects = subjects.replace_strict(distinct, tidy)

@@ -114,9 +114,9 @@ def open_file(path: Path) -> Iterator[IO[bytes]]:
     if member.flag_bits & 1:
         raise InputError(f"{path}: this zip has a password. Unpack it, and give the folder.")
     with _unpacking(path, OSError, ValueError):
-        file = archive.zip.open(member)
-    with _unpacking(path), file:
-        yield file
+        stream = archive.zip.open(member)
+    with _unpacking(path), stream:
+        yield stream
 
 
 def read_bytes(path: Path) -> bytes:

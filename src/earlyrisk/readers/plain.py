@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import polars as pl
+
 from earlyrisk.columns.names import POST_COLUMNS, plain_name
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
@@ -55,10 +57,11 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
         return None
     sheets = read_sheets(file, options)
     posts = _sheet_of_posts(file, sheets, options.sheet)
+    others = {name: table for name, table in sheets.items() if table is not posts}
     _check_given(posts)
     if not posts.named("image"):
+        posts = _without_totals(posts)
         _count_blanks(file, posts)
-    others = {name: table for name, table in sheets.items() if table is not posts}
     labels = _sheets_of_labels(others)
     skipped = posts.skipped + Counter({"other sheets or lists": len(others) - bool(labels)})
     formats = Counter(kind.name for kind in [format_of(file)] if kind)
@@ -115,6 +118,17 @@ def _notes(posts: Table) -> Iterator[str]:
     ]
     if taken:
         yield f"{posts.source}: read {', '.join(taken)}."
+
+
+def _without_totals(posts: Table) -> Table:
+    """A spreadsheet's last row may sum up the others."""
+    last = posts.take(pl.Series([len(posts.frame) - 1]))
+    is_total = last.text("subject").str.contains(
+        r"(?i)^\s*(totals?|totales|合计|总计|合計|總計):?\s*$"
+    )[0]
+    if is_total and len(posts.frame) > 1 and last.text("text")[0] == "":
+        return posts.without(pl.Series([len(posts.frame) - 1]), "rows of totals")
+    return posts
 
 
 def _count_blanks(file: Path, posts: Table) -> None:

@@ -5,6 +5,7 @@ import re
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from itertools import islice
@@ -16,33 +17,69 @@ from earlyrisk.columns.names import likeness_to_header
 from earlyrisk.columns.posts import LONGEST_POST
 from earlyrisk.columns.table import Table, as_before_guarding
 from earlyrisk.errors import InputError
-from earlyrisk.readers.compression import open_unpacked
+from earlyrisk.readers.archives import check_size
+from earlyrisk.readers.compression import is_compressed, open_unpacked
 from earlyrisk.readers.table.encoding import as_utf8
 
 HEADER_WITHIN = 50  # lines
 _SEPARATORS = ",;\t|"
 _LONGEST_HEADER = 2**16  # bytes
+_TIDY_HEADER = re.compile(r"""[\w"][\w\t ",;|:.()-]+""")
 #: How the files that `convert` writes begin.
 _OUR_START = BOM_UTF8 + b"subject,"
 
 
 def read_delimited(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
+    frame, title_lines = _read_in_place(path, given), 0
+    if frame is None:
+        frame, title_lines = _read_from_memory(path, given)
+    with open_unpacked(path) as file:
+        if file.read(len(_OUR_START)) == _OUR_START:
+            frame = as_before_guarding(frame)
+    return {"": below_header(frame, str(path), title_lines)}
+
+
+def _read_in_place(path: Path, given: Mapping[str, str]) -> pl.DataFrame | None:
+    """Read a tidy UTF-8 file without a copy of it, in half the time. None for any other."""
+    if is_compressed(path) or not path.is_file():
+        return None
+    check_size(path, path.stat().st_size)
+    with path.open("rb", buffering=0) as file, suppress(pl.exceptions.PolarsError, UnicodeError):
+        head = file.read(_LONGEST_HEADER).removeprefix(BOM_UTF8)
+        header = head.partition(b"\n")[0].decode().removesuffix("\r")
+        title_lines, _, separator = _find_header(head, given)
+        if title_lines or not _TIDY_HEADER.fullmatch(header) or _is_spaced(header, separator):
+            return None
+        file.seek(0)
+        frame = pl.read_csv(file, separator=separator, infer_schema=False)
+        if frame[:, -1].has_nulls():
+            _refuse_short_row(path, frame, as_utf8(path), separator, 0)
+        return frame
+    return None
+
+
+def _read_from_memory(path: Path, given: Mapping[str, str]) -> tuple[pl.DataFrame, int]:
+    """Return the rows, and the number of lines above their header."""
     data = as_utf8(path)
     if re.match(rb"[^\r\n]*\r(?!\r?\n)", data):  # lines end as on an old Mac
         data = data.replace(b"\r", b"\n")
     title_lines, start, separator = _find_header(data, given)
     data = data[start:]
+    if _is_spaced(BytesIO(data).readline().decode(), separator):
+        quoted_or_spaced = rb'("[^"]*")|(%b) ' % re.escape(separator.encode())
+        data = re.sub(quoted_or_spaced, rb"\1\2", data)
     try:
         frame = pl.read_csv(data, separator=separator, infer_schema=False)
     except pl.exceptions.ComputeError:
         _refuse_malformed_row(path, data, separator, title_lines)
         raise
-    if _may_have_short_rows(frame, data, separator):
-        _refuse_malformed_row(path, data, separator, title_lines)
-    with open_unpacked(path) as file:
-        if file.read(len(_OUR_START)) == _OUR_START:
-            frame = as_before_guarding(frame)
-    return {"": below_header(frame, str(path), title_lines)}
+    if frame[:, -1].has_nulls():
+        _refuse_short_row(path, frame, data, separator, title_lines)
+    return frame, title_lines
+
+
+def _is_spaced(header: str, separator: str) -> bool:
+    return 0 < header.count(separator) == header.count(separator + " ")
 
 
 def below_header(frame: pl.DataFrame, source: str, title_rows: int) -> Table:
@@ -72,14 +109,15 @@ def _find_header(data: bytes, given: Mapping[str, str]) -> tuple[int, int, str]:
     return best
 
 
-def _may_have_short_rows(frame: pl.DataFrame, data: bytes, separator: str) -> bool:
+def _refuse_short_row(
+    path: Path, frame: pl.DataFrame, data: bytes, separator: str, title_lines: int
+) -> None:
     """Polars pads a short row. If every separator is accounted for, there was none."""
-    if not frame[:, -1].has_nulls():
-        return False
     in_cells = frame.select(pl.all().str.count_matches(separator, literal=True).sum()).row(0)
     between = (frame.width - 1) * (len(frame) + 1)
     in_header = "".join(frame.columns).count(separator)
-    return bool(data.count(separator.encode()) != sum(in_cells) + between + in_header)
+    if data.count(separator.encode()) != sum(in_cells) + between + in_header:
+        _refuse_malformed_row(path, data, separator, title_lines)
 
 
 def _refuse_malformed_row(path: Path, data: bytes, separator: str, title_lines: int) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from codecs import BOM_UTF8
-from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 
 import polars as pl
@@ -17,8 +17,7 @@ _OLDER_ENCODINGS = ["utf_16", "cp1252", "gb18030", "big5"]
 def as_utf8(path: Path) -> bytes:
     """Valid UTF-8 is never shown to the detector, which takes some for another encoding."""
     data = read_unpacked(path)
-    with suppress(pl.exceptions.ComputeError):
-        pl.Series([data]).cast(pl.String)  # checks it, many times faster than decoding would
+    if _is_utf8(data):
         return data.removeprefix(BOM_UTF8)
     # Any bytes are some Windows-1252, so damaged UTF-8 would be garbled throughout.
     invalid = len(data) - len(data.decode(errors="ignore").encode())
@@ -28,8 +27,24 @@ def as_utf8(path: Path) -> bytes:
             "files in different encodings. Save it again as UTF-8."
         )
     match = from_bytes(
-        data, cp_isolation=_OLDER_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        data,
+        steps=1,
+        chunk_size=2**16,  # in the default's short samples, English with "’" passes for Chinese
+        cp_isolation=_OLDER_ENCODINGS,
+        threshold=math.inf,
+        preemptive_behaviour=False,
     ).best()
     if match is None:
         raise InputError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
     return str(match).encode().removeprefix(BOM_UTF8)
+
+
+def _is_utf8(data: bytes) -> bool:
+    """Polars checks many times faster than decoding would, in pieces that stay in the cache."""
+    stream = BytesIO(data)
+    try:
+        while piece := stream.read(2**19) + stream.readline():
+            pl.Series([piece], dtype=pl.Binary).cast(pl.String)
+    except pl.exceptions.ComputeError:
+        return False
+    return True

@@ -1,6 +1,7 @@
 """Read JSON and JSON Lines whose records are rows."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from io import BytesIO
@@ -16,6 +17,7 @@ from earlyrisk.readers.table.encoding import as_utf8
 
 MOST_KEYS = 2_000
 _EXACT_FLOATS = 2**53
+_FILLED = re.compile(r"\S")
 
 
 def read_json(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
@@ -25,7 +27,7 @@ def read_json(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
 def read_json_lines(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
     """Polars is quick, but refuses some sound JSON, and rounds large integers among floats."""
     data = as_utf8(path)
-    if _is_flat(data):
+    if re.search(rb"}\s*\n\s*{", data) and _is_flat(data):  # one value alone may be a wrapper
         with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
             frame = pl.read_ndjson(data, infer_schema_length=None)
             if not any((one.abs() >= _EXACT_FLOATS).any() for one in frame if one.dtype.is_float()):
@@ -42,11 +44,10 @@ def _is_flat(data: bytes) -> bool:
 def _values(path: Path, data: bytes) -> list[Any]:
     """Return a file's one value, or its several, however they are spread over lines."""
     text, decoder = data.decode(), json.JSONDecoder(strict=False)
-    values, skip = [], json.decoder.WHITESPACE.match  # type: ignore[attr-defined]
-    end = 0
+    values, end = [], 0
     try:
-        while (start := skip(text, end).end()) < len(text):
-            value, end = decoder.raw_decode(text, start)
+        while start := _FILLED.search(text, end):
+            value, end = decoder.raw_decode(text, start.start())
             values.append(value)
     except json.JSONDecodeError as error:
         raise InputError(
