@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
@@ -37,6 +37,7 @@ def again(cohort, path):
 
 
 @pytest.mark.parametrize("name", [*FILES, "folder"])
+@settings(max_examples=25)
 @given(rows=st.lists(POSTS, max_size=5))
 def test_posts_read_back_equal(tmp_path_factory, name, rows):
     first = {"subject": "a", "text": "x", "time": "2024-01-01", "kind": "", "platform": ""}

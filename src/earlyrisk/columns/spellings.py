@@ -52,7 +52,7 @@ def tidied(text: pl.Series) -> pl.Series:
 
 
 def parse(text: pl.Series, spellings: list[str]) -> Times:
-    """Apply the spelling of the first unread value to the rest, until none fits. Those stay null."""
+    """Apply the spelling of the first unread value to the rest, until none fits."""
     columns = {"clock": pl.Datetime("us"), "offset": pl.Int16(), "is_date": pl.Boolean()}
     found = pl.DataFrame(schema=columns).clear(len(text))
     unread = text.is_not_null().arg_true()

@@ -81,7 +81,7 @@ def unguarded(text: pl.Series) -> pl.Series:
 
 
 def as_before_guarding(frame: pl.DataFrame) -> pl.DataFrame:
-    """Undo `write_table` on a frame of text, unless a bare formula shows that it is not its work."""
+    """Undo `write_table` on a frame of text, unless a bare formula shows it to be foreign."""
     texts = [pl.Series(frame.columns), *frame]
     if not any(one.str.starts_with("'").any() for one in texts) or any(
         one.str.contains(f"(?s)^{_FORMULA}").any() for one in texts

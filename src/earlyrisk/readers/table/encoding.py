@@ -29,7 +29,7 @@ def as_utf8(path: Path) -> bytes:
     match = from_bytes(
         data,
         steps=1,
-        chunk_size=2**16,  # in the default's short samples, English with "’" passes for Chinese
+        chunk_size=2**16,  # in shorter samples, English with curly quotes passes for Chinese
         cp_isolation=_OLDER_ENCODINGS,
         threshold=math.inf,
         preemptive_behaviour=False,
