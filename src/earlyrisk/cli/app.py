@@ -7,11 +7,13 @@ from typer import Exit, Option, Typer, echo
 from earlyrisk.cli import (
     convert,
     demo,
+    download,
     evaluate,
     features,
     inspect,
     multimodal,
     predict,
+    purge,
     score,
     select,
     train,
@@ -57,5 +59,7 @@ for command in (
     select.select,
     multimodal.words,
     multimodal.pictures,
+    download.download,
+    purge.purge,
 ):
     app.command()(command)

@@ -143,7 +143,7 @@ def picture_paths(table: Table, folder: Path) -> list[pl.Series]:
 def _json_list(cell: str) -> list[str] | None:
     if cell.startswith('["'):
         with suppress(ValueError, TypeError, RecursionError):
-            # A backslash that a person typed, as in "photos\new.jpg", gives what cannot be printed.
+            # A typed backslash, as in "photos\new.jpg", would give what cannot be printed.
             if "".join(names := json.loads(cell)).isprintable():
                 return list(names)
     return None
@@ -153,7 +153,7 @@ def _warn_of_unused_pictures(table: Table) -> None:
     for column in table.frame.head(100).select(pl.selectors.string()):
         names = column.filter(column != "")
         if len(names) and names.str.contains(f"(?i){_ENDING}$").all():
-            advice = "%s: if the column %r holds the posts' pictures, name it 'image', or give --column image=NAME."
+            advice = "%s: if the column %r holds the posts' pictures, give --column image=NAME."
             log.warning(advice, table.source, column.name)
 
 
