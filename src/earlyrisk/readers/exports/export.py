@@ -33,3 +33,5 @@ class Export:
     donor: str | None = None
     #: By author, the name that they are shown under, where that is not their id.
     shown_as: Mapping[str, str] = field(default_factory=dict)
+    #: Whether an id means one person in anyone's export, as a contact's name does not.
+    has_global_ids: bool = False

@@ -4,22 +4,26 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import polars as pl
 
 from earlyrisk.columns.table import Table
-from earlyrisk.columns.zones import OFFSET, from_local
+from earlyrisk.columns.zones import OFFSET, with_offsets
 from earlyrisk.errors import InputError, examples
 from earlyrisk.origin import Origin
-from earlyrisk.readers.archives import is_zip
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.exports import instagram, reddit, telegram, whatsapp
-from earlyrisk.readers.exports.donors import declared_authors, donor_ids
+from earlyrisk.readers.exports.donors import Donor, find_donors
 from earlyrisk.readers.exports.export import Export
+from earlyrisk.readers.exports.participants import Participants
 from earlyrisk.readers.options import ReadOptions
 
 PLATFORMS = (instagram.find, telegram.find, whatsapp.find, reddit.find)
+
+#: Exports, each with the id of the participant who gave it.
+Donated: TypeAlias = list[tuple[str, Export]]
 
 
 def is_export(table: Path) -> bool:
@@ -28,87 +32,114 @@ def is_export(table: Path) -> bool:
 
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
-    exports = [export for find in PLATFORMS for export in find(bundle, options)]
-    if not exports:
+    participants = Participants(bundle, options)
+    donated, selection = _donated(participants)
+    if not donated:
         return None
-    owners = _participants(bundle, exports)
-    declared = declared_authors(bundle, options)
-    kept = []
-    for owner, export in zip(owners, exports, strict=True):
-        messages = _in_utc(export, options.timezone).with_columns(platform=pl.lit(export.platform))
-        if options.all_authors:
-            kept.append(messages.with_columns(subject="author"))
-        else:
-            ids = donor_ids(export, owner, declared.get(owner) or options.authors)
-            kept.append(
-                messages.filter(pl.col("author").is_in(ids)).with_columns(subject=pl.lit(owner))
-            )
-    own = pl.concat(kept, how="diagonal_relaxed")
-    # Of two copies of a message, one may have its picture and the other not.
-    pictures = pl.col("image").list.len().fill_null(0) if "image" in own.columns else pl.lit(0)
-    posts = (
-        own.with_row_index()
-        .sort(pictures, descending=True, maintain_order=True)
-        .unique(["subject", "platform", "key"], keep="first")
-        .sort("index")
-        .drop("index", "key", "author")
-    )
-    skipped = Counter(
-        {
-            "other people's messages": sum(len(one.messages) for one in exports) - len(own),
-            "copies in overlapping exports": len(own) - len(posts),
-        }
-    )
-    notes = tuple(_notes(bundle, options, exports, posts))
-    origin = Origin.joined([*(one.origin for one in exports), Origin(Counter(), skipped, notes)])
+    is_study = participants.subfolder_of(donated[0][1]) is not None
+    frames = [
+        _in_utc(export, participants.timezone(giver)).with_columns(
+            subject=_author_as_subject(giver, export, is_study=is_study)
+            if options.all_authors
+            else pl.lit(giver),
+            giver=pl.lit(giver),
+            platform=pl.lit(export.platform),
+        )
+        for giver, export in donated
+    ]
+    kept = pl.concat(frames, how="diagonal_relaxed")
+    posts = _once_each(kept) if len(frames) > 1 else kept
+    copies = Counter({"copies in overlapping exports": len(kept) - len(posts)})
+    silent = participants.subfolders.difference(kept["giver"].unique()) if is_study else set()
+    own = Origin(skipped=copies, notes=tuple(_notes(participants, donated, silent)))
+    origin = Origin.joined([*(export.origin for _, export in donated), selection, own])
     if posts.is_empty():
         raise InputError(
-            f"{bundle.root}: no post here is the donor's own. {origin.skipped_in_words} "
-            "Check who the donor is, and what was ticked when exporting."
+            f"{bundle.root}: no post here is the donor's own. Check who the donor is, and what "
+            f"was ticked when exporting. {origin.skipped_in_words}".strip()
         )
+    posts = posts.drop("giver", "key", "author")
     if "image" in posts.columns and not posts["image"].list.len().sum():
         posts = posts.drop("image")
     return Contents(Table.of(posts, str(bundle.root)), replace(origin, names=origin.names - {""}))
 
 
-def _participants(bundle: Bundle, exports: list[Export]) -> list[str]:
-    """Return whose each export is: its subfolder's or, if DATA is itself an export, DATA's."""
-    root = bundle.root
-    inside = [() if bundle.is_one_file else one.root.relative_to(root).parts for one in exports]
-    if not any(inside):
-        return [_name(root.resolve())] * len(exports)
-    if not all(inside):
-        loose = [one.file.name for one, parts in zip(exports, inside, strict=True) if not parts]
-        raise InputError(
-            f"{root}: each subfolder is one participant, and {examples(loose)} is in none. Move "
-            "it into its participant's."
-        )
-    return [_name(root / parts[0]) for parts in inside]
+def _donated(participants: Participants) -> tuple[Donated, Origin]:
+    """Return the exports with the wanted messages alone, and what there is to say of the rest."""
+    if participants.options.all_authors:
+        return list(_exports(participants)), Origin()
+    donors: dict[str, Donor] = {}
+    for giver, export in _exports(participants):
+        donors.setdefault(giver, participants.donor(giver)).add(export)
+        del export  # with other people's messages, before the next is read
+    return find_donors(list(donors.values()))
 
 
-def _name(path: Path) -> str:
-    return (path.stem if is_zip(path) or path.is_file() else path.name).strip()
+def _exports(participants: Participants) -> Iterator[tuple[str, Export]]:
+    """Yield each export with its subfolder's id or, if DATA is itself an export, DATA's."""
+    loose, is_study = None, False
+    for find in PLATFORMS:
+        for export in find(participants.bundle, participants.options):
+            subfolder = participants.subfolder_of(export)
+            loose = export.file if subfolder is None else loose
+            is_study |= subfolder is not None
+            if loose and is_study:
+                raise InputError(
+                    f"{participants.bundle.root}: each subfolder is one participant, and "
+                    f"{examples([loose.name])} is in none. Move it into its participant's. If all "
+                    "is one person's, put this folder in another, and give that."
+                )
+            yield subfolder or participants.sole, export
+            del export
+
+
+def _author_as_subject(giver: str, export: Export, *, is_study: bool) -> pl.Expr:
+    """A name in one participant's phone is not the same person as in another's."""
+    author = pl.col("author")
+    if export.has_global_ids:
+        return author
+    other = pl.lit(f"{giver}/") + author if is_study else author
+    return pl.when(author.eq_missing(export.donor)).then(pl.lit(giver)).otherwise(other)
 
 
 def _in_utc(export: Export, timezone: str | None) -> pl.DataFrame:
     """Without a zone, a time by the donor's clock stands as UTC, and so keeps its hour."""
-    times = export.messages["time"].dt.cast_time_unit("us")
-    if getattr(times.dtype, "time_zone", None):
-        return export.messages.with_columns(times)
-    if timezone:
-        return export.messages.with_columns(from_local(times, timezone))
-    return export.messages.with_columns(times.dt.replace_time_zone("UTC"), pl.lit(0).alias(OFFSET))
+    messages = export.messages.with_columns(pl.col("time").dt.cast_time_unit("us"))
+    times = messages["time"].dt.replace_time_zone("UTC")
+    if timezone and len(times):  # the user's word counts over the clock of an exporting computer
+        table = Table.of(messages.select("time"), str(export.file))
+        return messages.with_columns(with_offsets(table, times, timezone))
+    return messages.with_columns(times, *[pl.lit(0).alias(OFFSET)] * _is_local(export))
 
 
-def _notes(
-    bundle: Bundle, options: ReadOptions, exports: list[Export], posts: pl.DataFrame
-) -> Iterator[str]:
-    if not options.all_authors and not bundle.is_one_file:
-        inside = [file.relative_to(bundle.root).parts for file in bundle.files]
-        folders = {_name(bundle.root / parts[0]) for parts in inside if len(parts) > 1}
-        is_study = all(one.root != bundle.root for one in exports)
-        if is_study and (silent := sorted(folders - set(posts["subject"]))):
-            yield f"{len(silent)} subfolder(s) hold no post that can be read: {examples(silent)}."
-    zones = {bool(getattr(one.messages["time"].dtype, "time_zone", None)) for one in exports}
-    if len(zones) > 1 and not options.timezone:
-        yield "Some exports give local times and some UTC. To merge them exactly, give --timezone."
+def _is_local(export: Export) -> bool:
+    return not getattr(export.messages["time"].dtype, "time_zone", None)
+
+
+def _once_each(messages: pl.DataFrame) -> pl.DataFrame:
+    """Of two copies of a message, keep the one that has more of its pictures."""
+    rows = messages.with_row_index()
+    if "image" in rows.columns:
+        rows = rows.sort(pl.col("image").list.len().fill_null(0), "index", descending=[True, False])
+    rows = rows.filter(pl.struct("giver", "subject", "platform", "key").is_first_distinct())
+    if rows["subject"].n_unique() < rows.select("giver", "subject").n_unique():
+        # Two people's exports of one chat may number its messages differently.
+        same = ("subject", "platform", "time", "text")
+        repeat = pl.int_range(pl.len()).over("giver", *same)
+        rows = rows.filter(pl.struct(*same, repeat=repeat).is_first_distinct())
+    return rows.sort("index").drop("index")
+
+
+def _notes(participants: Participants, donated: Donated, silent: set[str]) -> Iterator[str]:
+    if silent:
+        yield (
+            f"{len(silent)} subfolder(s) hold no post that can be read: {examples(sorted(silent))}."
+        )
+    clocks = {(giver, _is_local(export)) for giver, export in donated if len(export.messages)}
+    both = sorted(giver for giver, is_local in clocks if is_local and (giver, False) in clocks)
+    if mixed := [giver for giver in both if not participants.timezone(giver)]:
+        yield (
+            f"{len(mixed)} participant(s) have exports in local time and in UTC: "
+            f"{examples(mixed)}. To merge them exactly, give --timezone, or a column 'timezone' "
+            "in subjects.csv."
+        )

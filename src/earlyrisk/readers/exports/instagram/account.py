@@ -1,0 +1,88 @@
+"""What one Instagram account wrote, and whom it knows."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from earlyrisk.readers.exports.instagram.records import Item, items, repaired
+
+# Labels follow the account's language.
+_CAPTION = {"caption", "title", "pie de foto", "descripción", "título", "bijschrift", "legenda"}
+_COMMENT = {"comment", "comentario", "comentário", "commentaire", "commento", "kommentar"}
+_COMMENT |= {"opmerking", "评论", "留言"}
+_OWNER = {"media owner", "media-eigenaar", "propietario del contenido multimedia"}
+_USERNAME = {"username", "nombre de usuario", "gebruikersnaam", "benutzername", "nome utente"}
+_USERNAME |= {"nome de usuário", "nom d’utilisateur", "帐号", "账号", "用户名", "用戶名稱"}
+_NAME = {"name", "nombre", "naam", "nome", "nom", "姓名"}
+_HANDLE = re.compile(r"[\w.]{1,30}", re.ASCII)
+
+_GUESSED = (
+    "Some Instagram comments are labelled in a language that is not known, so the first field of "
+    "each was taken as its text. Check a few with `earlyrisk convert`."
+)
+_UNCAPTIONED = (
+    "Some Instagram posts have no field that is known to be a caption, and were read without text."
+)
+
+
+class Writing(NamedTuple):
+    #: "post", "story" or "comment".
+    sort: str
+    seconds: int | None
+    text: str
+    uris: tuple[str, ...] = ()
+
+
+@dataclass
+class Account:
+    username: str = ""
+    writings: list[Writing] = field(default_factory=list)
+    #: For "followers" and "following", the second at which each name joined the list.
+    since: dict[str, dict[str, int | None]] = field(default_factory=lambda: defaultdict(dict))
+    names: set[str] = field(default_factory=set)
+    notes: set[str] = field(default_factory=set)
+
+    def add_posts(self, file: Path) -> None:
+        for item in items(file):
+            entries = item.labelled()
+            media = [item, *(item.media or []), *(m for _, one in entries for m in one.media or [])]
+            captions = [one.title for one in media]
+            captions += [entry.value for label, entry in entries if label in _CAPTION]
+            text = next(filter(None, map(repaired, captions)), "")
+            if item.label_values and not text and _CAPTION.isdisjoint(dict(entries)):
+                self.notes.add(_UNCAPTIONED)
+            uris = tuple(dict.fromkeys(repaired(one.uri) for one in media if one.uri))
+            sort = "post" if item.uri is None else "story"
+            self.writings.append(Writing(sort, item.seconds(), text, uris))
+
+    def add_comments(self, file: Path) -> None:
+        for item in items(file):
+            values = _values(item)
+            labels = [label for label in values if label not in _OWNER]
+            label = next((one for one in labels if one in _COMMENT), None)
+            if label is None and labels:
+                label = labels[0]
+                self.notes.update([_GUESSED] if label else [])
+            text = "" if label is None else values.pop(label)
+            self.writings.append(Writing("comment", item.seconds(), text))
+            self.names.update([repaired(item.title)], filter(_HANDLE.fullmatch, values.values()))
+
+    def add_people(self, file: Path, column: str) -> None:
+        for item in items(file):
+            links = (entry.href.rstrip("/") for _, entry in item.labelled() if entry.href)
+            values = _values(item)
+            spellings = [*(values[one] for one in _USERNAME.intersection(values)), *values.values()]
+            spellings += [repaired(item.title), *(link.rpartition("/")[2] for link in links)]
+            self.since[column][next(filter(None, spellings), "")] = item.seconds()
+
+    def add_profile(self, file: Path) -> None:
+        for item in items(file):
+            for label, value in _values(item).items():
+                self.username = value if label in _USERNAME else self.username
+                self.names.update([value] if label in _NAME else [])
+
+
+def _values(item: Item) -> dict[str, str]:
+    return {label: repaired(entry.value) for label, entry in item.labelled() if entry.value}

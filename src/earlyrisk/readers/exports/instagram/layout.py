@@ -1,0 +1,175 @@
+"""Tell Instagram's files by their paths, so that the private ones are never opened."""
+
+import os
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+
+from earlyrisk.readers.archives import is_zip, read_head
+from earlyrisk.readers.bundle import Bundle
+from earlyrisk.readers.exports.json_files import refuse_html
+
+PLATFORM = "Instagram"
+
+
+class Holds(Enum):
+    POSTS = auto()
+    COMMENTS = auto()
+    FOLLOWERS = auto()
+    FOLLOWING = auto()
+    PROFILE = auto()
+    #: media.json, of 2018 to about 2020, which stands for the files beside it too.
+    FIRST_LAYOUT = auto()
+
+
+_ACTIVITY = "(?:your_instagram_activity/)?"
+_PEOPLE = "(?:connections/)?followers_and_following/"
+#: From the root of an export, less the extension.
+_PATHS = {
+    Holds.POSTS: _ACTIVITY
+    + r"(?:content|media)/(?:posts(?:_\d+)?|(?:stories|reels|igtv_videos|archived_posts)(?:_\d+)?)",
+    Holds.COMMENTS: _ACTIVITY + r"comments/(?:post|reels)_comments(?:_\d+)?",
+    Holds.FOLLOWERS: _PEOPLE + r"followers(?:_\d+)?",
+    Holds.FOLLOWING: _PEOPLE + r"following(?:_\d+)?",
+    Holds.PROFILE: "(?:(?:account|personal)_information/){1,2}personal_information",
+}
+_KNOWN = re.compile(
+    "(?:^|/)(?:{})\\.(?:json|html)$".format(
+        "|".join(f"(?P<{holds.name}>{path})" for holds, path in _PATHS.items())
+    )
+)
+_FOLDERS = """account_information ads_and_businesses ads_and_topics ads_information
+    apps_and_websites apps_and_websites_off_of_instagram autofill_information comments connections
+    contacts content device_information followers_and_following information_about_you likes
+    logged_information login_and_account_creation media messages past_instagram_insights
+    personal_information preferences recent_searches saved security_and_login_information
+    shopping story_sticker_interactions your_topics"""
+_SURELY_INSTAGRAM = re.compile(
+    r"(?:^|/)(?:your_instagram_activity/|messages/inbox/|recently_deleted_content\.json$)"
+)
+#: The names of files that are also read out of their folders, if they start as Instagram's do.
+_LOOSE = re.compile(r"media|posts_\d+|stories|reels|archived_posts|(?:post|reels)_comments[_\d]*")
+_STARTS = {
+    Holds.POSTS: rb'(?s)\W*(?:media|title|creation_timestamp|ig_(?!recently_deleted)\w+)"'
+    rb'(?=.*"uri")(?=.*"creation_timestamp")',
+    Holds.COMMENTS: rb'\W*(?:comments_(?:media|reels)_comments|media_list_data|string_map_data)"',
+    Holds.FIRST_LAYOUT: rb'(?s)\W*(?:photos|videos|stories|profile|direct)"\s*:\s*\[.*"taken_at"',
+}
+#: What follows the name that the parts of one download share.
+_PART = re.compile(r"(?:(?<=-\d{4}-\d\d-\d\d)-[a-z0-9]{8}|[-_ ]part[-_ ]?\d+)(?=\.zip$|$)", re.I)
+
+
+@dataclass
+class Download:
+    """One export, which may have come as several zips."""
+
+    parts: list[Path] = field(default_factory=list)
+    files: dict[Holds, list[Path]] = field(default_factory=lambda: defaultdict(list))
+    #: Where else its pictures may be: in neighbours that hold media and no posts.
+    annexes: list[Path] = field(default_factory=list)
+
+    @property
+    def root(self) -> Path:
+        return Path(os.path.commonpath(self.parts))
+
+    @property
+    def writings(self) -> list[Path]:
+        return self.files[Holds.POSTS] + self.files[Holds.FIRST_LAYOUT] + self.files[Holds.COMMENTS]
+
+
+def downloads(bundle: Bundle) -> list[Download]:
+    """Return the exports that hold posts or comments."""
+    known = _known_files(bundle, ".json")
+    roots = {root for root, _ in known.values()}
+    for page, (root, _) in _known_files(bundle, ".html").items():
+        if root not in roots:
+            refuse_html(page, PLATFORM)
+    if not known:
+        return []
+    found: dict[tuple[Path, str], Download] = defaultdict(Download)
+    for file, (root, holds) in known.items():
+        if file.name.lower() != "posts.json" or file.with_name("posts_1.json") not in known:
+            found[_shared_name(bundle, root)].files[holds].append(file)
+    written = {name: one for name, one in found.items() if one.writings}
+    for root in sorted(roots | _media_roots(bundle)):
+        folder, name = _shared_name(bundle, root)
+        if (folder, name) in written:
+            written[folder, name].parts.append(root)
+        else:
+            for (beside, _), download in written.items():
+                download.annexes += [root] * (beside == folder)
+    return list(written.values())
+
+
+def other_json_files(bundle: Bundle) -> list[Path]:
+    """Return the JSON files that are not Instagram's, which other readers may look into."""
+    known = _known_files(bundle, ".json")
+    roots = {root for root, _ in known.values()}
+    folders = {root / name for root in roots for name in _FOLDERS.split()}
+    first = {root for root, holds in known.values() if holds is Holds.FIRST_LAYOUT}
+    return [
+        file
+        for file in bundle.ending(".json")
+        if file.name.lower() == "result.json"
+        or not (
+            _SURELY_INSTAGRAM.search(_inside(bundle, file))
+            or file.parent in first
+            or (folders and not folders.isdisjoint(file.parents))
+        )
+    ]
+
+
+def _known_files(bundle: Bundle, suffix: str) -> dict[Path, tuple[Path, Holds]]:
+    """Return, by file, the root of its export and what it holds."""
+    known = {}
+    for file in bundle.ending(suffix):
+        path = _inside(bundle, file)
+        if (match := _KNOWN.search(path)) and match.lastgroup:
+            root = file.parents[match[match.lastgroup].count("/")]
+            if file.name.lower() != "posts.json" or _is_labelled(file):
+                known[file] = root, Holds[match.lastgroup]
+        elif holds := _loosely_held(bundle, file, path):
+            known[file] = file if bundle.is_one_file else file.parent, holds
+    return known
+
+
+def _is_labelled(file: Path) -> bool:
+    """Any site may have a content/posts.json."""
+    return bool(re.search(rb'"(?:label_values|creation_timestamp)"', read_head(file)))
+
+
+def _loosely_held(bundle: Bundle, file: Path, path: str) -> Holds | None:
+    is_named = bool(_LOOSE.fullmatch(file.stem.lower())) and "past_instagram_insights" not in path
+    if not (is_named or bundle.is_one_file) or not path.endswith(".json"):
+        return None
+    head = read_head(file, 2**16)
+    holds = next((holds for holds, start in _STARTS.items() if re.match(start, head)), None)
+    # Logins and addresses are laid out as comments are.
+    return None if holds is Holds.COMMENTS and "comments" not in file.stem.lower() else holds
+
+
+def _media_roots(bundle: Bundle) -> set[Path]:
+    depth = len(bundle.root.parts)
+    return {
+        Path(*parts[: parts.index("media", depth)])
+        for parts in {file.parts[:-1] for file in bundle.files}
+        if "media" in parts[depth:]
+    }
+
+
+def _shared_name(bundle: Bundle, root: Path) -> tuple[Path, str]:
+    """Return the folder that an export was put in, and the name that its parts share there."""
+    is_wrapped = is_zip(root.parent) and root.parent != bundle.root and not is_zip(root)
+    if is_wrapped and not _PART.search(root.name):
+        return root.parent.parent, f"{_unnumbered(root.parent)}/{root.name}"
+    return (root.parent.parent if is_wrapped else root.parent), _unnumbered(root)
+
+
+def _unnumbered(path: Path) -> str:
+    return _PART.sub("", path.name)
+
+
+def _inside(bundle: Bundle, file: Path) -> str:
+    return "/".join(file.parts[len(bundle.root.parts) :] or [file.name]).lower()

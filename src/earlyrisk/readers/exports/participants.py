@@ -1,0 +1,102 @@
+"""Whose each export is, and what subjects.csv says of them."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from earlyrisk.columns.table import BLANKS, Table
+from earlyrisk.columns.zones import from_local
+from earlyrisk.errors import InputError
+from earlyrisk.readers.archives import is_litter, is_zip
+from earlyrisk.readers.bundle import Bundle
+from earlyrisk.readers.exports.donors import Donor
+from earlyrisk.readers.exports.export import Export
+from earlyrisk.readers.options import ReadOptions
+from earlyrisk.readers.plain import table_in
+from earlyrisk.readers.table import read_table
+
+_NAMED_BY_A_PLATFORM = re.compile(r"(?:ChatExport_|DataExport_|instagram-.+-)\d{4}-\d\d-\d\d")
+
+
+@dataclass(frozen=True)
+class Participants:
+    bundle: Bundle
+    options: ReadOptions
+
+    def subfolder_of(self, export: Export) -> str | None:
+        """Return the id that the export's subfolder gives, or None if it lies in DATA itself."""
+        inside = export.root.parts[len(self._top.parts) :]
+        return _name(self._top / inside[0]) if inside else None
+
+    @property
+    def sole(self) -> str:
+        """The id where DATA is itself an export."""
+        return _name(self.bundle.root.resolve())
+
+    @property
+    def subfolders(self) -> set[str]:
+        depth = len(self._top.parts)
+        names = {file.parts[depth] for file in self.bundle.files if len(file.parts) > depth + 1}
+        if self._top.is_dir():  # an empty one has no file to show it
+            names |= {one.name for one in self._top.iterdir() if one.is_dir() or is_zip(one)}
+        return {_name(self._top / name) for name in names if not is_litter(name)}
+
+    def donor(self, subject: str) -> Donor:
+        own = self._authors.get(subject)
+        return Donor(subject, own or self.options.authors, are_own_names=bool(own))
+
+    def timezone(self, subject: str) -> str | None:
+        return self._timezones.get(subject, self.options.timezone)
+
+    @cached_property
+    def _top(self) -> Path:
+        """DATA or, if that only wraps one folder, the folder."""
+        root = self.bundle.root
+        depth = len(root.parts)
+        names = {file.parts[depth] for file in self.bundle.files if len(file.parts) > depth}
+        if len(names) != 1 or (only := root / names.pop()) in self.bundle.files:
+            return root
+        return only if is_zip(root) or _NAMED_BY_A_PLATFORM.match(only.name) else root
+
+    @cached_property
+    def _table(self) -> Table | None:
+        file = table_in(self.bundle.root, "subjects")
+        return read_table(file, self.options) if file else None
+
+    @cached_property
+    def _authors(self) -> dict[str, list[str]]:
+        authors: dict[str, list[str]] = {}
+        for subject, names in self._cells("author"):
+            authors.setdefault(subject, []).extend(filter(None, map(str.strip, names.split("|"))))
+        return authors
+
+    @cached_property
+    def _timezones(self) -> dict[str, str]:
+        zones = dict(self._cells("timezone") or self._cells("time_zone"))
+        for subject, zone in zones.items():
+            try:
+                from_local(pl.Series([0], dtype=pl.Datetime), zone)
+            except InputError as error:
+                file = table_in(self.bundle.root, "subjects")
+                raise InputError(f"{file}, subject {subject!r}: {error}") from None
+        return zones
+
+    def _cells(self, column: str) -> list[tuple[str, str]]:
+        """Return each subject's cell, if filled. A column `author` may be the subjects' ids."""
+        table = self._table
+        if table is None or table.named(column) in ([], table.named("subject")):
+            return []
+        cells = zip(table.subjects(), table.text(column).str.strip_chars(), strict=True)
+        # "Na" and "Nan" are names, so only capitals make them blanks.
+        blanks = {*map(str.upper, BLANKS), "NaN", "nan"}
+        return [(subject, cell) for subject, cell in cells if cell not in blanks]
+
+
+def _name(path: Path) -> str:
+    """Return the id that a file or folder gives, spelt as a table's ids are."""
+    name = path.stem if is_zip(path) or path.is_file() else path.name
+    return unicodedata.normalize("NFC", name.strip())

@@ -1,0 +1,230 @@
+import weakref
+from datetime import timedelta
+
+import polars as pl
+import pytest
+from exports import (
+    START,
+    posts_of,
+    telegram_account,
+    telegram_chat,
+    telegram_id,
+    telegram_message,
+    timelines,
+    write_instagram,
+    write_json,
+    write_telegram,
+    zipped,
+)
+from hypothesis import given
+from hypothesis import strategies as st
+
+import earlyrisk as er
+from earlyrisk.origin import Origin
+from earlyrisk.readers.exports import study
+from earlyrisk.readers.exports.export import Export
+
+MARTA, IKER = (f"user{telegram_id(name)}" for name in ("Marta", "Iker"))
+
+
+def chat(file, *lines, number=7, first=1):
+    """Write a Telegram chat from lines such as "Marta: hello"."""
+    pairs = (line.split(": ") for line in lines)
+    messages = [
+        telegram_message(first + n, text, sender, START + timedelta(minutes=n))
+        for n, (sender, text) in enumerate(pairs)
+    ]
+    return write_json(file, telegram_chat(messages, number))
+
+
+@pytest.fixture
+def notebooks(monkeypatch):
+    """Add a platform that, like WhatsApp, has only names and local times."""
+
+    def export(file):
+        lines = [line.split(": ") for line in file.read_text("utf-8").splitlines()]
+        messages = pl.DataFrame(lines, ["author", "text"], orient="row")
+        messages = messages.with_columns(time=START.replace(tzinfo=None), key="text")
+        return Export("Notebook", file, file.parent, messages, Origin())
+
+    def write(file, *lines):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("\n".join(lines), "utf-8")
+
+    platforms = (*study.PLATFORMS, lambda bundle, _: map(export, bundle.ending(".notes")))
+    monkeypatch.setattr(study, "PLATFORMS", platforms)
+    return write
+
+
+def test_each_subfolder_or_zip_is_a_participant_whose_exports_merge_in_time(tmp_path):
+    root = tmp_path / "study"
+    write_instagram(root / "007/ig", posts_of(["first", "third"]))
+    write_telegram(root / "007/tg", posts_of(["second"], START + timedelta(minutes=5)))
+    zipped(write_telegram(tmp_path / "x", posts_of(["alone"]), donor="Ane"), root / "p.2.zip")
+    (root / "empty").mkdir()
+    write_json(root / "other/settings.json", {})
+    (root / "labels.csv").write_text("subject,label\n007,1\np.2,0\n")
+    cohort = er.read(root)
+    assert timelines(root) == {"007": ["first", "second", "third"], "p.2": ["alone"]}
+    assert cohort.posts["platform"][:2].to_list() == ["Instagram", "Telegram"]
+    assert dict(cohort.labels) == {"007": True, "p.2": False}
+    assert cohort.origin.notes == (
+        "2 subfolder(s) hold no post that can be read: 'empty', 'other'.",
+    )
+    for inside in ("", "study"):
+        assert timelines(zipped(root, tmp_path / f"all{inside}.zip", inside)) == timelines(root)
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(1, 6)), min_size=1, max_size=3))
+def test_overlapping_exports_count_once(tmp_path_factory, spans):
+    root, posts = tmp_path_factory.mktemp("study"), posts_of(["ok"] * 12)
+    for n, (start, length) in enumerate(spans):
+        part = posts[start : start + length]
+        write_instagram(root / f"p1/ig{n}", part)
+        write_telegram(root / f"p1/tg{-n}", part, whole_account=n == 0)
+    covered = sorted({row for start, length in spans for row in range(start, start + length)})
+    times = [posts[row]["time"] for row in covered for _platform in range(2)]
+    assert er.read(root).posts["time"].to_list() == times
+
+
+def test_chats_may_share_message_ids_and_a_copy_with_its_picture_wins(tmp_path):
+    chat(tmp_path / "p1/a.json", "Marta: ok", number=1)
+    chat(tmp_path / "p1/b.json", "Marta: ok", number=2)
+    again = telegram_chat([telegram_message(1, "ok", time=START, photo="1.jpg")], 1)
+    write_json(tmp_path / "p1/c.json", again)
+    (tmp_path / "p1/1.jpg").touch()
+    cohort = er.read(tmp_path, author="Marta")
+    assert sorted(cohort.posts["image"].list.len()) == [0, 1]
+    assert cohort.origin.skipped == {"copies in overlapping exports": 1}
+
+
+def test_subjects_csv_names_donors_and_zones(tmp_path, notebooks):
+    chat(tmp_path / "p1/chat.json", "Marta: telegram", "Iker: his")
+    notebooks(tmp_path / "p1/a.notes", "\u202a+34 600-111\u202c: notebook", "Iker: his")
+    notebooks(tmp_path / "p2/a.notes", "Marta: hers", "~ Na: mine")
+    table = "Subject;Author;Timezone\np1;marta | 34600111;{}\np2;Na;\n"
+    (tmp_path / "subjects.csv").write_text(table.format(""))
+    assert "1 participant(s) have exports in local time" in er.read(tmp_path).origin.notes[0]
+    (tmp_path / "subjects.csv").write_text(table.format("Europe/Madrid"))
+    cohort = er.read(tmp_path, timezone="America/Lima")
+    assert cohort.posts.select("text", "time", "utc_offset_minutes").rows() == [
+        ("notebook", START - timedelta(hours=2), 120),
+        ("telegram", START, 120),
+        ("mine", START + timedelta(hours=5), -300),
+    ]
+    assert cohort.origin.notes == ()
+    (tmp_path / "subjects.csv").write_text(table.format("Bilbao"))
+    with pytest.raises(er.InputError, match=r"subjects\.csv, subject 'p1': .* zone 'Bilbao'"):
+        er.read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("author", "fault"),
+    [
+        ((), "does not say who made it"),
+        ("Martha", "no author goes by 'Martha'"),
+        (["Marta", "Iker"], "several authors go by"),
+    ],
+)
+def test_an_unidentified_donor_is_an_error_that_lists_the_candidates(tmp_path, author, fault):
+    write_instagram(tmp_path / "p1/ig", posts_of(["a post"]))
+    chat(tmp_path / "p1/chat.json", "Marta: one", "Iker: two")
+    with pytest.raises(er.InputError, match=fault) as refusal:
+        er.read(tmp_path, author=author)
+    assert all(one in str(refusal.value) for one in (f"Marta ({MARTA})", "Iker (user", "'p1'"))
+
+
+def test_a_chat_in_which_the_donor_never_wrote_passes_but_no_misspelt_name(tmp_path, notebooks):
+    chat(tmp_path / "p1/a.json", "Iker: his", number=1)
+    chat(tmp_path / "p1/b.json", "Marta: hers", number=2)
+    notebooks(tmp_path / "p1/c.notes", "Marta R: hers too")
+    (tmp_path / "subjects.csv").write_text("subject,author\np1,Marta\n")
+    cohort = er.read(tmp_path)
+    assert cohort.posts["text"].to_list() == ["hers"]
+    assert "'p1: a.json', 'p1: c.notes'" in cohort.origin.notes[0]
+    (tmp_path / "subjects.csv").write_text("subject,author\np1,Marta|Martha R\n")
+    with pytest.raises(er.InputError, match=r"c\.notes: no author goes by 'Martha R'"):
+        er.read(tmp_path)
+
+
+def test_another_participants_words_are_never_taken_for_the_donors(tmp_path, notebooks):
+    notebooks(tmp_path / "p1/a.notes", "Marta: hers")
+    notebooks(tmp_path / "p1/b.notes", "Iker: his")
+    with pytest.raises(er.InputError, match="several authors"):
+        er.read(tmp_path, author=["Marta", "Iker"])
+
+
+def test_a_namesake_is_told_from_the_donor_by_id(tmp_path):
+    chat(tmp_path / "p1/a.json", "Marta: hers", number=1)
+    namesake = telegram_message(1, "not hers", from_id="user5")
+    write_json(tmp_path / "p1/b.json", telegram_chat([namesake], 2))
+    with pytest.raises(er.InputError, match="several authors go by 'Marta'"):
+        er.read(tmp_path, author="Marta")
+    assert timelines(tmp_path, author=MARTA) == {"p1": ["hers"]}
+    write_json(tmp_path / "p1/c.json", telegram_account([]))
+    assert timelines(tmp_path, author="Marta") == {"p1": ["hers"]}
+
+
+def test_an_author_who_is_not_the_donor_is_reported(tmp_path):
+    cohort = er.read(write_telegram(tmp_path, posts_of(["hers"])), author="Iker")
+    assert cohort.posts["text"].to_list() == ["hers"]
+    assert cohort.origin.notes == ("1 name(s) given with --author are no donor's: 'Iker'.",)
+
+
+def test_two_accounts_merge_only_where_subjects_csv_says_so(tmp_path):
+    write_instagram(tmp_path / "p1/a", posts_of(["public"]), username="marta.r")
+    write_instagram(
+        tmp_path / "p1/b", posts_of(["for friends"], START + timedelta(1)), username="m.again"
+    )
+    with pytest.raises(er.InputError, match="several Instagram accounts"):
+        er.read(tmp_path)
+    (tmp_path / "subjects.csv").write_text("subject,author\np1,@marta.r|m.again\n")
+    assert timelines(tmp_path) == {"p1": ["public", "for friends"]}
+
+
+def test_one_account_in_two_subfolders_is_reported(tmp_path):
+    for name in ("p1", "p2"):
+        write_telegram(tmp_path / name, posts_of(["hers"]))
+    assert "may be one person: 'p1', 'p2'" in er.read(tmp_path).origin.notes[0]
+
+
+def test_all_authors_neither_merges_namesakes_nor_splits_an_id(tmp_path, notebooks):
+    chat(tmp_path / "p1/a.json", "Marta: ok", "Iker: fine")
+    chat(tmp_path / "p2/a.json", "Marta: ok", "Iker: fine", "Marta: later", first=0)
+    renamed = telegram_message(8, "renamed", "M.", from_id=MARTA)
+    namesake = telegram_message(9, "namesake", from_id="user5")
+    write_json(tmp_path / "p2/b.json", telegram_chat([renamed, namesake], 8))
+    notebooks(tmp_path / "p1/a.notes", "Mum: eat")
+    notebooks(tmp_path / "p2/a.notes", "Mum: sleep")
+    assert timelines(tmp_path, all_authors=True) == {
+        MARTA: ["ok", "later", "renamed"],
+        IKER: ["fine"],
+        "user5": ["namesake"],
+        "p1/Mum": ["eat"],
+        "p2/Mum": ["sleep"],
+    }
+
+
+def test_an_export_in_no_subfolder_and_a_donor_without_posts_are_refused(tmp_path):
+    write_json(tmp_path / "p1/a.json", telegram_account([]))
+    with pytest.raises(er.InputError, match="no post here is the donor's own"):
+        er.read(tmp_path)
+    chat(tmp_path / "loose.json", "Marta: hers")
+    with pytest.raises(er.InputError, match=r"'loose\.json' is in none"):
+        er.read(tmp_path)
+
+
+def test_other_peoples_messages_are_let_go_before_the_next_export_is_read(tmp_path, monkeypatch):
+    earlier = []
+
+    def export(file):
+        assert [frame() for frame in earlier] == [None] * len(earlier)
+        messages = pl.DataFrame({"author": ["me", "you"], "text": "a", "time": START, "key": "1"})
+        earlier.append(weakref.ref(messages))
+        return Export("Notebook", file, file.parent, messages, Origin(), donor="me")
+
+    monkeypatch.setattr(study, "PLATFORMS", [lambda bundle, _: map(export, bundle.files)])
+    for name in "abc":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "x.notes").touch()
+    assert er.read(tmp_path).subjects == ["a", "b", "c"]
