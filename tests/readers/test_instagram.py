@@ -187,6 +187,14 @@ def test_pictures_are_found_in_later_zips(tmp_path, names, data):
     assert (cohort.subjects, pictures(cohort), cohort.origin.notes) == (["p1"], [[b"one"]], ())
 
 
+def test_exports_with_like_names_are_not_taken_for_parts(tmp_path):
+    comment = posts_of(["a comment"])[0] | {"kind": "comment"}
+    for name in ("aaaaaaaa", "bbbbbbbb"):
+        write_instagram(tmp_path / "uk_part_1" / f"instagram-m-2024-06-01-{name}", [comment])
+    write_instagram(tmp_path / "uk_part_2", posts_of(["a post"]), username="ane.z")
+    assert timelines(tmp_path) == {"uk_part_1": ["a comment"], "uk_part_2": ["a post"]}
+
+
 def test_private_files_are_never_opened_and_positions_not_kept(tmp_path):
     place = {"media_metadata": {"photo_metadata": {"exif_data": [{"latitude": 43.2571}]}}}
     new = {f"{MEDIA}/posts_1.json": [{"media": [medium("public") | place]}]}

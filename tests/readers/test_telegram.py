@@ -47,7 +47,7 @@ def test_an_account_gives_the_donors_own_words_and_counts_the_rest(tmp_path):
     assert cohort.origin.skipped == {
         "system lines": 1,
         "forwards": 2,
-        "messages that Telegram could not export": 1,
+        "unsupported messages": 1,
         "other people's messages": 1,
         "quoted passages": 1,
         "messages without text or picture": 1,

@@ -42,7 +42,7 @@ def refuse_html(file: Path, platform: str) -> NoReturn:
     )
 
 
-def from_seconds(seconds: list[int | None]) -> pl.Series:
+def from_seconds(seconds: list[int | None] | pl.Series) -> pl.Series:
     """Return times in UTC, with null for a count of seconds that is missing or absurd."""
     counts = pl.Series("time", seconds, pl.Int64, strict=False)
     sound = counts.set(~counts.is_between(1, _YEAR_3000).fill_null(False), None)

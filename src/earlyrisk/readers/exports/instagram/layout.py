@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import Path
 
@@ -57,15 +57,15 @@ _STARTS = {
     Holds.COMMENTS: rb'\W*(?:comments_(?:media|reels)_comments|media_list_data|string_map_data)"',
     Holds.FIRST_LAYOUT: rb'(?s)\W*(?:photos|videos|stories|profile|direct)"\s*:\s*\[.*"taken_at"',
 }
-#: What follows the name that the parts of one download share.
-_PART = re.compile(r"(?:(?<=-\d{4}-\d\d-\d\d)-[a-z0-9]{8}|[-_ ]part[-_ ]?\d+)(?=\.zip$|$)", re.I)
+#: The start of a name that the parts of one download share.
+_SHARED = re.compile(r"instagram-.+-\d{4}-\d\d-\d\d|.+_\d{8}(?=_part_\d)")
 
 
 @dataclass
 class Download:
     """One export, which may have come as several zips."""
 
-    parts: list[Path] = field(default_factory=list)
+    parts: list[Path]
     files: dict[Holds, list[Path]] = field(default_factory=lambda: defaultdict(list))
     #: Where else its pictures may be: in neighbours that hold media and no posts.
     annexes: list[Path] = field(default_factory=list)
@@ -88,19 +88,24 @@ def downloads(bundle: Bundle) -> list[Download]:
             refuse_html(page, PLATFORM)
     if not known:
         return []
-    found: dict[tuple[Path, str], Download] = defaultdict(Download)
+    by_root: dict[Path, Download] = {root: Download([root]) for root in sorted(roots)}
     for file, (root, holds) in known.items():
         if file.name.lower() != "posts.json" or file.with_name("posts_1.json") not in known:
-            found[_shared_name(bundle, root)].files[holds].append(file)
-    written = {name: one for name, one in found.items() if one.writings}
+            by_root[root].files[holds].append(file)
+    namesakes = defaultdict(list)
     for root in sorted(roots | _media_roots(bundle)):
-        folder, name = _shared_name(bundle, root)
-        if (folder, name) in written:
-            written[folder, name].parts.append(root)
-        else:
-            for (beside, _), download in written.items():
-                download.annexes += [root] * (beside == folder)
-    return list(written.values())
+        shared = _SHARED.match(_package(bundle, root).name)
+        name = (_package(bundle, root).parent, shared[0]) if shared else root
+        namesakes[name].append(by_root.get(root) or Download([root]))
+    found = [one for parts in namesakes.values() for one in _joined(parts)]
+    annexes = defaultdict(list)
+    for root in (root for one in found if not one.writings for root in one.parts):
+        annexes[_package(bundle, root).parent].append(root)
+    return [
+        replace(one, annexes=annexes[_package(bundle, one.parts[0]).parent])
+        for one in found
+        if one.writings
+    ]
 
 
 def other_json_files(bundle: Bundle) -> list[Path]:
@@ -159,16 +164,20 @@ def _media_roots(bundle: Bundle) -> set[Path]:
     }
 
 
-def _shared_name(bundle: Bundle, root: Path) -> tuple[Path, str]:
-    """Return the folder that an export was put in, and the name that its parts share there."""
+def _package(bundle: Bundle, root: Path) -> Path:
+    """Return the folder or zip that was downloaded. A zip may wrap the root in a folder."""
     is_wrapped = is_zip(root.parent) and root.parent != bundle.root and not is_zip(root)
-    if is_wrapped and not _PART.search(root.name):
-        return root.parent.parent, f"{_unnumbered(root.parent)}/{root.name}"
-    return (root.parent.parent if is_wrapped else root.parent), _unnumbered(root)
+    return root.parent if is_wrapped else root
 
 
-def _unnumbered(path: Path) -> str:
-    return _PART.sub("", path.name)
+def _joined(parts: list[Download]) -> list[Download]:
+    """Join the parts of one download. If a file is in two, they are two exports of one day."""
+    whole = Download([root for part in parts for root in part.parts])
+    for part in parts:
+        for holds, files in part.files.items():
+            whole.files[holds] += files
+    names = [file.name for file in whole.writings]
+    return [whole] if len(set(names)) == len(names) else parts
 
 
 def _inside(bundle: Bundle, file: Path) -> str:

@@ -14,8 +14,8 @@ from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.exports.export import Export
 from earlyrisk.readers.exports.instagram.layout import other_json_files
 from earlyrisk.readers.exports.json_files import decoding, refuse_html
-from earlyrisk.readers.exports.telegram.messages import Messages, names_of
-from earlyrisk.readers.exports.telegram.records import Result, load
+from earlyrisk.readers.exports.telegram.messages import Messages
+from earlyrisk.readers.exports.telegram.records import Person, Result, load
 from earlyrisk.readers.options import ReadOptions
 
 PLATFORM = "Telegram"
@@ -53,12 +53,10 @@ def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
 def _export(bundle: Bundle, file: Path) -> Export:
     found = Messages(partial(bundle.find, file.parent))
     with decoding(file, PLATFORM):
-        result = load(file)
-        for chat in (result, *result.chats.all, *result.left_chats.all):
-            found.add(chat)
-    messages, person, donor = found.frame(), result.personal_information, _donor(result)
+        person, donor = _read(load(file), found)
+    messages = found.frame()
     named = messages.filter(pl.col("shown").is_not_null()).group_by("author").agg(pl.last("shown"))
-    names = filter(None, [*found.names, *names_of(person)])
+    names = filter(None, [*found.names, *person.names()])
     return Export(
         PLATFORM,
         file,
@@ -75,8 +73,11 @@ def _export(bundle: Bundle, file: Path) -> Export:
     )
 
 
-def _donor(result: Result) -> str | None:
-    """Personal information can be left out. The chat with oneself has the account's id too."""
+def _read(result: Result, found: Messages) -> tuple[Person, str | None]:
+    """Add every chat, and return the donor and their id. The file's bytes are then let go."""
+    for chat in (result, *result.chats.all, *result.left_chats.all):
+        found.add(chat)
+    # Personal information can be left out. The chat with oneself has the account's id too.
     own = (chat.id for chat in result.chats.all if chat.type == "saved_messages")
     number = result.personal_information.user_id or next(own, None)
-    return f"user{number}" if number else None
+    return result.personal_information, f"user{number}" if number else None

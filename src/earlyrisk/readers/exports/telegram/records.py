@@ -8,7 +8,7 @@ from msgspec import UNSET, DecodeError, Raw, Struct, UnsetType, ValidationError,
 from earlyrisk.readers.exports.json_files import json_bytes
 
 _LOGIN_CODES = 777000  # the id of Telegram's own account, which sends them
-_UNQUOTED_PATH = re.compile(rb'"document_id": *[^"\s][^"}\r\n]*?(?=,?\s*["}])')
+_UNQUOTED_PATH = re.compile(rb'"document_id": *[^"\s][^"}\r\n]{0,300}?(?=,?\s*["}])')
 
 
 class Entity(Struct, gc=False):
@@ -25,6 +25,9 @@ class Person(Struct, gc=False):
     @property
     def full_name(self) -> str:
         return " ".join(filter(None, [self.first_name, self.last_name]))
+
+    def names(self) -> list[str | None]:
+        return [self.first_name, self.last_name, self.full_name, self.username]
 
 
 class Reactor(Struct, gc=False):
@@ -55,6 +58,12 @@ class Message(Struct, gc=False):
     members: tuple[str | None, ...] = ()
     reactions: tuple[Reaction, ...] = ()
     contact_information: Person | None = None
+
+    def names(self) -> list[str | None]:
+        names = [self.sender, self.actor, self.author, self.inviter, self.saved_from, *self.members]
+        names += [self.forwarded_from or None]
+        names += [one.name for reaction in self.reactions for one in reaction.recent]
+        return names + (self.contact_information.names() if self.contact_information else [])
 
 
 class Chat(Struct):
