@@ -72,7 +72,11 @@ def test_each_subfolder_or_zip_is_a_participant_whose_exports_merge_in_time(tmp_
         "2 subfolder(s) hold no post that can be read: 'empty', 'other'.",
     )
     for inside in ("", "study"):
-        assert timelines(zipped(root, tmp_path / f"all{inside}.zip", inside)) == timelines(root)
+        packed = er.read(zipped(root, tmp_path / f"all{inside}.zip", inside))
+        assert packed.posts.equals(cohort.posts)
+        assert dict(packed.labels) == dict(cohort.labels)
+    with pytest.raises(er.InputError, match="no time zone 'Bilbao'"):
+        er.read(root, timezone="Bilbao")
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(1, 6)), min_size=1, max_size=3))

@@ -50,6 +50,8 @@ class Participants:
         return Donor(subject, own or self.options.authors, are_own_names=bool(own))
 
     def timezone(self, subject: str) -> str | None:
+        if self.options.timezone:
+            _check_zone(self.options.timezone)
         return self._timezones.get(subject, self.options.timezone)
 
     @cached_property
@@ -79,7 +81,7 @@ class Participants:
         zones = dict(self._cells("timezone") or self._cells("time_zone"))
         for subject, zone in zones.items():
             try:
-                from_local(pl.Series([0], dtype=pl.Datetime), zone)
+                _check_zone(zone)
             except InputError as error:
                 file = table_in(self.bundle.root, "subjects")
                 raise InputError(f"{file}, subject {subject!r}: {error}") from None
@@ -100,3 +102,7 @@ def _name(path: Path) -> str:
     """Return the id that a file or folder gives, spelt as a table's ids are."""
     name = path.stem if is_zip(path) or path.is_file() else path.name
     return unicodedata.normalize("NFC", name.strip())
+
+
+def _check_zone(zone: str) -> None:
+    from_local(pl.Series([0], dtype=pl.Datetime), zone)

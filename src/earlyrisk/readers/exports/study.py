@@ -9,7 +9,7 @@ from typing import TypeAlias
 import polars as pl
 
 from earlyrisk.columns.table import Table
-from earlyrisk.columns.zones import OFFSET, with_offsets
+from earlyrisk.columns.zones import OFFSET, from_local, offsets_in
 from earlyrisk.errors import InputError, examples
 from earlyrisk.origin import Origin
 from earlyrisk.readers.bundle import Bundle
@@ -104,12 +104,13 @@ def _author_as_subject(giver: str, export: Export, *, is_study: bool) -> pl.Expr
 
 def _in_utc(export: Export, timezone: str | None) -> pl.DataFrame:
     """Without a zone, a time by the donor's clock stands as UTC, and so keeps its hour."""
-    messages = export.messages.with_columns(pl.col("time").dt.cast_time_unit("us"))
-    times = messages["time"].dt.replace_time_zone("UTC")
-    if timezone and len(times):  # the user's word counts over the clock of an exporting computer
-        table = Table.of(messages.select("time"), str(export.file))
-        return messages.with_columns(with_offsets(table, times, timezone))
-    return messages.with_columns(times, *[pl.lit(0).alias(OFFSET)] * _is_local(export))
+    times, is_local = export.messages["time"].dt.cast_time_unit("us"), _is_local(export)
+    if timezone:  # the user's word counts over the clock of an exporting computer
+        times = from_local(times, timezone) if is_local else times
+        return export.messages.with_columns(times, offsets_in(times, timezone).alias(OFFSET))
+    if is_local:
+        return export.messages.with_columns(times.dt.replace_time_zone("UTC"), **{OFFSET: 0})
+    return export.messages.with_columns(times)
 
 
 def _is_local(export: Export) -> bool:

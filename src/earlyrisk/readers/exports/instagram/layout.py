@@ -108,22 +108,20 @@ def downloads(bundle: Bundle) -> list[Download]:
     ]
 
 
-def other_json_files(bundle: Bundle) -> list[Path]:
-    """Return the JSON files that are not Instagram's, which other readers may look into."""
+def instagram_files(bundle: Bundle) -> set[Path]:
+    """Return Instagram's JSON files. Many are private, so no other reader may look into them."""
     known = _known_files(bundle, ".json")
     roots = {root for root, _ in known.values()}
     folders = {root / name for root in roots for name in _FOLDERS.split()}
     first = {root for root, holds in known.values() if holds is Holds.FIRST_LAYOUT}
-    return [
+    return {
         file
         for file in bundle.ending(".json")
-        if file.name.lower() == "result.json"
-        or not (
-            _SURELY_INSTAGRAM.search(_inside(bundle, file))
-            or file.parent in first
-            or (folders and not folders.isdisjoint(file.parents))
-        )
-    ]
+        if _SURELY_INSTAGRAM.search(_inside(bundle, file))
+        or file.parent in first
+        or (folders and not folders.isdisjoint(file.parents))
+        if file.name.lower() != "result.json"  # Telegram's, wherever it was put
+    }
 
 
 def _known_files(bundle: Bundle, suffix: str) -> dict[Path, tuple[Path, Holds]]:

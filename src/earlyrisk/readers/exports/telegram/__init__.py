@@ -12,7 +12,7 @@ from earlyrisk.origin import Origin
 from earlyrisk.readers.archives import read_head
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.exports.export import Export
-from earlyrisk.readers.exports.instagram.layout import other_json_files
+from earlyrisk.readers.exports.instagram.layout import instagram_files
 from earlyrisk.readers.exports.json_files import decoding, refuse_html
 from earlyrisk.readers.exports.telegram.messages import Messages
 from earlyrisk.readers.exports.telegram.records import Person, Result, load
@@ -37,7 +37,7 @@ _OF_A_CHAT = re.compile(
 def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
     """Accounts come first, as they tell who the donor is in single chats."""
     accounts, chats = [], []
-    for file in other_json_files(bundle):
+    for file in sorted(set(bundle.ending(".json")) - instagram_files(bundle)):
         head = read_head(file)
         if _ACCOUNT.search(head):
             accounts.append(file)
