@@ -1,14 +1,66 @@
-from collections.abc import Iterator
+"""The export that Reddit gives an account of its own data."""
 
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from earlyrisk.columns.table import OTHER_NAMES, plain_name
+from earlyrisk.columns.times import read_times
+from earlyrisk.origin import Origin
+from earlyrisk.readers.archives import read_head
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.exports.export import Export
+from earlyrisk.readers.exports.heads import first_lines
+from earlyrisk.readers.exports.reddit_text import own_words
 from earlyrisk.readers.options import ReadOptions
+from earlyrisk.readers.table import read_table
+
+#: Of the export's files, only those of posts and of comments have all these columns.
+_COLUMNS = {"id", "permalink", "date", "subreddit", "body"}
+#: The export names no author. A table that does is someone's cohort.
+_SUBJECT = {"subject", *OTHER_NAMES["subject"]}
 
 
 def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
-    return iter(())
+    for file in filter(is_own, bundle.ending(".csv")):
+        # An id for the account, whose name the files that are read do not give.
+        donor = file.parent.relative_to(bundle.root.parent).as_posix()
+        donor = file.stem if bundle.is_one_file else donor
+        messages, skipped = own_words(_rows(file, options))
+        origin = Origin(Counter(["Reddit export"]), skipped)
+        messages = messages.with_columns(author=pl.lit(donor))
+        yield Export("Reddit", file, file.parent, messages, origin, donor)
 
 
-def is_own(file: object) -> bool:
+def is_own(file: Path) -> bool:
     """Whether this is the posts.csv or comments.csv of an account's own export."""
-    return False
+    return _header_and_rest(file) is not None
+
+
+def _header_and_rest(file: Path) -> list[str] | None:
+    lines = first_lines(read_head(file)) if file.suffix.lower() == ".csv" else []
+    for number, line in enumerate(lines[:5]):  # a title may stand above the header
+        names = {plain_name(cell.strip('" ')) for cell in re.split(r"[,;\t|]", line)}
+        if names >= _COLUMNS:
+            return None if names & _SUBJECT else lines[number:]
+    return None
+
+
+def _rows(file: Path, options: ReadOptions) -> pl.DataFrame:
+    if len(_header_and_rest(file) or []) == 1:  # an account that wrote only posts, or only comments
+        schema = dict.fromkeys(["title", "body", "kind", "key"], pl.String)
+        return pl.DataFrame(schema=schema).with_columns(time=pl.lit(None, pl.Datetime("us", "UTC")))
+    table = read_table(file)
+    table.require(table.text("date").str.contains(r"\S"), "the date is blank. Fill it in")
+    kind = "post" if table.named("title") else "comment"
+    ids = table.text("id").str.strip_chars()
+    table.require(ids != "", "the id is blank. Fill it in, or delete the row")
+    return pl.DataFrame([table.text("body")]).with_columns(
+        title=table.text("title") if kind == "post" else pl.lit(""),
+        kind=pl.lit(kind),
+        key=f"{kind} " + ids,
+        time=read_times(table),
+    )

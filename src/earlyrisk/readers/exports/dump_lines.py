@@ -1,0 +1,120 @@
+"""Recognise a Pushshift or Arctic Shift dump, and stream the lines of some of its authors."""
+
+import json
+from codecs import BOM_UTF8, BOM_UTF16_LE
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from earlyrisk.errors import InputError
+from earlyrisk.readers.compression import open_unpacked, plain_name_of
+
+LONGEST_LINE = 16 * 2**20  # bytes
+#: Fields that a dump has, and a table of posts would not.
+_MARKS = {"link_id", "selftext", "is_self", "subreddit_id", "retrieved_on", "retrieved_utc"}
+#: As PowerShell saves them. Unnoticed, the dump would be read as a table, with everyone in it.
+_MARKS_IN_UTF_16 = [f'"{mark}":'.encode("utf-16-le") for mark in _MARKS]
+_UNREADABLE = (ValueError, RecursionError)
+_PADDING = b"\0 \t\r\n"
+
+
+class _Signed(msgspec.Struct, gc=False):
+    """Most lines are read no further than this, so their other fields are never built."""
+
+    author: str | None = None
+
+
+class _Meta(msgspec.Struct, gc=False):
+    was_deleted_later: bool | None = None
+
+
+class Item(msgspec.Struct, gc=False):
+    """A submission, which has a title, or a comment."""
+
+    created_utc: Annotated[float, msgspec.Meta(ge=0, lt=1e11)]
+    author: str | None = None
+    id: str | int | None = None
+    title: str | None = None
+    selftext: str | None = None
+    body: str | None = None
+    crosspost_parent: str | None = None
+    meta: _Meta | None = msgspec.field(default=None, name="_meta")
+
+
+_SIGNED = msgspec.json.Decoder(_Signed)
+_ITEM = msgspec.json.Decoder(Item, strict=False)  # which takes a number in quotes
+
+
+def is_dump(file: Path, *, is_expected: bool) -> bool:
+    """Tell by the first lines. With `is_expected`, a dump cut down to a few fields is one too."""
+    if Path(plain_name_of(file)).suffix.lower() not in ("", ".json", ".jsonl", ".ndjson", ".txt"):
+        return False
+    with open_unpacked(file) as stream:
+        for line in islice(iter(partial(stream.readline, LONGEST_LINE), b""), 10):
+            if line.startswith(BOM_UTF16_LE) and any(mark in line for mark in _MARKS_IN_UTF_16):
+                raise InputError(f"{file}: a dump is not read in UTF-16. Save it as UTF-8.")
+            with suppress(*_UNREADABLE):
+                if b'"created_utc"' in line and isinstance(fields := _loose(line), dict):
+                    marks = _MARKS | {"subreddit"} if is_expected else _MARKS
+                    return bool(fields.keys() & marks) and not fields.keys() & {"subject", "label"}
+    return False
+
+
+@dataclass
+class Sieve:
+    """Lets through the items of `authors`, in lower case, or with None of everyone."""
+
+    authors: frozenset[str] | None
+    others: int = 0
+    malformed: int = 0
+    first_malformed: str = ""
+
+    def items(self, file: Path) -> Iterator[Item]:
+        authors, signed = self.authors, _SIGNED.decode
+        with open_unpacked(file) as stream:
+            lines = iter(partial(stream.readline, LONGEST_LINE + 1), b"")
+            for number, line in enumerate(lines, 1):
+                try:
+                    if authors is None or (signed(line).author or "").lower() in authors:
+                        yield _ITEM.decode(line)
+                    else:
+                        self.others += 1
+                except _UNREADABLE:
+                    yield from self._second_try(line, f"{file}, line {number}")
+
+    def _second_try(self, line: bytes, place: str) -> Iterator[Item]:
+        if len(line) > LONGEST_LINE:
+            raise InputError(
+                f"{place}: this line is over the limit of {LONGEST_LINE >> 20} MB. A dump has one "
+                "post a line: get the file again."
+            )
+        if not line.strip(_PADDING):
+            return
+        try:
+            fields = _loose(line)
+        except _UNREADABLE:
+            if not line.endswith(b"\n"):
+                raise InputError(f"{place}: the file is cut off here. Get it again.") from None
+            fields = None
+        try:
+            # Half of an emoji, which JSON can spell and UTF-8 cannot, becomes a question mark.
+            item = _ITEM.decode(json.dumps(fields, ensure_ascii=False).encode(errors="replace"))
+        except _UNREADABLE:
+            self.malformed += 1
+            self.first_malformed = self.first_malformed or place
+            return
+        if self.authors is None or (item.author or "").lower() in self.authors:
+            yield item
+        else:
+            self.others += 1
+
+
+def _loose(line: bytes) -> object:
+    text = line.removeprefix(BOM_UTF8).strip(_PADDING).decode()
+    return json.loads(text, strict=False, parse_constant=lambda _: None)

@@ -1,0 +1,95 @@
+"""Cut a chat into messages: each starts with a header, and goes on to the next."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import polars as pl
+
+from earlyrisk.readers.archives import read_head
+from earlyrisk.readers.exports.heads import first_lines
+from earlyrisk.readers.table import as_utf8
+
+#: Invisible marks of direction. The joiner that emoji need is not among them.
+MARKS = "[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]"
+_SPACES = "[\u00a0\u2009\u202f]"
+_DATE = r"(?P<a>[0-9]{1,4})(?P<mark>[/.-]) ?(?P<b>[0-9]{1,2})[/.-] ?(?P<c>[0-9]{1,4})\.?"
+_CLOCK = r"(?P<hour>[01]?[0-9]|2[0-4])[:.](?P<minute>[0-5][0-9])(?:[:.](?P<second>[0-5][0-9]))?"
+_WORD = r"[^\x00-@\[\]–][^\x00-,/-@\[\]–]*(?: [mM]\.?)?"  # such as "klo", "下午" or "p. m."
+_HEADER = (
+    rf"^(?P<bracket>\[)?{_DATE}(?P<comma>,)? (?:(?P<before>{_WORD}) ?)?{_CLOCK}"
+    rf"(?: ?(?P<after>{_WORD}))?(?P<end>\]:? | [-–] )"
+)
+_IS_HEADER = re.compile(_HEADER).match
+#: An Android notice, cut at a colon inside a group's quoted title, leaves a quotation mark open.
+_OPEN_QUOTE = r'^[^"]*(?:"[^"]*"[^"]*)*"[^"]*$|^[^„]*“[^”]*$|„[^“”]*$|«[^»]*$|「[^」]*$'
+
+
+def is_chat(file: Path) -> bool:
+    """Whether it starts with a header or, where its top was cut away, most of its lines do."""
+    lines = first_lines(read_head(file, 4096))
+    plain = [re.sub(_SPACES, " ", re.sub(MARKS, "", line)) for line in lines]
+    headers = [bool(_IS_HEADER(line)) for line in plain]
+    may_be_cut = file.suffix.lower() == ".txt" and 2 * sum(headers) > len(headers)
+    return any(headers) and (headers[0] or (may_be_cut and "\t" not in lines[0]))
+
+
+def read_messages(file: Path) -> tuple[pl.DataFrame, Counter[str]]:
+    """Return each message's `line`, header fields, `author` (null for a notice) and `body`."""
+    data = re.sub(rb"\r+\n?", b"\n", as_utf8(file))
+    raw = pl.Series("raw", [data.decode()]).str.split("\n").explode()
+    plain = pl.col("raw").str.replace_all(MARKS, "").str.replace_all(_SPACES, " ")
+    lines = (
+        raw.to_frame()
+        .with_row_index("line", 1)
+        .with_columns(plain.str.extract_groups(_HEADER).struct.unnest())
+        .with_columns(starts=_is_in_main_style())
+        .with_columns(message=pl.col("starts").cum_sum())
+    )
+    stray = lines.filter(pl.col("raw").str.contains(r"\S"), message=0)
+    tails = lines.filter(~pl.col("starts")).group_by("message").agg(tail=pl.col("raw"))
+    # No header holds a bracket or a spaced dash before its end.
+    end = f"^.*?(?:\\]:?|(?: |{_SPACES}){MARKS}*[-–]){MARKS}*(?: |{_SPACES})"
+    first = pl.col("raw").str.replace(end, "")
+    messages = (
+        lines.filter("starts")
+        .join(tails, "message", "left", maintain_order="left")
+        .with_columns(
+            rest=pl.concat_str(
+                first, pl.col("tail").list.join("\n"), separator="\n", ignore_nulls=True
+            )
+        )
+    )
+    return _with_authors(messages), Counter({"lines before the first message": len(stray)})
+
+
+def _is_in_main_style() -> pl.Expr:
+    """The file's first header is WhatsApp's own. One spelt otherwise was pasted in."""
+    is_header = pl.col("hour").is_not_null()
+    traits = [
+        pl.col("bracket", "comma", "second").is_null(),
+        pl.col("mark"),
+        pl.col("end").str.starts_with("]"),
+        pl.col("a", "c").str.len_bytes() > 2,
+        pl.coalesce("before", "after").is_null(),
+    ]
+    same = [trait.eq_missing(trait.filter(is_header).first()) for trait in traits]
+    return pl.all_horizontal(is_header, *same)
+
+
+def _with_authors(messages: pl.DataFrame) -> pl.DataFrame:
+    sender = r"^[^\n]*?:(?: |\n|$)"
+    name = pl.col("rest").str.extract(sender, 0).str.replace_all(MARKS, "")
+    name = name.str.replace_all(_SPACES, " ").str.replace(r":\s?$", "").str.strip_chars()
+    is_cut = pl.col("name").str.contains(_OPEN_QUOTE) & pl.col("rest").str.contains('["”“»」]\\W*$')
+    author = pl.when((pl.col("name") != "") & ~is_cut).then("name")
+    body = pl.col("rest").str.replace(sender, "")
+    return (
+        messages.with_columns(name=name)
+        .with_columns(author=author)
+        .with_columns(
+            body=pl.when(pl.col("author").is_null()).then("rest").otherwise(body),
+            is_iphone=pl.col("bracket").is_not_null(),
+        )
+        .drop("raw", "tail", "rest", "name")
+    )
