@@ -33,7 +33,8 @@ _CONTACT = (
 _LEFT_OUT = (
     "(?i:(?:image|video|video note|audio|sticker|gif|document) omitted"
     "|(?:imagen|v[ií]deo|audio|sticker|gif|documento) omitid[oa])"
-    "|(?:圖片|影片|音訊|貼圖|文件|GIF ?)已略去|(?:图片|图像|照片|视频|音频|贴图|文档|GIF ?)已(?:省略|忽略)"
+    "|(?:圖片|影片|音訊|貼圖|文件|GIF ?)已略去"
+    "|(?:图片|图像|照片|视频|音频|贴图|文档|GIF ?)已(?:省略|忽略)"
 )
 #: In any language, Android brackets a phrase. A lone word, as in "<sigh>", is someone's own.
 _BRACKETED = r"^<(?:\p{Lu}[^<>\n]* [^<>\n]+|\p{Lo}[^<>\n]{3,})>(?:\n|$)"
