@@ -73,7 +73,7 @@ def test_overlapping_exports_count_once_and_accounts_stay_apart(tmp_path):
     write_reddit(tmp_path / "p2/new", comments=said[:1])
     rows = er.read(tmp_path).posts.select("subject", "text").rows()
     assert rows == [("p1", "a"), ("p1", "b"), ("p1", "c"), ("p2", "a")]
-    assert {"p1/new", "p2/new"} < set(er.read(tmp_path, all_authors=True).subjects)
+    assert er.read(tmp_path, all_authors=True).subjects == ["p1", "p2"]
 
 
 def test_a_file_saved_from_a_spreadsheet_is_read_by_its_header(tmp_path):

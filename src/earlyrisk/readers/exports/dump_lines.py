@@ -18,6 +18,8 @@ from earlyrisk.readers.compression import open_unpacked, plain_name_of
 LONGEST_LINE = 16 * 2**20  # bytes
 #: Fields that a dump has, and a table of posts would not.
 _MARKS = {"link_id", "selftext", "is_self", "subreddit_id", "retrieved_on", "retrieved_utc"}
+#: Fields that make it a table of posts, whatever it was made from.
+_OURS = {"subject", "text", "label"}
 #: As PowerShell saves them. Unnoticed, the dump would be read as a table, with everyone in it.
 _MARKS_IN_UTF_16 = [f'"{mark}":'.encode("utf-16-le") for mark in _MARKS]
 _UNREADABLE = (ValueError, RecursionError)
@@ -62,7 +64,7 @@ def is_dump(file: Path, *, is_expected: bool) -> bool:
             with suppress(*_UNREADABLE):
                 if b'"created_utc"' in line and isinstance(fields := _loose(line), dict):
                     marks = _MARKS | {"subreddit"} if is_expected else _MARKS
-                    return bool(fields.keys() & marks) and not fields.keys() & {"subject", "label"}
+                    return bool(fields.keys() & marks) and not fields.keys() & _OURS
     return False
 
 

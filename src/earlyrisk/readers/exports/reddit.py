@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.table import OTHER_NAMES, plain_name
+from earlyrisk.columns.names import FURTHER_NAMES, OTHER_NAMES, plain_name
 from earlyrisk.columns.times import read_times
 from earlyrisk.origin import Origin
 from earlyrisk.readers.archives import read_head
@@ -21,18 +21,16 @@ from earlyrisk.readers.table import read_table
 #: Of the export's files, only those of posts and of comments have all these columns.
 _COLUMNS = {"id", "permalink", "date", "subreddit", "body"}
 #: The export names no author. A table that does is someone's cohort.
-_SUBJECT = {"subject", *OTHER_NAMES["subject"]}
+_SUBJECT = {"subject", *OTHER_NAMES["subject"], *FURTHER_NAMES["subject"]}
+_DONOR = "donor"
 
 
 def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
     for file in filter(is_own, bundle.ending(".csv")):
-        # An id for the account, whose name the files that are read do not give.
-        donor = file.parent.relative_to(bundle.root.parent).as_posix()
-        donor = file.stem if bundle.is_one_file else donor
         messages, skipped = own_words(_rows(file, options))
         origin = Origin(Counter(["Reddit export"]), skipped)
-        messages = messages.with_columns(author=pl.lit(donor))
-        yield Export("Reddit", file, file.parent, messages, origin, donor)
+        messages = messages.with_columns(author=pl.lit(_DONOR))
+        yield Export("Reddit", file, file.parent, messages, origin, _DONOR)
 
 
 def is_own(file: Path) -> bool:
@@ -54,7 +52,11 @@ def _rows(file: Path, options: ReadOptions) -> pl.DataFrame:
         schema = dict.fromkeys(["title", "body", "kind", "key"], pl.String)
         return pl.DataFrame(schema=schema).with_columns(time=pl.lit(None, pl.Datetime("us", "UTC")))
     table = read_table(file)
-    table.require(table.text("date").str.contains(r"\S"), "the date is blank. Fill it in")
+    times = read_times(table, options.date_order)
+    if times is None or times.utc.has_nulls():
+        table.refuse(
+            times.utc.is_null().arg_true()[0] if times else 0, "the date is blank. Fill it in"
+        )
     kind = "post" if table.named("title") else "comment"
     ids = table.text("id").str.strip_chars()
     table.require(ids != "", "the id is blank. Fill it in, or delete the row")
@@ -62,5 +64,5 @@ def _rows(file: Path, options: ReadOptions) -> pl.DataFrame:
         title=table.text("title") if kind == "post" else pl.lit(""),
         kind=pl.lit(kind),
         key=f"{kind} " + ids,
-        time=read_times(table),
+        time=times.utc,
     )

@@ -42,7 +42,7 @@ def read_times(file: Path, rows: pl.DataFrame, is_sent: pl.Series, order: str | 
             )
         dates = possible[order]
     clock = pl.duration(
-        hours=_hours(file, rows, numbers["hour"]),
+        hours=pl.lit(_hours(file, rows, numbers["hour"])),
         minutes="minute",
         seconds=pl.col("second").fill_null(0),
     )
