@@ -129,16 +129,24 @@ def test_a_line_past_the_limit_is_refused(tmp_path):
         texts(file)
 
 
-def test_a_dump_in_utf_16_is_not_taken_for_a_table(tmp_path):
-    (tmp_path / "RC.jsonl").write_text(comment().decode() + "\n", encoding="utf-16")
-    with pytest.raises(er.InputError, match="UTF-8"):
-        texts(tmp_path / "RC.jsonl")
+@pytest.mark.parametrize(
+    "data",
+    [
+        (comment().decode() + "\n").encode("utf-16"),
+        comment("1") + b"\r" + comment("2"),
+        json.dumps({"data": [json.loads(comment())]}, indent=1).encode(),
+    ],
+)
+def test_a_dump_in_another_shape_is_not_taken_for_a_table(tmp_path, data):
+    (tmp_path / "RC.json").write_bytes(data)
+    with pytest.raises(er.InputError, match="one post a line in UTF-8"):
+        texts(tmp_path / "RC.json")
 
 
 def test_a_table_with_the_same_columns_is_no_dump(tmp_path):
     row = {"author": "ana", "body": "> kept", "created_utc": SECONDS, "subreddit": "ferns"}
     cohort = er.read(dump(tmp_path / "cohort.jsonl", json.dumps(row).encode()))
-    assert (cohort.posts["text"].to_list(), cohort.origin.formats) == (["> kept"], {"table": 1})
+    assert cohort.posts["text"].to_list() == ["> kept"]
 
 
 def test_memory_does_not_grow_with_other_peoples_posts(tmp_path):

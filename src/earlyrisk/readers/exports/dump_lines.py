@@ -1,12 +1,12 @@
 """Recognise a Pushshift or Arctic Shift dump, and stream the lines of some of its authors."""
 
 import json
-from codecs import BOM_UTF8, BOM_UTF16_LE
+import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -16,12 +16,11 @@ from earlyrisk.errors import InputError
 from earlyrisk.readers.compression import open_unpacked, plain_name_of
 
 LONGEST_LINE = 16 * 2**20  # bytes
+_HEAD = 2**18  # longer than any post
 #: Fields that a dump has, and a table of posts would not.
 _MARKS = {"link_id", "selftext", "is_self", "subreddit_id", "retrieved_on", "retrieved_utc"}
 #: Fields that make it a table of posts, whatever it was made from.
 _OURS = {"subject", "text", "label"}
-#: As PowerShell saves them. Unnoticed, the dump would be read as a table, with everyone in it.
-_MARKS_IN_UTF_16 = [f'"{mark}":'.encode("utf-16-le") for mark in _MARKS]
 _UNREADABLE = (ValueError, RecursionError)
 _PADDING = b"\0 \t\r\n"
 
@@ -58,14 +57,27 @@ def is_dump(file: Path, *, is_expected: bool) -> bool:
     if Path(plain_name_of(file)).suffix.lower() not in ("", ".json", ".jsonl", ".ndjson", ".txt"):
         return False
     with open_unpacked(file) as stream:
-        for line in islice(iter(partial(stream.readline, LONGEST_LINE), b""), 10):
-            if line.startswith(BOM_UTF16_LE) and any(mark in line for mark in _MARKS_IN_UTF_16):
-                raise InputError(f"{file}: a dump is not read in UTF-16. Save it as UTF-8.")
-            with suppress(*_UNREADABLE):
-                if b'"created_utc"' in line and isinstance(fields := _loose(line), dict):
-                    marks = _MARKS | {"subreddit"} if is_expected else _MARKS
-                    return bool(fields.keys() & marks) and not fields.keys() & _OURS
+        head = stream.read(_HEAD)
+        spelt = head.replace(b"\0", b"")  # so that UTF-16 shows too
+        if b'"created_utc"' not in spelt:
+            return False
+        head += stream.readline(LONGEST_LINE)
+    for line in head.split(b"\n", 10)[:10]:
+        with suppress(*_UNREADABLE):
+            if isinstance(fields := _loose(line), dict) and "created_utc" in fields:
+                return _is_marked(set(fields), is_expected=is_expected)
+    names = {name.decode() for name in re.findall(rb'"(\w+)":', spelt)}
+    if _is_marked(names, is_expected=is_expected):  # as a table, all its authors would be read
+        raise InputError(
+            f"{file}: this is a dump of Reddit, but not with one post a line in UTF-8. Save it "
+            "so, as JSON Lines."
+        )
     return False
+
+
+def _is_marked(fields: set[str], *, is_expected: bool) -> bool:
+    is_reddits = bool(fields & _MARKS) or (is_expected and "subreddit" in fields)
+    return is_reddits and not fields & _OURS
 
 
 @dataclass
