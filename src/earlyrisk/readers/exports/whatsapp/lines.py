@@ -78,7 +78,7 @@ def _is_in_main_style() -> pl.Expr:
 
 
 def _with_authors(messages: pl.DataFrame) -> pl.DataFrame:
-    sender = r"^[^\n]*?:(?: |\n|$)"
+    sender = r"^[^\n]*?:(?:\s|$)"
     name = pl.col("rest").str.extract(sender, 0).str.replace_all(MARKS, "")
     name = name.str.replace_all(_SPACES, " ").str.replace(r":\s?$", "").str.strip_chars()
     is_cut = pl.col("name").str.contains(_OPEN_QUOTE) & pl.col("rest").str.contains('["”“»」]\\W*$')
