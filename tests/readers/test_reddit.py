@@ -102,10 +102,11 @@ def test_a_bad_date_is_pointed_to(tmp_path, date):
         er.read(tmp_path)
 
 
-CELLS = st.text(max_size=6) | st.sampled_from(["2023-07-23 18:40:00 UTC", "[deleted]", ">", '"'])
+CELLS = st.text(max_size=6) | st.sampled_from(["[deleted]", ">", '"'])
+DATES = st.sampled_from(["2023-07-23 18:40:00 UTC", "1690137600", "", "0"])
 
 
-@given(st.lists(st.tuples(CELLS, CELLS, CELLS), max_size=3))
+@given(st.lists(st.tuples(CELLS, DATES, CELLS), max_size=3))
 def test_any_input_gives_a_cohort_or_a_clear_error(tmp_path_factory, rows):
     folder = tmp_path_factory.mktemp("reddit")
     lines = [f"{name},x,{date},,ferns,0,,,{body}," for name, date, body in rows]
