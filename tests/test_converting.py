@@ -54,7 +54,7 @@ def test_an_order_that_the_times_do_not_give_and_an_offset_of_zero_are_kept(tmp_
     assert again(cohort, tmp_path / name).posts.rows() == cohort.posts.rows()
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", [*FILES, "folder"])
 @pytest.mark.parametrize(
     ("labels", "options"),
     [

@@ -17,6 +17,7 @@ from earlyrisk.files import PathLike
 from earlyrisk.readers import journal, plain
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents, Gold, Reader
+from earlyrisk.readers.described import gold_of
 from earlyrisk.readers.exports import dumps, study
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import table_in
@@ -160,7 +161,7 @@ def _labelled(
 
 
 def _gold(file: Path, options: ReadOptions) -> Gold:
-    return gold.read(file, options) or Gold(read_table(file, options))
+    return gold.read(file, options) or gold_of(read_table(file, options))
 
 
 def _labels(
