@@ -1,0 +1,77 @@
+"""Make a campaign's raw fields into text and times, alike for releases and for live rounds."""
+
+import html
+import re
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+import polars as pl
+
+_UTC = pl.Datetime("us", "UTC")
+#: eRisk's entities have a space where the ampersand was, and Reddit escapes some twice.
+_ENTITY = r"[ &](?:amp;)*(?:amp|lt|gt|quot|apos|nbsp|#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});"
+#: What Reddit shows in place of a text that is gone.
+_GONE = ["[deleted]", "[removed]"]
+
+
+def text_frame(rows: Iterable[Sequence[object]], names: Sequence[str]) -> pl.DataFrame:
+    """Return rows of JSON values as columns of text, with "" for null."""
+    columns = list(zip(*rows, strict=True)) or [()] * len(names)
+    return pl.DataFrame(
+        [_text_column(values).alias(name) for name, values in zip(names, columns, strict=True)]
+    )
+
+
+def _text_column(values: Sequence[object]) -> pl.Series:
+    texts = ["" if value is None else str(value) for value in values]
+    try:
+        return pl.Series(texts, dtype=pl.String)
+    except UnicodeError:  # JSON can spell half of an emoji
+        return pl.Series([text.encode(errors="replace").decode() for text in texts])
+
+
+def from_reddit(raw: pl.DataFrame) -> pl.DataFrame:
+    """Put text, time and kind in place of the columns title, body and date."""
+    title, body = pl.lit(_mended(raw["title"])), pl.lit(_mended(raw["body"]))
+    return raw.drop("title", "body", "date").with_columns(
+        text=pl.concat_str(title, body, separator="\n").str.strip_chars("\n"),
+        time=as_times(raw["date"]),
+        kind=pl.when(title != "").then(pl.lit("post")).otherwise(pl.lit("comment")),
+    )
+
+
+def _mended(text: pl.Series) -> pl.Series:
+    text = " " + text  # the space of a first entity may have been stripped
+    entities = text.str.extract_all(_ENTITY).explode().drop_nulls().unique().to_list()
+    if entities:
+        entities.sort(key=len, reverse=True)
+        text = text.str.replace_many(entities, [*map(_character, entities)], leftmost=True)
+    text = text.str.strip_chars()
+    return text.set(text.is_in(_GONE), "")
+
+
+def _character(entity: str) -> str:
+    character = html.unescape("&" + re.sub(r"^(?:amp;)+(?=.)", "", entity[1:]))
+    # Nobody escapes a letter or a control character, so "my #1; my #100;" is as it was written.
+    is_prose = entity[0] == " " and (character < " " or re.fullmatch("[0-9A-Za-z]", character))
+    return entity if is_prose else character
+
+
+def as_times(dates: pl.Series) -> pl.Series:
+    """Read ISO 8601 or seconds since 1970, as UTC unless a zone is named. Anything else is null."""
+    dates = dates.str.strip_chars().str.strip_suffix(" UTC")
+    times = dates.str.to_datetime(
+        "%Y-%m-%d %H:%M:%S", time_unit="us", strict=False, cache=False
+    ).cast(_UTC)
+    others = (times.dt.year() >= 1000).fill_null(False).not_().arg_true()  # %Y takes "24"
+    return times.scatter(others, pl.Series([*map(_time, dates[others])], dtype=_UTC))
+
+
+def _time(date: str) -> datetime | None:
+    try:
+        if re.fullmatch(r"\d{9,10}(?:\.\d+)?", date):
+            return datetime.fromtimestamp(float(date), UTC)
+        time = datetime.fromisoformat(date)
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None

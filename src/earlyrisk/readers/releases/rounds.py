@@ -1,0 +1,57 @@
+"""Make posts of the items that a campaign's server sends. Its releases are read the same way."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from earlyrisk.readers.releases.cleaning import as_times, from_reddit, text_frame
+
+Item: TypeAlias = Mapping[str, Any]
+
+
+def posts_of(items: Sequence[Item]) -> pl.DataFrame:
+    """Return a row for each item of a round: eRisk's writings or threads, or MentalRiskES's.
+
+    The columns are subject, text, time (in UTC, null where unreadable) and, for eRisk, kind.
+    """
+    if any("targetSubject" in item for item in items):
+        return of_threads(items)
+    if any("content" in item or "title" in item for item in items):
+        rows = ([item.get(key) for key in ("nick", "title", "content", "date")] for item in items)
+        return from_reddit(text_frame(rows, ["subject", "title", "body", "date"]))
+    return of_messages(items)
+
+
+def of_messages(messages: Sequence[Item]) -> pl.DataFrame:
+    rows = ([message.get(key) for key in ("nick", "message", "date")] for message in messages)
+    raw = text_frame(rows, ["subject", "text", "time"])
+    return raw.with_columns(pl.col("text").str.strip_chars(), time=as_times(raw["time"]))
+
+
+def of_threads(threads: Sequence[Item]) -> pl.DataFrame:
+    """A thread is one post: all that its target wrote there, at the time of the first of it."""
+    rows = (
+        (place, thread.get("targetSubject"), *piece)
+        for place, thread in enumerate(threads)
+        for piece in list(_own_pieces(thread)) or [("", "", thread.get("date"), "")]
+    )
+    raw = text_frame(rows, ["thread", "subject", "title", "body", "date", "role"])
+    pieces = from_reddit(raw).sort(pl.col("thread").cast(int), "time", maintain_order=True)
+    text = pl.col("text")
+    posts = pieces.group_by("thread", maintain_order=True).agg(
+        pl.first("subject"),
+        text.filter(text != "").str.join("\n"),
+        pl.min("time"),
+        kind=pl.max("role"),  # "post", if there are both
+    )
+    return posts.drop("thread").with_columns(pl.col("kind").replace("", None))
+
+
+def _own_pieces(thread: Item) -> Iterator[tuple[object, object, object, str]]:
+    target = thread.get("targetSubject")
+    if thread.get("author") == target:
+        yield thread.get("title"), thread.get("body"), thread.get("date"), "post"
+    for comment in thread.get("comments") or ():
+        if comment.get("author") == target:
+            yield "", comment.get("body"), comment.get("date"), "comment"
