@@ -34,7 +34,7 @@ def of_threads(threads: Sequence[Item]) -> pl.DataFrame:
     rows = (
         (place, thread.get("targetSubject"), *piece)
         for place, thread in enumerate(threads)
-        for piece in list(_own_pieces(thread)) or [("", "", thread.get("date"), "")]
+        for piece in list(_own_pieces(thread)) or [("", "", thread.get("date"), "comment")]
     )
     raw = text_frame(rows, ["thread", "subject", "title", "body", "date", "role"])
     pieces = from_reddit(raw).sort(pl.col("thread").cast(int), "time", maintain_order=True)
@@ -45,7 +45,7 @@ def of_threads(threads: Sequence[Item]) -> pl.DataFrame:
         pl.min("time"),
         kind=pl.max("role"),  # "post", if there are both
     )
-    return posts.drop("thread").with_columns(pl.col("kind").replace("", None))
+    return posts.drop("thread")
 
 
 def _own_pieces(thread: Item) -> Iterator[tuple[object, object, object, str]]:

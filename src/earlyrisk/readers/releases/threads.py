@@ -1,7 +1,95 @@
+"""eRisk in JSON: the threads of 2025 on, in both schemas, and the server's writings as saved."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from earlyrisk.errors import InputError, examples
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.options import ReadOptions
+from earlyrisk.readers.releases.items import Layout, read_items, subjects_in
+from earlyrisk.readers.releases.rounds import Item
+from earlyrisk.targets import FLAGS
 
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
-    return None
+    threads = Layout("eRisk threads", _is_thread, _as_served)
+    writings = Layout("eRisk rounds", _is_writing, _named)
+    return read_items(bundle, options, threads) or read_items(bundle, options, writings)
+
+
+def _is_thread(keys: Collection[str]) -> bool:
+    marks = [{"targetSubject"}, {"submissionId", "comments"}, {"submission", "comments"}]
+    return any(mark.issubset(keys) for mark in marks)
+
+
+def _is_writing(keys: Collection[str]) -> bool:
+    return {"nick", "number", "content"}.issubset(keys)
+
+
+def _named(file: Path, writings: list[Item]) -> list[Item]:
+    nicks = subjects_in(file, writings, "nick")
+    return [{**writing, "nick": nick} for writing, nick in zip(writings, nicks, strict=True)]
+
+
+def _as_served(file: Path, threads: list[Item]) -> list[Item]:
+    """Others' comments are dropped at once, as they are most of a release."""
+    pieces = [_pieces(file, number, thread) for number, thread in enumerate(threads, 1)]
+    targets = subjects_in(file, threads, "targetSubject")
+    if not any(thread.get("targetSubject") for thread in threads):
+        targets = [_flagged(file, pieces)] * len(threads)
+    served: list[Item] = []
+    for thread, target, (opening, *comments) in zip(threads, targets, pieces, strict=True):
+        own = [_renamed(one, target) for one in comments if _author(one, target) == target]
+        extras = {"targetSubject": target, "number": thread.get("number"), "comments": own}
+        served.append(_renamed(opening, target) | extras)
+    return served
+
+
+def _pieces(file: Path, number: int, thread: Item) -> list[Item]:
+    """Return a thread's submission and then its comments."""
+    opening, comments = thread.get("submission", thread) or {}, thread.get("comments") or []
+    if not (
+        isinstance(comments, list) and all(isinstance(one, dict) for one in [opening, *comments])
+    ):
+        raise InputError(
+            f"{file}, item {number}: a thread's submission and each of its comments must be a "
+            "JSON object. Mend it, or get the file again."
+        )
+    return [opening, *comments]
+
+
+def _flagged(file: Path, threads: list[list[Item]]) -> str:
+    """Return the author flagged as the target or, if there is none, the file's name."""
+    flagged = (_author(one, None) for pieces in threads for one in pieces if _is_flagged(one))
+    authors = sorted({str(author) for author in flagged if author})
+    if len(authors) > 1 and file.stem not in authors:
+        raise InputError(
+            f"{file}: {examples(authors)} are each flagged as the target. Give each subject a file "
+            "of their own, named after them."
+        )
+    return authors[0] if len(authors) == 1 else file.stem
+
+
+def _is_flagged(piece: Item) -> bool:
+    return FLAGS.get(str(piece.get("target")).lower(), False)
+
+
+def _author(piece: Item, target: Any) -> Any:
+    """A piece that is flagged, but names no author, is the target's."""
+    author = piece.get("author", piece.get("user_id"))
+    if author in (None, "", "[deleted]"):
+        return target if _is_flagged(piece) else None
+    return target if str(author) == str(target) else author
+
+
+def _renamed(piece: Item, target: Any) -> dict[str, Any]:
+    """Return a submission or a comment of either schema in the server's."""
+    return {
+        "submissionId": piece.get("submissionId", piece.get("submission_id")),
+        "author": _author(piece, target),
+        "date": piece.get("date", piece.get("created_utc")),
+        "title": piece.get("title"),
+        "body": piece.get("body"),
+    }

@@ -1,0 +1,147 @@
+"""Read JSON files that each list messages, writings or threads, of one subject or of many."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from earlyrisk.errors import InputError
+from earlyrisk.origin import Origin
+from earlyrisk.readers.archives import read_head
+from earlyrisk.readers.bundle import Bundle
+from earlyrisk.readers.contents import Contents
+from earlyrisk.readers.options import ReadOptions
+from earlyrisk.readers.releases.cleaning import as_times, text_frame
+from earlyrisk.readers.releases.folders import above_turns, whole_path
+from earlyrisk.readers.releases.release import contents_of
+from earlyrisk.readers.releases.rounds import Item, posts_of
+from earlyrisk.readers.releases.subjects import Timeline
+from earlyrisk.readers.table import as_utf8
+
+#: How many files of each folder are looked into, to tell whether this is a release at all.
+_SAMPLE = 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    #: Whether an object with these keys is one of its items.
+    is_item: Callable[[Collection[str]], bool]
+    #: Makes a file's items into those that a server would send, which name their subject.
+    as_served: Callable[[Path, list[Item]], list[Item]]
+
+
+def read_items(bundle: Bundle, options: ReadOptions, layout: Layout) -> Contents | None:
+    candidates = bundle.ending(".json")
+    by_folder = groupby(candidates, lambda file: file.parent)
+    sample = (file for _, files in by_folder for file in islice(files, _SAMPLE))
+    if not any(layout.is_item(_first_keys(file)) for file in sample):
+        return None
+    lists = {file: _items_in(file, layout) for file in candidates}
+    files = {file: items for file, items in lists.items() if items}
+    if not files:
+        return None
+    timelines, posts = _posts(files)
+    once = _without_repeats(posts)
+    skipped = Counter(
+        "JSON files of another kind" if items is None else "files with an empty list"
+        for items in lists.values()
+        if not items
+    )
+    skipped["posts that were saved twice"] = len(posts) - len(once)
+    origin = Origin(Counter({layout.name: len(files)}), skipped)
+    return contents_of(bundle, options, timelines, once, origin)
+
+
+def _first_keys(file: Path) -> set[str]:
+    """Return the keys, at any depth, near the start of a list of objects."""
+    head = read_head(file, 2**16).replace(b"\0", b"")  # UTF-16 has a zero beside each letter
+    if not re.match(rb"[^\w{\[]*\[\s*\{", head):
+        return set()
+    return {key.decode() for key in re.findall(rb'"(\w+)"\s*:', head)}
+
+
+def _items_in(file: Path, layout: Layout) -> list[Item] | None:
+    """Return None for a file of another kind."""
+    items = _load(file)
+    if not isinstance(items, list):
+        return None
+    fitting = [isinstance(item, dict) and layout.is_item(item) for item in items]
+    if items and not any(fitting):
+        return None
+    if not all(isinstance(item, dict) for item in items):
+        raise InputError(
+            f"{file}, item {fitting.index(False) + 1}: this is unlike the others. Mend it, or get "
+            "the file again."
+        )
+    return layout.as_served(file, items)
+
+
+def _load(file: Path) -> Any:
+    try:
+        return json.loads(as_utf8(file), strict=False)
+    except json.JSONDecodeError as error:
+        fault = f"line {error.lineno}: this is not well-formed JSON. It may be empty or cut off"
+        raise InputError(f"{file}, {fault}. Get it again, or remove it.") from None
+    except (RecursionError, ValueError):
+        raise InputError(
+            f"{file}: this JSON is nested too deeply, or has too long a number. Remove it."
+        ) from None
+
+
+def _posts(files: dict[Path, list[Item]]) -> tuple[list[Timeline], pl.DataFrame]:
+    items = [item for listed in files.values() for item in listed]
+    rows = (
+        (
+            item.get("round", item.get("number")),
+            item.get("id_message", item.get("submissionId", item.get("id"))),
+            item.get("date"),
+        )
+        for item in items
+    )
+    posts = posts_of(items).hstack(text_frame(rows, ["round", "item", "date"]))
+    paths, folders = list(files), [above_turns(whole_path(file).parent) for file in files]
+    numbers = [number for number, listed in enumerate(files.values()) for _ in listed]
+    timelines: dict[tuple[str, Path], tuple[int, Path]] = {}
+    owners = [
+        timelines.setdefault((subject, folders[number]), (len(timelines), paths[number]))[0]
+        for subject, number in zip(posts["subject"].str.strip_chars(), numbers, strict=True)
+    ]
+    posts = posts.with_columns(
+        pl.col("round").cast(pl.Int64, strict=False),
+        file=pl.Series(numbers),
+        timeline=pl.Series(owners),
+    )
+    if "targetSubject" in items[0]:
+        posts = posts.with_columns(place=_place_of_threads(posts))
+    return [Timeline(*key, file) for key, (_, file) in timelines.items()], posts
+
+
+def _place_of_threads(posts: pl.DataFrame) -> pl.Expr:
+    """Threads stay in the order they were opened in, if so listed. Else the target's times lead."""
+    opened = pl.lit(as_times(posts["date"]))
+    is_in_order = (opened.dt.epoch().diff() >= 0).all()
+    return pl.when(is_in_order.over("timeline")).then(opened).otherwise("time")
+
+
+def _without_repeats(posts: pl.DataFrame) -> pl.DataFrame:
+    """Drop a round or a file that was saved twice. What a subject's own file repeats is kept."""
+    same = ["timeline", "round", "item", "date", "text"]
+    nth = pl.when(pl.col("round").is_null()).then(pl.int_range(pl.len()).over("file", *same))
+    return posts.with_columns(nth=nth).unique([*same, "nth"], keep="first", maintain_order=True)
+
+
+def subjects_in(file: Path, items: list[Item], key: str) -> list[Any]:
+    """Return the subject that each item names or, if none does, the file's name for each."""
+    named = [item.get(key) not in (None, "") for item in items]
+    if not any(named):
+        return [file.stem] * len(items)
+    if not all(named):
+        raise InputError(f"{file}, item {named.index(False) + 1}: this has no {key!r}. Fill it in.")
+    return [item[key] for item in items]
