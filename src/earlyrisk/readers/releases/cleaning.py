@@ -34,20 +34,22 @@ def from_reddit(raw: pl.DataFrame) -> pl.DataFrame:
     """Put text, time and kind in place of the columns title, body and date."""
     title, body = pl.lit(_mended(raw["title"])), pl.lit(_mended(raw["body"]))
     return raw.drop("title", "body", "date").with_columns(
-        text=pl.concat_str(title, body, separator="\n").str.strip_chars("\n"),
+        text=pl.concat_str(title, body, separator="\n", ignore_nulls=True),
         time=as_times(raw["date"]),
-        kind=pl.when(title != "").then(pl.lit("post")).otherwise(pl.lit("comment")),
+        kind=pl.when(title.is_null()).then(pl.lit("comment")).otherwise(pl.lit("post")),
     )
 
 
 def _mended(text: pl.Series) -> pl.Series:
-    text = " " + text  # the space of a first entity may have been stripped
-    entities = text.str.extract_all(_ENTITY).explode().drop_nulls().unique().to_list()
-    if entities:
+    """Return the text with its entities made characters, stripped, and null if there is none."""
+    rows = text.str.contains(";", literal=True).arg_true()
+    damaged = " " + text[rows]  # the space of a first entity may have been stripped
+    if entities := damaged.str.extract_all(_ENTITY).explode().drop_nulls().unique().to_list():
         entities.sort(key=len, reverse=True)
-        text = text.str.replace_many(entities, [*map(_character, entities)], leftmost=True)
+        mended = damaged.str.replace_many(entities, [*map(_character, entities)], leftmost=True)
+        text = text.clone().scatter(rows, mended)
     text = text.str.strip_chars()
-    return text.set(text.is_in(_GONE), "")
+    return text.set(text.is_in(["", *_GONE]), None)
 
 
 def _character(entity: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 
 _TURN = re.compile(r"(?i)(?:chunk|round)[ _-]?(\d+)")
@@ -14,14 +15,16 @@ def whole_path(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
-def turn_of(folder: Path) -> int | None:
-    """Return the number of a folder such as `chunk_3`."""
+def place_of(file: Path) -> tuple[Path, int | None]:
+    """Return a file's folder or, for one such as `chunk_3`, the folder above and that number."""
+    return _place(file.absolute().parent)
+
+
+@lru_cache(maxsize=1024)
+def _place(folder: Path) -> tuple[Path, int | None]:
+    folder = whole_path(folder)
     match = _TURN.fullmatch(_name(folder))
-    return int(match[1]) if match else None
-
-
-def above_turns(folder: Path) -> Path:
-    return folder if turn_of(folder) is None else folder.parent
+    return (folder.parent, int(match[1])) if match else (folder, None)
 
 
 def class_of(folder: Path) -> str | None:
@@ -32,7 +35,7 @@ def class_of(folder: Path) -> str | None:
 
 def home_of(folder: Path) -> Path:
     """Return the folder within which an id is one person's, and to which a gold file belongs."""
-    folder = above_turns(folder)
+    folder = _place(folder)[0]
     return folder if class_of(folder) is None else folder.parent
 
 

@@ -69,7 +69,7 @@ def read(file: Path, options: ReadOptions) -> Gold | None:
 def parse(file: Path, options: ReadOptions) -> Gold:
     """Its table has the columns subject and, unless there are four shares, label."""
     table = _table(file)
-    if _OF_THE_CORPUS <= set(table.frame.columns):
+    if set(table.frame.columns) >= _OF_THE_CORPUS:
         table = replace(table, frame=_as_in_the_campaign(table.frame, options))
     if "label" not in table.frame.columns:
         return Gold(

@@ -13,7 +13,8 @@ from earlyrisk.readers.table import as_utf8
 
 Element: TypeAlias = etree._Element
 
-_FIELDS = {"title": "TITLE", "body": "TEXT", "date": "DATE"}
+FIELDS = {"title": "TITLE", "body": "TEXT", "date": "DATE"}
+_WRITINGS, _MARKUP = etree.XPath("count(WRITING)"), etree.XPath("count(*/*/*)")
 _ROOT = b"<INDIVIDUAL"
 _RAW_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)")
 _RAW_BRACKET = re.compile(rb"<(?!/?(?:INDIVIDUAL|ID|WRITING|TITLE|DATE|INFO|TEXT)\b[^<>]*>)")
@@ -37,8 +38,8 @@ def parse(file: Path) -> Individual:
         root, was_repaired = _root(read_bytes(file)), False
     except etree.XMLSyntaxError:
         root, was_repaired = _repaired(file), True
-    if (declared := root.getroottree().docinfo.internalDTD) and declared.entities():  # type: ignore[attr-defined]
-        raise _has_entities(file)
+    if root.getroottree().docinfo.internalDTD:  # an entity would cut its field's text short
+        root = _repaired(file)
     return Individual((root.findtext("ID") or "").strip(), _columns(root), was_repaired)
 
 
@@ -58,7 +59,10 @@ def _repaired(file: Path) -> Element:
     """Escape what should have been. libxml2's own recovery would drop text, and say nothing."""
     before, root, rest = as_utf8(file).partition(_ROOT)
     if b"<!ENTITY" in before:
-        raise _has_entities(file)
+        raise InputError(
+            f"{file}: this XML declares entities of its own, which are never expanded. No eRisk "
+            "release has any. Remove its DOCTYPE."
+        )
     data = _RAW_AMPERSAND.sub(b"&amp;", _FORBIDDEN.sub(b" ", root + rest))
     try:
         return _root(_RAW_BRACKET.sub(b"&lt;", data).replace(b"]]>", b"]]&gt;"))
@@ -70,20 +74,13 @@ def _repaired(file: Path) -> Element:
         ) from None
 
 
-def _has_entities(file: Path) -> InputError:
-    return InputError(
-        f"{file}: this XML declares entities of its own, which are never expanded. No eRisk "
-        "release has any. Remove its DOCTYPE."
-    )
-
-
 def _columns(root: Element) -> dict[str, list[str | None]]:
-    fields = {name: list(root.iter(tag)) for name, tag in _FIELDS.items()}
-    writings = list(root.iter("WRITING"))
-    if all(len(one) == len(writings) and not any(map(len, one)) for one in fields.values()):
-        return {name: [field.text for field in one] for name, one in fields.items()}
+    columns = {name: [field.text for field in root.iter(tag)] for name, tag in FIELDS.items()}
+    if {len(values) for values in columns.values()} == {_WRITINGS(root)} and not _MARKUP(root):
+        return columns
     # A field is missing or has markup within it. This way takes several times as long.
-    return {name: [_text(one.find(tag)) for one in writings] for name, tag in _FIELDS.items()}
+    writings = list(root.iter("WRITING"))
+    return {name: [_text(one.find(tag)) for one in writings] for name, tag in FIELDS.items()}
 
 
 def _text(field: Element | None) -> str | None:

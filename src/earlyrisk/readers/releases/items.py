@@ -18,7 +18,7 @@ from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases.cleaning import as_times, text_frame
-from earlyrisk.readers.releases.folders import above_turns, whole_path
+from earlyrisk.readers.releases.folders import place_of
 from earlyrisk.readers.releases.release import contents_of
 from earlyrisk.readers.releases.rounds import Item, posts_of
 from earlyrisk.readers.releases.subjects import Timeline
@@ -106,7 +106,7 @@ def _posts(files: dict[Path, list[Item]]) -> tuple[list[Timeline], pl.DataFrame]
         for item in items
     )
     posts = posts_of(items).hstack(text_frame(rows, ["round", "item", "date"]))
-    paths, folders = list(files), [above_turns(whole_path(file).parent) for file in files]
+    paths, folders = list(files), [place_of(file)[0] for file in files]
     numbers = [number for number, listed in enumerate(files.values()) for _ in listed]
     timelines: dict[tuple[str, Path], tuple[int, Path]] = {}
     owners = [

@@ -33,7 +33,7 @@ def contents_of(
     empty = Counter({"subjects without posts": len(timelines) - posts["timeline"].n_unique()})
     dated = Origin(skipped=empty, notes=_check_dates(timelines, posts))
     subjects, posts, identified = identify(timelines, posts)
-    posts = _in_order(posts)
+    posts = _in_order(posts.drop("date"))
     frame = posts.select(
         pl.lit(pl.Series("subject", subjects)).gather("timeline"), "^(text|time|kind)$"
     )
