@@ -31,7 +31,7 @@ def test_releases_of_any_format_are_pooled_and_train_a_detector(tmp_path):
     assert pooled.labels.at_risk.sum() == 2 * first.labels.at_risk.sum()
     assert pooled.origin.formats == {"eRisk XML": 20, "MentalRiskES messages": 20}
     assert not pooled.origin.notes
-    assert len(er.Detector(model="tfidf").fit(pooled).predict(pooled).frame) == len(pooled.posts)
+    assert er.Detector(model="tfidf").fit(pooled).predict(pooled).subjects == pooled.subjects
 
 
 def test_folders_of_one_name_are_told_apart_and_keep_their_own_labels(tmp_path):

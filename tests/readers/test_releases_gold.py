@@ -132,7 +132,7 @@ def test_gold_as_people_save_it(content, tmp_path):
         ("a 1\n\nb\n", "row 3: this row has 1"),
         ("a 1\nb 2\n", "row 2: 'label' is '2'"),
         ("a 1\na 0\n", "row 2: subject 'a' has another"),
-        ("", "does not list subjects"),
+        ("see,the paper\nfor,these\n", "does not list subjects"),
     ],
 )
 def test_a_fault_in_gold_is_pointed_to(content, cause, tmp_path):
@@ -145,7 +145,7 @@ def test_a_fault_in_gold_is_pointed_to(content, cause, tmp_path):
     [
         ("labels.csv", "subject,label\na,anxiety\nb,none\n"),
         ("labels.csv", "person,outcome\na,1\n"),
-        ("gold.csv", "Study of sleep\nsubject,label\na,1\n"),
+        ("labels.txt", "subject,condition\na,1\n"),
         ("gold.csv", 'subject,label,note\na,1,"two\nlines"\n'),
         ("gold.jsonl", '{"subject": "a", "label": 1}\n'),
     ],

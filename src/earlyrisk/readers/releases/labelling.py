@@ -42,6 +42,8 @@ def find_gold(
     if by_subtask and not golds:
         names = examples(file.name for files in by_subtask.values() for file in files)
         log.warning("%s: no subject here is in the gold file(s) %s.", bundle.root, names)
+    if golds and golds[0].options == gold.OF_TYPES:
+        log.warning("Every subject has a type, so read the likeliest class and not the alert.")
     if all(map(_is_binary, golds)):
         golds += _from_folders(subjects)
     return _joined(golds) if golds else None
@@ -141,8 +143,10 @@ def _chosen(bundle: Bundle, found: Mapping[str, list[Gold]]) -> list[Gold]:
 
 
 def _is_binary(found: Gold) -> bool:
-    frame = found.table.frame
-    return "label" in frame.columns and not as_flags(frame["label"]).has_nulls()
+    if "label" not in found.table.frame.columns:
+        return False
+    labels = found.table.text("label").str.strip_chars()
+    return not as_flags(labels.filter(labels != "")).has_nulls()
 
 
 def _from_folders(subjects: Mapping[Timeline, str]) -> list[Gold]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from earlyrisk.columns.table import OTHER_NAMES, plain_name
+from earlyrisk.columns.names import OTHER_NAMES, plain_name
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.options import ReadOptions
