@@ -59,7 +59,7 @@ def write_release(folder: Path, subjects: int, chunks: int) -> None:
 
 def bare(folder: Path) -> int:
     """Parse each file, and take nothing from it."""
-    return sum(len(etree.parse(file).getroot()) - 1 for file in folder.rglob("*.xml"))
+    return sum(len(etree.fromstring(file.read_bytes())) - 1 for file in folder.rglob("*.xml"))
 
 
 def whole(folder: Path) -> int:

@@ -85,6 +85,7 @@ def test_gold_beside_a_whole_release_is_another_releases(few, tmp_path):
         ("table.json", [{"subject": "a", "message": "hi", "date": "2020-01-01"}]),
         ("table.json", [{"User": "a", "id_message": 1, "message": "hi"}]),
         ("table.json", [{"subject": "a", "text": '"targetSubject": 1', "comments": 2}]),
+        ("dump.json", [{"submission": {"author": "a", "selftext": "hi"}, "comments": []}]),
         ("broken.json", "[{"),
         ("feed.xml", "<rss><item>hi</item></rss>"),
     ],

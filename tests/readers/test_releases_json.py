@@ -45,6 +45,8 @@ def test_the_target_is_the_flagged_author_or_else_the_files_name(tmp_path):
     found = er.read(put(tmp_path / "other-name.json", threads))
     assert found.posts.select("subject", "text").rows() == [("me", "t0"), ("me", "t1")]
     assert texts_in(put(tmp_path / "me.json", threads[:1])) == ["t0"]
+    with pytest.raises(er.InputError, match="every post is blank"):
+        er.read(put(tmp_path / "other-name.json", threads[:1]))
     threads[1]["submission"]["target"] = True
     with pytest.raises(er.InputError, match="each flagged as the target"):
         er.read(put(tmp_path / "other-name.json", threads))

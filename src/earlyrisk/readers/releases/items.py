@@ -31,7 +31,7 @@ _SAMPLE = 20
 @dataclass(frozen=True)
 class Layout:
     name: str
-    #: Whether an object with these keys is one of its items.
+    #: Whether an object with these keys, its own or within it, is one of its items.
     is_item: Callable[[Collection[str]], bool]
     #: Makes a file's items into those that a server would send, which name their subject.
     as_served: Callable[[Path, list[Item]], list[Item]]
@@ -48,6 +48,11 @@ def read_items(bundle: Bundle, options: ReadOptions, layout: Layout) -> Contents
     if not files:
         return None
     timelines, posts = _posts(files)
+    if (posts["text"] == "").all():
+        raise InputError(
+            f"{bundle.root}: every post is blank. If these are threads, flag the subject's words "
+            "with 'target', or name each file after its subject."
+        )
     once = _without_repeats(posts)
     skipped = Counter(
         "JSON files of another kind" if items is None else "files with an empty list"
@@ -67,12 +72,16 @@ def _first_keys(file: Path) -> set[str]:
     return {key.decode() for key in re.findall(rb'"(\w+)"\s*:', head)}
 
 
+def _keys(item: Item) -> set[str]:
+    return set(item).union(*(value for value in item.values() if isinstance(value, dict)))
+
+
 def _items_in(file: Path, layout: Layout) -> list[Item] | None:
     """Return None for a file of another kind."""
     items = _load(file)
     if not isinstance(items, list):
         return None
-    fitting = [isinstance(item, dict) and layout.is_item(item) for item in items]
+    fitting = [isinstance(item, dict) and layout.is_item(_keys(item)) for item in items]
     if items and not any(fitting):
         return None
     if not all(isinstance(item, dict) for item in items):

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -38,7 +39,8 @@ def identify(
     if not shared:
         return subjects, posts, Origin()
 
-    marks, namesakes, first_copy = _marks(posts), [], {}
+    marks = _marks(posts.filter(pl.col("timeline").is_in([*chain.from_iterable(shared)])))
+    namesakes, first_copy = [], {}
     for group in shared:
         people = _people(group, marks)
         first_copy |= {copy: person[0] for person in people for copy in person[1:]}

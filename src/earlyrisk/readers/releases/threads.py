@@ -20,7 +20,7 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
 
 
 def _is_thread(keys: Collection[str]) -> bool:
-    marks = [{"targetSubject"}, {"submissionId", "comments"}, {"submission", "comments"}]
+    marks = [{"targetSubject"}, {"submissionId", "comments"}, {"submission", "user_id"}]
     return any(mark.issubset(keys) for mark in marks)
 
 
@@ -34,7 +34,7 @@ def _named(file: Path, writings: list[Item]) -> list[Item]:
 
 
 def _as_served(file: Path, threads: list[Item]) -> list[Item]:
-    """Others' comments are dropped at once, as they are most of a release."""
+    """Others' words are dropped at once, as they are most of a release."""
     pieces = [_pieces(file, number, thread) for number, thread in enumerate(threads, 1)]
     targets = subjects_in(file, threads, "targetSubject")
     if not any(thread.get("targetSubject") for thread in threads):
@@ -86,10 +86,11 @@ def _author(piece: Item, target: Any) -> Any:
 
 def _renamed(piece: Item, target: Any) -> dict[str, Any]:
     """Return a submission or a comment of either schema in the server's."""
+    author = _author(piece, target)
+    words = {key: piece.get(key) for key in ("title", "body") if author == target}
     return {
         "submissionId": piece.get("submissionId", piece.get("submission_id")),
-        "author": _author(piece, target),
+        "author": author,
         "date": piece.get("date", piece.get("created_utc")),
-        "title": piece.get("title"),
-        "body": piece.get("body"),
+        **words,
     }
