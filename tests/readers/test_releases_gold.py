@@ -145,6 +145,7 @@ def test_a_fault_in_gold_is_pointed_to(content, cause, tmp_path):
     [
         ("labels.csv", "subject,label\na,anxiety\nb,none\n"),
         ("labels.csv", "person,outcome\na,1\n"),
+        ("labels.csv", "Wave 2\nsubject,label\na,1\n"),
         ("labels.txt", "subject,condition\na,1\n"),
         ("gold.csv", 'subject,label,note\na,1,"two\nlines"\n'),
         ("gold.jsonl", '{"subject": "a", "label": 1}\n'),

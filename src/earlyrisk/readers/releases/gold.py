@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
 from earlyrisk.columns.label_options import LabelOptions
-from earlyrisk.columns.names import plain_name
+from earlyrisk.columns.names import likeness_to_header, plain_name
 from earlyrisk.columns.table import Table, as_numbers
 from earlyrisk.errors import InputError
 from earlyrisk.readers.archives import is_file
@@ -51,9 +52,10 @@ def read(file: Path, options: ReadOptions) -> Gold | None:
     table = _renamed(read_table(file, options))
     names = set(table.frame.columns) - _CONTEXTS
     is_gold = names > set(SHARES) or names > _OF_THE_CORPUS
-    if names == {"subject", "label"}:
+    if names >= {"subject", "label"} and not is_gold:
         has_stances = table.text("label").str.contains(r"(?i)^suffer\+").any()
-        is_gold = has_stances or bool(re.search(r"(?i)gold|truth|\.txt$", file.name))
+        is_so_named = re.search(r"(?i)gold|truth|\.txt$", file.name) is not None
+        is_gold = has_stances or (is_so_named and len(names) == 2)
     return _with_meaning(table, options) if is_gold else None
 
 
@@ -81,6 +83,9 @@ def _without_header(file: Path) -> Table | None:
 
     label = class_key(pair(first)[1]) if len(pair(first)) == 2 else ""
     if not (label in _CLASSES or re.fullmatch(r"\d+(?:[.,]\d+)?", label)):
+        return None
+    heads = (re.split("[,;|\t]", line.replace('"', "")) for line in islice(rows.values(), 50))
+    if any(likeness_to_header(cells, {}) for cells in heads):  # under a title such as "Wave 2"
         return None
     pairs = [pair(line) for line in rows.values()]
     for number, cells in zip(rows, pairs, strict=True):

@@ -40,7 +40,8 @@ def identify(
         return subjects, posts, Origin()
 
     marks = _marks(posts.filter(pl.col("timeline").is_in([*chain.from_iterable(shared)])))
-    namesakes, first_copy = [], {}
+    namesakes: list[str] = []
+    first_copy: dict[int, int] = {}
     for group in shared:
         people = _people(group, marks)
         first_copy |= {copy: person[0] for person in people for copy in person[1:]}
