@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import earlyrisk as er
-from earlyrisk.selecting.keywords import Keywords
-from earlyrisk.selecting.masking import masked
+from earlyrisk.features.keywords import Keywords
+from earlyrisk.features.masking import masked
 from earlyrisk.selecting.rules import read_rules
 from earlyrisk.selecting.steps import every_keyword
 

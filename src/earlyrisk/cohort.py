@@ -1,16 +1,20 @@
 """Posts and, perhaps, labels for many subjects."""
 
 import logging
+from collections import Counter
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
+from earlyrisk.columns.cases import Cases
 from earlyrisk.columns.label_options import LabelOptions, Names
 from earlyrisk.columns.labels import check_match, read_labels, table_of_labels
 from earlyrisk.columns.posts import Context, read_post_columns
 from earlyrisk.columns.table import Table, or_ignored
+from earlyrisk.duplicates import groups_of
 from earlyrisk.errors import InputError
 from earlyrisk.origin import Origin
 from earlyrisk.targets import Labels
@@ -27,6 +31,8 @@ class Cohort:
     comments, platform, followers, following, time (in UTC) and utc_offset_minutes. It is sorted by
     subject and then in timeline order. `labels` is True for a subject at risk. `attributes` is the
     table of subjects, as text.
+
+    Where labels carry dates, a subject is a case, and `posts` also has person and days_before.
     """
 
     posts: pl.DataFrame
@@ -44,6 +50,9 @@ class Cohort:
         positive: Names = None,
         kind: str | None = None,
         levels: Names = None,
+        cutoff: float | None = None,
+        range: str | tuple[float, float] | None = None,
+        window: str | timedelta | None = None,
         timezone: str | None = None,
     ) -> "Cohort":
         """Take pandas or polars frames.
@@ -51,7 +60,9 @@ class Cohort:
         `labels` is a frame or a mapping from subject to label; without it, a column of `posts`
         serves. The other arguments are those of `earlyrisk.read`.
         """
-        options = LabelOptions(target, positive, kind, levels)
+        options = LabelOptions(
+            target, positive, kind, levels, cutoff=cutoff, range=range, window=window
+        )
         table, context = Table.of(posts, "posts"), Context(timezone=timezone)
         cohort = cls.of_posts(table, context)
         if isinstance(labels, Labels) and options == LabelOptions():
@@ -60,7 +71,7 @@ class Cohort:
         if labels is None and options == LabelOptions() and table.find("label") is None:
             return cohort
         table = table if labels is None else table_of_labels(labels, target)
-        return cls(cohort.posts, read_labels(table, options, cohort.subjects))
+        return cohort.with_labels(table, options, among_posts=labels is None)
 
     @classmethod
     def of_posts(cls, posts: Table, context: Context | None = None) -> "Cohort":
@@ -73,9 +84,43 @@ class Cohort:
                 return replace(cohort, attributes=attributes)
         return cohort
 
+    def with_labels(
+        self,
+        table: Table,
+        options: LabelOptions,
+        date_order: str | None = None,
+        *,
+        among_posts: bool = False,
+    ) -> "Cohort":
+        """Return the cohort with these labels or, if they carry dates, that of their cases."""
+        cases = Cases.of(table, options, date_order, among_posts=among_posts)
+        if cases is None:
+            return replace(self, labels=read_labels(table, options, self.subjects))
+        posts = cases.posts_of(self.posts.with_row_index("row"), table.source)
+        if posts.is_empty():
+            raise InputError(
+                f"{table.source}: no post comes before its subject's assessment"
+                f"{', and within the window' * bool(cases.window)}. Check the dates."
+            )
+        of_people = self.attributes.rename({"subject": "person"})
+        attributes = cases.visits.select("subject", "person").join(of_people, "person")
+        skipped = {
+            "posts that are in no case, by their dates": len(self.posts) - posts["row"].n_unique(),
+            "cases left without posts": len(cases.labels) - posts["subject"].n_unique(),
+            "labels without a date": cases.undated,
+        }
+        origin = Origin.joined([self.origin, Origin(skipped=Counter(skipped))])
+        return Cohort(posts.drop("row"), cases.labels, attributes.drop("person"), origin)
+
     @cached_property
     def subjects(self) -> list[str]:
         return self.posts["subject"].unique(maintain_order=True).to_list()
+
+    @cached_property
+    def people(self) -> pl.Series:
+        """Each subject's person, which is the subject itself unless that is a case."""
+        firsts = self.posts.filter(pl.col("subject").is_first_distinct())
+        return firsts.select(pl.coalesce("^person$", "subject").alias("person")).to_series()
 
     @cached_property
     def timelines(self) -> Timelines:
@@ -90,7 +135,10 @@ class Cohort:
         return f"Left out: {counts}." if unlabelled or silent else ""
 
     def labelled(self) -> tuple["Cohort", Labels]:
-        """Return the subjects that have both posts and a label, and those labels in order."""
+        """Return the subjects that have both posts and a label, and those labels in order.
+
+        A person's cases, and duplicated timelines, get one group in both.
+        """
         if not self.labels:
             raise InputError(
                 "The cohort has no labels. Put a labels.csv (subject, label) in the folder of "
@@ -105,6 +153,12 @@ class Cohort:
                 "and controls (0) are needed."
             )
         posts = self.posts.filter(pl.col("subject").is_in(list(labels)))
+        labels = replace(labels, groups=groups_of(posts, Cohort(posts).people))
+        posts = posts.drop("group", strict=False)
+        if labels.groups is not None:
+            posts = posts.with_columns(
+                group=pl.lit(pl.Series(labels.groups)).gather(pl.col("subject").rle_id())
+            )
         return replace(self, posts=posts, labels=labels), labels
 
     def __repr__(self) -> str:

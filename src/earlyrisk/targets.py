@@ -123,6 +123,8 @@ class Labels(Mapping[str, bool]):
     subjects: Sequence[str]
     shares: Floats
     target: Target
+    #: Subjects with one number, such as a person's cases, are not independent. None if all are.
+    groups: Ints | None = None
 
     @classmethod
     def none(cls) -> "Labels":
@@ -139,7 +141,8 @@ class Labels(Mapping[str, bool]):
         return strata
 
     def take(self, rows: Ints) -> "Labels":
-        return Labels([self.subjects[row] for row in rows], self.shares[rows], self.target)
+        groups = None if self.groups is None else self.groups[rows]
+        return Labels([self.subjects[row] for row in rows], self.shares[rows], self.target, groups)
 
     def of(self, subjects: Sequence[str]) -> "Labels":
         """Return the labels of those of `subjects` that have one, in their order."""
@@ -150,11 +153,11 @@ class Labels(Mapping[str, bool]):
     def under(self, target: Target) -> "Labels":
         """Return the same labels with the columns of a target that includes their classes."""
         own, wanted = ([*map(class_key, one.classes)] for one in (self.target, target))
-        return Labels(self.subjects, self.shares @ np.equal.outer(own, wanted), target)
+        return replace(self, shares=self.shares @ np.equal.outer(own, wanted), target=target)
 
     def without_classes(self) -> "Labels":
         risk = self.target.risk(self.shares)
-        return Labels(self.subjects, risk[:, None], Target(soft=self.target.soft))
+        return replace(self, shares=risk[:, None], target=Target(soft=self.target.soft))
 
     @cached_property
     def _rows(self) -> dict[str, int]:

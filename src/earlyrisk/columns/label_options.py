@@ -1,7 +1,9 @@
 """What the user says of their labels."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import TypeAlias, get_args
 
 from earlyrisk.errors import InputError
@@ -9,6 +11,9 @@ from earlyrisk.targets import Kind
 
 #: A name, several, or one text with commas between them.
 Names: TypeAlias = str | float | Iterable[object] | None
+
+_NUMBER = r"(-?\d+(?:\.\d+)?)"
+_HOURS = {"h": 1, "d": 24, "w": 7 * 24, None: 24}
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,12 @@ class LabelOptions:
     levels: Names = None
     #: Classes that exist, though no subject here may be in them.
     known: Sequence[str] = ()
+    #: The lowest score that is at risk, and the scores that there can be, as "0-27".
+    cutoff: float | None = None
+    range: str | tuple[float, float] | None = None
+    #: The column that dates the labels, or "" for none; and how far back to read, as "14d".
+    assessed: str | None = None
+    window: str | timedelta | None = None
 
     def __post_init__(self) -> None:
         if self.kind not in (None, *get_args(Kind)):
@@ -28,10 +39,36 @@ class LabelOptions:
             raise InputError(f"There is no kind of target {self.kind!r}. Choose from: {kinds}.")
         for name in ("target", "positive", "levels"):
             object.__setattr__(self, name, _as_text(getattr(self, name)))
+        if self.range is not None and self.cutoff is None:
+            raise InputError("--range goes with --cutoff. Give that too.")
+        if self.cutoff is not None and self.names_classes:
+            raise InputError("--cutoff gives yes or no. Leave out --positive, --levels and --kind.")
+
+    @property
+    def limits(self) -> tuple[float, float] | None:
+        if self.range is None or self.cutoff is None:
+            return None
+        text = self.range if isinstance(self.range, str) else ",".join(map(str, self.range))
+        found = re.fullmatch(rf"\s*{_NUMBER}\s*(?:[-–,:]|\.\.|to)\s*{_NUMBER}\s*", text)
+        if not found or not float(found[1]) < self.cutoff <= float(found[2]):
+            raise InputError(
+                f"The range is {text!r}. Give the lowest and the highest score, as 0-27, with the "
+                "cutoff between them."
+            )
+        return float(found[1]), float(found[2])
+
+    @property
+    def span(self) -> timedelta | None:
+        if self.window is None or isinstance(self.window, timedelta):
+            return self.window
+        pattern = r"([1-9]\d{0,4}) ?(?:(h)(?:ours?)?|(d)(?:ays?)?|(w)(?:eeks?)?)?"
+        if not (found := re.fullmatch(pattern, str(self.window).strip().lower())):
+            raise InputError(f"The window is {self.window!r}. Write it as 14d, 2w or 36h.")
+        return timedelta(hours=int(found[1]) * _HOURS[found[2] or found[3] or found[4]])
 
     def or_else(self, defaults: "LabelOptions") -> "LabelOptions":
         """Fill in what is unsaid, unless these options are about another column."""
-        if self.target is not None:
+        if self.target is not None or self.cutoff is not None:
             return self
         said = {name: value for name, value in vars(self).items() if value not in (None, ())}
         return replace(defaults, **said)

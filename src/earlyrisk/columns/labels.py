@@ -10,6 +10,7 @@ import polars as pl
 from earlyrisk.arrays import Floats
 from earlyrisk.columns.classes import read_classes, target_of
 from earlyrisk.columns.label_options import LabelOptions, Names, names_in
+from earlyrisk.columns.scores import read_scores
 from earlyrisk.columns.table import BLANKS, Table, as_flags, as_numbers, unguarded
 from earlyrisk.errors import InputError, examples
 from earlyrisk.targets import Labels, Target
@@ -20,7 +21,11 @@ log = logging.getLogger(__name__)
 def read_labels(table: Table, options: LabelOptions, subjects: Collection[str]) -> Labels:
     """Return each labelled subject's label. `subjects` are those that the labels are meant for."""
     columns = names_in(options.target, table.frame.columns) or ["label"]
-    if len(columns) == 1 and options.names_classes:
+    if options.cutoff is not None:
+        if len(columns) > 1:
+            raise InputError("--cutoff is for one column of scores. Name one in --target.")
+        classes, shares = columns, read_scores(table, columns[0], options.cutoff, options.limits)
+    elif len(columns) == 1 and options.names_classes:
         classes, shares = read_classes(table, columns[0], options)
     else:
         classes, shares = columns, _a_column_a_class(table, columns)
@@ -72,7 +77,8 @@ def _a_row_a_subject(table: Table, shares: Floats) -> tuple[Table, Floats]:
     first = ids.to_frame().with_row_index().select(pl.first("index").over("subject")).to_series()
     table.require(
         pl.Series((shares == shares[first]).all(axis=1).tolist()),
-        "subject {} has another label in an earlier row. Keep one label a subject",
+        "subject {} has another label in an earlier row. Keep one label a subject, or give each "
+        "its date in a column 'date'",
         ids,
     )
     kept = first.unique(maintain_order=True)
@@ -89,7 +95,8 @@ def _a_column_a_class(table: Table, columns: list[str]) -> Floats:
         table.require(
             share.is_between(0, 1) | blank,
             f"{name!r} is {{}}. Write 1 or 0 (or yes or no, true or false), or a share between "
-            "them. For classes or levels, name those that alert with --positive",
+            "them. For scores, give --cutoff; for classes or levels, name those that alert with "
+            "--positive",
             text,
         )
         shares.append(share.to_numpy())

@@ -22,7 +22,7 @@ _DAY_FIRST = [f"%d{mark}%m{mark}{year}" for mark, year in product("/.-", ["%y", 
 _MONTH_FIRST = [f"%m{mark}%d{mark}{year}" for mark, year in product("/.-", ["%y", "%Y"])]
 
 
-def read_times(table: Table) -> pl.Series | None:
+def read_times(table: Table, date_order: str | None = None) -> pl.Series | None:
     """Return times in UTC, null where blank, or None if the table has none.
 
     A time that names no zone is taken as UTC.

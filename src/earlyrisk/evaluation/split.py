@@ -10,9 +10,10 @@ import polars as pl
 
 from earlyrisk.arrays import Bools, Ints
 from earlyrisk.cohort import Cohort
+from earlyrisk.duplicates import duplicate_pairs
 from earlyrisk.errors import InputError, examples
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
-from earlyrisk.scoring.folds import assign_folds, hold_out
+from earlyrisk.scoring.folds import assign_folds, class_sizes, hold_out
 from earlyrisk.targets import Labels, Target, class_key
 
 log = logging.getLogger(__name__)
@@ -77,19 +78,13 @@ class Split:
         return cls(labelled, labelled, labelled, splits, protocol, [cohort.unmatched])
 
     @classmethod
-    def apart(cls, cohort: Cohort, test: Cohort) -> "Split":
+    def apart(cls, cohort: Cohort, test: Cohort, *, same_ids: bool = False) -> "Split":
         (training, labels), (scored, test_labels) = cohort.labelled(), test.labelled()
-        posts = _side_by_side(training, scored)
+        posts = _side_by_side(training, scored, same_ids=same_ids)
         notes = [cohort.unmatched, test.unmatched]
         if new := _new_classes(labels.target, test_labels.target):
             notes.append(new)
             log.warning(new)
-        if shared := len(labels.keys() & test_labels.keys()):
-            notes.append(
-                f"{shared} id(s) are in both cohorts: if they name the same people, these "
-                "figures are too good."
-            )
-            log.warning(notes[-1])
         folds = [(np.arange(len(labels)), len(labels) + np.arange(len(test_labels)))]
         protocol = f"A test after training on {len(labels):,} subjects"
         return cls(training, scored, posts, [folds], protocol, notes)
@@ -100,25 +95,25 @@ def _folds(labels: Labels, folds: int, seed: int) -> Ints:
         raise InputError(f"Cross-validation needs 2 folds or more, not {folds}.")
     # Each fold needs one of each class to score, and must leave enough to train on.
     needed = max(folds, -(-FEWEST_PER_CLASS * folds // (folds - 1)))
-    at_risk, controls = labels.at_risk.sum(), (~labels.at_risk).sum()
+    at_risk, controls = class_sizes(labels.at_risk, labels.groups)
     if min(at_risk, controls) < needed:
         raise InputError(
             f"{folds} folds need at least {needed} subjects of each class, and there are "
             f"{at_risk} at risk and {controls} controls. "
             + ("Use fewer folds, or add subjects." if needed == folds else "Add subjects.")
         )
-    return assign_folds(labels.strata, folds, seed)
+    return assign_folds(labels.strata, folds, seed, labels.groups)
 
 
 def _held_out(labels: Labels, share: float, seed: int) -> Bools:
     if not 0 < share < 1:
         raise InputError(f"The share to hold out is {share}. Give a fraction, such as 0.2.")
-    if (fewest := min(labels.at_risk.sum(), (~labels.at_risk).sum())) * share < 1:
+    if (fewest := min(class_sizes(labels.at_risk, labels.groups))) * share < 1:
         raise InputError(
             f"A share of {share:g} may hold out none of the smaller class, which has {fewest} "
             "subjects. Give a larger share, or add subjects."
         )
-    return hold_out(labels.strata, share, seed)
+    return hold_out(labels.strata, share, seed, labels.groups)
 
 
 def _new_classes(training: Target, test: Target) -> str:
@@ -145,19 +140,24 @@ def _new_classes(training: Target, test: Target) -> str:
     )
 
 
-def _side_by_side(training: Cohort, test: Cohort) -> Cohort:
-    """Join the two. One id may name two people."""
-    known = training.posts.select("subject", "text").unique().with_columns(seen=True)
-    written = test.posts.filter(pl.col("text") != "").join(known, ["subject", "text"], how="left")
-    shares = written.group_by("subject").agg(pl.col("seen").is_not_null().mean()).sort("subject")
-    if (repeated := shares.filter(pl.col("seen") >= 0.5)["subject"]).len():
-        raise InputError(
-            f"{repeated.len()} subject(s) are in both the training and the test cohort, with the "
-            f"same id and posts: {examples(repeated)}. Take them out of one."
-        )
+def _side_by_side(training: Cohort, test: Cohort, *, same_ids: bool) -> Cohort:
+    """Join the two, unless someone is in both. With `same_ids`, one id may name two people."""
     parts = [
-        one.posts.with_columns(subject=pl.lit(side) + pl.col("subject"))
-        for side, one in (("0", training), ("1", test))
+        one.with_columns(subject=pl.lit(side) + pl.col("subject"))
+        for side, one in (("0", training.posts), ("1", test.posts.drop("group", strict=False)))
     ]
     posts = pl.concat(parts, how="diagonal_relaxed")
+    pairs, before = np.sort(duplicate_pairs(posts), axis=0), len(training.subjects)
+    copies = np.unique(pairs[1, (pairs[0] < before) & (pairs[1] >= before)]) - before
+    if len(copies):
+        raise InputError(
+            f"{len(copies)} subject(s) of the test cohort have the same posts as one of the "
+            f"training cohort: {examples(test.people[copies])}. Take them out of one."
+        )
+    if not same_ids and (shared := sorted(set(training.people) & set(test.people))):
+        raise InputError(
+            f"{len(shared)} subject(s) are in both the training and the test cohort: "
+            f"{examples(shared)}. Take them out of one or, if those ids name different people, "
+            "give --same-ids."
+        )
     return Cohort(posts.with_columns(pl.col("^image$").fill_null([])))

@@ -113,6 +113,13 @@ class Batch:
         return sum(getattr(one, "nbytes", 0) for one in rows)
 
     @cached_property
+    def groups(self) -> Ints:
+        """Each subject's group. In training, a person's cases share one, as do duplicates."""
+        if "group" not in self.posts.columns:
+            return np.arange(len(self.timelines))
+        return self.posts["group"].to_numpy()[self.timelines.first]
+
+    @cached_property
     def sentence_owner(self) -> Ints:
         """Each sentence's subject."""
         return np.repeat(self.timelines.owner, self.sentence_counts)

@@ -1,4 +1,4 @@
-"""Which language a cohort is written in."""
+"""Which language a cohort, or each subject, writes in."""
 
 from collections import Counter
 from typing import Literal, TypeAlias
@@ -10,20 +10,30 @@ from earlyrisk.cohort import Cohort
 #: A model's setting. "auto" is settled at fit.
 Language: TypeAlias = Literal["auto", "en", "es", "zh"]
 
-_SUBJECTS, _CHARACTERS = 200, 2000  # that are sampled
+_CHARACTERS = 2000  # of each subject
 
 
 def language_of(cohort: Cohort) -> str:
     """Return the ISO 639 code of the language that most of the subjects' text is in."""
+    votes = Counter[str]()
+    for _, language, size in _sampled(cohort, 200):
+        votes[language] += size
+    return votes.most_common(1)[0][0]
+
+
+def languages_of(cohort: Cohort, most: int = 1000) -> pl.Series:
+    """Return each subject's language, with null for those without text or past a sample."""
+    found = {subject: language for subject, language, size in _sampled(cohort, most) if size}
+    return pl.Series("language", map(found.get, cohort.subjects), pl.String)
+
+
+def _sampled(cohort: Cohort, most: int) -> list[tuple[str, str, int]]:
     import py3langid
 
-    sampled = cohort.subjects[:: -(-len(cohort.subjects) // _SUBJECTS)]
+    sampled = cohort.subjects[:: -(-len(cohort.subjects) // most)]
     texts = (
         cohort.posts.filter(pl.col("subject").is_in(sampled))
         .group_by("subject", maintain_order=True)
-        .agg(pl.col("text").str.join(" ").str.head(_CHARACTERS))["text"]
+        .agg(pl.col("text").str.join(" ").str.head(_CHARACTERS))
     )
-    votes = Counter[str]()
-    for text in texts:
-        votes[py3langid.classify(text)[0]] += len(text)
-    return votes.most_common(1)[0][0]
+    return [(one, py3langid.classify(text)[0], len(text.strip())) for one, text in texts.rows()]

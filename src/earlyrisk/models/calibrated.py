@@ -64,7 +64,7 @@ class CalibratedModel(Model):
         if self.sources() == ("text",) and not batch.sentence_counts.any():
             raise InputError("Every post is blank. Check that the column 'text' holds the posts.")
         labels, risk = shares >= 0.5, shares[batch.timelines.owner]
-        training = inner_folds(labels, seed)
+        training = inner_folds(labels, seed, batch.groups)
         shared, by_fold = self.learn(batch, shares, training)
         folds = folds_of(shared, by_fold, training)
         signals, written = self.out_of_fold(folds, batch)

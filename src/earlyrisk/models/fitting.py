@@ -26,7 +26,7 @@ def fit_and_score(model: Model, batch: Batch, yes: Floats, seed: int) -> tuple[A
         return learned, scores
     folds = [
         (fit_question(model, batch.take(np.flatnonzero(seen)), yes[seen], seed)[0], ~seen)
-        for seen in inner_folds(yes >= 0.5, seed, model.tuning_folds)
+        for seen in inner_folds(yes >= 0.5, seed, batch.groups, model.tuning_folds)
     ]
 
     def replay(of_fold: Arrays, unseen: Batch, _posts: Bools) -> Floats:

@@ -42,7 +42,7 @@ class SS3(ClassModel):
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
         words = count_words(batch[Words()])
-        vocabulary = choose_vocabulary(words, batch.timelines.owner)
+        vocabulary = choose_vocabulary(words, batch.groups[batch.timelines.owner])
         values = self._learn(in_vocabulary(words, vocabulary), batch, np.c_[labels, ~labels])
         return {"vocabulary": vocabulary, "weights": values[:, 0] - values[:, 1]}, None
 

@@ -30,7 +30,7 @@ class Tfidf(CalibratedModel):
     l2: float = 0.1
 
     def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
-        vocabulary = choose_vocabulary(batch.terms, batch.sentence_owner)
+        vocabulary = choose_vocabulary(batch.terms, batch.groups[batch.sentence_owner])
         counts = batch.by_subject @ in_vocabulary(batch.terms, vocabulary)
         idf = inverse_frequency(counts)
         weights, bias = fit_logistic(tfidf(counts, idf).astype(float), risk, training, self.l2)

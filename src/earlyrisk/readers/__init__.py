@@ -4,10 +4,13 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import TypeAlias
 
 from earlyrisk.cohort import Cohort
+from earlyrisk.columns.assessments import ASSESSED
+from earlyrisk.columns.cases import Cases
 from earlyrisk.columns.label_options import LabelOptions, Names
 from earlyrisk.columns.labels import read_labels
 from earlyrisk.columns.posts import Context
@@ -51,6 +54,9 @@ def read(
     positive: Names = None,
     kind: str | None = None,
     levels: Names = None,
+    cutoff: float | None = None,
+    range: str | tuple[float, float] | None = None,
+    window: str | timedelta | None = None,
     task: Task | PathLike | None = None,
     timezone: str | None = None,
     columns: Mapping[str, str] | None = None,
@@ -63,10 +69,13 @@ def read(
 
     `labels` names another file of labels, and `target` their column or columns, "label" by
     default. `positive` names the classes that alert, and `levels` gives classes an order. `kind`
-    is "classes", "levels" or "labels", where the values would suggest another. `task` picks among
-    gold files. `timezone` is the writers', for times that do not give it. `columns` maps our
-    names of columns to the file's, and `date_order` is "day-first" or "month-first". `author`
-    says whose words to read in a chat or a dump.
+    is "classes", "levels" or "labels", where the values would suggest another. `cutoff` makes
+    labels from scores, of which those outside `range` are missing. Where labels carry dates, only
+    earlier posts are read, as far back as `window`.
+
+    `task` picks among gold files. `timezone` is the writers', for times that do not give it.
+    `columns` maps our names of columns to the file's, and `date_order` is "day-first" or
+    "month-first". `author` says whose words to read in a chat or a dump.
     """
     options = ReadOptions(
         timezone=timezone,
@@ -77,7 +86,10 @@ def read(
         all_authors=all_authors,
         task=None if task is None else find_task(task),
     )
-    return read_cohort(path, labels, LabelOptions(target, positive, kind, levels), options)
+    labelling = LabelOptions(
+        target, positive, kind, levels, cutoff=cutoff, range=range, window=window
+    )
+    return read_cohort(path, labels, labelling, options)
 
 
 def read_cohort(
@@ -105,7 +117,10 @@ def read_label_file(
     path: PathLike, labelling: LabelOptions, subjects: Sequence[str], options: ReadOptions
 ) -> Labels:
     """Read a table of labels, or a campaign's gold file."""
-    return _labels(_gold(Path(path), options), labelling, subjects, options)
+    found = _gold(Path(path), options)
+    labelling = _settled(labelling, found, options)
+    cases = Cases.of(found.table, labelling, options.date_order)
+    return cases.labels if cases else read_labels(found.table, labelling, subjects)
 
 
 def source_files(path: Path) -> list[Path]:
@@ -156,19 +171,23 @@ def _labelled(
     if found is None and labelling == LabelOptions() and not contents.posts.named("label"):
         return cohort
     found = found or Gold(contents.posts)
-    return replace(cohort, labels=_labels(found, labelling, cohort.subjects, options))
+    return cohort.with_labels(
+        found.table,
+        _settled(labelling, found, options),
+        options.date_order,
+        among_posts=found.table is contents.posts,
+    )
 
 
 def _gold(file: Path, options: ReadOptions) -> Gold:
     return gold.read(file, options) or Gold(read_table(file, options))
 
 
-def _labels(
-    found: Gold, labelling: LabelOptions, subjects: Sequence[str], options: ReadOptions
-) -> Labels:
+def _settled(labelling: LabelOptions, found: Gold, options: ReadOptions) -> LabelOptions:
+    """What the user says comes first, then their task, and then the gold file."""
     if options.task:
         labelling = labelling.or_else(options.task.labels)
-    return read_labels(found.table, labelling.or_else(found.options), subjects)
+    return replace(labelling.or_else(found.options), assessed=options.columns.get(ASSESSED))
 
 
 def _subjects(folder: Path, options: ReadOptions) -> Table | None:

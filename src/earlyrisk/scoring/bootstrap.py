@@ -5,7 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from earlyrisk.arrays import Bools, Floats
+from earlyrisk.arrays import Bools, Floats, Ints
+from earlyrisk.scoring.folds import by_group
 from earlyrisk.scoring.repeats import Repeats
 
 #: 95% intervals by metric, None where the metric is undefined in most resamples.
@@ -15,22 +16,29 @@ RESAMPLES = 1000
 _WEIGHTS_AT_ONCE = 2_000_000
 
 
-def resamples(labels: Bools, seed: int, count: int = RESAMPLES) -> Iterator[Floats]:
-    """Yield blocks of rows that say how often each subject is drawn. Classes keep their sizes."""
-    random = np.random.default_rng(seed)
+def resamples(
+    labels: Bools, seed: int, count: int = RESAMPLES, groups: Ints | None = None
+) -> Iterator[Floats]:
+    """Yield blocks of rows that say how often each subject is drawn.
+
+    A group is drawn as one. Those at risk, the controls and the mixed groups keep their numbers.
+    """
+    random, (shares, places) = np.random.default_rng(seed), by_group(labels, groups)
+    strata = np.ceil(shares) + np.floor(shares)
     block = max(1, _WEIGHTS_AT_ONCE // len(labels))
     for start in range(0, count, block):
-        weights = np.empty((min(block, count - start), len(labels)))
-        for label in np.unique(labels):
-            size = np.count_nonzero(labels == label)
+        weights = np.empty((min(block, count - start), len(strata)))
+        for stratum in np.unique(strata):
+            size = np.count_nonzero(strata == stratum)
             chances = np.full(size, 1 / size)
-            weights[:, labels == label] = random.multinomial(size, chances, len(weights))
-        yield weights
+            weights[:, strata == stratum] = random.multinomial(size, chances, len(weights))
+        yield weights[:, places]
 
 
 def resampled_metrics(outcomes: Repeats, seed: int) -> dict[str, Floats]:
     """With one seed, runs on the same subjects get the same resamples, so they can be paired."""
-    blocks = [outcomes.measure(weights) for weights in resamples(outcomes.labels.at_risk, seed)]
+    drawn = resamples(outcomes.labels.at_risk, seed, groups=outcomes.labels.groups)
+    blocks = [outcomes.measure(weights) for weights in drawn]
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 

@@ -23,7 +23,9 @@ class Repeats:
         """Of everyone who is scored at all."""
         subjects = [subject for part in self.parts for subject in part.labels]
         shares = np.vstack([part.labels.shares for part in self.parts])
-        return Labels(subjects, shares, self.parts[0].labels.target).of(subjects)
+        groups = [part.labels.groups for part in self.parts if part.labels.groups is not None]
+        target = self.parts[0].labels.target
+        return Labels(subjects, shares, target, np.hstack(groups) if groups else None).of(subjects)
 
     @property
     def posts(self) -> int:

@@ -14,12 +14,12 @@ from earlyrisk.columns.label_options import LabelOptions
 from earlyrisk.columns.labels import read_labels
 from earlyrisk.columns.table import Table, write_table
 from earlyrisk.errors import InputError
+from earlyrisk.features.masking import masked
 from earlyrisk.files import PathLike, check_destination, draft_of
 from earlyrisk.readers import read_posts
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import table_in
 from earlyrisk.readers.table import read_table
-from earlyrisk.selecting.masking import masked
 from earlyrisk.selecting.profiles import read_links, read_profiles
 from earlyrisk.selecting.rules import Rules, read_rules
 from earlyrisk.selecting.steps import Count, Sieve, every_keyword, gather_facts

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from earlyrisk.errors import InputError, examples
+from earlyrisk.features.keywords import are_blank
 from earlyrisk.files import PathLike
 from earlyrisk.readers.table import as_utf8
-from earlyrisk.selecting.keywords import are_blank
 from earlyrisk.selecting.profiles import ACCOUNTS
 
 #: Values by their dotted keys, such as "limits.fewest_posts".

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from earlyrisk.selecting.keywords import Keywords
+from earlyrisk.features.keywords import Keywords
 from earlyrisk.selecting.rules import KEYWORD_LISTS, Rules
 
 log = logging.getLogger(__name__)

@@ -90,7 +90,8 @@ def _commonest(batch: Batch, at_risk: Bools, language: int) -> Ints:
     """Return the content words that those at risk use most, of those that enough subjects use."""
     posts = np.flatnonzero(_written_in(batch, language))
     counts, owner = count_words(batch[Words()][posts]), batch.timelines.owner[posts]
-    vocabulary = np.setdiff1d(choose_vocabulary(counts, owner), _function_words(language))
+    shared = choose_vocabulary(counts, batch.groups[owner])
+    vocabulary = np.setdiff1d(shared, _function_words(language))
     uses = in_vocabulary(counts[at_risk[owner]], vocabulary).astype(np.int64).sum(axis=0)
     best = np.argsort(-uses, kind="stable")[:UNIGRAMS]
     chosen = vocabulary[best[uses[best] > 0]]

@@ -48,7 +48,7 @@ class Doc2vec(Model):
 
     def learn_vectors(self, batch: Batch, seed: int) -> Arrays:
         counts = count_words(batch[Words()])
-        vocabulary = choose_vocabulary(counts, batch.timelines.owner)
+        vocabulary = choose_vocabulary(counts, batch.groups[batch.timelines.owner])
         words = in_vocabulary(counts, vocabulary)
         learned: Arrays = {"vocabulary": vocabulary}
         if words.nnz:

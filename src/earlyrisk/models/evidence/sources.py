@@ -57,7 +57,7 @@ class Sentences(Source):
         return batch.sentence_counts
 
     def learn(self, batch: Batch) -> Arrays:
-        vocabulary = choose_vocabulary(batch.terms, batch.sentence_owner)
+        vocabulary = choose_vocabulary(batch.terms, batch.groups[batch.sentence_owner])
         return {
             "anchors": batch.anchors,
             "theme_ends": THEME_ENDS,

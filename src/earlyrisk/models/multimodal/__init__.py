@@ -159,7 +159,9 @@ class MultimodalCnn(Model):
         if "text" in self.use and self.corpus:
             learned |= outside.corpus_vectors(Path(self.corpus), self.captions, word2vec, seed)
         elif "text" in self.use:
-            learned |= word2vec.learn(batch[self.captions], batch.timelines.owner, seed)
+            learned |= word2vec.learn(
+                batch[self.captions], batch.groups[batch.timelines.owner], seed
+            )
         if "images" in self.use and self.pictures:
             path, epochs = Path(self.pictures), self.picture_epochs
             learned |= prefixed(outside.picture_set_layers(path, epochs, seed, batch.cache), LAYERS)

@@ -4,9 +4,17 @@ A mask token would be as good a clue as the word, since controls have no risk wo
 would a lone #, a double space or a comma with nothing before it.
 """
 
+import logging
+from dataclasses import replace
+
 import polars as pl
 
-from earlyrisk.selecting.keywords import GAP, IN_HASHTAG, LETTER, Keywords
+from earlyrisk.cohort import Cohort
+from earlyrisk.columns.label_options import Names, names_in
+from earlyrisk.errors import InputError
+from earlyrisk.features.keywords import GAP, IN_HASHTAG, LETTER, Keywords, are_blank
+
+log = logging.getLogger(__name__)
 
 _POSTS_AT_ONCE = 20_000
 _PAIRS = ["()", "[]", "{}", '""', "''", "“”", "‘’", "«»", "「」", "『』", "（）", "【】", "《》"]
@@ -39,6 +47,20 @@ _REPAIRS = [
     (rf"{_SPACE}{GAP}([\s{_STOP}{_PAUSE}{_CLOSE}])", "$1"),
     (GAP, ""),
 ]
+
+
+def without_terms(cohort: Cohort, terms: Names) -> Cohort:
+    """Return the cohort with these words and phrases taken out of its posts."""
+    names = names_in(terms, [])
+    if not names:
+        return cohort
+    if (blank := are_blank(names)).any():
+        raise InputError(f"--mask has nothing to look for in {names[blank.arg_true()[0]]!r}.")
+    keywords, texts = Keywords(names), cohort.posts["text"]
+    rows = keywords.may_be_in(texts).arg_true()
+    left = texts.clone().scatter(rows, masked(texts[rows], keywords))
+    log.info("Masked %d term(s) in %d of %d posts.", len(names), (left != texts).sum(), len(texts))
+    return replace(cohort, posts=cohort.posts.with_columns(left))
 
 
 def masked(texts: pl.Series, keywords: Keywords) -> pl.Series:

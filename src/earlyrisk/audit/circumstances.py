@@ -1,0 +1,97 @@
+"""Check whether the label can be told from how the cohort was collected."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from earlyrisk.audit.association import Association, of_categories, of_order
+from earlyrisk.audit.findings import Finding, Kind
+from earlyrisk.cohort import Cohort
+from earlyrisk.columns.table import BLANKS, as_numbers, plain_name
+from earlyrisk.features.language import languages_of
+
+#: The chance of a finding here on a sound cohort, and the AUC from which one matters.
+_FALSE_ALARMS, _LEAST_AUC = 0.02, 0.6
+_MAY_BE_MISSING = ("time", "utc_offset_minutes", "kind", "image", "likes", "comments", "followers")
+#: Columns of the table of subjects that are no covariates.
+_NOT_ATTRIBUTES = {"subject", "author", "bio", "label"}
+_KIND_OF_COLUMN: dict[str, Kind] = {"platform": "platform", "language": "language"}
+
+
+@dataclass(frozen=True, eq=False)
+class _Fact:
+    kind: Kind
+    what: str
+    #: A value for each subject.
+    values: pl.Series
+    column: str | None = None
+    unit: str = ""
+
+
+def findings(cohort: Cohort, independent: float) -> list[Finding]:
+    """Return the strongest finding of each kind and column."""
+    at_risk = cohort.labels.at_risk
+
+    def tested(fact: _Fact) -> Association:
+        if fact.values.dtype == pl.String:
+            return of_categories(fact.values, at_risk, independent)
+        return of_order(fact.values, at_risk, independent, fact.unit)
+
+    facts = [*_of_posts(cohort), *_of_attributes(cohort)]
+    tests = [(fact, tested(fact)) for fact in facts if fact.values.n_unique() > 1]
+    strongest = {
+        (fact.kind, fact.column): Finding(
+            fact.kind,
+            f"The label can be told from {fact.what} alone, with AUC {test.auc:.2f}: "
+            f"{test.contrast}.",
+            test.auc,
+            fact.column,
+        )
+        for fact, test in sorted(tests, key=lambda pair: pair[1].auc)
+        if test.p < _FALSE_ALARMS / len(tests) and test.auc >= _LEAST_AUC
+    }
+    return list(strongest.values())
+
+
+def _of_posts(cohort: Cohort) -> Iterator[_Fact]:
+    posts = cohort.posts
+
+    def each(value: pl.Expr) -> pl.Series:
+        return posts.group_by("subject", maintain_order=True).agg(value.alias("fact"))["fact"]
+
+    yield _Fact("length", "the length of the timeline", each(pl.len()), unit=" posts")
+    yield _Fact("language", "the language", languages_of(cohort))
+    if "time" in posts.columns:
+        yield _Fact("date", "the date of the first post", each(pl.min("time")))
+        yield _Fact("date", "the date of the last post", each(pl.max("time")))
+    if "platform" in posts.columns:
+        used = each(pl.col("platform").unique().sort().str.join(" and "))
+        yield _Fact("platform", "the platform", used)
+        yield _Fact("platform", "the main platform", each(pl.col("platform").mode().sort().first()))
+    blank = {name: pl.col(name).is_null() for name in _MAY_BE_MISSING if name in posts.columns}
+    blank["text"] = pl.col("text") == ""
+    if "image" in blank:
+        blank["image"] = pl.col("image").list.len() == 0
+    for name, is_blank in blank.items():
+        yield _Fact(
+            "missing", f"how often {name!r} is blank", each(100 * is_blank.mean()), name, "%"
+        )
+
+
+def _of_attributes(cohort: Cohort) -> Iterator[_Fact]:
+    rows = cohort.attributes.unique("subject", keep="first")
+    subjects = pl.DataFrame({"subject": cohort.subjects})
+    for column in subjects.join(rows, "subject", "left", maintain_order="left"):
+        name = column.name
+        if plain_name(name) in _NOT_ATTRIBUTES:
+            continue
+        text = column.str.strip_chars().str.to_lowercase().fill_null("")
+        is_blank = text.is_in([blank for blank in BLANKS if blank != "none"])
+        state = is_blank.replace_strict({True: "a blank", False: "a value"})
+        yield _Fact("missing", f"whether the subject's {name!r} is blank", state, name)
+        text = text.set(is_blank, None)
+        numbers = as_numbers(text)
+        are_quantities = numbers.count() > 0.9 * text.count() and numbers.n_unique() > 6
+        kind = _KIND_OF_COLUMN.get(plain_name(name), "covariate")
+        yield _Fact(kind, f"the subject's {name!r}", numbers if are_quantities else text, name)

@@ -1,0 +1,33 @@
+"""What an audit finds."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+from earlyrisk.errors import examples
+
+Kind: TypeAlias = Literal[
+    "date", "length", "language", "platform", "missing", "covariate", "term", "duplicate"
+]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`message` holds no term and no id, so that it can go in a report."""
+
+    kind: Kind
+    message: str
+    #: The AUC that this alone gives. For duplicates, their share of the subjects.
+    size: float
+    column: str | None = None
+    terms: tuple[str, ...] = ()
+    subjects: tuple[str, ...] = ()
+
+    def shareable(self) -> "Finding":
+        return replace(self, terms=(), subjects=())
+
+    def __str__(self) -> str:
+        if self.terms:
+            return f"{self.message} To measure without them: --mask {','.join(self.terms)}"
+        return (
+            f"{self.message} See {examples(self.subjects, 6)}." if self.subjects else self.message
+        )

@@ -1,0 +1,83 @@
+"""Check whether a few terms give the label away, as the words that selected a cohort do."""
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csc_array
+from scipy.special import gammaln
+
+from earlyrisk.arrays import Bools, Floats
+from earlyrisk.audit.findings import Finding
+from earlyrisk.cohort import Cohort
+from earlyrisk.features.keywords import LETTER
+
+#: The gap between the classes' shares of users from which terms give the label away.
+_GAP = 0.8
+_MOST_TOGETHER, _MOST_NAMED = 3, 12
+_FALSE_ALARMS = 0.01
+_POSTS_AT_ONCE = 50_000
+
+
+def findings(cohort: Cohort, independent: float) -> list[Finding]:
+    at_risk = cohort.labels.at_risk
+    terms, uses = _uses(cohort, fewest=max(2, min(at_risk.sum(), (~at_risk).sum()) // 10))
+    found = []
+    for side, who, others in (
+        (at_risk, "those at risk", "controls"),
+        (~at_risk, "controls", "those at risk"),
+    ):
+        worth = side / side.sum() - ~side / (~side).sum()
+        chosen, users = _most_telling(uses, worth)
+        gap = float(worth @ users)
+        tries = len(chosen) * np.log(max(len(terms), 1))
+        if gap < _GAP - 1e-9 or _log_chance(side, users, independent) + tries > np.log(
+            _FALSE_ALARMS
+        ):
+            continue
+        alone = worth @ uses
+        alike = np.argsort(-alone, kind="stable")[: (alone >= _GAP - 1e-9).sum()]
+        named = list(dict.fromkeys([*chosen, *alike.tolist()]))[:_MOST_NAMED]
+        message = (
+            f"A few terms give the label away, with AUC {(1 + gap) / 2:.2f}: "
+            f"{users[side].mean():.0%} of {who} use {'one' if len(chosen) == 1 else 'them'}, and "
+            f"{users[~side].mean():.0%} of {others}."
+        )
+        found.append(Finding("term", message, (1 + gap) / 2, terms=tuple(terms[named])))
+    return found
+
+
+def _uses(cohort: Cohort, fewest: int) -> tuple[pl.Series, csc_array]:
+    """Return the words and pairs of Chinese characters, and flags for who uses each."""
+    text = pl.col("text").str.to_lowercase()
+    shifted = text.str.replace_all(r"\p{Han}(\p{Han}*)", " $1")
+    term = text.str.extract_all(rf"{LETTER}+|\p{{Han}}{{2}}").list.concat(
+        shifted.str.extract_all(r"\p{Han}{2}")
+    )
+    posts = cohort.posts.select(pl.col("subject").rle_id(), "text")
+    blocks = (
+        block.select("subject", term=term).explode("term").drop_nulls().unique()
+        for block in posts.iter_slices(_POSTS_AT_ONCE)
+    )
+    pairs = pl.concat(blocks).unique().filter(pl.len().over("term") >= fewest)
+    terms = pairs["term"].unique().sort()
+    places = pairs["subject"].to_numpy(), terms.search_sorted(pairs["term"]).to_numpy()
+    return terms, csc_array((np.ones(len(pairs)), places), (len(cohort.subjects), len(terms)))
+
+
+def _most_telling(uses: csc_array, worth: Floats) -> tuple[list[int], Bools]:
+    """Add terms, best first, while each widens the gap by a tenth. Return them and their users."""
+    chosen: list[int] = []
+    users = np.zeros(len(worth), bool)
+    while len(chosen) < min(_MOST_TOGETHER, uses.shape[1]) and worth @ users < _GAP:
+        gains = (worth * ~users) @ uses
+        if gains.max() < 0.1:
+            break
+        chosen.append(int(gains.argmax()))
+        users |= uses[:, [chosen[-1]]].toarray()[:, 0] > 0
+    return chosen, users
+
+
+def _log_chance(side: Bools, users: Bools, independent: float) -> float:
+    """Return the log of the chance that so many users fall on this side, by Fisher's formula."""
+    cells = np.bincount(2 * side + users, minlength=4).reshape(2, 2) * independent
+    margins = np.hstack([cells.sum(0), cells.sum(1)])
+    return float(gammaln(margins + 1).sum() - gammaln(cells + 1).sum() - gammaln(cells.sum() + 1))

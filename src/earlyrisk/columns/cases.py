@@ -1,0 +1,85 @@
+"""A dated label makes a case: one person's posts before one assessment."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+import polars as pl
+
+from earlyrisk.columns.assessments import ASSESSED, read_assessments
+from earlyrisk.columns.label_options import LabelOptions
+from earlyrisk.columns.labels import check_match, read_labels
+from earlyrisk.columns.table import Table, unguarded
+from earlyrisk.columns.zones import local_times
+from earlyrisk.errors import InputError
+from earlyrisk.targets import Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Cases go by their person's id or, if anyone has several, by `id@date`."""
+
+    labels: Labels
+    #: A row for each label: subject (the case), person, assessed and is_utc.
+    visits: pl.DataFrame
+    window: timedelta | None
+    #: How many labels had no date, and so are left out.
+    undated: int
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        options: LabelOptions,
+        date_order: str | None = None,
+        *,
+        among_posts: bool = False,
+    ) -> "Cases | None":
+        """Return None if the labels carry no dates."""
+        dates = read_assessments(table, options.assessed, date_order, among_posts=among_posts)
+        if dates is None:
+            if options.window:
+                raise InputError(
+                    f"{table.source}: --window counts back from each label's date, and there is "
+                    f"none. Add a column 'date', or name it with --column {ASSESSED}=NAME."
+                )
+            return None
+        day = pl.col(ASSESSED).dt.strftime("%FT%T").str.strip_suffix("T00:00:00")
+        rows = dates.with_columns(person=unguarded(table.subjects())).with_columns(
+            subject=pl.concat_str("person", day, separator="@", ignore_nulls=True)
+        )
+        frame = table.frame.drop(table.named("subject")).with_columns(rows["subject"])
+        labels = read_labels(replace(table, frame=frame), options, rows["subject"].to_list())
+        visits = rows.drop_nulls().unique("subject", maintain_order=True)
+        visits = visits.filter(pl.col("subject").is_in(list(labels)))
+        dated = labels.of(visits["subject"].to_list())
+        if visits["person"].is_unique().all():
+            visits = visits.with_columns(subject="person")
+        groups = visits["person"].rank("dense").cast(pl.Int64).to_numpy()
+        named = replace(dated, subjects=visits["subject"].to_list(), groups=groups)
+        return cls(named, visits, options.span, len(labels) - len(dated))
+
+    def posts_of(self, posts: pl.DataFrame, source: str) -> pl.DataFrame:
+        """Return each case's posts, with the columns person and days_before.
+
+        A date alone means its first moment, as a post of that day may follow the assessment.
+        """
+        check_match(source, self.visits["person"], posts["subject"].unique(maintain_order=True))
+        if "time" not in posts.columns:
+            raise InputError(
+                f"{source}: the labels carry dates, but the posts have no times, so later posts "
+                f"cannot be left out. Add a column 'time' or, if all are earlier, give --column "
+                f"{ASSESSED}="
+            )
+        written = pl.when("is_utc").then("time").otherwise(local_times(posts))
+        lead = pl.col(ASSESSED) - written
+        kept = (lead > timedelta(0)) & (lead <= self.window if self.window else True)
+        return (
+            posts.rename({"subject": "person"})
+            .lazy()
+            .join(self.visits.lazy(), "person", maintain_order="left")
+            .filter(kept)
+            .with_columns(days_before=(lead / timedelta(days=1)).round(5))
+            .select(*posts.columns, "person", "days_before")
+            .sort("subject", maintain_order=True)
+            .collect()
+        )

@@ -1,0 +1,60 @@
+"""Make labels from a questionnaire's scores."""
+
+import logging
+
+import numpy as np
+
+from earlyrisk.arrays import Floats
+from earlyrisk.columns.table import BLANKS, Table, as_numbers
+
+log = logging.getLogger(__name__)
+
+#: What studies write for a missing score.
+_CODES = [77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9999]
+_NEGATIVE_CODES = [-1, -2, -7, -8, -9, -77, -88, -99, -999]
+
+
+def read_scores(
+    table: Table, column: str, cutoff: float, limits: tuple[float, float] | None
+) -> Floats:
+    """Return a column with 1 for a score of `cutoff` or more, 0 for less, and NaN for none."""
+    text = table.text(column).str.strip_chars()
+    scores = as_numbers(text).fill_nan(None)
+    table.require(
+        scores.is_finite() | text.str.to_lowercase().is_in(BLANKS),
+        f"{column!r} is {{}}. Write a number, or leave it blank",
+        text,
+    )
+    blank = scores.null_count()
+    if limits:
+        scores = scores.set(~scores.is_between(*limits).fill_null(True), None)
+    else:
+        table.require(
+            ~scores.is_in(_strays(scores.drop_nulls().to_numpy())).fill_null(False),
+            f"{column!r} is {{}}, far from the other scores. Give the questionnaire's range, as "
+            "in --range 0-27: a score outside it counts as missing",
+            text,
+        )
+    labels = (scores >= cutoff).cast(float)
+    log.info(
+        "%s: %r is %g or more in %d of %d scores. Missing: %d blank, %d out of range.",
+        *(table.source, column, cutoff, labels.sum(), labels.count()),
+        *(blank, scores.null_count() - blank),
+    )
+    return labels.to_numpy()[:, None]
+
+
+def _strays(scores: Floats) -> list[float]:
+    """Return the values at either end that are more likely codes or slips than scores."""
+    values = np.unique(scores)
+    negative = values[values < 0]
+    if 0 < len(negative) < len(values) and np.isin(negative, _NEGATIVE_CODES).all():
+        return list(negative)
+    for ascending, sign in ((values, 1), (-values[::-1], -1)):
+        for first in range(2, len(ascending)):
+            gap = ascending[first] - ascending[first - 1]
+            spread, beyond = ascending[first - 1] - ascending[0], sign * ascending[first:]
+            are_few = len(beyond) <= 3 <= first and np.isin(scores, beyond).mean() < 0.25
+            if (are_few and gap > spread) or (gap > spread / 3 and np.isin(beyond, _CODES).all()):
+                return list(beyond)
+    return []

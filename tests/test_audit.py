@@ -1,0 +1,109 @@
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+import pytest
+
+import earlyrisk as er
+from earlyrisk.audit import audit
+from earlyrisk.demo import invented_cohort
+from earlyrisk.features.masking import without_terms
+
+AT_RISK = pl.col("subject").str.tail(1).cast(int) < 3
+K = pl.int_range(pl.len()).over("subject")
+
+
+def clean(seed=0):
+    cohort, random = invented_cohort(60, seed), np.random.default_rng(seed)
+    start = dict(zip(cohort.subjects, random.integers(0, 300, 60).tolist(), strict=True))
+    days = pl.duration(days=pl.col("subject").replace_strict(start) + K)
+    posts = cohort.posts.with_columns(
+        time=pl.lit(datetime(2023, 1, 1, tzinfo=UTC)) + days,
+        likes=random.poisson(5, len(cohort.posts)).astype(float),
+        platform=random.choice(["Telegram", "WhatsApp"], len(cohort.posts)),
+    )
+    attributes = pl.DataFrame(
+        {
+            "subject": cohort.subjects,
+            "age": random.integers(18, 70, 60).astype(str),
+            "gender": random.choice(["f", "m"], 60),
+        }
+    )
+    return replace(cohort, posts=posts, attributes=attributes)
+
+
+def planted(column, at_risk, table="posts"):
+    cohort = clean()
+    changed = pl.when(AT_RISK).then(at_risk).otherwise(column).alias(column)
+    return replace(cohort, **{table: getattr(cohort, table).with_columns(changed)})
+
+
+def with_text(ending):
+    return planted("text", pl.when(K == 2).then(pl.col("text") + ending).otherwise("text"))
+
+
+def test_sound_cohorts_seldom_give_a_finding():
+    assert sum(bool(audit(clean(seed))) for seed in range(40)) <= 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "column", "at_risk", "table"),
+    [
+        ("date", "time", pl.col("time") - pl.duration(days=250), "posts"),
+        ("date", "time", pl.lit(datetime(2023, 6, 1, tzinfo=UTC)) + pl.duration(days=K), "posts"),
+        ("platform", "platform", pl.lit("Reddit"), "posts"),
+        ("missing", "likes", None, "posts"),
+        ("missing", "age", None, "attributes"),
+        ("covariate", "gender", pl.lit("x"), "attributes"),
+        ("covariate", "age", (pl.col("age").cast(int) // 5 + 12).cast(str), "attributes"),
+    ],
+)
+def test_a_planted_circumstance_is_found_and_nothing_else(kind, column, at_risk, table):
+    (finding,) = audit(planted(column, at_risk, table))
+    assert finding.kind == kind
+    assert finding.size > 0.8
+    assert f"AUC {finding.size:.2f}" in finding.message
+
+
+def test_short_timelines_are_found():
+    cohort = clean()
+    findings = audit(replace(cohort, posts=cohort.posts.filter(~AT_RISK | (K < 7))))
+    assert {one.kind: one.size for one in findings}["length"] == 1
+
+
+def test_another_language_is_found():
+    spanish = pl.format("Hoy fuimos al mercado con mi hermana y compramos {} naranjas.", "likes")
+    assert {one.kind: one.size for one in audit(planted("text", spanish))}["language"] == 1
+
+
+@pytest.mark.parametrize(("ending", "term"), [(" Diagnosed.", "diagnosed"), ("我被确诊了", "确诊")])
+def test_a_term_that_gives_the_label_away_is_named_apart_and_can_be_masked(ending, term):
+    cohort = with_text(pl.lit(ending))
+    (finding,) = audit(cohort)
+    assert (finding.kind, finding.size) == ("term", pytest.approx(1))
+    assert term in finding.terms
+    assert term in str(finding)
+    assert term not in repr(finding.shareable())
+    assert not audit(without_terms(cohort, finding.terms))
+
+
+def test_terms_that_share_the_work_are_found_together():
+    words = pl.col("subject").str.tail(1).replace_strict({"0": " aa", "1": " bb"}, default=" cc")
+    (finding,) = audit(with_text(words))
+    assert finding.size > 0.9
+    assert {"aa", "bb", "cc"} & set(finding.terms)
+
+
+@pytest.mark.parametrize("kept", [K >= 0, K >= 2, K < 6])
+def test_a_copied_timeline_is_found_and_shares_its_originals_group(kept):
+    cohort = clean()
+    original = cohort.subjects[4]
+    copy = cohort.posts.filter(pl.col("subject") == original).filter(kept)
+    copy = copy.with_columns(pl.col("text").str.to_uppercase(), subject=pl.lit("twin"))
+    cohort = er.Cohort.from_frame(pl.concat([cohort.posts, copy]), {**cohort.labels, "twin": 0})
+    (finding,) = audit(cohort)
+    assert (finding.kind, set(finding.subjects)) == ("duplicate", {original, "twin"})
+    groups = cohort.labelled()[1].groups
+    assert groups[4] == groups[-1]
+    assert len(set(groups)) == 60
