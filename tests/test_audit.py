@@ -44,7 +44,12 @@ def with_text(ending):
 
 
 def test_sound_cohorts_seldom_give_a_finding():
-    assert sum(bool(audit(clean(seed))) for seed in range(40)) <= 2
+    def relabelled(seed):  # the invented signs are so few that their words may give a label away
+        cohort = clean(seed)
+        shares = np.random.default_rng(seed).permutation(cohort.labels.shares)
+        return replace(cohort, labels=replace(cohort.labels, shares=shares))
+
+    assert sum(bool(audit(relabelled(seed))) for seed in range(40)) <= 2
 
 
 @pytest.mark.parametrize(

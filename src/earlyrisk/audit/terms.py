@@ -10,8 +10,8 @@ from earlyrisk.audit.findings import Finding
 from earlyrisk.cohort import Cohort
 from earlyrisk.features.keywords import LETTER
 
-#: The gap between the classes' shares of users from which terms give the label away.
-_GAP = 0.8
+#: The gap between the classes' shares of users from which one term, or a few, give the label away.
+_GAP, _JOINT_GAP = 0.795, 0.895
 _MOST_TOGETHER, _MOST_NAMED = 3, 12
 _FALSE_ALARMS = 0.01
 _POSTS_AT_ONCE = 50_000
@@ -28,13 +28,11 @@ def findings(cohort: Cohort, independent: float) -> list[Finding]:
         worth = side / side.sum() - ~side / (~side).sum()
         chosen, users = _most_telling(uses, worth)
         gap = float(worth @ users)
-        tries = len(chosen) * np.log(max(len(terms), 1))
-        if gap < _GAP - 1e-9 or _log_chance(side, users, independent) + tries > np.log(
-            _FALSE_ALARMS
-        ):
+        chance = _log_chance(side, users, independent) + len(chosen) * np.log(max(len(terms), 1))
+        if gap < (_GAP if len(chosen) == 1 else _JOINT_GAP) or chance > np.log(_FALSE_ALARMS):
             continue
         alone = worth @ uses
-        alike = np.argsort(-alone, kind="stable")[: (alone >= _GAP - 1e-9).sum()]
+        alike = np.argsort(-alone, kind="stable")[: (alone >= _GAP).sum()]
         named = list(dict.fromkeys([*chosen, *alike.tolist()]))[:_MOST_NAMED]
         message = (
             f"A few terms give the label away, with AUC {(1 + gap) / 2:.2f}: "
@@ -67,12 +65,14 @@ def _most_telling(uses: csc_array, worth: Floats) -> tuple[list[int], Bools]:
     """Add terms, best first, while each widens the gap by a tenth. Return them and their users."""
     chosen: list[int] = []
     users = np.zeros(len(worth), bool)
-    while len(chosen) < min(_MOST_TOGETHER, uses.shape[1]) and worth @ users < _GAP:
+    while len(chosen) < min(_MOST_TOGETHER, uses.shape[1]):
         gains = (worth * ~users) @ uses
         if gains.max() < 0.1:
             break
         chosen.append(int(gains.argmax()))
         users |= uses[:, [chosen[-1]]].toarray()[:, 0] > 0
+        if len(chosen) == 1 and gains.max() >= _GAP:
+            break
     return chosen, users
 
 
