@@ -12,7 +12,7 @@ from earlyrisk.features.keywords import LETTER
 
 #: The gap between the classes' shares of users from which one term, or a few, give the label away.
 _GAP, _JOINT_GAP = 0.795, 0.895
-_MOST_TOGETHER, _MOST_NAMED = 3, 12
+_MOST_TOGETHER, _MOST_NAMED = 5, 12
 _FALSE_ALARMS = 0.01
 _POSTS_AT_ONCE = 50_000
 
@@ -26,12 +26,14 @@ def findings(cohort: Cohort, independent: float) -> list[Finding]:
         (~at_risk, "controls", "those at risk"),
     ):
         worth = side / side.sum() - ~side / (~side).sum()
-        chosen, users = _most_telling(uses, worth)
+        alone = worth @ uses
+        # Terms that are to share the work must each be nearly absent from the other class.
+        strict = worth * np.where(side, 1, 1 if alone.max(initial=0) >= _GAP else 30)
+        chosen, users = _most_telling(uses, strict)
         gap = float(worth @ users)
         chance = _log_chance(side, users, independent) + len(chosen) * np.log(max(len(terms), 1))
         if gap < (_GAP if len(chosen) == 1 else _JOINT_GAP) or chance > np.log(_FALSE_ALARMS):
             continue
-        alone = worth @ uses
         alike = np.argsort(-alone, kind="stable")[: (alone >= _GAP).sum()]
         named = list(dict.fromkeys([*chosen, *alike.tolist()]))[:_MOST_NAMED]
         message = (
