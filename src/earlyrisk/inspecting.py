@@ -1,4 +1,4 @@
-"""What a cohort holds, in counts. No post is quoted."""
+"""What a cohort holds, in counts. No post is quoted, though the audit may name terms."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from earlyrisk.audit import Finding, audit
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.zones import OFFSET
-from earlyrisk.features.language import language_of
-
-_SAMPLED_SUBJECTS, _SAMPLED_POSTS = 200, 200  # for languages
+from earlyrisk.features.language import languages_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +30,7 @@ class Inspection:
     kinds: dict[str, int]
     platforms: dict[str, int]
     labels: dict[str, Any] | None
+    audit: list[Finding]
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2)
@@ -52,12 +52,14 @@ class Inspection:
             ("Kinds", _counted(self.kinds)),
             ("Platforms", _counted(self.platforms)),
             *(_label_lines(self.labels) if self.labels else [("Labels", "none")]),
+            *(("Audit", str(one)) for one in self.audit),
+            ("Audit", "nothing found" * (bool(self.labels) and not self.audit)),
         ]
         return "\n".join(f"{title:<12}{text}" for title, text in lines if text)
 
 
 def inspect(cohort: Cohort) -> Inspection:
-    """Say what was recognised, read and skipped, and what the cohort is like."""
+    """Say what was recognised, read and skipped, what the cohort is like, and what is amiss."""
     posts, origin, lengths = cohort.posts, cohort.origin, cohort.timelines.lengths
     return Inspection(
         formats=dict(origin.formats),
@@ -78,18 +80,14 @@ def inspect(cohort: Cohort) -> Inspection:
         kinds=_tally(posts, "kind"),
         platforms=_tally(posts, "platform"),
         labels=_labels(cohort) if cohort.labels else None,
+        audit=audit(cohort),
     )
 
 
 def _languages(cohort: Cohort) -> dict[str, float]:
     """Return each language's share of the subjects who wrote a word, in an even sample."""
-    timelines, step = cohort.timelines, -(-len(cohort.subjects) // _SAMPLED_SUBJECTS)
-    codes = []
-    for first, length in zip(timelines.first[::step], timelines.lengths[::step], strict=True):
-        posts = cohort.posts.slice(first, min(length, _SAMPLED_POSTS))
-        if posts["text"].str.contains(r"\pL").any():
-            codes.append(language_of(Cohort(posts)))
-    counts = _tally(pl.DataFrame({"code": codes}), "code")
+    codes = languages_of(cohort).drop_nulls()
+    counts = _tally(codes.to_frame(), "language")
     return {code: count / len(codes) for code, count in counts.items()}
 
 

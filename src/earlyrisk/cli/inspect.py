@@ -14,10 +14,13 @@ def inspect(
     files: options.Files,
     labels: options.Labels = None,
     labelling: options.Target,
+    mask: options.Mask = None,
     json: options.Json = False,
 ) -> None:
-    """Say what was recognised, read and skipped, and what the cohort is like."""
+    """Say what was recognised, read and skipped, and audit the cohort."""
+    from earlyrisk.features.masking import without_terms
     from earlyrisk.readers import read_cohort
 
-    found = er.inspect(read_cohort(data, labels, labelling.options(), files.options()))
+    cohort = read_cohort(data, labels, labelling.options(), files.options(), needs_labels=False)
+    found = er.inspect(without_terms(cohort, mask))
     echo(found.to_json() if json else found)

@@ -45,6 +45,7 @@ Cache = Annotated[
 Timezone = Annotated[
     str | None, _option("NAME", "The writers' zone, such as Asia/Taipei, if the times give none.")
 ]
+Mask = Annotated[str | None, _option("TERMS", "Take these words out of every post first, as A,B.")]
 Seed = Annotated[int, _option("N", "Seeds the folds and the resamples.", min=0)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Answers = Annotated[
@@ -104,11 +105,29 @@ class Target:
     kind: Annotated[
         str | None, _option("NAME", "classes, levels or labels, if the values suggest another.")
     ] = None
+    cutoff: Annotated[
+        float | None, _option("SCORE", "The target is a score, and this or more is at risk.")
+    ] = None
+    range: Annotated[
+        str | None, _option("LOW-HIGH", "With --cutoff: a score outside this counts as missing.")
+    ] = None
+    window: Annotated[
+        str | None, _option("SPAN", "Read only so far back from each label's date, as 14d.")
+    ] = None
 
     def options(self, known: tuple[str, ...] = (), kind: str | None = None) -> "LabelOptions":
         from earlyrisk.columns.label_options import LabelOptions
 
-        return LabelOptions(self.target, self.positive, self.kind or kind, self.levels, known)
+        return LabelOptions(
+            self.target,
+            self.positive,
+            self.kind or kind,
+            self.levels,
+            known,
+            cutoff=self.cutoff,
+            range=self.range,
+            window=self.window,
+        )
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,13 @@ import re
 
 import polars as pl
 
-from earlyrisk.columns.table import BLANKS, Table, plain_name
+from earlyrisk.columns.names import ASSESSED, plain_name
+from earlyrisk.columns.table import BLANKS, Table
 from earlyrisk.columns.times import read_times
 from earlyrisk.errors import InputError, examples
 
 log = logging.getLogger(__name__)
 
-#: The name that `--column` knows it by.
-ASSESSED = "assessed"
 _OF_A_VISIT = re.compile(r"assess|visit|label|evaluaci|评估|評估")
 _OF_A_DATE = re.compile(
     r"(?:^|_)(?:fecha|timestamp|time)(?:_|$)|(?<!up)(?<!vali)date(?:_|$)|日期|时间"
@@ -20,7 +19,6 @@ _OF_A_DATE = re.compile(
 _OF_ANOTHER_DAY = re.compile(r"birth|born|^dob$|nacimiento|出生|consent|enrol|recruit|regist")
 _DATE = r"^\d{1,4}[-/.年 ](?:\d{1,2}|\p{L}{3,9})[-/.月 ]\d{1,4}|^\p{L}{3,9} \d{1,2},? \d{4}"
 _LARGE_NUMBER = r"^\d{5,}(?:\.\d+)?$"
-_NAMES_ITS_ZONE = r"(?i):\d\d(?:\.\d+)? ?(?:z|utc|[+-]\d\d(?::?\d\d)?)$|^\d{9,}"
 
 
 def read_assessments(
@@ -33,13 +31,14 @@ def read_assessments(
     column = _find(table, among_posts) if column is None else column
     if not column:
         return None
-    text = table.text(column).str.strip_chars()
-    text = text.set(text.str.to_lowercase().is_in(BLANKS), "").alias("time")
-    times = read_times(Table(text.to_frame(), table.source, table.rows), date_order)
+    table = Table(table.frame, table.source, table.rows, given={"time": column})
+    if not table.header.stated("time"):
+        table.refuse_missing(column, f"Check --column {ASSESSED}=NAME")
+    times = read_times(table, date_order)
     if times is None:
         return None
     log.info("%s: %r dates the labels, so later posts are not used.", table.source, column)
-    return pl.DataFrame({ASSESSED: times, "is_utc": text.str.contains(_NAMES_ITS_ZONE)})
+    return pl.DataFrame({ASSESSED: times.utc}).with_columns(is_utc=~times.is_zoneless)
 
 
 def date_columns(table: Table) -> list[str]:

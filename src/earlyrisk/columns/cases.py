@@ -5,9 +5,10 @@ from datetime import timedelta
 
 import polars as pl
 
-from earlyrisk.columns.assessments import ASSESSED, read_assessments
+from earlyrisk.columns.assessments import read_assessments
 from earlyrisk.columns.label_options import LabelOptions
 from earlyrisk.columns.labels import check_match, read_labels
+from earlyrisk.columns.names import ASSESSED
 from earlyrisk.columns.table import Table, unguarded
 from earlyrisk.columns.zones import local_times
 from earlyrisk.errors import InputError
@@ -48,7 +49,10 @@ class Cases:
             subject=pl.concat_str("person", day, separator="@", ignore_nulls=True)
         )
         frame = table.frame.drop(table.named("subject")).with_columns(rows["subject"])
-        labels = read_labels(replace(table, frame=frame), options, rows["subject"].to_list())
+        given = {**table.given, "subject": "subject"}
+        labels = read_labels(
+            replace(table, frame=frame, given=given), options, rows["subject"].to_list()
+        )
         visits = rows.drop_nulls().unique("subject", maintain_order=True)
         visits = visits.filter(pl.col("subject").is_in(list(labels)))
         dated = labels.of(visits["subject"].to_list())

@@ -11,9 +11,11 @@ from earlyrisk.errors import InputError, examples
 OFFSET = "utc_offset_minutes"
 #: A post's place in its timeline, for where the times do not give it.
 POSITION = "timeline_position"
+#: When a label was given.
+ASSESSED = "assessed"
 POST_COLUMNS = ("subject", "text", "time", OFFSET, "kind", "platform", "image", "likes", "comments")
 #: What --column may name.
-OUR_NAMES = (*POST_COLUMNS, "followers", "following", "label", "author", "bio")
+OUR_NAMES = (*POST_COLUMNS, "followers", "following", "label", ASSESSED, "author", "bio")
 
 
 def _split(**names: str) -> dict[str, set[str]]:
@@ -27,8 +29,8 @@ OTHER_NAMES = _split(
     image="images picture pictures photo photos",
     time="date datetime timestamp created created_at created_utc posted_at sent_at",
 )
-#: They count only in a table that is no table of posts without them. Case, accents and what
-#: parts the words make no difference.
+#: But for times, they count only in a table that is no table of posts without them. Case, accents
+#: and what parts the words make no difference.
 FURTHER_NAMES = _split(
     subject="subject subjectid userid username authorid authorname screenname nick uid "
     "participantid patient patientid sujeto usuario idusuario iddeusuario autor participante "
@@ -64,7 +66,7 @@ class Header:
             others = [one for one in self.columns if plain_name(one) != "author"]
             if found := Header(others, self.given).named(name):
                 return found
-        if (found := self._usual(name)) or self._has_usual_posts:
+        if (found := self._usual(name)) or (self._has_usual_posts and name != "time"):
             return found
         names = FURTHER_NAMES.get(name, ())
         found = [one for one, plain in self._free.items() if _letters(plain) in names]

@@ -109,7 +109,7 @@ def _kinds(table: Table) -> list[pl.Series]:
         return []
     text = table.text("kind").str.strip_chars().str.to_lowercase()
     kinds = text.replace_strict(_KINDS, default=None, return_dtype=pl.String)
-    if kinds.count() and (unknown := kinds.null_count()):
+    if kinds.count() and (unknown := (kinds.is_null() & (text != "")).sum()):
         log.warning("%s: %d posts are of neither kind, post or comment.", table.source, unknown)
     return [kinds] if kinds.count() else []
 

@@ -34,6 +34,9 @@ def _sampled(cohort: Cohort, most: int) -> list[tuple[str, str, int]]:
     texts = (
         cohort.posts.filter(pl.col("subject").is_in(sampled))
         .group_by("subject", maintain_order=True)
-        .agg(pl.col("text").str.join(" ").str.head(_CHARACTERS))
+        .agg(pl.col("text").head(_CHARACTERS).str.join(" ").str.head(_CHARACTERS))
     )
-    return [(one, py3langid.classify(text)[0], len(text.strip())) for one, text in texts.rows()]
+    return [
+        (subject, py3langid.classify(text)[0], len(text) * any(map(str.isalpha, text)))
+        for subject, text in texts.rows()
+    ]

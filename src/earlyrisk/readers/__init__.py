@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -9,19 +10,22 @@ from pathlib import Path
 from typing import TypeAlias
 
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.assessments import ASSESSED
 from earlyrisk.columns.cases import Cases
 from earlyrisk.columns.label_options import LabelOptions, Names
 from earlyrisk.columns.labels import read_labels
+from earlyrisk.columns.names import ASSESSED
 from earlyrisk.columns.posts import Context
 from earlyrisk.columns.table import Table
-from earlyrisk.errors import InputError
+from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
+from earlyrisk.origin import Origin
 from earlyrisk.readers import journal, plain
 from earlyrisk.readers.bundle import Bundle
+from earlyrisk.readers.compression import COMPRESSIONS
 from earlyrisk.readers.contents import Contents, Gold, Reader
 from earlyrisk.readers.described import gold_of
 from earlyrisk.readers.exports import dumps, study
+from earlyrisk.readers.exports.dump_lines import is_dump
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import table_in
 from earlyrisk.readers.pooling import pool
@@ -94,12 +98,27 @@ def read(
 
 
 def read_cohort(
-    data: Data, labels: PathLike | None, labelling: LabelOptions, options: ReadOptions
+    data: Data,
+    labels: PathLike | None,
+    labelling: LabelOptions,
+    options: ReadOptions,
+    *,
+    needs_labels: bool = True,
 ) -> Cohort:
+    """Without `needs_labels`, a sheet of scores that no target is named in is passed over."""
     paths = [Path(one) for one in ([data] if isinstance(data, str | os.PathLike) else data)]
     if not paths:
         raise InputError("No DATA is named. Name a file or a folder.")
-    cohorts = [_labelled(path, labels, labelling, options) for path in paths]
+    cohorts = [
+        _labelled(*posts_and_gold(path, labels, labelling, options), options, needed=needs_labels)
+        for path in paths
+    ]
+    ids = Counter(person for one in cohorts for person in set(one.people))
+    if labels and (shared := [person for person, count in ids.items() if count > 1]):
+        raise InputError(
+            f"{labels}: several of the pooled DATA have the id {examples(shared)}, and one file "
+            "cannot label them apart. Put each one's labels in its own folder."
+        )
     return _reported(cohorts[0] if len(paths) == 1 else pool(paths, cohorts))
 
 
@@ -129,7 +148,8 @@ def source_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path] if path.exists() else []
     tables = [table_in(path, stem) for stem in ("posts", "labels", "subjects")]
-    others = [] if tables[0] else Bundle(path).ending(".xml", ".json", ".txt", "comments.csv")
+    endings = (".xml", ".json", ".jsonl", ".ndjson", ".txt", "comments.csv", *COMPRESSIONS)
+    others = [] if tables[0] and not study.is_export(tables[0]) else Bundle(path).ending(*endings)
     return [file for file in [*tables, *others] if file and file.exists()]
 
 
@@ -139,7 +159,9 @@ def _contents(path: Path, options: ReadOptions) -> Contents:
     bundle = Bundle(path)
     # A plain cohort's folder may hold anything else, such as its exports or many pictures.
     table = table_in(path, "posts")
-    is_plain = table and not study.is_export(table)
+    is_plain = table and not (
+        study.is_export(table) or is_dump(table, is_expected=bool(options.authors))
+    )
     for reader in [plain.read] if is_plain else READERS:
         if (contents := reader(bundle, options)) is not None:
             return contents
@@ -162,21 +184,29 @@ def _cohort(
     return replace(Cohort.of_posts(contents.posts, context), origin=contents.origin)
 
 
-def _labelled(
+def posts_and_gold(
     path: Path, labels: PathLike | None, labelling: LabelOptions, options: ReadOptions
-) -> Cohort:
+) -> tuple[Cohort, Gold | None]:
+    """Return the whole timelines, and any table of labels with its options settled."""
     contents = _contents(path, options)
     cohort = _cohort(path, contents, options)
     file = Path(labels) if labels else table_in(path, "labels")
     found = _gold(file, options) if file else contents.gold()
     if found is None and labelling == LabelOptions() and not contents.posts.named("label"):
-        return cohort
+        return cohort, None
     found = found or Gold(contents.posts)
+    among_posts = found.table is contents.posts
+    return cohort, Gold(found.table, _settled(labelling, found, options), among_posts)
+
+
+def _labelled(cohort: Cohort, found: Gold | None, options: ReadOptions, *, needed: bool) -> Cohort:
+    if found is None:
+        return cohort
+    if not (needed or found.options.target or found.table.named("label")):
+        note = f"{found.table.source} has no column 'label'. Name the labels' with --target."
+        return replace(cohort, origin=Origin.joined([cohort.origin, Origin(notes=(note,))]))
     return cohort.with_labels(
-        found.table,
-        _settled(labelling, found, options),
-        options.date_order,
-        among_posts=found.table is contents.posts,
+        found.table, found.options, options.date_order, among_posts=found.among_posts
     )
 
 

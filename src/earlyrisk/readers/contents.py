@@ -18,6 +18,8 @@ class Gold:
 
     table: Table
     options: LabelOptions = field(default_factory=LabelOptions)
+    #: Whether the table is that of the posts.
+    among_posts: bool = False
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,10 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     file = root if bundle.is_one_file else table_in(root, "posts")
     if (file := file or (sole_table(root) if is_zip(root) else None)) is None:
         return None
+    if options.authors:
+        raise InputError(
+            f"{file}: this is a plain table, and --author is for chats and dumps. Leave it out."
+        )
     sheets = read_sheets(file, options)
     posts = _sheet_of_posts(file, sheets, options.sheet)
     others = {name: table for name, table in sheets.items() if table is not posts}

@@ -20,8 +20,10 @@ def pool(paths: Sequence[Path], cohorts: Sequence[Cohort]) -> Cohort:
     """Each id gets the name of its file or folder before it, as `2018/subject42`."""
     parts = list(zip(prefixes(paths), cohorts, strict=True))
 
+    ids = pl.col("^(subject|person)$")
+
     def stacked(frames: list[tuple[str, pl.DataFrame]]) -> pl.DataFrame:
-        named = [one.with_columns(subject=prefix + pl.col("subject")) for prefix, one in frames]
+        named = [one.with_columns((prefix + ids).name.keep()) for prefix, one in frames]
         return pl.concat(named, how="diagonal_relaxed").sort("subject", maintain_order=True)
 
     posts = stacked([(prefix, one.posts) for prefix, one in parts])

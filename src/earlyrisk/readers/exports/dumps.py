@@ -15,6 +15,7 @@ from earlyrisk.progress import progress
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.exports.dump_lines import Item, Sieve, is_dump
+from earlyrisk.readers.exports.instagram.layout import instagram_files
 from earlyrisk.readers.exports.reddit_text import is_gone, own_words
 from earlyrisk.readers.options import ReadOptions
 
@@ -24,7 +25,8 @@ _BATCH = 20_000  # items held as Python objects
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     is_asked = bool(options.authors) or options.all_authors
-    files = [file for file in bundle.files if is_dump(file, is_expected=is_asked)]
+    candidates = sorted(set(bundle.files) - instagram_files(bundle))
+    files = [file for file in candidates if is_dump(file, is_expected=is_asked)]
     if not files:
         return None
     if not is_asked:

@@ -16,6 +16,7 @@ from earlyrisk.origin import Origin
 from earlyrisk.readers.archives import read_head
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
+from earlyrisk.readers.exports.instagram.layout import instagram_files
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases.cleaning import as_times, text_frame
 from earlyrisk.readers.releases.folders import place_of
@@ -38,7 +39,7 @@ class Layout:
 
 
 def read_items(bundle: Bundle, options: ReadOptions, layout: Layout) -> Contents | None:
-    candidates = bundle.ending(".json")
+    candidates = sorted(set(bundle.ending(".json")) - instagram_files(bundle))
     by_folder = groupby(candidates, lambda file: file.parent)
     sample = (file for _, files in by_folder for file in islice(files, _SAMPLE))
     if not any(layout.is_item(_first_keys(file)) for file in sample):
