@@ -85,7 +85,7 @@ def main() -> None:
     arguments.add_argument("--times", type=int, default=10, help="the size of the large release")
     times = arguments.parse_args().times
     print_header("Layout", "Writings", "lxml, s", "`read`, s", "Ratio", "Ratio of CPU", "Peak, GB")
-    for chunks, size, repeats in [(1, 1, 3), (10, 1, 3), (1, times, 1)]:
+    for chunks, size, repeats in [(1, 1, 2), (10, 1, 2), (1, times, 1)]:
         with tempfile.TemporaryDirectory() as name:
             write_release(Path(name), SUBJECTS * size, chunks)
             pairs = [
