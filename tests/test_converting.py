@@ -139,6 +139,7 @@ def test_inspect(study):
     found = json.loads(run("inspect", *study, "--json"))
     assert "'user' as subject, 'dicho' as text" in found.pop("notes")[0]
     assert found == {
+        "audit": [],
         "formats": {"CSV": 1},
         "columns": ["subject", "text", "image", "time"],
         "skipped": {"empty rows": 1},

@@ -12,9 +12,6 @@ from earlyrisk.errors import InputError
 from earlyrisk.origin import Origin
 from earlyrisk.targets import Labels, Target, class_key
 
-#: So many posts in common are no coincidence.
-_TELLING = 5
-
 
 def pool(paths: Sequence[Path], cohorts: Sequence[Cohort]) -> Cohort:
     """Each id gets the name of its file or folder before it, as `2018/subject42`."""
@@ -31,7 +28,7 @@ def pool(paths: Sequence[Path], cohorts: Sequence[Cohort]) -> Cohort:
         posts.with_columns(pl.col("^image$").fill_null([])),
         _labels(parts),
         stacked([(prefix, one.attributes) for prefix, one in parts]),
-        Origin.joined([*(one.origin for one in cohorts), Origin(notes=_on_twins(cohorts))]),
+        Origin.joined(one.origin for one in cohorts),
     )
 
 
@@ -44,24 +41,6 @@ def prefixes(paths: Sequence[Path]) -> list[str]:
     while len({parts[-length:] for parts in wholes}) < len(wholes):
         length += 1
     return ["/".join(parts[-length:]) + "/" for parts in wholes]
-
-
-def _on_twins(cohorts: Sequence[Cohort]) -> tuple[str, ...]:
-    """A year's training set is often the years before it, perhaps under other ids."""
-    marks = [
-        one.posts.filter(pl.col("text") != "")
-        .group_by("subject")
-        .agg(mark=pl.col("text").hash().sum(), posts=pl.len())
-        .filter(pl.col("posts") >= _TELLING)["mark"]
-        .unique()
-        for one in cohorts
-    ]
-    if not (twins := pl.concat(marks).is_first_distinct().not_().sum()):
-        return ()
-    return (
-        f"{twins} subject(s) have the very posts of a subject in another of the pooled cohorts, "
-        "which makes cross-validation look too good. Leave out the cohort that the other includes.",
-    )
 
 
 def _labels(parts: Sequence[tuple[str, Cohort]]) -> Labels:
