@@ -29,7 +29,8 @@ def decision_metrics(
     classes_seen = 1.0 * (positives + false_alerts > 0) + (controls + missed > 0)
     fixed_costs = false_alerts * positives / subjects + missed
     middle_delays = _middle_pair(delay, hits)
-    speed = 1 - (2 * expit(task.penalty_rate * (middle_delays - 1)) - 1).mean(0)
+    rate = task.penalty_rate or np.nan
+    speed = 1 - (2 * expit(rate * (middle_delays - 1)) - 1).mean(0)
     return {
         "precision": _share(true_alerts, true_alerts + false_alerts),
         "recall": recall,
