@@ -1,8 +1,8 @@
 """The score and the alert for every subject and k."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
@@ -11,10 +11,12 @@ from earlyrisk.arrays import Bools, Floats, Ints
 from earlyrisk.columns.table import Table, or_ignored, unguarded, write_table
 from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike
-from earlyrisk.targets import MOST_CLASSES, SEPARATOR, class_key
+from earlyrisk.targets import MOST_CLASSES, SEPARATOR, Target, class_key
 from earlyrisk.timelines import Timelines
 
 Column = TypeVar("Column")
+#: The scores at some k, with a row for each subject, and perhaps the classes' probabilities.
+Ranking: TypeAlias = tuple[Floats, Floats | None]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,6 +24,7 @@ class Run:
     """The arrays have a row for each subject and round, laid out as `timelines` says.
 
     A round is a post or, where there is `chunk`, a chunk of them. What does not apply is None.
+    A campaign's files may hold no scores, which are then NaN, and may charge a k of 0.
     """
 
     subjects: Sequence[str]
@@ -38,6 +41,13 @@ class Run:
     #: These two have a column for each class. A prediction agrees with the round's answer.
     prediction: Bools | None = None
     probabilities: Floats | None = None
+    #: Labels that are given beside the class, with a column for each name.
+    context_names: tuple[str, ...] = ()
+    contexts: Bools | None = None
+    #: By k, where a campaign's files give them apart from the decisions.
+    rankings: Mapping[int, Ranking] = field(default_factory=dict)
+    #: False where the rows stop at the decision, so that the timelines' lengths are unknown.
+    is_whole: bool = True
 
     @classmethod
     def from_table(cls, table: Table) -> "Run":
@@ -59,6 +69,7 @@ class Run:
         prediction = probabilities = None
         with or_ignored():
             classes, prediction, probabilities = _classes(table)
+        context_names, contexts = _optional(table, "contexts", _named) or ((), None)
         return cls(
             subjects=frame["subject"].unique(maintain_order=True).to_list(),
             timelines=timelines,
@@ -71,6 +82,8 @@ class Run:
             classes=classes,
             prediction=prediction,
             probabilities=probabilities,
+            context_names=context_names,
+            contexts=contexts,
         )
 
     @classmethod
@@ -94,8 +107,29 @@ class Run:
 
     def score_at(self, k: int) -> Floats:
         """Each subject's latest score once k posts are read, or NaN if they have none yet."""
-        rows = self.timelines.latest(self.k, k)
-        return np.where(rows >= 0, self.score[rows], np.nan)
+        return self.ranking_at(k)[0]
+
+    def ranking_at(self, k: int) -> Ranking:
+        if k in self.rankings:
+            return self.rankings[k]
+        # A score that came with a decision says nothing of the ranking at another time.
+        rows = self.timelines.latest(self.k, k if self.is_whole else -1)
+        scores = np.where(rows >= 0, self.score[rows], np.nan)
+        if self.probabilities is None:
+            return scores, None
+        return scores, np.where(rows[:, None] >= 0, self.probabilities[rows], np.nan)
+
+    def with_contexts(self, other: "Run") -> "Run":
+        """Add to each alert the likeliest labels of a second detector's run on the same posts."""
+        is_alike = list(other.subjects) == list(self.subjects) and np.array_equal(other.k, self.k)
+        if other.probabilities is None or not is_alike:
+            raise InputError(
+                "The run of contexts must have a p_ column for each, and the same subjects and "
+                "values of k as the run of classes. Predict both from the same DATA."
+            )
+        target = Target("labels", other.classes, other.classes)
+        contexts = target.choose(other.probabilities, self.alert)
+        return replace(self, context_names=other.classes, contexts=contexts)
 
     def to_frame(self, *, answers: bool = False) -> pl.DataFrame:
         """Return the columns subject, k, score and alert, and those that classes or chunks add.
@@ -114,9 +148,9 @@ class Run:
             "closed": self.closed,
         }
         if self.prediction is not None:
-            distinct, which = np.unique(self.prediction, axis=0, return_inverse=True)
-            names = [SEPARATOR.join(np.compress(flags, self.classes)) for flags in distinct]
-            columns["prediction"] = pl.Series(names).gather(which)
+            columns["prediction"] = _joined(self.prediction, self.classes)
+        if self.contexts is not None:
+            columns["contexts"] = _joined(self.contexts, self.context_names)
         if self.probabilities is not None:
             for name, column in zip(self.classes, self.probabilities.T, strict=True):
                 columns[f"p_{name}"] = column
@@ -127,7 +161,7 @@ class Run:
         write_table(path, self.to_frame(answers=answers))
 
     def __repr__(self) -> str:
-        alerted, posts = np.count_nonzero(self.alert_k), self.k[self.timelines.last].sum()
+        alerted, posts = (one[self.timelines.last].sum() for one in (self.alert, self.k))
         return f"Run({len(self.subjects)} subjects, {posts} posts, {alerted} alerted)"
 
 
@@ -168,15 +202,31 @@ def _classes(table: Table) -> tuple[tuple[str, ...], Bools | None, Floats | None
     if table.find("prediction") is None:
         return tuple(spelt.values()), None, probabilities
 
-    text = unguarded(table.text("prediction").str.strip_chars())
+    predicted, flags = _named(table, "prediction")
+    if not columns:
+        return predicted, flags, None
+    keys = np.array([class_key(name) for name in predicted], str)
+    if not spelt.keys() >= set(keys):
+        raise InputError(
+            f"{table.source}: the column 'prediction' names a class without a p_ column."
+        )
+    return tuple(spelt.values()), flags @ np.equal.outer(keys, list(spelt)), probabilities
+
+
+def _named(table: Table, column: str) -> tuple[tuple[str, ...], Bools]:
+    """Return the names in a column's cells, and a column of flags for each."""
+    text = unguarded(table.text(column).str.strip_chars())
     distinct = text.unique().sort()
     named = [[one.strip() for one in cell.split(SEPARATOR) if one.strip()] for cell in distinct]
-    predicted = {class_key(name): name for names in named for name in names}
-    if len(predicted) > MOST_CLASSES or (columns and predicted.keys() - spelt.keys()):
+    spelt = {class_key(name): name for names in named for name in names}
+    if len(spelt) > MOST_CLASSES:
         raise InputError(
-            f"{table.source}: the column 'prediction' names a class without a p_ column, or over "
-            f"{MOST_CLASSES} classes."
+            f"{table.source}: the column {column!r} names over {MOST_CLASSES} classes."
         )
-    spelt = spelt or predicted
     flags = np.array([[key in map(class_key, names) for key in spelt] for names in named], bool)
-    return tuple(spelt.values()), flags[distinct.search_sorted(text)], probabilities
+    return tuple(spelt.values()), flags[distinct.search_sorted(text)]
+
+
+def _joined(flags: Bools, names: Sequence[str]) -> pl.Series:
+    distinct, which = np.unique(flags, axis=0, return_inverse=True)
+    return pl.Series([SEPARATOR.join(np.compress(row, names)) for row in distinct]).gather(which)

@@ -21,9 +21,10 @@ from earlyrisk.files import PathLike
 from earlyrisk.models import Model, find_model
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
 from earlyrisk.models.settings import with_sources
-from earlyrisk.policies import Chunks, Policy, find_policy
+from earlyrisk.policies import Chunks, Policy, Threshold, find_policy
 from earlyrisk.progress import progress
 from earlyrisk.run import Run
+from earlyrisk.scoring.tasks import Task, find_task
 from earlyrisk.targets import Labels, Target
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,8 @@ class Detector:
 
     `use` names the sources to read, of text, images and behaviour.
     `encoder` is an `Encoder`, a hub name or a folder. With `chunks`, the policy is tuned for
-    timelines released in that many chunks, and `predict` releases them so.
+    timelines released in that many chunks, and `predict` releases them so. `task` names a campaign's
+    task, which sets the chunks and what a threshold is tuned for, where those are not given.
     """
 
     def __init__(
@@ -49,6 +51,7 @@ class Detector:
         policy: str | Policy | None = None,
         *,
         use: str | Sequence[str] | None = None,
+        task: Task | PathLike | None = None,
         chunks: int | Chunks | None = None,
         encoder: Encoder | PathLike | None = None,
         seed: int = 0,
@@ -56,6 +59,11 @@ class Detector:
         self.model = with_sources(find_model(model), use)
         self.policy = _policy_for(self.model, policy)
         self.chunks = Chunks.of(chunks)
+        self.task = None if task is None else find_task(task)
+        if self.task:
+            self.chunks = self.chunks or Chunks.of(self.task.chunks)
+            if isinstance(self.policy, Threshold):
+                self.policy = self.policy.suited_to(self.task)
         self.encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
         self.seed = int(seed)
         self._fitted: Fitted | None = None
@@ -148,7 +156,7 @@ class Detector:
             found = Encoder(record.name, revision=record.revision, cache=cache)
         seed = fitted.training.seed
         detector = cls(fitted.model, fitted.policy, chunks=fitted.chunks, encoder=found, seed=seed)
-        detector._fitted = fitted
+        detector.task, detector._fitted = fitted.task, fitted
         detector._check_encoder()
         return detector
 
@@ -175,7 +183,8 @@ class Detector:
 
     def fit_batch(self, model: Model, batch: Batch, labels: Labels) -> Self:
         """`fit`, given the model as suited to the cohort, and its features."""
-        learned, rule = train(model, self.policy, self.chunks, batch, labels, self.seed)
+        task = find_task(self.task)
+        learned, rule = train(model, self.policy, self.chunks, batch, labels, self.seed, task)
         model, encoder = model.narrowed(learned), self.encoder
         self._fitted = Fitted(
             model=model,
@@ -188,6 +197,7 @@ class Detector:
             if model.uses_encoder
             else None,
             training=Training(len(labels), int(labels.at_risk.sum()), len(batch.posts), self.seed),
+            task=self.task,
         )
         return self
 

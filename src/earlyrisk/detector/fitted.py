@@ -11,6 +11,7 @@ from earlyrisk.models import ClassModel, Model, questions
 from earlyrisk.models.fitting import as_signals
 from earlyrisk.policies import Chunks, Policy, Rounds
 from earlyrisk.run import Run, first_decisions
+from earlyrisk.scoring.tasks import Task
 from earlyrisk.states import gather, merged, prefixed, scatter, under
 from earlyrisk.targets import Target
 from earlyrisk.timelines import Timelines
@@ -47,6 +48,8 @@ class Fitted:
     chunks: Chunks | None
     encoder: EncoderRecord | None
     training: Training
+    #: The task that the policy was tuned under. A saved detector keeps its name and its delay costs.
+    task: Task | None = None
 
     def read(self, batch: Batch, earlier: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:
         """Return the model's signals after each post, and its part of each subject's new state."""

@@ -17,10 +17,12 @@ from earlyrisk.files import check_destination, draft_of
 from earlyrisk.models import MODELS, Model
 from earlyrisk.policies import POLICIES, Chunks
 from earlyrisk.report import render
+from earlyrisk.scoring.tasks import Task
 from earlyrisk.targets import Target
 
 FORMAT_VERSION = 2
 _DESCRIPTION, _WEIGHTS, _CARD = "detector.json", "weights.safetensors", "README.md"
+_OF_TASK = ("name", "penalty_rate", "delay_offset")
 
 
 def check_replaceable(folder: Path) -> None:
@@ -54,6 +56,8 @@ def save(fitted: Fitted, folder: Path) -> None:
         "training": asdict(fitted.training),
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
     }
+    if fitted.task:
+        description["task"] = {key: getattr(fitted.task, key) for key in _OF_TASK}
     with draft_of(folder) as draft:
         draft.mkdir()
         (draft / _WEIGHTS).write_bytes(weights)
@@ -101,6 +105,7 @@ def load(folder: Path, own_model: type[Model] | None = None) -> Fitted:
             chunks=Chunks(**chunks) if chunks else None,
             encoder=EncoderRecord(**encoder) if model.uses_encoder else None,
             training=Training(**description["training"]),
+            task=Task(**description["task"]) if "task" in description else None,
         )
 
 

@@ -9,12 +9,19 @@ from earlyrisk.detector.fitted import rounds_of
 from earlyrisk.features.batch import Batch
 from earlyrisk.models import ClassModel, Model, questions
 from earlyrisk.models.fitting import as_signals, fit_and_score, fit_question
-from earlyrisk.policies import Chunks, Policy, Rounds
+from earlyrisk.policies import Chunks, Policy, Rounds, Threshold
+from earlyrisk.scoring.tasks import Task
 from earlyrisk.targets import Labels
 
 
 def train(
-    model: Model, policy: Policy, chunks: Chunks | None, batch: Batch, labels: Labels, seed: int
+    model: Model,
+    policy: Policy,
+    chunks: Chunks | None,
+    batch: Batch,
+    labels: Labels,
+    seed: int,
+    task: Task,
 ) -> tuple[Arrays, Policy]:
     """Return what the model learned, and the policy with every value settled."""
     target = labels.target
@@ -34,7 +41,11 @@ def train(
         learned = learned | questions.fit_classes(model, scores, batch, labels, seed)
     if scores is not None and not policy.is_settled:
         rounds = rounds_of(as_signals(model, scores), batch.timelines, batch.timelines.k, chunks)
-        policy = policy.fit(_until_closed(rounds, chunks), labels.at_risk, seed)
+        rounds = _until_closed(rounds, chunks)
+        if isinstance(policy, Threshold):
+            policy = policy.fit(rounds, labels.at_risk, seed, task)
+        else:
+            policy = policy.fit(rounds, labels.at_risk, seed)
     return of_vectors | learned, policy
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from earlyrisk.arrays import Bools, Ints
 from earlyrisk.errors import InputError
 from earlyrisk.policies.base import Rounds
+from earlyrisk.scoring.chunks import chunk_of, delay_after
 from earlyrisk.timelines import Timelines
 
 _MOST = 10_000
@@ -52,10 +53,9 @@ class Chunks:
         Of n posts, a chunk holds floor(n / count) and the last one all the rest. So the posts
         read are the delay that eRisk charges, and nothing is read early.
         """
-        size = (timelines.lengths // self.count)[timelines.owner]
-        number, beyond = np.divmod(timelines.k, size.clip(1))
-        is_end = (size > 0) & (beyond == 0) & (number < self.count)
-        is_end[timelines.last], number[timelines.last] = True, self.count
+        posts = timelines.lengths[timelines.owner]
+        number = chunk_of(timelines.k, posts, self.count)
+        is_end = timelines.k == delay_after(number, posts, self.count)
         return np.flatnonzero(is_end), number[is_end]
 
     def closing(self, rounds: Rounds) -> Bools:

@@ -1,8 +1,9 @@
 """The default policy: a threshold, tuned on out-of-fold scores."""
 
 import math
+import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -13,12 +14,11 @@ from earlyrisk.errors import InputError
 from earlyrisk.policies.base import Policy, Rounds
 from earlyrisk.scoring.bootstrap import resamples
 from earlyrisk.scoring.decisions import decision_metrics
-from earlyrisk.scoring.tasks import ERISK
+from earlyrisk.scoring.names import is_a_cost
+from earlyrisk.scoring.tasks import ERISK, Task
+from earlyrisk.scoring.tasks.task import OBJECTIVES
 from earlyrisk.states import gather, scatter
 from earlyrisk.timelines import Timelines
-
-#: The metrics that a policy can be tuned for, and whether more (1) or less (-1) is better.
-OBJECTIVES = {"macro-f1": 1, "erde5": -1, "erde30": -1, "erde50": -1, "f-latency": 1}
 
 _LEAST_KS = (1, 2, 3, 5, 8, 13, 20, 35, 60, 100)
 _CONSECUTIVES = (1, 2, 3, 5, 10)
@@ -43,10 +43,10 @@ class Threshold(Policy):
     max_false_alerts: float | None = None
 
     def __post_init__(self) -> None:
-        if self.optimize not in (None, *OBJECTIVES):
+        choices, pattern = OBJECTIVES
+        if self.optimize is not None and not re.fullmatch(pattern, str(self.optimize)):
             raise InputError(
-                f"The policy cannot be tuned for {self.optimize!r}. "
-                f"Choose from: {', '.join(OBJECTIVES)}."
+                f"The policy cannot be tuned for {self.optimize!r}. Choose from: {choices}."
             )
         for name, count in (("least k", self.least_k), ("consecutive", self.consecutive)):
             if count is not None and not (count >= 1 and count == int(count)):
@@ -90,9 +90,21 @@ class Threshold(Policy):
                 f"there are {controls}. Allow a larger share, or add controls."
             )
 
-    def fit(self, rounds: Rounds, labels: Bools, seed: int) -> "Threshold":
+    def suited_to(self, task: Task) -> "Threshold":
+        """Return the policy with the task's objective, unless it has an aim of its own."""
+        if self.is_settled or self.max_false_alerts:
+            return self
+        suited = replace(self, optimize=self.optimize or task.optimize)
+        if suited.optimize == "f-latency" and task.penalty_rate is None:
+            raise InputError(
+                f"The task {task.name} sets no latency penalty, which f-latency needs. Tune for "
+                "another metric, or give penalty_rate in a task file."
+            )
+        return suited
+
+    def fit(self, rounds: Rounds, labels: Bools, seed: int, task: Task = ERISK) -> "Threshold":
         if self.max_false_alerts is None:
-            return self._tuned(rounds, labels, seed)
+            return self._tuned(rounds, labels, seed, task)
         self.check(int((~labels).sum()), rounds.signals)
         least_k, consecutive = self.least_k or 1, self.consecutive or 1
         sustained = _sustained(rounds, least_k, consecutive)
@@ -112,13 +124,15 @@ class Threshold(Policy):
     def _conformal_rank(self, controls: int) -> int:
         return math.ceil((controls + 1) * (1 - (self.max_false_alerts or 0)) - 1e-9)
 
-    def _tuned(self, rounds: Rounds, labels: Bools, seed: int) -> "Threshold":
-        objective, timelines = self.optimize or "macro-f1", rounds.timelines
+    def _tuned(self, rounds: Rounds, labels: Bools, seed: int, task: Task) -> "Threshold":
+        objective, timelines = (self.optimize or "macro-f1").replace("-", "_"), rounds.timelines
         posts = rounds.k[timelines.last]
+        if objective.startswith("erde"):
+            task = replace(task, deadlines=(int(objective.removeprefix("erde")),))
 
         def merit(alert_k: Ints, weights: Floats) -> Floats:
-            values = decision_metrics(labels, alert_k, weights, ERISK)[objective.replace("-", "_")]
-            return OBJECTIVES[objective] * np.nan_to_num(values)
+            values = decision_metrics(labels, alert_k > 0, alert_k, weights, task)[objective]
+            return np.nan_to_num(-values if is_a_cost(objective) else values)
 
         thresholds = _thresholds(rounds.score, timelines, self.threshold)
         least_ks = _waits(self.least_k, _LEAST_KS, posts[labels])
@@ -130,7 +144,7 @@ class Threshold(Policy):
             merits[number] = merit(alert_k, np.ones(len(labels)))
             delays[number] = np.where(alert_k > 0, alert_k, posts + 1)[:, labels].mean(1)
 
-        if objective == "macro-f1":
+        if objective in ("macro_f1", "f1"):
             row, column = np.unravel_index(merits.argmax(), merits.shape)
             best = _alert_ks(_sustained(rounds, *rules[row]), rounds, thresholds[[column]])[0]
             error = np.hstack([merit(best, part) for part in resamples(labels, seed, 200)]).std()

@@ -47,6 +47,8 @@ def class_metrics(labels: Labels, prediction: Bools, weights: Floats) -> dict[st
         "macro_precision": macro(hits, predicted),
         "macro_recall": macro(hits, true),
         "macro_f1": macro(2 * hits, true + predicted),
+        "micro_precision": hits.sum(-1) / np.maximum(predicted.sum(-1), 1),
+        "micro_recall": hits.sum(-1) / np.maximum(true.sum(-1), 1),
         "micro_f1": 2 * hits.sum(-1) / np.maximum((true + predicted).sum(-1), 1),
     }
     if target.kind == "levels":
@@ -59,7 +61,16 @@ def class_metrics(labels: Labels, prediction: Bools, weights: Floats) -> dict[st
     return values
 
 
-def closeness(labels: Labels, probabilities: Floats, weights: Floats) -> dict[str, Floats]:
+def alerts_as_classes(at_risk: Bools, alerted: Bools, weights: Floats) -> dict[str, Floats]:
+    """Return the metrics of two classes: at risk, and not."""
+    truth, prediction = (np.column_stack([flags, ~flags]) for flags in (at_risk, alerted))
+    target = Target("classes", ("at risk", "control"), ("at risk",))
+    return class_metrics(Labels([], 1.0 * truth, target), prediction, weights)
+
+
+def closeness(
+    labels: Labels, probabilities: Floats, weights: Floats, *, by_class: bool = False
+) -> dict[str, Floats]:
     """Return RMSE and Pearson's r, as means over the classes. Hard levels are scored as numbers."""
     truth, target = labels.shares, labels.target
     if target.kind == "levels" and not target.soft:
@@ -73,7 +84,13 @@ def closeness(labels: Labels, probabilities: Floats, weights: Floats) -> dict[st
         return np.asarray(share @ (left * right) - (share @ left) * (share @ right))
 
     spreads = np.sqrt((covariance(x, x) * covariance(y, y)).clip(0))
-    return {
-        "rmse": np.sqrt(share @ (probabilities - truth) ** 2).mean(-1),
-        "pearson": ratio(covariance(x, y), spreads * (spreads > 1e-12)).mean(-1),
+    columns = {
+        "rmse": np.sqrt(share @ (probabilities - truth) ** 2),
+        "pearson": ratio(covariance(x, y), spreads * (spreads > 1e-12)),
+    }
+    classes = target.classes if by_class and truth.shape[1] > 1 else ()
+    return {key: one.mean(-1) for key, one in columns.items()} | {
+        f"{key}_{name}": one[:, place]
+        for key, one in columns.items()
+        for place, name in enumerate(classes)
     }

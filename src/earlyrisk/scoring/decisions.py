@@ -1,7 +1,7 @@
 """Metrics of alerts and their delay.
 
 Subjects lie along the last axis. `weights` says how many times each counts, so that one call
-scores many resamples; or `alert_k` has many rows, and one call scores many policies.
+scores many resamples; or `alerted` and `k` have many rows, and one call scores many policies.
 """
 
 import numpy as np
@@ -10,17 +10,20 @@ from scipy.special import expit
 from earlyrisk.arrays import Bools, Floats, Ints
 from earlyrisk.scoring.tasks import Task
 
+#: Every result has ERDE for these, whatever its task adds.
+_DEADLINES = (5, 30, 50)
+
 
 def decision_metrics(
-    labels: Bools, alert_k: Ints, weights: Floats, task: Task
+    labels: Bools, alerted: Bools, k: Ints, weights: Floats, task: Task
 ) -> dict[str, Floats]:
-    """`alert_k` is the k of each subject's alert, or 0 for none. Undefined values are NaN."""
-    delay, weight = alert_k[..., labels], weights[..., labels]
-    hits = weight * (delay > 0)
+    """`k` is that of each subject's alert, if they have one. Undefined values are NaN."""
+    delay, weight = k[..., labels] + task.delay_offset, weights[..., labels]
+    hits = weight * alerted[..., labels]
     positives, controls = weight.sum(-1), weights[..., ~labels].sum(-1)
     subjects = positives + controls
     true_alerts = hits.sum(-1)
-    false_alerts = (weights[..., ~labels] * (alert_k[..., ~labels] > 0)).sum(-1)
+    false_alerts = (weights[..., ~labels] * alerted[..., ~labels]).sum(-1)
     missed, cleared = positives - true_alerts, controls - false_alerts
 
     recall = _share(true_alerts, positives)
@@ -31,6 +34,8 @@ def decision_metrics(
     middle_delays = _middle_pair(delay, hits)
     rate = task.penalty_rate or np.nan
     speed = 1 - (2 * expit(rate * (middle_delays - 1)) - 1).mean(0)
+    if task.penalty_rate and task.zero_speed_without_hits:
+        speed = np.nan_to_num(speed)
     return {
         "precision": _share(true_alerts, true_alerts + false_alerts),
         "recall": recall,
@@ -40,7 +45,7 @@ def decision_metrics(
         "specificity": np.where(controls > 0, _share(cleared, controls), np.nan),
         **{
             f"erde{deadline}": ((hits * expit(delay - deadline)).sum(-1) + fixed_costs) / subjects
-            for deadline in task.deadlines
+            for deadline in sorted({*_DEADLINES, *task.deadlines})
         },
         "latency_tp": middle_delays.mean(0),
         "speed": speed,

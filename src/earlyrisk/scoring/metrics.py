@@ -1,14 +1,16 @@
 """Every metric of what a run came to."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
 
 from earlyrisk.arrays import Bools, Floats, Ints
-from earlyrisk.scoring.classes import class_metrics, closeness
+from earlyrisk.scoring.chunks import delay_after
+from earlyrisk.scoring.classes import alerts_as_classes, class_metrics, closeness
 from earlyrisk.scoring.decisions import decision_metrics
 from earlyrisk.scoring.ranking import auc, average_precision, ratio, top_of_ranking
+from earlyrisk.scoring.shares import precisions_at
 from earlyrisk.scoring.tasks import Task
 from earlyrisk.targets import Labels
 
@@ -25,7 +27,10 @@ class Outcomes:
 
     task: Task
     labels: Labels
+    alerted: Bools
+    #: The delay of each alert. In chunks it may be 0.
     alert_k: Ints
+    #: 0 where the run does not tell.
     posts: Ints
     #: None where only decisions are to be measured.
     final_score: Floats | None
@@ -34,18 +39,23 @@ class Outcomes:
     #: These have a column for each class, if the run and the labels both have classes.
     prediction: Bools | None = None
     probabilities: Floats | None = None
+    probabilities_at: dict[int, Floats] = field(default_factory=dict)
+    #: The true contexts and the predicted ones, if the task has them.
+    contexts: tuple[Labels, Bools] | None = None
 
     def trivial(self, *, alert: bool) -> "Outcomes":
-        """Return the outcomes of alerting everyone at their first post, or no one, unscored.
+        """Return the outcomes of alerting everyone in the first round, or no one, unscored.
 
         Everyone gets the commonest class that agrees with that.
         """
         count, target = len(self.labels), self.labels.target
         unscored = np.full(count, np.nan)
         commonest = np.tile(self.labels.shares.mean(axis=0), (count, 1))
+        first, chunks = np.ones(count, int), self.task.chunks
         return replace(
             self,
-            alert_k=np.full(count, int(alert)),
+            alerted=np.full(count, alert),
+            alert_k=delay_after(first, self.posts, chunks) if chunks else first,
             final_score=unscored,
             score_at=dict.fromkeys(self.score_at, unscored),
             is_probability=False,
@@ -53,6 +63,8 @@ class Outcomes:
             if self.prediction is None
             else target.choose(commonest, np.full(count, alert)),
             probabilities=None if self.probabilities is None else commonest * np.nan,
+            probabilities_at={},
+            contexts=None,
         )
 
     def metrics(self) -> Metrics:
@@ -70,13 +82,19 @@ class Outcomes:
 
     def _of_decisions(self, weights: Floats) -> dict[str, Floats]:
         at_risk = self.labels.at_risk
-        values = decision_metrics(at_risk, self.alert_k, weights, self.task)
-        false_alerts = weights @ (~at_risk & (self.alert_k > 0))
+        values = decision_metrics(at_risk, self.alerted, self.alert_k, weights, self.task)
+        false_alerts = weights @ (~at_risk & self.alerted)
         posts = weights @ (~at_risk * self.posts)
         values["false_alerts_per_1000"] = ratio(1000 * false_alerts, posts)
         if self.prediction is not None:
             values["alert_macro_f1"] = values["macro_f1"]
             values |= class_metrics(self.labels, self.prediction, weights)
+        elif self.task.metrics and not self.labels.target.has_classes:
+            values |= alerts_as_classes(at_risk, self.alerted, weights)
+        if self.contexts:
+            values |= {
+                f"{key}_c": one for key, one in class_metrics(*self.contexts, weights).items()
+            }
         return values
 
     def _of_final_scores(self, final: Floats, weights: Floats) -> dict[str, Floats]:
@@ -91,19 +109,38 @@ class Outcomes:
         }
         if chances is not None:
             likeliest = class_metrics(labels, labels.target.likeliest(chances), weights)
-            values |= closeness(labels, chances, weights)
+            values |= closeness(labels, chances, weights, by_class=self._scores_are_shares)
             for name in filter(likeliest.__contains__, _OF_LIKELIEST):
                 values[f"likeliest_{name}"] = _if_scored(chances, likeliest[name])
-        elif labels.target.soft:
+        elif self._scores_are_shares and not labels.target.has_classes:
+            # As the organisers take it, even outside 0 to 1. An omitted subject has 0.
+            values |= closeness(labels, np.where(final == -np.inf, 0, final)[:, None], weights)
+        elif labels.target.soft and not self._scores_are_shares:
             values |= closeness(labels.without_classes(), chance[:, None], weights)
-        return values
+        return values | self._precisions(final, chances, weights)
+
+    @property
+    def _scores_are_shares(self) -> bool:
+        return "rmse" in self.task.metrics
+
+    def _precisions(
+        self, scores: Floats, chances: Floats | None, weights: Floats
+    ) -> dict[str, Floats]:
+        if not self.task.precision_at or (chances is None and self.labels.target.has_classes):
+            return {}
+        predicted = scores[:, None] if chances is None else chances
+        predicted = np.where(scores[:, None] == -np.inf, -np.inf, predicted)
+        return precisions_at(self.task.precision_at, self.labels, predicted, weights)
 
     def _of_earlier_scores(self, weights: Floats) -> dict[str, Floats]:
         at_risk, values = self.labels.at_risk, {}
         for k, scores in self.score_at.items():
             if k in EARLY_KS:
                 values[f"auc_k{k}"] = _if_scored(scores, auc(at_risk, scores, weights))
-            if k in self.task.ranking_ks:
+            if k in self.task.ranking_ks and self.task.precision_at:
+                precisions = self._precisions(scores, self.probabilities_at.get(k), weights)
+                values |= {f"{name}_k{k}": value for name, value in precisions.items()}
+            elif k in self.task.ranking_ks:
                 for name, value in top_of_ranking(at_risk, scores, weights).items():
                     values[f"{name}_k{k}"] = _if_scored(scores, value)
         return values

@@ -10,14 +10,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from earlyrisk.arrays import Bools, Floats, Ints
+from earlyrisk.arrays import Ints
 from earlyrisk.columns.label_options import LabelOptions
 from earlyrisk.columns.labels import check_match, read_labels, table_of_labels
-from earlyrisk.errors import InputError, examples
+from earlyrisk.files import PathLike
 from earlyrisk.run import Run
+from earlyrisk.scoring.chunks import chunk_of, delay_after
+from earlyrisk.scoring.matching import contexts_of, with_one_set_of_classes
 from earlyrisk.scoring.metrics import EARLY_KS, Metrics, Outcomes
 from earlyrisk.scoring.tasks import Task, find_task
-from earlyrisk.targets import Labels, class_key
+from earlyrisk.targets import Labels
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +38,18 @@ class Readings:
     #: The places in the run of the labels' first subjects. The rest are omitted.
     present: Ints
     is_probability: bool
+    #: The subjects' true contexts, if the run is scored on those too.
+    contexts: Labels | None = None
 
     @classmethod
     def of(
-        cls, run: Run, labels: Labels, task: Task, *, may_be_probability: bool = True
+        cls,
+        run: Run,
+        labels: Labels,
+        task: Task,
+        *,
+        contexts: Labels | None = None,
+        may_be_probability: bool = True,
     ) -> "Readings":
         present = [place for place, subject in enumerate(run.subjects) if subject in labels]
         in_run = set(run.subjects)
@@ -48,16 +58,26 @@ class Readings:
             log.warning("Left out: %d subject(s) without a label.", len(in_run) - len(present))
         if omitted:
             log.warning("%d labelled subject(s) absent from the run: never alerted.", len(omitted))
-        run, labels = _with_one_set_of_classes(run, labels.of([*run.subjects, *omitted]))
+        run, labels = with_one_set_of_classes(run, labels.of([*run.subjects, *omitted]))
         is_probability = may_be_probability and bool(np.all((run.score >= 0) & (run.score <= 1)))
-        return cls(run, labels, task, np.array(present, int), is_probability)
+        if contexts is not None:
+            run, contexts = contexts_of(run, contexts, labels.subjects)
+        task = replace(task, ranking_ks=tuple(sorted({*task.ranking_ks, *run.rankings})))
+        return cls(run, labels, task, np.array(present, int), is_probability, contexts)
 
     @cached_property
     def final(self) -> Outcomes:
         """The first alert stands, with the class given then. Campaigns score this."""
-        ks = sorted({*EARLY_KS, *self.task.ranking_ks})
-        score_at = {k: self._by_subject(self.run.score_at(k), -np.inf) for k in ks}
-        return replace(self._outcomes(self.run.timelines.last, False), score_at=score_at)
+        rankings = {k: self.run.ranking_at(k) for k in sorted({*EARLY_KS, *self.task.ranking_ks})}
+        return replace(
+            self._outcomes(self.run.timelines.last, False),
+            score_at={k: self._by_subject(one, -np.inf) for k, (one, _) in rankings.items()},
+            probabilities_at={
+                k: self._by_subject(one, -np.inf)
+                for k, (_, one) in rankings.items()
+                if one is not None
+            },
+        )
 
     @cached_property
     def revisable(self) -> Outcomes | None:
@@ -110,8 +130,9 @@ class Readings:
         outcomes = Outcomes(
             task=self.task,
             labels=self.labels,
-            alert_k=column(run.k, since, 0) * column(alerted, latest, False),
-            posts=column(run.k, latest, 0),
+            alerted=column(alerted, latest, False),
+            alert_k=column(self._delay, since, 0) * column(alerted, latest, False),
+            posts=column(run.k, latest, 0) * run.is_whole,
             final_score=self._by_subject(np.where(latest < 0, np.nan, run.score[latest]), -np.inf),
             score_at={},
             is_probability=self.is_probability,
@@ -123,7 +144,19 @@ class Readings:
         if run.probabilities is not None:
             chances = column(run.probabilities, latest, shares * np.nan)
             outcomes = replace(outcomes, probabilities=chances)
+        if self.contexts is not None and run.contexts is not None:
+            given = column(run.contexts, decided, False)
+            outcomes = replace(outcomes, contexts=(self.contexts, given))
         return outcomes
+
+    @cached_property
+    def _delay(self) -> Ints:
+        """Each row's k. In a task of chunks, a run of every post waits for the chunk's end."""
+        run, count = self.run, self.task.chunks
+        if not count or run.chunk is not None or not np.array_equal(run.k, run.timelines.k):
+            return run.k
+        posts = run.timelines.lengths[run.timelines.owner]
+        return delay_after(chunk_of(run.k, posts, count), posts, count)
 
     def _by_subject(self, values: NDArray[Any], if_omitted: Any) -> NDArray[Any]:
         shape = (len(self.labels) - len(self.present), *values.shape[1:])
@@ -154,7 +187,11 @@ def by_round(
         # A repeat whose timelines end sooner keeps its last values.
         numbers = rounds or _usual_rounds(np.hstack([one.round for one in repeats])).tolist()
         frames += [one.by_round(numbers).with_columns(model=pl.lit(name)) for one in repeats]
-    return pl.concat(frames).group_by("model", "round", "reading", maintain_order=True).mean()
+    return (
+        pl.concat(frames, how="diagonal")
+        .group_by("model", "round", "reading", maintain_order=True)
+        .mean()
+    )
 
 
 def _usual_rounds(rounds: Ints) -> Ints:
@@ -164,37 +201,21 @@ def _usual_rounds(rounds: Ints) -> Ints:
     return usual
 
 
-def score(run: Run, labels: Any, task: str = "erisk") -> Metrics:
-    """Return every metric of a run. `labels` is a cohort's, a mapping from subject, or a frame."""
-    if isinstance(labels, Labels):
-        check_match("labels", labels, run.subjects)
-    else:
-        labels = read_labels(table_of_labels(labels, None), LabelOptions(), run.subjects)
-    return Readings.of(run, labels, find_task(task)).metrics()
+def score(
+    run: Run, labels: Any, task: Task | PathLike | None = None, *, contexts: Any = None
+) -> Metrics:
+    """Return every metric of a run. `labels` is a cohort's, a mapping from subject, or a frame.
 
+    `contexts` are labels or a frame too, for a task that scores contexts beside the classes.
+    """
+    task = find_task(task)
 
-def _with_one_set_of_classes(run: Run, labels: Labels) -> tuple[Run, Labels]:
-    """Give both the same columns. Classes are scored only where both have them."""
-    if not labels.target.has_classes or (run.prediction is None and run.probabilities is None):
-        if labels.target.has_classes:
-            log.warning("The run has no classes, so it is scored on being at risk or not.")
-        return replace(run, classes=(), prediction=None, probabilities=None), labels
-    keys = [class_key(name) for name in run.classes]
-    held = np.compress(labels.shares.any(axis=0), labels.target.classes).tolist()
-    if keys and set(keys).isdisjoint(map(class_key, held)):
-        raise InputError(
-            f"The run's classes are {examples(run.classes)}, and the labels' are "
-            f"{examples(held)}. Check --target."
-        )
-    labels = labels.under(labels.target.including(run.classes))
-    target = labels.target
-    move = np.equal.outer(np.array(keys, str), [class_key(name) for name in target.classes])
-    chances: Floats | None = None if run.probabilities is None else run.probabilities @ move
-    prediction: Bools | None = None if run.prediction is None else run.prediction @ move
-    if prediction is None and chances is not None:
-        prediction = target.choose(chances, run.alert if run.answer is None else run.answer)
-    elif prediction is not None and target.exclusive and (prediction.sum(axis=1) != 1).any():
-        raise InputError("The run's column 'prediction' must name one class in every row.")
-    return replace(
-        run, classes=target.classes, prediction=prediction, probabilities=chances
-    ), labels
+    def read(given: Any, options: LabelOptions) -> Labels:
+        if isinstance(given, Labels):
+            check_match("labels", given, run.subjects)
+            return given
+        return read_labels(table_of_labels(given, None), options, run.subjects)
+
+    truth = read(labels, task.labels)
+    contexts = None if contexts is None else read(contexts, task.context_labels)
+    return Readings.of(run, truth, task, contexts=contexts).metrics()

@@ -17,13 +17,15 @@ class Repeats:
     """A subject has one weight in all the repeats that score them, so intervals stay honest."""
 
     parts: Sequence[Outcomes]
+    #: The subjects, if they are to be resampled in the order of another run's.
+    order: Sequence[str] = ()
 
     @cached_property
     def labels(self) -> Labels:
         """Of everyone who is scored at all."""
         subjects = [subject for part in self.parts for subject in part.labels]
         shares = np.vstack([part.labels.shares for part in self.parts])
-        return Labels(subjects, shares, self.parts[0].labels.target).of(subjects)
+        return Labels(subjects, shares, self.parts[0].labels.target).of(self.order or subjects)
 
     @property
     def posts(self) -> int:
@@ -33,7 +35,7 @@ class Repeats:
         return int(posts.sum())
 
     def trivial(self, *, alert: bool) -> "Repeats":
-        return Repeats([part.trivial(alert=alert) for part in self.parts])
+        return Repeats([part.trivial(alert=alert) for part in self.parts], self.order)
 
     def metrics(self) -> Metrics:
         return plain(self.measure(np.ones((1, len(self.labels)))))

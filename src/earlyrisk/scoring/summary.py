@@ -8,6 +8,7 @@ import numpy as np
 from earlyrisk.scoring.bootstrap import Intervals, percentile_intervals, resampled_metrics
 from earlyrisk.scoring.classes import Confusion
 from earlyrisk.scoring.metrics import Metrics, Outcomes
+from earlyrisk.scoring.names import is_a_cost
 from earlyrisk.scoring.readings import Readings
 from earlyrisk.scoring.repeats import Repeats
 
@@ -36,11 +37,17 @@ class Summary:
     revisable: dict[str, Estimate]
     #: By model and then by reading, for the runs that have classes.
     confusion: dict[str, dict[str, Confusion]]
+    task: str
+    #: The metrics of the task's tables and, by each that it ranks by, the runs from the best down.
+    shown: tuple[str, ...]
+    ranks: dict[str, list[str]]
 
 
 def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
     """Each model has one run, or one for each repeat of a split."""
-    models = {name: Repeats([one.final for one in runs]) for name, runs in readings.items()}
+    first_runs = next(iter(readings.values()))
+    task, order = first_runs[0].task, Repeats([one.final for one in first_runs]).labels.subjects
+    models = {name: Repeats([one.final for one in runs], order) for name, runs in readings.items()}
     revisable = {
         name: [one.revisable for one in runs if one.revisable] for name, runs in readings.items()
     }
@@ -54,13 +61,10 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
         return Estimate(metrics[name], percentile_intervals(resampled[name]))
 
     def difference(name: str) -> Estimate:
-        gaps = {key: row - resampled[first_name][key] for key, row in resampled[name].items()}
-        values = {
-            key: None if value is None or base is None else value - base
-            for (key, value), base in zip(
-                metrics[name].items(), metrics[first_name].values(), strict=True
-            )
-        }
+        base = metrics[first_name]
+        shared = {key: (one, base[key]) for key, one in metrics[name].items() if key in base}
+        gaps = {key: resampled[name][key] - resampled[first_name][key] for key in shared}
+        values = {key: None if a is None or b is None else a - b for key, (a, b) in shared.items()}
         return Estimate(values, percentile_intervals(gaps))
 
     return Summary(
@@ -69,7 +73,7 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
         posts=first.posts,
         repeats=len(first.parts),
         target=str(first.labels.target),
-        conventions=first.parts[0].task.conventions,
+        conventions=task.conventions,
         models={name: estimate(name) for name in models},
         differences={name: difference(name) for name in models if name != first_name},
         trivial={name: estimate(name) for name in trivial},
@@ -83,7 +87,19 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
             for name, repeats in models.items()
             if repeats.parts[0].prediction is not None
         },
+        task=task.name,
+        shown=task.metrics,
+        ranks={
+            key: _ranked({name: metrics[name].get(key) for name in models}, key)
+            for key in task.rank_by
+        },
     )
+
+
+def _ranked(values: Metrics, key: str) -> list[str]:
+    """Runs without a value come last."""
+    sign = 1 if is_a_cost(key) else -1
+    return sorted(values, key=lambda name: np.inf if (one := values[name]) is None else sign * one)
 
 
 def _estimate(repeats: Repeats, seed: int) -> Estimate:

@@ -11,15 +11,17 @@ from earlyrisk.files import PathLike
 from earlyrisk.scoring.tasks.checks import task_from
 from earlyrisk.scoring.tasks.task import Server, Task
 
-__all__ = ["ERISK", "NAMES", "Server", "Task", "find_task", "task_from"]
+__all__ = ["ERISK", "NAMES", "Server", "Task", "find_task"]
 
 _PACKAGED = Path(__file__).with_name("known")
 _MOST_BYTES = 100_000
 NAMES = tuple(sorted(file.stem for file in _PACKAGED.glob("*.toml")))
 
 
-def find_task(name: Task | PathLike) -> Task:
-    """Return the task of this name, or the one that this file describes."""
+def find_task(name: Task | PathLike | None) -> Task:
+    """Return the task of this name, or the one that this file describes, or else `ERISK`."""
+    if name is None:
+        return ERISK
     if isinstance(name, Task):
         return name
     if (known := str(name).strip().lower()) in NAMES:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, get_args, get_type_hints
 
 from earlyrisk.columns.label_options import LabelOptions
 from earlyrisk.errors import InputError
-from earlyrisk.scoring.tasks.task import Server, Task
+from earlyrisk.scoring.names import title_of
+from earlyrisk.scoring.tasks.task import OBJECTIVES, Server, Task
 from earlyrisk.targets import Kind
 
 
@@ -43,6 +44,12 @@ def _matching(wanted: str, pattern: str) -> _Rule:
 _TEXT = _matching("text in quotes", r"\S.*")
 _TEXTS, _COUNTS = _list_of(_TEXT), _list_of(_whole(1))
 _ADDRESS = _matching("a part of an address, such as task1", r"[\w-]+(/[\w-]+)*")
+_METRICS = _list_of(
+    _Rule(
+        "a metric's key, such as macro_f1 or erde30",
+        lambda value: isinstance(value, str) and len(value) < 200 and bool(title_of(value)),
+    )
+)
 _TABLE = _Rule("a table", lambda value: isinstance(value, dict))
 _OF_TASK = {
     "name": _TEXT,
@@ -52,15 +59,15 @@ _OF_TASK = {
         lambda value: type(value) in (int, float) and 0 < value < 100,
     ),
     "delay_offset": _whole(0),
+    "zero_speed_without_hits": _Rule("true or false", lambda value: value is True),
+    "shortest_reading": _whole(0),
     "chunks": _whole(1),
     "ranking_ks": _COUNTS,
     "precision_at": _COUNTS,
     "contexts": _TEXTS,
-    "metrics": _TEXTS,
-    "rank_by": _TEXTS,
-    "optimize": _matching(
-        "macro-f1, f1, f-latency or an ERDE such as erde30", r"macro-f1|f1|f-latency|erde\d+"
-    ),
+    "metrics": _METRICS,
+    "rank_by": _METRICS,
+    "optimize": _matching(*OBJECTIVES),
     "gold": _TEXT,
     "labels": _TABLE,
     "server": _TABLE,
@@ -80,7 +87,7 @@ _OF_SERVER = {
 
 
 def task_from(settings: Mapping[str, Any], source: str) -> Task:
-    """`settings` are as TOML or JSON gives them. None or false leaves a key unset."""
+    """`settings` are as TOML gives them. A key that is false is left unset."""
     values = _checked(settings, _OF_TASK, source)
     if "labels" in values:
         values["labels"] = LabelOptions(**_checked(values["labels"], _OF_LABELS, source, "labels."))
@@ -89,7 +96,7 @@ def task_from(settings: Mapping[str, Any], source: str) -> Task:
         if lacking := [key for key in list(_OF_SERVER)[:4] if key not in server]:
             raise InputError(f"{source}: [server] lacks {', '.join(lacking)}. Add them.")
         values["server"] = Server(**server)
-    return Task(**{"name": source} | values)
+    return Task(**values)
 
 
 def _checked(
@@ -101,7 +108,7 @@ def _checked(
             near = get_close_matches(key.lower(), [*rules, "extends"], 1)
             remedy = f"Is it {near[0]!r}?" if near else f"Choose from: {', '.join(rules)}."
             raise InputError(f"{source}: there is no key {table + key!r}. {remedy}")
-        if value is None or value is False:
+        if value is False:
             continue
         if not rules[key].holds(value):
             raise InputError(

@@ -5,6 +5,12 @@ from typing import Literal
 
 from earlyrisk.columns.label_options import LabelOptions
 
+#: What a threshold can be tuned for, in words and as a pattern.
+OBJECTIVES = (
+    "macro-f1, f1, f-latency, or an ERDE such as erde30",
+    r"macro-f1|f1|f-latency|erde[1-9]\d{0,3}",
+)
+
 
 @dataclass(frozen=True)
 class Server:
@@ -26,7 +32,7 @@ class Server:
 @dataclass(frozen=True)
 class Task:
     name: str
-    #: The values of o for which ERDE_o is given.
+    #: The values of o for which the organisers give ERDE_o.
     deadlines: tuple[int, ...] = (5, 30, 50)
     #: p in the latency penalty -1 + 2 / (1 + exp(-p (k - 1))). Without it there is no speed.
     penalty_rate: float | None = None
@@ -38,6 +44,10 @@ class Task:
     server: Server | None = None
     #: Added to the posts read, where a delay is charged.
     delay_offset: int = 0
+    #: Whether speed is 0, rather than undefined, where there is no true alert.
+    zero_speed_without_hits: bool = False
+    #: Readings of energy with a duration under so many seconds are skipped.
+    shortest_reading: int = 0
     #: How many chunks each timeline is released in, if not post by post.
     chunks: int | None = None
     #: The values of n for MentalRiskES's P@n. Without them, rankings are scored as in eRisk.
@@ -49,6 +59,10 @@ class Task:
     rank_by: tuple[str, ...] = ()
     #: What a threshold is tuned for.
     optimize: str | None = None
+
+    @property
+    def context_labels(self) -> LabelOptions:
+        return LabelOptions(self.contexts, kind="labels")
 
     @property
     def conventions(self) -> str:
@@ -66,5 +80,13 @@ class Task:
         return (
             f"Conventions ({self.name}): {delay}; the first alert is final; "
             f"ERDE with o = {', '.join(map(str, self.deadlines))}, a false alert costing the share "
-            f"of scored subjects at risk; {penalty}."
+            f"of scored subjects at risk; {penalty}.{self._of_precisions}"
+        )
+
+    @property
+    def _of_precisions(self) -> str:
+        return bool(self.precision_at) * (
+            " P@n as released follows the organisers' scorer, where only a share of 1 counts and, "
+            "of several classes, the first two are swapped; corrected, a share of 0.5 counts and "
+            "none is swapped."
         )

@@ -1,0 +1,68 @@
+"""Give a run and its labels the same columns of classes."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from earlyrisk.arrays import Bools, Floats
+from earlyrisk.errors import InputError, examples
+from earlyrisk.run import Run
+from earlyrisk.targets import SEPARATOR, Labels, class_key
+
+log = logging.getLogger(__name__)
+
+
+def with_one_set_of_classes(run: Run, labels: Labels) -> tuple[Run, Labels]:
+    """Give both the same columns. Classes are scored only where both have them."""
+    if not labels.target.has_classes or (run.prediction is None and run.probabilities is None):
+        if labels.target.has_classes:
+            log.warning("The run has no classes, so it is scored on being at risk or not.")
+        rankings = {k: (scores, None) for k, (scores, _) in run.rankings.items()}
+        run = replace(run, classes=(), prediction=None, probabilities=None, rankings=rankings)
+        return run, labels
+    keys = [class_key(name) for name in run.classes]
+    held = np.compress(labels.shares.any(axis=0), labels.target.classes).tolist()
+    if keys and set(keys).isdisjoint(map(class_key, held)):
+        raise InputError(
+            f"The run's classes are {examples(run.classes)}, and the labels' are "
+            f"{examples(held)}. Check --target."
+        )
+    labels = labels.under(labels.target.including(run.classes))
+    target = labels.target
+    move = _move(run.classes, target.classes)
+    chances: Floats | None = None if run.probabilities is None else run.probabilities @ move
+    prediction: Bools | None = None if run.prediction is None else run.prediction @ move
+    if prediction is None and chances is not None:
+        prediction = target.choose(chances, run.alert if run.answer is None else run.answer)
+    elif prediction is not None and target.exclusive and (prediction.sum(axis=1) != 1).any():
+        raise InputError("The run's column 'prediction' must name one class in every row.")
+    rankings = {
+        k: (scores, None if one is None else one @ move)
+        for k, (scores, one) in run.rankings.items()
+    }
+    run = replace(run, classes=target.classes, prediction=prediction, probabilities=chances)
+    return replace(run, rankings=rankings), labels
+
+
+def contexts_of(run: Run, contexts: Labels, subjects: Sequence[str]) -> tuple[Run, Labels]:
+    """Return the run with the columns of the true contexts, and those of these subjects."""
+    names = contexts.target.classes
+    move = _move(run.context_names, names)
+    if run.contexts is None or not move.any(axis=1).all():
+        raise InputError(
+            f"The run's contexts are {examples(run.context_names, 8) or 'missing'}. Give a column "
+            f"'contexts' that names some of {examples(names, 8)}, joined by {SEPARATOR!r}."
+        )
+    if lacking := [subject for subject in subjects if subject not in contexts]:
+        raise InputError(f"The labels give no contexts for {examples(lacking)}. Write 0 for none.")
+    return replace(run, context_names=names, contexts=run.contexts @ move), contexts.of(subjects)
+
+
+def _move(own: Sequence[str], wanted: Sequence[str]) -> Bools:
+    """Return the matrix that puts columns in the wanted order."""
+    move: Bools = np.equal.outer(
+        *(np.array([class_key(name) for name in names], str) for names in (own, wanted))
+    )
+    return move
