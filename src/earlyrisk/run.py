@@ -1,18 +1,23 @@
 """The score and the alert for every subject and k."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias, TypeVar
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Bools, Floats, Ints
 from earlyrisk.columns.table import Table, or_ignored, unguarded, write_table
-from earlyrisk.errors import InputError
-from earlyrisk.files import PathLike
+from earlyrisk.errors import InputError, examples
+from earlyrisk.files import PathLike, check_destination, draft_of
 from earlyrisk.targets import MOST_CLASSES, SEPARATOR, Target, class_key
 from earlyrisk.timelines import Timelines
+
+#: The codes in a chunk file, where 0 is "not yet".
+ALERT, CLOSE = 1, 2
 
 Column = TypeVar("Column")
 #: The scores at some k, with a row for each subject, and perhaps the classes' probabilities.
@@ -92,7 +97,7 @@ class Run:
         subjects = pl.Series([subject for part in parts for subject in part.subjects])
         lengths = np.hstack([part.timelines.lengths for part in parts])
         timelines, rows = Timelines(lengths).take(subjects.arg_sort().to_numpy())
-        columns = {
+        columns: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts])[rows]
             for name, value in vars(parts[0]).items()
             if isinstance(value, np.ndarray)
@@ -160,9 +165,37 @@ class Run:
     def write_csv(self, path: PathLike, *, answers: bool = False) -> None:
         write_table(path, self.to_frame(answers=answers))
 
+    def write_chunks(self, prefix: PathLike) -> None:
+        """Write eRisk's file for each chunk: PREFIX_1.txt, PREFIX_2.txt and so on.
+
+        Who is not decided before the last chunk, and not alerted then, stays at 0. That is a
+        negative to the organisers' script, which would charge a first 2 there as an error.
+        """
+        if self.chunk is None:
+            raise InputError("This run is not in chunks. Give --task erisk-chunks, or --chunks.")
+        if spaced := [subject for subject in self.subjects if len(subject.split()) > 1]:
+            raise InputError(f"A chunk file cannot hold an id with a space: {examples(spaced)}.")
+        count = int(self.chunk.max())
+        closed = np.zeros_like(self.alert) if self.closed is None else self.closed
+        codes = np.zeros(len(self.subjects), int)
+        with ExitStack() as drafts:  # no file is replaced until all are written
+            for number, file in enumerate(chunk_files(prefix, count), 1):
+                rows = self.timelines.latest(self.chunk, number)
+                now = ALERT * self.alert[rows] + CLOSE * closed[rows] * (number < count)
+                codes = np.where((codes == 0) & (rows >= 0), now, codes)
+                lines = map("{}\t\t{}\n".format, self.subjects, codes)
+                check_destination(file, folder=False)
+                drafts.enter_context(draft_of(file)).write_bytes("".join(lines).encode())
+
     def __repr__(self) -> str:
         alerted, posts = (one[self.timelines.last].sum() for one in (self.alert, self.k))
         return f"Run({len(self.subjects)} subjects, {posts} posts, {alerted} alerted)"
+
+
+def chunk_files(prefix: PathLike, count: int) -> list[Path]:
+    if str(prefix).endswith("/") or Path(prefix).is_dir():
+        raise InputError(f"{prefix} is a folder. Add the run's name, as in {Path(prefix, 'ORGA')}.")
+    return [Path(f"{prefix}_{number}.txt") for number in range(1, count + 1)]
 
 
 def first_decisions(timelines: Timelines, alert: Bools, closing: Bools) -> tuple[Bools, Bools]:

@@ -6,7 +6,7 @@ from sklearn.metrics import f1_score
 
 from earlyrisk import InputError, Run, Threshold, score
 from earlyrisk.policies import Rounds
-from earlyrisk.policies.threshold import OBJECTIVES, _alert_ks, _sustained
+from earlyrisk.policies.threshold import _alert_ks, _sustained
 from earlyrisk.timelines import Timelines
 
 
@@ -84,10 +84,10 @@ def test_tuning_for_a_metric_does_as_well_on_it_as_tuning_for_any_other(objectiv
     scores, timelines, labels = drifting(1, length=60)
     gold = {str(number): label for number, label in enumerate(labels)}
     merits = {}
-    for tuned_for in OBJECTIVES:
+    for tuned_for in ["macro-f1", "erde5", "erde30", "erde50", "f-latency"]:
         rule = fit(Threshold(optimize=tuned_for), scores, timelines, labels)
         value = score(replay(rule, scores, timelines), gold)[objective.replace("-", "_")]
-        merits[tuned_for] = OBJECTIVES[objective] * value
+        merits[tuned_for] = -value if objective.startswith("erde") else value
     assert merits[objective] > max(merits.values()) - 0.01
     assert merits[objective] > min(merits.values()) + 0.02
 

@@ -9,9 +9,7 @@ from typer import Option, echo
 import earlyrisk as er
 from earlyrisk.cli import options
 from earlyrisk.cli.options import with_groups
-from earlyrisk.cli.outputs import check_output, is_taken
 from earlyrisk.errors import InputError
-from earlyrisk.files import check_destination
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +37,14 @@ def evaluate(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write run.csv, metrics.json and report.html.")
     ] = None,
+    tables: options.Tables = None,
+    chunk_files: options.ChunkFiles = None,
+    energy: Annotated[
+        bool, Option("--energy", help="Estimate each model's energy and CO2 a round.")
+    ] = False,
+    country: Annotated[
+        str | None, Option(metavar="CODE", help="Whose electricity --energy counts, such as ESP.")
+    ] = None,
     answers: options.Answers = False,
     rounds: options.Rounds = None,
     as_json: options.Json = False,
@@ -52,6 +58,7 @@ def evaluate(
     training: options.Training,
 ) -> None:
     """Measure models on subjects that they were not trained on."""
+    from earlyrisk.cli.destinations import check_chunk_files, check_results, check_tables
     from earlyrisk.cli.printing import print_summary
     from earlyrisk.columns.table import write_table
     from earlyrisk.readers import read_cohort
@@ -60,12 +67,14 @@ def evaluate(
         raise InputError("--folds, --holdout and --test are three ways to measure. Give one.")
     if test_labels and not test:
         raise InputError("--test-labels goes with --test. Name the test cohort too.")
+    task, inputs = release.chosen_task(), [*data, labels, test, test_labels]
+    check_tables(tables, rounds, *inputs)
+    check_chunk_files(chunk_files, release.chosen(), [rounds], *inputs)
+    if chunk_files and ("," in model or ablate or repeats > 1):
+        raise InputError("--chunk-files writes one run. Name one model, and no repeats.")
     if out:
-        check_destination(out, folder=True)
-    check_output(rounds, *data, labels, test, test_labels)
-    if out and rounds and is_taken(rounds.resolve(), out.resolve()):
-        raise InputError(f"--out writes {rounds} too. Give --rounds another name.")
-    cohort = read_cohort(data, labels, labelling.options(), files.options())
+        check_results(out, rounds)
+    cohort = read_cohort(data, labels, labelling.options(), files.options(task))
     target = cohort.labels.target
     of_test = labelling.options(*((target.classes, target.kind) if target.has_classes else ()))
     result = er.evaluate(
@@ -76,15 +85,22 @@ def evaluate(
         holdout=holdout,
         repeats=repeats,
         ablate=ablate,
-        test=read_cohort(test, test_labels, of_test, files.options()) if test else None,
+        test=read_cohort(test, test_labels, of_test, files.options(task)) if test else None,
         use=training.use,
+        task=task,
         chunks=release.chosen(),
+        energy=energy,
+        country=country,
         encoder=er.Encoder(training.encoder, cache=training.cache),
         seed=training.seed,
     )
     if out:
         result.write(out, answers=answers)
         log.info("Wrote %s.", out)
+    for file in tables or []:
+        result.write_tables(file)
+    if chunk_files:
+        result.run.write_chunks(chunk_files)
     if rounds:
         write_table(rounds, result.by_round())
     if as_json:

@@ -53,6 +53,16 @@ Answers = Annotated[
 Rounds = Annotated[
     Path | None, _option("FILE", "Write every metric after each round to this CSV file.")
 ]
+TaskName = Annotated[
+    str | None,
+    _option("NAME|FILE", "A campaign's conventions: erisk, erisk-chunks, mentalriskes-2023-2a..."),
+]
+Tables = Annotated[
+    list[Path] | None, _option("FILE", "Write tables in Markdown (.md) or LaTeX (.tex).", "--table")
+]
+ChunkFiles = Annotated[
+    Path | None, _option("DIR/ORG", "Write eRisk's chunk files: ORG_1.txt, ORG_2.txt and so on.")
+]
 
 
 @dataclass(frozen=True)
@@ -109,6 +119,7 @@ class Target:
 
 @dataclass(frozen=True)
 class Release:
+    task: TaskName = None
     chunks: Annotated[
         int | None, _option("N", "Release each timeline in N chunks, as eRisk 2018 did with 10.")
     ] = None
@@ -116,10 +127,17 @@ class Release:
         float | None, _option("SCORE", "With --chunks, a score under this is a final negative.")
     ] = None
 
+    def chosen_task(self) -> "Task | None":
+        from earlyrisk.scoring.tasks import find_task
+
+        return None if self.task is None else find_task(self.task)
+
     def chosen(self) -> "er.Chunks | None":
-        if self.chunks is None and self.close_below is not None:
+        task = self.chosen_task()
+        count = task.chunks if task and self.chunks is None else self.chunks
+        if count is None and self.close_below is not None:
             raise InputError("--close-below goes with --chunks. Give that too.")
-        return None if self.chunks is None else er.Chunks(self.chunks, self.close_below)
+        return None if count is None else er.Chunks(count, self.close_below)
 
 
 @dataclass(frozen=True)
@@ -132,7 +150,7 @@ class Training:
     ] = None
     optimize: Annotated[
         str | None,
-        _option("METRIC", "Tune a threshold for macro-f1, erde5, erde30, erde50 or f-latency."),
+        _option("METRIC", "Tune a threshold for macro-f1, f1, f-latency, or erde5, erde30..."),
     ] = None
     max_false_alerts: Annotated[
         float | None,

@@ -20,6 +20,7 @@ def predict(
     data: options.Data,
     *,
     out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write the run to.")],
+    chunk_files: options.ChunkFiles = None,
     answers: options.Answers = False,
     release: options.Release,
     files: options.Files,
@@ -27,11 +28,16 @@ def predict(
     cache: options.Cache = None,
 ) -> None:
     """Replay timelines, and write the score and alert after each post."""
+    from earlyrisk.cli.destinations import check_chunk_files
     from earlyrisk.readers import read_posts
 
     check_output(out, data, *detector.glob("*"))
     loaded = er.Detector.load(detector, encoder=encoder, cache=cache)
-    run = loaded.predict(read_posts(data, files.options()), chunks=release.chosen())
+    check_chunk_files(chunk_files, release.chosen() or loaded.chunks, [out], data)
+    cohort = read_posts(data, files.options(release.chosen_task()))
+    run = loaded.predict(cohort, chunks=release.chosen())
+    if chunk_files:
+        run.write_chunks(chunk_files)
     run.write_csv(out, answers=answers)
     log.info(
         "Wrote %s: %d of %d subjects alerted.", out, (run.alert_k > 0).sum(), len(run.subjects)

@@ -2,52 +2,119 @@
 
 import json
 import logging
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, echo
 
 import earlyrisk as er
 from earlyrisk.cli import options
 from earlyrisk.cli.options import with_groups
-from earlyrisk.cli.outputs import check_output
+from earlyrisk.errors import InputError
+
+if TYPE_CHECKING:
+    from earlyrisk.scoring.readings import Readings
+    from earlyrisk.scoring.tasks import Task
 
 log = logging.getLogger(__name__)
+
+_RUNS = "A table of subject, k, score and alert, or a campaign's files. Several go side by side."
 
 
 @with_groups
 def score(
-    run: Annotated[Path, Argument(metavar="RUN", help="A table of subject, k, score and alert.")],
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help=_RUNS)],
     *,
-    labels: Annotated[Path, Option(metavar="FILE", help="A table of subject and label.")],
+    labels: Annotated[
+        Path, Option(metavar="FILE", help="A table of subject and label, or a gold file.")
+    ],
     labelling: options.Target,
-    task: Annotated[str, Option(metavar="NAME", help="Whose conventions to score by.")] = "erisk",
+    task: options.TaskName = None,
+    totals: Annotated[
+        Path | None, Option(metavar="FILE", help="Writings a subject, if not beside the labels.")
+    ] = None,
+    contexts: Annotated[
+        Path | None, Option(metavar="RUN", help="A second detector's run, of the task's contexts.")
+    ] = None,
+    emissions: Annotated[
+        Path | None, Option(metavar="FILE", help="Cumulative readings of energy, one a round.")
+    ] = None,
+    tables: options.Tables = None,
     rounds: options.Rounds = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
 ) -> None:
-    """Score a run, from earlyrisk or any other system."""
+    """Score runs, from earlyrisk or any other system."""
+    from earlyrisk.cli.destinations import check_tables
     from earlyrisk.cli.printing import print_summary
     from earlyrisk.columns.table import write_table
-    from earlyrisk.readers import read_label_file
-    from earlyrisk.readers.options import ReadOptions
-    from earlyrisk.scoring.readings import Readings
+    from earlyrisk.readers.runs import run_files
+    from earlyrisk.readers.runs.emissions import read_emissions
+    from earlyrisk.report.papers import write_tables
+    from earlyrisk.scoring.efficiency import efficiency
+    from earlyrisk.scoring.readings import by_round
     from earlyrisk.scoring.summary import summarise
     from earlyrisk.scoring.tasks import find_task
 
-    check_output(rounds, run, labels)
-    rows = er.read_run(run)
-    truth = read_label_file(
-        labels, labelling.options(known=rows.classes), rows.subjects, ReadOptions()
-    )
-    readings = Readings.of(rows, truth, find_task(task))
+    chosen = find_task(task)
+    inputs = [file for run in runs for file in run_files(run)]
+    check_tables(tables, rounds, *inputs, labels, totals, contexts, emissions)
+    if len(runs) > 1 and (contexts or emissions):
+        raise InputError("--contexts and --emissions belong to one run. Score it alone.")
+    if contexts and not chosen.contexts:
+        raise InputError("--contexts needs a --task that has them, as mentalriskes-2024-2 does.")
+    near = [labels if labels.is_dir() else labels.parent]
+    found = [er.read_run(run, task=chosen, totals=totals or near) for run in runs]
+    if contexts:
+        found = [found[0].with_contexts(er.read_run(contexts))]
+    readings = dict(zip(_names(runs), _readings(found, labels, labelling, chosen), strict=True))
+    by_name = {name: [one] for name, one in readings.items()}
+    energy = efficiency(read_emissions(emissions), chosen.shortest_reading) if emissions else {}
+    if emissions and not energy:
+        log.warning("%s: %s skips every reading, as too short.", emissions, chosen.name)
+
     if rounds:
-        write_table(rounds, readings.by_round())
+        write_table(rounds, by_round(by_name) if len(runs) > 1 else by_name["run"][0].by_round())
+    if tables or not as_json:
+        summary = replace(summarise(by_name, seed), energy={"run": energy} if energy else {})
+        for file in tables or []:
+            write_tables(file, summary)
     if as_json:
-        log.info(readings.task.conventions)
-        echo(json.dumps(readings.metrics(), indent=2))
+        log.info(chosen.conventions)
+        metrics = {name: one.metrics() | energy for name, one in readings.items()}
+        echo(json.dumps(metrics if len(runs) > 1 else metrics["run"], indent=2))
     else:
-        summary = summarise({"run": [readings]}, seed)
-        print_summary(
-            summary, f"{run}: {summary.subjects:,} subjects, {summary.at_risk:,} at risk."
-        )
+        counts = f"{summary.subjects:,} subjects, {summary.at_risk:,} at risk"
+        print_summary(summary, f"{', '.join(map(str, runs))}: {counts}.")
+
+
+def _names(runs: list[Path]) -> list[str]:
+    """Return the shortest names that tell the runs apart."""
+    for names in (["run"] * len(runs), [run.stem for run in runs], list(map(str, runs))):
+        if len(set(names)) == len(runs) and all(names):
+            return names
+    raise InputError("A run is named twice. Name each once.")
+
+
+def _readings(
+    runs: list["er.Run"], labels: Path, labelling: options.Target, task: "Task"
+) -> list["Readings"]:
+    from earlyrisk.columns.labels import check_match
+    from earlyrisk.readers import read_label_file
+    from earlyrisk.readers.options import ReadOptions
+    from earlyrisk.scoring.readings import Readings
+
+    subjects, reading = runs[0].subjects, ReadOptions(task=task)
+    classes = [name for run in runs for name in run.classes]
+    known = (*task.labels.known, *classes) if labelling.target is None else tuple(classes)
+    truth = read_label_file(labels, labelling.options(known), subjects, reading)
+    for run in runs[1:]:
+        check_match(str(labels), truth, run.subjects)
+    contexts = None
+    if task.contexts and labelling.target is None:
+        if all(run.contexts is not None for run in runs):
+            contexts = read_label_file(labels, task.context_labels, subjects, reading)
+        else:
+            log.warning("A run has no contexts, so only classes are scored. See --contexts.")
+    return [Readings.of(run, truth, task, contexts=contexts) for run in runs]

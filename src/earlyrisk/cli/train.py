@@ -30,13 +30,15 @@ def train(
     from earlyrisk.readers import read_cohort
 
     check_replaceable(out)
+    task = release.chosen_task()
     detector = er.Detector(
         training.models([model])[0],
         training.chosen_policy(),
         use=training.use,
+        task=task,
         chunks=release.chosen(),
         encoder=er.Encoder(training.encoder, cache=training.cache),
         seed=training.seed,
     )
-    detector.fit(read_cohort(data, labels, labelling.options(), files.options())).save(out)
+    detector.fit(read_cohort(data, labels, labelling.options(), files.options(task))).save(out)
     log.info("Wrote %s. Its target: %s. Its rule: %s.", out, detector.target, detector.rule)

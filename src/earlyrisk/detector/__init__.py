@@ -41,8 +41,8 @@ class Detector:
 
     `use` names the sources to read, of text, images and behaviour.
     `encoder` is an `Encoder`, a hub name or a folder. With `chunks`, the policy is tuned for
-    timelines released in that many chunks, and `predict` releases them so. `task` names a campaign's
-    task, which sets the chunks and what a threshold is tuned for, where those are not given.
+    timelines released in that many chunks, and `predict` releases them so. `task` is a campaign's:
+    it sets the chunks and what a threshold is tuned for, where those are not given.
     """
 
     def __init__(

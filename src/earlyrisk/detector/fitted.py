@@ -48,7 +48,7 @@ class Fitted:
     chunks: Chunks | None
     encoder: EncoderRecord | None
     training: Training
-    #: The task that the policy was tuned under. A saved detector keeps its name and its delay costs.
+    #: What the policy was tuned under. A saved detector keeps only its name and its costs of delay.
     task: Task | None = None
 
     def read(self, batch: Batch, earlier: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:

@@ -12,6 +12,7 @@ import polars as pl
 from earlyrisk.files import PathLike, check_destination, draft_of, write_text
 from earlyrisk.policies import Policy
 from earlyrisk.report import render
+from earlyrisk.report.papers import write_tables
 from earlyrisk.report.tables import INTERVALS, headlines, ranking_table, rounds_table, tables
 from earlyrisk.run import Run
 from earlyrisk.scoring.bootstrap import Intervals
@@ -78,7 +79,7 @@ class Evaluation:
             tables=[
                 *tables(self.summary),
                 rounds_table(self.readings),
-                ranking_table(self.summary),
+                *([] if self.summary.shown else [ranking_table(self.summary)]),
             ],
             intervals=INTERVALS,
             conventions=self.summary.conventions,
@@ -87,6 +88,10 @@ class Evaluation:
 
     def write_html(self, path: PathLike) -> None:
         write_text(path, self.to_html())
+
+    def write_tables(self, path: PathLike) -> None:
+        """Write the tables for a paper: Markdown if the name ends in .md, or LaTeX for .tex."""
+        write_tables(path, self.summary)
 
     def write(self, folder: PathLike, *, answers: bool = False) -> None:
         """Write run.csv (run-MODEL.csv for several models), metrics.json and report.html."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -13,7 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from earlyrisk.cohort import Cohort
 from earlyrisk.detector import Detector
+from earlyrisk.energy import Meter
 from earlyrisk.errors import InputError
+from earlyrisk.evaluation.energy import energy_a_round
 from earlyrisk.evaluation.result import Evaluation
 from earlyrisk.evaluation.split import Fold, Split
 from earlyrisk.features.batch import Batch
@@ -26,7 +28,7 @@ from earlyrisk.progress import progress
 from earlyrisk.run import Run
 from earlyrisk.scoring.readings import Readings
 from earlyrisk.scoring.summary import summarise
-from earlyrisk.scoring.tasks import ERISK
+from earlyrisk.scoring.tasks import Task, find_task
 
 #: Each job copies its part of the embeddings. Jobs run side by side up to so many bytes of them.
 _BYTES_AT_ONCE = 2 * 2**30
@@ -35,6 +37,8 @@ _BYTES_AT_ONCE = 2 * 2**30
 class _Fit(NamedTuple):
     rule: Policy
     sources: tuple[str, ...]
+    #: Kept of the first fold alone.
+    detector: Detector | None
 
 
 def evaluate(
@@ -48,7 +52,10 @@ def evaluate(
     test: Cohort | None = None,
     use: str | Sequence[str] | None = None,
     ablate: bool = False,
+    task: Task | PathLike | None = None,
     chunks: int | Chunks | None = None,
+    energy: bool = False,
+    country: str | None = None,
     encoder: Encoder | PathLike | None = None,
     seed: int = 0,
 ) -> Evaluation:
@@ -56,12 +63,22 @@ def evaluate(
 
     Each goes with `policy` or else with its own. Everything learned, the policy included, comes
     from the training subjects of each fold. `ablate` scores each combination of a model's sources.
+    `task` sets the conventions and the metrics. `energy` estimates what each model takes to answer
+    a round, with the CO2 of `country`, a code such as ESP, or else of the world's mean.
     """
     encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
     asked = [model] if isinstance(model, str | Model) else model
+    task = None if task is None else find_task(task)
     detectors = _by_name(
-        [Detector(one, policy, use=use, chunks=chunks, encoder=encoder, seed=seed) for one in asked]
+        [
+            Detector(one, policy, use=use, task=task, chunks=chunks, encoder=encoder, seed=seed)
+            for one in asked
+        ]
     )
+    first, task = next(iter(detectors.values())), find_task(task)
+    if task.chunks and first.chunks:
+        task = replace(task, chunks=first.chunks.count)
+    meter = _meter(energy, country)
     if test is None:
         split = Split.within(cohort, folds, holdout, repeats, seed)
     elif holdout is None and repeats == 1:
@@ -88,14 +105,18 @@ def evaluate(
             Readings.of(
                 run,
                 split.scored.labels.of(run.subjects),
-                ERISK,
+                task,
                 may_be_probability=models[name].gives_probability,
             )
             for run in by_repeat
         ]
         for name, by_repeat in runs.items()
     }
-    summary, first = summarise(readings, seed), next(iter(detectors.values()))
+    summary = summarise(readings, seed)
+    if meter:
+        trained = {name: one for name, by_fold in fits.items() if (one := by_fold[0].detector)}
+        used = {name: energy_a_round(one, split.scored, meter) for name, one in trained.items()}
+        summary = replace(summary, energy=used)
     in_all = " scored in all" * (repeats > 1)
     release = f", released in {first.chunks}" if first.chunks else ""
     description = (
@@ -111,6 +132,8 @@ def evaluate(
             "holdout": holdout and float(holdout),
             "repeats": int(repeats),
             "seed": first.seed,
+            "task": first.task and asdict(task),
+            "country": meter and meter.country,
             "chunks": asdict(first.chunks) if first.chunks else None,
             "models": {name: asdict(one) for name, one in models.items()},
             "sources": sources,
@@ -128,6 +151,12 @@ def evaluate(
         ),
         readings=readings,
     )
+
+
+def _meter(energy: bool, country: str | None) -> Meter | None:
+    if country and not energy:
+        raise InputError("--country goes with --energy. Give that too.")
+    return Meter(country) if energy else None
 
 
 def _by_name(detectors: list[Detector]) -> dict[str, Detector]:
@@ -203,9 +232,9 @@ def _run_folds(
             detector.check_cohort(split.scored)
         run = detector.predict_batch(batch.take(unseen), split.names_of(unseen))
         report(1)
-        return run, _Fit(detector.rule, detector.sources)
+        return run, _Fit(detector.rule, detector.sources, detector if seen is first_seen else None)
 
-    jobs = list(product(detectors, split.folds))
+    jobs, (first_seen, _) = list(product(detectors, split.folds)), split.folds[0]
     # Fits run faster side by side than on many BLAS threads each.
     cores = joblib.cpu_count()
     at_once = max(1, min(cores, len(jobs), _BYTES_AT_ONCE // (batch.nbytes + 1)))

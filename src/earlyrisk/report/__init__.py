@@ -5,6 +5,14 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
+_IN_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    # After the \\ that ends a row, a bare [ or * would be read as its argument.
+    | {sign: f"{{{sign}}}" for sign in "[]*"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
 _templates = Environment(
     loader=PackageLoader("earlyrisk.report"),
     autoescape=select_autoescape(),
@@ -17,10 +25,17 @@ _templates = Environment(
 
 def _plain(value: object) -> str:
     """Return text that Markdown shows as it is, within one cell of a table."""
-    return re.sub(r"[\\`*|<\[&]", r"\\\g<0>", " ".join(str(value).split()))
+    return re.sub(
+        r"[\\`*|<\[&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(str(value).split())
+    )
 
 
-_templates.filters["plain"] = _plain
+def _latex(value: object) -> str:
+    """Return text that LaTeX sets as it is."""
+    return " ".join(str(value).split()).translate(_IN_LATEX)
+
+
+_templates.filters |= {"plain": _plain, "latex": _latex}
 
 
 def render(template: str, **values: Any) -> str:

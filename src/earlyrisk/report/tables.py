@@ -1,59 +1,34 @@
 """A summary in words and rows, the same on a terminal and on a page."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from earlyrisk.scoring.bootstrap import RESAMPLES
 from earlyrisk.scoring.classes import Confusion
+from earlyrisk.scoring.names import title_of
 from earlyrisk.scoring.readings import Readings, by_round
 from earlyrisk.scoring.summary import Estimate, Summary
 from earlyrisk.targets import Target
 
 INTERVALS = f"In brackets: 95% intervals from {RESAMPLES:,} resamples of the subjects."
 
-_TITLES = {
-    "auc": "AUC",
-    "average_precision": "Average precision",
-    "brier": "Brier score",
-    "rmse": "RMSE",
-    "pearson": "Pearson r",
-    "auc_k1": "AUC at k = 1",
-    "auc_k3": "AUC at k = 3",
-    "auc_k5": "AUC at k = 5",
-    "precision": "Precision",
-    "recall": "Recall (sensitivity)",
-    "specificity": "Specificity",
-    "f1": "F1",
-    "alert_macro_f1": "Macro F1, at risk or not",
-    "macro_f1": "Macro F1",
-    "accuracy": "Accuracy",
-    "graded_f": "Graded F",
-    "likeliest_macro_f1": "Likeliest class: macro F1",
-    "likeliest_accuracy": "Likeliest class: accuracy",
-    "likeliest_graded_f": "Likeliest class: graded F",
-    "false_alerts_per_1000": "False alerts/1,000 posts",
-    "erde5": "ERDE5",
-    "erde30": "ERDE30",
-    "erde50": "ERDE50",
-    "latency_tp": "Median k of true alerts",
-    "speed": "Speed",
-    "f_latency": "Latency-weighted F1",
-}
+_USUAL = (
+    *("auc", "average_precision", "brier", "rmse", "pearson", "auc_k1", "auc_k3", "auc_k5"),
+    *("precision", "recall", "specificity", "f1", "alert_macro_f1", "macro_f1", "accuracy"),
+    *("graded_f", "likeliest_macro_f1", "likeliest_accuracy", "likeliest_graded_f"),
+    *("false_alerts_per_1000", "erde5", "erde30", "erde50", "latency_tp", "speed", "f_latency"),
+)
 _COUNTS = {"latency_tp", "false_alerts_per_1000"}
-_OF_READINGS = {
-    "precision": "Precision",
-    "recall": "Recall",
-    "macro_f1": "Macro F1",
-    "accuracy": "Accuracy",
-    "erde30": "ERDE30",
-}
-_AT_A_GLANCE = {
-    "auc": "AUC",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "erde30": "ERDE30",
+_OF_READINGS = ("precision", "recall", "macro_f1", "accuracy", "erde30")
+_AT_A_GLANCE = ("auc", "precision", "recall", "f1", "erde30")
+#: Each title's mean, and what turns it into the title's unit.
+_OF_ENERGY = {
+    "Seconds": ("duration_mean", 1),
+    "mWh": ("energy_consumed_mean", 1e6),
+    "mg of CO2": ("emissions_mean", 1e6),
 }
 _ROUNDS = (1, 2, 3, 5, 10, 20, 50, 100, 500, 1000)
 
@@ -79,35 +54,83 @@ def headlines(summary: Summary) -> list[str]:
     for name, estimate in summary.models.items():
         metrics = estimate.metrics
         recall, false_share = metrics["recall"] or 0, 1 - (metrics["specificity"] or 0)
-        when = f", half of them by post {int(metrics['latency_tp'] or 0)}" if recall else ""
+        median = int((metrics["latency_tp"] or 0) - summary.delay_offset)
+        when = f", half of them by post {median}" if recall else ""
         lines.append(
             f"{name} found {part(recall, summary.at_risk)} subjects at risk{when}, "
             f"and falsely alerted {part(false_share, controls)} controls."
         )
+    if len(summary.models) > 1:
+        lines += [f"By {title_of(key)}: {', '.join(one)}." for key, one in summary.ranks.items()]
     return lines
 
 
 def tables(summary: Summary) -> list[MetricTable]:
     # The trivial policies are there for scale, so they go without intervals.
     trivial = {name: Estimate(one.metrics, {}) for name, one in summary.trivial.items()}
-    found = [_table("Metrics", summary.models | trivial, _TITLES)]
-    if len(summary.models) > 2:
+    found = [_main_table(summary, trivial)]
+    if len(summary.models) > 2 and not summary.shown:
         found.insert(0, _turned(_table("At a glance", summary.models, _AT_A_GLANCE)))
+    if summary.shown:
+        found.append(_filled(ranking_table(summary)))
     if summary.revisable:
         found.append(_readings_table(summary))
     for name, by_reading in summary.confusion.items():
         found.append(_confusion_table(name, by_reading))
     if summary.differences:
         title = f"Paired differences from {next(iter(summary.models))}"
-        found.append(_table(title, summary.differences, _TITLES, sign="+"))
-    return found
+        found.append(_table(title, summary.differences, _main_keys(summary), sign="+"))
+    return [table for table in [*found, _energy_table(summary)] if table.rows]
+
+
+def paper_tables(summary: Summary) -> list[MetricTable]:
+    """A task's metrics have a row for each run, the best first, as in the organisers' overviews."""
+    main = _main_table(summary, {})
+    found = [_turned(main) if summary.shown else main, _filled(ranking_table(summary))]
+    return [table for table in [*found, _energy_table(summary)] if table.rows]
 
 
 def ranking_table(summary: Summary) -> MetricTable:
-    keys = next(iter(summary.models.values())).metrics
-    found = (re.fullmatch(r"(p|ndcg)(\d+)_k(\d+)", key) for key in keys)
-    titles = {one[0]: f"{one[1].upper()}@{one[2]} at k = {one[3]}" for one in found if one}
-    return _table("Ranking by score", summary.models, titles)
+    keys = dict.fromkeys(key for one in summary.models.values() for key in one.metrics)
+    ranked = [key for key in keys if re.fullmatch(r"(p|ndcg)\d+\w*_k\d+", key)]
+    return _table("Ranking by score", summary.models, ranked)
+
+
+def _main_table(summary: Summary, trivial: dict[str, Estimate]) -> MetricTable:
+    order = next(iter(summary.ranks.values()), summary.models)
+    columns = {name: summary.models[name] for name in order} | trivial
+    table = _table(summary.task if summary.shown else "Metrics", columns, _main_keys(summary))
+    if "Specificity" not in table.rows:
+        return table
+    titles = {"Recall": "Recall (sensitivity)"}
+    return replace(table, rows={titles.get(name, name): row for name, row in table.rows.items()})
+
+
+def _main_keys(summary: Summary) -> Sequence[str]:
+    """Return the task's metrics, with those of contexts or of each class where there are any."""
+    if not summary.shown:
+        return _USUAL
+    keys = dict.fromkeys(key for one in summary.models.values() for key in one.metrics)
+    of_classes = [key for key in keys if key.startswith(("rmse_", "pearson_"))]
+    return [*summary.shown, *summary.ranks, *(f"{key}_c" for key in summary.shown), *of_classes]
+
+
+def _filled(table: MetricTable) -> MetricTable:
+    """Drop the rows in which no run has a value."""
+    rows = {name: row for name, row in table.rows.items() if any(one != "-" for one, _ in row)}
+    return replace(table, rows=rows)
+
+
+def _energy_table(summary: Summary) -> MetricTable:
+    rows = {
+        name: [(_three_figures(energy[key] * unit), "") for key, unit in _OF_ENERGY.values()]
+        for name, energy in summary.energy.items()
+    }
+    return MetricTable("A mean round, as CodeCarbon estimates it", list(_OF_ENERGY), rows)
+
+
+def _three_figures(value: float) -> str:
+    return np.format_float_positional(value, 3, fractional=False, trim="-")
 
 
 def rounds_table(models: Mapping[str, Sequence[Readings]]) -> MetricTable:
@@ -116,7 +139,7 @@ def rounds_table(models: Mapping[str, Sequence[Readings]]) -> MetricTable:
     groups = by_round(models, rounds).group_by("model", "reading", maintain_order=True)
     for (name, reading), frame in groups:
         for key in ("auc", "macro_f1") if reading == "final" else ("macro_f1",):
-            title = f"{name}: {_TITLES[key]}" + f", {reading}" * (key != "auc")
+            title = f"{name}: {title_of(key)}" + f", {reading}" * (key != "auc")
             rows[title] = [("-" if one is None else f"{one:.3f}", "") for one in frame[key]]
     return MetricTable("Round by round", list(map(str, rounds)), rows)
 
@@ -131,6 +154,8 @@ def _readings_table(summary: Summary) -> MetricTable:
 
 
 def _turned(table: MetricTable) -> MetricTable:
+    if not table.rows:
+        return table
     rows = map(list, zip(*table.rows.values(), strict=True))
     return MetricTable(table.title, list(table.rows), dict(zip(table.columns, rows, strict=True)))
 
@@ -149,20 +174,19 @@ def _confusion_table(name: str, by_reading: dict[str, Confusion]) -> MetricTable
 
 
 def _table(
-    title: str, columns: dict[str, Estimate], titles: dict[str, str], sign: str = ""
+    title: str, columns: dict[str, Estimate], keys: Iterable[str], sign: str = ""
 ) -> MetricTable:
     def cell(estimate: Estimate, key: str) -> tuple[str, str]:
         style = f"{sign}.{1 if key in _COUNTS else 3}f"
-        value, interval = estimate.metrics[key], estimate.intervals.get(key)
+        value, interval = estimate.metrics.get(key), estimate.intervals.get(key)
         return (
             "-" if value is None else f"{value:{style}}",
             f"[{interval[0]:{style}}, {interval[1]:{style}}]" if interval else "",
         )
 
-    measured = next(iter(columns.values())).metrics
     rows = {
-        name: [cell(one, key) for one in columns.values()]
-        for key, name in titles.items()
-        if key in measured
+        title_of(key): [cell(one, key) for one in columns.values()]
+        for key in keys
+        if any(key in one.metrics for one in columns.values())
     }
     return MetricTable(title, list(columns), rows)

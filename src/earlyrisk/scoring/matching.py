@@ -8,7 +8,7 @@ import numpy as np
 
 from earlyrisk.arrays import Bools, Floats
 from earlyrisk.errors import InputError, examples
-from earlyrisk.run import Run
+from earlyrisk.run import Ranking, Run
 from earlyrisk.targets import SEPARATOR, Labels, class_key
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,9 @@ def with_one_set_of_classes(run: Run, labels: Labels) -> tuple[Run, Labels]:
     if not labels.target.has_classes or (run.prediction is None and run.probabilities is None):
         if labels.target.has_classes:
             log.warning("The run has no classes, so it is scored on being at risk or not.")
-        rankings = {k: (scores, None) for k, (scores, _) in run.rankings.items()}
+        rankings: dict[int, Ranking] = {
+            k: (scores, None) for k, (scores, _) in run.rankings.items()
+        }
         run = replace(run, classes=(), prediction=None, probabilities=None, rankings=rankings)
         return run, labels
     keys = [class_key(name) for name in run.classes]

@@ -98,7 +98,7 @@ class Outcomes:
         return values
 
     def _of_final_scores(self, final: Floats, weights: Floats) -> dict[str, Floats]:
-        labels, chances = self.labels, self.probabilities
+        labels, chances, are_shares = self.labels, self.probabilities, self.task.scores_are_shares
         chance = final.clip(0, 1) if self.is_probability else np.full(len(final), np.nan)
         values = {
             "auc": _if_scored(final, auc(labels.at_risk, final, weights)),
@@ -109,19 +109,15 @@ class Outcomes:
         }
         if chances is not None:
             likeliest = class_metrics(labels, labels.target.likeliest(chances), weights)
-            values |= closeness(labels, chances, weights, by_class=self._scores_are_shares)
+            values |= closeness(labels, chances, weights, by_class=are_shares)
             for name in filter(likeliest.__contains__, _OF_LIKELIEST):
                 values[f"likeliest_{name}"] = _if_scored(chances, likeliest[name])
-        elif self._scores_are_shares and not labels.target.has_classes:
+        elif are_shares and not labels.target.has_classes:
             # As the organisers take it, even outside 0 to 1. An omitted subject has 0.
             values |= closeness(labels, np.where(final == -np.inf, 0, final)[:, None], weights)
-        elif labels.target.soft and not self._scores_are_shares:
+        elif labels.target.soft and not are_shares:
             values |= closeness(labels.without_classes(), chance[:, None], weights)
         return values | self._precisions(final, chances, weights)
-
-    @property
-    def _scores_are_shares(self) -> bool:
-        return "rmse" in self.task.metrics
 
     def _precisions(
         self, scores: Floats, chances: Floats | None, weights: Floats

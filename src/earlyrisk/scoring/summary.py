@@ -1,7 +1,7 @@
 """Runs on the same subjects side by side, with intervals. It holds no ids and no text."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -38,9 +38,12 @@ class Summary:
     #: By model and then by reading, for the runs that have classes.
     confusion: dict[str, dict[str, Confusion]]
     task: str
+    delay_offset: int
     #: The metrics of the task's tables and, by each that it ranks by, the runs from the best down.
     shown: tuple[str, ...]
     ranks: dict[str, list[str]]
+    #: By model, what `efficiency` gives, where energy was measured.
+    energy: dict[str, dict[str, float]] = field(default_factory=dict)
 
 
 def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
@@ -88,6 +91,7 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
             if repeats.parts[0].prediction is not None
         },
         task=task.name,
+        delay_offset=task.delay_offset,
         shown=task.metrics,
         ranks={
             key: _ranked({name: metrics[name].get(key) for name in models}, key)

@@ -61,6 +61,11 @@ class Task:
     optimize: str | None = None
 
     @property
+    def scores_are_shares(self) -> bool:
+        """Whether a run's scores, or its classes' probabilities, are themselves the prediction."""
+        return "rmse" in self.metrics
+
+    @property
     def context_labels(self) -> LabelOptions:
         return LabelOptions(self.contexts, kind="labels")
 

@@ -1,0 +1,60 @@
+"""Read any system's run: our table, or the files that a campaign's scorer takes."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from earlyrisk.errors import InputError, examples
+from earlyrisk.files import PathLike
+from earlyrisk.readers.runs import answers, chunks
+from earlyrisk.readers.runs.records import read_records
+from earlyrisk.readers.table import FORMATS
+from earlyrisk.run import Run
+from earlyrisk.scoring.tasks import Task, find_task
+
+_SUFFIXES = (*FORMATS, ".json", ".txt")
+
+
+def read_run(
+    path: PathLike,
+    *,
+    task: Task | PathLike | None = None,
+    totals: PathLike | Sequence[PathLike] = (),
+) -> Run:
+    """Read a table of subject, k, score and alert, or a campaign's file or folder of answers.
+
+    `task` says what the answers mean. Chunk files need each subject's number of writings:
+    `totals` is that file, or folders to look for it in besides their own.
+    """
+    path, task = Path(path), find_task(task)
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file or folder. Check the path.")
+    if not path.is_dir():
+        return _read_file(path, task)
+    files = run_files(path)
+    if numbered := chunks.numbered(files, ".txt"):
+        places = [totals] if isinstance(totals, str | os.PathLike) else [*totals, path]
+        return chunks.read_chunks(numbered, [*map(Path, places)], task.chunks or 10)
+    rankings = chunks.numbered(files, ".json")
+    others = [file for file in files if file not in rankings]
+    if len(others) != 1:
+        found = examples(file.name for file in files) or "none"
+        raise InputError(
+            f"{path}: a run's folder holds chunk files, or one file of answers and perhaps "
+            f"rankings, and this holds {found}. Name the run's file."
+        )
+    return answers.with_rankings(_read_file(others[0], task), rankings, task)
+
+
+def run_files(path: Path) -> list[Path]:
+    """Return the files that `read_run` may open."""
+    files = sorted(path.glob("[!.]*")) if path.is_dir() else [path]
+    return [file for file in files if file.suffix.lower() in _SUFFIXES and file.is_file()]
+
+
+def _read_file(file: Path, task: Task) -> Run:
+    if file.suffix.lower() == ".txt":
+        return chunks.read_global(file)
+    table = read_records(file)
+    is_answers = not table.named("k") and any(map(table.named, ("pred", "decision")))
+    return answers.read_answers(table, task) if is_answers else Run.from_table(table)
