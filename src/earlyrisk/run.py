@@ -1,5 +1,6 @@
 """The score and the alert for every subject and k."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -173,8 +174,11 @@ class Run:
         """
         if self.chunk is None:
             raise InputError("This run is not in chunks. Give --task erisk-chunks, or --chunks.")
-        if spaced := [subject for subject in self.subjects if len(subject.split()) > 1]:
-            raise InputError(f"A chunk file cannot hold an id with a space: {examples(spaced)}.")
+        if spaced := [subject for subject in self.subjects if re.search(r'[\s,;"]', subject)]:
+            raise InputError(
+                f"A chunk file cannot hold an id with a space, comma, semicolon or quote, such as "
+                f"{examples(spaced)}. Rename those subjects."
+            )
         count = int(self.chunk.max())
         closed = np.zeros_like(self.alert) if self.closed is None else self.closed
         codes = np.zeros(len(self.subjects), int)

@@ -52,10 +52,12 @@ class Outcomes:
         unscored = np.full(count, np.nan)
         commonest = np.tile(self.labels.shares.mean(axis=0), (count, 1))
         first, chunks = np.ones(count, int), self.task.chunks
+        if chunks:  # the first chunk's delay hangs on the timeline's length
+            first = np.where(self.posts > 0, delay_after(first, self.posts, chunks), np.nan)
         return replace(
             self,
             alerted=np.full(count, alert),
-            alert_k=delay_after(first, self.posts, chunks) if chunks else first,
+            alert_k=first,
             final_score=unscored,
             score_at=dict.fromkeys(self.score_at, unscored),
             is_probability=False,

@@ -8,11 +8,9 @@ from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
 from earlyrisk.readers.runs import answers, chunks
 from earlyrisk.readers.runs.records import read_records
-from earlyrisk.readers.table import FORMATS
+from earlyrisk.readers.table import format_of
 from earlyrisk.run import Run
 from earlyrisk.scoring.tasks import Task, find_task
-
-_SUFFIXES = (*FORMATS, ".json", ".txt")
 
 
 def read_run(
@@ -49,11 +47,11 @@ def read_run(
 def run_files(path: Path) -> list[Path]:
     """Return the files that `read_run` may open."""
     files = sorted(path.glob("[!.]*")) if path.is_dir() else [path]
-    return [file for file in files if file.suffix.lower() in _SUFFIXES and file.is_file()]
+    return [file for file in files if format_of(file) and file.is_file()]
 
 
 def _read_file(file: Path, task: Task) -> Run:
-    if file.suffix.lower() == ".txt":
+    if file.suffix.lower() == ".txt" and not chunks.has_header(file):
         return chunks.read_global(file)
     table = read_records(file)
     is_answers = not table.named("k") and any(map(table.named, ("pred", "decision")))

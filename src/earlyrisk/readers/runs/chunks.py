@@ -12,13 +12,14 @@ import polars as pl
 from earlyrisk.arrays import Ints
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
-from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.table import as_utf8
 from earlyrisk.run import ALERT, CLOSE, Run, first_decisions
 from earlyrisk.scoring.chunks import delay_after
 from earlyrisk.timelines import Timelines
 
 log = logging.getLogger(__name__)
+
+_OR_FOLDER = ". For chunk files, name their folder"
 
 
 def numbered(files: Sequence[Path], suffix: str) -> dict[Path, int]:
@@ -68,8 +69,8 @@ def _totals(places: Sequence[Path], subjects: Sequence[str], run: Path) -> Ints:
     for place in places:
         if not place.exists():
             raise InputError(f"{place}: there is no such file. Check the path.")
-        found = (file for file in Bundle(place).ending(".txt") if _is_totals(file))
-        for file in filter(Path.is_file, found) if place.is_dir() else [place]:
+        near = [*sorted(place.glob("*")), *sorted(place.glob("*/*"))]
+        for file in filter(_is_totals, near) if place.is_dir() else [place]:
             totals = _by_subject(file, "writings")
             if not (lacking := [subject for subject in subjects if subject not in totals]):
                 return np.array([totals[subject] for subject in subjects])
@@ -78,7 +79,13 @@ def _totals(places: Sequence[Path], subjects: Sequence[str], run: Path) -> Ints:
 
 
 def _is_totals(file: Path) -> bool:
-    return bool(re.search("writings.per.subject", file.name.lower()))
+    return bool(re.fullmatch(r"[^.]*writings.per.subject.*\.txt", file.name.lower()))
+
+
+def has_header(file: Path) -> bool:
+    """Whether a text file is a table: each line of the campaign's files ends in a number."""
+    first = as_utf8(file).strip().splitlines()[:1]
+    return any(not re.search(rb'\d[\s,;"]*$', line) for line in first)
 
 
 def _has_lines(file: Path) -> bool:
@@ -95,12 +102,13 @@ def _lines(file: Path, *names: str) -> Table:
     lines = pl.Series("line", as_utf8(file).decode().splitlines(), pl.String)
     table = Table.of(lines.to_frame(), str(file))
     columns = ["subject", *names]
-    pattern = r"^\s*(\S.*?)" + r"[\s,;]+([^\s,;]+)" * len(names) + r"[\s,;]*$"
+    gap, cell = r'[\s,;"]', r'([^\s,;"]+)'
+    pattern = f"^{gap}*" + f"{gap}+".join([cell] * len(columns)) + f"{gap}*$"
     cells = table.frame["line"].str.extract_groups(pattern).struct.rename_fields(columns)
     table = replace(table, frame=cells.struct.unnest())
     table.require(
         table.frame["subject"].is_not_null(),
-        f"this line must hold {', '.join(columns)}. For chunk files, name their folder",
+        f"this line must hold {', '.join(columns)}" + _OR_FOLDER * (len(names) > 1),
     )
     subjects = table.subjects()
     table.require(subjects.is_first_distinct(), "subject {} is in an earlier line too", subjects)

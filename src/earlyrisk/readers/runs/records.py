@@ -1,7 +1,6 @@
-"""A table from a file of any kind that scorers take, JSON included."""
+"""Read tables, and the scorers' JSON, which may go by subject and hold lists of numbers."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +9,18 @@ import polars as pl
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
 from earlyrisk.readers.table import as_utf8, read_table
-
-_MOST_KEYS = 200
+from earlyrisk.readers.table.records import MOST_KEYS
 
 
 def read_records(file: Path) -> Table:
-    """The campaigns' `nick` becomes `subject`."""
-    if file.suffix.lower() == ".json":
-        records = read_objects(file)
-        keys = list(dict.fromkeys(key for record in records for key in record))
-        if len(keys) > _MOST_KEYS:
-            raise InputError(f"{file}: its entries have over {_MOST_KEYS} keys. Is this a run?")
-        cells = {_cell(key): [_cell(record.get(key)) for record in records] for key in keys}
-        table = Table.of(pl.DataFrame(cells, dict.fromkeys(cells, pl.String)), str(file))
-    else:
-        table = read_table(file)
-    nick = None if table.named("subject") else table.find("nick")
-    return table if nick is None else replace(table, frame=table.frame.with_columns(subject=nick))
+    if file.suffix.lower() != ".json":
+        return read_table(file)
+    records = read_objects(file)
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    if len(keys) > MOST_KEYS:
+        raise InputError(f"{file}: its entries have over {MOST_KEYS:,} keys. Is this a run?")
+    cells = {_cell(key): [_cell(record.get(key)) for record in records] for key in keys}
+    return Table.of(pl.DataFrame(cells, dict.fromkeys(cells, pl.String)), str(file))
 
 
 def read_objects(file: Path) -> list[dict[str, Any]]:
