@@ -176,9 +176,10 @@ def test_usual_names(tmp_path, header):
     assert cohort.origin.skipped == {"rows above the header": 1, "repeated headers": 1}
 
 
-def test_further_names_leave_a_table_with_usual_ones_alone(tmp_path):
+def test_further_names_leave_a_table_with_usual_ones_alone_but_for_its_times(tmp_path):
     content = "user,username,body,content,fecha,class\na,b,y,c,2024-01-02,d\na,b,x,c,2024-01-01,d\n"
-    assert read(saved(tmp_path / "a.csv", content)).posts.rows() == [("a", "y"), ("a", "x")]
+    posts = read(saved(tmp_path / "a.csv", content)).posts
+    assert posts.drop("time").rows() == [("a", "x"), ("a", "y")]
 
 
 @pytest.mark.parametrize("id_column", ["Código", "subject", "user_id", "id"])

@@ -68,10 +68,13 @@ def test_labels_of_different_kinds_are_refused(tmp_path):
         er.read([classes, tmp_path / "y"])
 
 
-def test_one_path_twice_is_refused_and_one_person_twice_is_counted(tmp_path, caplog):
-    cohort = invented_cohort(3)
+def test_one_path_twice_is_refused_and_one_person_twice_is_one_group(tmp_path):
+    cohort = invented_cohort(5)
     first, second = (write_erisk(tmp_path / name, cohort) for name in "xy")
     with pytest.raises(er.InputError, match="named twice"):
         er.read([first, second / ".." / "x"])
-    er.read([first, second])
-    assert "3 subject(s) have the very posts" in caplog.text
+    groups = er.read([first, second]).labelled()[1].groups
+    assert groups[:5].tolist() == groups[5:].tolist() == [0, 1, 2, 3, 4]
+    (tmp_path / "labels.csv").write_text("subject,label\ninvented-0-000,1\n")
+    with pytest.raises(er.InputError, match="cannot label them apart"):
+        er.read([first, second], labels=tmp_path / "labels.csv")

@@ -17,6 +17,8 @@ class Repeats:
     """A subject has one weight in all the repeats that score them, so intervals stay honest."""
 
     parts: Sequence[Outcomes]
+    #: The subjects, if they are to be resampled in the order of another run's.
+    order: Sequence[str] = ()
 
     @cached_property
     def labels(self) -> Labels:
@@ -25,7 +27,8 @@ class Repeats:
         shares = np.vstack([part.labels.shares for part in self.parts])
         groups = [part.labels.groups for part in self.parts if part.labels.groups is not None]
         target = self.parts[0].labels.target
-        return Labels(subjects, shares, target, np.hstack(groups) if groups else None).of(subjects)
+        labels = Labels(subjects, shares, target, np.hstack(groups) if groups else None)
+        return labels.of(self.order or subjects)
 
     @property
     def posts(self) -> int:
@@ -35,7 +38,7 @@ class Repeats:
         return int(posts.sum())
 
     def trivial(self, *, alert: bool) -> "Repeats":
-        return Repeats([part.trivial(alert=alert) for part in self.parts])
+        return Repeats([part.trivial(alert=alert) for part in self.parts], self.order)
 
     def metrics(self) -> Metrics:
         return plain(self.measure(np.ones((1, len(self.labels)))))
