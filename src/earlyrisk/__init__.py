@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from earlyrisk.cohort import Cohort
+    from earlyrisk.converting import write
     from earlyrisk.detector import Detector
     from earlyrisk.downloading import download
     from earlyrisk.errors import InputError
     from earlyrisk.evaluation import Evaluation, evaluate
     from earlyrisk.feature_tables import compare_rankings, feature_table, rank_features
     from earlyrisk.features.encoder import Encoder
+    from earlyrisk.inspecting import inspect
     from earlyrisk.models import Model
     from earlyrisk.multimodal import (
         nearest_words,
@@ -44,6 +46,7 @@ __all__ = [
     "download",
     "evaluate",
     "feature_table",
+    "inspect",
     "nearest_words",
     "picture_accuracy",
     "picture_degrees",
@@ -55,6 +58,7 @@ __all__ = [
     "select",
     "symptoms",
     "word_similarity",
+    "write",
 ]
 
 # Names are imported at first use, so that the command starts at once.
@@ -75,6 +79,7 @@ _HOMES = {
     "download": "downloading",
     "evaluate": "evaluation",
     "feature_table": "feature_tables",
+    "inspect": "inspecting",
     "nearest_words": "multimodal",
     "picture_accuracy": "multimodal",
     "picture_degrees": "multimodal",
@@ -86,6 +91,7 @@ _HOMES = {
     "select": "selecting",
     "symptoms": "profiles",
     "word_similarity": "multimodal",
+    "write": "converting",
 }
 
 

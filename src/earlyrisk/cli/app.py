@@ -5,11 +5,13 @@ from typing import Annotated
 from typer import Exit, Option, Typer, echo
 
 from earlyrisk.cli import (
+    convert,
     demo,
     download,
     evaluate,
     explain,
     features,
+    inspect,
     multimodal,
     predict,
     purge,
@@ -49,6 +51,8 @@ def earlyrisk(
 
 for command in (
     demo.demo,
+    inspect.inspect,
+    convert.convert,
     evaluate.evaluate,
     train.train,
     predict.predict,

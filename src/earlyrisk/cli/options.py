@@ -45,6 +45,7 @@ Cache = Annotated[
 Timezone = Annotated[
     str | None, _option("NAME", "The writers' zone, such as Asia/Taipei, if the times give none.")
 ]
+Mask = Annotated[str | None, _option("TERMS", "Take these words out of every post first, as A,B.")]
 Seed = Annotated[int, _option("N", "Seeds the folds and the resamples.", min=0)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Answers = Annotated[
@@ -52,6 +53,16 @@ Answers = Annotated[
 ]
 Rounds = Annotated[
     Path | None, _option("FILE", "Write every metric after each round to this CSV file.")
+]
+TaskName = Annotated[
+    str | None,
+    _option("NAME|FILE", "A campaign's conventions: erisk, erisk-chunks, mentalriskes-2023-2a..."),
+]
+Tables = Annotated[
+    list[Path] | None, _option("FILE", "Write tables in Markdown (.md) or LaTeX (.tex).", "--table")
+]
+ChunkFiles = Annotated[
+    Path | None, _option("DIR/ORG", "Write eRisk's chunk files: ORG_1.txt, ORG_2.txt and so on.")
 ]
 
 
@@ -78,10 +89,14 @@ class Files:
         from earlyrisk.readers.options import ReadOptions
         from earlyrisk.readers.table import as_utf8
 
+        pairs = [pair.partition("=") for pair in self.columns or []]
+        columns = {name.strip().lower(): column.strip() for name, _, column in pairs}
+        if len(columns) < len(pairs) or not all(equals for _, equals, _ in pairs):
+            raise InputError("Give --column once for each name, as in --column text=contenido.")
         listed = as_utf8(self.authors).decode().splitlines() if self.authors else []
         return ReadOptions(
             timezone=self.timezone,
-            columns=dict(pair.partition("=")[::2] for pair in self.columns or []),
+            columns=columns,
             date_order=self.date_order,
             sheet=self.sheet,
             authors=tuple(filter(None, map(str.strip, [*(self.author or []), *listed]))),
@@ -100,15 +115,34 @@ class Target:
     kind: Annotated[
         str | None, _option("NAME", "classes, levels or labels, if the values suggest another.")
     ] = None
+    cutoff: Annotated[
+        float | None, _option("SCORE", "The target is a score, and this or more is at risk.")
+    ] = None
+    range: Annotated[
+        str | None, _option("LOW-HIGH", "With --cutoff: a score outside this counts as missing.")
+    ] = None
+    window: Annotated[
+        str | None, _option("SPAN", "Read only so far back from each label's date, as 14d.")
+    ] = None
 
     def options(self, known: tuple[str, ...] = (), kind: str | None = None) -> "LabelOptions":
         from earlyrisk.columns.label_options import LabelOptions
 
-        return LabelOptions(self.target, self.positive, self.kind or kind, self.levels, known)
+        return LabelOptions(
+            self.target,
+            self.positive,
+            self.kind or kind,
+            self.levels,
+            known,
+            cutoff=self.cutoff,
+            range=self.range,
+            window=self.window,
+        )
 
 
 @dataclass(frozen=True)
 class Release:
+    task: TaskName = None
     chunks: Annotated[
         int | None, _option("N", "Release each timeline in N chunks, as eRisk 2018 did with 10.")
     ] = None
@@ -116,10 +150,17 @@ class Release:
         float | None, _option("SCORE", "With --chunks, a score under this is a final negative.")
     ] = None
 
+    def chosen_task(self) -> "Task | None":
+        from earlyrisk.scoring.tasks import find_task
+
+        return None if self.task is None else find_task(self.task)
+
     def chosen(self) -> "er.Chunks | None":
-        if self.chunks is None and self.close_below is not None:
+        task = self.chosen_task()
+        count = task.chunks if task and self.chunks is None else self.chunks
+        if count is None and self.close_below is not None:
             raise InputError("--close-below goes with --chunks. Give that too.")
-        return None if self.chunks is None else er.Chunks(self.chunks, self.close_below)
+        return None if count is None else er.Chunks(count, self.close_below)
 
 
 @dataclass(frozen=True)
@@ -132,7 +173,7 @@ class Training:
     ] = None
     optimize: Annotated[
         str | None,
-        _option("METRIC", "Tune a threshold for macro-f1, erde5, erde30, erde50 or f-latency."),
+        _option("METRIC", "Tune a threshold for macro-f1, f1, f-latency, or erde5, erde30..."),
     ] = None
     max_false_alerts: Annotated[
         float | None,

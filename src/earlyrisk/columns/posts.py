@@ -1,13 +1,17 @@
 """Read the columns of posts, and put the posts in timeline order."""
 
+import json
 import logging
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from earlyrisk.columns.table import BLANKS, Table, as_numbers, or_ignored
+from earlyrisk.columns.names import POSITION
+from earlyrisk.columns.table import BLANKS, Table, as_numbers, on_all_cores, or_ignored
 from earlyrisk.columns.times import read_times
 from earlyrisk.columns.zones import with_offsets
 
@@ -42,31 +46,51 @@ def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
     with or_ignored():
         pictures = picture_paths(table, context.folder)
     posts = pl.DataFrame([table.subjects(), _texts(table, has_pictures=bool(pictures))])
-    table.require(
-        posts["text"].str.len_chars() <= LONGEST_POST,
-        f"this post is over the limit of {LONGEST_POST:,} characters. Check its quotation marks, "
-        "or split it",
-    )
+    if (posts["text"].str.len_bytes() > LONGEST_POST).any():
+        table.require(
+            posts["text"].str.len_chars() <= LONGEST_POST,
+            f"this post is over the limit of {LONGEST_POST:,} characters. Check its quotation "
+            "marks, or split it",
+        )
     posts = posts.with_columns(*_kinds(table), *pictures, *_counts(table, _OF_POSTS + _OF_SUBJECTS))
     with or_ignored():
         if table.find("platform") is not None:
-            posts = posts.with_columns(table.text("platform").str.strip_chars())
+            posts = posts.with_columns(table.text("platform").str.strip_chars().replace("", None))
     if context.subjects:
         with or_ignored():
             posts = _with_followers(posts, context.subjects)
-    times = read_times(table)
-    if times is None:
-        return posts.sort("subject", maintain_order=True)
-    posts = posts.with_columns(with_offsets(table, times, context.timezone))
-    if context.in_order:
-        return posts.sort("subject", maintain_order=True)
-    untimed = pl.col("time").is_null()
-    table.require(
-        posts.select(~untimed | untimed.all().over("subject")).to_series(),
-        "this post has no time, though the subject's others do, so its place is unknown. Fill it "
-        "in, or delete the column of times to use the order of the rows",
-    )
-    return posts.sort("subject", "time", maintain_order=True)
+    if (times := read_times(table, context.date_order)) is not None:
+        posts = posts.with_columns(with_offsets(table, times, context.timezone))
+    if table.find(POSITION) is not None:
+        return _in_timelines(posts, table.numbers(POSITION))
+    if times is None or context.in_order:
+        return _in_timelines(posts, None)
+    if posts["time"].has_nulls():
+        untimed = pl.col("time").is_null()
+        table.require(
+            posts.select(~untimed | untimed.all().over("subject")).to_series(),
+            "this post has no time, though the subject's others do, so its place is unknown. "
+            "Fill it in, or give --column time= to use the order of the rows",
+        )
+    return _in_timelines(posts, posts["time"].to_physical().fill_null(0))
+
+
+def _in_timelines(posts: pl.DataFrame, places: pl.Series | None) -> pl.DataFrame:
+    """Sort by subject, place and row. Subjects become ranks, which sort many times faster."""
+    subjects = on_all_cores(posts["subject"], pl.first().unique()).sort()
+    rank = pl.first().cast(pl.Enum(subjects)).to_physical()
+    ranks = on_all_cores(posts["subject"], rank).to_numpy().astype(np.int64)
+    order = np.arange(len(posts))
+    if places is not None:
+        goes_back, is_next = np.diff(places.to_numpy()) < 0, ranks[1:] != ranks[:-1]
+        is_grouped = is_next.sum() < len(subjects)
+        if (goes_back & ~is_next if is_grouped else goes_back).any():
+            by_place = places.to_frame().select(pl.arg_sort_by(places.name, maintain_order=True))
+            order = by_place.to_series().to_numpy()
+    keys = ranks[order] << 32 | np.arange(len(posts))
+    keys.sort()
+    order = order[keys & 0xFFFFFFFF]
+    return posts if (order[1:] > order[:-1]).all() else posts.rechunk()[order]
 
 
 def _texts(table: Table, *, has_pictures: bool) -> pl.Series:
@@ -85,7 +109,7 @@ def _kinds(table: Table) -> list[pl.Series]:
         return []
     text = table.text("kind").str.strip_chars().str.to_lowercase()
     kinds = text.replace_strict(_KINDS, default=None, return_dtype=pl.String)
-    if kinds.count() and (unknown := kinds.null_count()):
+    if kinds.count() and (unknown := (kinds.is_null() & (text != "")).sum()):
         log.warning("%s: %d posts are of neither kind, post or comment.", table.source, unknown)
     return [kinds] if kinds.count() else []
 
@@ -98,10 +122,11 @@ def picture_paths(table: Table, folder: Path) -> list[pl.Series]:
         return []
     if column.dtype not in (pl.List(pl.String), pl.List(pl.Null)):
         text = table.text("image").str.strip_chars()
-        # A list may be written out as Python or JSON does, or with bars, semicolons or commas.
+        exact = pl.Series([_json_list(one) for one in text], dtype=pl.List(pl.String))
+        # A list may also be written out as Python does, or with bars, semicolons or commas.
         text = text.str.replace(r"""(?s)^\[\s*(?:["'](.*)["'])?\s*\]$""", "$1")
         between = rf"""(?i)({_ENDING})\s*[,;]|["'],\s*["']|[\r\n]"""
-        column = text.str.replace_all(between, "$1|").str.split("|")
+        column = exact.fill_null(text.str.replace_all(between, "$1|").str.split("|"))
     name = pl.element().str.strip_chars()
     names = column.cast(pl.List(pl.String)).fill_null([])
     names = names.list.eval(name.filter(~name.str.to_lowercase().is_in(BLANKS)))
@@ -115,11 +140,20 @@ def picture_paths(table: Table, folder: Path) -> list[pl.Series]:
     return [names.alias("image")]
 
 
+def _json_list(cell: str) -> list[str] | None:
+    if cell.startswith('["'):
+        with suppress(ValueError, TypeError, RecursionError):
+            # A typed backslash, as in "photos\new.jpg", would give what cannot be printed.
+            if "".join(names := json.loads(cell)).isprintable():
+                return list(names)
+    return None
+
+
 def _warn_of_unused_pictures(table: Table) -> None:
     for column in table.frame.head(100).select(pl.selectors.string()):
         names = column.filter(column != "")
         if len(names) and names.str.contains(f"(?i){_ENDING}$").all():
-            advice = "%s: if the column %r holds the posts' pictures, name it 'image'."
+            advice = "%s: if the column %r holds the posts' pictures, give --column image=NAME."
             log.warning(advice, table.source, column.name)
 
 
@@ -129,6 +163,9 @@ def _counts(table: Table, names: tuple[str, ...]) -> list[pl.Series]:
     for name in names:
         with or_ignored():
             if (column := table.find(name)) is None:
+                continue
+            if column.dtype.is_integer():
+                columns.append(column.cast(pl.Float64).set(column < 0, None).alias(name))
                 continue
             text = table.text(name).str.strip_chars()
             if not column.dtype.is_numeric():

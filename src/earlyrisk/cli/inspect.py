@@ -1,0 +1,26 @@
+"""The command `inspect`."""
+
+from typer import echo
+
+import earlyrisk as er
+from earlyrisk.cli import options
+from earlyrisk.cli.options import with_groups
+
+
+@with_groups
+def inspect(
+    data: options.Pooled,
+    *,
+    files: options.Files,
+    labels: options.Labels = None,
+    labelling: options.Target,
+    mask: options.Mask = None,
+    json: options.Json = False,
+) -> None:
+    """Say what was recognised, read and skipped, and audit the cohort."""
+    from earlyrisk.features.masking import without_terms
+    from earlyrisk.readers import read_cohort
+
+    cohort = read_cohort(data, labels, labelling.options(), files.options(), needs_labels=False)
+    found = er.inspect(without_terms(cohort, mask))
+    echo(found.to_json() if json else found)
