@@ -25,6 +25,8 @@ class Expert:
     term_focus: float = 0
     #: The spread given to each sign. One of an embedding's 384 values has 0.05.
     sign_spread: float = 0.07
+    #: In a small cohort its last sign starts from up to this weight, for each unit of spread.
+    head_start: float = 0
     #: The part of the loss taken on a timeline's prefixes. The rest is on the whole.
     prefix_share: float = 0
     #: Its part in its source's share of the blend, before the data has its say.
@@ -47,11 +49,11 @@ class Expert:
 
 
 #: Finds the one or two sentences that matter among many ordinary ones.
-PEAKS = Expert(cap=400, l2=0.35, term_focus=0.3, share=0.35)
+PEAKS = Expert(cap=400, l2=0.35, term_focus=0.3, head_start=0.6, share=0.35)
 #: Finds signs that come back within a short stretch. No single sentence sways it.
-EPISODES = Expert(cap=30, l2=0.35, term_focus=0.3, short_memory=True, share=0.35)
+EPISODES = Expert(cap=30, l2=0.35, term_focus=0.3, head_start=0.6, short_memory=True, share=0.35)
 #: Follows what a subject mostly writes about, from the first post.
-TONE = Expert(l2=2, term_focus=0.5, prefix_share=1, share=0.15)
+TONE = Expert(l2=2, term_focus=0.5, head_start=0.25, prefix_share=1, share=0.15)
 #: Counts telling words, which an embedding blurs.
 WORDS = Expert(reads_meaning=False, l2=0.5, term_focus=1, prefix_share=0.5, share=0.15)
 OF_TEXT = (PEAKS, EPISODES, TONE, WORDS)

@@ -9,6 +9,7 @@ from earlyrisk.arrays import Arrays, Bools, Floats
 from earlyrisk.features.terms import FEWEST_SUBJECTS
 from earlyrisk.models.evidence.descent import minimise_rows
 from earlyrisk.models.evidence.experts import Expert
+from earlyrisk.models.evidence.head_start import head_start
 from earlyrisk.models.evidence.inputs import Inputs
 from earlyrisk.progress import progress
 from earlyrisk.timelines import Timelines
@@ -26,13 +27,14 @@ def train_experts(
     """Return the weights, item offsets and biases, by fold and then by expert."""
     folds = len(training)
     centre, scales = _centre_and_scales(experts, inputs, timelines, risk >= 0.5, training)
+    origin = head_start(experts, inputs, timelines, risk, training)
     penalty = np.repeat([l2 * expert.l2 for expert in experts], folds)[:, None].astype(np.float32)
     losses = [_Loss(expert, inputs, timelines, risk, training) for expert in experts]
 
     def objective(point: Floats) -> tuple[Floats, Floats]:
         """A row is one expert in one fold: its weights on the scaled inputs, then its bias."""
         free, bias = point[:, :-1], point[:, -1]
-        weights = free * scales
+        weights = origin + free * scales
         scores = inputs.scores(weights)
         scores -= weights @ centre
         total, gradient = (penalty * free**2).sum(axis=1, dtype=float) / 2, np.empty_like(point)
@@ -48,7 +50,7 @@ def train_experts(
     with progress("Training", steps + 1) as report:
         start = np.zeros((len(scales), len(centre) + 1), np.float32)
         point = minimise_rows(objective, start, steps)
-    weights = point[:, :-1] * scales
+    weights = origin + point[:, :-1] * scales
     learned = {"weights": weights, "offset": -weights @ centre, "bias": point[:, -1]}
     return {name: np.stack(np.split(rows, len(experts)), axis=1) for name, rows in learned.items()}
 
