@@ -6,10 +6,12 @@ from typer import Exit, Option, Typer, echo
 
 from earlyrisk.cli import (
     demo,
+    download,
     evaluate,
     features,
     multimodal,
     predict,
+    purge,
     score,
     select,
     symptoms,
@@ -55,5 +57,7 @@ for command in (
     symptoms.symptoms,
     multimodal.words,
     multimodal.pictures,
+    download.download,
+    purge.purge,
 ):
     app.command()(command)
