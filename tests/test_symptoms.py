@@ -155,12 +155,14 @@ def test_a_pool_is_a_soft_maximum_that_forgets(posts):
         assert similarity == pytest.approx(0.08 * np.log((total + 2) / (size + 2)), abs=1e-9)
 
 
-def test_a_file_keeps_our_contrasts_unless_it_has_its_own(own, encoder):
+def test_a_files_contrasts_join_ours_unless_it_says_otherwise(own, encoder):
     assert read_anchors(own).contrasts == read_anchors().contrasts
     plain = read_anchors(own)
     own.write_text(OWN.replace("\n", "\r\n"), "utf-16", newline="")
     assert read_anchors(own) == plain
-    own.write_text('contrasts = []\nbets = ["I bet."]')
+    own.write_text(OWN + "[contrasts]\nnegated = ['I never bet.']", "utf-8")
+    assert read_anchors(own).contrasts == ("I never bet.", *plain.contrasts)
+    own.write_text('built_in_contrasts = false\nbets = ["I bet."]')
     (only,) = subject_profile(["I bet."], encoder, read_anchors(own))
     assert only.sentences[0].similarity == pytest.approx(1, abs=1e-5)
 
@@ -176,6 +178,8 @@ def test_a_file_keeps_our_contrasts_unless_it_has_its_own(own, encoder):
         ("a = [' ']", "'a' has no sentence"),
         ("[a]\nx = 'y'\n[b]\nX = 'z'", "'X' is listed twice"),
         ("[a]\nx = 'y'\ncontrasts = ['z']", "lies within a condition"),
+        ("built_in_contrasts = 'no'", "true or false"),
+        ("[a]\nbuilt_in_contrasts = false", "top of the file"),
         ("subject = 'x'", "name that is taken"),
         ("'=cmd' = 'x'", "cannot head a column"),
         (f"a = {['x'] * 5001}", "5001 sentences"),

@@ -17,7 +17,7 @@ from earlyrisk.readers.table import as_utf8
 ALL = "all"
 LANGUAGES = ("en", "es", "zh")
 
-_CONTRASTS = "contrasts"
+_CONTRASTS, _WITH_OURS = "contrasts", "built_in_contrasts"
 #: A symptom's name heads a column, so it cannot be that of another.
 _TAKEN = (ALL, "subject", "k", "posts", "overall", "peak", "peak_k", "strongest")
 _MOST_BYTES, _MOST_SYMPTOMS, _MOST_SENTENCES = 1_000_000, 200, 5000
@@ -85,9 +85,12 @@ def _from_file(path: Path) -> Anchors:
         tables = tomllib.loads(as_utf8(path).decode())
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path}: this is not TOML: {error}. {_START_FROM}") from error
+    if not isinstance(with_ours := tables.pop(_WITH_OURS, True), bool):
+        raise InputError(f"{path}: write {_WITH_OURS} = true or false, without quotes.")
     own = _parsed(str(path), tables)
-    has_contrasts = _CONTRASTS in map(str.casefold, tables)
-    return own if has_contrasts else Anchors(own.symptoms, _built_in().contrasts)
+    # With only a few contrasts, ordinary sentences would seem similar to every symptom.
+    contrasts = own.contrasts + (_built_in().contrasts if with_ours else ())
+    return Anchors(own.symptoms, tuple(dict.fromkeys(contrasts)))
 
 
 def _parsed(source: str, tables: dict[str, Any]) -> Anchors:
@@ -115,6 +118,8 @@ def _parsed(source: str, tables: dict[str, Any]) -> Anchors:
 
 
 def _sentences(source: str, name: str, listed: Any) -> tuple[str, ...]:
+    if name == _WITH_OURS:
+        raise InputError(f"{source}: {name} lies within a table. Move it to the top of the file.")
     listed = listed if isinstance(listed, list) else [listed]
     if not all(isinstance(one, str) for one in listed):
         raise InputError(
