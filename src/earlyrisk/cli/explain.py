@@ -44,7 +44,7 @@ def explain(
     loaded = er.Detector.load(detector, encoder=encoder, cache=cache)
     moment: Any = int(k) if k.isdecimal() else k.lower()
     found = loaded.explain(
-        read_posts(data, files.options()),
+        read_posts(data, files.options(release.chosen_task())),
         subject,
         k=moment,
         symptoms=symptoms,

@@ -98,7 +98,7 @@ def explanation(
         baseline=attribution.baseline,
         terms=attribution.terms,
         posts=posts,
-        symptoms=_symptoms(own, sentences, symptom_encoder) if symptom_encoder else (),
+        symptoms=_symptoms(batch, sentences, symptom_encoder) if symptom_encoder else (),
     )
 
 
@@ -198,11 +198,12 @@ def _values(items: Items, whole: float) -> Iterator[dict[str, Any]]:
         }
 
 
-def _symptoms(own: Cohort, sentences: list[list[str]], encoder: Encoder) -> Sequence[Symptom]:
+def _symptoms(batch: Batch, sentences: list[list[str]], encoder: Encoder) -> Sequence[Symptom]:
     if not any(sentences):
         return ()
+    embeddings = batch.embeddings if batch.embeddings.size else None
     try:
-        profiles = subject_profile(own.posts["text"], encoder)
+        profiles = subject_profile(batch.posts["text"], encoder, embeddings=embeddings)
     except InputError as error:  # A detector that needs no encoder may be used where there is none.
         log.warning("The symptom profile is left out. %s", error)
         return ()

@@ -33,14 +33,21 @@ class Reading:
 
     @classmethod
     def of(
-        cls, texts: Iterable[str], timelines: Timelines, directions: Directions, encoder: Encoder
+        cls,
+        texts: Iterable[str],
+        timelines: Timelines,
+        directions: Directions,
+        encoder: Encoder,
+        embeddings: Floats | None = None,
     ) -> Self:
+        """`embeddings` are the sentences', if the encoder has made them already."""
         by_post = [split_sentences(text) for text in texts]
         sentences = [sentence for post in by_post for sentence in post]
         similarities = np.empty((len(sentences), len(directions.centres)), np.float32)
         for start in range(0, len(sentences), _BLOCK):
             rows = slice(start, start + _BLOCK)
-            similarities[rows] = directions.similarities(encoder.encode(sentences[rows]))
+            block = encoder.encode(sentences[rows]) if embeddings is None else embeddings[rows]
+            similarities[rows] = directions.similarities(block)
         return cls(timelines, np.array([len(post) for post in by_post]), sentences, similarities)
 
     def over_time(self) -> Floats:
@@ -83,12 +90,16 @@ class Profile(NamedTuple):
 
 
 def subject_profile(
-    texts: Iterable[str], encoder: Encoder, anchors: Anchors | None = None, top: int = TOP
+    texts: Iterable[str],
+    encoder: Encoder,
+    anchors: Anchors | None = None,
+    top: int = TOP,
+    embeddings: Floats | None = None,
 ) -> list[Profile]:
     """Take one subject's posts in order, one at least, and return a record for each symptom."""
     texts, anchors = list(texts), anchors or read_anchors()
     timeline, directions = Timelines.of([len(texts)]), Directions.of(anchors, encoder)
-    reading = Reading.of(texts, timeline, directions, encoder)
+    reading = Reading.of(texts, timeline, directions, encoder, embeddings)
     profiles = [
         Profile(symptom.name, symptom.condition, column.tolist(), [])
         for symptom, column in zip(anchors.symptoms, reading.over_time().T[1:], strict=True)
