@@ -64,6 +64,18 @@ def test_later_posts_never_change_an_earlier_score(detector, strangers):
         assert_same(run, whole.filter(pl.col("k") <= k))
 
 
+def test_a_subject_can_be_explained(detector, strangers):
+    found = detector.explain(strangers, "long", symptoms=False)
+    run, row = detector.predict(strangers), strangers.subjects.index("long")
+    assert (found.alert_k or 0) == run.alert_k[row]
+    assert found.score == pytest.approx(run.score[run.timelines.last[row]], abs=1e-5)
+    total = found.to_frame()["contribution"].sum()
+    assert found.score == pytest.approx(
+        1 / (1 + np.exp(-total)) if found.terms else total, abs=1e-5
+    )
+    assert f'id="post-{found.k}"' in found.to_html()
+
+
 @settings(max_examples=4)
 @given(seed=st.integers(0, 99), rounds=st.integers(2, 25))
 def test_any_batching_gives_the_same_run(detector, strangers, seed, rounds):
