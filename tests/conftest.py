@@ -3,10 +3,22 @@ from hypothesis import settings
 
 import earlyrisk as er
 from earlyrisk.demo import invented_cohort
+from earlyrisk.evaluation import split
 from earlyrisk.features.pictures.encoders import recipe_of
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def small_below():
+    """Nearly every cohort here is small, and would be fitted 145 times in each evaluation.
+
+    Tests of that default put this value back.
+    """
+    usual = split.SMALL_BELOW
+    split.SMALL_BELOW = 0
+    return usual
 
 
 @pytest.fixture(scope="session")

@@ -55,6 +55,15 @@ def test_a_detector_of_format_2_still_gives_its_run(folder):
         assert run.alert.tolist() == expected.alert.tolist()
 
 
+def test_a_detector_of_format_3_still_gives_its_run_and_knows_its_subjects():
+    stored = STORED.with_name("detector-format-3")
+    detector = er.Detector.load(stored / "tfidf")
+    run, expected = detector.predict(er.read(stored / "posts.csv")), er.read_run(stored / "run.csv")
+    np.testing.assert_allclose(run.score, expected.score, atol=1e-6)
+    assert run.trained_on[run.timelines.last].tolist() == [True, True, False, False]
+    assert detector.task.name == "mentalriskes-2023-2a"
+
+
 def test_it_holds_no_text_or_ids_and_is_its_owners_alone(folder):
     files = sorted(folder.iterdir())
     assert [file.name for file in files] == ["README.md", "detector.json", "weights.safetensors"]

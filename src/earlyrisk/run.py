@@ -54,6 +54,10 @@ class Run:
     rankings: Mapping[int, Ranking] = field(default_factory=dict)
     #: False where the rows stop at the decision, so that the timelines' lengths are unknown.
     is_whole: bool = True
+    #: From each post to its case's assessment.
+    days_before: Floats | None = None
+    #: Whether the detector was trained on this subject. None if on no one here.
+    trained_on: Bools | None = None
 
     @classmethod
     def from_table(cls, table: Table) -> "Run":
@@ -90,6 +94,10 @@ class Run:
             probabilities=probabilities,
             context_names=context_names,
             contexts=contexts,
+            days_before=_optional(table, "days_before", _days),
+            trained_on=timelines.ever(_flags(table, "trained_on"))
+            if table.named("trained_on")
+            else None,
         )
 
     @classmethod
@@ -152,6 +160,8 @@ class Run:
             "answer": self.answer if answers else None,
             "chunk": self.chunk,
             "closed": self.closed,
+            "days_before": self.days_before,
+            "trained_on": self.trained_on,
         }
         if self.prediction is not None:
             columns["prediction"] = _joined(self.prediction, self.classes)
@@ -222,6 +232,10 @@ def _counts(table: Table, name: str) -> Ints:
     is_count = counts.is_between(1, 2**31) & (counts == counts.floor())
     table.require(is_count, f"{name} is {{}}. It counts {what}, from 1", table.text(name))
     return counts.cast(pl.Int64).to_numpy()
+
+
+def _days(table: Table, name: str) -> Floats:
+    return table.numbers(name).to_numpy()
 
 
 def _flags(table: Table, name: str) -> Bools:

@@ -125,6 +125,8 @@ class Labels(Mapping[str, bool]):
     target: Target
     #: Subjects with one number, such as a person's cases, are not independent. None if all are.
     groups: Ints | None = None
+    #: Whether they hold only for the posts before some date.
+    dated: bool = False
 
     @classmethod
     def none(cls) -> "Labels":
@@ -142,7 +144,8 @@ class Labels(Mapping[str, bool]):
 
     def take(self, rows: Ints) -> "Labels":
         groups = None if self.groups is None else self.groups[rows]
-        return Labels([self.subjects[row] for row in rows], self.shares[rows], self.target, groups)
+        subjects = [self.subjects[row] for row in rows]
+        return replace(self, subjects=subjects, shares=self.shares[rows], groups=groups)
 
     def of(self, subjects: Sequence[str]) -> "Labels":
         """Return the labels of those of `subjects` that have one, in their order."""

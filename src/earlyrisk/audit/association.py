@@ -7,7 +7,7 @@ import polars as pl
 from scipy.special import chdtrc
 
 from earlyrisk.arrays import Bools, Floats
-from earlyrisk.scoring.ranking import auc
+from earlyrisk.scoring.ranking import plain_auc
 
 #: Rarer values are taken as one.
 _FEWEST_OF_A_VALUE = 5
@@ -65,7 +65,7 @@ def of_categories(values: pl.Series, at_risk: Bools, independent: float) -> Asso
 
 
 def _auc(at_risk: Bools, scores: Floats) -> float:
-    area = float(auc(at_risk, scores, np.ones((1, len(scores))))[0])
+    area = plain_auc(at_risk, scores)
     return max(area, 1 - area)
 
 

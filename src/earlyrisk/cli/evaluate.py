@@ -27,13 +27,22 @@ def evaluate(
     holdout: Annotated[
         float | None, Option(metavar="SHARE", help="Score this share of subjects instead of folds.")
     ] = None,
-    repeats: Annotated[int, Option(metavar="N", help="Give the mean over N fresh splits.")] = 1,
+    repeats: Annotated[
+        int | None, Option(metavar="N", help="Give the mean over N splits.  [default: 5 if small]")
+    ] = None,
+    permutations: Annotated[
+        int | None, Option(metavar="N", help="Test against N shuffles of the labels, or 0.")
+    ] = None,
+    mask: options.Mask = None,
     ablate: Annotated[
         bool, Option("--ablate", help="Score every combination of text, images and behaviour.")
     ] = False,
     test: Annotated[
         Path | None, Option(metavar="DATA", help="Score this cohort instead of folds.")
     ] = None,
+    same_ids: Annotated[
+        bool, Option("--same-ids", help="An id in both DATA and --test names two people.")
+    ] = False,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write run.csv, metrics.json and report.html.")
     ] = None,
@@ -62,6 +71,7 @@ def evaluate(
     from earlyrisk.cli.printing import print_summary
     from earlyrisk.columns.table import write_table
     from earlyrisk.readers import read_cohort
+    from earlyrisk.report.tables import audit_lines
 
     if sum(one is not None for one in (folds, holdout, test)) > 1:
         raise InputError("--folds, --holdout and --test are three ways to measure. Give one.")
@@ -70,7 +80,7 @@ def evaluate(
     task, inputs = release.chosen_task(), [*data, labels, test, test_labels]
     check_tables(tables, rounds, *inputs)
     check_chunk_files(chunk_files, release.chosen(), [rounds], *inputs)
-    if chunk_files and ("," in model or ablate or repeats > 1):
+    if chunk_files and ("," in model or ablate or repeats not in (None, 1)):
         raise InputError("--chunk-files writes one run. Name one model, and no repeats.")
     if out:
         check_results(out, rounds)
@@ -83,7 +93,10 @@ def evaluate(
         training.chosen_policy(),
         folds=5 if folds is None else folds,
         holdout=holdout,
-        repeats=repeats,
+        repeats=1 if chunk_files else repeats,
+        permutations=permutations,
+        same_ids=same_ids,
+        mask=mask,
         ablate=ablate,
         test=read_cohort(test, test_labels, of_test, files.options(task)) if test else None,
         use=training.use,
@@ -104,6 +117,7 @@ def evaluate(
     if rounds:
         write_table(rounds, result.by_round())
     if as_json:
+        log.info("\n".join(audit_lines([finding.shareable() for finding in result.audit])))
         echo(result.to_json())
     else:
-        print_summary(result.summary, result.description)
+        print_summary(result.summary, result.description, result.audit)

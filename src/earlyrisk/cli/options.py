@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -67,8 +67,7 @@ ChunkFiles = Annotated[
 
 
 @dataclass(frozen=True)
-class Files:
-    timezone: Timezone = None
+class LabelFile:
     columns: Annotated[
         list[str] | None,
         _option("NAME=COLUMN", "Say which column is which, as text=contenido.", "--column"),
@@ -76,6 +75,20 @@ class Files:
     date_order: Annotated[
         str | None, _option("ORDER", "day-first or month-first, where the dates do not tell.")
     ] = None
+
+    def options(self, task: "Task | None" = None) -> "ReadOptions":
+        from earlyrisk.readers.options import ReadOptions
+
+        pairs = [pair.partition("=") for pair in self.columns or []]
+        columns = {name.strip().lower(): column.strip() for name, _, column in pairs}
+        if len(columns) < len(pairs) or not all(equals for _, equals, _ in pairs):
+            raise InputError("Give --column once for each name, as in --column text=contenido.")
+        return ReadOptions(columns=columns, date_order=self.date_order, task=task)
+
+
+@dataclass(frozen=True)
+class Files(LabelFile):
+    timezone: Timezone = None
     sheet: Annotated[str | None, _option("NAME", "A workbook's sheet of posts.")] = None
     author: Annotated[
         list[str] | None, _option("NAME", "Whose words to read in a chat or a dump.")
@@ -86,22 +99,15 @@ class Files:
     ] = False
 
     def options(self, task: "Task | None" = None) -> "ReadOptions":
-        from earlyrisk.readers.options import ReadOptions
         from earlyrisk.readers.table import as_utf8
 
-        pairs = [pair.partition("=") for pair in self.columns or []]
-        columns = {name.strip().lower(): column.strip() for name, _, column in pairs}
-        if len(columns) < len(pairs) or not all(equals for _, equals, _ in pairs):
-            raise InputError("Give --column once for each name, as in --column text=contenido.")
         listed = as_utf8(self.authors).decode().splitlines() if self.authors else []
-        return ReadOptions(
+        return replace(
+            super().options(task),
             timezone=self.timezone,
-            columns=columns,
-            date_order=self.date_order,
             sheet=self.sheet,
             authors=tuple(filter(None, map(str.strip, [*(self.author or []), *listed]))),
             all_authors=self.all_authors,
-            task=task,
         )
 
 

@@ -10,6 +10,7 @@ import earlyrisk as er
 from earlyrisk.cli import options
 from earlyrisk.cli.options import with_groups
 from earlyrisk.cli.outputs import check_output
+from earlyrisk.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -24,17 +25,28 @@ def predict(
     answers: options.Answers = False,
     release: options.Release,
     files: options.Files,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="Dated labels, to replay their cases.")
+    ] = None,
+    labelling: options.Target,
     encoder: options.Encoder = None,
     cache: options.Cache = None,
 ) -> None:
     """Replay timelines, and write the score and alert after each post."""
     from earlyrisk.cli.destinations import check_chunk_files
-    from earlyrisk.readers import read_posts
+    from earlyrisk.readers import read_cohort, read_posts
 
-    check_output(out, data, *detector.glob("*"))
+    if labels is None and labelling != options.Target():
+        raise InputError("--target, --window and the like go with --labels. Name that file too.")
+    check_output(out, data, labels, *detector.glob("*"))
     loaded = er.Detector.load(detector, encoder=encoder, cache=cache)
     check_chunk_files(chunk_files, release.chosen() or loaded.chunks, [out], data)
-    cohort = read_posts(data, files.options(release.chosen_task()))
+    reading = files.options(release.chosen_task())
+    cohort = (
+        read_cohort(data, labels, labelling.options(), reading)
+        if labels
+        else read_posts(data, reading)
+    )
     run = loaded.predict(cohort, chunks=release.chosen())
     if chunk_files:
         run.write_chunks(chunk_files)

@@ -9,13 +9,18 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from earlyrisk.report.tables import INTERVALS, headlines, tables
+from earlyrisk.audit import Finding
+from earlyrisk.report.tables import INTERVALS, audit_lines, headlines, tables
 from earlyrisk.scoring.summary import Summary
 
 
-def print_summary(summary: Summary, description: str) -> None:
+def print_summary(
+    summary: Summary, description: str, audit: Sequence[Finding] | None = None
+) -> None:
     console = _console()
     console.print(description, "", *headlines(summary), sep="\n")
+    if audit is not None:
+        console.print(*audit_lines(audit), sep="\n")
     for metrics in tables(summary):
         rows = (
             [Text(title), *(Text.assemble(value, " ", (span, "dim")) for value, span in cells)]

@@ -14,8 +14,8 @@ from earlyrisk.cli.options import with_groups
 from earlyrisk.errors import InputError
 
 if TYPE_CHECKING:
+    from earlyrisk.readers.options import ReadOptions
     from earlyrisk.scoring.readings import Readings
-    from earlyrisk.scoring.tasks import Task
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ def score(
     ],
     labelling: options.Target,
     task: options.TaskName = None,
+    files: options.LabelFile,
     totals: Annotated[
         Path | None, Option(metavar="FILE", help="Writings a subject, if not beside the labels.")
     ] = None,
@@ -68,7 +69,9 @@ def score(
     found = [er.read_run(run, task=chosen, totals=totals or near) for run in runs]
     if contexts:
         found = [found[0].with_contexts(er.read_run(contexts))]
-    readings = dict(zip(_names(runs), _readings(found, labels, labelling, chosen), strict=True))
+    readings = dict(
+        zip(_names(runs), _readings(found, labels, labelling, files.options(chosen)), strict=True)
+    )
     by_name = {name: [one] for name, one in readings.items()}
     energy = efficiency(read_emissions(emissions), chosen.shortest_reading) if emissions else {}
     if emissions and not energy:
@@ -98,14 +101,14 @@ def _names(runs: list[Path]) -> list[str]:
 
 
 def _readings(
-    runs: list["er.Run"], labels: Path, labelling: options.Target, task: "Task"
+    runs: list["er.Run"], labels: Path, labelling: options.Target, reading: "ReadOptions"
 ) -> list["Readings"]:
     from earlyrisk.columns.labels import check_match
     from earlyrisk.readers import read_label_file
-    from earlyrisk.readers.options import ReadOptions
     from earlyrisk.scoring.readings import Readings
+    from earlyrisk.scoring.tasks import find_task
 
-    subjects, reading = runs[0].subjects, ReadOptions(task=task)
+    subjects, task = runs[0].subjects, find_task(reading.task)
     classes = [name for run in runs for name in run.classes]
     known = (*task.labels.known, *classes) if labelling.target is None else tuple(classes)
     truth = read_label_file(labels, labelling.options(known), subjects, reading)

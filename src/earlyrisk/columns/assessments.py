@@ -38,7 +38,9 @@ def read_assessments(
     if times is None:
         return None
     log.info("%s: %r dates the labels, so later posts are not used.", table.source, column)
-    return pl.DataFrame({ASSESSED: times.utc}).with_columns(is_utc=~times.is_zoneless)
+    return pl.DataFrame(
+        {ASSESSED: times.utc, "is_utc": times.utc.is_not_null() & ~times.is_zoneless}
+    )
 
 
 def date_columns(table: Table) -> list[str]:

@@ -1,5 +1,6 @@
 """A dated label makes a case: one person's posts before one assessment."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -59,7 +60,7 @@ class Cases:
         if visits["person"].is_unique().all():
             visits = visits.with_columns(subject="person")
         groups = visits["person"].rank("dense").cast(pl.Int64).to_numpy()
-        named = replace(dated, subjects=visits["subject"].to_list(), groups=groups)
+        named = replace(dated, subjects=visits["subject"].to_list(), groups=groups, dated=True)
         return cls(named, visits, options.span, len(labels) - len(dated))
 
     def posts_of(self, posts: pl.DataFrame, source: str) -> pl.DataFrame:
@@ -87,3 +88,11 @@ class Cases:
             .sort("subject", maintain_order=True)
             .collect()
         )
+
+
+def labels_or_cases(
+    table: Table, options: LabelOptions, subjects: Collection[str], date_order: str | None = None
+) -> Labels:
+    """Read labels for a run, whose posts are not at hand."""
+    cases = Cases.of(table, options, date_order)
+    return cases.labels if cases else read_labels(table, options, subjects)

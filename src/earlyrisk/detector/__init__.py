@@ -2,15 +2,17 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays
+from earlyrisk.arrays import Arrays, Bools
 from earlyrisk.cohort import Cohort
 from earlyrisk.detector import storage
+from earlyrisk.detector.acquaintance import Acquaintance
 from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
 from earlyrisk.detector.training import train
 from earlyrisk.errors import InputError
@@ -24,6 +26,7 @@ from earlyrisk.models.settings import with_sources
 from earlyrisk.policies import Chunks, Policy, Threshold, find_policy
 from earlyrisk.progress import progress
 from earlyrisk.run import Run
+from earlyrisk.scoring.folds import class_sizes
 from earlyrisk.scoring.tasks import Task, find_task
 from earlyrisk.targets import Labels, Target
 
@@ -90,6 +93,7 @@ class Detector:
         model = self.model.suited_to(cohort)
         batch = Batch.of(cohort, model.sentence_features(), self.encoder, model.extractors())
         self.fit_batch(model, batch, labels)
+        self._fitted = replace(self.fitted, acquaintance=Acquaintance.of(cohort.posts))
         if idle := [source for source in model.sources() if source not in self.sources]:
             log.info("Not clearly better than chance, and so not read: %s.", ", ".join(idle))
         for remark in self.fitted.model.remarks(self.fitted.learned):
@@ -118,7 +122,20 @@ class Detector:
                 parts.append(signals)
                 report(len(block.posts))
         signals = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return fitted.decide(signals, cohort.timelines, cohort.subjects, {}, chunks)[0]
+        run = fitted.decide(signals, cohort.timelines, cohort.subjects, {}, chunks)[0]
+        if not (known := self.trained_on(cohort)).any():
+            return run
+        log.warning(
+            "The detector was trained on %d of these %d subjects. Their scores are marked "
+            "trained_on, and are no result.",
+            *(known.sum(), len(known)),
+        )
+        return replace(run, trained_on=known[run.timelines.owner])
+
+    def trained_on(self, cohort: Cohort) -> Bools:
+        """Flag the subjects that it was trained on, told by their posts under whatever id."""
+        known = self.fitted.acquaintance
+        return known.among(cohort) if known else np.zeros(len(cohort.subjects), bool)
 
     def advance(
         self, new_posts: Cohort, states: Mapping[str, Arrays]
@@ -162,7 +179,7 @@ class Detector:
 
     def check(self, labels: Labels) -> None:
         """Refuse training labels that are too few, before any text is encoded."""
-        at_risk, controls = int(labels.at_risk.sum()), int((~labels.at_risk).sum())
+        at_risk, controls = class_sizes(labels.at_risk, labels.groups)
         if min(at_risk, controls) < FEWEST_PER_CLASS:
             raise InputError(
                 f"Training needs at least {FEWEST_PER_CLASS} subjects of each class, and has "

@@ -51,5 +51,8 @@ class Acquaintance:
 def _stretches(posts: pl.DataFrame) -> pl.DataFrame:
     digests = (blake2b(one.encode(), digest_size=8).digest() for one in Cohort(posts).people)
     ids = np.frombuffer(b"".join(digests), "<u8")
-    rows = stretches(posts.select(pl.col("subject").rle_id(), "text"))
+    # Whoever wrote nothing, as in a cohort of pictures, is known by their id alone.
+    is_silent = (pl.col("text") == "").all().over("subject")
+    text = pl.when(is_silent).then("subject").otherwise("text").alias("text")
+    rows = stretches(posts.select(pl.col("subject").rle_id(), text))
     return rows.with_columns(with_id=rows["stretch"].to_numpy() ^ ids[rows["subject"]])

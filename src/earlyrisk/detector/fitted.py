@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk.detector.acquaintance import Acquaintance
 from earlyrisk.features.batch import Batch
 from earlyrisk.models import ClassModel, Model, questions
 from earlyrisk.models.fitting import as_signals
@@ -16,8 +17,8 @@ from earlyrisk.states import gather, merged, prefixed, scatter, under
 from earlyrisk.targets import Target
 from earlyrisk.timelines import Timelines
 
-#: Beside the model's signals, each post's row of class probabilities goes by this name.
-_CLASSES = "classes."
+#: Beside the model's signals, each post's class probabilities and its days_before go so.
+_CLASSES, _DAYS = "classes.", "days_before."
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Fitted:
     training: Training
     #: What the policy was tuned under. A saved detector keeps only its name and its costs of delay.
     task: Task | None = None
+    #: Formats 1 and 2 have none.
+    acquaintance: Acquaintance | None = None
 
     def read(self, batch: Batch, earlier: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:
         """Return the model's signals after each post, and its part of each subject's new state."""
@@ -65,6 +68,8 @@ class Fitted:
                 model, learned, target, batch, earlier
             )
         signals = as_signals(model, scores) | {_CLASSES: classes.astype(float)}
+        if "days_before" in batch.posts.columns:
+            signals[_DAYS] = batch.posts["days_before"].to_numpy()
         return signals, new_states
 
     def advance(
@@ -106,6 +111,7 @@ class Fitted:
         if chunks:
             alert, closed = first_decisions(timelines, alert, chunks.closing(rounds))
         run = Run(subjects, timelines, rounds.k, rounds.score, alert, answer)
+        run = replace(run, days_before=rounds.signals.get(_DAYS))
         if chunks:
             run = replace(run, chunk=rounds.number, closed=closed)
         if self.target.has_classes:

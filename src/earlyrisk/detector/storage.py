@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+from earlyrisk.detector.acquaintance import Acquaintance
 from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
 from earlyrisk.errors import InputError
 from earlyrisk.files import check_destination, draft_of
@@ -18,10 +19,12 @@ from earlyrisk.models import MODELS, Model
 from earlyrisk.policies import POLICIES, Chunks
 from earlyrisk.report import render
 from earlyrisk.scoring.tasks import Task
+from earlyrisk.states import prefixed, under
 from earlyrisk.targets import Target
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _DESCRIPTION, _WEIGHTS, _CARD = "detector.json", "weights.safetensors", "README.md"
+_KNOWN = "acquaintance/"  # before the names of arrays that are not the model's
 _OF_TASK = ("name", "penalty_rate", "delay_offset")
 
 
@@ -38,8 +41,10 @@ def check_replaceable(folder: Path) -> None:
 
 def save(fitted: Fitted, folder: Path) -> None:
     check_replaceable(folder)
+    known = fitted.acquaintance.to_arrays() if fitted.acquaintance else {}
+    arrays = fitted.learned | prefixed(known, _KNOWN)
     weights = safetensors.numpy.save(
-        {name: np.asarray(array, order="C") for name, array in fitted.learned.items()}
+        {name: np.asarray(array, order="C") for name, array in arrays.items()}
     )
     description = {
         "format": FORMAT_VERSION,
@@ -96,9 +101,11 @@ def load(folder: Path, own_model: type[Model] | None = None) -> Fitted:
         model, encoder = kind(**description["model"]["settings"]), description["encoder"]
         policy, asked, rule = (description["policy"][key] for key in ("name", "asked", "rule"))
         chunks = description.get("chunks")  # format 1 has neither chunks nor a target
+        arrays = safetensors.numpy.load(weights)
+        known = under(arrays, _KNOWN)
         return Fitted(
             model=model,
-            learned=safetensors.numpy.load(weights),
+            learned={name: one for name, one in arrays.items() if not name.startswith(_KNOWN)},
             target=Target(**description.get("target", {})),
             policy=POLICIES[policy](**asked),
             rule=POLICIES[policy](**rule),
@@ -106,6 +113,7 @@ def load(folder: Path, own_model: type[Model] | None = None) -> Fitted:
             encoder=EncoderRecord(**encoder) if model.uses_encoder else None,
             training=Training(**description["training"]),
             task=Task(**description["task"]) if "task" in description else None,
+            acquaintance=Acquaintance.from_arrays(known) if known else None,
         )
 
 

@@ -9,11 +9,19 @@ from typing import Any
 
 import polars as pl
 
+from earlyrisk.audit import Finding
 from earlyrisk.files import PathLike, check_destination, draft_of, write_text
 from earlyrisk.policies import Policy
 from earlyrisk.report import render
 from earlyrisk.report.papers import write_tables
-from earlyrisk.report.tables import INTERVALS, headlines, ranking_table, rounds_table, tables
+from earlyrisk.report.tables import (
+    INTERVALS,
+    audit_lines,
+    headlines,
+    ranking_table,
+    rounds_table,
+    tables,
+)
 from earlyrisk.run import Run
 from earlyrisk.scoring.bootstrap import Intervals
 from earlyrisk.scoring.metrics import Metrics
@@ -34,6 +42,8 @@ class Evaluation:
     settings: dict[str, Any]
     description: str
     readings: dict[str, list[Readings]]
+    #: It may name terms and subjects, which no file that is written does.
+    audit: list[Finding]
 
     @property
     def metrics(self) -> Metrics:
@@ -67,6 +77,7 @@ class Evaluation:
         settings = self.settings | {"earlyrisk": version("earlyrisk")}
         return json.dumps(
             asdict(self.summary)
+            | {"audit": [asdict(finding.shareable()) for finding in self.audit]}
             | {"rules": rules, "settings": settings, "description": self.description},
             indent=2,
         )
@@ -75,7 +86,7 @@ class Evaluation:
         return render(
             "report.html",
             description=self.description,
-            headlines=headlines(self.summary),
+            headlines=[*headlines(self.summary), *(one.message for one in self.audit)],
             tables=[
                 *tables(self.summary),
                 rounds_table(self.readings),
@@ -104,11 +115,11 @@ class Evaluation:
 
             for name, runs in self.repeats.items():
                 stem = f"run-{name}" if len(self.repeats) > 1 else "run"
-                for number, run in enumerate(runs, 1):
-                    file = f"{stem}-repeat{number}.csv" if len(runs) > 1 else f"{stem}.csv"
-                    run.write_csv(draft(file), answers=answers)
+                runs[0].write_csv(draft(f"{stem}.csv"), answers=answers)
+                for number, run in enumerate(runs if len(runs) > 1 else [], 1):
+                    run.write_csv(draft(f"{stem}-repeat{number}.csv"), answers=answers)
             draft("metrics.json").write_text(self.to_json() + "\n", "utf-8")
             draft("report.html").write_text(self.to_html(), "utf-8")
 
     def __repr__(self) -> str:
-        return "\n".join([self.description, *headlines(self.summary)])
+        return "\n".join([self.description, *headlines(self.summary), *audit_lines(self.audit)])

@@ -1,7 +1,7 @@
 """Which subjects train and which are scored: parts of one cohort, or a test cohort."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 Fold: TypeAlias = tuple[Ints, Ints]
 
 _MOST_REPEATS = 1000
+#: Under so many people one split says little, so by default there are several.
+SMALL_BELOW, _REPEATS_IF_SMALL = 150, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,12 @@ class Split:
     repeats: Sequence[Sequence[Fold]]
     protocol: str
     notes: list[str]
+    #: Given labels and a seed, deals a repeat's folds. None with a test cohort.
+    deal: Callable[[Labels, int], list[Fold]] | None = None
+
+    @property
+    def is_small(self) -> bool:
+        return _is_small(self.scored)
 
     @property
     def labels(self) -> Labels:
@@ -50,32 +58,30 @@ class Split:
 
     @classmethod
     def within(
-        cls, cohort: Cohort, folds: int, holdout: float | None, repeats: int, seed: int
+        cls, cohort: Cohort, folds: int, holdout: float | None, repeats: int | None, seed: int
     ) -> "Split":
         """Score every subject in `folds`, or else a share of them, afresh in each repeat."""
+        labelled, labels = cohort.labelled()
+        if repeats is None:
+            repeats = _REPEATS_IF_SMALL if holdout is None and _is_small(labelled) else 1
         if not 1 <= repeats <= _MOST_REPEATS:
             raise InputError(f"There are {repeats} repeats. Give 1 to {_MOST_REPEATS:,}.")
-        labelled, labels = cohort.labelled()
 
-        def scored(seed: int) -> Bools:
+        def deal(labels: Labels, seed: int) -> list[Fold]:
             if holdout is None:
-                return np.equal.outer(np.arange(folds), _folds(labels, folds, seed))
-            return _held_out(labels, holdout, seed)[None]
+                scored = _folds(labels, folds, seed) == np.arange(folds)[:, None]
+            else:
+                scored = _held_out(labels, holdout, seed)[None]
+            return [(np.flatnonzero(~flags), np.flatnonzero(flags)) for flags in scored]
 
-        splits = [
-            [
-                (np.flatnonzero(~flags), np.flatnonzero(flags))
-                for flags in scored(seed + (one << 32))
-            ]
-            for one in range(repeats)
-        ]
+        splits = [deal(labels, seed + (one << 32)) for one in range(repeats)]
         protocol = (
             f"{folds}-fold cross-validation by subject"
             if holdout is None
             else f"A test on {holdout * 100:g}% of the subjects"
         )
         protocol += f", as a mean over {repeats} repeats" * (repeats > 1)
-        return cls(labelled, labelled, labelled, splits, protocol, [cohort.unmatched])
+        return cls(labelled, labelled, labelled, splits, protocol, [cohort.unmatched], deal)
 
     @classmethod
     def apart(cls, cohort: Cohort, test: Cohort, *, same_ids: bool = False) -> "Split":
@@ -88,6 +94,10 @@ class Split:
         folds = [(np.arange(len(labels)), len(labels) + np.arange(len(test_labels)))]
         protocol = f"A test after training on {len(labels):,} subjects"
         return cls(training, scored, posts, [folds], protocol, notes)
+
+
+def _is_small(cohort: Cohort) -> bool:
+    return cohort.people.n_unique() < SMALL_BELOW
 
 
 def _folds(labels: Labels, folds: int, seed: int) -> Ints:

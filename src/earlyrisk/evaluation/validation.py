@@ -2,43 +2,30 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from copy import copy
 from dataclasses import asdict, replace
 from itertools import combinations, product
-from typing import NamedTuple
 
-import joblib
-from threadpoolctl import threadpool_limits
-
+from earlyrisk.audit import Finding, audit
 from earlyrisk.cohort import Cohort
+from earlyrisk.columns.label_options import Names, names_in
 from earlyrisk.detector import Detector
 from earlyrisk.energy import Meter
 from earlyrisk.errors import InputError
 from earlyrisk.evaluation.energy import energy_a_round
+from earlyrisk.evaluation.fitting import run_folds
+from earlyrisk.evaluation.permutation import permutation_test, permutations_for
 from earlyrisk.evaluation.result import Evaluation
-from earlyrisk.evaluation.split import Fold, Split
+from earlyrisk.evaluation.split import Split
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.masking import without_terms
 from earlyrisk.files import PathLike
 from earlyrisk.models import Model
 from earlyrisk.models.settings import with_sources
 from earlyrisk.policies import Chunks, Policy
-from earlyrisk.progress import progress
-from earlyrisk.run import Run
 from earlyrisk.scoring.readings import Readings
 from earlyrisk.scoring.summary import summarise
 from earlyrisk.scoring.tasks import Task, find_task
-
-#: Each job copies its part of the embeddings. Jobs run side by side up to so many bytes of them.
-_BYTES_AT_ONCE = 2 * 2**30
-
-
-class _Fit(NamedTuple):
-    rule: Policy
-    sources: tuple[str, ...]
-    #: Kept of the first fold alone.
-    detector: Detector | None
 
 
 def evaluate(
@@ -48,8 +35,11 @@ def evaluate(
     *,
     folds: int = 5,
     holdout: float | None = None,
-    repeats: int = 1,
+    repeats: int | None = None,
+    permutations: int | None = None,
     test: Cohort | None = None,
+    same_ids: bool = False,
+    mask: Names = None,
     use: str | Sequence[str] | None = None,
     ablate: bool = False,
     task: Task | PathLike | None = None,
@@ -65,6 +55,9 @@ def evaluate(
     from the training subjects of each fold. `ablate` scores each combination of a model's sources.
     `task` sets the conventions and the metrics. `energy` estimates what each model takes to answer
     a round, with the CO2 of `country`, a code such as ESP, or else of the world's mean.
+
+    A small cohort gets `repeats` and a test of `permutations` unasked. `mask` takes terms out of
+    the posts. `same_ids` says that an id in both `cohort` and `test` names two people.
     """
     encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
     asked = [model] if isinstance(model, str | Model) else model
@@ -79,22 +72,25 @@ def evaluate(
     if task.chunks and first.chunks:
         task = replace(task, chunks=first.chunks.count)
     meter = _meter(energy, country)
+    cohort, test = without_terms(cohort, mask), test and without_terms(test, mask)
     if test is None:
         split = Split.within(cohort, folds, holdout, repeats, seed)
-    elif holdout is None and repeats == 1:
-        split = Split.apart(cohort, test)
+    elif holdout is None and repeats in (None, 1):
+        split = Split.apart(cohort, test, same_ids=same_ids)
     else:
         raise InputError("--test scores one fixed cohort. Leave out --holdout and --repeats.")
     for detector, (seen, _) in product(detectors.values(), split.folds):
         detector.check(split.labels.take(seen))
-    caveats = _caveats(detectors, split)
+    masked = [f"{len(names_in(mask, []))} term(s) were masked."] if mask else []
+    caveats, findings = _caveats(detectors, split), _audit(split)
+    repeats, permutations = len(split.repeats), permutations_for(split, permutations)
     models = {name: one.model.suited_to(split.training) for name, one in detectors.items()}
     if ablate:
         detectors, models = _ablated(detectors, models)
     features = {feature for one in models.values() for feature in one.sentence_features()}
     extractors = [extractor for one in models.values() for extractor in one.extractors()]
     batch = Batch.of(split.posts, features, encoder, extractors)
-    runs, fits = _run_folds(detectors, models, batch, split)
+    runs, fits = run_folds(detectors, models, batch, split)
     sources = {
         name: {one: sum(one in fit.sources for fit in fits[name]) for one in model.sources()}
         for name, model in models.items()
@@ -113,14 +109,22 @@ def evaluate(
         for name, by_repeat in runs.items()
     }
     summary = summarise(readings, seed)
+    for name, model in models.items() if permutations else ():
+        auc = summary.models[name].metrics["auc"] or 0
+        summary.chance[name] = permutation_test(
+            auc, runs[name][0], detectors[name], model, batch, split, permutations
+        )
     if meter:
         trained = {name: one for name, by_fold in fits.items() if (one := by_fold[0].detector)}
         used = {name: energy_a_round(one, split.scored, meter) for name, one in trained.items()}
         summary = replace(summary, energy=used)
     in_all = " scored in all" * (repeats > 1)
+    people, counted = split.scored.people.n_unique(), f"{summary.subjects:,} subjects"
+    if people < len(split.scored.subjects):
+        counted = f"{summary.subjects:,} cases of {people:,} people"
     release = f", released in {first.chunks}" if first.chunks else ""
     description = (
-        f"{split.protocol}, seed {seed}: {summary.subjects:,} subjects{in_all}, "
+        f"{split.protocol}, seed {seed}: {counted}{in_all}, "
         f"{summary.at_risk:,} at risk, {summary.posts:,} posts{release}. {_policies(detectors)}"
     )
     return Evaluation(
@@ -131,6 +135,8 @@ def evaluate(
             "folds": int(folds) if test is None and holdout is None else None,
             "holdout": holdout and float(holdout),
             "repeats": int(repeats),
+            "permutations": permutations,
+            "masked_terms": len(names_in(mask, [])),
             "seed": first.seed,
             "task": first.task and asdict(task),
             "country": meter and meter.country,
@@ -146,11 +152,26 @@ def evaluate(
         description=" ".join(
             filter(
                 None,
-                [description, _sources_read(sources, len(split.folds)), *split.notes, *caveats],
+                [
+                    description,
+                    _sources_read(sources, len(split.folds)),
+                    *masked,
+                    *split.notes,
+                    *caveats,
+                ],
             )
         ),
         readings=readings,
+        audit=findings,
     )
+
+
+def _audit(split: Split) -> list[Finding]:
+    of_test = [] if split.scored is split.training else audit(split.scored)
+    return audit(split.training) + [
+        replace(one, message=f"In the test cohort: {one.message[0].lower()}{one.message[1:]}")
+        for one in of_test
+    ]
 
 
 def _meter(energy: bool, country: str | None) -> Meter | None:
@@ -219,39 +240,3 @@ def _caveats(detectors: dict[str, Detector], split: Split) -> list[str]:
     ):
         found.insert(0, "Subjects are ranked within their fold.")
     return list(dict.fromkeys(found))
-
-
-def _run_folds(
-    detectors: dict[str, Detector], models: dict[str, Model], batch: Batch, split: Split
-) -> tuple[dict[str, list[Run]], dict[str, list[_Fit]]]:
-    def fit_and_replay(job: tuple[str, Fold]) -> tuple[Run, _Fit]:
-        name, (seen, unseen) = job
-        detector = copy(detectors[name])
-        detector.fit_batch(models[name], batch.take(seen), split.labels.take(seen))
-        if split.scored is not split.training:
-            detector.check_cohort(split.scored)
-        run = detector.predict_batch(batch.take(unseen), split.names_of(unseen))
-        report(1)
-        return run, _Fit(detector.rule, detector.sources, detector if seen is first_seen else None)
-
-    jobs, (first_seen, _) = list(product(detectors, split.folds)), split.folds[0]
-    # Fits run faster side by side than on many BLAS threads each.
-    cores = joblib.cpu_count()
-    at_once = max(1, min(cores, len(jobs), _BYTES_AT_ONCE // (batch.nbytes + 1)))
-    with (
-        progress("Training and replaying", len(jobs)) as report,
-        threadpool_limits(cores // at_once),
-        ThreadPoolExecutor(at_once) as workers,
-    ):
-        results = workers.map(fit_and_replay, jobs)
-        by_model = {
-            name: [[next(results) for _ in folds] for folds in split.repeats] for name in detectors
-        }
-    runs = {
-        name: [Run.joined([run for run, _ in folds]) for folds in repeats]
-        for name, repeats in by_model.items()
-    }
-    fits = {
-        name: [fit for folds in repeats for _, fit in folds] for name, repeats in by_model.items()
-    }
-    return runs, fits

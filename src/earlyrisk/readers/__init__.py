@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.cases import Cases
+from earlyrisk.columns.cases import labels_or_cases
 from earlyrisk.columns.label_options import LabelOptions, Names
-from earlyrisk.columns.labels import read_labels
 from earlyrisk.columns.names import ASSESSED
 from earlyrisk.columns.posts import Context
 from earlyrisk.columns.table import Table
@@ -136,11 +135,13 @@ def read_posts(
 def read_label_file(
     path: PathLike, labelling: LabelOptions, subjects: Sequence[str], options: ReadOptions
 ) -> Labels:
-    """Read a table of labels, or a campaign's gold file."""
-    found = _gold(Path(path), options)
+    """Read a table of labels, a campaign's gold file, or the labels in a folder."""
+    file = table_in(Path(path), "labels") or Path(path)
+    found = _contents(file, options).gold() if file.is_dir() else _gold(file, options)
+    if found is None:
+        raise InputError(f"{path}: this folder holds no labels. Name their file.")
     labelling = _settled(labelling, found, options)
-    cases = Cases.of(found.table, labelling, options.date_order)
-    return cases.labels if cases else read_labels(found.table, labelling, subjects)
+    return labels_or_cases(found.table, labelling, subjects, options.date_order)
 
 
 def source_files(path: Path) -> list[Path]:

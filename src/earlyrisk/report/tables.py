@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from earlyrisk.audit import Finding
 from earlyrisk.scoring.bootstrap import RESAMPLES
 from earlyrisk.scoring.classes import Confusion
 from earlyrisk.scoring.names import title_of
@@ -20,8 +21,9 @@ _USUAL = (
     *("precision", "recall", "specificity", "f1", "alert_macro_f1", "macro_f1", "accuracy"),
     *("graded_f", "likeliest_macro_f1", "likeliest_accuracy", "likeliest_graded_f"),
     *("false_alerts_per_1000", "erde5", "erde30", "erde50", "latency_tp", "speed", "f_latency"),
+    "days_before_tp",
 )
-_COUNTS = {"latency_tp", "false_alerts_per_1000"}
+_COUNTS = {"latency_tp", "days_before_tp", "false_alerts_per_1000"}
 _OF_READINGS = ("precision", "recall", "macro_f1", "accuracy", "erde30")
 _AT_A_GLANCE = ("auc", "precision", "recall", "f1", "erde30")
 #: Each title's mean, and what turns it into the title's unit.
@@ -56,13 +58,22 @@ def headlines(summary: Summary) -> list[str]:
         recall, false_share = metrics["recall"] or 0, 1 - (metrics["specificity"] or 0)
         median = int((metrics["latency_tp"] or 0) - summary.delay_offset)
         when = f", half of them by post {median}" if recall else ""
+        if (days := metrics.get("days_before_tp")) is not None:
+            when += f" and half {days:,.1f} days or more before the assessment"
         lines.append(
             f"{name} found {part(recall, summary.at_risk)} subjects at risk{when}, "
             f"and falsely alerted {part(false_share, controls)} controls."
         )
+        chance = summary.chance.get(name)
+        if chance and (chance.permutations or not chance.better_than_chance):
+            lines.append(f"{name} {chance}.")
     if len(summary.models) > 1:
         lines += [f"By {title_of(key)}: {', '.join(one)}." for key, one in summary.ranks.items()]
     return lines
+
+
+def audit_lines(findings: Sequence[Finding]) -> list[str]:
+    return [f"Audit: {finding}" for finding in findings] or ["Audit: nothing found."]
 
 
 def tables(summary: Summary) -> list[MetricTable]:

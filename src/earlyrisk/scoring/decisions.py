@@ -31,7 +31,7 @@ def decision_metrics(
     control_f1 = _share(2 * cleared, 2 * cleared + false_alerts + missed)
     classes_seen = 1.0 * (positives + false_alerts > 0) + (controls + missed > 0)
     fixed_costs = false_alerts * positives / subjects + missed
-    middle_delays = _middle_pair(delay, hits)
+    middle_delays = middle_pair(delay, hits)
     rate = task.penalty_rate or np.nan
     speed = 1 - (2 * expit(rate * (middle_delays - 1)) - 1).mean(0)
     if task.penalty_rate and task.zero_speed_without_hits:
@@ -58,7 +58,7 @@ def _share(part: Floats, whole: Floats) -> Floats:
     return part / np.maximum(whole, 1)
 
 
-def _middle_pair(values: Ints, counts: Floats) -> Floats:
+def middle_pair(values: Ints | Floats, counts: Floats) -> Floats:
     """Return the two middle values, each value repeated `counts` times. NaN if there are none."""
     if not values.shape[-1]:
         return np.full((2, *counts.shape[:-1]), np.nan)

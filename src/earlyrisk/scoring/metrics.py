@@ -8,7 +8,7 @@ import numpy as np
 from earlyrisk.arrays import Bools, Floats, Ints
 from earlyrisk.scoring.chunks import delay_after
 from earlyrisk.scoring.classes import alerts_as_classes, class_metrics, closeness
-from earlyrisk.scoring.decisions import decision_metrics
+from earlyrisk.scoring.decisions import decision_metrics, middle_pair
 from earlyrisk.scoring.ranking import auc, average_precision, ratio, top_of_ranking
 from earlyrisk.scoring.shares import precisions_at
 from earlyrisk.scoring.tasks import Task
@@ -42,6 +42,8 @@ class Outcomes:
     probabilities_at: dict[int, Floats] = field(default_factory=dict)
     #: The true contexts and the predicted ones, if the task has them.
     contexts: tuple[Labels, Bools] | None = None
+    #: From each alert's post to the assessment, where labels carry dates.
+    days_before: Floats | None = None
 
     def trivial(self, *, alert: bool) -> "Outcomes":
         """Return the outcomes of alerting everyone in the first round, or no one, unscored.
@@ -67,6 +69,7 @@ class Outcomes:
             probabilities=None if self.probabilities is None else commonest * np.nan,
             probabilities_at={},
             contexts=None,
+            days_before=None,
         )
 
     def metrics(self) -> Metrics:
@@ -88,6 +91,9 @@ class Outcomes:
         false_alerts = weights @ (~at_risk & self.alerted)
         posts = weights @ (~at_risk * self.posts)
         values["false_alerts_per_1000"] = ratio(1000 * false_alerts, posts)
+        if self.days_before is not None:
+            hits = weights * (at_risk & self.alerted & ~np.isnan(self.days_before))
+            values["days_before_tp"] = middle_pair(self.days_before, hits).mean(0)
         if self.prediction is not None:
             values["alert_macro_f1"] = values["macro_f1"]
             values |= class_metrics(self.labels, self.prediction, weights)

@@ -29,6 +29,7 @@ _TITLES = {
     "likeliest_graded_f": "Likeliest class: graded F",
     "false_alerts_per_1000": "False alerts/1,000 posts",
     "latency_tp": "Median k of true alerts",
+    "days_before_tp": "Median days before assessment",
     "speed": "Speed",
     "f_latency": "Latency-weighted F1",
 }

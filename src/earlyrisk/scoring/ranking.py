@@ -14,6 +14,10 @@ def auc(labels: Bools, scores: Floats, weights: Floats) -> Floats:
     return ratio(wins, positives.sum(-1) * controls.sum(-1))
 
 
+def plain_auc(labels: Bools, scores: Floats) -> float:
+    return float(auc(labels, scores, np.ones((1, len(scores))))[0])
+
+
 def average_precision(labels: Bools, scores: Floats, weights: Floats) -> Floats:
     positives, controls = _counts_by_score(labels, scores, weights)
     precision = positives.cumsum(-1) / np.maximum((positives + controls).cumsum(-1), 1)

@@ -11,8 +11,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from earlyrisk.arrays import Ints
+from earlyrisk.columns.cases import labels_or_cases
 from earlyrisk.columns.label_options import LabelOptions
-from earlyrisk.columns.labels import check_match, read_labels, table_of_labels
+from earlyrisk.columns.labels import check_match, table_of_labels
+from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike
 from earlyrisk.run import Run
 from earlyrisk.scoring.chunks import chunk_of, delay_after
@@ -51,11 +53,10 @@ class Readings:
         contexts: Labels | None = None,
         may_be_probability: bool = True,
     ) -> "Readings":
+        labels = _fairly_scored(run, labels)
         present = [place for place, subject in enumerate(run.subjects) if subject in labels]
         in_run = set(run.subjects)
         omitted = [subject for subject in labels if subject not in in_run]
-        if len(present) < len(in_run):
-            log.warning("Left out: %d subject(s) without a label.", len(in_run) - len(present))
         if omitted:
             log.warning("%d labelled subject(s) absent from the run: never alerted.", len(omitted))
         run, labels = with_one_set_of_classes(run, labels.of([*run.subjects, *omitted]))
@@ -137,6 +138,8 @@ class Readings:
             score_at={},
             is_probability=self.is_probability,
         )
+        if run.days_before is not None:
+            outcomes = replace(outcomes, days_before=column(run.days_before, since, np.nan))
         shares = self.labels.shares.mean(axis=0)
         if run.prediction is not None:
             control = target.choose(shares[None] * target.exclusive, np.array([False]))[0]
@@ -178,6 +181,37 @@ class Readings:
         return np.maximum.accumulate(np.arange(len(changed)) * changed)
 
 
+def _fairly_scored(run: Run, labels: Labels) -> Labels:
+    """Return the labels of those whose scores in this run can be a result."""
+    check_cut(run, labels)
+    if unlabelled := sum(subject not in labels for subject in run.subjects):
+        log.warning("Left out: %d subject(s) without a label.", unlabelled)
+    if labels.dated:
+        check_match("labels", labels, run.subjects)
+        if absent := len(labels) - len(labels := labels.of(run.subjects)):
+            log.warning("Left out: %d case(s) without posts in the run.", absent)
+    if run.trained_on is None:
+        return labels
+    known = set(np.compress(run.trained_on[run.timelines.last], run.subjects))
+    new = labels.of([subject for subject in labels if subject not in known])
+    if not new.of(run.subjects):
+        raise InputError(
+            "The detector was trained on every labelled subject in this run, so their scores are "
+            "no result. Use evaluate, or predict for other subjects."
+        )
+    log.warning("Left out: %d subject(s) that the detector was trained on.", len(labels) - len(new))
+    return new
+
+
+def check_cut(run: Run, labels: Labels) -> None:
+    """Refuse a run that may have read posts from after a label's date."""
+    if labels.dated and run.days_before is None:
+        raise InputError(
+            "The labels carry dates, but this run has no column days_before, so it may have read "
+            "later posts. Give predict the same labels or, if it read none, --column assessed="
+        )
+
+
 def by_round(
     models: Mapping[str, Sequence[Readings]], rounds: Sequence[int] | None = None
 ) -> pl.DataFrame:
@@ -212,9 +246,10 @@ def score(
 
     def read(given: Any, options: LabelOptions) -> Labels:
         if isinstance(given, Labels):
+            check_cut(run, given)
             check_match("labels", given, run.subjects)
             return given
-        return read_labels(table_of_labels(given, None), options, run.subjects)
+        return labels_or_cases(table_of_labels(given, None), options, run.subjects)
 
     truth = read(labels, task.labels)
     contexts = None if contexts is None else read(contexts, task.context_labels)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from earlyrisk.scoring.bootstrap import Intervals, percentile_intervals, resampled_metrics
+from earlyrisk.scoring.chance import Chance
 from earlyrisk.scoring.classes import Confusion
 from earlyrisk.scoring.metrics import Metrics, Outcomes
 from earlyrisk.scoring.names import is_a_cost
@@ -42,6 +43,8 @@ class Summary:
     #: The metrics of the task's tables and, by each that it ranks by, the runs from the best down.
     shown: tuple[str, ...]
     ranks: dict[str, list[str]]
+    #: For each model that gives scores, whether its AUC can be told from chance.
+    chance: dict[str, Chance]
     #: By model, what `efficiency` gives, where energy was measured.
     energy: dict[str, dict[str, float]] = field(default_factory=dict)
 
@@ -70,6 +73,7 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
         values = {key: None if a is None or b is None else a - b for key, (a, b) in shared.items()}
         return Estimate(values, percentile_intervals(gaps))
 
+    estimates = {name: estimate(name) for name in models}
     return Summary(
         subjects=len(first.labels),
         at_risk=int(first.labels.at_risk.sum()),
@@ -77,7 +81,7 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
         repeats=len(first.parts),
         target=str(first.labels.target),
         conventions=task.conventions,
-        models={name: estimate(name) for name in models},
+        models=estimates,
         differences={name: difference(name) for name in models if name != first_name},
         trivial={name: estimate(name) for name in trivial},
         revisable={name: _estimate(Repeats(one), seed) for name, one in revisable.items() if one},
@@ -89,6 +93,11 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
             }
             for name, repeats in models.items()
             if repeats.parts[0].prediction is not None
+        },
+        chance={
+            name: Chance.by_interval(interval)
+            for name, one in estimates.items()
+            if (interval := one.intervals.get("auc"))
         },
         task=task.name,
         delay_offset=task.delay_offset,

@@ -20,8 +20,8 @@ class Chance:
     permutations: int = 0
 
     @classmethod
-    def by_interval(cls, interval: tuple[float, float] | None) -> "Chance":
-        return cls(interval is not None and interval[0] > 0.5)
+    def by_interval(cls, interval: tuple[float, float]) -> "Chance":
+        return cls(interval[0] > 0.5)
 
     @classmethod
     def by_permutation(

@@ -1,0 +1,130 @@
+import json
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import earlyrisk as er
+from earlyrisk.demo import invented_cohort
+from earlyrisk.evaluation import split
+from earlyrisk.scoring.chance import Chance
+from earlyrisk.targets import Labels, Target
+
+START = datetime(2024, 1, 1, 12, tzinfo=UTC)
+WORDS = [f"word{number}" for number in range(200)]
+ALERT_AT_3 = er.Threshold(threshold=0, least_k=3, consecutive=1)
+
+
+@pytest.fixture(autouse=True)
+def _usual_defaults(monkeypatch, small_below):
+    monkeypatch.setattr(split, "SMALL_BELOW", small_below)
+
+
+def study(sign_days, visits=(10,), seed=0, **options):
+    """40 people write 20 days of noise, each with a word of their own. Half show a sign."""
+    random, posts, sheet = np.random.default_rng(seed), [], []
+    for person in range(40):
+        for day in range(20):
+            words = [*random.choice(WORDS, 5), f"own{person}"]
+            words += ["hopeless"] * (person % 2 and day in sign_days)
+            posts.append((f"p{person}", " ".join(words), START + timedelta(day)))
+        sheet += [
+            (f"p{person}", START.date() + timedelta(day), 3 + 12 * (person % 2)) for day in visits
+        ]
+    return er.Cohort.from_frame(
+        pl.DataFrame(posts, ["subject", "text", "time"], orient="row"),
+        pl.DataFrame(sheet, ["subject", "date", "phq9"], orient="row"),
+        target="phq9",
+        cutoff=10,
+        **options,
+    )
+
+
+def test_a_small_cohort_gets_repeats_and_a_permutation_test(tmp_path):
+    result = er.evaluate(study(range(3, 6)), "tfidf")
+    assert result.summary.chance["tfidf"] == Chance(True, 0.04, 24)
+    assert "5 repeats" in result.description
+    assert "tfidf is better than chance: p = 0.04" in repr(result)
+    result.write(tmp_path)
+    assert (tmp_path / "run.csv").read_bytes() == (tmp_path / "run-repeat1.csv").read_bytes()
+
+
+def test_a_sign_that_shows_only_after_the_assessment_gives_chance():
+    result = er.evaluate(study(range(10, 20)), "tfidf", repeats=2)
+    assert result.metrics["auc"] < 0.7
+    assert "tfidf cannot be told from chance" in repr(result)
+    assert not result.audit
+
+
+def test_a_persons_cases_share_a_fold_so_their_own_words_tell_nothing():
+    result = er.evaluate(study((), visits=(8, 12, 16, 20)), "tfidf", repeats=1)
+    assert "160 cases of 40 people" in result.description
+    assert not result.summary.chance["tfidf"].better_than_chance
+    low, high = result.intervals["auc"]
+    assert low < 0.5
+    assert high - low > 0.22  # 160 independent subjects would give 0.18
+
+
+def test_a_detector_keeps_no_term_that_only_one_persons_cases_use():
+    def terms(visits):
+        return len(er.Detector("tfidf").fit(study((), visits)).fitted.learned["vocabulary"])
+
+    assert terms((18, 19, 20)) == terms((20,))
+
+
+def test_earliness_in_days_survives_the_runs_file(tmp_path):
+    cohort = study(range(20), window="7d")
+    result = er.evaluate(cohort, "tfidf", ALERT_AT_3, repeats=1, permutations=0)
+    assert result.metrics["days_before_tp"] == 4.5
+    assert "half 4.5 days or more before the assessment" in repr(result)
+    result.run.write_csv(tmp_path / "run.csv")
+    assert er.score(er.read_run(tmp_path / "run.csv"), cohort.labels)["days_before_tp"] == 4.5
+    with pytest.raises(er.InputError, match="may have read later posts"):
+        er.score(replace(result.run, days_before=None), cohort.labels)
+
+
+def test_findings_reach_every_output_but_their_terms_only_the_console(tmp_path):
+    cohort, quick = study(range(2, 8)), {"repeats": 1, "permutations": 0}
+    result = er.evaluate(cohort, "tfidf", **quick)
+    assert "--mask hopeless" in repr(result)
+    assert [one["kind"] for one in json.loads(result.to_json())["audit"]] == ["term"]
+    assert "give the label away" in result.to_html()
+    assert "hopeless" not in result.to_html() + result.to_json()
+    masked = er.evaluate(cohort, "tfidf", mask="Hopeless", **quick)
+    assert not masked.audit
+    assert masked.metrics["auc"] < 0.7 < result.metrics["auc"]
+
+
+def test_a_test_cohort_may_share_neither_posts_nor_ids(cohort):
+    def renamed(other, name):
+        posts = other.posts.with_columns(pl.col("subject").str.replace(r"invented-\d+", name))
+        return er.Cohort(posts, replace(other.labels, subjects=er.Cohort(posts).subjects))
+
+    with pytest.raises(er.InputError, match=r"12 subject.* same posts"):
+        er.evaluate(cohort, "tfidf", test=renamed(invented_cohort(12), "new"), same_ids=True)
+    namesakes = renamed(invented_cohort(30, seed=1), "invented-0")
+    with pytest.raises(er.InputError, match="--same-ids"):
+        er.evaluate(cohort, "tfidf", test=namesakes)
+    chance = er.evaluate(cohort, "tfidf", test=namesakes, same_ids=True).summary.chance["tfidf"]
+    assert (chance.better_than_chance, chance.permutations) == (True, 999)
+
+
+def test_the_permutation_test_holds_its_level():
+    random = np.random.default_rng(0)
+    labels = Labels(list("abcdef"), np.array([[1.0], [0]] * 3), Target())
+    found = [
+        Chance.by_permutation(random.random(), labels, lambda _: random.random(), 24, 0)
+        for _ in range(2000)
+    ]
+    assert 0.025 < np.mean([one.better_than_chance for one in found]) < 0.055
+    assert 0.45 < np.mean([one.p <= 0.5 for one in found]) < 0.55
+
+
+def test_shuffles_move_a_persons_labels_together():
+    groups, shares = np.array([0, 0, 1, 2, 2, 3]), np.array([[1.0], [1], [1], [0], [0], [0]])
+    seen = set()
+    labels = Labels(list("abcdef"), shares, Target(), groups)
+    Chance.by_permutation(1, labels, lambda one: seen.add(tuple(one.at_risk)) or 0, 50, 0)
+    assert seen == {(a, a, b, not a, not a, not b) for a in (True, False) for b in (True, False)}
