@@ -1,7 +1,32 @@
+"""Read the rounds in a campaign's journal as posts."""
+
+from collections import Counter
+
+import polars as pl
+
+from earlyrisk.columns.table import Table
+from earlyrisk.errors import InputError
+from earlyrisk.journal import Journal, is_journal
+from earlyrisk.origin import Origin
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.options import ReadOptions
+from earlyrisk.readers.releases.rounds import posts_of
+
+_ROUNDS_AT_ONCE = 50
 
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
-    return None
+    path = bundle.root
+    if not (path.is_file() and is_journal(path)):
+        return None
+    with Journal.opened(path) as journal:
+        ks = list(journal.numbers())
+        parts = [
+            posts_of([item for k in ks[at : at + _ROUNDS_AT_ONCE] for item in journal.items(k)])
+            for at in range(0, len(ks), _ROUNDS_AT_ONCE)
+        ]
+    if not parts:
+        raise InputError(f"{path}: this journal holds no round yet. Run the campaign first.")
+    posts = Table.of(pl.concat(parts), str(path))
+    return Contents(posts, Origin(Counter(["campaign journal"])), in_order=True)

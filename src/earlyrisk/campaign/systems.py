@@ -1,0 +1,86 @@
+"""What a team may name as a run: detectors, or a callable of its own."""
+
+import inspect
+import os
+import re
+import sys
+from collections.abc import Callable, Collection, Mapping
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from earlyrisk.campaign.answers import Answers, checked
+from earlyrisk.campaign.protocols import Round
+from earlyrisk.detector import Detector
+from earlyrisk.errors import InputError, examples
+from earlyrisk.files import PathLike
+from earlyrisk.scoring.tasks import Task
+
+Own: TypeAlias = Callable[[Round], Any]
+#: A detector, a pair of them, or a callable; or the name of one, as on the command line.
+System: TypeAlias = Detector | PathLike | tuple[Detector | PathLike, Detector | PathLike] | Own
+Loaded: TypeAlias = tuple[Detector, ...] | Own
+
+
+def load(system: System, encoder: PathLike | None) -> Loaded:
+    if callable(system):
+        return system
+    parts: Collection[Detector | PathLike] = system if isinstance(system, tuple) else [system]
+    if isinstance(system, str) and not Path(system).exists():
+        if re.fullmatch(r"[\w.]+:[\w.]+", system):
+            return _imported(system)
+        parts = system.split("+")
+    return tuple(
+        one if isinstance(one, Detector) else Detector.load(one, encoder=encoder) for one in parts
+    )
+
+
+def name_of(own: Own) -> str:
+    named: Any = own if hasattr(own, "__qualname__") else type(own)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def own_answers(
+    task: Task, given: Any, round: Round, known: Collection[str], source: str
+) -> Answers:
+    """Check what a callable returned. It may also answer for `known` subjects of earlier rounds."""
+
+    def refuse(fault: str) -> InputError:
+        return InputError(
+            f"{source}, round {round.k} of {task.name}: {fault}. Nothing was sent for this round. "
+            "Mend that, and run the same command again."
+        )
+
+    if not isinstance(given, Mapping):
+        raise refuse(f"it returned {type(given).__name__}, not a mapping from subject to answer")
+    writers = set(round.subjects)
+    if missing := writers - given.keys():
+        raise refuse(f"there is no answer for {examples(sorted(missing))}")
+    if strangers := sum(subject not in writers and subject not in known for subject in given):
+        raise refuse(f"it answers for {strangers} subject(s) that the server never named")
+    answers = {}
+    for subject, value in given.items():
+        try:
+            answers[subject] = checked(task, value)
+        except ValueError as wanted:
+            raise refuse(f"the answer for {examples([subject])} must be {wanted}") from None
+    return answers
+
+
+def _imported(name: str) -> Own:
+    module, _, attribute = name.partition(":")
+    if (here := os.fspath(Path.cwd())) not in sys.path:
+        sys.path.insert(0, here)
+    try:
+        found: Any = import_module(module.strip("."))
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{name}: there is no module {error.name!r}. Run the command in its folder, or "
+            "install it."
+        ) from error
+    found = reduce(lambda owner, part: getattr(owner, part, None), attribute.split("."), found)
+    own: Own = found() if inspect.isclass(found) else found
+    if not callable(own):
+        raise InputError(f"{name}: the module has no such function or class. Check the name.")
+    return own

@@ -1,0 +1,145 @@
+"""All of a team's runs: they answer each round once, and are brought back after a restart."""
+
+import json
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import nullcontext
+from copy import deepcopy
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from earlyrisk.campaign.answers import Answers, restored, settled
+from earlyrisk.campaign.detectors import Detectors, answers_of, check_fit, content_hash
+from earlyrisk.campaign.protocols import Round, Slot
+from earlyrisk.campaign.systems import Loaded, Own, name_of, own_answers
+from earlyrisk.energy import Meter
+from earlyrisk.errors import InputError
+from earlyrisk.journal import Journal
+from earlyrisk.progress import progress
+
+log = logging.getLogger(__name__)
+
+#: States are stored once the work since the last time has taken so many times as long as that did.
+_WORK_PER_STORE = 50
+
+
+class Team:
+    def __init__(self, systems: Mapping[Slot, Loaded], timezone: str | None) -> None:
+        self.slots = list(systems)
+        #: Each run's latest answer for every subject so far.
+        self.standing: dict[Slot, Answers] = {slot: {} for slot in systems}
+        self._own = {slot: one for slot, one in systems.items() if not isinstance(one, tuple)}
+        self._hashes: dict[Slot, list[str]] = {}
+        detectors = {}
+        for slot, system in systems.items():
+            if isinstance(system, tuple):
+                check_fit(slot.task, system, f"The detector of run {slot.run}")
+                self._hashes[slot] = [content_hash(one) for one in system]
+                detectors |= dict(zip(self._hashes[slot], system, strict=True))
+        self._detectors = Detectors(detectors, timezone)
+        self._detectors.check(self.slots[0].server)
+        #: Each callable once, under the first run that it serves.
+        self._callables: dict[str, Own] = {}
+        for slot, own in self._own.items():
+            if own not in self._callables.values():
+                self._callables[str(slot)] = own
+        self._work = self._cost_of_storing = 0.0
+
+    def identities(self) -> dict[str, str]:
+        """Return what the journal knows each run's system by."""
+        names = {slot: name_of(own) for slot, own in self._own.items()}
+        names |= {slot: "+".join(hashes) for slot, hashes in self._hashes.items()}
+        return {str(slot): names[slot] for slot in self.slots}
+
+    def restore(self, journal: Journal, meter: Meter | None) -> None:
+        """Load the stored states, read the rounds that they lack, and answer any left open."""
+        states = journal.states()
+        stored = json.loads(states.get("standing", "{}"))
+        if stored.get("earlyrisk") != version("earlyrisk"):  # states are not a stable format
+            states, stored = {}, {"k": 0, "answers": {}}
+        self.standing = {one: restored(stored["answers"].get(str(one), {})) for one in self.slots}
+        keepers = {name: one for name, one in self._keepers().items() if name in states}
+        for name, keeper in keepers.items():
+            keeper.load_state(states[name])
+        behind = [own for name, own in self._callables.items() if name not in keepers]
+        ks, changed = [k for k in journal.numbers() if behind or k > stored["k"]], 0
+        with progress("Reading the journal", len(ks)) as report:
+            for k in ks:
+                round = Round(k, journal.items(k), len(journal.statuses(k)) == len(self.slots))
+                if k <= stored["k"]:
+                    for own in behind:
+                        own(deepcopy(round))
+                else:
+                    changed += self.answer(round, journal, None if round.replay else meter)
+                report(1)
+        if changed:
+            log.warning(
+                "In %d round(s) read again, a system decided otherwise than it did before. What "
+                "was decided then stands.",
+                changed,
+            )
+
+    def answer(self, round: Round, journal: Journal, meter: Meter | None) -> bool:
+        """Put the round's answers in the journal. Return whether any there already differ."""
+        start = time.perf_counter()
+        with meter.running() if meter else nullcontext():
+            fresh = self._answers(round)
+        new, differs = {}, False
+        for slot in self.slots:
+            if (rows := journal.answers(round.k, str(slot))) is None:
+                answers = new[str(slot)] = fresh[slot]
+            else:
+                answers = restored(rows)
+                again = fresh.get(slot, answers).items()
+                differs |= any(one.alert != answers.get(who, one).alert for who, one in again)
+            self.standing[slot] |= answers
+        if new:
+            journal.add_answers(round.k, new, meter.reading() if meter else None)
+        self._work += time.perf_counter() - start
+        # In the first round the runs may still be changed.
+        if round.k > 1 and self._work >= _WORK_PER_STORE * self._cost_of_storing:
+            self._store(round.k, journal)
+        return differs
+
+    def _answers(self, round: Round) -> dict[Slot, Answers]:
+        runs = self._detectors.read(round) if self._hashes else {}
+        if not all(np.isfinite(run.score).all() for run in runs.values()):
+            raise InputError(f"Round {round.k}: a detector's score is not a number. Check it.")
+        answers = {
+            slot: answers_of(slot.task, [runs[key] for key in hashes])
+            for slot, hashes in self._hashes.items()
+        }
+        for own in self._callables.values():
+            given = own(replace(round, items=deepcopy(round.items)))
+            slots = [slot for slot, one in self._own.items() if one == own]
+            by_task = len({slot.task for slot in slots}) > 1 and isinstance(given, Mapping)
+            for slot in [] if round.replay and given is None else slots:
+                part = given.get(slot.task.name) if by_task else given
+                source = name_of(own) + " (it answers by the task's name)" * by_task
+                answers[slot] = own_answers(slot.task, part, round, self.standing[slot], source)
+                if slot.server.protocol != "erisk":  # only this round's subjects are answered for
+                    answers[slot] = {one: answers[slot][one] for one in round.subjects}
+        return {slot: settled(slot.task, self.standing[slot], one) for slot, one in answers.items()}
+
+    def _keepers(self) -> dict[str, Any]:
+        """Return the systems that can store their own state."""
+        systems = {"detectors": self._detectors, **self._callables}
+        return {
+            name: one
+            for name, one in systems.items()
+            if hasattr(one, "dump_state") and hasattr(one, "load_state")
+        }
+
+    def _store(self, k: int, journal: Journal) -> None:
+        start = time.perf_counter()
+        answers = {str(slot): answers for slot, answers in self.standing.items()}
+        standing = json.dumps({"earlyrisk": version("earlyrisk"), "k": k, "answers": answers})
+        states = {name: one.dump_state() for name, one in self._keepers().items()}
+        if not all(isinstance(state, bytes) for state in states.values()):
+            raise InputError("dump_state must return bytes. Mend it, and run the command again.")
+        journal.set_states(states | {"standing": standing.encode()})
+        self._work, self._cost_of_storing = 0, time.perf_counter() - start

@@ -1,0 +1,53 @@
+"""The team's token: it comes from the environment, and goes nowhere but into requests."""
+
+import hashlib
+import logging
+import os
+import re
+from urllib.parse import quote
+
+from earlyrisk.errors import InputError
+
+VARIABLE = "EARLYRISK_CAMPAIGN_TOKEN"
+
+
+class Token(logging.Filter):
+    """As a filter, it masks itself in a logger's records."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._text = os.environ.get(VARIABLE, "").strip()
+        if not self._text:
+            raise InputError(f"There is no token. Put your team's in the variable {VARIABLE}.")
+        self.in_url = quote(self._text, safe="")
+        forms = (self._text, self.in_url, quote(self._text), self._text.replace("/", "\\/"))
+        pattern = "|".join(map(re.escape, forms))
+        #: A made-up one, such as "rehearsal", may well turn up in a post or a path by chance.
+        self._is_telling = len(self._text) >= (16 if self._text.isalpha() else 8)
+        if not self._is_telling:
+            pattern = rf"(?<![\w.])(?:{pattern})(?!\w)"
+        self._pattern = re.compile(pattern, re.IGNORECASE)
+
+    @property
+    def check_digits(self) -> str:
+        """Enough of a hash to tell two tokens apart, and too little to recover one."""
+        return hashlib.sha256(self.in_url.encode()).hexdigest()[:4]
+
+    def masked(self, text: str) -> str:
+        return self._pattern.sub("***", text)
+
+    def scrubbed(self, data: str) -> str:
+        """`masked`, for data, which must not be changed for a chance likeness."""
+        is_there = self._is_telling and (self._text in data or self.in_url in data)
+        return self.masked(data) if is_there else data
+
+    def keep_out_of(self, *names: object) -> None:
+        if self._is_telling and any(self._pattern.search(str(name)) for name in names):
+            raise InputError(
+                f"The token is part of a URL or a path that was given. Keep it in {VARIABLE} "
+                "alone, and give the server's URL without it."
+            )
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        record.msg, record.args = self.masked(record.getMessage()), ()
+        return True
