@@ -4,7 +4,7 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import reduce
 from importlib import import_module
 from pathlib import Path
@@ -21,6 +21,18 @@ Own: TypeAlias = Callable[[Round], Any]
 #: A detector, a pair of them, or a callable; or the name of one, as on the command line.
 System: TypeAlias = Detector | PathLike | tuple[Detector | PathLike, Detector | PathLike] | Own
 Loaded: TypeAlias = tuple[Detector, ...] | Own
+
+
+def by_task(systems: Sequence[str], tasks: Sequence[str]) -> dict[Task | PathLike, list[System]]:
+    """Deal out systems that are named as TASK=SYSTEM. Any other serves every task."""
+    dealt: dict[Task | PathLike, list[System]] = {task: [] for task in tasks}
+    for system in systems:
+        task, is_named, rest = system.partition("=")
+        if is_named and task not in dealt and not Path(system).exists():
+            raise InputError(f"{system}: {task!r} is not among the tasks. Spell it as --task does.")
+        for one in [task] if is_named and task in dealt else dealt:
+            dealt[one].append(rest if is_named and task in dealt else system)
+    return dealt
 
 
 def load(system: System, encoder: PathLike | None) -> Loaded:

@@ -4,7 +4,17 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer, echo
 
-from earlyrisk.cli import demo, evaluate, features, multimodal, predict, score, select, train
+from earlyrisk.cli import (
+    campaign,
+    demo,
+    evaluate,
+    features,
+    multimodal,
+    predict,
+    score,
+    select,
+    train,
+)
 
 app = Typer(
     no_args_is_help=True,
@@ -46,3 +56,4 @@ for command in (
     multimodal.pictures,
 ):
     app.command()(command)
+app.add_typer(campaign.app, name="campaign")

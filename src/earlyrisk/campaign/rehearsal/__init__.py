@@ -107,10 +107,12 @@ class Rehearsal:
             return Response(error.status, json.dumps(said).encode())
 
     def _round(self, repeat: bool) -> object:
+        """`repeat` holds the next round back, as a server does that is slow to prepare it."""
         rules = self.rules
+        may_refuse = self._server.protocol == "mentalriskes" and rules.awaited < set(self.slots)
         if not (repeat and rules.k):
             rules.release()
-        elif self._server.protocol == "mentalriskes" and self.faults.chance.random() < 0.5:
+        elif may_refuse and self.faults.chance.random() < 0.5:
             raise RuleError("The next round is not ready.")
         return rules.items
 
@@ -129,5 +131,7 @@ class Rehearsal:
         before, _, token = path.removesuffix(end).rpartition("/")
         if not before.endswith(f"/{start}"):
             raise RuleError(f"This rehearsal serves {start}/TOKEN{end}.", 404)
-        if not secrets.compare_digest(unquote(token).encode(), unquote(self._token.in_url).encode()):
+        if not secrets.compare_digest(
+            unquote(token).encode(), unquote(self._token.in_url).encode()
+        ):
             raise RuleError(f"The token is not the one in this rehearsal's {VARIABLE}.", 404)

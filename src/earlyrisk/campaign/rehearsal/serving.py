@@ -53,7 +53,9 @@ def listen(port: int, respond: Callable[[Request], Response]) -> ThreadingHTTPSe
                 raise ConnectionError
             self.send_response(response.status)
             headers = response.headers | {"Content-Length": str(len(response.body))}
-            for name, value in (headers | ({"Connection": "close"} if body is None else {})).items():
+            for name, value in (
+                headers | ({"Connection": "close"} if body is None else {})
+            ).items():
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(response.body)

@@ -1,0 +1,193 @@
+"""The commands `campaign run` and `campaign rehearse`."""
+
+import json
+import logging
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer, echo
+
+from earlyrisk.cli import options
+from earlyrisk.cli.options import with_groups
+from earlyrisk.errors import InputError
+
+if TYPE_CHECKING:
+    from earlyrisk.campaign import Rehearsal
+    from earlyrisk.scoring.readings import Readings
+
+log = logging.getLogger(__name__)
+
+app = Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    help="Answer an eRisk or MentalRiskES server, or rehearse against a local one.",
+)
+
+_Tasks = Annotated[
+    list[str],
+    Option("--task", metavar="NAME|FILE", help="The task. Repeat it for those that share rounds."),
+]
+_Runs = Annotated[
+    int | None, Option(metavar="N", help="How many runs the server awaits for each task.", min=1)
+]
+_Trial = Annotated[bool, Option("--trial", help="The practice stage, and not the test.")]
+_Out = Annotated[Path | None, Option(metavar="DIR", help="At the end, write each run here as CSV.")]
+
+
+@app.command()
+def run(
+    systems: Annotated[
+        list[str],
+        Argument(
+            metavar="SYSTEM...",
+            help="One for each run: DETECTOR, DETECTOR+SECOND or module:function. With several "
+            "tasks, write TASK=SYSTEM.",
+        ),
+    ],
+    *,
+    tasks: _Tasks,
+    url: Annotated[str, Option("--url", metavar="URL", help="The server's base, without a token.")],
+    journal: Annotated[Path, Option(metavar="FILE", help="Keeps every round and answer.")],
+    trial: _Trial = False,
+    runs: _Runs = None,
+    country: Annotated[
+        str | None, Option(metavar="CODE", help="Where this machine is, as ESP, for emissions.")
+    ] = None,
+    out: _Out = None,
+    encoder: options.Encoder = None,
+    timezone: options.Timezone = None,
+    timeout: Annotated[
+        float, Option(metavar="SECONDS", help="The longest wait for a reply.", min=0.01, max=1e6)
+    ] = 300,
+    patience: Annotated[
+        float, Option(metavar="SECONDS", help="How long to keep trying before it stops.", min=0)
+    ] = 3600,
+    despite_gaps: Annotated[
+        bool, Option("--despite-gaps", help="Go on though the server is ahead of the journal.")
+    ] = False,
+) -> None:
+    """Answer every round. After any stop, the same command goes on from the journal.
+
+    The team's token is read from the variable EARLYRISK_CAMPAIGN_TOKEN.
+    """
+    from earlyrisk.campaign import run_campaign
+    from earlyrisk.campaign.systems import by_task
+    from earlyrisk.campaign.token import Token
+
+    Token().keep_out_of(systems, tasks)
+    run_campaign(
+        by_task(systems, tasks),
+        url=url,
+        journal=journal,
+        trial=trial,
+        runs=runs,
+        country=country,
+        out=out,
+        encoder=encoder,
+        timezone=timezone,
+        timeout=timeout,
+        patience=patience,
+        despite_gaps=despite_gaps,
+    )
+
+
+@app.command()
+@with_groups
+def rehearse(
+    data: options.Data,
+    *,
+    tasks: _Tasks,
+    port: Annotated[
+        int, Option(metavar="N", help="On 127.0.0.1. 0 takes a free one.", min=0, max=65535)
+    ] = 8765,
+    trial: _Trial = False,
+    runs: _Runs = None,
+    faults: Annotated[
+        float, Option(metavar="SHARE", help="The share of requests that meet a fault.")
+    ] = 0,
+    fault_kinds: Annotated[
+        str, Option(metavar="A,B", help="Which faults, if not all.")
+    ] = "errors,lost,cut,repeats,slow",
+    delay: Annotated[
+        float, Option(metavar="SECONDS", help="How late a slow reply is.", min=0, max=1e6)
+    ] = 2,
+    linger: Annotated[
+        float, Option(metavar="SECONDS", help="Stop so long after the last request.", min=0)
+    ] = 15,
+    out: _Out = None,
+    files: options.Files,
+    labels: options.Labels = None,
+    labelling: options.Target,
+    as_json: options.Json = False,
+    seed: Annotated[int, Option(metavar="N", help="Seeds the faults and resamples.", min=0)] = 0,
+) -> None:
+    """Serve a cohort as the organisers would, and score what any client sends.
+
+    It takes the token that is in the variable EARLYRISK_CAMPAIGN_TOKEN.
+    """
+    from earlyrisk.campaign import Faults, Rehearsal
+    from earlyrisk.campaign.protocols import tasks_in_step
+    from earlyrisk.campaign.transcript import run_file, write_runs
+    from earlyrisk.cli.outputs import check_output
+    from earlyrisk.readers import read_cohort
+    from earlyrisk.scoring.readings import Readings
+
+    injected = Faults(faults, fault_kinds.replace(",", " ").split(), seed=seed, delay=delay)
+    found = tasks_in_step(tasks)
+    cohorts = {
+        task: read_cohort(data, labels, labelling.options(), files.options(task)) for task in found
+    }
+    rehearsal = Rehearsal(
+        cohorts[found[0]], found, runs=runs, trial=trial, faults=injected, port=port
+    )
+    for slot in rehearsal.slots:
+        check_output(out and run_file(out, slot), data, labels)
+    with rehearsal:
+        _serve(rehearsal)
+        received = rehearsal.received()
+        try:
+            if out:
+                write_runs(out, received)
+            readings = {
+                str(slot): Readings.of(one, truth, slot.task)
+                for slot, one in received.items()
+                if (truth := cohorts[slot.task].labels)
+            }
+            _print_scores(readings, as_json, seed)
+        finally:
+            if rehearsal.complete.is_set():
+                rehearsal.linger(linger)
+    if not rehearsal.complete.is_set():
+        raise InputError("The rehearsal was stopped before its last round was answered.")
+
+
+def _serve(rehearsal: "Rehearsal") -> None:
+    rules = rehearsal.rules
+    with suppress(KeyboardInterrupt):
+        log.info(
+            "Serving %d rounds at %s, for %d run(s). Ctrl-C stops early.",
+            *(rules.rounds, rehearsal.url, len(rehearsal.slots)),
+        )
+        while not rehearsal.complete.wait(0.5):  # on Windows, only then is Ctrl-C heard
+            pass
+    faults = rehearsal.faults.injected.total()
+    log.info("Served %d round(s), with %d fault(s).", min(rules.k, rules.rounds), faults)
+    for remark, count in list(rules.remarks.items()):
+        log.warning("%d submission(s) %s.", count, remark)
+
+
+def _print_scores(readings: "dict[str, Readings]", as_json: bool, seed: int) -> None:
+    from earlyrisk.cli.printing import print_summary
+    from earlyrisk.scoring.summary import summarise
+
+    if not readings:
+        log.info("There are no labels or no answers, so nothing is scored.")
+    if as_json:
+        echo(json.dumps({name: one.metrics() for name, one in readings.items()}, indent=2))
+        return
+    for task in dict.fromkeys(one.task for one in readings.values()):
+        summary = summarise({key: [one] for key, one in readings.items() if one.task == task}, seed)
+        print_summary(
+            summary, f"{task.name}: {summary.subjects:,} subjects, {summary.at_risk:,} at risk."
+        )

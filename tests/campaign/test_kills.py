@@ -1,0 +1,51 @@
+"""A client process is killed again and again, while the server makes faults."""
+
+import multiprocessing
+import random
+import sys
+import time
+
+import numpy as np
+import polars as pl
+import pytest
+from campaigns import assert_same, run_command
+
+import earlyrisk as er
+from earlyrisk.campaign import Faults, Rehearsal
+from earlyrisk.demo import invented_cohort
+
+KILLS = 20
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="clients are forked, to spare their imports")
+@pytest.mark.parametrize("task", ["erisk", "mentalriskes-2024-3"])
+def test_twenty_kills_change_no_decision(task, detector, ranker, journal, tmp_path):
+    short = invented_cohort(72, seed=2).posts
+    cohort = er.Cohort.from_frame(short.with_columns(pl.col("subject").rank("dense") % 12))
+    detector.save(tmp_path / "first")
+    ranker.save(tmp_path / "second")
+    processes, chance = multiprocessing.get_context("forkserver"), random.Random(0)
+    processes.set_forkserver_preload(["earlyrisk.cli", "earlyrisk.campaign", "codecarbon", "httpx"])
+
+    with Rehearsal(cohort, task, runs=3, faults=Faults(0.15, delay=0.02)) as server:
+        command = ["campaign", "run", tmp_path / "first", tmp_path / "second", "--task", task]
+        command += ["--url", server.url, "--journal", journal, "--runs", 3, "--country", "ESP"]
+        for kill in range(KILLS + 1):
+            client, before = processes.Process(target=run_command, args=command), server.rules.k
+            client.start()
+            if kill < KILLS:
+                while server.rules.k == before and client.is_alive():
+                    time.sleep(0.001)
+                time.sleep(chance.uniform(0, 0.06))
+                client.kill()
+                assert not server.complete.is_set()
+            client.join(120)
+            assert client.exitcode == (-9 if kill < KILLS else 0)
+
+    assert len(server.faults.injected) == 5
+    assert not server.rules.remarks
+    for received, one in zip(server.received().values(), [detector, ranker, detector], strict=True):
+        expected = one.predict(cohort)
+        assert len(np.unique(expected.alert_k)) > 2
+        assert_same(received, expected, scores=task == "erisk")
+    assert er.read(journal).posts.select("subject", "text").equals(cohort.posts)
