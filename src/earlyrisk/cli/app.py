@@ -6,9 +6,11 @@ from typer import Exit, Option, Typer, echo
 
 from earlyrisk.cli import (
     campaign,
+    convert,
     demo,
     evaluate,
     features,
+    inspect,
     multimodal,
     predict,
     score,
@@ -46,6 +48,8 @@ def earlyrisk(
 
 for command in (
     demo.demo,
+    inspect.inspect,
+    convert.convert,
     evaluate.evaluate,
     train.train,
     predict.predict,
