@@ -66,7 +66,12 @@ class Journal:
                 with draft_of(path) as draft, closing(sqlite3.connect(draft)) as database:
                     database.executescript(_SCHEMA)
             with cls.opened(path) as journal:
-                yield journal
+                # Reusing SQLite's rollback file is as safe as making it anew, and quicker.
+                journal._query("PRAGMA journal_mode = PERSIST")
+                try:
+                    yield journal
+                finally:
+                    journal._query("PRAGMA journal_mode = DELETE")
 
     def fact(self, name: str) -> Any:
         return self._json("SELECT value FROM facts WHERE name = ?", name)

@@ -123,20 +123,22 @@ def test_a_callable_that_remembers_is_brought_back(kind, task, newcomers, journa
     assert again.calls == [(k, k < 12) for k in range(first, server.rules.rounds + 1)]
 
 
-def test_a_callable_that_forgets_is_reported_and_its_alerts_stand(newcomers, journal, caplog):
+def test_a_callable_that_forgets_is_reported_and_its_earlier_answers_stand(
+    newcomers, journal, caplog
+):
     crash = [5]
 
     def system(round):
         if round.k in crash:
             raise RuntimeError
-        return dict.fromkeys(round.subjects, bool(crash))
+        return dict.fromkeys(round.subjects, not crash)
 
     with Rehearsal(newcomers) as server:
         with pytest.raises(RuntimeError):
             answer(server, [system], journal)
         crash.clear()
         (sent,) = answer(server, [system], journal)["erisk"]
-    assert sent.alert.all()
+    assert set(sent.alert_k) == {5}
     assert not server.rules.remarks
     assert "In 4 round(s) read again" in caplog.text
 

@@ -138,21 +138,16 @@ def answers_of(task: Task, runs: Sequence[Run]) -> Answers:
     elif server.answer.startswith("class") and run.prediction is not None:
         chosen = run.prediction[run.timelines.first_flagged(run.alert)].argmax(axis=1)
         values = np.take(_spelt(run, server.classes), chosen).tolist()
-    seconds = _extras(server, runs[1], alerts) if len(runs) > 1 else extras
+    seconds = _extras(server, *runs) if len(runs) > 1 else extras
     return dict(zip(run.subjects, map(Answer, alerts, scores, values, seconds), strict=True))
 
 
-def _extras(server: Server, run: Run, alerts: Sequence[bool]) -> list[str]:
-    names, chances = _spelt(run, server.extras), np.asarray(run.probabilities)[run.timelines.last]
-    likeliest = [names[best] for best in chances.argmax(axis=1)]
+def _extras(server: Server, first: Run, second: Run) -> list[str]:
+    names, last = _spelt(second, server.extras), second.timelines.last
     if server.answer == "decision+type":
-        return likeliest
-    contexts = []
-    for alert, row, best in zip(alerts, chances >= 0.5, likeliest, strict=True):
-        likely = set(np.compress(row, names)) - {NO_CONTEXT}
-        joined = "#".join(name for name in server.extras if name in likely) or best
-        contexts.append(joined if alert else NO_CONTEXT)
-    return contexts
+        return [names[best] for best in np.asarray(second.probabilities)[last].argmax(axis=1)]
+    contexts = np.asarray(first.with_contexts(second).contexts) & first.alert[:, None]
+    return ["#".join(np.compress(flags, names)) or NO_CONTEXT for flags in contexts[last]]
 
 
 def _spelt(run: Run, names: Sequence[str]) -> list[str]:

@@ -43,6 +43,10 @@ class Transcript:
         if server.answer.startswith("class"):
             flags = np.equal.outer(values, server.classes)
             run = replace(run, classes=server.classes, prediction=flags)
+        if server.answer == "class+contexts":
+            named = [[name in one.split("#") for name in server.extras] for one in extras]
+            contexts = np.array(named) & alert[:, None]
+            run = replace(run, context_names=server.extras, contexts=contexts)
         return run
 
 

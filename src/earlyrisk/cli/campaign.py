@@ -3,6 +3,7 @@
 import json
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,7 @@ from earlyrisk.errors import InputError
 
 if TYPE_CHECKING:
     from earlyrisk.campaign import Rehearsal
+    from earlyrisk.campaign.protocols import Slot
     from earlyrisk.scoring.readings import Readings
 
 log = logging.getLogger(__name__)
@@ -130,6 +132,7 @@ def rehearse(
     from earlyrisk.campaign.protocols import tasks_in_step
     from earlyrisk.campaign.transcript import run_file, write_runs
     from earlyrisk.cli.outputs import check_output
+    from earlyrisk.columns.table import or_ignored
     from earlyrisk.readers import read_cohort
     from earlyrisk.scoring.readings import Readings
 
@@ -138,6 +141,12 @@ def rehearse(
     cohorts = {
         task: read_cohort(data, labels, labelling.options(), files.options(task)) for task in found
     }
+    contexts = {}
+    for task in (one for one in found if one.contexts and cohorts[one].labels):
+        with or_ignored():
+            contexts[task] = read_cohort(
+                data, labels, task.context_labels, files.options(task)
+            ).labels
     rehearsal = Rehearsal(
         cohorts[found[0]], found, runs=runs, trial=trial, faults=injected, port=port
     )
@@ -150,11 +159,11 @@ def rehearse(
             if out:
                 write_runs(out, received)
             readings = {
-                str(slot): Readings.of(one, truth, slot.task)
+                slot: Readings.of(one, truth, slot.task, contexts=contexts.get(slot.task))
                 for slot, one in received.items()
                 if (truth := cohorts[slot.task].labels)
             }
-            _print_scores(readings, as_json, seed)
+            _print_scores(rehearsal, readings, as_json, seed)
         finally:
             if rehearsal.complete.is_set():
                 rehearsal.linger(linger)
@@ -177,17 +186,29 @@ def _serve(rehearsal: "Rehearsal") -> None:
         log.warning("%d submission(s) %s.", count, remark)
 
 
-def _print_scores(readings: "dict[str, Readings]", as_json: bool, seed: int) -> None:
+def _print_scores(
+    rehearsal: "Rehearsal", readings: "dict[Slot, Readings]", as_json: bool, seed: int
+) -> None:
     from earlyrisk.cli.printing import print_summary
+    from earlyrisk.scoring.efficiency import efficiency
     from earlyrisk.scoring.summary import summarise
 
+    energy = {
+        slot: efficiency(rehearsal.rules.emissions[slot], slot.task.shortest_reading)
+        for slot in readings
+    }
     if not readings:
         log.info("There are no labels or no answers, so nothing is scored.")
     if as_json:
-        echo(json.dumps({name: one.metrics() for name, one in readings.items()}, indent=2))
+        metrics = {str(slot): one.metrics() | energy[slot] for slot, one in readings.items()}
+        echo(json.dumps(metrics, indent=2))
         return
-    for task in dict.fromkeys(one.task for one in readings.values()):
-        summary = summarise({key: [one] for key, one in readings.items() if one.task == task}, seed)
+    for task in dict.fromkeys(slot.task for slot in readings):
+        slots = {f"run {slot.run}": slot for slot in readings if slot.task == task}
+        summary = replace(
+            summarise({name: [readings[slot]] for name, slot in slots.items()}, seed),
+            energy={name: energy[slot] for name, slot in slots.items() if energy[slot]},
+        )
         print_summary(
             summary, f"{task.name}: {summary.subjects:,} subjects, {summary.at_risk:,} at risk."
         )

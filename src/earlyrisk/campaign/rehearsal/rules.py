@@ -34,7 +34,8 @@ class Rules:
         self.awaited: set[Slot] = set()
         #: How many submissions were taken in spite of each fault.
         self.remarks: Counter[str] = Counter()
-        self._totals: dict[Slot, Mapping[str, Any]] = {}
+        #: Each run's readings of energy.
+        self.emissions: dict[Slot, list[Mapping[str, Any]]] = {slot: [] for slot in slots}
 
     @property
     def is_complete(self) -> bool:
@@ -75,13 +76,14 @@ class Rules:
         return answers
 
     def _check_emissions(self, slot: Slot, emissions: Mapping[str, Any]) -> None:
-        are_numbers = all(isinstance(emissions.get(key), int | float) for key in TOTALS)
+        readings, totals = self.emissions[slot], [emissions.get(key) for key in TOTALS]
+        are_numbers = all(isinstance(one, int | float) and 0 <= one < 1e30 for one in totals)
         if not (are_numbers and emissions.keys() >= set(HARDWARE)):
             self.remarks["lacked some of the emissions' values"] += 1
             return
-        if any(emissions[key] < self._totals.get(slot, {}).get(key, 0) for key in TOTALS):
+        if readings and any(emissions[key] < readings[-1][key] for key in TOTALS):
             self.remarks["had emissions that fell, though they must be cumulative"] += 1
-        self._totals[slot] = emissions
+        readings.append(emissions)
 
 
 def _answers(slot: Slot, values: Mapping[str, Any], due: set[str]) -> Answers:

@@ -1,0 +1,42 @@
+"""The guide's commands and its Python example, as they are written."""
+
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from campaigns import assert_same
+from helpers import run_python
+from releases import write_mentalriskes
+
+import earlyrisk as er
+
+GUIDE = (Path(__file__).parents[2] / "docs" / "campaigns.md").read_text("utf-8")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the guide is written for a POSIX shell")
+def test_the_guide_leads_to_a_rehearsed_submission(cohort, newcomers, tmp_path):
+    write_mentalriskes(tmp_path / "release", cohort)
+    write_mentalriskes(tmp_path / "trial", newcomers, split="trial")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    script = "\n".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.S))
+    script = script.replace("--port 8765", "--port 8765 --linger 3 --delay 0").replace(
+        "8765", str(port)
+    )
+    start = f'set -e; earlyrisk() {{ "{sys.executable}" -m earlyrisk "$@"; }}\n'
+    done = subprocess.run(
+        ["sh", "-c", start + script], cwd=tmp_path, capture_output=True, text=True, timeout=600
+    )
+    assert done.returncode == 0, done.stderr
+    assert "mentalriskes-2023-2a: 12 subjects" in done.stdout
+    again = er.read_run(tmp_path / "again.csv")
+    assert again.alert.any()
+    for folder in ("sent", "received"):
+        run = er.read_run(tmp_path / folder / "mentalriskes-2023-2a-run-0.csv")
+        assert_same(run, again, scores=folder == "sent")
+
+    (example,) = re.findall(r"```python\n(.*?)```", GUIDE, re.S)
+    assert "erisk run 1 0." in run_python(example, cwd=tmp_path)
