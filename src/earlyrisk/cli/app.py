@@ -8,11 +8,13 @@ from earlyrisk.cli import (
     campaign,
     convert,
     demo,
+    download,
     evaluate,
     features,
     inspect,
     multimodal,
     predict,
+    purge,
     score,
     select,
     train,
@@ -58,6 +60,8 @@ for command in (
     select.select,
     multimodal.words,
     multimodal.pictures,
+    download.download,
+    purge.purge,
 ):
     app.command()(command)
 app.add_typer(campaign.app, name="campaign")
