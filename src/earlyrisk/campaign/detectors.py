@@ -13,6 +13,7 @@ from earlyrisk.campaign.answers import NO_CONTEXT, Answer, Answers, alerting, lo
 from earlyrisk.campaign.protocols import Round, server_of
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.table import Table
+from earlyrisk.columns.times import read_times
 from earlyrisk.columns.zones import with_offsets
 from earlyrisk.detector import Detector
 from earlyrisk.errors import InputError
@@ -75,9 +76,8 @@ class Detectors:
 
     def _cohort(self, round: Round) -> Cohort:
         posts = posts_of(round.items)
-        if self._timezone:
-            table = Table.of(posts, "the round")
-            posts = posts.with_columns(with_offsets(table, posts["time"], self._timezone))
+        if self._timezone and (times := read_times(table := Table.of(posts, "the round"), None)):
+            posts = posts.with_columns(with_offsets(table, times, self._timezone))
         return Cohort(posts.sort("subject", maintain_order=True))
 
 
@@ -105,8 +105,8 @@ def check_fit(task: Task, detectors: Sequence[Detector], name: str) -> None:
         return InputError(f"{name} cannot answer {task.name}, which needs {need}.")
 
     if len(detectors) != 1 + ("+" in server.answer):
-        second = f"a second detector for {', '.join(server.extras)}. Give both, as FIRST+SECOND"
-        raise refuse(second if "+" in server.answer else "one detector a run. Leave out the rest")
+        pair = f"a second detector for {', '.join(server.extras)}. Give both, as FIRST+SECOND"
+        raise refuse(pair if "+" in server.answer else "one detector a run. Leave out the rest")
     if any(one.chunks or "images" in one.sources for one in detectors):
         raise refuse("a detector that reads text post by post. Train without chunks or images")
     if server.answer == "share" and not detectors[0].fitted.model.gives_probability:

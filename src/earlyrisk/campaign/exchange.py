@@ -165,8 +165,7 @@ class Exchange:
 
 
 def _is_receipt(reply: Reply) -> bool:
-    """A proxy's page or an error may come with the status 200. The next GET then tells."""
-    start = reply.text.lstrip()[:1]
-    said = reply.json() if start in ("[", "{") else start
-    is_error = said is None or said == "<" or (isinstance(said, dict) and "error" in said)
-    return reply.outcome == "ok" and not is_error
+    """A proxy's page, an error or nothing may come with the status 200. The next GET then tells."""
+    text = reply.text.strip()
+    said = reply.json() if text.startswith(("[", "{", '"', "null", "<")) else text
+    return reply.outcome == "ok" and bool(said) and not (isinstance(said, dict) and "error" in said)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import reduce
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from earlyrisk.campaign.answers import Answers, checked
 from earlyrisk.campaign.protocols import Round
@@ -92,7 +92,7 @@ def _imported(name: str) -> Own:
             "install it."
         ) from error
     found = reduce(lambda owner, part: getattr(owner, part, None), attribute.split("."), found)
-    own: Own = found() if inspect.isclass(found) else found
+    own = cast(Own, found() if inspect.isclass(found) else found)
     if not callable(own):
         raise InputError(f"{name}: the module has no such function or class. Check the name.")
     return own

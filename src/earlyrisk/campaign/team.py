@@ -16,6 +16,7 @@ from earlyrisk.campaign.answers import Answers, restored, settled
 from earlyrisk.campaign.detectors import Detectors, answers_of, check_fit, content_hash
 from earlyrisk.campaign.protocols import Round, Slot
 from earlyrisk.campaign.systems import Loaded, Own, name_of, own_answers
+from earlyrisk.detector import Detector
 from earlyrisk.energy import Meter
 from earlyrisk.errors import InputError
 from earlyrisk.journal import Journal
@@ -34,7 +35,7 @@ class Team:
         self.standing: dict[Slot, Answers] = {slot: {} for slot in systems}
         self._own = {slot: one for slot, one in systems.items() if not isinstance(one, tuple)}
         self._hashes: dict[Slot, list[str]] = {}
-        detectors = {}
+        detectors: dict[str, Detector] = {}
         for slot, system in systems.items():
             if isinstance(system, tuple):
                 check_fit(slot.task, system, f"The detector of run {slot.run}")
