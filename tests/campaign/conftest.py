@@ -11,6 +11,13 @@ def token(monkeypatch):
     monkeypatch.setattr(link, "_FIRST_WAIT", 0.001)
 
 
+@pytest.fixture(scope="session")
+def newcomers(newcomers):
+    """Fewer rounds, as each one waits for the disk several times."""
+    posts = newcomers.posts.group_by("subject", maintain_order=True).head(14)
+    return er.Cohort.from_frame(posts, newcomers.labels)
+
+
 @pytest.fixture
 def journal(tmp_path):
     return tmp_path / "journal.sqlite"

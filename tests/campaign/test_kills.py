@@ -4,6 +4,7 @@ import multiprocessing
 import random
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -19,13 +20,14 @@ KILLS = 20
 
 @pytest.mark.skipif(sys.platform == "win32", reason="clients are forked, to spare their imports")
 @pytest.mark.parametrize("task", ["erisk", "mentalriskes-2024-3"])
-def test_twenty_kills_change_no_decision(task, detector, ranker, journal, tmp_path):
-    short = invented_cohort(72, seed=2).posts
+def test_twenty_kills_change_no_decision(task, detector, ranker, journal, tmp_path, monkeypatch):
+    short = invented_cohort(60, seed=2).posts
     cohort = er.Cohort.from_frame(short.with_columns(pl.col("subject").rank("dense") % 12))
     detector.save(tmp_path / "first")
     ranker.save(tmp_path / "second")
     processes, chance = multiprocessing.get_context("forkserver"), random.Random(0)
-    processes.set_forkserver_preload(["earlyrisk.cli", "earlyrisk.campaign", "codecarbon", "httpx"])
+    monkeypatch.setenv("PYTHONPATH", f"{Path(__file__).parent}:{':'.join(sys.path)}")
+    processes.set_forkserver_preload(["warmed_up"])
 
     with Rehearsal(cohort, task, runs=3, faults=Faults(0.15, delay=0.02)) as server:
         command = ["campaign", "run", tmp_path / "first", tmp_path / "second", "--task", task]
@@ -36,7 +38,7 @@ def test_twenty_kills_change_no_decision(task, detector, ranker, journal, tmp_pa
             if kill < KILLS:
                 while server.rules.k == before and client.is_alive():
                     time.sleep(0.001)
-                time.sleep(chance.uniform(0, 0.06))
+                time.sleep(chance.uniform(0, 0.04))
                 client.kill()
                 assert not server.complete.is_set()
             client.join(120)

@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import nullcontext
 from copy import deepcopy
@@ -48,7 +49,9 @@ class Team:
         for slot, own in self._own.items():
             if own not in self._callables.values():
                 self._callables[str(slot)] = own
-        self._work = self._cost_of_storing = 0.0
+        #: The last round in each state that was loaded.
+        self._has_read: Counter[str] = Counter()
+        self._stored_k, self._work, self._cost_of_storing = 0, 0.0, 0.0
 
     def identities(self) -> dict[str, str]:
         """Return what the journal knows each run's system by."""
@@ -62,20 +65,18 @@ class Team:
         stored = json.loads(states.get("standing", "{}"))
         if stored.get("earlyrisk") != version("earlyrisk"):  # states are not a stable format
             states, stored = {}, {"k": 0, "answers": {}}
-        self.standing = {one: restored(stored["answers"].get(str(one), {})) for one in self.slots}
-        keepers = {name: one for name, one in self._keepers().items() if name in states}
-        for name, keeper in keepers.items():
-            keeper.load_state(states[name])
-        behind = [own for name, own in self._callables.items() if name not in keepers]
-        ks, changed = [k for k in journal.numbers() if behind or k > stored["k"]], 0
+        for name, keeper in self._keepers().items():
+            if name in states:
+                keeper.load_state(states[name])
+                self._has_read[name] = stored["k"]
+        self._stored_k, ks, changed = stored["k"], list(journal.numbers()), 0
+        if self._has_read.keys() > self._callables.keys():  # nobody needs the earlier rounds
+            self.standing = {slot: restored(stored["answers"][str(slot)]) for slot in self.slots}
+            ks = [k for k in ks if k > stored["k"]]
         with progress("Reading the journal", len(ks)) as report:
             for k in ks:
                 round = Round(k, journal.items(k), len(journal.statuses(k)) == len(self.slots))
-                if k <= stored["k"]:
-                    for own in behind:
-                        own(deepcopy(round))
-                else:
-                    changed += self.answer(round, journal, None if round.replay else meter)
+                changed += self.answer(round, journal, None if round.replay else meter)
                 report(1)
         if changed:
             log.warning(
@@ -102,29 +103,37 @@ class Team:
             journal.add_answers(round.k, new, meter.reading() if meter else None)
         self._work += time.perf_counter() - start
         # In the first round the runs may still be changed.
-        if round.k > 1 and self._work >= _WORK_PER_STORE * self._cost_of_storing:
+        is_due = self._work >= _WORK_PER_STORE * self._cost_of_storing
+        if is_due and round.k > max(1, self._stored_k):
             self._store(round.k, journal)
         return differs
 
     def _answers(self, round: Round) -> dict[Slot, Answers]:
-        runs = self._detectors.read(round) if self._hashes else {}
-        if not all(np.isfinite(run.score).all() for run in runs.values()):
-            raise InputError(f"Round {round.k}: a detector's score is not a number. Check it.")
-        answers = {
-            slot: answers_of(slot.task, [runs[key] for key in hashes])
-            for slot, hashes in self._hashes.items()
-        }
-        for own in self._callables.values():
-            given = own(replace(round, items=deepcopy(round.items)))
-            slots = [slot for slot, one in self._own.items() if one == own]
-            by_task = len({slot.task for slot in slots}) > 1 and isinstance(given, Mapping)
-            for slot in [] if round.replay and given is None else slots:
-                part = given.get(slot.task.name) if by_task else given
-                source = name_of(own) + " (it answers by the task's name)" * by_task
-                answers[slot] = own_answers(slot.task, part, round, self.standing[slot], source)
-                if slot.server.protocol != "erisk":  # only this round's subjects are answered for
-                    answers[slot] = {one: answers[slot][one] for one in round.subjects}
+        answers: dict[Slot, Answers] = {}
+        if self._hashes and round.k > self._has_read["detectors"]:
+            runs = self._detectors.read(round)
+            if not all(np.isfinite(run.score).all() for run in runs.values()):
+                raise InputError(f"Round {round.k}: a detector's score is not a number. Check it.")
+            for slot, hashes in self._hashes.items():
+                answers[slot] = answers_of(slot.task, [runs[key] for key in hashes])
+        for name, own in self._callables.items():
+            if round.k > self._has_read[name]:
+                answers |= self._ask(own, round)
         return {slot: settled(slot.task, self.standing[slot], one) for slot, one in answers.items()}
+
+    def _ask(self, own: Own, round: Round) -> dict[Slot, Answers]:
+        given = own(replace(round, items=deepcopy(round.items)))
+        if round.replay and given is None:
+            return {}
+        slots = [slot for slot, one in self._own.items() if one == own]
+        by_task = len({slot.task for slot in slots}) > 1 and isinstance(given, Mapping)
+        source, answers = name_of(own) + " (it answers by the task's name)" * by_task, {}
+        for slot in slots:
+            part = given.get(slot.task.name) if by_task else given
+            answers[slot] = own_answers(slot.task, part, round, self.standing[slot], source)
+            if slot.server.protocol != "erisk":  # only this round's subjects are answered for
+                answers[slot] = {one: answers[slot][one] for one in round.subjects}
+        return answers
 
     def _keepers(self) -> dict[str, Any]:
         """Return the systems that can store their own state."""
