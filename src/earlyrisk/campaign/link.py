@@ -20,6 +20,10 @@ MOST_REPLY_BYTES = 500_000_000
 _FIRST_WAIT, _LONGEST_WAIT = 0.05, 60.0
 #: A server that has never answered is more likely misspelt than down.
 _PATIENCE_AT_FIRST = 30.0
+_URL = re.compile(
+    r"(?i)https?://(?:(?:[\w-]{1,63}\.)*[\w-]{1,63}|\[[\da-f:]+\])"
+    r"(?::(?P<port>\d{1,5}))?(?P<path>(?:/[^\s?#]*)?)"
+)
 _HTTP_LOGGERS = ["httpx", *(f"httpcore.{part}" for part in ("connection", "http11", "proxy"))]
 
 
@@ -136,11 +140,11 @@ class Link:
 def _base_url(url: str, token: Token) -> str:
     """No message here quotes the URL, as it may hold another token than the one we know."""
     token.keep_out_of(url)
-    url = url.strip().rstrip("/")
-    if not re.fullmatch(r"(?i)https?://(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?(?:/[^\s?#]*)?", url):
+    parts = _URL.fullmatch(url := url.strip().rstrip("/"))
+    if not parts or int(parts["port"] or 0) > 65535 or token.masked(parts["path"]) != parts["path"]:
         raise InputError(
-            "The URL is not of the form https://HOST/PATH, without a user, a query or spaces. "
-            "Give the base URL that the organisers sent."
+            "The URL is not of the form https://HOST/PATH, without the token, a user, a query or "
+            "spaces. Give the base URL that the organisers sent."
         )
     if re.search(r"/(?:get(?:writings|discussions|messages)|submit)(?:_trial)?(?:/|$)", url):
         raise InputError(

@@ -23,7 +23,7 @@ class Token(logging.Filter):
         forms = (self._text, self.in_url, quote(self._text), self._text.replace("/", "\\/"))
         pattern = "|".join(map(re.escape, forms))
         #: A made-up one, such as "rehearsal", may well turn up in a post or a path by chance.
-        self._is_telling = len(self._text) >= (16 if self._text.isalpha() else 8)
+        self._is_telling = len(self._text) >= (10 if self._text.isalpha() else 8)
         if not self._is_telling:
             pattern = rf"(?<![\w.])(?:{pattern})(?!\w)"
         self._pattern = re.compile(pattern, re.IGNORECASE)
