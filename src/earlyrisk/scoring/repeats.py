@@ -25,7 +25,10 @@ class Repeats:
         """Of everyone who is scored at all."""
         subjects = [subject for part in self.parts for subject in part.labels]
         shares = np.vstack([part.labels.shares for part in self.parts])
-        return Labels(subjects, shares, self.parts[0].labels.target).of(self.order or subjects)
+        groups = [part.labels.groups for part in self.parts if part.labels.groups is not None]
+        target = self.parts[0].labels.target
+        labels = Labels(subjects, shares, target, np.hstack(groups) if groups else None)
+        return labels.of(self.order or subjects)
 
     @property
     def posts(self) -> int:
