@@ -1,7 +1,5 @@
 """The subject's page, in Chromium."""
 
-from dataclasses import replace
-
 import pytest
 from browser import opened, overflows
 from helpers import cohort_of
@@ -57,7 +55,8 @@ def test_a_long_page_lays_out_only_what_is_in_sight_and_prints_all(detector, tmp
         assert page.is_visible("#post-1999") and not page.is_visible("#post-5")
 
 
-def test_a_subject_from_training_has_a_notice(detector):
-    found = detector.explain(cohort_of({"a": [SIGN]}), "a", symptoms=False)
-    notice = "trained on this subject"
-    assert notice not in found.to_html() and notice in replace(found, trained_on=True).to_html()
+def test_a_subject_from_training_has_a_notice(detector, cohort, newcomers):
+    for some, is_known in ((cohort, True), (newcomers, False)):
+        found = detector.explain(some, some.subjects[0], symptoms=False)
+        assert ("trained on this subject" in found.to_html()) == is_known
+        assert ("trained_on" in found.to_frame().columns) == is_known

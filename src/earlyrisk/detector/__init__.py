@@ -167,7 +167,8 @@ class Detector:
         self.check_cohort(cohort)
         run = self.predict(cohort, chunks=chunks) if self.rule.ranks_within_cohort else None
         encoder = self.encoder if symptoms else None
-        return explaining.explanation(self.fitted, own, self._batch(own), k, chunks, run, encoder)
+        found = explaining.explanation(self.fitted, own, self._batch(own), k, chunks, run, encoder)
+        return replace(found, trained_on=bool(self.trained_on(own)[0]))
 
     def save(self, folder: PathLike) -> None:
         """Write the folder whole or not at all. It replaces only an earlier detector."""

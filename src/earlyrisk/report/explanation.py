@@ -126,6 +126,7 @@ class Explanation:
             "score": post.score,
             "threshold": post.threshold,
             "alert": self.alert_k is not None and post.k >= self.alert_k,
+            "trained_on": self.trained_on or None,
             "source": part.source,
             "number": part.number,
             "text": part.text,
