@@ -147,6 +147,18 @@ def test_other_models_show_each_posts_change_of_score(cohort, newcomers, model, 
     )
 
 
+@pytest.mark.parametrize("reads_pictures", [False, True])
+def test_pictures_are_shown_only_if_the_model_reads_them(cohort, tmp_path, reads_pictures):
+    class Own(KeywordCount):
+        def sources(self):
+            return ("text", "images")[: 1 + reads_pictures]
+
+    paths = [*write_pictures(tmp_path, 1), str(tmp_path / "lost.jpg")]
+    posts = er.Cohort.from_frame(pl.DataFrame({"subject": "a", "text": SIGN, "image": [paths]}))
+    page = er.Detector(Own()).fit(cohort).explain(posts, "a", symptoms=False).to_html()
+    assert page.count("<img") == page.count("A picture that cannot be read") == reads_pictures
+
+
 @pytest.mark.parametrize("chunks", [None, er.Chunks(3, close_below=0.15)], ids=str)
 @pytest.mark.parametrize("policy", ["threshold", "four-step", "cohort-rank"])
 def test_the_alert_is_that_of_predict(cohort, newcomers, policy, chunks):
