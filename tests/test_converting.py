@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
 from zipfile import ZipFile
@@ -173,3 +174,72 @@ def test_inspect_needs_neither_labels_nor_words():
     found = er.inspect(er.Cohort.from_frame(pl.DataFrame({"subject": "a", "text": ""})))
     assert (found.labels, found.dates, found.languages) == (None, None, {})
     assert "Labels      none" in str(found)
+
+
+SCORED = {"target": "phq9", "cutoff": 10, "range": "0-27", "window": "3d"}
+
+
+@pytest.fixture
+def visits(tmp_path):
+    (folder := tmp_path / "visits").mkdir()
+    rows = [f"{one},day {day},2024-03-{day:02}T23:30-05:00" for one in "ab" for day in range(1, 29)]
+    (folder / "posts.csv").write_text("\n".join(["subject,text,time", *rows]))
+    (folder / "labels.csv").write_text(
+        "id;fecha;phq9\na;05/03/2024;12\na;20/03/2024 23:45;3\nb;10/03/2024;99\nb;;5\n"
+        "b;15/03/2024 02:00+01:00;9,5\n"
+    )
+    return folder
+
+
+def assert_same_cases(found, wanted):
+    assert found.posts.equals(wanted.posts) and found.labels == wanted.labels
+    assert list(found.labels.groups) == list(wanted.labels.groups)
+
+
+@pytest.mark.parametrize("options", [{}, SCORED])
+def test_a_dated_sheet_of_scores_is_carried_beside_whole_timelines(tmp_path, visits, options):
+    er.convert(visits, tmp_path / "out", **options)
+    assert len(pl.read_csv(tmp_path / "out/posts.csv")) == 56
+    assert_same_cases(er.read(tmp_path / "out", **SCORED), er.read(visits, **SCORED))
+    wider = SCORED | {"cutoff": 4, "window": None}
+    assert_same_cases(er.read(tmp_path / "out", **wider), er.read(visits, **wider))
+
+
+def test_beside_one_file_the_sheet_replaces_nothing(tmp_path, visits):
+    out, sheet = tmp_path / "posts.jsonl", tmp_path / "posts.labels.csv"
+    for _ in range(2):
+        run("convert", visits, "--out", out)
+    assert_same_cases(er.read(out, labels=sheet, **SCORED), er.read(visits, **SCORED))
+    out.write_text("earlier")
+    sheet.write_text("mine")
+    with pytest.raises(er.InputError, match="never replaced"):
+        run("convert", visits, "--out", out)
+    assert (out.read_text(), sheet.read_text()) == ("earlier", "mine")
+
+
+@pytest.mark.parametrize("name", ["assessed", "edited"])
+def test_scores_among_the_posts_become_a_sheet(tmp_path, visits, name):
+    posts = pl.read_csv(visits / "posts.csv").with_columns(
+        pl.lit("2024-03-09").alias(name), phq9=pl.col("subject").replace({"a": "14", "b": "2"})
+    )
+    posts.write_csv(file := tmp_path / "all.csv")
+    er.convert(file, tmp_path / "out", target="phq9", cutoff=10)
+    found, wanted = (er.read(one, target="phq9", cutoff=10) for one in (tmp_path / "out", file))
+    assert found.posts.equals(wanted.posts) and found.labels == wanted.labels
+    assert len(pl.read_csv(tmp_path / "out/labels.csv")) == 2
+
+
+def test_scores_beside_a_label_are_kept(tmp_path, visits):
+    (visits / "labels.csv").write_text("subject,ill,phq9\na,yes,4\nb,no,12\n")
+    er.convert(visits, tmp_path / "out", columns={"label": "ill"})
+    assert dict(er.read(tmp_path / "out").labels) == {"a": True, "b": False}
+    assert er.read(tmp_path / "out", target="phq9", cutoff=10).labels["b"]
+
+
+def test_cases_are_never_written_as_people(tmp_path, visits):
+    with pytest.raises(er.InputError, match="several people"):
+        er.write(er.read(visits, **SCORED), tmp_path / "out")
+    other = shutil.copytree(visits, tmp_path / "other")
+    with pytest.raises(er.InputError, match="one at a time"):
+        er.convert([visits, other], tmp_path / "out", **SCORED)
+    assert not (tmp_path / "out").exists()

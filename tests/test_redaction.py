@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from earlyrisk import redaction
 from earlyrisk.redaction import redact
+from earlyrisk.redaction.common import common_words
 
 NAMES = ["Ana García", "~ Íñigo", "Mum ❤️", "王小明", "+34 600 11 22 33", "bea_x", "Will", "Hope"]
 NAMES += ["Sol", "Me", "A", "María de la Cruz", "Rose Park", "Don", "妈妈", "同事李美玲", "Link"]
@@ -123,3 +124,13 @@ def test_a_rare_name_never_survives(name, gap):
 )
 def test_a_text_with_nothing_to_find_is_unchanged(texts):
     assert redact(pl.Series(texts, dtype=pl.String), ["Zzyzx", "A"]).to_list() == texts
+
+
+def test_a_word_that_many_write_in_lower_case_outlives_one_contacts_name():
+    names = ["Quilting Circle", "Ximena Zubiri", "Oihana"]
+    texts = pl.Series(["so much quilting with oihana. Quilting with Ximena"] * 6 + ["a zubiri"])
+    common = common_words(texts, pl.Series(list("abcdefg")), names)
+    assert common == {"quilting"}
+    said = pl.Series(["quilting with ximena and oihana at the quilting circle"])
+    assert redact(said, names, common)[0] == "quilting with [name] and [name] at the [name]"
+    assert not common_words(texts, pl.Series(list("aaabbbc")), names)

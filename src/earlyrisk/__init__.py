@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from earlyrisk.cohort import Cohort
-    from earlyrisk.converting import write
+    from earlyrisk.converting import convert, write
     from earlyrisk.detector import Detector
     from earlyrisk.downloading import download
     from earlyrisk.errors import InputError
@@ -42,6 +42,7 @@ __all__ = [
     "Steps",
     "Threshold",
     "compare_rankings",
+    "convert",
     "download",
     "evaluate",
     "feature_table",
@@ -74,6 +75,7 @@ _HOMES = {
     "Steps": "policies",
     "Threshold": "policies",
     "compare_rankings": "feature_tables",
+    "convert": "converting",
     "download": "downloading",
     "evaluate": "evaluation",
     "feature_table": "feature_tables",

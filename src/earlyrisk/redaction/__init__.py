@@ -14,12 +14,15 @@ _POSTS_AT_ONCE = 50_000
 _MOST_READINGS = 8
 
 
-def redact(texts: pl.Series, names: Collection[str] = ()) -> pl.Series:
+def redact(
+    texts: pl.Series, names: Collection[str] = (), common: Collection[str] = ()
+) -> pl.Series:
     """Put [link], [email], [user], [phone], [card] or [name] in the place of each.
 
-    `names` are display names, as exports give them. A text's result hangs on no other text.
+    `names` are display names, as exports give them, and `common` are further ordinary words, from
+    `common_words`. A text's result hangs on no other text.
     """
-    known = Names.of([names] if isinstance(names, str) else names)
+    known = Names.of([names] if isinstance(names, str) else names, common)
     texts = texts.cast(pl.String)
     starts = range(0, len(texts) or 1, _POSTS_AT_ONCE)
     blocks = [_settled(texts.slice(start, _POSTS_AT_ONCE), known) for start in starts]

@@ -12,9 +12,9 @@ from earlyrisk.redaction.words import WORDS
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー]"
 _LETTER = rf"[\p{{L}}--{_UNSPACED}]"
-_WORD = rf"{_LETTER}[{_LETTER}\p{{M}}--\p{{Variation_Selector}}]*|[0-9]+"
+WORD = rf"{_LETTER}[{_LETTER}\p{{M}}--\p{{Variation_Selector}}]*|[0-9]+"
 #: A word with what follows it, up to the next. End to end, they are the text.
-_TOKEN = rf"(?:{_WORD})[^{_LETTER}0-9]*|[^{_LETTER}0-9]+"
+_TOKEN = rf"(?:{WORD})[^{_LETTER}0-9]*|[^{_LETTER}0-9]+"
 _PLACEHOLDERS = ["name", "user", "email", "phone", "card", "link"]
 _LONGEST_PHRASE = 6
 
@@ -31,16 +31,18 @@ class Names:
     phrases: pl.Series
     #: The longest first.
     unspaced: list[str]
+    #: Names only where they are written as names.
+    ordinary: frozenset[str]
 
     @classmethod
-    def of(cls, names: Collection[str]) -> Self:
+    def of(cls, names: Collection[str], common: Collection[str] = ()) -> Self:
+        ordinary = WORDS["ordinary"].union(common)
         written = pl.Series(list(names), dtype=pl.String).drop_nulls().str.normalize("NFKC")
-        humps_apart = written.str.replace_all(r"(\p{Ll}{2})(\p{Lu})", "$1 $2")
-        spellings = _folded(pl.concat([written, humps_apart])).unique().str.extract_all(_WORD)
+        spellings = words_of(written)
         parts = {word for words in spellings.to_list() for word in words}
         phrases = {phrase for words in spellings.to_list() for phrase in _phrases(words)}
         rare = parts | {joined for one in phrases if len(joined := one.replace(" ", "")) > 7}
-        rare = {word for word in rare if not _is_small(word)} - WORDS["ordinary"]
+        rare = {word for word in rare if not _is_small(word)} - ordinary
         rare |= {word + word[-1] * more for word in rare for more in (2, 3, 4)}  # Anaaa
         runs = pl.concat([written, written.str.replace_all(" ", "")]).str.extract_all(
             f"{_UNSPACED}+"
@@ -51,6 +53,7 @@ class Names:
             rare=pl.Series(list(rare), dtype=pl.String),
             phrases=pl.Series(list(phrases), dtype=pl.String),
             unspaced=sorted(unspaced, key=lambda form: (-len(form), form)),
+            ordinary=ordinary,
         )
 
     def removed_from(self, texts: pl.Series) -> pl.Series:
@@ -79,18 +82,18 @@ class Names:
 
     def _kinds(self, tokens: pl.Series) -> pl.DataFrame:
         """Work out once whatever hangs on a token alone."""
-        words = tokens.str.extract(f"^(?:{_WORD})", 0).fill_null("")
+        words = tokens.str.extract(f"^(?:{WORD})", 0).fill_null("")
         word, key = pl.col("word"), pl.col("key")
         capital, part = word.str.contains(r"^\p{Lu}"), _among("key", self.parts)
         as_plural = capital & key.str.strip_suffix("s").is_in(self.rare.implode())  # Anas book
-        is_listed = _among("key", WORDS["small"] | WORDS["ordinary"])
-        kinds = pl.DataFrame({"token": tokens, "word": words, "key": _folded(words)}).with_columns(
+        is_listed = _among("key", WORDS["small"] | self.ordinary)
+        kinds = pl.DataFrame({"token": tokens, "word": words, "key": folded(words)}).with_columns(
             tail=pl.col("token").str.strip_prefix(word),
             part=part,
             capital=capital,
             upper=word.str.contains(r"^\p{Lu}+$"),
             rare=_among("key", self.rare) | (as_plural & ~is_listed),
-            ordinary=part & _among("key", WORDS["ordinary"]),
+            ordinary=part & _among("key", self.ordinary),
             small=part & _among("key", WORDS["small"]),
         )
         suspect = pl.any_horizontal("rare", "ordinary", pl.col("small") & capital)
@@ -110,6 +113,12 @@ class Names:
                 found.scatter(matched - back, True)
             ends, phrases = ends.filter(joins[ends]), phrases.filter(joins[ends])
         return found
+
+
+def words_of(names: pl.Series) -> pl.Series:
+    """Return a list of words for each way to read each name."""
+    humps_apart = names.str.replace_all(r"(\p{Ll}{2})(\p{Lu})", "$1 $2")
+    return folded(pl.concat([names, humps_apart])).unique().str.extract_all(WORD)
 
 
 def _is_name() -> pl.Expr:
@@ -156,6 +165,6 @@ def _is_small(word: str) -> bool:
     return len(word) == 1 or word.isdigit() or word in WORDS["small"]
 
 
-def _folded(texts: pl.Series) -> pl.Series:
+def folded(texts: pl.Series) -> pl.Series:
     plain = texts.str.normalize("NFKD").str.replace_all(r"\p{M}", "").str.to_lowercase()
     return plain.str.replace_many(["ß", "ø", "ł", "ı"], ["ss", "o", "l", "i"])

@@ -1,7 +1,9 @@
 """Write a cohort as plain tables that read back equal."""
 
+import filecmp
 import json
 import logging
+from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +12,9 @@ from earlyrisk.cohort import Cohort
 from earlyrisk.columns.names import POSITION, POST_COLUMNS
 from earlyrisk.columns.table import write_table
 from earlyrisk.errors import InputError
-from earlyrisk.files import PathLike, check_destination, draft_of
+from earlyrisk.features.sources import has_pictures
+from earlyrisk.files import check_destination, draft_of
+from earlyrisk.pseudonymising import Key, copy_pictures
 from earlyrisk.readers.archives import is_zip
 from earlyrisk.readers.compression import is_compressed
 from earlyrisk.readers.described import columns_of, described
@@ -19,33 +23,66 @@ from earlyrisk.readers.table import format_of
 log = logging.getLogger(__name__)
 
 _WRITTEN = (".csv", ".jsonl", ".parquet")
+LABELS, PICTURES = "labels.csv", "pictures"
 
 
-def write(cohort: Cohort, path: PathLike) -> None:
-    """Write one .csv, .jsonl or .parquet file, in which labels are a column of the posts.
-
-    Any other path is a new or empty folder, for posts.csv, labels.csv and subjects.csv.
-    """
-    path = Path(path)
-    check_place(path)
+def write_folder(cohort: Cohort, sheet: pl.DataFrame | None, path: Path, key: Key | None) -> None:
+    """`sheet` stands for the cohort's labels. With `key`, pictures are copied."""
     posts, labels = _posts(cohort.posts), cohort.labels
-    has_attributes = cohort.attributes.width > 1
-    if is_one_file(path):
+    if sheet is None and labels:
+        sheet = described(columns_of(labels), labels.target)
+    with draft_of(path) as draft:
+        draft.mkdir()
+        if key and has_pictures(posts):
+            with draft_of(draft / PICTURES) as pictures:
+                posts = copy_pictures(posts, key, pictures, PICTURES)
+        _write_file(draft / "posts.csv", posts)
+        if sheet is not None:
+            _write_file(draft / LABELS, sheet)
+        if cohort.attributes.width > 1:
+            _write_file(draft / "subjects.csv", cohort.attributes)
+
+
+def write_one_file(cohort: Cohort, sheet: pl.DataFrame | None, path: Path, key: Key | None) -> None:
+    """The sheet and the pictures go beside the file, where they replace nothing."""
+    posts, labels = _posts(cohort.posts), cohort.labels
+    with ExitStack() as drafts:
+        if sheet is not None:
+            draft = drafts.enter_context(draft_of(beside(path, LABELS)))
+            write_table(draft, sheet, marked=True)
+            _check_unnamed(beside(path, LABELS), draft)
+        if key and has_pictures(posts):
+            draft = drafts.enter_context(draft_of(beside(path, PICTURES)))
+            posts = copy_pictures(posts, key, draft, beside(path, PICTURES).name)
+            _check_unnamed(beside(path, PICTURES), draft)
         if labels:
             posts = posts.join(columns_of(labels), "subject", "left", maintain_order="left")
         _write_file(path, described(posts, labels.target))
-        silent = len(set(labels) - set(cohort.subjects))
-        lost = [f"{silent} label(s) without posts"] * bool(silent)
-        if lost := lost + ["the table of subjects"] * has_attributes:
-            log.warning("One file has no room for %s. A folder has.", " or ".join(lost))
-        return
-    with draft_of(path) as draft:
-        draft.mkdir()
-        _write_file(draft / "posts.csv", posts)
-        if labels:
-            _write_file(draft / "labels.csv", described(columns_of(labels), labels.target))
-        if has_attributes:
-            _write_file(draft / "subjects.csv", cohort.attributes)
+    if sheet is not None:
+        log.warning("The labels are in %s. Name it with --labels.", beside(path, LABELS))
+    silent = len(set(labels) - set(cohort.subjects))
+    lost = [f"{silent} label(s) without posts"] * bool(silent)
+    if lost := lost + ["the table of subjects"] * (cohort.attributes.width > 1):
+        log.warning("One file has no room for %s. A folder has.", " or ".join(lost))
+
+
+def beside(file: Path, name: str) -> Path:
+    return file.with_name(f"{file.stem}.{name}")
+
+
+def _check_unnamed(path: Path, draft: Path) -> None:
+    if path.exists() and not _are_equal(path, draft):
+        raise InputError(
+            f"{path} goes with this output, but holds something else, and is never replaced. "
+            "Move it, or give --out another name."
+        )
+
+
+def _are_equal(one: Path, other: Path) -> bool:
+    if not (one.is_dir() and other.is_dir()):
+        return filecmp.cmp(one, other, shallow=False)
+    names = {file.name for folder in (one, other) for file in folder.iterdir()}
+    return len(filecmp.cmpfiles(one, other, names, shallow=False)[0]) == len(names)
 
 
 def is_one_file(path: Path) -> bool:
@@ -69,7 +106,7 @@ def check_place(path: Path) -> None:
 def _posts(posts: pl.DataFrame) -> pl.DataFrame:
     """Put the columns in their usual order, and number the posts if their times would mislead."""
     first = [name for name in POST_COLUMNS if name in posts.columns]
-    posts = posts.select(*first, pl.exclude(first))
+    posts = posts.select(*first, pl.exclude(*first, "person", "days_before", "group"))
     if "time" in posts.columns:
         time, follows = pl.col("time"), pl.col("subject") == pl.col("subject").shift()
         misleads = (time < time.shift()) | (time.is_null() != time.shift().is_null())

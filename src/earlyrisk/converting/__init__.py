@@ -1,0 +1,175 @@
+"""Turn whatever can be read into a plain cohort, perhaps pseudonymised."""
+
+import logging
+import os
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from earlyrisk.cohort import Cohort
+from earlyrisk.columns.label_options import LabelOptions, Names
+from earlyrisk.columns.labels import check_match
+from earlyrisk.converting.writing import (
+    LABELS,
+    PICTURES,
+    beside,
+    check_place,
+    is_one_file,
+    write_folder,
+    write_one_file,
+)
+from earlyrisk.errors import InputError
+from earlyrisk.files import PathLike, check_destination
+from earlyrisk.pseudonymising import Key, pseudonymised
+from earlyrisk.readers import Data, posts_and_gold, read_cohort, source_files
+from earlyrisk.readers.options import ReadOptions
+from earlyrisk.scoring.tasks import find_task
+from earlyrisk.sheets import Sheet
+
+log = logging.getLogger(__name__)
+
+
+def write(
+    cohort: Cohort, path: PathLike, *, pseudonymise: PathLike | None = None, keep: Names = None
+) -> None:
+    """Write one .csv, .jsonl or .parquet file, in which labels are a column of the posts.
+
+    Any other path is a new or empty folder, for posts.csv, labels.csv and subjects.csv.
+    `pseudonymise` names a key's file, and `keep` the columns to let pass though they may identify.
+    """
+    if cohort.people.is_duplicated().any():
+        raise InputError(
+            "This cohort is of cases, and one person's would read back as several people. "
+            "earlyrisk.convert(data, path) writes the whole timelines with their dated labels."
+        )
+    Output(Path(path), pseudonymise, keep).write(cohort)
+
+
+def convert(
+    data: Data,
+    path: PathLike,
+    *,
+    pseudonymise: PathLike | None = None,
+    keep: Names = None,
+    labels: PathLike | None = None,
+    **options: Any,
+) -> None:
+    """Write whole timelines as `write` does, and a dated or scored sheet of labels as a table.
+
+    `labels` and `options` are those of `earlyrisk.read`.
+    """
+    of_labels = {
+        one.name: options.pop(one.name) for one in fields(LabelOptions) if one.name in options
+    }
+    author, task = options.pop("author", ()), options.pop("task", None)
+    files = ReadOptions(
+        authors=(author,) if isinstance(author, str) else tuple(author),
+        task=None if task is None else find_task(task),
+        **{name: value for name, value in options.items() if value is not None},
+    )
+    paths = [Path(one) for one in ([data] if isinstance(data, str | os.PathLike) else data)]
+    output = Output(Path(path), pseudonymise, keep)
+    output.convert(paths, Path(labels) if labels else None, LabelOptions(**of_labels), files)
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where and how to write. It is checked before any long work."""
+
+    path: Path
+    key_file: PathLike | None = None
+    keep: Names = None
+
+    def __post_init__(self) -> None:
+        check_place(self.path)
+        if self.key_file is None:
+            if self.keep:
+                raise InputError("--keep goes with --pseudonymise. Give that too.")
+            return
+        file = Path(self.key_file)
+        others = [beside(self.path, one) for one in (LABELS, PICTURES) if is_one_file(self.path)]
+        places = [one.resolve() for one in (self.path, *others)]
+        if any(map(file.resolve().is_relative_to, places)) or file.resolve() in places[0].parents:
+            raise InputError(f"{file}: the key must stay out of the output. Name another place.")
+        if file.exists():
+            Key.read(file)
+        else:
+            check_destination(file, folder=False)
+
+    def convert(
+        self, data: list[Path], labels: Path | None, labelling: LabelOptions, options: ReadOptions
+    ) -> None:
+        inputs = (file for one in [*data, labels] if one for file in source_files(one))
+        if self.path.is_file() and any(map(self.path.samefile, inputs)):
+            raise InputError(
+                f"{self.path} is part of the input, and would be replaced. Name another."
+            )
+        if len(data) == 1:
+            cohort, sheet = self._read(data[0], labels, labelling, options)
+        else:
+            cohort, sheet = read_cohort(data, labels, labelling, options), None
+            if "person" in cohort.posts.columns:
+                raise InputError(
+                    "DATA with dated labels are converted one at a time. Convert each, and name "
+                    "them all in later commands."
+                )
+        self.write(cohort, sheet, options.date_order)
+        posts, subjects = len(cohort.posts), len(cohort.subjects)
+        log.info("Wrote %s: %d posts of %d subjects.", self.path, posts, subjects)
+        if sheet:
+            log.info(
+                "Timelines are whole, and the labels keep their scores and dates. Give --target, "
+                "--cutoff, --window and the like to the commands that read them."
+            )
+
+    def write(
+        self, cohort: Cohort, sheet: Sheet | None = None, date_order: str | None = None
+    ) -> None:
+        key = None
+        if self.key_file is None:
+            table = _with_iso_dates(sheet) if sheet else None
+        else:
+            file = Path(self.key_file)
+            key = Key.read(file) if file.exists() else Key.create(file)
+            cohort, table = pseudonymised(cohort, sheet, key, self.keep, date_order)
+        (write_one_file if is_one_file(self.path) else write_folder)(cohort, table, self.path, key)
+        if key:
+            log.info("The output is pseudonymised, and is still personal data.")
+
+    def _read(
+        self, path: Path, labels: Path | None, labelling: LabelOptions, options: ReadOptions
+    ) -> tuple[Cohort, Sheet | None]:
+        """Return whole timelines with their labels or, if those would lose something, a sheet."""
+        cohort, gold = posts_and_gold(path, labels, labelling, options)
+        notes = cohort.origin.notes
+        if notes and self.key_file:
+            notes = (f"{len(notes)} remark(s) may name participants. `inspect` shows them.",)
+        for line in filter(None, [*notes, cohort.origin.skipped_in_words]):
+            log.warning(line)
+        if gold is None:
+            return cohort, None
+        if not (gold.options.target or gold.table.named("label")):
+            sheet = Sheet.of(gold, cohort.subjects, options.date_order, dated=True)
+            check_match(gold.table.source, sheet.table.frame["subject"], cohort.subjects)
+            return cohort, sheet
+        labelled = cohort.with_labels(
+            gold.table, gold.options, options.date_order, among_posts=gold.among_posts
+        )
+        dated = "person" in labelled.posts.columns
+        sheet = Sheet.of(gold, cohort.subjects, options.date_order, dated=dated)
+        is_as_it_stands = replace(gold.options, assessed=None) == LabelOptions()
+        has_more = is_as_it_stands and sheet.has_scores and not is_one_file(self.path)
+        if dated or gold.options.cutoff is not None or has_more:
+            return cohort, sheet
+        return labelled, None
+
+
+def _with_iso_dates(sheet: Sheet) -> pl.DataFrame:
+    frame = sheet.table.frame
+    for name in sheet.dates:
+        with suppress(InputError):  # it stays as it is, for whoever needs it to refuse
+            frame = frame.with_columns(sheet.in_iso(name))
+    return frame

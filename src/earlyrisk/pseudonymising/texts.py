@@ -1,0 +1,55 @@
+"""Take what identifies people out of a cohort's texts: the old ids too."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from earlyrisk.redaction import redact
+from earlyrisk.redaction.common import common_words
+
+#: So many ids that differ only in their number are codes, as patient_07 is, and name nobody.
+_FEWEST_OF_A_SERIES = 3
+
+
+@dataclass(frozen=True)
+class Identifiers:
+    names: frozenset[str]
+    #: Words of the names that are ordinary words in this cohort.
+    common: frozenset[str]
+    #: Ids that are removed only where they stand whole.
+    codes: list[str]
+
+    @classmethod
+    def of(cls, posts: pl.DataFrame, ids: Collection[str], names: Collection[str]) -> Self:
+        own = {part for one in ids for part in (one, one.rpartition("/")[2])}
+        numbered = {one for one in own if re.search(r"\d", one)}
+        stems = {one: re.sub(r"^[\d\W_]+|[\d\W_]+$", "", one) for one in own if "/" not in one}
+        series = Counter(stem for one, stem in stems.items() if one in numbered)
+        named = {
+            stem
+            for stem in stems.values()
+            if series[stem] < _FEWEST_OF_A_SERIES and not re.search(r"\d", stem)
+        }
+        names = frozenset({*names, *named} - {""})
+        codes = [one for one in numbered if len(one) > 4 or re.search(r"[^\W\d]", one)]
+        return cls(names, common_words(posts["text"], posts["subject"], names), codes)
+
+    def removed_from(self, texts: pl.Series) -> pl.Series:
+        return self._without_codes(redact(texts, self.names, self.common))
+
+    def _without_codes(self, texts: pl.Series) -> pl.Series:
+        if not self.codes:
+            return texts
+        found = texts.str.extract_many(self.codes, ascii_case_insensitive=True, overlapping=True)
+        rows = (found.list.len() > 0).arg_true()
+
+        def without(text: str, codes: list[str]) -> str:
+            either = "|".join(map(re.escape, sorted(set(codes), key=len, reverse=True)))
+            return re.sub(rf"(?<![A-Za-z0-9])(?:{either})(?![A-Za-z0-9])", "[user]", text)
+
+        changed = pl.Series(map(without, texts[rows], found[rows].to_list()), dtype=pl.String)
+        return texts.clone().scatter(rows, changed)
