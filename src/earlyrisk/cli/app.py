@@ -16,6 +16,7 @@ from earlyrisk.cli import (
     purge,
     score,
     select,
+    symptoms,
     train,
 )
 
@@ -57,6 +58,7 @@ for command in (
     score.score,
     features.features,
     select.select,
+    symptoms.symptoms,
     multimodal.words,
     multimodal.pictures,
     download.download,
