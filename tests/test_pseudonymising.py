@@ -217,3 +217,12 @@ def test_a_damaged_picture_is_cleaned_or_left_out(place, junk):
     content = tagged("JPEG")
     found = without_metadata(content[:place] + junk + content[place + 2 :])
     assert isinstance(found, Fault) or b"seaside" not in found[0]
+
+
+def test_ids_cost_the_cohort_no_ordinary_word(tmp_path, key):
+    ids = ["depressed99", "zubiri_1990", *(f"patient_{number}" for number in range(5))]
+    posts = pl.DataFrame({"subject": ids, "text": "a depressed patient, as patient_3 says"})
+    posts[1, "text"] = "zubiri here"
+    er.write(er.Cohort.from_frame(posts), tmp_path / "a.csv", pseudonymise=key)
+    texts = set(er.read(tmp_path / "a.csv").posts["text"])
+    assert texts == {"a depressed patient, as [user] says", "[name] here"}

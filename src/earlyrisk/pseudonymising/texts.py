@@ -30,13 +30,14 @@ class Identifiers:
         stems = {one: re.sub(r"^[\d\W_]+|[\d\W_]+$", "", one) for one in own if "/" not in one}
         series = Counter(stem for one, stem in stems.items() if one in numbered)
         named = {
-            stem
-            for stem in stems.values()
-            if series[stem] < _FEWEST_OF_A_SERIES and not re.search(r"\d", stem)
+            one: stem
+            for one, stem in stems.items()
+            if stem and series[stem] < _FEWEST_OF_A_SERIES and not re.search(r"\d", stem)
         }
-        names = frozenset({*names, *named} - {""})
+        # By the whole ids, so that the handle tired99 does not make "tired" a whole name.
+        common = common_words(posts["text"], posts["subject"], {*names, *named})
         codes = [one for one in numbered if len(one) > 4 or re.search(r"[^\W\d]", one)]
-        return cls(names, common_words(posts["text"], posts["subject"], names), codes)
+        return cls(frozenset({*names, *named.values()}), common, codes)
 
     def removed_from(self, texts: pl.Series) -> pl.Series:
         return self._without_codes(redact(texts, self.names, self.common))
