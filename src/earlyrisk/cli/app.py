@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer, echo
 
 from earlyrisk.cli import (
+    campaign,
     convert,
     demo,
     download,
@@ -65,3 +66,4 @@ for command in (
     purge.purge,
 ):
     app.command()(command)
+app.add_typer(campaign.app, name="campaign")
