@@ -212,6 +212,7 @@ def test_a_picture_loses_its_metadata_and_looks_the_same(tmp_path, kind, options
     assert np.abs(old - new).mean() <= (4 if kind == "HEIF" else 0)
 
 
+@pytest.mark.filterwarnings("ignore:Tag data")
 @given(st.integers(0, 1500), st.binary(max_size=4))
 def test_a_damaged_picture_is_cleaned_or_left_out(place, junk):
     content = tagged("JPEG")
