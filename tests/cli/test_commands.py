@@ -62,7 +62,8 @@ def test_the_demo_runs_the_whole_job_and_is_not_too_easy(tmp_path):
 
 
 def test_evaluate_and_score_agree(folder, cache):
-    done = earlyrisk(f"evaluate study --out out --json --optimize erde5 --cache {cache}", folder)
+    line = "evaluate study --out out --json --optimize erde5 --repeats 1 --permutations 0"
+    done = earlyrisk(f"{line} --cache {cache}", folder)
     evaluated = json.loads(done.stdout)
     assert evaluated["settings"]["policy"]["optimize"] == "erde5"
     assert {file.name for file in (folder / "out").iterdir()} == {
@@ -87,7 +88,7 @@ def test_train_then_predict(folder, cohort):
     (folder / "study" / "labels.csv").write_text("labels are not read")
     assert earlyrisk("predict detector study --out run.csv", folder).returncode == 0
     run = pl.read_csv(folder / "run.csv")
-    assert run.columns == ["subject", "k", "score", "alert"]
+    assert run.columns == ["subject", "k", "score", "alert", "trained_on"]
     assert len(run) == len(cohort.posts)
     assert run.filter(alert=1)["k"].min() >= 3
     assert_refused("predict detector study --out study/posts.csv", folder, "part of the input")
@@ -96,7 +97,10 @@ def test_train_then_predict(folder, cohort):
 def test_levels_in_chunks_from_training_to_scores(folder):
     target = "--target level --positive 1,2"
     earlyrisk(f"train study --out detector --model tfidf {target} --chunks 4", folder)
-    earlyrisk("predict detector study --out run.csv", folder)
+    earlyrisk("predict detector study --out marked.csv", folder)
+    line = f"score marked.csv --labels study {target}"
+    assert_refused(line, folder, "trained on every labelled subject")
+    pl.read_csv(folder / "marked.csv").drop("trained_on").write_csv(folder / "run.csv")
     assert pl.read_csv(folder / "run.csv").columns == [
         *("subject", "k", "score", "alert", "answer", "chunk", "closed", "prediction"),
         *("p_0", "p_1", "p_2"),
