@@ -15,7 +15,9 @@ def test_the_python_examples_run(cohort, newcomers, tmp_path):
         posts = one.posts.with_columns(label=pl.Series(labels)).with_columns(severity=severity)
         posts.write_csv(tmp_path / name / "posts.csv")
     usage = (ROOT / "docs" / "usage.md").read_text("utf-8")
-    printed = run_python("\n".join(re.findall(r"```python\n(.*?)```", usage, re.S)), cwd=tmp_path)
+    one_split = "import earlyrisk.evaluation.split as split; split.SMALL_BELOW = 0"
+    examples = re.findall(r"```python\n(.*?)```", usage, re.S)
+    printed = run_python("\n".join([one_split, *examples]), cwd=tmp_path)
     assert "word-count found" in printed
     assert (tmp_path / "run.csv").exists()
 
