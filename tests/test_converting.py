@@ -137,9 +137,10 @@ def test_convert_replaces_nothing_that_was_not_named(tmp_path, study):
 
 def test_inspect(study):
     found = json.loads(run("inspect", *study, "--json"))
-    assert "'user' as subject, 'dicho' as text" in found.pop("notes")[0]
     assert found == {
         "audit": [],
+        "notes": [],
+        "renamed": {"user": "subject", "dicho": "text", "date": "time", "photo": "image"},
         "formats": {"CSV": 1},
         "columns": ["subject", "text", "image", "time"],
         "skipped": {"empty rows": 1},

@@ -19,6 +19,7 @@ class Inspection:
 
     formats: dict[str, int]
     columns: list[str]
+    renamed: dict[str, str]
     notes: list[str]
     skipped: dict[str, int]
     subjects: int
@@ -42,6 +43,7 @@ class Inspection:
         lines = [
             ("Formats", _counted(self.formats)),
             ("Columns", ", ".join(self.columns)),
+            ("Renamed", ", ".join(f"{one!r} as {ours}" for one, ours in self.renamed.items())),
             *(("Note", note) for note in self.notes),
             ("Read", f"{self.posts:,} posts of {self.subjects:,} subjects"),
             ("Skipped", _counted(self.skipped) or "nothing"),
@@ -64,6 +66,7 @@ def inspect(cohort: Cohort) -> Inspection:
     return Inspection(
         formats=dict(origin.formats),
         columns=posts.columns,
+        renamed=dict(origin.renamed),
         notes=list(origin.notes),
         skipped=dict((+origin.skipped).most_common()),
         subjects=len(cohort.subjects),

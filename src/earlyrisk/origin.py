@@ -15,6 +15,8 @@ class Origin:
     notes: tuple[str, ...] = ()
     #: The names and handles of everyone that an export mentions, for pseudonymising.
     names: frozenset[str] = field(default=frozenset(), repr=False)
+    #: Each column that was read under another name, as the file's name and ours.
+    renamed: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def joined(cls, parts: Iterable["Origin"]) -> "Origin":
@@ -24,6 +26,7 @@ class Origin:
             sum((part.skipped for part in parts), Counter()),
             tuple(dict.fromkeys(note for part in parts for note in part.notes)),
             frozenset().union(*(part.names for part in parts)),
+            tuple(dict.fromkeys(pair for part in parts for pair in part.renamed)),
         )
 
     @property

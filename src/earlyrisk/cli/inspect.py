@@ -21,6 +21,8 @@ def inspect(
     from earlyrisk.features.masking import without_terms
     from earlyrisk.readers import read_cohort
 
-    cohort = read_cohort(data, labels, labelling.options(), files.options(), needs_labels=False)
+    cohort = read_cohort(
+        data, labels, labelling.options(), files.options(), needs_labels=False, quiet=True
+    )
     found = er.inspect(without_terms(cohort, mask))
     echo(found.to_json() if json else found)

@@ -104,6 +104,12 @@ class Header:
         return {one: plain_name(re.sub(r"_duplicated_\d+$", "", one)) for one in free}
 
 
+def names_a_subject(columns: Iterable[str], given: Mapping[str, str]) -> bool:
+    """Whether any of these columns could hold ids, as those of a plain table would."""
+    header = Header(list(columns), given)
+    return any(plain_name(one) != "id" for one in header.named("subject"))
+
+
 def likeness_to_header(cells: Sequence[str], given: Mapping[str, str]) -> int:
     """Count the known columns that a row names, up to the two that leave no doubt."""
     header = Header(cells, given)

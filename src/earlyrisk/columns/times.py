@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from earlyrisk.columns.names import plain_name
 from earlyrisk.columns.spellings import COMPACT, ORDERS, YEAR_FIRST, parse, tidied
 from earlyrisk.columns.table import BLANKS, Table, as_numbers
 from earlyrisk.columns.zones import Times, offsets_in
@@ -14,6 +15,9 @@ log = logging.getLogger(__name__)
 
 _LOOKS_LIKE_A_TIME = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:$|[T ,]+\d)"
 _DIGITS_OF_A_DATE = r"^(?:19|20)\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?$"
+_OF_THE_DAY, _OF_THE_CLOCK = {"date", "fecha", "日期"}, {"time", "hora", "时间", "時間"}
+#: A workbook gives a clock the day before its calendar starts.
+_A_CLOCK = r"^(?:1899-12-3[01] )?([012]?\d)[:.](\d\d)($|[^./\d])"
 _UTC = pl.Datetime("us", "UTC")
 _SPREADSHEET_1970 = 25_569  # days
 _YES, _NO = pl.Series([True]), pl.Series([False])
@@ -21,6 +25,8 @@ _YES, _NO = pl.Series([True]), pl.Series([False])
 
 def read_times(table: Table, date_order: str | None = None) -> Times | None:
     """Return the times, null where blank, or None if the table has none."""
+    if "time" not in table.given and (joined := _day_and_clock(table)) is not None:
+        return _from_text(table, joined, date_order)
     column = table.find("time")
     if column is None:
         if "time" not in table.given:
@@ -31,6 +37,27 @@ def read_times(table: Table, date_order: str | None = None) -> Times | None:
     else:
         times = _from_text(table, table.text("time"), date_order)
     return times if times.utc.count() else None
+
+
+def _day_and_clock(table: Table) -> pl.Series | None:
+    """Join the two where each has its own column, as spreadsheets often have them."""
+    readable = [
+        one for one in table.frame if one.dtype in (pl.String, pl.Date, pl.Time, pl.Datetime)
+    ]
+    days, clocks = (
+        [one for one in readable if plain_name(one.name) in names]
+        for names in (_OF_THE_DAY, _OF_THE_CLOCK)
+    )
+    if not len(days) == len(clocks) == 1:
+        return None
+    day, clock = (one[0].cast(pl.String).str.strip_chars() for one in (days, clocks))
+    clock = clock.set(clock.str.to_lowercase().is_in(BLANKS), None)
+    if not (clock.count() and clock.drop_nulls()[:1].str.contains(_A_CLOCK).all()):
+        return None
+    day = day.str.replace(r"[T ]00:00:00(?:\.0+)?$", "").fill_null("")
+    if day.str.contains(":", literal=True).any():  # it has its own clock
+        return None
+    return (day + " " + clock.str.replace(_A_CLOCK, "$1:$2$3")).fill_null(day)
 
 
 def _warn_of_unused_times(table: Table) -> None:
@@ -104,7 +131,10 @@ def _from_numbers(numbers: pl.Series) -> Times:
         seconds = ((numbers - _SPREADSHEET_1970) * 86_400).round(3)
         is_date = (seconds % 86_400 == 0).fill_null(False)
         return replace(_since_1970(seconds, 1), is_zoneless=_YES, is_date=is_date)
-    return _since_1970(numbers, next((one for one in (1, 1e3, 1e6) if largest / one < 1e11), 1e9))
+    per_second = next((one for one in (1, 1e3, 1e6) if largest / one < 1e11), 1e9)
+    # Seconds among milliseconds would fall in the first weeks of 1970.
+    is_coarser = (numbers >= 1e9) & (numbers < 3e6 * per_second)
+    return _since_1970(numbers.set(is_coarser.fill_null(False), None), per_second)
 
 
 def _since_1970(numbers: pl.Series, per_second: float) -> Times:

@@ -19,16 +19,18 @@ from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
 from earlyrisk.origin import Origin
 from earlyrisk.readers import journal, plain
+from earlyrisk.readers.archives import is_zip
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.compression import COMPRESSIONS
 from earlyrisk.readers.contents import Contents, Gold, Reader
 from earlyrisk.readers.described import gold_of
-from earlyrisk.readers.exports import dumps, study
-from earlyrisk.readers.exports.dump_lines import is_dump
+from earlyrisk.readers.exports import dumps, reddit, study
+from earlyrisk.readers.exports.dump_lines import is_dump, is_dump_named_posts
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.plain import table_in
+from earlyrisk.readers.plain import has_subjects, table_in, unwrapped
 from earlyrisk.readers.pooling import pool
 from earlyrisk.readers.releases import erisk, gold, mentalriskes, threads
+from earlyrisk.readers.releases.labelling import gold_files
 from earlyrisk.readers.table import read_table
 from earlyrisk.scoring.tasks import Task, find_task
 from earlyrisk.targets import Labels
@@ -46,6 +48,7 @@ READERS: tuple[Reader, ...] = (
     mentalriskes.read,
     dumps.read,
     study.read,
+    mentalriskes.read_without_ids,
     plain.read,
 )
 
@@ -103,8 +106,12 @@ def read_cohort(
     options: ReadOptions,
     *,
     needs_labels: bool = True,
+    quiet: bool = False,
 ) -> Cohort:
-    """Without `needs_labels`, a sheet of scores that no target is named in is passed over."""
+    """Without `needs_labels`, a sheet of scores that no target is named in is passed over.
+
+    `quiet` leaves it to the caller to tell of the notes and of what was skipped.
+    """
     paths = [Path(one) for one in ([data] if isinstance(data, str | os.PathLike) else data)]
     if not paths:
         raise InputError("No DATA is named. Name a file or a folder.")
@@ -118,7 +125,8 @@ def read_cohort(
             f"{labels}: several of the pooled DATA have the id {examples(shared)}, and one file "
             "cannot label them apart. Put each one's labels in its own folder."
         )
-    return _reported(cohorts[0] if len(paths) == 1 else pool(paths, cohorts))
+    cohort = cohorts[0] if len(paths) == 1 else pool(paths, cohorts)
+    return cohort if quiet else _reported(cohort)
 
 
 def read_posts(
@@ -128,15 +136,16 @@ def read_posts(
 
     `subjects` is a table in place of the folder's.
     """
-    options = options or ReadOptions()
-    return _reported(_cohort(Path(path), _contents(Path(path), options), options, subjects))
+    path, options = unwrapped(Path(path)), options or ReadOptions()
+    return _reported(_cohort(path, _contents(path, options), options, subjects))
 
 
 def read_label_file(
     path: PathLike, labelling: LabelOptions, subjects: Sequence[str], options: ReadOptions
 ) -> Labels:
     """Read a table of labels, a campaign's gold file, or the labels in a folder."""
-    file = table_in(Path(path), "labels") or Path(path)
+    path = unwrapped(Path(path))
+    file = table_in(path, "labels") or path
     found = _contents(file, options).gold() if file.is_dir() else _gold(file, options)
     if found is None:
         raise InputError(f"{path}: this folder holds no labels. Name their file.")
@@ -146,24 +155,33 @@ def read_label_file(
 
 def source_files(path: Path) -> list[Path]:
     """Return the files on disk that `read` may open."""
-    if not path.is_dir():
-        return [path] if path.exists() else []
-    tables = [table_in(path, stem) for stem in ("posts", "labels", "subjects")]
-    endings = (".xml", ".json", ".jsonl", ".ndjson", ".txt", "comments.csv", *COMPRESSIONS)
-    others = [] if tables[0] and not study.is_export(tables[0]) else Bundle(path).ending(*endings)
-    return [file for file in [*tables, *others] if file and file.exists()]
+    if not path.exists():
+        return []
+    path = unwrapped(path)
+    files = [path, *(table_in(path, stem) for stem in ("posts", "labels", "subjects"))]
+    if not _is_plain(path, ReadOptions()):
+        bundle = Bundle(path)
+        files += bundle.ending(".xml", ".json", ".jsonl", ".ndjson", ".txt", *COMPRESSIONS)
+        files += [*filter(reddit.is_own, bundle.ending(".csv")), *gold_files(bundle)]
+        files += {one for file in bundle.files for one in file.parents if is_zip(one)}
+    return [file for file in files if file and file.is_file()]
+
+
+def _is_plain(path: Path, options: ReadOptions) -> bool:
+    """A plain cohort's folder may hold anything else, such as its exports or many pictures."""
+    table = table_in(path, "posts")
+    if table is None or reddit.is_own(table, options.columns):
+        return False
+    if options.authors or options.all_authors:
+        return not is_dump(table, is_expected=bool(options.authors))
+    return not is_dump_named_posts(table, is_labelled=has_subjects(path))
 
 
 def _contents(path: Path, options: ReadOptions) -> Contents:
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
     bundle = Bundle(path)
-    # A plain cohort's folder may hold anything else, such as its exports or many pictures.
-    table = table_in(path, "posts")
-    is_plain = table and not (
-        study.is_export(table) or is_dump(table, is_expected=bool(options.authors))
-    )
-    for reader in [plain.read] if is_plain else READERS:
+    for reader in [plain.read] if _is_plain(path, options) else READERS:
         if (contents := reader(bundle, options)) is not None:
             return contents
     raise InputError(
@@ -178,7 +196,7 @@ def _cohort(
     context = Context(
         folder=contents.folder,
         timezone=options.timezone,
-        subjects=subjects or _subjects(path, options),
+        subjects=subjects or _subjects(path, options) or contents.subjects,
         date_order=options.date_order,
         in_order=contents.in_order,
     )
@@ -189,6 +207,7 @@ def posts_and_gold(
     path: Path, labels: PathLike | None, labelling: LabelOptions, options: ReadOptions
 ) -> tuple[Cohort, Gold | None]:
     """Return the whole timelines, and any table of labels with its options settled."""
+    path = unwrapped(path)
     contents = _contents(path, options)
     cohort = _cohort(path, contents, options)
     file = Path(labels) if labels else table_in(path, "labels")

@@ -41,12 +41,20 @@ def is_zip(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and not path.is_dir()
 
 
-def check_growth(path: Path, packed: int, unpacked: int) -> None:
+def check_growth(
+    path: Path, packed: int, unpacked: int, remedy: str = "If you trust it, unpack it yourself"
+) -> None:
     if unpacked > max(ALWAYS_UNPACKED, MOST_GROWTH * packed):
         raise InputError(
             f"{path}: this unpacks to over {MOST_GROWTH} times its size, and over "
-            f"{ALWAYS_UNPACKED >> 20} MB, which is the limit. If you trust it, unpack it yourself."
+            f"{ALWAYS_UNPACKED >> 20} MB, which is the limit. {remedy}."
         )
+
+
+def check_cells(path: Path, unpacked: int) -> None:
+    """Refuse a table whose cells, empty ones too, would take room past the limit."""
+    remedy = "If you trust it, save it as CSV. In a sheet, look for a stray cell far away"
+    check_growth(path, packed_size_of(path), unpacked, remedy)
 
 
 def files_in_zip(path: Path) -> list[Path]:

@@ -37,6 +37,11 @@ def plain_name_of(path: Path) -> str:
     return path.stem if is_compressed(path) else path.name
 
 
+def stem_of(path: Path) -> str:
+    """Return "posts" for `Posts.csv.gz`."""
+    return Path(plain_name_of(path)).stem.lower()
+
+
 @contextmanager
 def open_unpacked(path: Path) -> Iterator[IO[bytes]]:
     """Open a file, compressed or not, to read from start to end."""

@@ -33,6 +33,8 @@ class Contents:
     gold: Callable[[], Gold | None] = lambda: None
     #: Whether the rows are in timeline order whatever their times say, as a server's rounds are.
     in_order: bool = False
+    #: The table of subjects that comes in one file with the posts.
+    subjects: Table | None = None
 
 
 #: A reader returns None, quickly, for what is not in its format.

@@ -5,6 +5,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -13,9 +14,9 @@ from earlyrisk.columns.names import POST_COLUMNS, plain_name
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.origin import Origin
-from earlyrisk.readers.archives import is_zip, names_in_zip
+from earlyrisk.readers.archives import is_litter, is_zip, names_in_zip
 from earlyrisk.readers.bundle import Bundle
-from earlyrisk.readers.compression import plain_name_of
+from earlyrisk.readers.compression import stem_of
 from earlyrisk.readers.contents import Contents, Gold
 from earlyrisk.readers.described import DESCRIPTION, gold_of
 from earlyrisk.readers.options import ReadOptions
@@ -29,7 +30,7 @@ _PREFERRED = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
 
 def table_in(path: Path, stem: str) -> Path | None:
     """Return the table of this name, if the path is a folder or a zip that holds one."""
-    named = (one for one in _top_files(path) if Path(plain_name_of(one)).stem.lower() == stem)
+    named = (one for one in _top_files(path) if stem_of(one) == stem)
     found = sorted(filter(format_of, named))
     found = [file for file in found if file.suffix.lower() in _PREFERRED] or found
     if len(found) > 1:
@@ -40,10 +41,36 @@ def table_in(path: Path, stem: str) -> Path | None:
     return found[0] if found else None
 
 
+def has_subjects(path: Path) -> bool:
+    """Whether it is a folder or a zip with a table of labels or of subjects."""
+    return any(map(is_about_subjects, _top_files(path)))
+
+
+def is_about_subjects(file: Path) -> bool:
+    return bool(format_of(file)) and stem_of(file) in ("labels", "subjects")
+
+
+def unwrapped(path: Path) -> Path:
+    """Return the study or cohort that a folder only wraps, as unpacking a zip may leave it."""
+    if not path.is_dir():
+        return path
+    entries = (one for one in path.iterdir() if not (is_litter(one.name) or is_readme(one)))
+    match list(islice(entries, 2)):
+        case [inner] if not inner.is_symlink() and (
+            has_subjects(inner) or (inner.is_dir() and inner.name == path.resolve().name)
+        ):
+            return unwrapped(inner)
+    return path
+
+
+def is_readme(file: Path) -> bool:
+    return stem_of(file) == "readme"
+
+
 def _top_files(path: Path) -> list[Path]:
     """A zip of one folder stands for that folder."""
     if path.is_dir():
-        return list(path.iterdir())
+        return [one for one in path.iterdir() if not one.is_dir()]
     if not (is_zip(path) and path.exists() and (names := names_in_zip(path))):
         return []
     top = posixpath.commonpath(list(map(posixpath.dirname, names)))
@@ -57,7 +84,8 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
         return None
     if options.authors:
         raise InputError(
-            f"{file}: this is a plain table, and --author is for chats and dumps. Leave it out."
+            f"{file}: this is no chat or dump that is known, and --author is for those alone. "
+            "If it is a plain table, leave that out."
         )
     sheets = read_sheets(file, options)
     posts = _sheet_of_posts(file, sheets, options.sheet)
@@ -67,10 +95,17 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
         posts = _without_totals(posts)
         _count_blanks(file, posts)
     labels = _sheets_of_labels(others)
-    skipped = posts.skipped + Counter({"other sheets or lists": len(others) - bool(labels)})
+    of_subjects = next((name for name in others if plain_name(name) == "subjects"), None)
+    unread = others.keys() - {*labels, of_subjects}
+    skipped = posts.skipped + Counter({"other sheets or lists": len(unread)})
     formats = Counter(kind.name for kind in [format_of(file)] if kind)
-    origin = Origin(formats, skipped, tuple(_notes(posts)))
-    return Contents(posts, origin, file.parent, partial(_gold, file, posts, labels))
+    return Contents(
+        posts,
+        Origin(formats, skipped, renamed=tuple(_renamed(posts))),
+        file.parent,
+        partial(_gold, file, posts, labels),
+        subjects=others[of_subjects] if of_subjects else None,
+    )
 
 
 def _sheet_of_posts(file: Path, sheets: dict[str, Table], asked: str | None) -> Table:
@@ -114,14 +149,10 @@ def _check_given(posts: Table) -> None:
             posts.refuse_missing(posts.given[name], f"Check --column {name}=NAME")
 
 
-def _notes(posts: Table) -> Iterator[str]:
-    taken = [
-        f"{found[0]!r} as {name}"
-        for name in (*POST_COLUMNS, "label")
-        if len(found := posts.named(name)) == 1 and plain_name(found[0]) != name
-    ]
-    if taken:
-        yield f"{posts.source}: read {', '.join(taken)}."
+def _renamed(posts: Table) -> Iterator[tuple[str, str]]:
+    for name in (*POST_COLUMNS, "label"):
+        if len(found := posts.named(name)) == 1 and plain_name(found[0]) != name:
+            yield found[0], name
 
 
 def _without_totals(posts: Table) -> Table:

@@ -3,7 +3,7 @@
 import json
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,15 +12,18 @@ from typing import Annotated
 
 import msgspec
 
+from earlyrisk.columns.names import OTHER_NAMES, plain_name
 from earlyrisk.errors import InputError
 from earlyrisk.readers.compression import open_unpacked, plain_name_of
 
 LONGEST_LINE = 16 * 2**20  # bytes
 _HEAD = 2**18  # longer than any post
-#: Fields that a dump has, and a table of posts would not.
-_MARKS = {"link_id", "selftext", "is_self", "subreddit_id", "retrieved_on", "retrieved_utc"}
+#: Fields that a dump has. A cohort that was drawn from one may keep the first of them.
+_OF_REDDIT = frozenset({"link_id", "selftext", "is_self"})
+_MARKS = _OF_REDDIT | {"subreddit_id", "retrieved_on", "retrieved_utc"}
 #: Fields that make it a table of posts, whatever it was made from.
-_OURS = {"subject", "text", "label"}
+_OURS = {"subject", "text", "label", *OTHER_NAMES["subject"], *OTHER_NAMES["text"]}
+_OF_A_COMMENT = {"author", "body"}
 _UNREADABLE = (ValueError, RecursionError)
 _PADDING = b"\0 \t\r\n"
 
@@ -54,6 +57,21 @@ _ITEM = msgspec.json.Decoder(Item, strict=False)  # which takes a number in quot
 
 def is_dump(file: Path, *, is_expected: bool) -> bool:
     """Tell by the first lines. With `is_expected`, a dump cut down to a few fields is one too."""
+    return _is_dump(file, _MARKS | {"subreddit"} if is_expected else _MARKS, frozenset())
+
+
+def is_dump_named_posts(file: Path, *, is_labelled: bool) -> bool:
+    """A folder's table of posts is a cohort, unless it is unlabelled and as an archive has it."""
+    return _is_dump(file, _MARKS, _MARKS if is_labelled else _OF_REDDIT)
+
+
+def _is_dump(file: Path, marks: Set[str], of_a_cohort: Set[str]) -> bool:
+    def is_marked(fields: set[str]) -> bool:
+        telling = marks - of_a_cohort if fields >= _OF_A_COMMENT else marks
+        return bool(fields & telling) and (_OURS - _OF_A_COMMENT).isdisjoint(
+            map(plain_name, fields)
+        )
+
     if Path(plain_name_of(file)).suffix.lower() not in ("", ".json", ".jsonl", ".ndjson", ".txt"):
         return False
     with open_unpacked(file) as stream:
@@ -65,19 +83,14 @@ def is_dump(file: Path, *, is_expected: bool) -> bool:
     for line in head.split(b"\n", 10)[:10]:
         with suppress(*_UNREADABLE):
             if isinstance(fields := _loose(line), dict) and "created_utc" in fields:
-                return _is_marked(set(fields), is_expected=is_expected)
+                return is_marked(set(fields))
     names = {name.decode() for name in re.findall(rb'"(\w+)":', spelt)}
-    if _is_marked(names, is_expected=is_expected):  # as a table, all its authors would be read
+    if is_marked(names):  # as a table, all its authors would be read
         raise InputError(
             f"{file}: this is a dump of Reddit, but not with one post a line in UTF-8. Save it "
             "so, as JSON Lines."
         )
     return False
-
-
-def _is_marked(fields: set[str], *, is_expected: bool) -> bool:
-    is_reddits = bool(fields & _MARKS) or (is_expected and "subreddit" in fields)
-    return is_reddits and not fields & _OURS
 
 
 @dataclass

@@ -18,6 +18,7 @@ from earlyrisk.readers.exports.dump_lines import Item, Sieve, is_dump
 from earlyrisk.readers.exports.instagram.layout import instagram_files
 from earlyrisk.readers.exports.reddit_text import is_gone, own_words
 from earlyrisk.readers.options import ReadOptions
+from earlyrisk.readers.plain import is_about_subjects, is_readme
 
 _NOBODY = ["", "[deleted]", "[removed]", "automoderator"]
 _BATCH = 20_000  # items held as Python objects
@@ -124,5 +125,5 @@ def _notes(bundle: Bundle, files: list[Path], sieve: Sieve, missing: list[str]) 
             f"first is {sieve.first_malformed}."
         )
     others = sorted(set(bundle.files) - set(files))
-    if unread := [one.name for one in others if not re.match(r"(?i)labels\.|subjects\.", one.name)]:
+    if unread := [one.name for one in others if not (is_about_subjects(one) or is_readme(one))]:
         yield f"{len(unread):,} file(s) beside the dumps are not read as posts: {examples(unread)}."

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,11 +14,13 @@ from earlyrisk.columns.zones import from_local
 from earlyrisk.errors import InputError
 from earlyrisk.readers.archives import is_litter, is_zip
 from earlyrisk.readers.bundle import Bundle
+from earlyrisk.readers.compression import COMPRESSIONS
+from earlyrisk.readers.exports import whatsapp
 from earlyrisk.readers.exports.donors import Donor
 from earlyrisk.readers.exports.export import Export
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.plain import table_in
-from earlyrisk.readers.table import read_table
+from earlyrisk.readers.plain import is_about_subjects, is_readme, table_in
+from earlyrisk.readers.table import FORMATS, read_table
 
 _NAMED_BY_A_PLATFORM = re.compile(r"(?:ChatExport_|DataExport_|instagram-.+-)\d{4}-\d\d-\d\d")
 
@@ -45,6 +48,29 @@ class Participants:
             names |= {one.name for one in self._top.iterdir() if one.is_dir() or is_zip(one)}
         return {_name(self._top / name) for name in names if not is_litter(name)}
 
+    def check_depth(self, export: Export) -> None:
+        """Refuse an export of a study within DATA, all of whose people would become one."""
+        if folder := next(iter(self._studies_within.intersection(export.root.parents)), None):
+            raise InputError(
+                f"{folder}: this has labels or subjects of its own, so it looks like a study and "
+                "not one participant. Give it as DATA, unpacked if it is in a zip."
+            )
+
+    def unread(self, exports: Collection[Export]) -> list[str]:
+        """Return the files that may hold posts, but belong to none of these exports."""
+        read = {export.file for export in exports}
+        # A chat is one file, and its folder may hold anything. A .txt file may be another chat.
+        roots = {export.root for export in exports if export.platform != whatsapp.PLATFORM}
+        return [
+            Path(*file.parts[len(self._top.parts) :]).as_posix()
+            for file in self.bundle.ending(*FORMATS, *COMPRESSIONS, ".js")
+            if not (file in read or is_about_subjects(file) or is_readme(file))
+            if roots.isdisjoint(file.parents[file.suffix.lower() == ".txt" :])
+        ]
+
+    def is_listed(self, subject: str) -> bool:
+        return self._table is not None and subject in self._table.subjects()
+
     def donor(self, subject: str) -> Donor:
         own = self._authors.get(subject)
         return Donor(subject, own or self.options.authors, are_own_names=bool(own))
@@ -63,6 +89,12 @@ class Participants:
         if len(names) != 1 or (only := root / names.pop()) in self.bundle.files:
             return root
         return only if is_zip(root) or _NAMED_BY_A_PLATFORM.match(only.name) else root
+
+    @cached_property
+    def _studies_within(self) -> set[Path]:
+        folders = {file.parent for file in self.bundle.ending(*FORMATS) if is_about_subjects(file)}
+        within = {folder for folder in folders if folder.parent == self._top}
+        return set() if self._top in folders else within
 
     @cached_property
     def _table(self) -> Table | None:

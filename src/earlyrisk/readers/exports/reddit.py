@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.names import FURTHER_NAMES, OTHER_NAMES, plain_name
+from earlyrisk.columns.names import names_a_subject, plain_name
 from earlyrisk.columns.times import read_times
 from earlyrisk.origin import Origin
 from earlyrisk.readers.archives import read_head
@@ -20,35 +20,35 @@ from earlyrisk.readers.table import read_table
 
 #: Of the export's files, only those of posts and of comments have all these columns.
 _COLUMNS = {"id", "permalink", "date", "subreddit", "body"}
-#: The export names no author. A table that does is someone's cohort.
-_SUBJECT = {"subject", *OTHER_NAMES["subject"], *FURTHER_NAMES["subject"]}
+PLATFORM = "Reddit"
 _DONOR = "donor"
 
 
 def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
-    for file in filter(is_own, bundle.ending(".csv")):
+    for file in (one for one in bundle.ending(".csv") if is_own(one, options.columns)):
         messages, skipped = own_words(_rows(file, options))
         origin = Origin(Counter(["Reddit export"]), skipped)
         messages = messages.with_columns(author=pl.lit(_DONOR))
-        yield Export("Reddit", file, file.parent, messages, origin, _DONOR)
+        yield Export(PLATFORM, file, file.parent, messages, origin, _DONOR)
 
 
-def is_own(file: Path) -> bool:
+def is_own(file: Path, given: Mapping[str, str] | None = None) -> bool:
     """Whether this is the posts.csv or comments.csv of an account's own export."""
-    return _header_and_rest(file) is not None
+    return _header_and_rest(file, given or {}) is not None
 
 
-def _header_and_rest(file: Path) -> list[str] | None:
+def _header_and_rest(file: Path, given: Mapping[str, str]) -> list[str] | None:
     lines = first_lines(read_head(file)) if file.suffix.lower() == ".csv" else []
     for number, line in enumerate(lines[:5]):  # a title may stand above the header
         names = {plain_name(cell.strip('" ')) for cell in re.split(r"[,;\t|]", line)}
         if names >= _COLUMNS:
-            return None if names & _SUBJECT else lines[number:]
+            # The export names no author. A table that does is someone's cohort.
+            return None if names_a_subject(names, given) else lines[number:]
     return None
 
 
 def _rows(file: Path, options: ReadOptions) -> pl.DataFrame:
-    if len(_header_and_rest(file) or []) == 1:  # an account that wrote only posts, or only comments
+    if len(_header_and_rest(file, {}) or []) == 1:  # an account may have no posts, or no comments
         schema = dict.fromkeys(["title", "body", "kind", "key"], pl.String)
         return pl.DataFrame(schema=schema).with_columns(time=pl.lit(None, pl.Datetime("us", "UTC")))
     table = read_table(file)

@@ -1,8 +1,9 @@
 """Exports as a cohort. Each subfolder is one participant, and only their own words count."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import TypeAlias
 
@@ -26,16 +27,12 @@ PLATFORMS = (instagram.find, telegram.find, whatsapp.find, reddit.find)
 Donated: TypeAlias = list[tuple[str, Export]]
 
 
-def is_export(table: Path) -> bool:
-    """Whether a file named as a plain cohort's posts belongs to an export."""
-    return reddit.is_own(table)
-
-
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     participants = Participants(bundle, options)
     donated, selection = _donated(participants)
     if not donated:
         return None
+    _refuse_several_people(participants, donated)
     is_study = participants.subfolder_of(donated[0][1]) is not None
     frames = [
         _in_utc(export, participants.timezone(giver)).with_columns(
@@ -89,8 +86,25 @@ def _exports(participants: Participants) -> Iterator[tuple[str, Export]]:
                     f"{examples([loose.name])} is in none. Move it into its participant's. If all "
                     "is one person's, put this folder in another, and give that."
                 )
+            participants.check_depth(export)
             yield subfolder or participants.sole, export
             del export
+
+
+def _refuse_several_people(participants: Participants, donated: Donated) -> None:
+    """Reddit's export does not name its account, so only a post in common shows two to be one's."""
+    keys: dict[str, dict[Path, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for giver, export in donated:
+        if export.platform == reddit.PLATFORM and len(export.messages):
+            keys[giver][export.root].update(export.messages["key"])
+    for giver, by_root in keys.items():
+        for one, other in combinations(by_root, 2):
+            if by_root[one].isdisjoint(by_root[other]) and not participants.is_listed(giver):
+                raise InputError(
+                    f"{one} and {other} are Reddit exports with no post in common, and both would "
+                    f"be the participant {giver!r}. Give each person a subfolder of their own, "
+                    "right in DATA or, if both are one person's, list that id in subjects.csv."
+                )
 
 
 def _author_as_subject(giver: str, export: Export, *, is_study: bool) -> pl.Expr:
@@ -136,6 +150,8 @@ def _notes(participants: Participants, donated: Donated, silent: set[str]) -> It
         yield (
             f"{len(silent)} subfolder(s) hold no post that can be read: {examples(sorted(silent))}."
         )
+    if unread := participants.unread([export for _, export in donated]):
+        yield f"{len(unread):,} file(s) are in no known export, and not read: {examples(unread)}."
     clocks = {(giver, _is_local(export)) for giver, export in donated if len(export.messages)}
     both = sorted(giver for giver, is_local in clocks if is_local and (giver, False) in clocks)
     if mixed := [giver for giver in both if not participants.timezone(giver)]:

@@ -1,11 +1,10 @@
 """Read JSON files that each list messages, writings or threads, of one subject or of many."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +23,7 @@ from earlyrisk.readers.releases.release import contents_of
 from earlyrisk.readers.releases.rounds import Item, posts_of
 from earlyrisk.readers.releases.subjects import Timeline
 from earlyrisk.readers.table import as_utf8
+from earlyrisk.readers.table.records import json_values
 
 #: How many files of each folder are looked into, to tell whether this is a release at all.
 _SAMPLE = 20
@@ -79,7 +79,12 @@ def _keys(item: Item) -> set[str]:
 
 def _items_in(file: Path, layout: Layout) -> list[Item] | None:
     """Return None for a file of another kind."""
-    items = _load(file)
+    values = json_values(file, as_utf8(file))
+    if not values:
+        raise InputError(f"{file}: this file is empty or cut off. Get it again, or remove it.")
+    if len(values) > 1 and all(isinstance(one, list) for one in values):  # a round a line
+        values = [list(chain.from_iterable(values))]
+    items = values[0] if len(values) == 1 else None
     if not isinstance(items, list):
         return None
     fitting = [isinstance(item, dict) and layout.is_item(_keys(item)) for item in items]
@@ -91,18 +96,6 @@ def _items_in(file: Path, layout: Layout) -> list[Item] | None:
             "the file again."
         )
     return layout.as_served(file, items)
-
-
-def _load(file: Path) -> Any:
-    try:
-        return json.loads(as_utf8(file), strict=False)
-    except json.JSONDecodeError as error:
-        fault = f"line {error.lineno}: this is not well-formed JSON. It may be empty or cut off"
-        raise InputError(f"{file}, {fault}. Get it again, or remove it.") from None
-    except (RecursionError, ValueError):
-        raise InputError(
-            f"{file}: this JSON is nested too deeply, or has too long a number. Remove it."
-        ) from None
 
 
 def _posts(files: dict[Path, list[Item]]) -> tuple[list[Timeline], pl.DataFrame]:

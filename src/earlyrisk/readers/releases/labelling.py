@@ -33,7 +33,7 @@ def find_gold(
     for timeline, subject in subjects.items():
         homes[timeline.home][timeline.id] = subject
     by_subtask = defaultdict(list)
-    for file in _gold_files(bundle):
+    for file in gold_files(bundle):
         by_subtask[_subtask(file)].append(file)
     if options.task and options.task.gold and by_subtask:
         by_subtask = defaultdict(list, {"": _for_task(bundle, by_subtask, options.task.gold)})
@@ -49,7 +49,7 @@ def find_gold(
     return _joined(golds) if golds else None
 
 
-def _gold_files(bundle: Bundle) -> list[Path]:
+def gold_files(bundle: Bundle) -> list[Path]:
     """Return those in DATA or, if it has none, those beside it."""
     files = list(filter(gold.is_named_as_gold, bundle.files))
     for folder in surroundings(whole_path(bundle.root)):

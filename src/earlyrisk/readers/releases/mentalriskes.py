@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from earlyrisk.columns.names import OTHER_NAMES, plain_name
+from earlyrisk.columns.names import names_a_subject
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.options import ReadOptions
@@ -11,17 +11,24 @@ from earlyrisk.readers.releases.items import Layout, read_items, subjects_in
 from earlyrisk.readers.releases.rounds import Item
 
 _KEYS = {"id_message", "message", "date", "platform", "nick", "round"}
-_OF_A_TABLE = {"subject", *OTHER_NAMES["subject"]}
+_NAME = "MentalRiskES messages"
 
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
-    return read_items(bundle, options, Layout("MentalRiskES messages", _is_message, _as_served))
+    def is_message(keys: Collection[str]) -> bool:
+        is_table = names_a_subject(set(keys) - {"nick"}, options.columns)
+        return {"id_message", "message"}.issubset(keys) and not is_table
+
+    return read_items(bundle, options, Layout(_NAME, is_message, _as_served))
 
 
-def _is_message(keys: Collection[str]) -> bool:
-    if "id_message" in keys:
-        return "message" in keys and _OF_A_TABLE.isdisjoint(map(plain_name, keys))
-    return {"message", "date"} <= set(keys) <= _KEYS
+def read_without_ids(bundle: Bundle, options: ReadOptions) -> Contents | None:
+    """Anyone's notes may have these keys, so every other format comes first."""
+
+    def is_message(keys: Collection[str]) -> bool:
+        return {"message", "date"} <= set(keys) <= _KEYS
+
+    return read_items(bundle, options, Layout(_NAME, is_message, _as_served))
 
 
 def _as_served(file: Path, messages: list[Item]) -> list[Item]:

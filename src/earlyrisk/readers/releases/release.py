@@ -28,6 +28,10 @@ def contents_of(
     It also has each post's timeline and file as numbers, its date as written, and perhaps its
     round and a `place`, a time to order it by other than its own.
     """
+    if options.authors:
+        raise InputError(
+            f"{bundle.root}: this is a release, and --author is for chats and dumps. Leave it out."
+        )
     if posts.is_empty():
         raise InputError(f"{bundle.root}: no subject here has any post. Check the download.")
     empty = Counter({"subjects without posts": len(timelines) - posts["timeline"].n_unique()})

@@ -10,10 +10,11 @@ from earlyrisk.columns.names import check_names, plain_name
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.readers.archives import is_file, is_zip, names_in_zip, size_of
-from earlyrisk.readers.compression import COMPRESSIONS, plain_name_of, read_unpacked
+from earlyrisk.readers.compression import COMPRESSIONS, plain_name_of, stem_of
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.table.delimited import read_delimited
 from earlyrisk.readers.table.encoding import as_utf8
+from earlyrisk.readers.table.parquet import read_parquet
 from earlyrisk.readers.table.records import read_json, read_json_lines
 from earlyrisk.readers.table.workbook import read_workbook
 
@@ -36,6 +37,7 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Table:
         sheets,
         "Save the one that is meant in a file of its own",
         lambda _, table: bool(table.named("subject")),
+        lambda name, _: plain_name(name) == stem_of(path) == "subjects",
         lambda name, table: plain_name(name) == "labels" or not table.named("text"),
         lambda _, table: bool(table.named("label")),
         lambda name, _: name == options.sheet,
@@ -64,9 +66,12 @@ def read_sheets(path: Path, options: ReadOptions) -> dict[str, Table]:
             f"{path}: this is not a well-formed {kind.name} file. It may be cut off, or of "
             "another kind. Save it again."
         ) from error
-    of_subjects = Path(plain_name_of(path)).stem.lower() == "subjects"
     return {
-        name: replace(table, given=options.columns, of_subjects=of_subjects)
+        name: replace(
+            table,
+            given=options.columns,
+            of_subjects="subjects" in (stem_of(path), plain_name(name)),
+        )
         for name, table in sheets.items()
     }
 
@@ -93,11 +98,6 @@ def sole_table(archive: Path) -> Path | None:
     return archive / tables[0] if len(tables) == 1 else None
 
 
-def _read_parquet(path: Path, _: Mapping[str, str]) -> dict[str, Table]:
-    # Given a name, polars would take it for a pattern or a URL.
-    return {"": Table.of(pl.read_parquet(read_unpacked(path)), str(path))}
-
-
 FORMATS = {
     ".csv": Format("CSV", read_delimited),
     ".tsv": Format("TSV", read_delimited),
@@ -105,7 +105,7 @@ FORMATS = {
     ".jsonl": Format("JSON Lines", read_json_lines),
     ".ndjson": Format("JSON Lines", read_json_lines),
     ".json": Format("JSON", read_json),
-    ".parquet": Format("Parquet", _read_parquet),
+    ".parquet": Format("Parquet", read_parquet),
     **dict.fromkeys([".xlsx", ".xlsm", ".xls"], Format("Excel", read_workbook)),
     ".ods": Format("OpenDocument", read_workbook),
 }

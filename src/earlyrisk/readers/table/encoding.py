@@ -2,7 +2,7 @@
 
 import math
 from codecs import BOM_UTF8
-from io import BytesIO
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -17,7 +17,8 @@ _OLDER_ENCODINGS = ["utf_16", "cp1252", "gb18030", "big5"]
 def as_utf8(path: Path) -> bytes:
     """Valid UTF-8 is never shown to the detector, which takes some for another encoding."""
     data = read_unpacked(path)
-    if _is_utf8(data):
+    with suppress(pl.exceptions.ComputeError):
+        pl.Series([data], dtype=pl.Binary).cast(pl.String)  # a check, far quicker than decoding
         return data.removeprefix(BOM_UTF8)
     # Any bytes are some Windows-1252, so damaged UTF-8 would be garbled throughout.
     invalid = len(data) - len(data.decode(errors="ignore").encode())
@@ -37,14 +38,3 @@ def as_utf8(path: Path) -> bytes:
     if match is None:
         raise InputError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
     return str(match).encode().removeprefix(BOM_UTF8)
-
-
-def _is_utf8(data: bytes) -> bool:
-    """Polars checks many times faster than decoding would, in pieces that stay in the cache."""
-    stream = BytesIO(data)
-    try:
-        while piece := stream.read(2**19) + stream.readline():
-            pl.Series([piece], dtype=pl.Binary).cast(pl.String)
-    except pl.exceptions.ComputeError:
-        return False
-    return True

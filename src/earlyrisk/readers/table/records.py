@@ -21,7 +21,7 @@ _FILLED = re.compile(r"\S")
 
 
 def read_json(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
-    return _tables(path, _values(path, as_utf8(path)), given)
+    return _tables(path, json_values(path, as_utf8(path)), given)
 
 
 def read_json_lines(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
@@ -32,7 +32,7 @@ def read_json_lines(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
             frame = pl.read_ndjson(data, infer_schema_length=None)
             if not any((one.abs() >= _EXACT_FLOATS).any() for one in frame if one.dtype.is_float()):
                 return {"": Table.of(frame, str(path))}
-    return _tables(path, _values(path, data), given)
+    return _tables(path, json_values(path, data), given)
 
 
 def _is_flat(data: bytes) -> bool:
@@ -41,7 +41,7 @@ def _is_flat(data: bytes) -> bool:
     return max(map(len, BytesIO(brackets)), default=0) < 200
 
 
-def _values(path: Path, data: bytes) -> list[Any]:
+def json_values(path: Path, data: bytes) -> list[Any]:
     """Return a file's one value, or its several, however they are spread over lines."""
     text, decoder = data.decode(), json.JSONDecoder(strict=False)
     values, end = [], 0
@@ -69,6 +69,10 @@ def _tables(path: Path, values: list[Any], given: Mapping[str, str]) -> dict[str
     if ids := Header(list(whole), given).named("subject"):
         if all(isinstance(one, dict) for one in whole.values()):  # by column, as pandas writes
             rows = [{name: one.get(row) for name, one in whole.items()} for row in whole[ids[0]]]
+            return {"": _table(rows, str(path))}
+        lengths = {len(one) if isinstance(one, list) else None for one in whole.values()}
+        if len(lengths) == 1 and None not in lengths and not _lists_in(whole):
+            rows = [dict(zip(whole, row, strict=True)) for row in zip(*whole.values(), strict=True)]
             return {"": _table(rows, str(path))}
         if Header(list(whole), given).named("text") or not _lists_in(whole):
             return {"": _table([whole], str(path))}

@@ -1,17 +1,26 @@
 """Read the sheets of an Excel or OpenDocument workbook. Every cell is taken as text."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import reduce
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import polars as pl
 
 from earlyrisk.columns.names import likeness_to_header
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
-from earlyrisk.readers.archives import check_zipped
+from earlyrisk.readers.archives import check_cells, check_zipped
 from earlyrisk.readers.compression import read_unpacked
 from earlyrisk.readers.table.delimited import HEADER_WITHIN, below_header
+
+_CELL = 32  # bytes
+#: Cells that hold something. An empty one with a style closes at once.
+_COLUMNS = re.compile(rb' r="([A-Z]{1,3})\d+"[^>/]*>')
+_LAST_ROW = re.compile(rb'(?s).* r="[A-Z]+(\d{1,9})"[^>/]*>')
 
 
 def read_workbook(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
@@ -22,13 +31,14 @@ def read_workbook(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
     if data.startswith(b"PK"):
         check_zipped(path, data)
     try:
+        check_cells(path, _CELL * _extent(data))
         book = fastexcel.read_excel(data)
         sheets = (
             book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
             for name in book.sheet_names
         )
         frames = {one.name: one.to_polars() for one in sheets if one.visible == "visible"}
-    except (KeyboardInterrupt, MemoryError):
+    except (InputError, KeyboardInterrupt, MemoryError):
         raise
     except BaseException as error:  # the library's panics are no Exception
         raise InputError(
@@ -43,6 +53,24 @@ def read_workbook(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
     if not tables:
         raise InputError(f"{path}: there are no rows of data. Is this the right workbook?")
     return tables
+
+
+def _extent(data: bytes) -> int:
+    """Count an .xlsx file's cells up to each sheet's last. The library makes room for them all."""
+    if not data.startswith(b"PK"):
+        return 0
+    cells = 0
+    with ZipFile(BytesIO(data)) as book:
+        for xml in (book.read(name) for name in book.namelist() if "worksheets/" in name):
+            if last := _LAST_ROW.match(xml):
+                width = max(map(_place, set(_COLUMNS.findall(xml))), default=0)
+                cells += int(last[1]) * width
+    return cells
+
+
+def _place(column: bytes) -> int:
+    """Return 1 for A, and 27 for AA."""
+    return reduce(lambda place, letter: 26 * place + letter - ord("A") + 1, column, 0)
 
 
 def _table(cells: pl.DataFrame, source: str, given: Mapping[str, str]) -> Table:

@@ -1,5 +1,7 @@
 """Instagram's JSON export: posts, stories, reels, comments, pictures and follower counts."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +22,8 @@ _PICTURES = (".jpg", ".jpeg", ".png", ".webp", ".heic", ".heif", ".avif", ".gif"
 _FILMS_AND_SOUNDS = (".mp4", ".mov", ".webm", ".m4a", ".aac", ".srt")
 #: The kinds of file that start as videos do, but hold a picture.
 _STILL_BRANDS = (b"heic", b"heix", b"mif1", b"avif")
+#: Whatever a post says, these are none of its pictures.
+_PRIVATE = re.compile(r"(?i)(?:^|[/\\])messages[/\\]|\.(?:json|html)$")
 
 
 def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
@@ -96,7 +100,7 @@ def _pictures(
         file = next(filter(None, found), None)
         if uri.lower().endswith(_FILMS_AND_SOUNDS) or (file and _is_video(file)):
             skipped["video files"] += 1
-        elif file:
+        elif file and not _PRIVATE.search(os.path.normpath(uri.replace("\\", "/"))):
             pictures.append(str(file))
         else:
             skipped["pictures that are not in the export"] += 1

@@ -17,6 +17,7 @@ from earlyrisk.readers.exports.whatsapp.lines import MARKS, is_chat, read_messag
 from earlyrisk.readers.exports.whatsapp.times import read_times
 from earlyrisk.readers.options import ReadOptions
 
+PLATFORM = "WhatsApp"
 #: About how many messages an export stops at, without and with media.
 CAP, CAP_WITH_MEDIA = 40_000, 10_000
 _TITLE = re.compile(
@@ -58,7 +59,7 @@ def _read(bundle: Bundle, file: Path, options: ReadOptions) -> Export | None:
         skipped["chats pasted into a message"] += int(pasted)
     origin = Origin(Counter(["WhatsApp export"]), +skipped, _notes(file, rows), _names(file, rows))
     messages = rows.filter(pl.col("reason").is_null()).select("author", "text", "time", "image")
-    return Export("WhatsApp", file, file.parent, messages, origin)
+    return Export(PLATFORM, file, file.parent, messages, origin)
 
 
 def _pictures(bundle: Bundle, folder: Path, names: pl.Series) -> pl.Series:

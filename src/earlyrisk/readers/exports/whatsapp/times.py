@@ -10,6 +10,7 @@ from earlyrisk.readers.options import DATE_ORDERS
 _MORNING = ["am", "上午", "凌晨", "清晨", "早上", "午前", "오전"]
 _AFTERNOON = ["pm", "下午", "傍晚", "晚上", "午後", "오후"]
 _NOON = "中午"  # from 11 to 1
+_NIGHT = "晚上"  # whose 12 is midnight
 _OCLOCK = ["klo", "kl", "à", "às", "um", "uhr", "h"]
 #: Which of a date's three numbers are the year, the month and the day.
 _FIELDS = {"day-first": "cba", "month-first": "cab", "year-first": "abc"}
@@ -67,5 +68,5 @@ def _hours(file: Path, rows: pl.DataFrame, hours: pl.Series) -> pl.Series:
             "export the chat again."
         )
     is_later = words.is_in(_AFTERNOON) | ((words == _NOON) & (hours < 10))
-    is_midnight = (words.is_in(_MORNING) & (hours == 12)) | (hours == 24)
+    is_midnight = (words.is_in([*_MORNING, _NIGHT]) & (hours == 12)) | (hours == 24)
     return (hours % 12 + 12).zip_with(is_later, hours).set(is_midnight, 0)
