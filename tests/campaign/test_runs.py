@@ -1,6 +1,7 @@
 """What the client sends, for each task and each kind of system."""
 
 import json
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -206,3 +207,18 @@ def test_a_misfit_is_refused_before_any_request(
     with Meddled(newcomers, task) as server, pytest.raises(er.InputError, match=message):
         answer(server, [detector] * count, journal, **options)
     assert not server.requests
+
+
+def test_two_systems_that_start_alike_are_both_called(newcomers, journal):
+    @dataclass
+    class Patient:
+        rounds: int = 0
+
+        def __call__(self, round):
+            self.rounds += 1
+            return dict.fromkeys(round.subjects, self.rounds == 3)
+
+    with Rehearsal(newcomers, runs=2) as server:
+        sent = answer(server, [Patient(), second := Patient()], journal)["erisk"]
+    assert [set(run.alert_k) for run in sent] == [{3}, {3}]
+    assert second.rounds == server.rules.rounds

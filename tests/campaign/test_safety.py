@@ -231,3 +231,13 @@ def test_a_journal_of_format_1_is_read_and_carried_on(journal):
             opened.set_fact("setup", opened.fact("setup") | {"server": server.url})
         (sent,) = answer(server, [older / "tfidf"], journal)["erisk"]
     assert_same(sent, er.read_run(older / "run-tfidf.csv"))
+
+
+def test_a_campaigns_journal_never_moves_to_a_rehearsal(newcomers, journal):
+    with Meddled(newcomers) as server:
+        stop_at(1, server, journal)
+        with Journal.claimed(journal) as opened:
+            opened.set_fact("setup", opened.fact("setup") | {"server": "https://example.org"})
+        with pytest.raises(er.InputError, match="a rehearsal would spoil"):
+            answer(server, [Counter()], journal, moved=True)
+    assert not server.posts

@@ -11,6 +11,7 @@ from helpers import NO_NETWORK, run_python
 from hypothesis import given
 from hypothesis import strategies as st
 from organisers import command, in_an_empty_folder, scored, write_gold, write_json  # noqa: F401
+from releases import put, write_erisk, write_mentalriskes, write_threads
 
 import earlyrisk as er
 from earlyrisk.scoring.shares import precisions_at
@@ -68,6 +69,8 @@ def test_a_file_extends_a_task_and_its_conventions_are_printed():
         ('optimize = "rmse"', "macro-f1"),
         ('extends = "clef"', "Choose from: erisk"),
         ('[server]\nfetch = "task1"', "lacks protocol, submit, answer"),
+        ('extends = "mentalriskes-2024-3"\n[server]\nanswer = "class"', "lacks classes"),
+        ('extends = "erisk"\n[server]\nanswer = "share"', "only decisions"),
         ('[labels]\nclasses = ["a"]', "no key 'labels.classes'"),
         ("name = ", "not TOML"),
         pytest.param("#" * 200_000, "at most", id="long"),
@@ -172,6 +175,32 @@ def test_runs_side_by_side_are_paired_by_subject_and_ranked():
     assert Path("t.md").read_text().splitlines()[2].startswith(r"| \_R\&D\|1\_ | 1.000 |")
     assert r"\_R\&D\textbar{}1\_ & $1.000$ &" in Path("t.tex").read_text()
     assert scored("a.csv b.csv")["a"] == scored("a.csv")
+
+
+def test_runs_side_by_side_all_leave_out_whom_one_was_trained_on():
+    write_gold(list("abcde"), label=[1, 0, 1, 0, 1])
+    rows = ["a,1,1,1,0", "b,1,0,0,0", "c,1,0,0,1", "d,1,1,1,0", "e,1,0,0,1"]
+    Path("ours.csv").write_text("\n".join(["subject,k,score,alert,trained_on", *rows]))
+    write_run("theirs.csv", a=(1, 1, 1), b=(1, 0, 0), c=(1, 0, 0), d=(1, 1, 1))
+    for line in ("ours.csv theirs.csv", "theirs.csv ours.csv"):
+        assert [(one["recall"], one["precision"]) for one in scored(line).values()] == [
+            (1, 0.5)
+        ] * 2
+        assert "3 subjects, 1 at risk" in command(f"score {line} --labels gold.csv")
+
+
+@pytest.mark.parametrize("write", [write_erisk, write_mentalriskes, write_threads, None])
+def test_the_labels_may_be_a_release_or_a_cohorts_folder(write, newcomers):
+    labels = {subject: int(label) for subject, label in newcomers.labels.items()}
+    write_gold(list(labels), label=list(labels.values()))
+    if write:
+        write(Path("data"), newcomers)
+    else:
+        put(Path("data/labels.csv"), Path("gold.csv").read_text())
+        with pytest.raises(er.InputError, match=r"labels\.csv"):
+            command("score gold.csv --labels data --rounds data/labels.csv")
+    write_run("run.csv", **{one: (2, at / 20, at % 2) for at, one in enumerate(labels)})
+    assert json.loads(command("score run.csv --labels data --json")) == scored("run.csv")
 
 
 def test_evaluate_gives_the_figures_that_score_gives_of_its_run(study, cohort):

@@ -1,7 +1,8 @@
 """Deliver each round's answers once, and fetch the next round, whatever fails on the way.
 
 A submission does not say which round it answers. So it is sent again blindly only while another
-is unsent, which holds the server in the round. Otherwise the server is first asked where it is.
+is unsent, which holds the server in the round. Otherwise the server is first asked where it is,
+and more than once, as one reply may be stale.
 """
 
 import logging
@@ -20,13 +21,14 @@ from earlyrisk.campaign.protocols import (
     submit_path,
 )
 from earlyrisk.campaign.team import Team
+from earlyrisk.campaign.trained_on import packed
 from earlyrisk.errors import InputError
 from earlyrisk.journal import Journal, Status
 
 log = logging.getLogger(__name__)
 
-#: An older round may come from a cache now and then. So many times, it is where the server is.
-_OLD_ROUNDS_TO_BELIEVE = 4
+#: A reply may be stale now and then. So many times, it says where the server is.
+_TIMES_TO_BELIEVE = 4
 _HOW_TO_GO_ON = "Use the journal and --runs of the campaign's start, or else add --despite-gaps."
 
 
@@ -41,6 +43,9 @@ class Exchange:
         self._k, self._number = max(journal.numbers().items(), default=before_first)
         self._writers = Round(self._k, journal.items(self._k) or []).subjects
         self._statuses: dict[str, Status] = journal.statuses(self._k)
+        #: What went wrong last with an answer of this round that is not known to have arrived.
+        self._doubt = ""
+        self._untold = team.acquaintances()
         link.is_known_to_work = self._k > 0
 
     def rounds(self) -> Iterator[Round]:
@@ -55,7 +60,7 @@ class Exchange:
             self._journal.add_round(self._k, number, items)
             self._link.is_known_to_work = in_round = True
             round = Round(self._k, items)
-            self._writers = round.subjects
+            self._writers, self._doubt = round.subjects, ""
             yield round
             self._statuses = self._journal.statuses(self._k)
         self._journal.set_fact("ended", True)
@@ -72,32 +77,70 @@ class Exchange:
 
         `in_round` is whether the server is known to be still in our round.
         """
-        link, old_rounds, attempts = self._link, 0, self._link.attempts()
+        attempts = self._link.attempts()
         while True:
             attempt = next(attempts)
+            if self._despite_gaps and attempt == _TIMES_TO_BELIEVE:
+                # The server has lost our answers, or awaits those for a round that we have lost.
+                accepted = [run for run, status in self._statuses.items() if status == "accepted"]
+                self._statuses |= dict.fromkeys(accepted, "sent")
             if in_round:
                 self._deliver(attempt)
+            if (items := self._fetch()) is not None:
+                return items
+            in_round = True
+
+    def _fetch(self) -> Any:
+        """Return the next round's items, or None once the server is surely still in our round."""
+        link, old_rounds, stays, attempts = self._link, 0, 0, self._link.attempts()
+        statuses = set(self._statuses.values())
+        may_have_left = "sent" in statuses and "unsent" not in statuses
+        while stays < (_TIMES_TO_BELIEVE if may_have_left else 1):
+            next(attempts)
             reply = link.get(fetch_path(self._server, self._trial))
+            self._tell_rehearsal()
             items = reply.json()
             number = number_of(items, self._server)
-            if items in ([], {}) or (number is not None and (number > self._number or not self._k)):
+            if items in ([], {}) or (number is not None and self._follows(number, items)):
                 self._check_in_step(number)
                 return items
             if number is None:
-                in_round = self._says_too_early(reply)
-                continue
-            in_round = number == self._number and {*map(subject_of, items)} == {*self._writers}
-            old_rounds += not in_round
-            if old_rounds >= _OLD_ROUNDS_TO_BELIEVE:
+                if self._says_too_early(reply):
+                    stays += 1
+                    link.trouble = self._why_it_stays(link.trouble)
+            elif number == self._number and {*map(subject_of, items)} == {*self._writers}:
+                stays += 1
+                link.trouble = self._why_it_stays(f"the server repeats its round {number}")
+            elif (old_rounds := old_rounds + 1) < _TIMES_TO_BELIEVE:
+                link.trouble = f"the server's round {number} does not follow the journal's"
+            else:
                 raise InputError(
                     f"{link.url} is at its round {number}, which does not follow round "
                     f"{self._number} of {self._journal.path}. It was restarted, or serves another "
                     "campaign. For a new rehearsal, name a new journal."
                 )
-            link.trouble = (
-                f"the server repeats its round {number}. If it awaits other tasks or more runs "
-                f"than these {len(self._team.slots)}, add them with --task or --runs"
-            )
+        return None
+
+    def _follows(self, number: int, items: Any) -> bool:
+        """A later round in which none of our last round's subjects writes is another campaign's."""
+        is_ours = not {*map(subject_of, items)}.isdisjoint(self._writers)
+        return not self._k or (number > self._number and (is_ours or self._despite_gaps))
+
+    def _why_it_stays(self, sign: str) -> str:
+        return (
+            f"{self._doubt or sign}. If the server awaits other tasks or more runs than these "
+            f"{len(self._team.slots)}, add them with --task or --runs. If it has lost answers, or "
+            "will not give a lost round again, add --despite-gaps"
+        )
+
+    def _tell_rehearsal(self) -> None:
+        """It scores what it receives, so it must know whom the detectors were trained on."""
+        while self._link.is_rehearsal and self._untold:
+            slot, known = self._untold.popitem()
+            path = f"trained_on/{submit_path(slot.server, self._trial)}"
+            for _ in self._link.attempts():
+                if self._link.put(path, slot.run, packed(known)).outcome != "failed":
+                    break
 
     def _says_too_early(self, reply: Reply) -> bool:
         """Judge a reply that holds no round. MentalRiskES may refuse a GET until it is answered."""
@@ -150,7 +193,10 @@ class Exchange:
         reply = self._link.post(submit_path(server, self._trial), slot.run, body)
         if _is_receipt(reply):
             self._mark(slot, "accepted")
-        elif reply.outcome == "unknown" or (reply.outcome == "refused" and is_first):
+            self._doubt = ""
+        elif reply.outcome == "failed" or (reply.outcome == "refused" and not is_first):
+            self._doubt = f"{self._link.trouble}, for {slot}"
+        elif reply.outcome != "ok":
             fault = f"{self._link.url}: {self._link.trouble}, for {slot}."
             if is_first and not (reply.outcome == "refused" and self._despite_gaps):
                 self._mark(slot, "unsent")

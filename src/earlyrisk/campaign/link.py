@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from earlyrisk.campaign.token import Token
+from earlyrisk.campaign.trained_on import REHEARSAL_HEADER
 from earlyrisk.errors import InputError
 from earlyrisk.extras import require
 
@@ -24,6 +25,8 @@ _URL = re.compile(
     r"(?i)https?://(?:(?:[\w-]{1,63}\.)*[\w-]{1,63}|\[[\da-f:]+\])"
     r"(?::(?P<port>\d{1,5}))?(?P<path>(?:/[^\s?#]*)?)"
 )
+#: Every round has the same URL, so a proxy's copy would be an old round.
+_NOT_FROM_A_CACHE = {"Cache-Control": "no-cache, no-store", "Pragma": "no-cache"}
 _HTTP_LOGGERS = ["httpx", *(f"httpcore.{part}" for part in ("connection", "http11", "proxy"))]
 
 
@@ -48,7 +51,7 @@ class Link:
         require("campaign", "The campaign client", "httpx")
         self.url, self._token = _base_url(url, token), token
         self._timeout, self._patience = timeout, patience
-        self.is_known_to_work = False
+        self.is_known_to_work = self.is_rehearsal = False
         #: What went wrong last, in words that are safe to show.
         self.trouble = ""
         self._asked_wait = 0.0
@@ -59,9 +62,13 @@ class Link:
 
         for name in _HTTP_LOGGERS:
             logging.getLogger(name).addFilter(self._token)
-        is_local = urlsplit(self.url).hostname in ("127.0.0.1", "localhost", "::1")
         timeout = httpx.Timeout(self._timeout, connect=min(self._timeout, 30))
-        self._client = httpx.Client(timeout=timeout, follow_redirects=False, trust_env=not is_local)
+        self._client = httpx.Client(
+            headers=_NOT_FROM_A_CACHE,
+            timeout=timeout,
+            follow_redirects=False,
+            trust_env=not is_local(self.url),
+        )
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -95,11 +102,14 @@ class Link:
     def post(self, path: str, run: int, body: bytes) -> Reply:
         return self._request("POST", f"{path}/{self._token.in_url}/{run}", body)
 
+    def put(self, path: str, run: int, body: bytes) -> Reply:
+        return self._request("PUT", f"{path}/{self._token.in_url}/{run}", body)
+
     def _request(self, method: str, path: str, body: bytes | None = None) -> Reply:
         import httpx
 
         request = f"{method} {self._token.masked(path)}"
-        headers = {"Content-Type": "application/json"} if body else {}
+        headers = {"Content-Type": "application/json"} if method == "POST" else {}
         content = bytearray()
         try:
             with self._client.stream(
@@ -119,6 +129,7 @@ class Link:
         reply = Reply("ok", self._token.scrubbed(content.decode("utf-8-sig", "replace")))
         if response.is_success:
             self._working_paths.add(path)
+            self.is_rehearsal |= REHEARSAL_HEADER in response.headers and is_local(self.url)
             return reply
         said = reply.json()
         reason = said.get("detail") or said.get("error") if isinstance(said, dict) else None
@@ -135,6 +146,10 @@ class Link:
     def _quoted(self, reason: object) -> str:
         words = self._token.masked(str(reason))[:300]
         return f" ({''.join(filter(str.isprintable, words))})"
+
+
+def is_local(url: str) -> bool:
+    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
 
 
 def _base_url(url: str, token: Token) -> str:

@@ -1,5 +1,6 @@
 """All of a team's runs: they answer each round once, and are brought back after a restart."""
 
+import inspect
 import json
 import logging
 import time
@@ -18,6 +19,7 @@ from earlyrisk.campaign.detectors import Detectors, answers_of, check_fit, conte
 from earlyrisk.campaign.protocols import Round, Slot
 from earlyrisk.campaign.systems import Loaded, Own, name_of, own_answers
 from earlyrisk.detector import Detector
+from earlyrisk.detector.acquaintance import Acquaintance
 from earlyrisk.energy import Meter
 from earlyrisk.errors import InputError
 from earlyrisk.journal import Journal
@@ -34,6 +36,7 @@ class Team:
         self.slots = list(systems)
         #: Each run's latest answer for every subject so far.
         self.standing: dict[Slot, Answers] = {slot: {} for slot in systems}
+        self._systems = systems
         self._own = {slot: one for slot, one in systems.items() if not isinstance(one, tuple)}
         self._hashes: dict[Slot, list[str]] = {}
         detectors: dict[str, Detector] = {}
@@ -47,7 +50,7 @@ class Team:
         #: Each callable once, under the first run that it serves.
         self._callables: dict[str, Own] = {}
         for slot, own in self._own.items():
-            if own not in self._callables.values():
+            if not any(_is_same(own, other) for other in self._callables.values()):
                 self._callables[str(slot)] = own
         #: The last round in each state that was loaded.
         self._has_read: Counter[str] = Counter()
@@ -58,6 +61,15 @@ class Team:
         names = {slot: name_of(own) for slot, own in self._own.items()}
         names |= {slot: "+".join(hashes) for slot, hashes in self._hashes.items()}
         return {str(slot): names[slot] for slot in self.slots}
+
+    def acquaintances(self) -> dict[Slot, list[Acquaintance]]:
+        """Return whom each run's detectors were trained on, where they know it."""
+        return {
+            slot: known
+            for slot, system in self._systems.items()
+            if isinstance(system, tuple)
+            and (known := [one.fitted.acquaintance for one in system if one.fitted.acquaintance])
+        }
 
     def restore(self, journal: Journal, meter: Meter | None) -> None:
         """Load the stored states, read the rounds that they lack, and answer any left open."""
@@ -125,7 +137,7 @@ class Team:
         given = own(replace(round, items=deepcopy(round.items)))
         if round.replay and given is None:
             return {}
-        slots = [slot for slot, one in self._own.items() if one == own]
+        slots = [slot for slot, one in self._own.items() if _is_same(one, own)]
         by_task = len({slot.task for slot in slots}) > 1 and isinstance(given, Mapping)
         source, answers = name_of(own) + " (it answers by the task's name)" * by_task, {}
         for slot in slots:
@@ -153,3 +165,8 @@ class Team:
             raise InputError("dump_state must return bytes. Mend it, and run the command again.")
         journal.set_states(states | {"standing": standing.encode()})
         self._work, self._cost_of_storing = 0, time.perf_counter() - start
+
+
+def _is_same(one: Own, other: Own) -> bool:
+    """Equal objects are still two, but a method is made anew each time that it is named."""
+    return one is other or (inspect.ismethod(one) and inspect.ismethod(other) and one == other)

@@ -16,7 +16,10 @@ from earlyrisk.errors import InputError
 if TYPE_CHECKING:
     from earlyrisk.campaign import Rehearsal
     from earlyrisk.campaign.protocols import Slot
+    from earlyrisk.cohort import Cohort
+    from earlyrisk.run import Run
     from earlyrisk.scoring.readings import Readings
+    from earlyrisk.scoring.tasks import Task
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +71,9 @@ def run(
     despite_gaps: Annotated[
         bool, Option("--despite-gaps", help="Go on though the server is ahead of the journal.")
     ] = False,
+    moved: Annotated[
+        bool, Option("--moved", help="The organisers changed the URL or the token: take the new.")
+    ] = False,
 ) -> None:
     """Answer every round. After any stop, the same command goes on from the journal.
 
@@ -91,6 +97,7 @@ def run(
         timeout=timeout,
         patience=patience,
         despite_gaps=despite_gaps,
+        moved=moved,
     )
 
 
@@ -160,7 +167,7 @@ def rehearse(
                 write_runs(out, received)
             readings = {
                 slot: Readings.of(one, truth, slot.task, contexts=contexts.get(slot.task))
-                for slot, one in received.items()
+                for slot, one in _results(rehearsal, received, cohorts).items()
                 if (truth := cohorts[slot.task].labels)
             }
             _print_scores(rehearsal, readings, as_json, seed)
@@ -186,6 +193,33 @@ def _serve(rehearsal: "Rehearsal") -> None:
         log.warning("%d submission(s) %s.", count, remark)
 
 
+def _results(
+    rehearsal: "Rehearsal", received: "dict[Slot, Run]", cohorts: "dict[Task, Cohort]"
+) -> "dict[Slot, Run]":
+    """Return the runs whose scores can be a result. Those of one task leave out the same people."""
+    from earlyrisk.scoring.matching import marked, trained_on
+
+    if untold := [str(slot) for slot in received if slot not in rehearsal.trained_on]:
+        log.info(
+            "The rehearsal cannot tell whom these were trained on: %s. Their scores are a result "
+            "only if it was no one in DATA.",
+            ", ".join(untold),
+        )
+    results = {}
+    for task, cohort in cohorts.items():
+        runs: dict[Slot, Run] = {}
+        for slot, run in received.items():
+            if slot.task != task or not cohort.labels:
+                continue
+            if set(cohort.labels) - trained_on(run, *runs.values()):
+                runs[slot] = run
+            else:
+                log.warning("%s is not scored: it was trained on the subjects in DATA.", slot)
+        known = trained_on(*runs.values())
+        results |= {slot: marked(run, known) for slot, run in runs.items()}
+    return results
+
+
 def _print_scores(
     rehearsal: "Rehearsal", readings: "dict[Slot, Readings]", as_json: bool, seed: int
 ) -> None:
@@ -198,7 +232,7 @@ def _print_scores(
         for slot in readings
     }
     if not readings:
-        log.info("There are no labels or no answers, so nothing is scored.")
+        log.info("Nothing is scored: that needs labels, and answers for new subjects.")
     if as_json:
         metrics = {str(slot): one.metrics() | energy[slot] for slot, one in readings.items()}
         echo(json.dumps(metrics, indent=2))

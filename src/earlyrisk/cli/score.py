@@ -54,6 +54,7 @@ def score(
     from earlyrisk.readers.runs.emissions import read_emissions
     from earlyrisk.report.papers import write_tables
     from earlyrisk.scoring.efficiency import efficiency
+    from earlyrisk.scoring.matching import marked, trained_on
     from earlyrisk.scoring.readings import by_round
     from earlyrisk.scoring.summary import summarise
     from earlyrisk.scoring.tasks import find_task
@@ -68,7 +69,8 @@ def score(
     near = [labels if labels.is_dir() else labels.parent]
     found = [er.read_run(run, task=chosen, totals=totals or near) for run in runs]
     if contexts:
-        found = [found[0].with_contexts(er.read_run(contexts))]
+        second = er.read_run(contexts)
+        found = [marked(found[0].with_contexts(second), trained_on(found[0], second))]
     readings = dict(
         zip(_names(runs), _readings(found, labels, labelling, files.options(chosen)), strict=True)
     )
@@ -105,6 +107,7 @@ def _readings(
 ) -> list["Readings"]:
     from earlyrisk.columns.labels import check_match
     from earlyrisk.readers import read_label_file
+    from earlyrisk.scoring.matching import marked, trained_on
     from earlyrisk.scoring.readings import Readings
     from earlyrisk.scoring.tasks import find_task
 
@@ -120,4 +123,9 @@ def _readings(
             contexts = read_label_file(labels, task.context_labels, subjects, reading)
         else:
             log.warning("A run has no contexts, so only classes are scored. See --contexts.")
-    return [Readings.of(run, truth, task, contexts=contexts) for run in runs]
+    seen, readings = trained_on(*runs), []
+    for run in runs:
+        absent = seen - set(run.subjects)  # a run cannot mark whom it omits
+        own = truth.of([subject for subject in truth if subject not in absent])
+        readings.append(Readings.of(marked(run, seen), own, task, contexts=contexts))
+    return readings

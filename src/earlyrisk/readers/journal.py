@@ -21,12 +21,17 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     if not (path.is_file() and is_journal(path)):
         return None
     with Journal.opened(path) as journal:
-        ks = list(journal.numbers())
-        parts = [
-            posts_of([item for k in ks[at : at + _ROUNDS_AT_ONCE] for item in journal.items(k)])
-            for at in range(0, len(ks), _ROUNDS_AT_ONCE)
-        ]
-    if not parts:
-        raise InputError(f"{path}: this journal holds no round yet. Run the campaign first.")
-    posts = Table.of(pl.concat(parts), str(path))
+        posts = Table.of(posts_in(journal), str(path))
     return Contents(posts, Origin(Counter(["campaign journal"])), in_order=True)
+
+
+def posts_in(journal: Journal) -> pl.DataFrame:
+    """Return the posts in the order that they came in."""
+    if not (ks := list(journal.numbers())):
+        raise InputError(
+            f"{journal.path}: this journal holds no round yet. Run the campaign first."
+        )
+    return pl.concat(
+        posts_of([item for k in ks[at : at + _ROUNDS_AT_ONCE] for item in journal.items(k)])
+        for at in range(0, len(ks), _ROUNDS_AT_ONCE)
+    )

@@ -1,7 +1,7 @@
-"""Give a run and its labels the same columns of classes."""
+"""Make runs and labels comparable: the same columns of classes, and the same subjects."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -60,6 +60,22 @@ def contexts_of(run: Run, contexts: Labels, subjects: Sequence[str]) -> tuple[Ru
     if lacking := [subject for subject in subjects if subject not in contexts]:
         raise InputError(f"The labels give no contexts for {examples(lacking)}. Write 0 for none.")
     return replace(run, context_names=names, contexts=run.contexts @ move), contexts.of(subjects)
+
+
+def marked(run: Run, known: Collection[str]) -> Run:
+    """Return the run with these subjects, and no others, marked as trained on."""
+    flags = np.array([subject in known for subject in run.subjects])
+    return replace(run, trained_on=flags[run.timelines.owner] if flags.any() else None)
+
+
+def trained_on(*runs: Run) -> set[str]:
+    """Return the subjects that any of the runs marks. Runs side by side must all leave them out."""
+    return {
+        subject
+        for run in runs
+        if run.trained_on is not None
+        for subject in np.compress(run.trained_on[run.timelines.last], run.subjects).tolist()
+    }
 
 
 def _move(own: Sequence[str], wanted: Sequence[str]) -> Bools:

@@ -9,20 +9,26 @@ from dataclasses import replace
 from typing import Self
 from urllib.parse import unquote
 
+import polars as pl
+from safetensors import SafetensorError
+
 from earlyrisk.campaign import submissions
 from earlyrisk.campaign.protocols import Slot, fetch_path, slots_of, submit_path, tasks_in_step
 from earlyrisk.campaign.rehearsal.faults import Faults
 from earlyrisk.campaign.rehearsal.rules import RuleError, Rules
 from earlyrisk.campaign.rehearsal.serving import MOST_BODY_BYTES, Request, Response, listen
 from earlyrisk.campaign.token import VARIABLE, Token
+from earlyrisk.campaign.trained_on import REHEARSAL_HEADER, known_among, unpacked
 from earlyrisk.cohort import Cohort
 from earlyrisk.files import PathLike
 from earlyrisk.run import Run
+from earlyrisk.scoring.matching import marked
 from earlyrisk.scoring.tasks import Task
 
 __all__ = ["Faults", "Rehearsal"]
 
 _ERROR_PAGE = b"<html><body><h1>The service is not available</h1></body></html>"
+_HEADERS = {"Content-Type": "application/json", REHEARSAL_HEADER: "1"}
 
 
 class Rehearsal:
@@ -46,6 +52,9 @@ class Rehearsal:
         self.rules, self.faults = Rules(cohort, self.slots), faults or Faults()
         #: Set once every run has answered the last round.
         self.complete = threading.Event()
+        #: Whom a run's detectors were trained on, for the runs whose client has told.
+        self.trained_on: dict[Slot, set[str]] = {}
+        self._cohort = cohort
         self._token, self._trial, self._port = Token(), trial, port
         self._server, self._lock = self.slots[0].server, threading.Lock()
         self._last_request = time.monotonic()
@@ -63,8 +72,11 @@ class Rehearsal:
     def received(self) -> dict[Slot, Run]:
         """Return what has come in so far, for each run that has answered at all."""
         with self._lock:
-            transcripts = self.rules.transcripts.items()
-            return {slot: one.run() for slot, one in transcripts if one.standing}
+            return {
+                slot: marked(one.run(), self.trained_on.get(slot, ()))
+                for slot, one in self.rules.transcripts.items()
+                if one.standing
+            }
 
     def linger(self, seconds: float) -> None:
         """Return once no request has come for so long, so that the client learns of the end."""
@@ -93,10 +105,13 @@ class Rehearsal:
         try:
             if request.method == "GET":
                 self._check_path(request.path, fetch_path(self._server, self._trial), "")
-                return Response(200, json.dumps(self._round(fault == "repeats")).encode())
+                return Response(200, json.dumps(self._round(fault == "repeats")).encode(), _HEADERS)
             slot = self._slot(request.path)
             if request.body is None:
                 raise RuleError(f"Give a Content-Length of {MOST_BODY_BYTES:,} at most.", 413)
+            if request.method == "PUT":
+                self.trained_on[slot] = self._known(request.body)
+                return Response(204)
             if request.content_type != "application/json":
                 raise RuleError("The Content-Type must be application/json.", 415)
             answers = self.rules.submit(slot, request.body)
@@ -105,6 +120,12 @@ class Rehearsal:
         except RuleError as error:
             said = {"detail" if is_erisk else "error": str(error)}
             return Response(error.status, json.dumps(said).encode())
+
+    def _known(self, body: bytes) -> set[str]:
+        try:
+            return known_among(self._cohort, unpacked(body))
+        except (SafetensorError, pl.exceptions.PolarsError, LookupError, TypeError, ValueError):
+            raise RuleError("Answers go by POST. PUT is for earlyrisk's own client.") from None
 
     def _round(self, repeat: bool) -> object:
         """`repeat` holds the next round back, as a server does that is slow to prepare it."""

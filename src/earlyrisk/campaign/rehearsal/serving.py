@@ -63,6 +63,9 @@ def listen(port: int, respond: Callable[[Request], Response]) -> ThreadingHTTPSe
         def do_POST(self) -> None:
             self.do_GET()
 
+        def do_PUT(self) -> None:
+            self.do_GET()
+
         def log_message(self, *_: Any) -> None:
             """A request's line holds the token."""
 

@@ -84,6 +84,12 @@ _OF_SERVER = {
     "extras": _TEXTS,
     "runs": _whole(1, 100),
 }
+_NAMES_NEEDED = {
+    "class": ["classes"],
+    "shares": ["classes"],
+    "class+contexts": ["classes", "extras"],
+    "decision+type": ["extras"],
+}
 
 
 def task_from(settings: Mapping[str, Any], source: str) -> Task:
@@ -93,8 +99,11 @@ def task_from(settings: Mapping[str, Any], source: str) -> Task:
         values["labels"] = LabelOptions(**_checked(values["labels"], _OF_LABELS, source, "labels."))
     if "server" in values:
         server = _checked(values["server"], _OF_SERVER, source, "server.")
-        if lacking := [key for key in list(_OF_SERVER)[:4] if key not in server]:
+        needed = [*list(_OF_SERVER)[:4], *_NAMES_NEEDED.get(server.get("answer", ""), ())]
+        if lacking := [key for key in needed if not server.get(key)]:
             raise InputError(f"{source}: [server] lacks {', '.join(lacking)}. Add them.")
+        if server["protocol"] == "erisk" and server["answer"] != "decision":
+            raise InputError(f'{source}: eRisk takes only decisions. Set answer = "decision".')
         values["server"] = Server(**server)
     return Task(**values)
 
