@@ -45,7 +45,7 @@ def test_one_stream_feeds_the_four_subtasks_of_2023(newcomers, detector, trained
     systems = dict(zip(names, [[detector], [detector], [stances], [stances]], strict=True))
     with Meddled(newcomers, names, faults=Faults(0.2, delay=0)) as server:
         answer(server, systems, journal)
-    assert {one.path.split("/")[1] for one in server.requests} == {
+    assert {one.path.split("/")[1] for one in server.requests if one.method != "PUT"} == {
         "task2", "task2a", "task2b", "task2c", "task2d"
     }  # fmt: skip
     binary, share, classes, shares = server.received().values()

@@ -1,8 +1,12 @@
 """What a client does slowly at its start, done once in the process that clients are forked from."""
 
 import campaigns  # noqa: F401
-import httpx  # noqa: F401
+import httpx
+from typer.testing import CliRunner
 
+from earlyrisk.cli.app import app
 from earlyrisk.energy import Meter
 
 Meter("ESP")
+httpx.Client().close()
+CliRunner().invoke(app, "campaign run none --task erisk --url none --journal none --runs 1")

@@ -205,7 +205,7 @@ def _results(
             "only if it was no one in DATA.",
             ", ".join(untold),
         )
-    results = {}
+    results: dict[Slot, Run] = {}
     for task, cohort in cohorts.items():
         runs: dict[Slot, Run] = {}
         for slot, run in received.items():

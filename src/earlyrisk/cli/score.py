@@ -27,7 +27,7 @@ def score(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help=_RUNS)],
     *,
     labels: Annotated[
-        Path, Option(metavar="FILE", help="A table of subject and label, or a gold file.")
+        Path, Option(metavar="FILE", help="A table of labels, a gold file, or their folder.")
     ],
     labelling: options.Target,
     task: options.TaskName = None,
