@@ -11,7 +11,7 @@ import numpy as np
 
 from earlyrisk.arrays import Arrays, Bools
 from earlyrisk.cohort import Cohort
-from earlyrisk.detector import storage
+from earlyrisk.detector import explaining, storage
 from earlyrisk.detector.acquaintance import Acquaintance
 from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
 from earlyrisk.detector.training import train
@@ -25,6 +25,7 @@ from earlyrisk.models.fitting import FEWEST_PER_CLASS
 from earlyrisk.models.settings import with_sources
 from earlyrisk.policies import Chunks, Policy, Threshold, find_policy
 from earlyrisk.progress import progress
+from earlyrisk.report.explanation import Explanation
 from earlyrisk.run import Run
 from earlyrisk.scoring.folds import class_sizes
 from earlyrisk.scoring.tasks import Task, find_task
@@ -102,9 +103,7 @@ class Detector:
 
     def predict(self, cohort: Cohort, *, chunks: int | Chunks | None = None) -> Run:
         """Replay every timeline from its first post. The cohort's labels are not read."""
-        fitted, chunks = self.fitted, Chunks.of(chunks) or self.chunks
-        if chunks and self.chunks and chunks.close_below is None:
-            chunks = Chunks(chunks.count, self.chunks.close_below)
+        fitted, chunks = self.fitted, self._release(chunks)
         self.check_cohort(cohort)
         share = fitted.training.at_risk / fitted.training.subjects
         if caveat := fitted.rule.caveat(len(cohort.subjects), share):
@@ -150,6 +149,26 @@ class Detector:
                 "To read posts as they arrive, train one without chunks."
             )
         return self.fitted.advance(self._batch(new_posts), new_posts.subjects, states)
+
+    def explain(
+        self,
+        cohort: Cohort,
+        subject: str,
+        *,
+        k: explaining.Moment = "last",
+        symptoms: bool = True,
+        chunks: int | Chunks | None = None,
+    ) -> Explanation:
+        """Say where a subject's score comes from: after their last post, their alert, or post k.
+
+        The alert is that of `predict` on this cohort. `symptoms` adds the symptom profile.
+        """
+        own, chunks = explaining.alone(cohort, str(subject)), self._release(chunks)
+        self.check_cohort(cohort)
+        run = self.predict(cohort, chunks=chunks) if self.rule.ranks_within_cohort else None
+        encoder = self.encoder if symptoms else None
+        found = explaining.explanation(self.fitted, own, self._batch(own), k, chunks, run, encoder)
+        return replace(found, trained_on=bool(self.trained_on(own)[0]))
 
     def save(self, folder: PathLike) -> None:
         """Write the folder whole or not at all. It replaces only an earlier detector."""
@@ -229,6 +248,12 @@ class Detector:
         if self._fitted is None:
             raise InputError("This detector is not trained. Call fit, or Detector.load, first.")
         return self._fitted
+
+    def _release(self, asked: int | Chunks | None) -> Chunks | None:
+        chunks = Chunks.of(asked) or self.chunks
+        if chunks and self.chunks and chunks.close_below is None:
+            return Chunks(chunks.count, self.chunks.close_below)
+        return chunks
 
     def _batch(self, new_posts: Cohort) -> Batch:
         self._check_encoder()
