@@ -14,6 +14,7 @@ from organisers import command, in_an_empty_folder, scored, write_gold, write_js
 from releases import put, write_erisk, write_mentalriskes, write_threads
 
 import earlyrisk as er
+from earlyrisk.demo import invented_cohort
 from earlyrisk.scoring.shares import precisions_at
 from earlyrisk.scoring.tasks import NAMES, find_task
 from earlyrisk.targets import Labels, Target
@@ -34,6 +35,14 @@ def study(cohort):
     cohort.posts.write_csv("posts.csv")
     write_gold(list(cohort.labels), label=list(map(int, cohort.labels.values())))
     return "posts.csv --labels gold.csv --model tfidf"
+
+
+@pytest.fixture
+def others():
+    """Subjects that a detector of the study was not trained on."""
+    cohort = invented_cohort(40, seed=1)
+    cohort.posts.write_csv("others.csv")
+    return cohort
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -100,11 +109,12 @@ def test_the_task_sets_the_objective_unless_the_user_does(cohort):
     assert hurried.threshold < rule(task="erisk").threshold
 
 
-def test_chunk_files_score_as_the_run_does(study, cohort):
+def test_chunk_files_score_as_the_run_does(study, others):
     command(f"train {study} --task erisk-chunks --close-below 0.2 --out detector")
     assert er.Detector.load("detector").task.name == "erisk-chunks"
-    command("predict detector posts.csv --out run.csv --chunk-files sent/ORG")
-    totals = map("{}\t\t{}\n".format, cohort.subjects, cohort.timelines.lengths)
+    command("predict detector others.csv --out run.csv --chunk-files sent/ORG")
+    write_gold(list(others.labels), label=list(map(int, others.labels.values())))
+    totals = map("{}\t\t{}\n".format, others.subjects, others.timelines.lengths)
     Path("totals.txt").write_text("".join(totals))
     ours = scored("run.csv --task erisk-chunks")
     theirs = scored("sent --task erisk-chunks --totals totals.txt")
@@ -147,15 +157,20 @@ def test_a_faulty_run_is_refused(files, message):
         er.read_run(".")
 
 
-def test_two_detectors_make_one_run_of_classes_and_contexts(study, cohort):
-    at_risk, task = cohort.labels.at_risk, find_task("mentalriskes-2024-2")
-    flags = dict.fromkeys(task.contexts, 0) | {"work": 1 * at_risk}
-    write_gold(cohort.labels.subjects, label=np.where(at_risk, "anxiety", "none"), **flags)
+def test_two_detectors_make_one_run_of_classes_and_contexts(study, cohort, others):
+    def write_classes(labels):
+        flags = dict.fromkeys(task.contexts, 0) | {"work": 1 * labels.at_risk}
+        write_gold(labels.subjects, label=np.where(labels.at_risk, "anxiety", "none"), **flags)
+
+    task = find_task("mentalriskes-2024-2")
+    write_classes(cohort.labels)
     for name, more in (("classes", ""), ("contexts", f"--target {','.join(task.contexts)}")):
         command(f"train {study} --task {task.name} {more} --out {name}")
-        command(f"predict {name} posts.csv --out {name}.csv")
+        command(f"predict {name} others.csv --out {name}.csv")
+    write_classes(others.labels)
     metrics = scored(f"classes.csv --contexts contexts.csv --task {task.name}")
-    assert metrics["accuracy_c"] == metrics["accuracy"] > 0.8
+    is_right = (er.read_run("classes.csv").alert_k > 0) == others.labels.at_risk
+    assert metrics["accuracy_c"] == metrics["accuracy"] == pytest.approx(is_right.mean())
 
     er.read_run("classes.csv").with_contexts(er.read_run("contexts.csv")).write_csv("both.csv")
     gold = pl.read_csv("gold.csv")
