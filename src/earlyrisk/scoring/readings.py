@@ -18,7 +18,7 @@ from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike
 from earlyrisk.run import Run
 from earlyrisk.scoring.chunks import chunk_of, delay_after
-from earlyrisk.scoring.matching import contexts_of, with_one_set_of_classes
+from earlyrisk.scoring.matching import contexts_of, trained_on, with_one_set_of_classes
 from earlyrisk.scoring.metrics import EARLY_KS, Metrics, Outcomes
 from earlyrisk.scoring.tasks import Task, find_task
 from earlyrisk.targets import Labels
@@ -190,9 +190,8 @@ def _fairly_scored(run: Run, labels: Labels) -> Labels:
         check_match("labels", labels, run.subjects)
         if absent := len(labels) - len(labels := labels.of(run.subjects)):
             log.warning("Left out: %d case(s) without posts in the run.", absent)
-    if run.trained_on is None:
+    if not (known := trained_on(run)):
         return labels
-    known = set(np.compress(run.trained_on[run.timelines.last], run.subjects))
     new = labels.of([subject for subject in labels if subject not in known])
     if not new.of(run.subjects):
         raise InputError(

@@ -21,7 +21,7 @@ MAX_PIXELS = 260_000_000
 MAX_DECODED_PIXELS = 120_000_000
 
 # Not Image.open: its formats and its limit of pixels are global, and so the application's to set.
-_FORMATS = (
+FORMATS = (
     JpegImageFile,
     PngImageFile,
     GifImageFile,
@@ -37,7 +37,7 @@ def read_picture(path: str, side: int, *, squeeze: bool = True) -> Image.Image |
     """Return the whole picture, squeezed or else fitted in. An animation gives its first frame."""
     if isinstance(content := read_file(path), Fault):
         return content
-    for kind in _FORMATS:
+    for kind in FORMATS:
         with suppress(Exception):  # decoders raise anything at a file that is not theirs, or whole
             return _square(kind(BytesIO(content)), side, squeeze)
     return Fault.DAMAGED
