@@ -9,6 +9,7 @@ from earlyrisk.cli import (
     demo,
     download,
     evaluate,
+    explain,
     features,
     inspect,
     multimodal,
@@ -16,6 +17,7 @@ from earlyrisk.cli import (
     purge,
     score,
     select,
+    symptoms,
     train,
 )
 
@@ -54,9 +56,11 @@ for command in (
     evaluate.evaluate,
     train.train,
     predict.predict,
+    explain.explain,
     score.score,
     features.features,
     select.select,
+    symptoms.symptoms,
     multimodal.words,
     multimodal.pictures,
     download.download,
