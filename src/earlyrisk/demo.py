@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -73,6 +74,17 @@ def invented_cohort(subjects: int = 150, seed: int = 0) -> Cohort:
     return Cohort.from_frame(pl.DataFrame(posts, ["subject", "text"], orient="row"), labels)
 
 
+def _with_attributes(cohort: Cohort) -> Cohort:
+    """Add a gender and an age, drawn at random, so that there is something to give errors by."""
+    chance = random.Random(0)
+    rows = [
+        (subject, chance.choice(["woman", "man"]), str(chance.randint(18, 70)))
+        for subject in cohort.subjects
+    ]
+    attributes = pl.DataFrame(rows, ["subject", "gender", "age"], orient="row")
+    return replace(cohort, attributes=attributes)
+
+
 def run_demo(folder: Path) -> tuple[Evaluation, Run]:
     """Compare three models, then train, save and load a detector, and replay new subjects.
 
@@ -81,15 +93,17 @@ def run_demo(folder: Path) -> tuple[Evaluation, Run]:
     check_destination(folder, folder=True)
     if any(folder.glob("*")) and not (folder / _COHORT).is_dir():
         raise InputError(f"{folder} holds files that the demo might replace. Name a new folder.")
-    cohort = invented_cohort()
+    cohort = _with_attributes(invented_cohort())
     with tempfile.TemporaryDirectory() as cache:
         encoder = Encoder(cache=cache)
-        result = evaluate(cohort, ["evidence", "tfidf", "mean-embedding"], encoder=encoder)
+        models = ["evidence", "tfidf", "mean-embedding"]
+        result = evaluate(cohort, models, by="gender", encoder=encoder)
         Detector(encoder=encoder).fit(cohort).save(folder / "detector")
         run = Detector.load(folder / "detector", cache=cache).predict(invented_cohort(30, seed=1))
     labels = pl.DataFrame(list(cohort.labels.items()), ["subject", "label"], orient="row")
     write_text(folder / _COHORT / "posts.csv", cohort.posts.write_csv())
     write_text(folder / _COHORT / "labels.csv", labels.cast({"label": pl.Int8}).write_csv())
+    write_text(folder / _COHORT / "subjects.csv", cohort.attributes.write_csv())
     run.write_csv(folder / "new-subjects-run.csv")
     result.write(folder)
     return result, run

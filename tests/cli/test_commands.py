@@ -69,6 +69,7 @@ def test_evaluate_and_score_agree(folder, cache):
         "run.csv",
         "metrics.json",
         "report.html",
+        "figures",
     }
     scored = json.loads(
         earlyrisk("score out/run.csv --labels study/labels.csv --json", folder).stdout

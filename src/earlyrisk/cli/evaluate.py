@@ -34,6 +34,10 @@ def evaluate(
         int | None, Option(metavar="N", help="Test against N shuffles of the labels, or 0.")
     ] = None,
     mask: options.Mask = None,
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Give the errors by this column of subjects.csv."),
+    ] = None,
     ablate: Annotated[
         bool, Option("--ablate", help="Score every combination of text, images and behaviour.")
     ] = False,
@@ -44,7 +48,7 @@ def evaluate(
         bool, Option("--same-ids", help="An id in both DATA and --test names two people.")
     ] = False,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Write run.csv, metrics.json and report.html.")
+        Path | None, Option(metavar="DIR", help="Write the run, metrics, report and figures.")
     ] = None,
     tables: options.Tables = None,
     chunk_files: options.ChunkFiles = None,
@@ -97,6 +101,7 @@ def evaluate(
         permutations=permutations,
         same_ids=same_ids,
         mask=mask,
+        by=by and ",".join(by),
         ablate=ablate,
         test=read_cohort(test, test_labels, of_test, files.options(task)) if test else None,
         use=training.use,
@@ -120,4 +125,4 @@ def evaluate(
         log.info("\n".join(audit_lines([finding.shareable() for finding in result.audit])))
         echo(result.to_json())
     else:
-        print_summary(result.summary, result.description, result.audit)
+        print_summary(result.summary, result.description, result.audit, result.groups)

@@ -1,6 +1,6 @@
 """Print results on standard output."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -10,24 +10,28 @@ from rich.table import Table
 from rich.text import Text
 
 from earlyrisk.audit import Finding
-from earlyrisk.report.tables import INTERVALS, audit_lines, headlines, tables
+from earlyrisk.report.tables import GROUPS, INTERVALS, audit_lines, group_tables, headlines, tables
+from earlyrisk.scoring.groups import Breakdown
 from earlyrisk.scoring.summary import Summary
 
 
 def print_summary(
-    summary: Summary, description: str, audit: Sequence[Finding] | None = None
+    summary: Summary,
+    description: str,
+    audit: Sequence[Finding] | None = None,
+    groups: Mapping[str, Breakdown] | None = None,
 ) -> None:
     console = _console()
     console.print(description, "", *headlines(summary), sep="\n")
     if audit is not None:
         console.print(*audit_lines(audit), sep="\n")
-    for metrics in tables(summary):
+    for metrics in [*tables(summary), *group_tables(groups or {})]:
         rows = (
             [Text(title), *(Text.assemble(value, " ", (span, "dim")) for value, span in cells)]
             for title, cells in metrics.rows.items()
         )
         console.print(_table([metrics.title, *metrics.columns], rows))
-    console.print(INTERVALS, summary.conventions, sep="\n")
+    console.print(INTERVALS, *[f"By group: {GROUPS}"] * bool(groups), summary.conventions, sep="\n")
 
 
 def print_ranking(ranking: pl.DataFrame, cohorts: Sequence[Path]) -> None:

@@ -3,6 +3,7 @@
 import json
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,20 +11,16 @@ from typing import Any
 import polars as pl
 
 from earlyrisk.audit import Finding
+from earlyrisk.evaluation.provenance import shareable_finding, shareable_settings
 from earlyrisk.files import PathLike, check_destination, draft_of, write_text
 from earlyrisk.policies import Policy
-from earlyrisk.report import render
+from earlyrisk.report.cohort import Report
+from earlyrisk.report.pages import framed
 from earlyrisk.report.papers import write_tables
-from earlyrisk.report.tables import (
-    INTERVALS,
-    audit_lines,
-    headlines,
-    ranking_table,
-    rounds_table,
-    tables,
-)
+from earlyrisk.report.tables import audit_lines, headlines
 from earlyrisk.run import Run
 from earlyrisk.scoring.bootstrap import Intervals
+from earlyrisk.scoring.groups import Breakdown
 from earlyrisk.scoring.metrics import Metrics
 from earlyrisk.scoring.readings import Readings, by_round
 from earlyrisk.scoring.summary import Summary
@@ -38,12 +35,16 @@ class Evaluation:
     repeats: dict[str, list[Run]]
     #: The rule that each training fold settled on.
     rules: dict[str, list[Policy]]
-    #: What is needed to repeat it.
+    #: What is needed to repeat it, but for paths and terms.
     settings: dict[str, Any]
     description: str
     readings: dict[str, list[Readings]]
     #: It may name terms and subjects, which no file that is written does.
     audit: list[Finding]
+    #: The errors by each column that `by` named.
+    groups: dict[str, Breakdown]
+    #: Each feature's chi-squared above 0, best first, if a model selects among them.
+    features: dict[str, float] | None
 
     @property
     def metrics(self) -> Metrics:
@@ -69,7 +70,7 @@ class Evaluation:
     def to_json(self) -> str:
         rules = {
             name: [
-                {key: value for key, value in asdict(rule).items() if value is not None}
+                {key: one for key, one in shareable_settings(rule).items() if one is not None}
                 for rule in by_fold
             ]
             for name, by_fold in self.rules.items()
@@ -77,35 +78,30 @@ class Evaluation:
         settings = self.settings | {"earlyrisk": version("earlyrisk")}
         return json.dumps(
             asdict(self.summary)
-            | {"audit": [asdict(finding.shareable()) for finding in self.audit]}
+            | {"audit": [asdict(shareable_finding(finding)) for finding in self.audit]}
+            | {"groups": {column: asdict(one) for column, one in self.groups.items()}}
+            | {"features": self.features}
             | {"rules": rules, "settings": settings, "description": self.description},
             indent=2,
         )
 
     def to_html(self) -> str:
-        return render(
-            "report.html",
-            description=self.description,
-            headlines=[*headlines(self.summary), *(one.message for one in self.audit)],
-            tables=[
-                *tables(self.summary),
-                rounds_table(self.readings),
-                *([] if self.summary.shown else [ranking_table(self.summary)]),
-            ],
-            intervals=INTERVALS,
-            conventions=self.summary.conventions,
-            version=version("earlyrisk"),
-        )
+        return self._report.to_html()
 
     def write_html(self, path: PathLike) -> None:
         write_text(path, self.to_html())
+
+    def write_figures(self, folder: PathLike) -> None:
+        """Write each of the report's figures as an SVG file."""
+        for name, drawing in self._report.drawings().items():
+            write_text(Path(folder, name), drawing)
 
     def write_tables(self, path: PathLike) -> None:
         """Write the tables for a paper: Markdown if the name ends in .md, or LaTeX for .tex."""
         write_tables(path, self.summary)
 
     def write(self, folder: PathLike, *, answers: bool = False) -> None:
-        """Write run.csv (run-MODEL.csv for several models), metrics.json and report.html."""
+        """Write run.csv (or run-MODEL.csv for each), metrics.json, report.html and figures/."""
         check_destination(Path(folder), folder=True)
         with ExitStack() as drafts:  # no file is replaced until all are written
 
@@ -120,6 +116,23 @@ class Evaluation:
                     run.write_csv(draft(f"{stem}-repeat{number}.csv"), answers=answers)
             draft("metrics.json").write_text(self.to_json() + "\n", "utf-8")
             draft("report.html").write_text(self.to_html(), "utf-8")
+            for name, drawing in self._report.drawings().items():
+                draft(f"figures/{name}").write_text(drawing, "utf-8")
+
+    @cached_property
+    def _report(self) -> Report:
+        return Report(
+            summary=self.summary,
+            readings=self.readings,
+            description=self.description,
+            audit=[shareable_finding(finding).message for finding in self.audit],
+            groups=self.groups,
+            features=self.features,
+            settings=self.settings,
+        )
+
+    def _repr_html_(self) -> str:
+        return framed(self.to_html(), "Cohort report")
 
     def __repr__(self) -> str:
         return "\n".join([self.description, *headlines(self.summary), *audit_lines(self.audit)])

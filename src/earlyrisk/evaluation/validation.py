@@ -14,6 +14,8 @@ from earlyrisk.errors import InputError
 from earlyrisk.evaluation.energy import energy_a_round
 from earlyrisk.evaluation.fitting import run_folds
 from earlyrisk.evaluation.permutation import permutation_test, permutations_for
+from earlyrisk.evaluation.provenance import provenance, shareable_settings
+from earlyrisk.evaluation.ranking import ranked_features
 from earlyrisk.evaluation.result import Evaluation
 from earlyrisk.evaluation.split import Split
 from earlyrisk.features.batch import Batch
@@ -23,6 +25,7 @@ from earlyrisk.files import PathLike
 from earlyrisk.models import Model
 from earlyrisk.models.settings import with_sources
 from earlyrisk.policies import Chunks, Policy
+from earlyrisk.scoring.groups import Grouping
 from earlyrisk.scoring.readings import Readings
 from earlyrisk.scoring.summary import summarise
 from earlyrisk.scoring.tasks import Task, find_task
@@ -40,6 +43,7 @@ def evaluate(
     test: Cohort | None = None,
     same_ids: bool = False,
     mask: Names = None,
+    by: Names = None,
     use: str | Sequence[str] | None = None,
     ablate: bool = False,
     task: Task | PathLike | None = None,
@@ -57,7 +61,8 @@ def evaluate(
     a round, with the CO2 of `country`, a code such as ESP, or else of the world's mean.
 
     A small cohort gets `repeats` and a test of `permutations` unasked. `mask` takes terms out of
-    the posts. `same_ids` says that an id in both `cohort` and `test` names two people.
+    the posts. `same_ids` says that an id in both `cohort` and `test` names two people. `by`
+    names columns of subjects.csv to give the errors by.
     """
     encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
     asked = [model] if isinstance(model, str | Model) else model
@@ -81,6 +86,7 @@ def evaluate(
         raise InputError("--test scores one fixed cohort. Leave out --holdout and --repeats.")
     for detector, (seen, _) in product(detectors.values(), split.folds):
         detector.check(split.labels.take(seen))
+    groupings = {name: Grouping.of(split.scored, name) for name in names_in(by, [])}
     masked = [f"{len(names_in(mask, []))} term(s) were masked."] if mask else []
     caveats, findings = _caveats(detectors, split), _audit(split)
     repeats, permutations = len(split.repeats), permutations_for(split, permutations)
@@ -127,6 +133,7 @@ def evaluate(
         f"{split.protocol}, seed {seed}: {counted}{in_all}, "
         f"{summary.at_risk:,} at risk, {summary.posts:,} posts{release}. {_policies(detectors)}"
     )
+    uses_encoder = any(one.uses_encoder for one in models.values())
     return Evaluation(
         summary=summary,
         repeats=runs,
@@ -138,16 +145,20 @@ def evaluate(
             "permutations": permutations,
             "masked_terms": len(names_in(mask, [])),
             "seed": first.seed,
+            "ablate": bool(ablate),
+            "by": list(groupings),
             "task": first.task and asdict(task),
             "country": meter and meter.country,
             "chunks": asdict(first.chunks) if first.chunks else None,
-            "models": {name: asdict(one) for name, one in models.items()},
+            "models": {name: shareable_settings(one) for name, one in models.items()},
             "sources": sources,
-            "policy": asdict(first.policy),
-            "policies": {name: asdict(one.policy) for name, one in detectors.items()},
-            "encoder": encoder.fingerprint
-            if any(one.uses_encoder for one in models.values())
-            else None,
+            "policy": shareable_settings(first.policy),
+            "policies": {
+                name: {"name": one.policy.name} | shareable_settings(one.policy)
+                for name, one in detectors.items()
+            },
+            "encoder": encoder.fingerprint if uses_encoder else None,
+            **provenance(split, encoder if uses_encoder else None),
         },
         description=" ".join(
             filter(
@@ -163,6 +174,8 @@ def evaluate(
         ),
         readings=readings,
         audit=findings,
+        groups={name: one.errors(split.scored.labels, readings) for name, one in groupings.items()},
+        features=ranked_features(models.values(), batch, split.labels),
     )
 
 

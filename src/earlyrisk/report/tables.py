@@ -1,20 +1,27 @@
 """A summary in words and rows, the same on a terminal and on a page."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from earlyrisk.audit import Finding
 from earlyrisk.scoring.bootstrap import RESAMPLES
+from earlyrisk.scoring.chance import Chance
 from earlyrisk.scoring.classes import Confusion
+from earlyrisk.scoring.groups import FEWEST_PEOPLE, THE_REST, Breakdown, Errors
 from earlyrisk.scoring.names import title_of
 from earlyrisk.scoring.readings import Readings, by_round
 from earlyrisk.scoring.summary import Estimate, Summary
 from earlyrisk.targets import Target
 
 INTERVALS = f"In brackets: 95% intervals from {RESAMPLES:,} resamples of the subjects."
+GROUPS = (
+    f"Groups of under {FEWEST_PEOPLE} people are not named. A share of under {FEWEST_PEOPLE} "
+    "people is withheld, and so is another where subtraction would give it away. In brackets: "
+    "Wilson's 95% intervals."
+)
 
 _USUAL = (
     *("auc", "average_precision", "brier", "rmse", "pearson", "auc_k1", "auc_k3", "auc_k5"),
@@ -44,32 +51,62 @@ class MetricTable:
 
 
 def headlines(summary: Summary) -> list[str]:
-    """Say for each model how many it found, how early and at what cost."""
+    lines = [] if summary.target == str(Target()) else [f"Target: {summary.target}."]
+    for name in summary.models:
+        lines.append(outcome(summary, name))
+        if (chance := summary.chance.get(name)) and is_news(chance):
+            lines.append(f"{name} {chance}.")
+    return lines + rank_lines(summary)
+
+
+def outcome(summary: Summary, name: str) -> str:
+    """Say how many a model found, how early and at what cost."""
 
     def part(share: float, whole: int) -> str:
         return (
             f"{share:.0%} of" if summary.repeats > 1 else f"{round(share * whole):,} of {whole:,}"
         )
 
-    controls = summary.subjects - summary.at_risk
-    lines = [] if summary.target == str(Target()) else [f"Target: {summary.target}."]
-    for name, estimate in summary.models.items():
-        metrics = estimate.metrics
-        recall, false_share = metrics["recall"] or 0, 1 - (metrics["specificity"] or 0)
-        median = int((metrics["latency_tp"] or 0) - summary.delay_offset)
-        when = f", half of them by post {median}" if recall else ""
-        if (days := metrics.get("days_before_tp")) is not None:
-            when += f" and half {days:,.1f} days or more before the assessment"
-        lines.append(
-            f"{name} found {part(recall, summary.at_risk)} subjects at risk{when}, "
-            f"and falsely alerted {part(false_share, controls)} controls."
-        )
-        chance = summary.chance.get(name)
-        if chance and (chance.permutations or not chance.better_than_chance):
-            lines.append(f"{name} {chance}.")
-    if len(summary.models) > 1:
-        lines += [f"By {title_of(key)}: {', '.join(one)}." for key, one in summary.ranks.items()]
-    return lines
+    metrics = summary.models[name].metrics
+    recall, false_share = metrics["recall"] or 0, 1 - (metrics["specificity"] or 0)
+    median = int((metrics["latency_tp"] or 0) - summary.delay_offset)
+    when = f", half of them by post {median}" if recall else ""
+    if (days := metrics.get("days_before_tp")) is not None:
+        when += f" and half {days:,.1f} days or more before the assessment"
+    return (
+        f"{name} found {part(recall, summary.at_risk)} subjects at risk{when}, "
+        f"and falsely alerted {part(false_share, summary.subjects - summary.at_risk)} controls."
+    )
+
+
+def is_news(chance: Chance) -> bool:
+    """Whether it says more than that a clearly good result is one."""
+    return bool(chance.permutations) or not chance.better_than_chance
+
+
+def rank_lines(summary: Summary) -> list[str]:
+    ranks = summary.ranks if len(summary.models) > 1 else {}
+    return [f"By {title_of(key)}: {', '.join(one)}." for key, one in ranks.items()]
+
+
+def key_figures(summary: Summary, name: str) -> dict[str, tuple[str, str]]:
+    estimate = summary.models[name]
+
+    def figure(key: str, shown: Callable[[float], str]) -> tuple[str, str]:
+        value, interval = estimate.metrics[key], estimate.intervals[key]
+        if value is None:
+            return "-", ""
+        ends = sorted(interval or (), reverse=key == "specificity")
+        return shown(value), f"95% interval {' to '.join(map(shown, ends))}" if ends else ""
+
+    return {
+        "At risk found": figure("recall", "{:.0%}".format),
+        "Median post of a true alert": figure(
+            "latency_tp", lambda k: f"{int(k - summary.delay_offset):,}"
+        ),
+        "Controls falsely alerted": figure("specificity", lambda share: f"{1 - share:.0%}"),
+        "AUC after the last post": figure("auc", "{:.2f}".format),
+    }
 
 
 def audit_lines(findings: Sequence[Finding]) -> list[str]:
@@ -77,21 +114,59 @@ def audit_lines(findings: Sequence[Finding]) -> list[str]:
 
 
 def tables(summary: Summary) -> list[MetricTable]:
-    # The trivial policies are there for scale, so they go without intervals.
-    trivial = {name: Estimate(one.metrics, {}) for name, one in summary.trivial.items()}
-    found = [_main_table(summary, trivial)]
+    found = [main_table(summary)]
     if len(summary.models) > 2 and not summary.shown:
         found.insert(0, _turned(_table("At a glance", summary.models, _AT_A_GLANCE)))
     if summary.shown:
         found.append(_filled(ranking_table(summary)))
-    if summary.revisable:
-        found.append(_readings_table(summary))
-    for name, by_reading in summary.confusion.items():
-        found.append(_confusion_table(name, by_reading))
-    if summary.differences:
-        title = f"Paired differences from {next(iter(summary.models))}"
-        found.append(_table(title, summary.differences, _main_keys(summary), sign="+"))
+    found += [_readings_table(summary), *confusion_tables(summary), _differences_table(summary)]
     return [table for table in [*found, _energy_table(summary)] if table.rows]
+
+
+def main_table(summary: Summary) -> MetricTable:
+    # The trivial policies are there for scale, so they go without intervals.
+    trivial = {name: Estimate(one.metrics, {}) for name, one in summary.trivial.items()}
+    return _main_table(summary, trivial)
+
+
+def confusion_tables(summary: Summary) -> list[MetricTable]:
+    return [_confusion_table(name, one) for name, one in summary.confusion.items()]
+
+
+def further_tables(summary: Summary, models: Mapping[str, Sequence[Readings]]) -> list[MetricTable]:
+    """What the report has no section for."""
+    return [
+        _differences_table(summary),
+        _readings_table(summary),
+        rounds_table(models),
+        _filled(ranking_table(summary)),
+        _energy_table(summary),
+    ]
+
+
+def group_tables(groups: Mapping[str, Breakdown]) -> list[MetricTable]:
+    def table(title: str, counted: str, by_group: dict[str, Errors | None]) -> MetricTable:
+        models = next((list(one.shares) for one in by_group.values() if one), [])
+        rows = {
+            group: [("withheld", ""), *[("-", "")] * len(models)] if one is None else cells(one)
+            for group, one in (by_group or {THE_REST: None}).items()
+        }
+        return MetricTable(title, [counted, *models], rows)
+
+    def cells(errors: Errors) -> list[tuple[str, str]]:
+        return [(f"{errors.subjects:,}", "")] + [
+            (f"{share:.0%}", f"[{low:.0%}, {high:.0%}]")
+            for share, low, high in errors.shares.values()
+        ]
+
+    return [
+        table(f"{title}, by {column}", counted, by_group)
+        for column, one in groups.items()
+        for title, counted, by_group in (
+            ("Missed", "At risk", one.missed),
+            ("Falsely alerted", "Controls", one.falsely_alerted),
+        )
+    ]
 
 
 def paper_tables(summary: Summary) -> list[MetricTable]:
@@ -124,6 +199,11 @@ def _main_keys(summary: Summary) -> Sequence[str]:
     keys = dict.fromkeys(key for one in summary.models.values() for key in one.metrics)
     of_classes = [key for key in keys if key.startswith(("rmse_", "pearson_"))]
     return [*summary.shown, *summary.ranks, *(f"{key}_c" for key in summary.shown), *of_classes]
+
+
+def _differences_table(summary: Summary) -> MetricTable:
+    title = f"Paired differences from {next(iter(summary.models))}"
+    return _table(title, summary.differences, _main_keys(summary), sign="+")
 
 
 def _filled(table: MetricTable) -> MetricTable:

@@ -11,8 +11,8 @@ from earlyrisk.report.charts.scales import Scale, thinned
 
 GREY = "#5b6472"
 # After Okabe and Ito's colours for colour-blind readers, with dashes and shapes for print.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#222222", "#e69f00", "#56b4e9")
-_DASHES = ("none", "7 3", "2 3", "9 3 2 3", "12 4", "4 4", "9 3 2 3 2 3")
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#222222", "#e69f00", "#56b4e9", "#6a3d9a")
+_DASHES = ("none", "7 3", "2 3", "9 3 2 3", "12 4", "4 4", "9 3 2 3 2 3", "1 2 6 2")
 _SHAPES = (
     "m-{r} 0a{r} {r} 0 1 0 {d} 0a{r} {r} 0 1 0-{d} 0z",
     "m0-{r}l{r} {r}l-{r} {r}l-{r}-{r}z",

@@ -1,0 +1,114 @@
+"""The cohort report: one page that can be passed around."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from earlyrisk.report import figures, tables
+from earlyrisk.report.charts import svg
+from earlyrisk.report.figures import MOST_MODELS, Figures
+from earlyrisk.report.pages import page
+from earlyrisk.report.prevalence import Rates, prevalence_table
+from earlyrisk.report.tables import MetricTable
+from earlyrisk.scoring.curves import Curves
+from earlyrisk.scoring.groups import FEWEST_PEOPLE, Breakdown, people_of
+from earlyrisk.scoring.readings import Readings
+from earlyrisk.scoring.repeats import Repeats
+from earlyrisk.scoring.summary import Summary
+from earlyrisk.targets import Target
+
+#: The columns that fit across a printed page, with intervals and without.
+_COLUMNS, _BARE_COLUMNS = 6, 11
+#: What `settings` holds that has a place of its own on the page.
+_APART = {"models", "policies", "policy", "sources", "versions", "data", "test_data"}
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """All but `readings` is shown as it comes, and so must be fit to share."""
+
+    summary: Summary
+    readings: Mapping[str, Sequence[Readings]]
+    description: str
+    audit: Sequence[str]
+    groups: Mapping[str, Breakdown]
+    features: Mapping[str, float] | None
+    settings: Mapping[str, Any]
+
+    def to_html(self) -> str:
+        summary = self.summary
+        labels = Repeats([one.final for one in self.readings[self.first]]).labels
+        at_risk, controls = (
+            len(np.unique(people_of(labels)[side])) for side in (labels.at_risk, ~labels.at_risk)
+        )
+        rates = {name: Rates.of(summary, name, (at_risk, controls)) for name in summary.models}
+        return page(
+            "report.html",
+            "report.js",
+            report=self,
+            summary=summary,
+            tables=tables,
+            has_target=summary.target != str(Target()),
+            rates=rates,
+            prevalences=prevalence_table(rates, summary.at_risk / summary.subjects),
+            general=_in_words({k: one for k, one in self.settings.items() if k not in _APART}),
+            in_words=_in_words,
+            blocks=_blocks,
+            fewest=FEWEST_PEOPLE,
+        )
+
+    def drawings(self) -> dict[str, str]:
+        """Return each figure as SVG, by the name of its file."""
+        charts = [one for section in self.figures.values() for one in section.items()]
+        return {f"{stem}.svg": str(svg(chart)) for stem, chart in charts}
+
+    @property
+    def first(self) -> str:
+        return next(iter(self.summary.models))
+
+    @cached_property
+    def curves(self) -> dict[str, Curves]:
+        return {name: Curves.of(one) for name, one in islice(self.readings.items(), MOST_MODELS)}
+
+    @cached_property
+    def figures(self) -> dict[str, Figures]:
+        """By section."""
+        summary, curves = self.summary, self.curves
+        unit = "Chunks" if self.settings["chunks"] else "Posts"
+        return {
+            "models": figures.side_by_side(summary),
+            "last": figures.of_last_scores(summary, curves),
+            "rounds": figures.by_round(curves, unit),
+            "scores": figures.trajectories(curves, unit),
+            "trade": figures.trade(curves),
+            "ablation": figures.ablation(summary) if self.settings["ablate"] else {},
+            "features": figures.ranking(self.features or {}),
+        } | {
+            f"by {column}": figures.errors(number, column, breakdown, self.first)
+            for number, (column, breakdown) in enumerate(self.groups.items(), 1)
+        }
+
+
+def _blocks(table: MetricTable) -> Iterator[MetricTable]:
+    """Cut a table into parts of like width that each fit the page."""
+    has_intervals = any("," in span for row in table.rows.values() for _, span in row)
+    count = -(-len(table.columns) // (_COLUMNS if has_intervals else _BARE_COLUMNS))
+    for part in np.array_split(range(len(table.columns)), count) if table.rows else ():
+        kept = slice(part[0], part[-1] + 1)
+        rows = {name: row[kept] for name, row in table.rows.items()}
+        title = table.title + ", continued" * bool(part[0])
+        yield replace(table, title=title, columns=table.columns[kept], rows=rows)
+
+
+def _in_words(settings: Mapping[str, Any]) -> list[str]:
+    """Return key=value for all that is set."""
+    return [
+        f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for key, value in settings.items()
+        if value not in (None, "", (), [])
+    ]

@@ -1,0 +1,231 @@
+"""The cohort report's figures. Each function gives charts by the stems of their files."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import TypeAlias
+
+import numpy as np
+
+from earlyrisk.report.charts import Axis, Band, Bars, Chart, Line, Points, Reference
+from earlyrisk.report.charts.records import Mark
+from earlyrisk.scoring.curves import Curves
+from earlyrisk.scoring.groups import Breakdown
+from earlyrisk.scoring.summary import Estimate, Summary
+
+Figures: TypeAlias = dict[str, Chart]
+#: A value and the two ends of its interval. NaN is unknown.
+_Span: TypeAlias = tuple[float, float, float]
+
+MOST_MODELS, MOST_ROWS = 8, 20
+_MOST_CLASSES, _MOST_BANDS = 8, 3
+_FALSE_ALERTS = "Controls falsely alerted"
+_WIDE = 848
+
+
+def side_by_side(summary: Summary) -> Figures:
+    def chart(key: str, title: str, text: str, axis: Axis, *more: Mark) -> Chart:
+        spans = {name: _span(one, key) for name, one in summary.models.items()}
+        return _intervals(title, text, axis, spans, more)
+
+    lowest = np.nanmin([0.5, *(_span(one, "auc")[1] for one in summary.models.values())])
+    auc = Axis("AUC", (np.floor(lowest * 10 - 0.01).clip(0) / 10, 1))
+    ranks = "How well the last score ranks subjects. The dotted line is chance."
+    costs = "The cost of late, missed and false alerts. Lower is better."
+    dearest = np.nanmax(
+        [0.01, *np.ravel([_span(one, "erde30") for one in summary.models.values()])]
+    )
+    return {
+        "auc": chart("auc", "Telling the classes apart", ranks, auc, Reference(x=0.5)),
+        "erde30": chart("erde30", "Early and right", costs, Axis("ERDE30", (0, dearest * 1.1))),
+    }
+
+
+def of_last_scores(summary: Summary, curves: Mapping[str, Curves]) -> Figures:
+    roc: list[Mark] = [Line([0, 1], [0, 1], style=None)]
+    precise: list[Mark] = [Reference(y=summary.at_risk / summary.subjects)]
+    calibrated: list[Mark] = []
+    for style, (name, one) in enumerate(curves.items()):
+        ranking, bins = one.ranking, one.calibration
+        roc.append(Line(np.r_[0, ranking.false_alerts], np.r_[0, ranking.recall], name, style))
+        # Each precision holds back to the recall before it, as in average precision.
+        recall, precision = (
+            np.r_[0, ranking.recall],
+            np.r_[ranking.precision, ranking.precision[-1]],
+        )
+        precise.append(Line(recall, precision, name, style, steps=True))
+        if bins and len(bins.score):
+            calibrated += [] if calibrated else [Band(bins.score, *bins.interval, style=style)]
+            calibrated.append(Line(bins.score, bins.share, name, style, markers=True))
+    found = {
+        "roc": Chart(
+            "ROC",
+            _share("Controls over the score"),
+            _share("At risk over the score"),
+            roc,
+            "The diagonal is chance.",
+        ),
+        "precision-recall": Chart(
+            "Precision and recall",
+            _share("Recall"),
+            _share("Precision"),
+            precise,
+            "The level line is chance.",
+        ),
+    }
+    if calibrated:
+        found["calibration"] = Chart(
+            "Calibration",
+            Axis("Mean last score", (0, 1)),
+            _share("Share at risk"),
+            [roc[0], *calibrated],
+            "Subjects in bins of like scores. On the diagonal, a score of 0.3 means that 30% are "
+            "at risk. The band is the first line's 95% interval.",
+        )
+    return found
+
+
+def by_round(curves: Mapping[str, Curves], unit: str) -> Figures:
+    texts = {
+        "final": ("F1, alerts final", "The first alert stands, as in the campaigns."),
+        "revisable": ("F1, answers revisable", "Each round's answer replaces the last."),
+    }
+    first = next(iter(curves.values()))
+    return {
+        f"f1-{reading}": Chart(
+            texts[reading][0],
+            _rounds(first, unit),
+            Axis("F1", (0, 1)),
+            [
+                Line(one.rounds, one.f1[reading], name, style)
+                for style, (name, one) in enumerate(curves.items())
+            ],
+            texts[reading][1],
+        )
+        for reading in first.f1
+    }
+
+
+def trajectories(curves: Mapping[str, Curves], unit: str) -> Figures:
+    found = {}
+    for number, (name, one) in enumerate(curves.items(), 1):
+        classes = list(enumerate(islice(one.quartiles.items(), _MOST_CLASSES)))
+        bands = [Band(one.rounds, low, high, style=style) for style, (_, (low, _, high)) in classes]
+        marks: list[Mark] = [
+            *(bands if len(bands) <= _MOST_BANDS else [bands[0], bands[-1]]),
+            *(Line(one.rounds, rows[1], label, style) for style, (label, rows) in classes),
+        ]
+        score = Axis("Score", (0, 1) if one.calibration else None)
+        if classes:
+            text = "" if len(bands) <= _MOST_BANDS else "Bands for the first and last class only."
+            chart = Chart(f"Scores of {name}", _rounds(one, unit), score, marks, text, height=230)
+            found[f"scores-{number}"] = chart
+    return found
+
+
+def trade(curves: Mapping[str, Curves]) -> Figures:
+    def marks(field: str) -> list[Mark]:
+        models = list(enumerate(curves.items()))
+        return [
+            *(
+                Line(one.thresholds.false_alerts, getattr(one.thresholds, field), name, style)
+                for style, (name, one) in models
+            ),
+            *(
+                Points(one.policy.false_alerts, getattr(one.policy, field), style=style, size=6)
+                for style, (_, one) in models
+            ),
+            Points([], [], "Its own policy", None),
+        ]
+
+    longest = max(one.thresholds.posts.max() for one in curves.values())
+    return {
+        "trade-early": Chart(
+            "How early",
+            _share(_FALSE_ALERTS),
+            Axis("Mean posts read until the alert", (0, longest * 1.05)),
+            marks("posts"),
+            "Of those at risk; one who is missed counts with all their posts. Lower is better.",
+        ),
+        "trade-found": Chart(
+            "How many",
+            _share(_FALSE_ALERTS),
+            _share("At risk found"),
+            marks("found"),
+            "Alerted at any point of the timeline. Higher is better.",
+        ),
+    }
+
+
+def ablation(summary: Summary) -> Figures:
+    first = next(iter(summary.models))
+    spans = {first: (0, np.nan, np.nan)} | {
+        name: _span(one, "auc") for name, one in summary.differences.items()
+    }
+    text = f"Each combination's AUC less that of {first}, with paired 95% intervals."
+    axis, zero = Axis("Change in AUC"), [Reference(x=0)]
+    return {"ablation": _intervals("What each source adds", text, axis, spans, zero, _WIDE)}
+
+
+def ranking(features: Mapping[str, float]) -> Figures:
+    best = dict(islice(features.items(), MOST_ROWS))
+    bars = Bars(-np.arange(len(best)), 0, list(best.values()))
+    text = f"The first {len(best)} of the {len(features)} that score above 0."
+    chart = Chart(
+        "Features by chi-squared",
+        Axis("Chi-squared"),
+        _rows(list(best)),
+        [bars],
+        text,
+        _WIDE,
+        60 + 18 * len(best),
+    )
+    return {"features": chart} if best else {}
+
+
+def errors(number: int, column: str, breakdown: Breakdown, model: str) -> Figures:
+    found = {}
+    for stem, title, groups in (
+        ("missed", "At risk missed", breakdown.missed),
+        ("false-alerts", _FALSE_ALERTS, breakdown.falsely_alerted),
+    ):
+        spans = {group: one.shares[model] for group, one in groups.items() if one}
+        if 1 < len(spans) <= MOST_ROWS:
+            found[f"by-{number}-{stem}"] = _intervals(
+                f"{title}, by {column}", f"For {model}.", _share(title), spans, styled=False
+            )
+    return found
+
+
+def _intervals(
+    title: str,
+    text: str,
+    axis: Axis,
+    spans: Mapping[str, _Span],
+    more: Sequence[Mark] = (),
+    width: int = 400,
+    *,
+    styled: bool = True,
+) -> Chart:
+    marks = list(more)
+    for row, (value, low, high) in enumerate(spans.values()):
+        style = row * styled
+        marks += [Bars(-row, low, high, style=style, thickness=2), Points(value, -row, style=style)]
+    return Chart(title, axis, _rows(list(spans)), marks, text, width, 56 + 26 * len(spans))
+
+
+def _span(estimate: Estimate, key: str) -> _Span:
+    value, (low, high) = estimate.metrics[key], estimate.intervals[key] or (np.nan, np.nan)
+    return np.nan if value is None else value, low, high
+
+
+def _rows(names: Sequence[str]) -> Axis:
+    return Axis(limits=(0.4 - len(names), 0.5), ticks={-row: one for row, one in enumerate(names)})
+
+
+def _share(title: str) -> Axis:
+    return Axis(title, (0, 1), percent=True)
+
+
+def _rounds(curves: Curves, unit: str) -> Axis:
+    last = int(curves.rounds[-1])
+    return Axis(f"{unit} read", (1, max(last, 2)), whole=True, log=last > len(curves.rounds))
