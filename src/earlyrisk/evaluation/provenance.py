@@ -42,7 +42,8 @@ def shareable_settings(record: Any) -> dict[str, Any]:
         if is_dataclass(value):
             return shareable_settings(value)
         if isinstance(value, tuple | list):
-            return tuple(shown(name, one, is_choice) for one in value)
+            items = [shown(name, one, is_choice) for one in value]
+            return (*(one for one in items if one != WITHHELD), *[WITHHELD] * (WITHHELD in items))
         if isinstance(value, str):
             is_ours = (is_choice or name in _NAMING) and re.fullmatch(r"[\w-]+", value)
             return value if is_ours or not value or value in _BUILT_IN.get(name, ()) else WITHHELD

@@ -86,7 +86,8 @@ def evaluate(
         raise InputError("--test scores one fixed cohort. Leave out --holdout and --repeats.")
     for detector, (seen, _) in product(detectors.values(), split.folds):
         detector.check(split.labels.take(seen))
-    groupings = {name: Grouping.of(split.scored, name) for name in names_in(by, [])}
+    columns = names_in(by, split.scored.attributes.columns)
+    groupings = {column: Grouping.of(split.scored, column) for column in columns}
     masked = [f"{len(names_in(mask, []))} term(s) were masked."] if mask else []
     caveats, findings = _caveats(detectors, split), _audit(split)
     repeats, permutations = len(split.repeats), permutations_for(split, permutations)

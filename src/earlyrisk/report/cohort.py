@@ -96,6 +96,7 @@ class Report:
 
 def _blocks(table: MetricTable) -> Iterator[MetricTable]:
     """Cut a table into parts of like width that each fit the page."""
+    table = tables.filled(table)
     has_intervals = any("," in span for row in table.rows.values() for _, span in row)
     count = -(-len(table.columns) // (_COLUMNS if has_intervals else _BARE_COLUMNS))
     for part in np.array_split(range(len(table.columns)), count) if table.rows else ():
@@ -105,10 +106,10 @@ def _blocks(table: MetricTable) -> Iterator[MetricTable]:
         yield replace(table, title=title, columns=table.columns[kept], rows=rows)
 
 
-def _in_words(settings: Mapping[str, Any]) -> list[str]:
+def _in_words(settings: Mapping[str, Any], prefix: str = "") -> list[str]:
     """Return key=value for all that is set."""
     return [
-        f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for key, value in settings.items()
-        if value not in (None, "", (), [])
+        f"{prefix}{key}={one if isinstance(one, str) else json.dumps(one, ensure_ascii=False)}"
+        for key, one in settings.items()
+        if one not in (None, "", (), [])
     ]

@@ -19,13 +19,15 @@ _Span: TypeAlias = tuple[float, float, float]
 MOST_MODELS, MOST_ROWS = 8, 20
 _MOST_CLASSES, _MOST_BANDS = 8, 3
 _FALSE_ALERTS = "Controls falsely alerted"
-_WIDE = 848
+#: Two widths in pixels, and the letters from which a name needs the greater.
+_WIDE, _HALF, _LONG_NAME = 848, 400, 24
 
 
 def side_by_side(summary: Summary) -> Figures:
     def chart(key: str, title: str, text: str, axis: Axis, *more: Mark) -> Chart:
         spans = {name: _span(one, key) for name, one in summary.models.items()}
-        return _intervals(title, text, axis, spans, more)
+        has_long_names = max(map(len, spans)) > _LONG_NAME
+        return _intervals(title, text, axis, spans, more, _WIDE if has_long_names else _HALF)
 
     lowest = np.nanmin([0.5, *(_span(one, "auc")[1] for one in summary.models.values())])
     auc = Axis("AUC", (np.floor(lowest * 10 - 0.01).clip(0) / 10, 1))
@@ -59,8 +61,8 @@ def of_last_scores(summary: Summary, curves: Mapping[str, Curves]) -> Figures:
     found = {
         "roc": Chart(
             "ROC",
-            _share("Controls over the score"),
-            _share("At risk over the score"),
+            _share("False positive rate"),
+            _share("True positive rate"),
             roc,
             "The diagonal is chance.",
         ),
@@ -106,20 +108,27 @@ def by_round(curves: Mapping[str, Curves], unit: str) -> Figures:
 
 
 def trajectories(curves: Mapping[str, Curves], unit: str) -> Figures:
-    found = {}
-    for number, (name, one) in enumerate(curves.items(), 1):
-        classes = list(enumerate(islice(one.quartiles.items(), _MOST_CLASSES)))
-        bands = [Band(one.rounds, low, high, style=style) for style, (_, (low, _, high)) in classes]
-        marks: list[Mark] = [
-            *(bands if len(bands) <= _MOST_BANDS else [bands[0], bands[-1]]),
-            *(Line(one.rounds, rows[1], label, style) for style, (label, rows) in classes),
-        ]
-        score = Axis("Score", (0, 1) if one.calibration else None)
-        if classes:
-            text = "" if len(bands) <= _MOST_BANDS else "Bands for the first and last class only."
-            chart = Chart(f"Scores of {name}", _rounds(one, unit), score, marks, text, height=230)
-            found[f"scores-{number}"] = chart
-    return found
+    return {
+        f"scores-{number}": _trajectories(name, one, unit)
+        for number, (name, one) in enumerate(curves.items(), 1)
+        if one.quartiles
+    }
+
+
+def _trajectories(name: str, curves: Curves, unit: str) -> Chart:
+    classes = list(islice(curves.quartiles.items(), _MOST_CLASSES))
+    lines, bands, notes = [], [], []
+    for style, (label, (low, median, high)) in enumerate(classes):
+        lines.append(Line(curves.rounds, median, label, style))
+        bands.append(Band(curves.rounds, low, high, style=style))
+    if len(classes) < len(curves.quartiles):
+        notes.append(f"The first {len(classes)} classes.")
+    if len(bands) > _MOST_BANDS:
+        ends = [rows[1, -1] for _, rows in classes]
+        bands = [bands[np.argmin(ends)], bands[np.argmax(ends)]]
+        notes.append("Only the lowest and the highest have bands.")
+    axes = _rounds(curves, unit), Axis("Score", (0, 1) if curves.calibration else None)
+    return Chart(f"Scores of {name}", *axes, [*bands, *lines], " ".join(notes), height=230)
 
 
 def trade(curves: Mapping[str, Curves]) -> Figures:
@@ -127,14 +136,19 @@ def trade(curves: Mapping[str, Curves]) -> Figures:
         models = list(enumerate(curves.items()))
         return [
             *(
-                Line(one.thresholds.false_alerts, getattr(one.thresholds, field), name, style)
+                Line(
+                    one.thresholds.false_alerts,
+                    getattr(one.thresholds, field),
+                    name,
+                    style,
+                    markers=True,
+                )
                 for style, (name, one) in models
             ),
             *(
                 Points(one.policy.false_alerts, getattr(one.policy, field), style=style, size=6)
                 for style, (_, one) in models
             ),
-            Points([], [], "Its own policy", None),
         ]
 
     longest = max(one.thresholds.posts.max() for one in curves.values())
@@ -144,14 +158,16 @@ def trade(curves: Mapping[str, Curves]) -> Figures:
             _share(_FALSE_ALERTS),
             Axis("Mean posts read until the alert", (0, longest * 1.05)),
             marks("posts"),
-            "Of those at risk; one who is missed counts with all their posts. Lower is better.",
+            "Of those at risk; one who is missed counts with all their posts. Lower is better. "
+            "The large marker is the policy.",
         ),
         "trade-found": Chart(
             "How many",
             _share(_FALSE_ALERTS),
             _share("At risk found"),
             marks("found"),
-            "Alerted at any point of the timeline. Higher is better.",
+            "Alerted at any point of the timeline. Higher is better. The large marker is the "
+            "policy.",
         ),
     }
 
@@ -202,7 +218,7 @@ def _intervals(
     axis: Axis,
     spans: Mapping[str, _Span],
     more: Sequence[Mark] = (),
-    width: int = 400,
+    width: int = _HALF,
     *,
     styled: bool = True,
 ) -> Chart:

@@ -18,9 +18,9 @@ from earlyrisk.targets import Target
 
 INTERVALS = f"In brackets: 95% intervals from {RESAMPLES:,} resamples of the subjects."
 GROUPS = (
-    f"Groups of under {FEWEST_PEOPLE} people are not named. A share of under {FEWEST_PEOPLE} "
-    "people is withheld, and so is another where subtraction would give it away. In brackets: "
-    "Wilson's 95% intervals."
+    f"Groups of under {FEWEST_PEOPLE} people are not named. A row that rests on fewer is "
+    "withheld, and so is another where subtraction from the totals would give it away. In "
+    "brackets: Wilson's 95% intervals."
 )
 
 _USUAL = (
@@ -96,13 +96,15 @@ def key_figures(summary: Summary, name: str) -> dict[str, tuple[str, str]]:
         value, interval = estimate.metrics[key], estimate.intervals[key]
         if value is None:
             return "-", ""
-        ends = sorted(interval or (), reverse=key == "specificity")
-        return shown(value), f"95% interval {' to '.join(map(shown, ends))}" if ends else ""
+        # Where every resample agrees, as at a share of 0, the interval would claim certainty.
+        ends = sorted(set(interval or ()), reverse=key == "specificity")
+        span = " to ".join(map(shown, ends))
+        return shown(value), f"95% interval {span}" if len(ends) > 1 else ""
 
     return {
         "At risk found": figure("recall", "{:.0%}".format),
         "Median post of a true alert": figure(
-            "latency_tp", lambda k: f"{int(k - summary.delay_offset):,}"
+            "latency_tp", lambda k: f"{round(k - summary.delay_offset, 1):,g}"
         ),
         "Controls falsely alerted": figure("specificity", lambda share: f"{1 - share:.0%}"),
         "AUC after the last post": figure("auc", "{:.2f}".format),
@@ -118,7 +120,7 @@ def tables(summary: Summary) -> list[MetricTable]:
     if len(summary.models) > 2 and not summary.shown:
         found.insert(0, _turned(_table("At a glance", summary.models, _AT_A_GLANCE)))
     if summary.shown:
-        found.append(_filled(ranking_table(summary)))
+        found.append(filled(ranking_table(summary)))
     found += [_readings_table(summary), *confusion_tables(summary), _differences_table(summary)]
     return [table for table in [*found, _energy_table(summary)] if table.rows]
 
@@ -139,7 +141,7 @@ def further_tables(summary: Summary, models: Mapping[str, Sequence[Readings]]) -
         _differences_table(summary),
         _readings_table(summary),
         rounds_table(models),
-        _filled(ranking_table(summary)),
+        ranking_table(summary),
         _energy_table(summary),
     ]
 
@@ -172,7 +174,7 @@ def group_tables(groups: Mapping[str, Breakdown]) -> list[MetricTable]:
 def paper_tables(summary: Summary) -> list[MetricTable]:
     """A task's metrics have a row for each run, the best first, as in the organisers' overviews."""
     main = _main_table(summary, {})
-    found = [_turned(main) if summary.shown else main, _filled(ranking_table(summary))]
+    found = [_turned(main) if summary.shown else main, filled(ranking_table(summary))]
     return [table for table in [*found, _energy_table(summary)] if table.rows]
 
 
@@ -206,7 +208,7 @@ def _differences_table(summary: Summary) -> MetricTable:
     return _table(title, summary.differences, _main_keys(summary), sign="+")
 
 
-def _filled(table: MetricTable) -> MetricTable:
+def filled(table: MetricTable) -> MetricTable:
     """Drop the rows in which no run has a value."""
     rows = {name: row for name, row in table.rows.items() if any(one != "-" for one, _ in row)}
     return replace(table, rows=rows)

@@ -131,7 +131,8 @@ def _classes(labels: Labels) -> dict[str, Bools]:
     if not target.has_classes:
         return {"Controls": ~labels.at_risk, "At risk": labels.at_risk}
     flags = target.likeliest(labels.shares)
-    return dict(zip(target.classes, flags.T, strict=True)) | {"(no label)": ~flags.any(axis=1)}
+    flags = np.column_stack([flags, ~flags.any(axis=1)])
+    return dict(zip([*target.classes, "(no label)"], flags.T, strict=True))
 
 
 def _quartiles(scores: Floats, people: Ints) -> Floats:

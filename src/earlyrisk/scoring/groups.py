@@ -115,7 +115,7 @@ class Grouping:
                 self._title(group): errors_of(side & (self.group == group))
                 if shown[group]
                 else None
-                for group in named
+                for group in named.tolist()
             }
             rest = side & ~shown[self.group]
             is_given = len(np.unique(people[rest])) >= FEWEST_PEOPLE

@@ -88,7 +88,8 @@ def _plain(text: str) -> str:
 
 def _width(text: str) -> int:
     """Estimate the pixels that text takes, as the reader's font is unknown."""
-    return round(sum(12 if unicodedata.east_asian_width(one) in "WF" else 6.8 for one in text))
+    wide = sum(one in "mwMW" or unicodedata.east_asian_width(one) in "WF" for one in text)
+    return round(12 * wide + 6.8 * (len(text) - wide))
 
 
 def _cut(text: str, room: int) -> str:
