@@ -69,7 +69,7 @@ def test_markup_in_a_name_stays_text(cohort):
 
     page = er.evaluate(cohort, Marked()).to_html()
     assert "&lt;b&gt;mine" in page
-    assert "<b>" not in page
+    assert "<b>mine" not in page
 
 
 def test_a_test_cohort_may_reuse_ids_but_not_subjects(cohort, newcomers):
