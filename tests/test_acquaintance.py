@@ -1,3 +1,5 @@
+from datetime import date, timedelta
+
 import polars as pl
 import pytest
 
@@ -26,6 +28,26 @@ def detector(cohort, tmp_path_factory):
 )
 def test_training_subjects_are_known_by_their_posts(detector, cohort, change):
     assert detector.trained_on(er.Cohort.from_frame(change(cohort.posts))).all()
+
+
+def test_a_window_of_a_long_timeline_is_known_and_so_are_the_persons_other_cases():
+    def cases(visits, prefix="p", **options):
+        days = [date(2024, 1, 1) + timedelta(day) for day in range(300)]
+        rows = [
+            (f"{prefix}{one}", f"On {day} number {one} wrote this line.", day)
+            for one in range(6)
+            for day in days
+        ]
+        sheet = [(f"{prefix}{one}", days[day], one % 2) for one in range(6) for day in visits]
+        return er.Cohort.from_frame(
+            pl.DataFrame(rows, ["subject", "text", "time"], orient="row"),
+            pl.DataFrame(sheet, ["subject", "date", "label"], orient="row"),
+            **options,
+        )
+
+    detector = er.Detector("tfidf").fit(cases([250]))
+    for prefix in "pq":
+        assert detector.trained_on(cases([100, 290], prefix, window="14d")).tolist() == [True] * 12
 
 
 def test_other_people_under_the_same_ids_are_not_marked(detector):

@@ -93,6 +93,58 @@ def test_a_term_that_gives_the_label_away_is_named_apart_and_can_be_masked(endin
     assert not audit(without_terms(cohort, finding.terms))
 
 
+@pytest.mark.parametrize(
+    ("at_risk", "control"), [("our therapist", "our. therapist"), ("#gloom", "gloom")]
+)
+def test_a_phrase_or_a_hashtag_is_found_though_all_use_its_words(at_risk, control):
+    ending = pl.when(AT_RISK).then(pl.lit(f" {at_risk}")).otherwise(pl.lit(f" {control}"))
+    cohort = clean()
+    cohort = replace(cohort, posts=cohort.posts.with_columns(pl.col("text") + ending))
+    assert [one.terms for one in audit(cohort)] == [(at_risk,)]
+
+
+def test_a_subjects_values_are_shown_but_never_shared():
+    (finding,) = audit(planted("gender", pl.lit("see Dr Ruiz"), "attributes"))
+    assert "100% of the 18 with 'see dr ruiz'" in str(finding)
+    assert "ruiz" not in repr(finding.shareable())
+
+
+def test_a_date_among_the_attributes_is_tested_as_one():
+    cohort = clean()
+    days = pl.duration(days=pl.row_index().cast(int) + 100 * AT_RISK)
+    joined = cohort.attributes.with_columns(joined=(pl.date(2022, 1, 1) + days).cast(str))
+    (finding,) = audit(replace(cohort, attributes=joined))
+    assert (finding.column, finding.size) == ("joined", 1)
+
+
+@pytest.mark.parametrize("people", [60, 500])
+def test_answers_from_a_menu_and_a_common_opening_make_no_duplicates(people):
+    menu = [f"This is answer {number}, picked from the list in the app." for number in range(12)]
+    random, rows = np.random.default_rng(0), []
+    for person in range(people):
+        picked = random.choice(menu, random.choice([3, 4, 60])).tolist()
+        texts = [*menu, f"mine {person}"] if person < 20 else picked
+        rows += [(f"p{person}", text) for text in texts]
+    assert not audit(er.Cohort.from_frame(pl.DataFrame(rows, ["subject", "text"], orient="row")))
+
+
+def test_an_edited_copy_is_found_however_many_visits_each_has():
+    rows = [
+        (
+            name,
+            f"Post {day} of the diary of {who}, long enough to tell.{edit * (day % 3 == 0)}",
+            day,
+        )
+        for name, who, edit in (("a", "a", ""), ("b", "b", ""), ("twin", "a", " Edited."))
+        for day in range(1, 20)
+    ]
+    posts = pl.DataFrame(rows, ["subject", "text", "time"], orient="row")
+    posts = posts.with_columns(time=pl.date(2024, 1, "time"))
+    visits = posts.filter(pl.col("time").dt.day() > 10).select("subject", date="time", label=1)
+    (finding,) = audit(er.Cohort.from_frame(posts, visits))
+    assert finding.subjects == ("a", "twin")
+
+
 def test_terms_that_share_the_work_are_found_together():
     words = pl.col("subject").str.tail(1).replace_strict({"0": " aa", "1": " bb"}, default=" cc")
     (finding,) = audit(with_text(words))

@@ -38,15 +38,16 @@ def test_a_score_at_the_cutoff_is_at_risk_and_codes_are_missing():
     ]
 
 
-@pytest.mark.parametrize("stray", [99, 999, -9, -1, 270, 88])
+@pytest.mark.parametrize("stray", [99, 999, -9, -1, -4, 270, 88])
 def test_a_score_far_from_the_others_asks_for_the_range(stray):
     with pytest.raises(er.InputError, match=rf"row 9: 'phq9' is '{stray}'.*--range"):
         scored([0, 3, 4, 7, 11, 14, 19, 26, stray])
 
 
-def test_many_codes_of_two_kinds_ask_for_the_range_too():
+@pytest.mark.parametrize("codes", [[99, 99, 99, 999, 999], [95, 96, 97, 98, 99], [66, 77, 88, 99]])
+def test_many_codes_ask_for_the_range_too(codes):
     with pytest.raises(er.InputError, match="--range"):
-        scored([2, 5, 12, 20, 99, 99, 99, 999, 999])
+        scored([2, 5, 12, 20, *codes])
 
 
 @pytest.mark.parametrize(
@@ -74,6 +75,80 @@ def test_posts_from_the_day_of_the_assessment_on_are_not_read(tmp_path, name):
         ("a", "day 2", 0.5),
         ("b", "day 0", 0.5),
     ]
+
+
+def with_columns(tmp_path, names, values):
+    return read(tmp_path, f"subject,{names},label\na,{values},1\nb,{values},0\n")
+
+
+@pytest.mark.parametrize(
+    ("names", "values"),
+    [
+        ("Visit", "45365"),
+        ("dateofvisit", "45365"),
+        ("assessment", "20240314"),
+        ("phq", '"Thursday, March 14, 2024"'),
+        ("día", "14 de marzo de 2024"),
+        ("date", "14th March 2024"),
+        ("D.O.B.,consent date,visit,Visit date", "20/01/1990,13/01/2024,1,14/03/2024"),
+        ("time,visit_id,version,phone,date", "2,45001,1.2.3,91-22-3344,2024-03-14"),
+        ("assessed,next visit", "2024-03-14,2024-03-28"),
+    ],
+)
+def test_the_date_is_found_as_sheets_write_it(tmp_path, names, values):
+    assert with_columns(tmp_path, names, values).posts["text"][-1] == "day 12"
+
+
+@pytest.mark.parametrize(
+    ("names", "values", "fault"),
+    [
+        ("date,next visit", "2024-03-14,2024-03-28", "assessed=NAME"),
+        ("baseline_date,visit2_date", "2024-03-14,2024-03-28", "assessed=NAME"),
+        ("enrolled", "2024-03-14", "assessed=NAME"),
+        ("year,month,day", "2024,3,14", "one column 'date'"),
+        ("when", "March 2024", "cannot be read"),
+        ("date", "2024-03", "cannot be read"),
+    ],
+)
+def test_a_date_in_doubt_is_never_passed_over(tmp_path, names, values, fault):
+    with pytest.raises(er.InputError, match=fault):
+        with_columns(tmp_path, names, values)
+
+
+def test_a_post_without_an_hour_may_follow_a_visit_of_its_day(tmp_path):
+    posts = posts_of().with_columns(pl.col("time").dt.date())
+    cohort = read(tmp_path, "subject,date,label\na,2024-03-03 09:00,1\n", posts)
+    assert cohort.posts["text"].to_list() == ["day 0", "day 1"]
+
+
+def test_scores_beside_the_posts_take_their_own_date():
+    def beside(name, **options):
+        posts = posts_of().with_columns(pl.lit("03/03/2024").alias(name), phq9=12)
+        return er.Cohort.from_frame(posts, target="phq9", cutoff=10, **options)
+
+    assert len(beside("PHQ9 date").posts) == 4
+    with pytest.raises(er.InputError, match="'day' could be"):
+        beside("day")
+    assert len(beside("day", columns={"assessed": "day"}).posts) == 4
+
+
+def test_the_table_of_posts_may_be_given_for_its_labels():
+    posts = posts_of().with_columns(label=pl.col("subject") == "a")
+    assert len(er.Cohort.from_frame(posts, posts).posts) == 60
+
+
+def test_dated_labels_cannot_be_put_on_whole_timelines(tmp_path):
+    labels = with_columns(tmp_path, "date", "2024-03-14").labels
+    with pytest.raises(er.InputError, match="with their dates"):
+        er.Cohort.from_frame(posts_of(), labels)
+
+
+def test_cases_get_their_persons_attributes_of_any_name_or_type(tmp_path):
+    odd = {"subject": ["b", "a"], "person": ["x", "y"], "raw": b"\xff", "wait": timedelta(1)}
+    pl.DataFrame(odd).write_parquet(tmp_path / "subjects.parquet")
+    cohort = read(tmp_path, "subject,date,label\na,2024-03-04,1\na,2024-03-05,0\na,,1\na,,0\n")
+    assert sorted(cohort.attributes.rows()) == [("a@2024-03-04", "y"), ("a@2024-03-05", "y")]
+    assert cohort.origin.skipped["labels without a date"] == 2
 
 
 def test_each_visit_is_a_case_and_those_without_posts_are_counted(tmp_path):

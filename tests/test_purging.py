@@ -126,3 +126,10 @@ def test_a_mistake_is_never_taken_for_a_purge(filled, monkeypatch):
         with pytest.raises(er.InputError, match="was not purged"):
             er.purge(file.parent, COHORT, "leaves")
     assert on_disk(file.parent) == before
+
+
+def test_in_a_cohort_of_cases_it_is_the_person_who_leaves(filled):
+    posts = COHORT.posts.with_columns(time=pl.date(2024, 1, 1))
+    visits = {"subject": ["stays", "leaves", "leaves"], "date": ["2024-02-01"] * 2 + ["2024-03-01"]}
+    cases = er.Cohort.from_frame(posts, pl.DataFrame(visits).with_columns(label=1))
+    assert er.purge(filled[0].parent, cases, "leaves") == (200, 200)

@@ -2,19 +2,22 @@
 
 import logging
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from earlyrisk.columns.cases import Cases
 from earlyrisk.columns.label_options import LabelOptions, Names
 from earlyrisk.columns.labels import check_match, read_labels, table_of_labels
+from earlyrisk.columns.names import ASSESSED, check_names
 from earlyrisk.columns.posts import Context, read_post_columns
 from earlyrisk.columns.table import Table, or_ignored
-from earlyrisk.duplicates import groups_of
+from earlyrisk.duplicates import PERSON, groups_of
 from earlyrisk.errors import InputError
 from earlyrisk.origin import Origin
 from earlyrisk.targets import Labels
@@ -54,6 +57,8 @@ class Cohort:
         range: str | tuple[float, float] | None = None,
         window: str | timedelta | None = None,
         timezone: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        date_order: str | None = None,
     ) -> "Cohort":
         """Take pandas or polars frames.
 
@@ -63,15 +68,23 @@ class Cohort:
         options = LabelOptions(
             target, positive, kind, levels, cutoff=cutoff, range=range, window=window
         )
-        table, context = Table.of(posts, "posts"), Context(timezone=timezone)
-        cohort = cls.of_posts(table, context)
+        if isinstance(labels, Labels) and labels.dated:
+            raise InputError(
+                "labels: these hold only for the posts before some dates, which they do not keep. "
+                "Give the frame of labels with their dates."
+            )
+        given = columns or {}
+        check_names(given)
+        table = replace(Table.of(posts, "posts"), given=given)
+        cohort = cls.of_posts(table, Context(timezone=timezone, date_order=date_order))
         if isinstance(labels, Labels) and options == LabelOptions():
             check_match("labels", labels, cohort.subjects)
             return cls(cohort.posts, labels)
         if labels is None and options == LabelOptions() and table.find("label") is None:
             return cohort
-        table = table if labels is None else table_of_labels(labels, target)
-        return cohort.with_labels(table, options, among_posts=labels is None)
+        table = table if labels is None else replace(table_of_labels(labels, target), given=given)
+        options = replace(options, assessed=given.get(ASSESSED))
+        return cohort.with_labels(table, options, date_order, among_posts=labels is None)
 
     @classmethod
     def of_posts(cls, posts: Table, context: Context | None = None) -> "Cohort":
@@ -79,7 +92,7 @@ class Cohort:
         if context and (subjects := context.subjects):
             with or_ignored():
                 others = subjects.frame.drop(subjects.named("subject"))
-                text = others.select(~pl.selectors.nested()).cast(pl.String)
+                text = others.select(~(cs.nested() | cs.binary() | cs.duration())).cast(pl.String)
                 attributes = pl.DataFrame([subjects.subjects(), *text])
                 return replace(cohort, attributes=attributes)
         return cohort
@@ -102,15 +115,17 @@ class Cohort:
                 f"{table.source}: no post comes before its subject's assessment"
                 f"{', and within the window' * bool(cases.window)}. Check the dates."
             )
-        of_people = self.attributes.rename({"subject": "person"})
-        attributes = cases.visits.select("subject", "person").join(of_people, "person")
+        known = cases.visits.join(
+            self.attributes.select(person="subject").with_row_index(), "person"
+        )
+        attributes = self.attributes[known["index"]].with_columns(known["subject"])
         skipped = {
             "posts that are in no case, by their dates": len(self.posts) - posts["row"].n_unique(),
             "cases left without posts": len(cases.labels) - posts["subject"].n_unique(),
             "labels without a date": cases.undated,
         }
         origin = Origin.joined([self.origin, Origin(skipped=Counter(skipped))])
-        return Cohort(posts.drop("row"), cases.labels, attributes.drop("person"), origin)
+        return Cohort(posts.drop("row"), cases.labels, attributes, origin)
 
     @cached_property
     def subjects(self) -> list[str]:
@@ -120,7 +135,7 @@ class Cohort:
     def people(self) -> pl.Series:
         """Each subject's person, which is the subject itself unless that is a case."""
         firsts = self.posts.filter(pl.col("subject").is_first_distinct())
-        return firsts.select(pl.coalesce("^person$", "subject").alias("person")).to_series()
+        return firsts.select(PERSON).to_series()
 
     @cached_property
     def timelines(self) -> Timelines:
@@ -153,7 +168,7 @@ class Cohort:
                 "and controls (0) are needed."
             )
         posts = self.posts.filter(pl.col("subject").is_in(list(labels)))
-        labels = replace(labels, groups=groups_of(posts, Cohort(posts).people))
+        labels = replace(labels, groups=groups_of(posts))
         posts = posts.drop("group", strict=False)
         if labels.groups is not None:
             posts = posts.with_columns(

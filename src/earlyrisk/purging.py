@@ -9,6 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from earlyrisk.cohort import Cohort
+from earlyrisk.duplicates import PERSON
 from earlyrisk.errors import InputError, examples
 from earlyrisk.features.encoder.cache import cache_files, keep_only, key_of
 from earlyrisk.features.messages import emoji_to_words
@@ -42,12 +43,12 @@ def purge(
         raise InputError(f"{cache} holds no cache. Name the folder that was given to --cache.")
     cohorts = [cohort] if isinstance(cohort, Cohort) else list(cohort)
     leaving = [subjects] if isinstance(subjects, str) else list(map(str, subjects))
-    if unknown := sorted(set(leaving).difference(*(one.subjects for one in cohorts))):
+    if unknown := sorted(set(leaving).difference(*(one.people for one in cohorts))):
         raise InputError(
             f"The posts have no subject {examples(unknown)}, so nothing was purged. Check the id. "
             "If their posts are already deleted, leave out --subject."
         )
-    leaves = pl.col("subject").is_in(pl.Series(leaving, dtype=pl.String).implode())
+    leaves = PERSON.is_in(pl.Series(leaving, dtype=pl.String).implode())
     keys = set[bytes]().union(*(_keys(one.posts.filter(~leaves)) for one in cohorts))
     keys.difference_update(*(_keys(one.posts.filter(leaves)) for one in cohorts))
     counts = [count for file in files if (count := keep_only(file, keys))]

@@ -9,8 +9,10 @@ import pytest
 import earlyrisk as er
 from earlyrisk.demo import invented_cohort
 from earlyrisk.evaluation import split
+from earlyrisk.policies import Rounds
 from earlyrisk.scoring.chance import Chance
 from earlyrisk.targets import Labels, Target
+from earlyrisk.timelines import Timelines
 
 START = datetime(2024, 1, 1, 12, tzinfo=UTC)
 WORDS = [f"word{number}" for number in range(200)]
@@ -49,6 +51,23 @@ def test_a_small_cohort_gets_repeats_and_a_permutation_test(tmp_path):
     assert "tfidf is better than chance: p = 0.04" in repr(result)
     result.write(tmp_path)
     assert (tmp_path / "run.csv").read_bytes() == (tmp_path / "run-repeat1.csv").read_bytes()
+
+
+@pytest.mark.parametrize(("at_risk", "repeats"), [(10, 5), (30, 1)])
+def test_a_cohort_with_few_at_risk_is_small_too(at_risk, repeats):
+    cohort = invented_cohort(150)
+    labels = {one: place < at_risk for place, one in enumerate(cohort.subjects)}
+    found = split.Split.within(er.Cohort.from_frame(cohort.posts, labels), 5, None, None, 0)
+    assert len(found.repeats) == repeats
+
+
+def test_a_bound_on_false_alerts_counts_a_persons_cases_once():
+    scores, ones = np.arange(1, 21) / 100, np.ones(20, int)
+    rounds = Rounds(Timelines.of(ones), ones, ones, {"score": scores})
+    policy, controls = er.Threshold(max_false_alerts=0.2), np.zeros(20, bool)
+    assert policy.fit(rounds, controls, 0).threshold == pytest.approx(0.17, abs=1e-4)
+    by_person = policy.fit(rounds, controls, 0, groups=np.arange(20) // 4)
+    assert by_person.threshold == pytest.approx(0.2, abs=1e-4)
 
 
 def test_a_sign_that_shows_only_after_the_assessment_gives_chance():

@@ -25,12 +25,10 @@ def audit(cohort: Cohort) -> list[Finding]:
 
 
 def _duplicates(cohort: Cohort) -> list[Finding]:
-    people, (first, second) = cohort.people, duplicate_pairs(cohort.posts)
-    pairs = pl.DataFrame({"one": people[first], "other": people[second]})
-    pairs = pairs.filter(pl.col("one") != pl.col("other"))
-    if pairs.is_empty():
+    people, pairs = cohort.people, duplicate_pairs(cohort.posts)
+    if not len(pairs[0]):
         return []
-    copies = tuple(dict.fromkeys(np.ravel(pairs.sort("one", "other").rows()).tolist()))
+    copies = tuple(dict.fromkeys(people[np.column_stack(pairs).ravel()]))
     share = len(copies) / people.n_unique()
     message = (
         f"{len(copies):,} subjects ({share:.0%}) have a timeline that is mostly another's. Folds "

@@ -1,14 +1,18 @@
 """Check whether the label can be told from how the cohort was collected."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from earlyrisk.audit.association import Association, of_categories, of_order
 from earlyrisk.audit.findings import Finding, Kind
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.table import BLANKS, as_numbers, plain_name
+from earlyrisk.columns.assessments import date_columns
+from earlyrisk.columns.table import BLANKS, Table, as_numbers, plain_name
+from earlyrisk.columns.times import read_times
+from earlyrisk.errors import InputError
 from earlyrisk.features.language import languages_of
 
 #: The chance of a finding here on a sound cohort, and the AUC from which one matters.
@@ -41,17 +45,18 @@ def findings(cohort: Cohort, independent: float) -> list[Finding]:
     facts = [*_of_posts(cohort), *_of_attributes(cohort)]
     tests = [(fact, tested(fact)) for fact in facts if fact.values.n_unique() > 1]
     strongest = {
-        (fact.kind, fact.column): Finding(
-            fact.kind,
-            f"The label can be told from {fact.what} alone, with AUC {test.auc:.2f}: "
-            f"{test.contrast}.",
-            test.auc,
-            fact.column,
-        )
+        (fact.kind, fact.column): _finding(fact, test)
         for fact, test in sorted(tests, key=lambda pair: pair[1].auc)
         if test.p < _FALSE_ALARMS / len(tests) and test.auc >= _LEAST_AUC
     }
     return list(strongest.values())
+
+
+def _finding(fact: _Fact, test: Association) -> Finding:
+    told = f"The label can be told from {fact.what} alone, with AUC {test.auc:.2f}"
+    if fact.column and fact.kind != "missing":
+        return Finding(fact.kind, f"{told}.", test.auc, fact.column, detail=test.contrast)
+    return Finding(fact.kind, f"{told}: {test.contrast}.", test.auc, fact.column)
 
 
 def _of_posts(cohort: Cohort) -> Iterator[_Fact]:
@@ -82,7 +87,9 @@ def _of_posts(cohort: Cohort) -> Iterator[_Fact]:
 def _of_attributes(cohort: Cohort) -> Iterator[_Fact]:
     rows = cohort.attributes.unique("subject", keep="first")
     subjects = pl.DataFrame({"subject": cohort.subjects})
-    for column in subjects.join(rows, "subject", "left", maintain_order="left"):
+    table = Table.of(subjects.join(rows, "subject", "left", maintain_order="left"), "subjects")
+    dates = date_columns(table)
+    for column in table.frame:
         name = column.name
         if plain_name(name) in _NOT_ATTRIBUTES:
             continue
@@ -93,5 +100,9 @@ def _of_attributes(cohort: Cohort) -> Iterator[_Fact]:
         text = text.set(is_blank, None)
         numbers = as_numbers(text)
         are_quantities = numbers.count() > 0.9 * text.count() and numbers.n_unique() > 6
+        values = numbers if are_quantities else text
+        with suppress(InputError):
+            if name in dates and (times := read_times(replace(table, given={"time": name}))):
+                values = times.utc
         kind = _KIND_OF_COLUMN.get(plain_name(name), "covariate")
-        yield _Fact(kind, f"the subject's {name!r}", numbers if are_quantities else text, name)
+        yield _Fact(kind, f"the subject's {name!r}", values, name)

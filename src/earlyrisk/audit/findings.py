@@ -12,7 +12,7 @@ Kind: TypeAlias = Literal[
 
 @dataclass(frozen=True)
 class Finding:
-    """`message` holds no term and no id, so that it can go in a report."""
+    """`message` holds no term, no id and no value of a subject, so that it can go in a report."""
 
     kind: Kind
     message: str
@@ -21,13 +21,15 @@ class Finding:
     column: str | None = None
     terms: tuple[str, ...] = ()
     subjects: tuple[str, ...] = ()
+    #: How the classes differ in a column of the table of subjects, which may hold anything.
+    detail: str = ""
 
     def shareable(self) -> "Finding":
-        return replace(self, terms=(), subjects=())
+        return replace(self, terms=(), subjects=(), detail="")
 
     def __str__(self) -> str:
         if self.terms:
             return f"{self.message} To measure without them: --mask {','.join(self.terms)}"
-        return (
-            f"{self.message} See {examples(self.subjects, 6)}." if self.subjects else self.message
-        )
+        if self.subjects:
+            return f"{self.message} See {examples(self.subjects, 6)}."
+        return f"{self.message.removesuffix('.')}: {self.detail}." if self.detail else self.message

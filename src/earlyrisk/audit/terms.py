@@ -15,12 +15,17 @@ _GAP, _JOINT_GAP = 0.795, 0.895
 _MOST_TOGETHER, _MOST_NAMED = 5, 12
 _FALSE_ALARMS = 0.01
 _POSTS_AT_ONCE = 50_000
+#: Phrases are too many to count for all. Those that part so many of each class by so much are.
+_SAMPLED, _SAMPLED_GAP = 12, 0.4
+#: A post with spaces around its words, and a stop for whatever else parts them.
+_SPACED = " " + pl.col("text").str.to_lowercase().str.replace_all(f"[^{LETTER} ]+", " . ") + " "
 
 
 def findings(cohort: Cohort, independent: float) -> list[Finding]:
     at_risk = cohort.labels.at_risk
-    terms, uses = _uses(cohort, fewest=max(2, min(at_risk.sum(), (~at_risk).sum()) // 10))
-    found = []
+    phrases, tried = _likely_phrases(cohort)
+    terms, uses = _uses(cohort, phrases, fewest=max(2, min(at_risk.sum(), (~at_risk).sum()) // 10))
+    found, is_phrase = [], terms.str.contains(" ").to_numpy()
     for side, who, others in (
         (at_risk, "those at risk", "controls"),
         (~at_risk, "controls", "those at risk"),
@@ -31,10 +36,14 @@ def findings(cohort: Cohort, independent: float) -> list[Finding]:
         strict = worth * np.where(side, 1, 1 if alone.max(initial=0) >= _GAP else 30)
         chosen, users = _most_telling(uses, strict)
         gap = float(worth @ users)
-        chance = _log_chance(side, users, independent) + len(chosen) * np.log(max(len(terms), 1))
+        chance = _log_chance(side, users, independent) + len(chosen) * np.log(
+            max(len(terms) + tried * is_phrase[chosen].any(), 1)
+        )
         if gap < (_GAP if len(chosen) == 1 else _JOINT_GAP) or chance > np.log(_FALSE_ALARMS):
             continue
         alike = np.argsort(-alone, kind="stable")[: (alone >= _GAP).sum()]
+        if not is_phrase[chosen].any():  # the phrases around a word go with it
+            alike = alike[~is_phrase[alike]]
         named = list(dict.fromkeys([*chosen, *alike.tolist()]))[:_MOST_NAMED]
         message = (
             f"A few terms give the label away, with AUC {(1 + gap) / 2:.2f}: "
@@ -45,22 +54,49 @@ def findings(cohort: Cohort, independent: float) -> list[Finding]:
     return found
 
 
-def _uses(cohort: Cohort, fewest: int) -> tuple[pl.Series, csc_array]:
-    """Return the words and pairs of Chinese characters, and flags for who uses each."""
+def _likely_phrases(cohort: Cohort) -> tuple[list[str], int]:
+    """Return the pairs of words that part a sample's classes, and of how many they are picked."""
+    at_risk, worth = cohort.labels.at_risk, {}
+    for side, sign in ((at_risk, 1), (~at_risk, -1)):
+        sample = np.flatnonzero(side)[:: -(-side.sum() // _SAMPLED)]
+        worth |= {cohort.subjects[place]: sign / len(sample) for place in sample}
+    gaps = (
+        cohort.posts.filter(pl.col("subject").is_in(list(worth)))
+        .select("subject", word=_SPACED.str.split(" "))
+        .explode("word")
+        .with_columns(following=pl.col("word").shift(-1))
+        .filter(pl.all_horizontal(~pl.col("word", "following").is_in(["", "."])))
+        .unique()
+        .group_by(phrase=pl.format(" {} {} ", "word", "following"))
+        .agg(pl.len(), gap=pl.col("subject").replace_strict(worth).sum().abs().round(6))
+    )
+    return gaps.filter(pl.col("gap") >= _SAMPLED_GAP)["phrase"].to_list(), int(
+        (gaps["len"] > 1).sum()
+    )
+
+
+def _uses(cohort: Cohort, phrases: list[str], fewest: int) -> tuple[pl.Series, csc_array]:
+    """Return words, hashtags, pairs of Chinese characters and phrases, and who uses each."""
     text = pl.col("text").str.to_lowercase()
     shifted = text.str.replace_all(r"\p{Han}(\p{Han}*)", " $1")
-    term = text.str.extract_all(rf"{LETTER}+|\p{{Han}}{{2}}").list.concat(
-        shifted.str.extract_all(r"\p{Han}{2}")
-    )
+    kinds = [
+        text.str.extract_all(rf"{LETTER}+|\p{{Han}}{{2}}"),
+        text.str.extract_all(f"#{LETTER}+"),
+        shifted.str.extract_all(r"\p{Han}{2}"),
+        *([_SPACED.str.extract_many(phrases, overlapping=True)] if phrases else []),
+    ]
     posts = cohort.posts.select(pl.col("subject").rle_id(), "text")
     blocks = (
-        block.select("subject", term=term).explode("term").drop_nulls().unique()
+        block.select("subject", term=kind).explode("term").drop_nulls().unique()
         for block in posts.iter_slices(_POSTS_AT_ONCE)
+        for kind in kinds
     )
     pairs = pl.concat(blocks).unique().filter(pl.len().over("term") >= fewest)
     terms = pairs["term"].unique().sort()
     places = pairs["subject"].to_numpy(), terms.search_sorted(pairs["term"]).to_numpy()
-    return terms, csc_array((np.ones(len(pairs)), places), (len(cohort.subjects), len(terms)))
+    uses = csc_array((np.ones(len(pairs)), places), (len(cohort.subjects), len(terms)))
+    # Last to first, so that a word wins a tie with its hashtag or a phrase.
+    return terms.str.strip_chars().reverse(), uses[:, ::-1]
 
 
 def _most_telling(uses: csc_array, worth: Floats) -> tuple[list[int], Bools]:

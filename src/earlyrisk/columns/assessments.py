@@ -1,37 +1,54 @@
-"""Find when each label was given."""
+"""Find when each label was given. A missed date lets later posts in, so in doubt it asks."""
 
 import logging
 import re
+from dataclasses import replace
 
 import polars as pl
 
+from earlyrisk.columns.label_options import LabelOptions, names_in
 from earlyrisk.columns.names import ASSESSED, plain_name
+from earlyrisk.columns.spellings import tidied
 from earlyrisk.columns.table import BLANKS, Table
 from earlyrisk.columns.times import read_times
 from earlyrisk.errors import InputError, examples
 
 log = logging.getLogger(__name__)
 
-_OF_A_VISIT = re.compile(r"assess|visit|label|evaluaci|评估|評估")
-_OF_A_DATE = re.compile(
-    r"(?:^|_)(?:fecha|timestamp|time)(?:_|$)|(?<!up)(?<!vali)date(?:_|$)|日期|时间"
+# Of a column's plain name.
+_OF_A_VISIT = re.compile(
+    r"assess|visit|label|survey|questionnaire|interview|complet|evaluaci|encuesta|cuestionario"
+    r"|评估|評估|问卷|問卷"
 )
-_OF_ANOTHER_DAY = re.compile(r"birth|born|^dob$|nacimiento|出生|consent|enrol|recruit|regist")
-_DATE = r"^\d{1,4}[-/.年 ](?:\d{1,2}|\p{L}{3,9})[-/.月 ]\d{1,4}|^\p{L}{3,9} \d{1,2},? \d{4}"
-_LARGE_NUMBER = r"^\d{5,}(?:\.\d+)?$"
+_OF_A_DATE = re.compile(r"(?:^|_)(?:date|fecha)(?:_|$)|日期")
+_OF_A_TIME = re.compile(
+    r"(?:^|_)(?:date|time|when)|(?<!up)(?<!vali)(?<!candi)date(?:_|$)|时间|時間"
+)
+_OF_A_NUMBER = re.compile(r"(?:_|visit)(?:id|no|number|code|ms|seconds|score)$")
+_OF_A_BIRTH = re.compile(r"birth|born|^d\.?o\.?b\.?$|nacimiento|出生")
+_OF_JOINING = re.compile(r"consent|enrol|recruit|regist")
+
+# Of a value. Some of these cannot be read, or name no day, and are refused later.
+_YEAR, _MONTH = r"(?:19|20)\d\d", r"(?:0?[1-9]|1[0-2])"
+_DATE = (
+    rf"(?i)^(?:\pL{{3,9}}\.? )?(?:{_YEAR}[-/.年 ] ?\d\d?[-/.月 ] ?\d"
+    rf"|\d\d?[-/. ] ?\d\d?[-/. ] ?(?:{_YEAR}|\d\d)\b|\d\d?[-/. ]\pL{{3,9}}[-/. ]{_YEAR}"
+    r"|\d{0,4}[-/. ]?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\pL{0,6}[-/. ]+\d"
+    rf"|\d\d\pL{{3}}{_YEAR}|{_YEAR}[-/年]{_MONTH}月?$|{_MONTH}/{_YEAR}$)"
+)
+#: A spreadsheet's days, 20240314, or seconds since 1970.
+_DATE_AS_NUMBER = rf"^(?:[1-5]\d{{4}}|{_YEAR}\d{{4}}|\d{{9,}})(?:[.,]\d+)?$"
+_SAMPLE, _LONGEST = 1000, 60
 
 
 def read_assessments(
-    table: Table, column: str | None, date_order: str | None, *, among_posts: bool
+    table: Table, options: LabelOptions, date_order: str | None, *, among_posts: bool
 ) -> pl.DataFrame | None:
-    """Return each row's time `assessed`, and whether that `is_utc` or by the local clock.
-
-    `column` is the user's name for it, or "" for none. Among posts, a mere date is the post's.
-    """
-    column = _find(table, among_posts) if column is None else column
+    """Return each row's time `assessed`, and whether that `is_utc` or by the local clock."""
+    column = _find(table, options, among_posts) if options.assessed is None else options.assessed
     if not column:
         return None
-    table = Table(table.frame, table.source, table.rows, given={"time": column})
+    table = replace(table, given={"time": column})
     if not table.header.stated("time"):
         table.refuse_missing(column, f"Check --column {ASSESSED}=NAME")
     times = read_times(table, date_order)
@@ -44,29 +61,56 @@ def read_assessments(
 
 
 def date_columns(table: Table) -> list[str]:
-    """Return the columns that hold dates, told by their values or, for numbers, their names."""
+    """Return the columns that hold dates, told by their values and, for numbers, their names."""
 
     def holds_dates(column: pl.Series) -> bool:
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
             return False
-        text = column.head(10_000).cast(pl.String).str.strip_chars()
-        text = text.filter(~text.str.to_lowercase().is_in(BLANKS))
-        is_named = _OF_A_DATE.search(plain_name(column.name)) or column.name == ASSESSED
-        fitting = text.str.contains(f"{_DATE}|{_LARGE_NUMBER}" if is_named else _DATE).sum()
-        return fitting > len(text) / 2
+        text = column.drop_nulls().head(100 * _SAMPLE).cast(pl.String).str.strip_chars()
+        text = text.filter(~text.str.to_lowercase().is_in([*BLANKS, "nat"])).head(_SAMPLE)
+        name, pattern, too_few = plain_name(column.name), _DATE, len(text) / 2
+        if _OF_A_DATE.search(name) or name == ASSESSED:
+            pattern, too_few = r"(?:\d.*){3}", 0
+        elif (_OF_A_TIME.search(name) or _OF_A_VISIT.search(name)) and not _OF_A_NUMBER.search(
+            name
+        ):
+            pattern += f"|{_DATE_AS_NUMBER}"
+        short = text.filter(text.str.len_chars() <= _LONGEST)
+        return not short.is_empty() and tidied(short).str.contains(pattern).sum() > too_few
 
-    return [
-        column.name for column in table.frame.drop(table.named("subject")) if holds_dates(column)
-    ]
+    others = table.frame.drop(table.named("subject"))
+    return [column.name for column in others if holds_dates(column)]
 
 
-def _find(table: Table, among_posts: bool) -> str | None:
-    dated = [name for name in date_columns(table) if not _OF_ANOTHER_DAY.search(name.lower())]
-    of_visits = [name for name in dated if _OF_A_VISIT.search(name.lower())]
-    found = of_visits if of_visits or among_posts else dated
-    if len(found) > 1:
+def _find(table: Table, options: LabelOptions, among_posts: bool) -> str | None:
+    names = {name: plain_name(name) for name in date_columns(table)}
+    if ours := [name for name, plain in names.items() if plain == ASSESSED]:
+        return ours[0]
+    dated = [name for name, plain in names.items() if not _OF_A_BIRTH.search(plain)]
+    likely = [name for name in dated if not _OF_JOINING.search(names[name])]
+    if among_posts or (options.cutoff is None and _has_timelines(table)):
+        # Most dates here are of a post or an account. Scores, though, are of some day.
+        others = [name for name in dated if name not in table.named("time")]
+        targets = [plain_name(one) for one in names_in(options.target, table.frame.columns)]
+        likely = [
+            name
+            for name in others
+            if _OF_A_VISIT.search(names[name]) or any(one in names[name] for one in targets)
+        ]
+        dated = [] if options.cutoff is None else others
+    elif not dated and {"year", "month"} <= set(map(plain_name, table.frame.columns)):
         raise InputError(
-            f"{table.source}: the columns {examples(found)} could each be the date of the label. "
-            f"Name one with --column {ASSESSED}=NAME, or none with --column {ASSESSED}="
+            f"{table.source}: if the year and the month date the labels, join them and the day in "
+            f"one column 'date'. If not, give --column {ASSESSED}="
         )
-    return found[0] if found else None
+    if len(likely) != 1 and (doubtful := likely or dated):
+        raise InputError(
+            f"{table.source}: {examples(doubtful)} could be the date of the label. Name its column "
+            f"with --column {ASSESSED}=NAME, or none with --column {ASSESSED}="
+        )
+    return likely[0] if likely else None
+
+
+def _has_timelines(table: Table) -> bool:
+    """Whether a table that is given for its labels is one of posts."""
+    return bool(table.named("text")) and table.subjects().is_duplicated().any()

@@ -37,7 +37,7 @@ class Cases:
         among_posts: bool = False,
     ) -> "Cases | None":
         """Return None if the labels carry no dates."""
-        dates = read_assessments(table, options.assessed, date_order, among_posts=among_posts)
+        dates = read_assessments(table, options, date_order, among_posts=among_posts)
         if dates is None:
             if options.window:
                 raise InputError(
@@ -47,7 +47,7 @@ class Cases:
             return None
         day = pl.col(ASSESSED).dt.strftime("%FT%T").str.strip_suffix("T00:00:00")
         rows = dates.with_columns(person=unguarded(table.subjects())).with_columns(
-            subject=pl.concat_str("person", day, separator="@", ignore_nulls=True)
+            subject=pl.concat_str("person", day.fill_null(pl.row_index()), separator="@")
         )
         frame = table.frame.drop(table.named("subject")).with_columns(rows["subject"])
         given = {**table.given, "subject": "subject"}
@@ -66,7 +66,7 @@ class Cases:
     def posts_of(self, posts: pl.DataFrame, source: str) -> pl.DataFrame:
         """Return each case's posts, with the columns person and days_before.
 
-        A date alone means its first moment, as a post of that day may follow the assessment.
+        Where either has no hour, a post of the assessment's day may follow it, so it is left out.
         """
         check_match(source, self.visits["person"], posts["subject"].unique(maintain_order=True))
         if "time" not in posts.columns:
@@ -77,7 +77,11 @@ class Cases:
             )
         written = pl.when("is_utc").then("time").otherwise(local_times(posts))
         lead = pl.col(ASSESSED) - written
-        kept = (lead > timedelta(0)) & (lead <= self.window if self.window else True)
+        has_no_hour = local_times(posts) == local_times(posts).dt.truncate("1d")
+        is_before = (
+            pl.when(has_no_hour).then(lead >= timedelta(days=1)).otherwise(lead > timedelta(0))
+        )
+        kept = is_before & (lead <= self.window if self.window else True)
         return (
             posts.rename({"subject": "person"})
             .lazy()

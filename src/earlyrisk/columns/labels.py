@@ -78,7 +78,7 @@ def _a_row_a_subject(table: Table, shares: Floats) -> tuple[Table, Floats]:
     table.require(
         pl.Series((shares == shares[first]).all(axis=1).tolist()),
         "subject {} has another label in an earlier row. Keep one label a subject, or give each "
-        "its date in a column 'date'",
+        "its date in a column 'assessed'",
         ids,
     )
     kept = first.unique(maintain_order=True)

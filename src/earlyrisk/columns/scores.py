@@ -10,8 +10,8 @@ from earlyrisk.columns.table import BLANKS, Table, as_numbers
 log = logging.getLogger(__name__)
 
 #: What studies write for a missing score.
-_CODES = [77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9999]
-_NEGATIVE_CODES = [-1, -2, -7, -8, -9, -77, -88, -99, -999]
+_CODES = [66, 77, 88, *range(95, 100), 99.9, 555, 666, 777, 888, *range(995, 1000), 9998, 9999]
+_NEGATIVE_CODES = [*range(-9, 0), *(-code for code in _CODES)]
 
 
 def read_scores(

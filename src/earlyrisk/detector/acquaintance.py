@@ -8,24 +8,26 @@ import polars as pl
 
 from earlyrisk.arrays import Arrays, Bools
 from earlyrisk.cohort import Cohort
-from earlyrisk.duplicates import FEWEST_BYTES, stretches, telling
+from earlyrisk.duplicates import FEWEST_BYTES, PERSON, first_subjects, stretches, telling
 
-_KEPT = 8  # stretches of each subject
+#: Stretches of each person: so many that a window of their timeline is likely to hold some.
+_KEPT = 128
+#: So many stretches tell a person under any id, if they are long.
+_SEVERAL = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Acquaintance:
-    """A few hashes of each training subject's stretches of posts, and of each with their id."""
+    """Some hashes of each training subject's stretches of posts, and of each with their id."""
 
     hashes: pl.DataFrame
 
     @classmethod
     def of(cls, posts: pl.DataFrame) -> "Acquaintance":
-        rows = telling(_stretches(posts))
         place, count = pl.int_range(pl.len()), pl.len()
-        is_kept = (place * _KEPT // count).is_first_distinct().over("subject")
-        kept = rows.filter(is_kept).unique(["subject", "stretch"], maintain_order=True)
-        return cls(kept.select("stretch", "with_id", known="subject", size="bytes"))
+        is_kept = (place * _KEPT // count).is_first_distinct().over("person")
+        kept = telling(_stretches(posts)).filter(is_kept)
+        return cls(kept.select("stretch", "with_id", known="person", size="bytes"))
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Acquaintance":
@@ -35,17 +37,18 @@ class Acquaintance:
         return {column.name: column.to_numpy() for column in self.hashes}
 
     def among(self, cohort: Cohort) -> Bools:
-        """Flag those who have half of a training subject's stretches or, under the same id, two."""
+        """Flag all the cases of those who have enough of a training subject's stretches."""
         known = self.hashes.with_columns(kept=pl.len().over("known"))
-        own = _stretches(cohort.posts).unique(["subject", "stretch"])
-        same_id = pl.col("with_id") == pl.col("with_id_right")
-        matches = own.join(known, "stretch").group_by("subject", "known", "kept")
-        found = matches.agg(
-            (same_id.any() & (pl.len() >= pl.min_horizontal(2, pl.first("kept"))))
-            .or_((2 * pl.len() >= pl.first("kept")) & (pl.sum("size") >= FEWEST_BYTES))
-            .alias("is_known")
+        own = _stretches(cohort.posts).unique(["person", "stretch"])
+        same_id = (pl.col("with_id") == pl.col("with_id_right")).any()
+        is_half, size = 2 * pl.len() >= pl.first("kept"), pl.sum("size")
+        is_known = (
+            (same_id & (is_half | (size >= FEWEST_BYTES / 2)))
+            | (is_half & (size >= FEWEST_BYTES))
+            | ((pl.len() >= _SEVERAL) & (size >= _SEVERAL * FEWEST_BYTES))
         )
-        return np.isin(np.arange(len(cohort.subjects)), found.filter("is_known")["subject"])
+        found = own.join(known, "stretch").group_by("person", "known").agg(is_known=is_known)
+        return np.isin(first_subjects(cohort.posts), found.filter("is_known")["person"])
 
 
 def _stretches(posts: pl.DataFrame) -> pl.DataFrame:
@@ -53,6 +56,6 @@ def _stretches(posts: pl.DataFrame) -> pl.DataFrame:
     ids = np.frombuffer(b"".join(digests), "<u8")
     # Whoever wrote nothing, as in a cohort of pictures, is known by their id alone.
     is_silent = (pl.col("text") == "").all().over("subject")
-    text = pl.when(is_silent).then("subject").otherwise("text").alias("text")
-    rows = stretches(posts.select(pl.col("subject").rle_id(), text))
+    text = pl.when(is_silent).then(PERSON).otherwise("text").alias("text")
+    rows = stretches(posts.with_columns(text))
     return rows.with_columns(with_id=rows["stretch"].to_numpy() ^ ids[rows["subject"]])

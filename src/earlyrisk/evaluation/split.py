@@ -10,7 +10,7 @@ import polars as pl
 
 from earlyrisk.arrays import Bools, Ints
 from earlyrisk.cohort import Cohort
-from earlyrisk.duplicates import duplicate_pairs
+from earlyrisk.duplicates import pairs_across
 from earlyrisk.errors import InputError, examples
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
 from earlyrisk.scoring.folds import assign_folds, class_sizes, hold_out
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 Fold: TypeAlias = tuple[Ints, Ints]
 
 _MOST_REPEATS = 1000
-#: Under so many people one split says little, so by default there are several.
+#: Under so many people, or a fifth as many of a class, one split says little, so there are several.
 SMALL_BELOW, _REPEATS_IF_SMALL = 150, 5
 
 
@@ -97,7 +97,8 @@ class Split:
 
 
 def _is_small(cohort: Cohort) -> bool:
-    return cohort.people.n_unique() < SMALL_BELOW
+    smaller_class = min(class_sizes(cohort.labels.at_risk, cohort.labels.groups))
+    return min(cohort.people.n_unique(), 5 * smaller_class) < SMALL_BELOW
 
 
 def _folds(labels: Labels, folds: int, seed: int) -> Ints:
@@ -157,8 +158,7 @@ def _side_by_side(training: Cohort, test: Cohort, *, same_ids: bool) -> Cohort:
         for side, one in (("0", training.posts), ("1", test.posts.drop("group", strict=False)))
     ]
     posts = pl.concat(parts, how="diagonal_relaxed")
-    pairs, before = np.sort(duplicate_pairs(posts), axis=0), len(training.subjects)
-    copies = np.unique(pairs[1, (pairs[0] < before) & (pairs[1] >= before)]) - before
+    copies = np.unique(pairs_across(training.posts, test.posts)[1])
     if len(copies):
         raise InputError(
             f"{len(copies)} subject(s) of the test cohort have the same posts as one of the "

@@ -14,6 +14,7 @@ from earlyrisk.errors import InputError
 from earlyrisk.policies.base import Policy, Rounds
 from earlyrisk.scoring.bootstrap import resamples
 from earlyrisk.scoring.decisions import decision_metrics
+from earlyrisk.scoring.folds import by_group
 from earlyrisk.scoring.names import is_a_cost
 from earlyrisk.scoring.tasks import ERISK, Task
 from earlyrisk.scoring.tasks.task import OBJECTIVES
@@ -102,13 +103,23 @@ class Threshold(Policy):
             )
         return suited
 
-    def fit(self, rounds: Rounds, labels: Bools, seed: int, task: Task = ERISK) -> "Threshold":
+    def fit(
+        self,
+        rounds: Rounds,
+        labels: Bools,
+        seed: int,
+        task: Task = ERISK,
+        groups: Ints | None = None,
+    ) -> "Threshold":
+        """A group, such as a person's cases, is one control with the highest of their scores."""
         if self.max_false_alerts is None:
-            return self._tuned(rounds, labels, seed, task)
-        self.check(int((~labels).sum()), rounds.signals)
+            return self._tuned(rounds, labels, seed, task, groups)
         least_k, consecutive = self.least_k or 1, self.consecutive or 1
         sustained = _sustained(rounds, least_k, consecutive)
-        peaks = np.sort(rounds.timelines.highest(sustained)[~labels])
+        peaks = rounds.timelines.highest(sustained)[~labels]
+        order, group = np.argsort(-peaks), by_group(labels, groups)[1][~labels]
+        peaks = np.sort(peaks[order][np.unique(group[order], return_index=True)[1]])
+        self.check(len(peaks), rounds.signals)
         quantile = max(peaks[self._conformal_rank(len(peaks)) - 1], rounds.score.min())
         # Clear of the quantile by more than the rounding that batching brings, as ties are common.
         return Threshold(threshold=float(quantile + 1e-5), least_k=least_k, consecutive=consecutive)
@@ -124,7 +135,9 @@ class Threshold(Policy):
     def _conformal_rank(self, controls: int) -> int:
         return math.ceil((controls + 1) * (1 - (self.max_false_alerts or 0)) - 1e-9)
 
-    def _tuned(self, rounds: Rounds, labels: Bools, seed: int, task: Task) -> "Threshold":
+    def _tuned(
+        self, rounds: Rounds, labels: Bools, seed: int, task: Task, groups: Ints | None
+    ) -> "Threshold":
         objective, timelines = (self.optimize or "macro-f1").replace("-", "_"), rounds.timelines
         posts = rounds.k[timelines.last]
         if objective.startswith("erde"):
@@ -147,7 +160,8 @@ class Threshold(Policy):
         if objective in ("macro_f1", "f1"):
             row, column = np.unravel_index(merits.argmax(), merits.shape)
             best = _alert_ks(_sustained(rounds, *rules[row]), rounds, thresholds[[column]])[0]
-            error = np.hstack([merit(best, part) for part in resamples(labels, seed, 200)]).std()
+            drawn = resamples(labels, seed, 200, groups)
+            error = np.hstack([merit(best, part) for part in drawn]).std()
             delays[merits < merits.max() - error] = np.inf
             choice = np.where(delays == delays.min(), merits, -np.inf)
         else:

@@ -108,7 +108,9 @@ class Evidence(CalibratedModel):
         def lead(name: str) -> float:
             signals = self.out_of_fold(folds_of(*fits[name], training), batch)[0]
             shares = [expert.share for expert in sources[name].experts]
-            return lead_over_chance(signals[batch.timelines.last], shares, risk >= 0.5)
+            return lead_over_chance(
+                signals[batch.timelines.last], shares, risk >= 0.5, batch.groups
+            )
 
         shared: Arrays = {}
         by_fold: Arrays = {}

@@ -6,18 +6,24 @@ from functools import cache
 import numpy as np
 from scipy.stats import rankdata
 
-from earlyrisk.arrays import Bools, Floats
+from earlyrisk.arrays import Bools, Floats, Ints
 
 #: In standard errors. Chance passes it about one time in thirty, and then gets a small share.
 _LEAST_LEAD = 2.0
 
 
-def lead_over_chance(signals: Floats, shares: Sequence[float], labels: Bools) -> float:
-    """Return by how many standard errors the AUC of the signals' blend is over a half."""
+def lead_over_chance(
+    signals: Floats, shares: Sequence[float], labels: Bools, groups: Ints
+) -> float:
+    """Return by how many standard errors the AUC of the signals' blend is over a half.
+
+    A group, such as a person's cases, counts as one subject.
+    """
     ranks = rankdata(signals / signals.std(axis=0).clip(1e-9) @ shares)
     at_risk, controls = labels.sum(), (~labels).sum()
     excess = ranks[labels].sum() - at_risk * (len(labels) + 1) / 2
-    return float(excess / np.sqrt(at_risk * controls * (len(labels) + 1) / 12))
+    variance = at_risk * controls * (len(labels) + 1) / 12
+    return float(excess / np.sqrt(variance * len(labels) / len(np.unique(groups))))
 
 
 def shares_of_sources(names: Sequence[str], lead: Callable[[str], float]) -> dict[str, float]:

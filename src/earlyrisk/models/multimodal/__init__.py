@@ -187,7 +187,9 @@ class MultimodalCnn(Model):
                 batch[VGG16].vectors,
                 batch.timelines.owner.repeat(batch[VGG16].counts),
             )
-            layers = picture_layers.learn(vectors, owners, shares, self.picture_epochs, seed)
+            layers = picture_layers.learn(
+                vectors, shares[owners], batch.groups[owners], self.picture_epochs, seed
+            )
             learned |= prefixed(layers, LAYERS)
         if "behaviour" in self.use:
             rows, _ = running_habits(batch.posts, batch[self.captions], batch.timelines, fresh)

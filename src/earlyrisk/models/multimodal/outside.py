@@ -17,6 +17,7 @@ import polars as pl
 from earlyrisk.arrays import Arrays
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.posts import picture_paths
+from earlyrisk.duplicates import pairs_across
 from earlyrisk.errors import InputError
 from earlyrisk.features.captions import Captions
 from earlyrisk.features.encoder import Encoder
@@ -33,10 +34,8 @@ _corpus_lock, _pictures_lock = threading.Lock(), threading.Lock()
 
 
 def check_corpus(path: Path, cohort: Cohort) -> None:
-    """Warn of subjects most of whose posts are in the corpus too, under whatever id."""
-    is_shared = pl.col("text").is_in(read_posts(path).posts["text"].implode())
-    shares = cohort.posts.filter(pl.col("text") != "").group_by("subject").agg(is_shared.mean())
-    if shared := (shares["text"] > 0.5).sum():
+    """Warn of subjects whose timelines are in the corpus too, under whatever id."""
+    if shared := len(set(pairs_across(cohort.posts, read_posts(path).posts)[0])):
         log.warning(
             "%s holds the posts of %d of the cohort's subjects, so their scores in an evaluation "
             "may be too good. Give a corpus of other people's posts.",
@@ -102,7 +101,7 @@ def _picture_set_layers(
     vectors, _, readable = encode_pictures(labels, "vgg16", cache=cache)
     shares = np.fromiter(labels.values(), float)[readable]
     _check_labels(path, shares.tolist())
-    return learn(vectors, np.arange(len(shares)), shares, epochs, seed)
+    return learn(vectors, shares, np.arange(len(shares)), epochs, seed)
 
 
 def _check_labels(path: Path, labels: Sequence[float]) -> None:

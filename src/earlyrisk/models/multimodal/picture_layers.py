@@ -20,15 +20,13 @@ _AT_ONCE = 1024  # pictures
 
 
 @one_thread()
-def learn(vectors: Floats, owners: Ints, shares: Floats, epochs: int, seed: int) -> Arrays:
-    """Learn from pictures that each have their owner's share of risk.
+def learn(vectors: Floats, shares: Floats, groups: Ints, epochs: int, seed: int) -> Arrays:
+    """Learn from pictures that each have their owner's share of risk, and group.
 
-    "held_out" is from a first fit without a fifth of the owners: how many of their pictures of
+    "held_out" is from a first fit without a fifth of the groups: how many of their pictures of
     each label (row) were given each label (column).
     """
-    owning, owners = np.unique(owners, return_inverse=True)
-    unseen = (assign_folds(shares[owning] >= 0.5, _HELD_OUT, seed) == 0)[owners]
-    shares = shares[owning][owners]
+    unseen = assign_folds(shares >= 0.5, _HELD_OUT, seed, groups) == 0
     schedule = Schedule(epochs, _LEARNING_RATE, _BATCH_SIZE, np.random.default_rng(seed))
     trial = _train(vectors, shares, np.flatnonzero(~unseen), schedule)
     cells = 2 * (shares[unseen] >= 0.5) + (describe(trial, vectors[unseen])[1] > 0.5)
