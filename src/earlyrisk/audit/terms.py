@@ -36,9 +36,8 @@ def findings(cohort: Cohort, independent: float) -> list[Finding]:
         strict = worth * np.where(side, 1, 1 if alone.max(initial=0) >= _GAP else 30)
         chosen, users = _most_telling(uses, strict)
         gap = float(worth @ users)
-        chance = _log_chance(side, users, independent) + len(chosen) * np.log(
-            max(len(terms) + tried * is_phrase[chosen].any(), 1)
-        )
+        choices = max(len(terms) + tried * bool(is_phrase[chosen].any()), 1)
+        chance = _log_chance(side, users, independent) + len(chosen) * np.log(choices)
         if gap < (_GAP if len(chosen) == 1 else _JOINT_GAP) or chance > np.log(_FALSE_ALARMS):
             continue
         alike = np.argsort(-alone, kind="stable")[: (alone >= _GAP).sum()]
@@ -56,7 +55,7 @@ def findings(cohort: Cohort, independent: float) -> list[Finding]:
 
 def _likely_phrases(cohort: Cohort) -> tuple[list[str], int]:
     """Return the pairs of words that part a sample's classes, and of how many they are picked."""
-    at_risk, worth = cohort.labels.at_risk, {}
+    at_risk, worth = cohort.labels.at_risk, dict[str, float]()
     for side, sign in ((at_risk, 1), (~at_risk, -1)):
         sample = np.flatnonzero(side)[:: -(-side.sum() // _SAMPLED)]
         worth |= {cohort.subjects[place]: sign / len(sample) for place in sample}

@@ -27,6 +27,7 @@ _OF_A_TIME = re.compile(
 _OF_A_NUMBER = re.compile(r"(?:_|visit)(?:id|no|number|code|ms|seconds|score)$")
 _OF_A_BIRTH = re.compile(r"birth|born|^d\.?o\.?b\.?$|nacimiento|出生")
 _OF_JOINING = re.compile(r"consent|enrol|recruit|regist")
+_OF_A_POST = re.compile(r"edit|updat|modif|creat|retriev|scrap|crawl")
 
 # Of a value. Some of these cannot be read, or name no day, and are refused later.
 _YEAR, _MONTH = r"(?:19|20)\d\d", r"(?:0?[1-9]|1[0-2])"
@@ -97,7 +98,11 @@ def _find(table: Table, options: LabelOptions, among_posts: bool) -> str | None:
             for name in others
             if _OF_A_VISIT.search(names[name]) or any(one in names[name] for one in targets)
         ]
-        dated = [] if options.cutoff is None else others
+        dated = [
+            name
+            for name in others
+            if options.cutoff is not None and not _OF_A_POST.search(names[name])
+        ]
     elif not dated and {"year", "month"} <= set(map(plain_name, table.frame.columns)):
         raise InputError(
             f"{table.source}: if the year and the month date the labels, join them and the day in "
