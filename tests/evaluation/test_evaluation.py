@@ -74,12 +74,12 @@ def test_markup_in_a_name_stays_text(cohort):
 
 def test_a_test_cohort_may_reuse_ids_but_not_subjects(cohort, newcomers):
     renamed = newcomers.posts.with_columns(pl.col("subject").str.replace("-1-", "-0-"))
-    result = er.evaluate(cohort, "tfidf", test=er.Cohort.from_frame(renamed, cohort.labels))
+    namesakes = er.Cohort.from_frame(renamed, cohort.labels)
+    result = er.evaluate(cohort, "tfidf", test=namesakes, same_ids=True)
     expected = er.Detector("tfidf").fit(cohort).predict(newcomers)
     np.testing.assert_allclose(result.run.score, expected.score, atol=1e-6)
-    assert "12 id(s) are in both cohorts" in result.description
-    with pytest.raises(er.InputError, match=r"60 subject\(s\) are in both"):
-        er.evaluate(cohort, "tfidf", test=cohort)
+    with pytest.raises(er.InputError, match=r"60 subject\(s\) .* same posts"):
+        er.evaluate(cohort, "tfidf", test=cohort, same_ids=True)
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def train(
         rounds = rounds_of(as_signals(model, scores), batch.timelines, batch.timelines.k, chunks)
         rounds = _until_closed(rounds, chunks)
         if isinstance(policy, Threshold):
-            policy = policy.fit(rounds, labels.at_risk, seed, task)
+            policy = policy.fit(rounds, labels.at_risk, seed, task, batch.groups)
         else:
             policy = policy.fit(rounds, labels.at_risk, seed)
     return of_vectors | learned, policy

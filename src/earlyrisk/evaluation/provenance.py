@@ -5,14 +5,13 @@ import json
 import platform
 import re
 from contextlib import suppress
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass
 from importlib.metadata import PackageNotFoundError, version
 from numbers import Real
 from typing import Any, Literal, get_origin
 
 import polars as pl
 
-from earlyrisk.audit import Finding
 from earlyrisk.cohort import Cohort
 from earlyrisk.evaluation.split import Split
 from earlyrisk.features.encoder import Encoder
@@ -53,12 +52,6 @@ def shareable_settings(record: Any) -> dict[str, Any]:
         one.name: shown(one.name, getattr(record, one.name), get_origin(one.type) is Literal)
         for one in fields(record)
     }
-
-
-def shareable_finding(finding: Finding) -> Finding:
-    """Also leave out how an attribute's values differ, as some may be those of a few people."""
-    contrast = r"(?s)(?<=with AUC \d\.\d\d): .* are at risk, and .*"
-    return replace(finding.shareable(), message=re.sub(contrast, ".", finding.message))
 
 
 def provenance(split: Split, encoder: Encoder | None) -> dict[str, Any]:

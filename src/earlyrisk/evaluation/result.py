@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from earlyrisk.audit import Finding
-from earlyrisk.evaluation.provenance import shareable_finding, shareable_settings
+from earlyrisk.evaluation.provenance import shareable_settings
 from earlyrisk.files import PathLike, check_destination, draft_of, write_text
 from earlyrisk.policies import Policy
 from earlyrisk.report.cohort import Report
@@ -78,7 +78,7 @@ class Evaluation:
         settings = self.settings | {"earlyrisk": version("earlyrisk")}
         return json.dumps(
             asdict(self.summary)
-            | {"audit": [asdict(shareable_finding(finding)) for finding in self.audit]}
+            | {"audit": [asdict(finding.shareable()) for finding in self.audit]}
             | {"groups": {column: asdict(one) for column, one in self.groups.items()}}
             | {"features": self.features}
             | {"rules": rules, "settings": settings, "description": self.description},
@@ -125,7 +125,7 @@ class Evaluation:
             summary=self.summary,
             readings=self.readings,
             description=self.description,
-            audit=[shareable_finding(finding).message for finding in self.audit],
+            audit=[finding.message for finding in self.audit],
             groups=self.groups,
             features=self.features,
             settings=self.settings,

@@ -52,6 +52,7 @@ def _labels(parts: Sequence[tuple[str, Cohort]]) -> Labels:
         [prefix + subject for prefix, labels in labelled for subject in labels],
         np.vstack([labels.under(target).shares for _, labels in labelled]),
         target,
+        dated=any(labels.dated for _, labels in labelled),
     )
 
 
