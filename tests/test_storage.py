@@ -64,6 +64,14 @@ def test_a_detector_of_format_3_still_gives_its_run_and_knows_its_subjects():
     assert detector.task.name == "mentalriskes-2023-2a"
 
 
+def test_a_symptoms_detector_of_format_3_still_gives_its_run():
+    stored = STORED.with_name("detector-format-3")
+    run = er.Detector.load(stored / "symptoms").predict(er.read(stored / "posts.csv"))
+    expected = er.read_run(stored / "run-symptoms.csv")
+    np.testing.assert_allclose(run.score, expected.score, atol=0.02)
+    assert np.abs(run.score - expected.score).mean() < 0.005
+
+
 def test_it_holds_no_text_or_ids_and_is_its_owners_alone(folder):
     files = sorted(folder.iterdir())
     assert [file.name for file in files] == ["README.md", "detector.json", "weights.safetensors"]
