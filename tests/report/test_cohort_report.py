@@ -87,6 +87,18 @@ def test_the_page_works_in_a_browser(result, tmp_path):
         assert not page.is_visible("#calculator") and page.is_visible("text=10% at risk")
 
 
+def test_an_earlier_evaluations_figures_go_and_other_files_stay(result, study, tmp_path, caplog):
+    result.write(tmp_path)
+    (tmp_path / "figures" / "scores-2-edited.svg").write_text("mine")
+    assert (tmp_path / "figures" / "scores-2.svg").exists()
+    later = er.evaluate(study, KeywordCount(), folds=2, repeats=1, permutations=0)
+    later.write(tmp_path)
+    shown = re.findall('download="(.*?)"', later.to_html())
+    found = {file.name for file in (tmp_path / "figures").iterdir()}
+    assert found == {*shown, "scores-2-edited.svg"}
+    assert (tmp_path / "run-tfidf.csv").exists() and "runs of another evaluation" in caplog.text
+
+
 def test_a_notebook_gets_the_page_in_a_frame(result, tmp_path):
     (tmp_path / "notebook.html").write_text(result._repr_html_(), "utf-8")
     with opened(tmp_path / "notebook.html") as page:

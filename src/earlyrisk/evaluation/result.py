@@ -1,6 +1,7 @@
 """What an evaluation found, and the files that it is written to."""
 
 import json
+import logging
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -11,10 +12,12 @@ from typing import Any
 import polars as pl
 
 from earlyrisk.audit import Finding
+from earlyrisk.errors import examples
 from earlyrisk.evaluation.provenance import shareable_settings
 from earlyrisk.files import PathLike, check_destination, draft_of, write_text
 from earlyrisk.policies import Policy
 from earlyrisk.report.cohort import Report
+from earlyrisk.report.figures import OPTIONAL
 from earlyrisk.report.pages import framed
 from earlyrisk.report.papers import write_tables
 from earlyrisk.report.tables import audit_lines, headlines
@@ -24,6 +27,8 @@ from earlyrisk.scoring.groups import Breakdown
 from earlyrisk.scoring.metrics import Metrics
 from earlyrisk.scoring.readings import Readings, by_round
 from earlyrisk.scoring.summary import Summary
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,12 +106,17 @@ class Evaluation:
         write_tables(path, self.summary)
 
     def write(self, folder: PathLike, *, answers: bool = False) -> None:
-        """Write run.csv (or run-MODEL.csv for each), metrics.json, report.html and figures/."""
+        """Write run.csv (or run-MODEL.csv for each), metrics.json, report.html and figures/.
+
+        An earlier evaluation's figures go. Its runs stay, as they may be the only copy.
+        """
         check_destination(Path(folder), folder=True)
+        written = set()
         with ExitStack() as drafts:  # no file is replaced until all are written
 
             def draft(name: str) -> Path:
                 check_destination(Path(folder, name), folder=False)
+                written.add(Path(folder, name))
                 return drafts.enter_context(draft_of(Path(folder, name)))
 
             for name, runs in self.repeats.items():
@@ -118,6 +128,12 @@ class Evaluation:
             draft("report.html").write_text(self.to_html(), "utf-8")
             for name, drawing in self._report.drawings().items():
                 draft(f"figures/{name}").write_text(drawing, "utf-8")
+        for file in set(Path(folder).glob("figures/*.svg")) - written:
+            if OPTIONAL.fullmatch(file.name) and file.is_file():
+                file.unlink()
+        runs_there = {*Path(folder).glob("run.csv"), *Path(folder).glob("run-*.csv")}
+        if earlier := sorted(file.name for file in runs_there - written):
+            log.warning("%s also holds runs of another evaluation: %s.", folder, examples(earlier))
 
     @cached_property
     def _report(self) -> Report:

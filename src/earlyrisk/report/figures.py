@@ -1,5 +1,6 @@
 """The cohort report's figures. Each function gives charts by the stems of their files."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import TypeAlias
@@ -16,6 +17,10 @@ Figures: TypeAlias = dict[str, Chart]
 #: A value and the two ends of its interval. NaN is unknown.
 _Span: TypeAlias = tuple[float, float, float]
 
+#: The files of the figures that only some evaluations have.
+OPTIONAL = re.compile(
+    r"(calibration|f1-revisable|scores-\d|ablation|features|by-\d+-(missed|false-alerts))\.svg"
+)
 MOST_MODELS, MOST_ROWS = 8, 20
 _MOST_CLASSES, _MOST_BANDS = 8, 3
 _FALSE_ALERTS = "Controls falsely alerted"
