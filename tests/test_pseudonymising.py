@@ -227,3 +227,25 @@ def test_ids_cost_the_cohort_no_ordinary_word(tmp_path, key):
     er.write(er.Cohort.from_frame(posts), tmp_path / "a.csv", pseudonymise=key)
     texts = set(er.read(tmp_path / "a.csv").posts["text"])
     assert texts == {"a depressed patient, as [user] says", "[name] here"}
+
+
+def test_a_date_without_its_year_is_no_category(tmp_path, key):
+    dates = ["3-May", "03/05", "May 3", "3rd of May", "3 de abril", "5月3日", "03-05"]
+    others = ["18-24", "visit 2", "married"]
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/posts.csv").write_text("subject,text\np1,a\np2,b\n")
+    names = [f"c{letter}" for letter in "abcdefghij"]
+    cells = dict(zip(names, [*dates, *others], strict=True))
+    pl.DataFrame({"subject": ["p1", "p2"], **cells}).write_csv(tmp_path / "in/subjects.csv")
+    er.convert(tmp_path / "in", tmp_path / "out", pseudonymise=key)
+    assert list(pl.read_csv(tmp_path / "out/subjects.csv").row(0)[1:]) == others
+
+
+def test_a_platform_keeps_no_id(tmp_path, key):
+    platforms = ["p_001's chat", "Reddit", None]
+    posts = pl.DataFrame({"subject": "p_001", "text": list("abc"), "platform": platforms})
+    er.write(er.Cohort.from_frame(posts), tmp_path / "a.csv", pseudonymise=key)
+    assert er.read(tmp_path / "a.csv").posts["platform"][:2].to_list() == [
+        "[user]'s chat",
+        "Reddit",
+    ]

@@ -2,7 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+
+class Circle(NamedTuple):
+    """The subjects in one participant's exports, and all the names and handles in those."""
+
+    people: frozenset[str]
+    names: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -13,10 +21,15 @@ class Origin:
     skipped: Counter[str] = field(default_factory=Counter)
     #: What the user should know, in whole sentences that quote no post.
     notes: tuple[str, ...] = ()
-    #: The names and handles of everyone that an export mentions, for pseudonymising.
+    #: Names and handles to take out of every post: in an export, of all whom it mentions, and in
+    #: a cohort, of its participants.
     names: frozenset[str] = field(default=frozenset(), repr=False)
     #: Each column that was read under another name, as the file's name and ours.
     renamed: tuple[tuple[str, str], ...] = ()
+    #: Names to take out of some people's posts alone.
+    circles: tuple[Circle, ...] = field(default=(), repr=False)
+    #: Words of these names that the cohort writes as ordinary words, once that is worked out.
+    common: frozenset[str] = field(default=frozenset(), repr=False)
 
     @classmethod
     def joined(cls, parts: Iterable["Origin"]) -> "Origin":
@@ -27,7 +40,16 @@ class Origin:
             tuple(dict.fromkeys(note for part in parts for note in part.notes)),
             frozenset().union(*(part.names for part in parts)),
             tuple(dict.fromkeys(pair for part in parts for pair in part.renamed)),
+            tuple(circle for part in parts for circle in part.circles),
         )
+
+    def prefixed(self, prefix: str) -> "Origin":
+        """Follow the ids, when they get a prefix."""
+        circles = (
+            Circle(frozenset(prefix + one for one in people), names)
+            for people, names in self.circles
+        )
+        return replace(self, circles=tuple(circles))
 
     @property
     def skipped_in_words(self) -> str:

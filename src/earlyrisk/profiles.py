@@ -11,6 +11,7 @@ import polars as pl
 
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.table import write_table
+from earlyrisk.duplicates import PERSON
 from earlyrisk.errors import InputError
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.sources import has_text, settled_sources
@@ -18,6 +19,8 @@ from earlyrisk.features.symptoms import ALL, Anchors, Directions, read_anchors
 from earlyrisk.features.symptoms.profile import TOP, Reading
 from earlyrisk.files import PathLike, check_destination, draft_of
 from earlyrisk.progress import progress
+from earlyrisk.redaction.writers import with_common_words
+from earlyrisk.report.parts import masked_sentences
 
 #: A part of a cohort is whole subjects with about so much text. A post counts as some too.
 _PART_BYTES, _POST_BYTES = 3_000_000, 50
@@ -31,7 +34,7 @@ class Profiles(NamedTuple):
     profile: pl.DataFrame
     #: A row for each subject: the same after their last post, the peak, and the strongest symptom.
     summary: pl.DataFrame
-    #: The strongest sentences of each subject and symptom.
+    #: The strongest sentences of each subject and symptom, masked as on the subject's page.
     sentences: pl.DataFrame
 
     def write(self, folder: PathLike) -> None:
@@ -70,7 +73,8 @@ def in_parts(cohort: Cohort, anchors: Anchors, encoder: Encoder, top: int) -> It
                 reading = Reading.of(part.posts["text"], part.timelines, directions, encoder)
                 profile = _profile(part, reading, names)
                 summary = _summary(profile, reading, names)
-                yield Profiles(profile, summary, _sentences(profile, reading, names, top))
+                sentences = _quoted(_sentences(profile, reading, names, top), part)
+                yield Profiles(profile, summary, sentences)
                 report(len(part.posts))
 
     return parts()
@@ -100,8 +104,10 @@ def _whole_subjects(cohort: Cohort) -> Iterator[Cohort]:
     sizes = cohort.posts["text"].str.len_bytes().to_numpy().astype(np.int64) + _POST_BYTES
     first = cohort.timelines.first
     starts = first[np.diff(sizes.cumsum()[first] // _PART_BYTES, prepend=-1) > 0]
+    writers = cohort.posts.select(PERSON).to_series()
+    origin = with_common_words(cohort.origin, cohort.posts["text"], writers)
     for start, end in pairwise([*starts.tolist(), len(sizes)]):
-        yield Cohort(cohort.posts[start:end])
+        yield Cohort(cohort.posts[start:end], origin=origin)
 
 
 def _profile(part: Cohort, reading: Reading, names: list[str]) -> pl.DataFrame:
@@ -139,6 +145,16 @@ def _sentences(profile: pl.DataFrame, reading: Reading, names: list[str], top: i
             "nearest": named.gather(similarities.argmax(axis=1)[rows]),
             "k": profile["k"].gather(posts),
             "sentence": places + 1,
-            "text": pl.Series(reading.sentences, dtype=pl.String).gather(rows),
+            "row": posts,
         }
     )
+
+
+def _quoted(sentences: pl.DataFrame, part: Cohort) -> pl.DataFrame:
+    """Put each sentence's masked text in the place of its post's row."""
+    rows = sentences["row"].unique()
+    posts = part.posts[rows]
+    masked = masked_sentences(posts["text"], posts.select(PERSON).to_series(), part.origin)
+    by_row = dict(zip(rows, masked, strict=True))
+    texts = [by_row[row][place - 1] for row, place in sentences["row", "sentence"].iter_rows()]
+    return sentences.drop("row").with_columns(pl.Series("text", texts, pl.String))

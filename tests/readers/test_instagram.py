@@ -129,7 +129,7 @@ def test_comments_are_read_in_any_language(tmp_path):
     cohort = er.read(tmp_path)
     assert cohort.posts["text"].to_list() == ["agreed", "mooi", "yes", "ωραία"]
     assert set(cohort.posts["kind"]) == {"comment"}
-    assert cohort.origin.names == {"iker_9", "only.a.gif", "ane.z", "nikos"}
+    assert cohort.origin.circles[0].names == {"iker_9", "only.a.gif", "ane.z", "nikos"}
     assert "language that is not known" in cohort.origin.notes[0]
 
 
@@ -144,7 +144,7 @@ def test_follower_counts_never_tell_the_future(tmp_path):
     write_json(file, {"relationships_following": following})
     cohort = er.read(tmp_path)
     assert cohort.posts.select("followers", "following").rows() == [(1, 1), (3, 1), (3, 2)]
-    assert cohort.origin.names >= {"marta.r", "f30", "ane.z", "jon_b"}
+    assert cohort.origin.circles[0].names >= {"marta.r", "f30", "ane.z", "jon_b"}
 
 
 FIRST_LAYOUT = {
@@ -167,7 +167,7 @@ def test_the_first_layout_is_read(tmp_path):
     rows = [("pair", "post", 0), ("día", "post", 1), ("nice", "comment", 1)]
     assert cohort.posts.select("text", "kind", "followers").rows() == rows
     assert pictures(cohort)[0] == [b"1", b"2"]
-    assert cohort.origin.names == {"marta.r", "ane.z", "jon_b"}
+    assert cohort.origin.circles[0].names == {"marta.r", "ane.z", "jon_b"}
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,9 @@ def test_an_account_gives_the_donors_own_words_and_counts_the_rest(tmp_path):
         "messages without text or picture": 1,
         "messages made by bots": 1,
     }
-    assert cohort.origin.names == {"Marta", "Iker", "Leire", "Unai", "Nerea", "Jon", "ane_z"}
+    assert cohort.origin.names == {"Marta"}
+    [circle] = cohort.origin.circles
+    assert circle.names == {"Marta", "Iker", "Leire", "Unai", "Nerea", "Jon", "ane_z"}
 
 
 @pytest.mark.parametrize("author", ["Marta", " marta", MARTA, MARTA.removeprefix("user")])

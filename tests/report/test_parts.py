@@ -8,6 +8,7 @@ from pictures import draw
 from PIL import Image
 
 from earlyrisk.features.sentences import split_sentences
+from earlyrisk.origin import Origin
 from earlyrisk.redaction import redact
 from earlyrisk.report.parts import masked_sentences, thumbnail
 
@@ -31,7 +32,7 @@ PIECES = [
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=8).map(" ".join), min_size=1))
 def test_sentences_hold_what_masking_leaves_of_the_whole_post(texts):
     texts, names = pl.Series(texts), ["Ana B. Ruiz"]
-    found = masked_sentences(texts, names)
+    found = masked_sentences(texts, origin=Origin(names=frozenset(names)))
     for text, masked, sentences in zip(texts, redact(texts, names), found, strict=True):
         assert len(sentences) == len(split_sentences(text))
         assert "".join("".join(sentences).replace("…", "").split()) == "".join(masked.split())

@@ -23,6 +23,7 @@ from earlyrisk.converting.writing import (
 )
 from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike, check_destination
+from earlyrisk.origin import Origin
 from earlyrisk.pseudonymising import Key, pseudonymised
 from earlyrisk.readers import Data, posts_and_gold, read_cohort, source_files
 from earlyrisk.readers.options import ReadOptions
@@ -110,7 +111,8 @@ class Output:
         if len(data) == 1:
             cohort, sheet = self._read(data[0], labels, labelling, options)
         else:
-            cohort, sheet = read_cohort(data, labels, labelling, options), None
+            cohort, sheet = read_cohort(data, labels, labelling, options, quiet=True), None
+            self._tell_of(cohort.origin)
             if "person" in cohort.posts.columns:
                 raise InputError(
                     "DATA with dated labels are converted one at a time. Convert each, and name "
@@ -139,16 +141,19 @@ class Output:
         if key:
             log.info("The output is pseudonymised, and is still personal data.")
 
+    def _tell_of(self, origin: Origin) -> None:
+        notes = origin.notes
+        if notes and self.key_file:
+            notes = (f"{len(notes)} remark(s) may name participants. `inspect` shows them.",)
+        for line in filter(None, [*notes, origin.skipped_in_words]):
+            log.warning(line)
+
     def _read(
         self, path: Path, labels: Path | None, labelling: LabelOptions, options: ReadOptions
     ) -> tuple[Cohort, Sheet | None]:
         """Return whole timelines with their labels or, if those would lose something, a sheet."""
         cohort, gold = posts_and_gold(path, labels, labelling, options)
-        notes = cohort.origin.notes
-        if notes and self.key_file:
-            notes = (f"{len(notes)} remark(s) may name participants. `inspect` shows them.",)
-        for line in filter(None, [*notes, cohort.origin.skipped_in_words]):
-            log.warning(line)
+        self._tell_of(cohort.origin)
         if gold is None:
             return cohort, None
         if not (gold.options.target or gold.table.named("label")):

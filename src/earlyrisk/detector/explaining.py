@@ -14,6 +14,7 @@ from earlyrisk.arrays import Floats, Ints
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.zones import local_times
 from earlyrisk.detector.fitted import Fitted
+from earlyrisk.duplicates import PERSON
 from earlyrisk.errors import InputError, examples
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
@@ -23,6 +24,7 @@ from earlyrisk.features.sources import has_pictures
 from earlyrisk.features.symptoms import subject_profile
 from earlyrisk.models.attribution import Attribution, Items
 from earlyrisk.policies import Chunks, CohortRank, Policy, Rounds, Steps, Threshold
+from earlyrisk.redaction.writers import with_common_words
 from earlyrisk.report.explanation import Explanation, Part, Post, Symptom
 from earlyrisk.report.parts import behaviour_in_words, masked_sentences, thumbnail
 from earlyrisk.run import Run
@@ -38,13 +40,20 @@ def alone(cohort: Cohort, subject: str) -> Cohort:
     """Return one subject's posts as a cohort, or say whom the user may have meant."""
     posts = cohort.posts.filter(pl.col("subject") == subject)
     if posts.is_empty():
+        if (person := subject.rpartition("@")[0]) in cohort.subjects:
+            raise InputError(
+                f"{examples([subject])} is a case, and these are whole timelines. Name the subject "
+                f"{examples([person])}, and give the case's last k in the run as --k. With a "
+                "window, give `detector.explain` the cohort as it was read for the evaluation."
+            )
         by_key = {one.casefold(): one for one in cohort.subjects}
         near = [by_key[key] for key in get_close_matches(subject.strip().casefold(), by_key)]
         raise InputError(
             f"There is no subject {examples([subject])} among the {len(by_key):,} with posts. "
             + (f"Did you mean {examples(near)}?" if near else f"Try {examples(cohort.subjects)}.")
         )
-    return Cohort(posts, origin=cohort.origin)
+    writers = cohort.posts.select(PERSON).to_series()
+    return Cohort(posts, origin=with_common_words(cohort.origin, cohort.posts["text"], writers))
 
 
 def explanation(
@@ -67,7 +76,9 @@ def explanation(
     model, training = fitted.model, fitted.training
     before = training.at_risk / training.subjects if model.gives_probability else 0
     attribution = model.explain(fitted.learned, batch.head(k), {}, np.append(before, scores[:k]))
-    sentences = masked_sentences(own.posts["text"], own.origin.names)
+    sentences = masked_sentences(
+        own.posts["text"], own.posts.select(PERSON).to_series(), own.origin
+    )
     parts = _parts(attribution, _contents(fitted, attribution, batch, sentences))
 
     language, thresholds = language_of(own), _thresholds(fitted.rule, run, rows)

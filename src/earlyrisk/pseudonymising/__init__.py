@@ -9,12 +9,12 @@ import polars as pl
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.label_options import Names, names_in
 from earlyrisk.columns.table import Table
+from earlyrisk.duplicates import PERSON
 from earlyrisk.errors import InputError, examples
 from earlyrisk.pseudonymising.columns import can_pass, names_in_cells
 from earlyrisk.pseudonymising.key import Key
 from earlyrisk.pseudonymising.pictures import copy_pictures
 from earlyrisk.pseudonymising.texts import Identifiers
-from earlyrisk.redaction import redact
 from earlyrisk.sheets import Sheet
 
 __all__ = ["Key", "copy_pictures", "pseudonymised"]
@@ -39,7 +39,7 @@ def pseudonymised(
         raise InputError(f"--keep names {examples(unknown)}, which no sheet has. Check the name.")
     ids = {*cohort.people, *cohort.labels}.union(*(one.table.frame["subject"] for one in sheets))
     names = cohort.origin.names.union(*map(names_in_cells, sheets))
-    identifiers = Identifiers.of(cohort.posts, ids, names)
+    identifiers = Identifiers.of(cohort.posts, ids, replace(cohort.origin, names=names))
     times = cohort.posts.get_column("time", default=pl.Series([]))
     present = median if isinstance(median := times.median(), datetime) else datetime.now(UTC)
 
@@ -66,14 +66,17 @@ def pseudonymised(
 
 
 def _posts(posts: pl.DataFrame, identifiers: Identifiers, key: Key) -> pl.DataFrame:
-    texts = identifiers.removed_from(posts["text"])
+    texts = identifiers.removed_from(posts["text"], posts.select(PERSON).to_series())
     changed = (texts != posts["text"]).sum()
     log.info("Removed names, addresses or numbers from %d of %d posts.", changed, len(posts))
     posts = posts.with_columns(texts)
     if "time" in posts.columns:
         posts = posts.with_columns(posts["time"] + _shifts(posts["subject"], key))
     if "platform" in posts.columns:
-        posts = posts.with_columns(redact(posts["platform"]))
+        platforms = posts["platform"].unique()
+        posts = posts.with_columns(
+            pl.col("platform").replace(platforms, identifiers.removed_from(platforms))
+        )
     return _renamed(posts, key)
 
 

@@ -36,6 +36,12 @@ _OF_A_PERSON = re.compile(
     r"(?:(?:first|last|full|real|given|family|sur|nick|user|screen|participant|patient|contact) ?)?"
     r"name|author|handle|autor|nombres?(?: completo)?|apellidos?|姓名|名字"
 )
+_MONTH = "(?:jan|ene|feb|mar|apr|abr|may|jun|jul|aug|ago|sep|oct|nov|dec|dic)"
+#: Dates that cannot be shifted, such as 3-May. A band, such as 18-24, is none.
+_DATE = (
+    r"(?i)\d{4}|\d[-/.]\d+[-/.]\d|\d/\d|\b0\d[-.]\d|\d[-.]0\d|\d\s*月"
+    rf"|\d(?:st|nd|rd|th)?\W*(?:of |de )?{_MONTH}|\b{_MONTH}[a-z]*\W*\d"
+)
 #: Larger numbers are years, dates or record numbers, but for the code of a missing score.
 _LARGEST_SCORE, _MISSING = 999, 9999
 _MOST_CATEGORIES, _LONGEST_CATEGORY = 12, 30
@@ -75,7 +81,7 @@ def can_pass(sheet: Sheet, name: str, identifiers: Identifiers, present: datetim
     return (
         len(holders) <= _MOST_CATEGORIES
         and (values.str.len_chars() <= _LONGEST_CATEGORY).all()
-        and not values.str.contains(r"\d{4}|\d[-/.]\d+[-/.]\d").any()
+        and not values.str.contains(_DATE).any()
         and (is_usual or (holders["subject"] > 1).all())
         and identifiers.removed_from(values).equals(values)
     )

@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
 
-from earlyrisk.redaction import redact
-from earlyrisk.redaction.common import common_words
+from earlyrisk.origin import Origin
+from earlyrisk.redaction.writers import redact_posts, with_common_words
 
 #: So many ids that differ only in their number are codes, as patient_07 is, and name nobody.
 _FEWEST_OF_A_SERIES = 3
@@ -17,14 +17,13 @@ _FEWEST_OF_A_SERIES = 3
 
 @dataclass(frozen=True)
 class Identifiers:
-    names: frozenset[str]
-    #: Words of the names that are ordinary words in this cohort.
-    common: frozenset[str]
+    #: It has the names, with those in the ids.
+    origin: Origin
     #: Ids that are removed only where they stand whole.
     codes: list[str]
 
     @classmethod
-    def of(cls, posts: pl.DataFrame, ids: Collection[str], names: Collection[str]) -> Self:
+    def of(cls, posts: pl.DataFrame, ids: Collection[str], origin: Origin) -> Self:
         own = {part for one in ids for part in (one, one.rpartition("/")[2])}
         numbered = {one for one in own if re.search(r"\d", one)}
         stems = {one: re.sub(r"^[\d\W_]+|[\d\W_]+$", "", one) for one in own if "/" not in one}
@@ -35,12 +34,13 @@ class Identifiers:
             if stem and series[stem] < _FEWEST_OF_A_SERIES and not re.search(r"\d", stem)
         }
         # By the whole ids, so that the handle tired99 does not make "tired" a whole name.
-        common = common_words(posts["text"], posts["subject"], {*names, *named})
+        with_ids = replace(origin, names=origin.names.union(named))
+        common = with_common_words(with_ids, posts["text"], posts["subject"]).common
         codes = [one for one in numbered if len(one) > 4 or re.search(r"[^\W\d]", one)]
-        return cls(frozenset({*names, *named.values()}), common, codes)
+        return cls(replace(origin, names=origin.names.union(named.values()), common=common), codes)
 
-    def removed_from(self, texts: pl.Series) -> pl.Series:
-        return self._without_codes(redact(texts, self.names, self.common))
+    def removed_from(self, texts: pl.Series, writers: pl.Series | None = None) -> pl.Series:
+        return self._without_codes(redact_posts(texts, writers, self.origin))
 
     def _without_codes(self, texts: pl.Series) -> pl.Series:
         if not self.codes:

@@ -28,7 +28,7 @@ def pool(paths: Sequence[Path], cohorts: Sequence[Cohort]) -> Cohort:
         posts.with_columns(pl.col("^image$").fill_null([])),
         _labels(parts),
         stacked([(prefix, one.attributes) for prefix, one in parts]),
-        Origin.joined(one.origin for one in cohorts),
+        Origin.joined(one.origin.prefixed(prefix) for prefix, one in parts),
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from io import BytesIO
 from itertools import accumulate
 
@@ -11,22 +11,28 @@ import polars as pl
 from earlyrisk.columns.zones import OFFSET, local_times
 from earlyrisk.features.pictures.files import Fault
 from earlyrisk.features.sentences import split_sentences
-from earlyrisk.redaction import redact
+from earlyrisk.origin import Origin
+from earlyrisk.redaction.writers import redact_posts
 
 #: In pixels.
 _THUMBNAIL = 200
 _TOKEN = re.compile(r"(?P<mask>\[(?:link|email|user|phone|card|name)\])|[A-Za-z]+|\S")
 
 
-def masked_sentences(texts: pl.Series, names: Collection[str] = ()) -> list[list[str]]:
+def masked_sentences(
+    texts: pl.Series, writers: pl.Series | None = None, origin: Origin | None = None
+) -> list[list[str]]:
     """Return each post's sentences, one for each that a model reads.
 
     Whole posts are masked, as an address or a name may lie across the end of a sentence.
     """
+    origin = origin or Origin()
     found = [split_sentences(text) for text in texts]
-    masked = redact(texts, names)
+    masked = redact_posts(texts, writers, origin)
     changed = (masked != texts).arg_true().to_list()
-    alone = iter(redact(pl.Series([one for row in changed for one in found[row]]), names))
+    sentences = pl.Series([one for row in changed for one in found[row]], dtype=pl.String)
+    rows = [row for row in changed for _ in found[row]]
+    alone = iter(redact_posts(sentences, None if writers is None else writers.gather(rows), origin))
     for row in changed:
         each = [next(alone) for _ in found[row]]
         agree = _squeezed("".join(each)) == _squeezed(masked[row])

@@ -12,7 +12,7 @@ import polars as pl
 from earlyrisk.columns.table import Table
 from earlyrisk.columns.zones import OFFSET, from_local, offsets_in
 from earlyrisk.errors import InputError, examples
-from earlyrisk.origin import Origin
+from earlyrisk.origin import Circle, Origin
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.exports import instagram, reddit, telegram, whatsapp
@@ -58,7 +58,32 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     posts = posts.drop("giver", "key", "author")
     if "image" in posts.columns and not posts["image"].list.len().sum():
         posts = posts.drop("image")
-    return Contents(Table.of(posts, str(bundle.root)), replace(origin, names=origin.names - {""}))
+    names = frozenset(name for _, export in donated for name in _writers_names(export))
+    origin = replace(origin, names=names, circles=_circles(donated, kept))
+    return Contents(Table.of(posts, str(bundle.root)), origin)
+
+
+def _writers_names(export: Export) -> set[str]:
+    """Return the names of the donor, and of all whose messages are kept. Ids are no names."""
+    authors = {export.donor, *export.messages["author"].unique()}
+    shown = {name for author, name in export.shown_as.items() if author in authors}
+    return (shown | (export.origin.names & authors)) - {""}
+
+
+def _circles(donated: Donated, messages: pl.DataFrame) -> tuple[Circle, ...]:
+    names: dict[str, set[str]] = defaultdict(set)
+    for giver, export in donated:
+        names[giver] |= export.origin.names - {""}
+    pairs = messages.select("giver", "subject").unique(maintain_order=True)
+    pairs = pairs.with_columns(
+        Table.of(pairs, "The exports").subjects()
+    )  # as the cohort spells them
+    subjects = pairs.group_by("giver", maintain_order=True).agg("subject")
+    return tuple(
+        Circle(frozenset(people), frozenset(names[giver]))
+        for giver, people in subjects.iter_rows()
+        if names[giver]
+    )
 
 
 def _donated(participants: Participants) -> tuple[Donated, Origin]:
