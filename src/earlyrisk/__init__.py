@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         word_similarity,
     )
     from earlyrisk.policies import Chunks, CohortRank, Step, Steps, Threshold
+    from earlyrisk.profiles import symptoms
     from earlyrisk.purging import purge
     from earlyrisk.readers import read
     from earlyrisk.readers.runs import read_run
@@ -55,6 +56,7 @@ __all__ = [
     "read_run",
     "score",
     "select",
+    "symptoms",
     "word_similarity",
     "write",
 ]
@@ -87,6 +89,7 @@ _HOMES = {
     "read_run": "readers.runs",
     "score": "scoring.readings",
     "select": "selecting",
+    "symptoms": "profiles",
     "word_similarity": "multimodal",
     "write": "converting",
 }
