@@ -18,6 +18,7 @@ from earlyrisk.cli import (
     purge,
     score,
     select,
+    serve,
     symptoms,
     train,
 )
@@ -58,6 +59,8 @@ for command in (
     train.train,
     predict.predict,
     explain.explain,
+    serve.serve,
+    serve.reviews,
     score.score,
     features.features,
     select.select,

@@ -1,0 +1,120 @@
+"""The routes. Their docstrings are the API's own docs."""
+
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+
+from earlyrisk.service.guard import Guard, Limits
+from earlyrisk.service.pages import page_routes
+from earlyrisk.service.records import (
+    MOST_POSTS,
+    Alert,
+    Answer,
+    Cursor,
+    Id,
+    Post,
+    Queue,
+    Refusal,
+    Status,
+    Subject,
+    SubjectsPost,
+    Verdict,
+)
+from earlyrisk.service.worker import Worker
+
+_MOST_FAULTS = 5
+
+
+def application(worker: Worker, token: str, hosts: list[str], limits: Limits) -> FastAPI:
+    app = FastAPI(
+        title="earlyrisk",
+        version=version("earlyrisk"),
+        docs_url=None,  # both of FastAPI's own load scripts from elsewhere
+        redoc_url=None,
+        redirect_slashes=False,
+        exception_handlers={RequestValidationError: _refuse_fields},
+    )
+    app.include_router(_routes(worker))
+    app.include_router(page_routes(worker), include_in_schema=False)
+    app.add_middleware(Guard, token=token, hosts=hosts, limits=limits)
+    schema = app.openapi()
+    schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    schema["security"], schema["paths"]["/health"]["get"]["security"] = [{"token": []}], []
+    return app
+
+
+def _routes(worker: Worker) -> APIRouter:
+    refused = {"description": "Refused. `detail` gives the cause and the remedy."}
+    routes, monitor = APIRouter(responses={"4XX": refused}), worker.monitor
+
+    @routes.post("/subjects/{id:path}/posts")
+    async def add_post(id: Id, post: Post) -> Answer:
+        """Read a subject's next post, and give their risk so far. A reply means it is on disk."""
+        whole = SubjectsPost.model_construct(post.model_fields_set, subject=id, **vars(post))
+        return (await worker.add([whole]))[0]
+
+    @routes.post("/posts")
+    async def add_posts(
+        posts: Annotated[list[SubjectsPost], Body(max_length=MOST_POSTS)],
+    ) -> list[Answer]:
+        """Read many posts in the order given: all of them or, if any is refused, none."""
+        return await worker.add(posts)
+
+    @routes.get("/subjects/{id:path}")
+    async def get_subject(
+        id: Id, from_k: Annotated[int | None, Query(ge=1, lt=2**53)] = None
+    ) -> Subject:
+        """Give the risk so far, the strongest evidence and the trajectory.
+
+        A long trajectory is thinned to about 500 points. `from_k` gives 500 in a row instead.
+        """
+        return await worker.call(lambda: monitor.subject(id, from_k))
+
+    @routes.delete("/subjects/{id:path}", status_code=204)
+    async def delete_subject(id: Id) -> None:
+        """Forget a subject. Nothing of them remains in the file or its log."""
+        await worker.call(lambda: monitor.forget(id))
+
+    @routes.get("/alerts")
+    async def get_alerts(
+        status: Status = "open",
+        limit: Annotated[int, Query(ge=1, le=500)] = 50,
+        after: Cursor | None = None,
+    ) -> Queue:
+        """Give a page of the queue, highest score first. Later pages keep the first one's order."""
+        return await worker.call(lambda: monitor.store.queue(status, limit, after))
+
+    @routes.post("/alerts/{id:path}/review")
+    async def review(id: Id, verdict: Verdict) -> Alert:
+        """Confirm or dismiss an alert. After a dismissal, only new evidence alerts again."""
+        return await worker.call(lambda: monitor.review(id, verdict))
+
+    @routes.get("/labels.csv", response_class=Response)
+    async def get_labels() -> Response:
+        """Give each subject's latest review, as a table that `--labels` reads."""
+        return Response(await worker.call(monitor.labels), media_type="text/csv")
+
+    @routes.get("/health")
+    async def health() -> dict[str, str]:
+        """Say that the service is up. This alone needs no token."""
+        return {"status": "ok"}
+
+    return routes
+
+
+async def _refuse_fields(request: Request, error: RequestValidationError) -> Response:
+    """FastAPI's own reply would quote the request."""
+    faults = [_in_words(one) for one in error.errors()[:_MOST_FAULTS]]
+    raise Refusal(422, f"Nothing was read. {' '.join(dict.fromkeys(faults))}")
+
+
+def _in_words(fault: dict[str, Any]) -> str:
+    place, message = fault["loc"], fault["msg"].removeprefix("Value error, ")
+    if fault["type"] == "json_invalid" or isinstance(fault["input"], bytes | bytearray):
+        return "The body must be JSON, sent with 'Content-Type: application/json'."
+    if fault["type"] == "extra_forbidden":
+        place, message = place[:-1], "a field is unknown; /docs lists those that there are"
+    words = (f"item {one + 1}" if isinstance(one, int) else one for one in place)
+    return f"In {', '.join(words)}: {message}."

@@ -1,0 +1,133 @@
+"""The service's one SQLite file: its format, who may open it, and how it forgets."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from earlyrisk.errors import InputError
+from earlyrisk.files import check_destination, draft_of
+from earlyrisk.journal import _lock
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = b"ERsv"
+# Moments (received, raised, changed, made) are microseconds since 1970.
+_SCHEMA = f"""
+PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE facts (
+    model TEXT NOT NULL, detector TEXT NOT NULL, secret BLOB NOT NULL, must_scrub INTEGER NOT NULL
+);
+CREATE TABLE subjects (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
+    k INTEGER NOT NULL, score REAL NOT NULL, state BLOB NOT NULL
+);
+CREATE TABLE posts (
+    subject INTEGER REFERENCES subjects ON DELETE CASCADE, k INTEGER,
+    id_hash BLOB NOT NULL, content_hash BLOB NOT NULL, received INTEGER NOT NULL,
+    time TEXT, score REAL NOT NULL, alert INTEGER NOT NULL, PRIMARY KEY (subject, k)
+) WITHOUT ROWID;
+CREATE UNIQUE INDEX posts_by_id ON posts (subject, id_hash);
+CREATE TABLE alerts (
+    subject INTEGER PRIMARY KEY REFERENCES subjects ON DELETE CASCADE,
+    status TEXT NOT NULL, k INTEGER NOT NULL, raised INTEGER NOT NULL, changed INTEGER NOT NULL,
+    score REAL NOT NULL, evidence TEXT NOT NULL
+);
+CREATE INDEX alerts_by_risk ON alerts (status, score, subject);
+CREATE INDEX alerts_by_change ON alerts (changed);
+CREATE TABLE reviews (
+    subject INTEGER REFERENCES subjects ON DELETE CASCADE, made INTEGER,
+    decision TEXT NOT NULL, note TEXT NOT NULL, k INTEGER NOT NULL, PRIMARY KEY (subject, made)
+) WITHOUT ROWID;
+"""
+_SETTINGS = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;
+PRAGMA foreign_keys = ON;
+PRAGMA secure_delete = ON;
+PRAGMA temp_store = MEMORY;
+"""
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open a database that exists. A server may be writing it meanwhile."""
+    try:
+        with closing(
+            sqlite3.connect(
+                f"{path.resolve().as_uri()}?mode=rw", 10, uri=True, check_same_thread=False
+            )
+        ) as database:
+            (kind,) = database.execute("PRAGMA application_id").fetchone()
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if kind != int.from_bytes(_APPLICATION_ID):
+                raise InputError(f"{path} is not a database of earlyrisk serve. Name another file.")
+            if version > FORMAT_VERSION:
+                raise InputError(
+                    f"{path}: this database has format {version}, from a newer earlyrisk; this "
+                    f"one reads up to format {FORMAT_VERSION}. Upgrade earlyrisk."
+                )
+            yield database
+    except sqlite3.Error as error:
+        raise InputError(
+            f"{path} cannot be used as a database of earlyrisk serve ({error}). Check its name, "
+            "its permissions, and that the disk has room."
+        ) from None
+
+
+@contextmanager
+def claimed(path: Path, model: str, detector: str) -> Iterator[sqlite3.Connection]:
+    """Open or start the database of the detector with this hash, and keep other servers out."""
+    check_destination(path, folder=False)
+    with _lock(path):
+        if not (path.exists() and path.stat().st_size):
+            with draft_of(path) as draft, closing(sqlite3.connect(draft)) as new, new:
+                new.executescript(f"BEGIN; {_SCHEMA}")
+                facts = model, detector, os.urandom(32)
+                new.execute("INSERT INTO facts VALUES (?, ?, ?, 0)", facts)
+        with opened(path) as database:
+            own_model, own = database.execute("SELECT model, detector FROM facts").fetchone()
+            if own != detector:
+                raise InputError(
+                    f"{path} holds the states of another detector ({own_model}, {own[:12]}) than "
+                    f"this one ({model}, {detector[:12]}). Serve that one, or name a new file."
+                )
+            database.executescript(_SETTINGS)
+            for file in (_beside(path, ending) for ending in ("", "-wal", "-shm")):
+                if file.exists():
+                    file.chmod(0o600)
+            # A server may have been killed amid either of these.
+            scrub(database)
+            shutil.rmtree(_beside(path, ".passing"), ignore_errors=True)
+            yield database
+
+
+def scrub(database: sqlite3.Connection) -> None:
+    """After a deletion, write the file anew and empty its log.
+
+    SQLite's secure_delete is not enough: it leaves copies of rows that once moved between pages.
+    """
+    if database.execute("SELECT must_scrub FROM facts").fetchone()[0]:
+        database.execute("VACUUM")
+        if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            raise sqlite3.OperationalError("another program is reading it")
+        with database:
+            database.execute("UPDATE facts SET must_scrub = 0")
+
+
+@contextmanager
+def passing_folder(path: Path) -> Iterator[Path]:
+    """Yield a private folder beside a claimed database, for files that last one request."""
+    folder = _beside(path, ".passing")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder)
+
+
+def _beside(path: Path, ending: str) -> Path:
+    return Path(f"{path.resolve()}{ending}")

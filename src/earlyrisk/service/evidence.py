@@ -1,0 +1,108 @@
+"""Find the few sentences that explain an alert.
+
+Each is weighed by the score that the detector gives to it alone. That compares across a timeline
+which is no longer there, serves every model, and needs no second pass of the encoder.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from earlyrisk.arrays import Ints
+from earlyrisk.features.batch import Batch
+from earlyrisk.features.sentences import split_sentences
+from earlyrisk.report.parts import behaviour_in_words, masked_sentences
+from earlyrisk.service.reader import Reader
+from earlyrisk.service.records import Sign
+from earlyrisk.timelines import Timelines
+
+MOST_SIGNS = 5
+#: In posts. Models forget, so a sign counts for half when it is so old.
+_HALF_LIFE = 50
+
+
+def signs_in(reader: Reader, batch: Batch, rows: Ints, k: Ints) -> list[list[Sign]]:
+    """Return, for each of these rows, its sentences and then the rest of it. None is masked yet."""
+    found: list[list[Sign]] = [[] for _ in rows]
+    if not len(rows):
+        return found
+    sources = reader.detector.sources
+    if "text" in sources:
+        sentences = [split_sentences(text) for text in batch.posts["text"].gather(rows)]
+        scores = iter(_alone(reader, _of_sentences(reader, batch, rows, sentences)))
+        for signs, row, texts in zip(found, rows, sentences, strict=True):
+            signs += [Sign(k=k[row], source="text", text=one, score=next(scores)) for one in texts]
+    if sources != ("text",):
+        rest = _without_text(batch, rows)
+        described = zip(_in_words(rest.posts, sources), _alone(reader, rest), strict=True)
+        for signs, row, (text, score) in zip(found, rows, described, strict=True):
+            signs += [Sign(k=k[row], source="other", text=text, score=score)] if text else []
+    return found
+
+
+def strongest(signs: Sequence[Sign], neutral: float) -> list[Sign]:
+    """Return the few that count most by now, without repeats."""
+    latest = max((sign.k for sign in signs), default=0)
+    ranked = sorted(
+        signs, key=lambda one: (neutral - one.score) * 0.5 ** ((latest - one.k) / _HALF_LIFE)
+    )
+    distinct: dict[str, Sign] = {}
+    for sign in ranked:
+        distinct.setdefault(sign.text, sign)
+    return sorted(list(distinct.values())[:MOST_SIGNS], key=lambda one: -one.score)
+
+
+def mask(signs: Sequence[Sign], posts: Sequence[str]) -> None:
+    """Mask each sentence as a part of its post, since an address may lie across its end."""
+    distinct = list(dict.fromkeys(posts))
+    masked = {
+        post: dict(zip(split_sentences(post), sentences, strict=True))
+        for post, sentences in zip(distinct, masked_sentences(pl.Series(distinct)), strict=True)
+    }
+    for sign, post in zip(signs, posts, strict=True):
+        sign.text = masked[post][sign.text]
+
+
+def _alone(reader: Reader, batch: Batch) -> list[float]:
+    count = len(batch.posts)
+    return reader.fitted.read(batch, [{}] * count)[0]["score"].tolist() if count else []
+
+
+def _of_sentences(reader: Reader, batch: Batch, rows: Ints, sentences: list[list[str]]) -> Batch:
+    """Return a batch in which each sentence is a subject's only post."""
+    texts = pl.Series("text", [one for some in sentences for one in some], pl.String)
+    posts = batch.posts.clear(len(texts)).with_columns(texts, subject=pl.lit(""))
+    ones, (_, own) = np.ones(len(texts), int), Timelines(batch.sentence_counts).take(rows)
+    encoder = reader.detector.encoder
+    return replace(
+        batch,
+        posts=posts,
+        timelines=Timelines(ones),
+        sentence_counts=ones * bool(len(own)),
+        embeddings=batch.embeddings[own],
+        terms=batch.terms[own],
+        extracted={one: one(posts, encoder) for one in batch.extracted} if len(texts) else {},
+        vectors=np.empty((len(texts), 0), np.float32),
+    )
+
+
+def _without_text(batch: Batch, rows: Ints) -> Batch:
+    """Return a batch in which each post's pictures and behaviour are a subject's only post."""
+    return replace(
+        batch,
+        posts=batch.posts[rows],
+        timelines=Timelines(np.ones(len(rows), int)),
+        sentence_counts=np.zeros(len(rows), int),
+        embeddings=batch.embeddings[:0],
+        terms=batch.terms[:0],
+        extracted={one: values[rows] for one, values in batch.extracted.items()},
+        vectors=batch.vectors[rows],
+    )
+
+
+def _in_words(posts: pl.DataFrame, sources: Sequence[str]) -> list[str]:
+    pictures = [f"{n} picture{'s' * (n > 1)}" * bool(n) for n in posts["image"].list.len()]
+    habits = behaviour_in_words(posts) if "behaviour" in sources else [""] * len(posts)
+    return [", ".join(filter(None, both)) for both in zip(pictures, habits, strict=True)]

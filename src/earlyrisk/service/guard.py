@@ -1,0 +1,159 @@
+"""What every request passes first: its host, its origin, the token, and the limits."""
+
+import base64
+import hashlib
+import hmac
+import logging
+import re
+import sqlite3
+import traceback
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from earlyrisk.service.records import Refusal
+
+log = logging.getLogger(__name__)
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+#: So many bodies of the largest size may be in memory at once.
+_LARGEST_BODIES = 8
+_ON_EVERY_REPLY = [
+    (b"cache-control", b"no-store"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+    (
+        b"content-security-policy",
+        b"default-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; "
+        b"img-src data:; style-src 'unsafe-inline'",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Limits:
+    body_bytes: int = 16 * 2**20
+    #: That are being received, or wait for their answer.
+    requests: int = 256
+
+
+class Guard:
+    """Browsers give the token as the password of HTTP Basic, so that no page needs to be public."""
+
+    def __init__(self, app: ASGIApp, token: str, hosts: Collection[str], limits: Limits) -> None:
+        self._app, self._limits = app, limits
+        self._token = hashlib.sha256(token.encode()).digest()
+        self._hosts = {_name(host) for host in (*LOOPBACK, *hosts)}
+        self._requests = self._bytes = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def reply(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_ON_EVERY_REPLY]
+            await send(message)
+
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        try:
+            headers = Headers(scope=scope)
+            self._check_source(headers)
+            if (scope["method"], scope["path"]) == ("GET", "/health"):
+                return await self._app(scope, receive, reply)
+            self._check_token(scope["method"], headers)
+            return await self._within_limits(scope, headers, receive, reply)
+        except Exception as error:
+            return await _response(error)(scope, receive, reply)
+
+    def _check_source(self, headers: Headers) -> None:
+        host = headers.get("host", "")
+        if _name(host) not in self._hosts:
+            raise Refusal(400, "The Host is not this service's. To allow it, give --allow-host.")
+        is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if (is_foreign and headers.get("sec-fetch-dest") != "document") or (
+            headers.get("origin") not in (None, f"http://{host}", f"https://{host}")
+        ):
+            raise Refusal(403, "Requests from the pages of other sites are refused.")
+
+    def _check_token(self, method: str, headers: Headers) -> None:
+        scheme, _, rest = headers.get("authorization", "").partition(" ")
+        scheme, given = scheme.lower(), rest.strip().encode()
+        if scheme == "basic":
+            try:
+                given = base64.b64decode(given).partition(b":")[2]
+            except ValueError:
+                given = b""
+        is_right = hmac.compare_digest(hashlib.sha256(given).digest(), self._token)
+        if not (is_right and scheme in ("bearer", "basic")):
+            raise Refusal(
+                401,
+                "Send the header 'Authorization: Bearer TOKEN'. In a browser, give any user name, "
+                "and the token as the password.",
+            )
+        # A browser adds the password by itself, whichever page makes the request.
+        if scheme == "basic" and method != "GET" and "origin" not in headers:
+            raise Refusal(403, "Outside the review page, send the token as a bearer token.")
+
+    async def _within_limits(
+        self, scope: Scope, headers: Headers, receive: Receive, send: Send
+    ) -> None:
+        """Take in the whole body, counting as it comes, as a chunked one states no length."""
+        self._check_size(int(headers.get("content-length", 0)))
+        if self._requests >= self._limits.requests:
+            raise _busy()
+        body, more = bytearray(), True
+        self._requests += 1
+        try:
+            while more:
+                if (message := await receive())["type"] != "http.request":
+                    return
+                part, more = message.get("body", b""), message.get("more_body", False)
+                body += part
+                self._bytes += len(part)
+                self._check_size(len(body))
+                if self._bytes > _LARGEST_BODIES * self._limits.body_bytes:
+                    raise _busy()
+            unread: list[Message] = [{"type": "http.request", "body": body}]
+
+            async def again() -> Message:
+                return unread.pop() if unread else await receive()
+
+            await self._app(scope, again, send)
+        finally:
+            self._requests -= 1
+            self._bytes -= len(body)
+
+    def _check_size(self, size: int) -> None:
+        if size > (most := self._limits.body_bytes):
+            raise Refusal(413, f"The body is over {most:,} bytes. Send less, or raise --max-body.")
+
+
+def _name(host: str) -> str:
+    """Return a host without its port or brackets."""
+    return re.sub(r"^\[(.*)\](?::\d+)?$|^([^:]*):\d+$", r"\1\2", host).lower()
+
+
+def _busy() -> Refusal:
+    return Refusal(429, "Too many requests are waiting. Send this again shortly.")
+
+
+def _response(error: Exception) -> JSONResponse:
+    if not isinstance(error, Refusal):
+        # An error's own words may quote a post.
+        cause = getattr(error, "sqlite_errorname", type(error).__name__)
+        places = "".join(traceback.format_tb(error.__traceback__)[-4:])
+        log.error("A request failed with %s:\n%s", cause, places.rstrip())
+        error = (
+            Refusal(503, f"The database is busy, full or failing ({cause}). Send this again.")
+            if isinstance(error, sqlite3.OperationalError | OSError)
+            else Refusal(500, f"The request failed with {cause}. The service's log says where.")
+        )
+    response = JSONResponse({"detail": str(error)}, error.status)
+    if error.status in (429, 503):
+        response.headers["retry-after"] = "1"
+    if error.status == 401:
+        for challenge in ("Bearer", "Basic"):
+            response.headers.append("www-authenticate", f'{challenge} realm="earlyrisk"')
+    return response

@@ -1,0 +1,200 @@
+"""What the service does, apart from HTTP. One thread calls it, and a call returns once on disk."""
+
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from earlyrisk.arrays import Bools
+from earlyrisk.campaign.detectors import content_hash
+from earlyrisk.detector import Detector
+from earlyrisk.features.batch import Batch
+from earlyrisk.run import Run
+from earlyrisk.service import database, evidence
+from earlyrisk.service.labels import write_labels
+from earlyrisk.service.reader import Reader
+from earlyrisk.service.records import (
+    Alert,
+    Answer,
+    Point,
+    Refusal,
+    Sign,
+    Subject,
+    SubjectsPost,
+    Verdict,
+)
+from earlyrisk.service.store import Case, Store
+from earlyrisk.states import prefixed, under
+
+MOST_POINTS = 500
+#: Before the names in a second state, which has read only the posts since a dismissal.
+_AFRESH = "afresh."
+#: So many subjects without an alert have their strongest sentences in memory.
+_MOST_IN_MIND = 50_000
+
+
+class Monitor:
+    def __init__(self, reader: Reader, store: Store, path: Path) -> None:
+        self.reader, self.store, self._path = reader, store, path
+        #: What would explain an alert, should one come. Only then is it written down.
+        self._in_mind: OrderedDict[str, list[Sign]] = OrderedDict()
+
+    @classmethod
+    @contextmanager
+    def opened(cls, detector: Detector, path: Path, timezone: str | None = None) -> Iterator[Self]:
+        reader = Reader(detector, timezone)
+        with database.claimed(path, detector.fitted.model.name, content_hash(detector)) as found:
+            yield cls(reader, Store(found), path)
+
+    def add(self, posts: Sequence[SubjectsPost]) -> list[Answer]:
+        """Read all of the posts, or none. One that was read before gets its first answer."""
+        hashes = [self.store.hashes(post) for post in posts]
+        contents: dict[bytes, bytes] = {}
+        answers: dict[bytes, Answer] = {}
+        new: dict[str, list[int]] = {}
+        for row, (post, (key, content)) in enumerate(zip(posts, hashes, strict=True)):
+            if earlier := self.store.earlier_post(post.subject, key):
+                contents[key], k, score, alert = earlier
+                answers[key] = Answer(subject=post.subject, k=k, score=score, alert=alert)
+            elif key not in contents:
+                new.setdefault(post.subject, []).append(row)
+            if contents.setdefault(key, content) != content:
+                raise Refusal(
+                    409,
+                    f"Post {row + 1} of this request has the id of an earlier one, and other text "
+                    "or pictures, so nothing was read. Give it an id of its own.",
+                )
+        if rows := [row for some in new.values() for row in some]:
+            cases = {subject: self.store.case(subject) for subject in new}
+            points, in_mind = self._read([posts[row] for row in rows], list(cases.values()))
+            with self.store.database:
+                for case in cases.values():
+                    self.store.save(case)
+                for row, point in zip(rows, points, strict=True):
+                    self.store.add_post(cases[posts[row].subject], hashes[row], point)
+                    answers[hashes[row][0]] = Answer(subject=posts[row].subject, **vars(point))
+            self._bear_in_mind(in_mind)
+        return [answers[key] for key, _ in hashes]
+
+    def subject(self, subject: str, from_k: int | None = None) -> Subject:
+        """The trajectory is thinned evenly, or else goes on from `from_k` post by post."""
+        case = self._known(subject)
+        if from_k is None:
+            even = np.linspace(1, case.k, min(case.k, MOST_POINTS)).round().astype(int).tolist()
+            ks = [*even, case.alert_k or 1, *(sign.k for sign in case.evidence)]
+        else:
+            ks = list(range(from_k, from_k + MOST_POINTS))
+        rest = {"trajectory": self.store.points(case, ks), "reviews": self.store.reviews(case)}
+        return Subject.model_validate(vars(case) | rest | {"subject": subject, "alert": case.alert})
+
+    def review(self, subject: str, verdict: Verdict) -> Alert:
+        """A later review of the same alert corrects the earlier."""
+        case = self._known(subject)
+        if case.alert_k is None:
+            raise Refusal(404, "This subject has had no alert, so there is nothing to review.")
+        latest = max([case.alert_k, *(sign.k for sign in case.evidence)])
+        if verdict.decision == "dismiss" and verdict.k is not None and verdict.k < latest:
+            raise Refusal(409, "New evidence has come since. Read it, and then review again.")
+        case.status = "confirmed" if verdict.decision == "confirm" else "dismissed"
+        if case.alert:
+            case.state = {n: one for n, one in case.state.items() if not n.startswith(_AFRESH)}
+        self.store.now()
+        with self.store.database:
+            self.store.save(case)
+            self.store.add_review(case, verdict.decision, verdict.note)
+        return case.as_alert()
+
+    def forget(self, subject: str) -> None:
+        self._in_mind.pop(subject, None)
+        with self.store.database:
+            was_known = self.store.delete(subject)
+        database.scrub(self.store.database)  # also what an earlier try left undone
+        if not was_known:
+            raise _unknown()
+
+    def labels(self) -> bytes:
+        with database.passing_folder(self._path) as folder:
+            write_labels(self.store.database, folder / "labels.csv")
+            return (folder / "labels.csv").read_bytes()
+
+    def _read(
+        self, posts: list[SubjectsPost], cases: list[Case]
+    ) -> tuple[list[Point], dict[str, list[Sign]]]:
+        """Move the cases on. Return each post's point, and what to bear in mind of each subject."""
+        has_pictures = self.reader.reads_pictures and any(post.images for post in posts)
+        with database.passing_folder(self._path) if has_pictures else nullcontext() as folder:
+            batch = self.reader.batch(posts, folder)
+        states = {case.id: case.state for case in cases}
+        run, states = self.reader.fitted.advance(batch, list(states), states)
+        alert, timelines = run.alert.copy(), batch.timelines
+        if dismissed := [row for row, case in enumerate(cases) if case.status == "dismissed"]:
+            earlier = {cases[row].id: under(cases[row].state, _AFRESH) for row in dismissed}
+            part, rows = timelines.take(np.array(dismissed))
+            afresh, second = self.reader.fitted.advance(
+                batch.take(np.array(dismissed)), list(earlier), earlier
+            )
+            alert[rows] = part.ever(
+                np.asarray(afresh.answer) & (afresh.score > self.reader.neutral)
+            )
+            for subject, has_alert in zip(earlier, alert[rows][part.last], strict=True):
+                states[subject] |= {} if has_alert else prefixed(second[subject], _AFRESH)
+
+        signs, in_mind, now = self._signs(batch, cases, run, alert), {}, self.store.now()
+        spans = zip(cases, signs, timelines.last, timelines.first_flagged(alert), strict=True)
+        for case, own, last, alerting in spans:
+            case.k, case.score, case.state = (
+                int(run.k[last]),
+                float(run.score[last]),
+                states[case.id],
+            )
+            if alert[last] and not case.alert:
+                case.status, case.alert_k, case.raised = "open", int(run.k[alerting]), now
+            case.evidence, in_mind[case.id] = (own, []) if case.alert else (case.evidence, own)
+        values = zip(posts, run.k.tolist(), run.score.tolist(), alert.tolist(), strict=True)
+        return [Point(k=k, score=s, alert=a, time=post.time) for post, k, s, a in values], in_mind
+
+    def _signs(self, batch: Batch, cases: list[Case], run: Run, alert: Bools) -> list[list[Sign]]:
+        """Return each subject's strongest signs, with those of the new posts among them."""
+        timelines, neutral = batch.timelines, self.reader.neutral
+        before, was_alerted = np.roll(run.score, 1), np.roll(alert, 1)
+        before[timelines.first] = [case.score if case.k else neutral for case in cases]
+        was_alerted[timelines.first] = [case.alert for case in cases]
+        rows = np.flatnonzero((run.score > before) | alert)
+        found = [list(c.evidence if c.alert else self._in_mind.get(c.id, [])) for c in cases]
+        for row, signs in zip(
+            rows, evidence.signs_in(self.reader, batch, rows, run.k), strict=True
+        ):
+            telling = [sign for sign in signs if sign.score > neutral]
+            if alert[row] and not (was_alerted[row] or telling or found[timelines.owner[row]]):
+                telling = evidence.strongest(signs, neutral)[:1]
+            found[timelines.owner[row]] += telling
+        found = [evidence.strongest(signs, neutral) for signs in found]
+        new = [
+            (sign, batch.posts["text"][int(first) + sign.k - case.k - 1])
+            for signs, case, first in zip(found, cases, timelines.first, strict=True)
+            for sign in signs
+            if sign.k > case.k and sign.source == "text"
+        ]
+        if new:
+            evidence.mask(*zip(*new, strict=True))
+        return found
+
+    def _bear_in_mind(self, signs: dict[str, list[Sign]]) -> None:
+        for subject, own in signs.items():
+            self._in_mind.pop(subject, None)
+            if own:
+                self._in_mind[subject] = own
+        while len(self._in_mind) > _MOST_IN_MIND:
+            self._in_mind.popitem(last=False)
+
+    def _known(self, subject: str) -> Case:
+        if (case := self.store.case(subject)).number is None:
+            raise _unknown()
+        return case
+
+
+def _unknown() -> Refusal:
+    return Refusal(404, "There is no such subject. Check the id, and that it is percent-encoded.")

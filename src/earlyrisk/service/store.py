@@ -1,0 +1,170 @@
+"""The rows of the database. No query here reads more than it returns."""
+
+import hashlib
+import json
+import sqlite3
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from earlyrisk.arrays import Arrays
+from earlyrisk.service.records import Alert, Point, Queue, Review, Sign, Status, SubjectsPost
+
+# The queue as it stood at :moment. Whoever has posted since is placed by their score back then.
+_QUEUE = """
+SELECT * FROM (
+    SELECT score AS place, subject FROM alerts INDEXED BY alerts_by_risk
+    WHERE status = :status AND changed <= :moment AND (score, subject) < (:score, :subject)
+    ORDER BY score DESC, subject DESC LIMIT :limit
+) UNION ALL SELECT * FROM (
+    SELECT (
+        SELECT score FROM posts WHERE subject = alerts.subject AND received <= :moment
+        ORDER BY k DESC LIMIT 1
+    ) AS place, subject FROM alerts INDEXED BY alerts_by_change
+    WHERE status = :status AND changed > :moment AND raised <= :moment
+) WHERE (place, subject) < (:score, :subject)
+ORDER BY place DESC, subject DESC LIMIT :limit
+"""
+_CASE = """
+SELECT id, number, subjects.k, subjects.score, state, status, alerts.k, raised, evidence
+FROM subjects LEFT JOIN alerts ON subject = number
+"""
+
+
+@dataclass
+class Case:
+    """All that is known of a subject now, with their latest alert."""
+
+    id: str
+    #: None until it is stored.
+    number: int | None = None
+    k: int = 0
+    score: float = 0
+    state: Arrays = field(default_factory=dict)
+    status: Status | None = None
+    alert_k: int | None = None
+    raised: int = 0
+    evidence: list[Sign] = field(default_factory=list)
+
+    @property
+    def alert(self) -> bool:
+        return self.status in ("open", "confirmed")
+
+    def as_alert(self) -> Alert:
+        facts = vars(self) | {"subject": self.id, "alert": self.alert}
+        return Alert.model_validate(facts | {"raised": _as_time(self.raised)})
+
+
+class Store:
+    """Its caller opens and commits transactions, as `with store.database`."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self.database = database
+        ((self._secret,),) = self._query("SELECT secret FROM facts")
+        self._moment: int = self._query("SELECT max(changed) FROM alerts")[0][0] or 0
+
+    def now(self) -> int:
+        """Return a moment later than any before, even if the clock was set back."""
+        self._moment = max(self._moment + 1, time.time_ns() // 1000)
+        return self._moment
+
+    def hashes(self, post: SubjectsPost) -> tuple[bytes, bytes]:
+        """Return what is kept in place of a post's id, and of its text and pictures."""
+        names = post.subject.encode(), post.id.encode()
+        return self._hash(*names), self._hash(*names, post.text.encode(), *post.images)
+
+    def case(self, subject: str) -> Case:
+        rows = self._query(f"{_CASE} WHERE id = ?", subject)
+        return _as_case(*rows[0]) if rows else Case(subject)
+
+    def save(self, case: Case) -> None:
+        state = {name: np.asarray(array, order="C") for name, array in case.state.items()}
+        ((case.number,),) = self._query(
+            "INSERT INTO subjects VALUES (NULL, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
+            "SET (k, score, state) = (excluded.k, excluded.score, excluded.state) RETURNING number",
+            *(case.id, case.k, case.score, safetensors.numpy.save(state)),
+        )
+        if case.status:
+            evidence = json.dumps([vars(sign) for sign in case.evidence], ensure_ascii=False)
+            self._query(
+                "REPLACE INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?)",
+                *(case.number, case.status, case.alert_k, case.raised, self._moment),
+                *(case.score, evidence),
+            )
+
+    def delete(self, subject: str) -> bool:
+        found = self._query("DELETE FROM subjects WHERE id = ? RETURNING 1", subject)
+        if found:
+            self._query("UPDATE facts SET must_scrub = 1")
+        return bool(found)
+
+    def earlier_post(self, subject: str, id_hash: bytes) -> tuple[bytes, int, float, bool] | None:
+        """Return the content's hash, k, score and alert of a post that was read before."""
+        rows = self._query(
+            "SELECT content_hash, k, score, alert FROM posts INDEXED BY posts_by_id "
+            "WHERE subject = (SELECT number FROM subjects WHERE id = ?) AND id_hash = ?",
+            *(subject, id_hash),
+        )
+        return rows[0] if rows else None
+
+    def add_post(self, case: Case, hashes: tuple[bytes, bytes], point: Point) -> None:
+        self._query(
+            "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            *(case.number, point.k, *hashes, self._moment, point.time, point.score, point.alert),
+        )
+
+    def points(self, case: Case, ks: Iterable[int]) -> list[Point]:
+        rows = self._query(
+            "SELECT k, score, alert, time FROM posts "
+            "WHERE subject = ? AND k IN (SELECT value FROM json_each(?)) ORDER BY k",
+            *(case.number, json.dumps(list(ks))),
+        )
+        return [Point(k=k, score=score, alert=alert, time=at) for k, score, alert, at in rows]
+
+    def add_review(self, case: Case, decision: str, note: str) -> None:
+        values = case.number, self._moment, decision, note, case.k
+        self._query("INSERT INTO reviews VALUES (?, ?, ?, ?, ?)", *values)
+
+    def reviews(self, case: Case) -> list[Review]:
+        rows = self._query(
+            "SELECT decision, note, k, made FROM reviews WHERE subject = ? ORDER BY made",
+            case.number,
+        )
+        return [Review(decision=d, note=note, k=k, time=_as_time(at)) for d, note, k, at in rows]
+
+    def queue(self, status: Status, limit: int, after: str | None) -> Queue:
+        """Later pages keep the order of the first, so that nobody is skipped or shown twice."""
+        moment, score, subject = (after or f"{self._moment}_inf_0").split("_")
+        place = {"moment": int(moment), "score": float(score), "subject": int(subject)}
+        asked = place | {"status": status, "limit": limit + 1}
+        rows = self.database.execute(_QUEUE, asked).fetchall()
+        cases = [self._query(f"{_CASE} WHERE number = ?", number)[0] for _, number in rows[:limit]]
+        return Queue(
+            alerts=[_as_case(*case).as_alert() for case in cases],
+            next="{}_{!r}_{}".format(moment, *rows[limit - 1]) if len(rows) > limit else None,
+        )
+
+    def _hash(self, *parts: bytes) -> bytes:
+        digest = hashlib.blake2b(key=self._secret, digest_size=16)
+        for part in parts:
+            digest.update(len(part).to_bytes(8) + part)
+        return digest.digest()
+
+    def _query(self, query: str, *values: object) -> list[Any]:
+        return self.database.execute(query, values).fetchall()
+
+
+def _as_case(subject: str, number: int, k: int, score: float, state: bytes, *alert: Any) -> Case:
+    status, alert_k, raised, evidence = alert
+    signs = [Sign(**sign) for sign in json.loads(evidence or "[]")]
+    arrays = safetensors.numpy.load(state)
+    return Case(subject, number, k, score, arrays, status, alert_k, raised, signs)
+
+
+def _as_time(moment: int) -> datetime:
+    return datetime.fromtimestamp(moment // 1_000_000, UTC)
