@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 from earlyrisk.errors import InputError
 from earlyrisk.files import check_destination, draft_of
+from earlyrisk.locks import locked
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = b"ERjn"
@@ -61,7 +62,7 @@ class Journal:
     def claimed(cls, path: Path) -> Iterator["Journal"]:
         """Open or start a journal, and keep every other client out."""
         check_destination(path, folder=False)
-        with _lock(path):
+        with locked(path, "client"):
             if not (path.exists() and path.stat().st_size):
                 with draft_of(path) as draft, closing(sqlite3.connect(draft)) as database:
                     database.executescript(_SCHEMA)
@@ -140,20 +141,3 @@ class Journal:
                 f"{self.path}: the journal cannot be used ({cause}). Check that the disk has room "
                 "and that the file is whole. Do not delete it: no server gives a past round again."
             ) from None
-
-
-@contextmanager
-def _lock(journal: Path) -> Iterator[None]:
-    """SQLite's lock on an empty file beside it serves every system, and ends with the process."""
-    path = Path(f"{journal.resolve()}.lock")
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.touch(mode=0o600)
-    with closing(sqlite3.connect(path, timeout=1)) as lock:
-        try:
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.Error as error:
-            raise InputError(
-                f"{journal} cannot be locked ({error}): another client seems to be using it. Let "
-                "that one go on, or stop it first."
-            ) from error
-        yield

@@ -1,9 +1,7 @@
 """Our detectors as runs. They read each round together, so that it is encoded once."""
 
-import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, fields
 
 import numpy as np
 import safetensors.numpy
@@ -79,22 +77,6 @@ class Detectors:
         if self._timezone and (times := read_times(table := Table.of(posts, "the round"), None)):
             posts = posts.with_columns(with_offsets(table, times, self._timezone))
         return Cohort(posts.sort("subject", maintain_order=True))
-
-
-def content_hash(detector: Detector) -> str:
-    """Hash all that its answers hang on. A setting that a later version adds leaves it as it is."""
-    fitted = detector.fitted
-    settings = asdict(fitted.model)
-    for field in fields(fitted.model):
-        if getattr(fitted.model, field.name) == field.default:
-            del settings[field.name]
-    rule = {key: value for key, value in asdict(fitted.rule).items() if value is not None}
-    encoder = fitted.encoder.fingerprint if fitted.encoder else None
-    facts = [fitted.model.name, settings, rule, fitted.target.classes, fitted.target.positive]
-    digest = hashlib.sha256(json.dumps([*facts, encoder], sort_keys=True).encode())
-    for name, array in sorted(fitted.learned.items()):
-        digest.update(name.encode() + np.asarray(array).tobytes())
-    return digest.hexdigest()
 
 
 def check_fit(task: Task, detectors: Sequence[Detector], name: str) -> None:

@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 
 from earlyrisk.campaign.answers import Answers, restored, settled
-from earlyrisk.campaign.detectors import Detectors, answers_of, check_fit, content_hash
+from earlyrisk.campaign.detectors import Detectors, answers_of, check_fit
 from earlyrisk.campaign.protocols import Round, Slot
 from earlyrisk.campaign.systems import Loaded, Own, name_of, own_answers
 from earlyrisk.detector import Detector
+from earlyrisk.detector.identity import content_hash
 from earlyrisk.energy import Meter
 from earlyrisk.errors import InputError
 from earlyrisk.journal import Journal

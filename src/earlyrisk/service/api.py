@@ -34,6 +34,8 @@ def application(worker: Worker, token: str, hosts: list[str], limits: Limits) ->
         docs_url=None,  # both of FastAPI's own load scripts from elsewhere
         redoc_url=None,
         redirect_slashes=False,
+        # Traces would carry subjects' ids to wherever the environment says.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={RequestValidationError: _refuse_fields},
     )
     app.include_router(_routes(worker))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from earlyrisk.errors import InputError
 from earlyrisk.files import check_destination, draft_of
-from earlyrisk.journal import _lock
+from earlyrisk.locks import locked
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = b"ERsv"
@@ -82,7 +82,7 @@ def opened(path: Path) -> Iterator[sqlite3.Connection]:
 def claimed(path: Path, model: str, detector: str) -> Iterator[sqlite3.Connection]:
     """Open or start the database of the detector with this hash, and keep other servers out."""
     check_destination(path, folder=False)
-    with _lock(path):
+    with locked(path, "server"):
         if not (path.exists() and path.stat().st_size):
             with draft_of(path) as draft, closing(sqlite3.connect(draft)) as new, new:
                 new.executescript(f"BEGIN; {_SCHEMA}")

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from earlyrisk.arrays import Bools
-from earlyrisk.campaign.detectors import content_hash
 from earlyrisk.detector import Detector
+from earlyrisk.detector.identity import content_hash
 from earlyrisk.features.batch import Batch
 from earlyrisk.run import Run
 from earlyrisk.service import database, evidence

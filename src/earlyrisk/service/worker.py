@@ -12,6 +12,7 @@ from earlyrisk.service.monitor import Monitor
 from earlyrisk.service.records import MOST_POSTS, Answer, Refusal, SubjectsPost
 
 MOST_POSTS_WAITING = 5 * MOST_POSTS
+_PAUSE, _MOST_PAUSES = 0.003, 5  # seconds, and how many
 Result = TypeVar("Result")
 _Posts: TypeAlias = Sequence[SubjectsPost]
 
@@ -56,6 +57,15 @@ class Worker:
                     answers.set_exception(outcome)
                 else:
                     answers.set_result(outcome)
+            await self._let_gather()
+
+    async def _let_gather(self) -> None:
+        """Under load, let those just answered join the next group, which then encodes faster."""
+        seen = 0
+        for _ in range(_MOST_PAUSES):
+            if seen == (seen := len(self._waiting)):
+                return
+            await asyncio.sleep(_PAUSE)
 
     def _add_all(self, requests: Sequence[_Posts]) -> list[list[Answer] | Exception]:
         """Read the requests in one go or, if that fails, in halves, so that a fault is its own."""

@@ -1,0 +1,84 @@
+import polars as pl
+from serving import GRIM, PLAIN, on_disk, served
+
+import earlyrisk as er
+from earlyrisk.cli.serve import reviews
+
+
+def test_only_the_masked_sentences_of_an_alert_are_kept(client, db):
+    client.write("quiet", PLAIN, PLAIN, "I sit there too heavy to move.", PLAIN)
+    assert client.subject("quiet")["evidence"] == []
+    client.say("loud", "first-post-id", "I feel empty and worthless, write to ana@example.org.")
+    client.write("loud", f"{PLAIN} {GRIM}", GRIM, GRIM)
+    found = client.subject("loud")
+    texts = [one["text"] for one in found["evidence"]]
+    assert (found["alert"], found["status"]) == (True, "open")
+    assert "I feel empty and worthless, write to [email]." in texts
+    assert len(texts) == len(set(texts)) == 4
+    for secret in (b"ana@", b"baked bread", b"too heavy", b"first-post-id"):
+        assert secret not in on_disk(db)
+
+
+def test_after_a_dismissal_only_new_evidence_alerts(detector, db):
+    with served(detector, db) as client:
+        client.write("a", *[GRIM] * 6)
+        assert client.review("a", "dismiss", note="lyrics").json()["status"] == "dismissed"
+        assert (client.queue(), client.queue(status="dismissed")) == ([], ["a"])
+        answers = client.write("a", PLAIN, "", "ok", start=7)
+        assert not any(one["alert"] for one in answers)
+        assert answers[-1]["score"] > detector.rule.threshold
+        assert client.write("a", GRIM)[0]["k"] == 1
+    with served(detector, db) as client:
+        again = "I sit there sure that nothing will change. I feel unable to care about anything."
+        assert client.write("a", *[f"{again} {GRIM}"] * 4, start=10)[-1]["alert"]
+        found = client.subject("a")
+        assert client.queue() == ["a"]
+        assert min(found["alert_k"], *(one["k"] for one in found["evidence"])) >= 10
+        assert client.review("a", "dismiss", k=6).status_code == 409
+        assert client.review("a", "confirm").json()["alert"]
+        assert client.write("a", GRIM, start=20)[0]["alert"]
+        assert client.queue() == []
+        assert [one["note"] for one in client.subject("a")["reviews"]] == ["lyrics", ""]
+
+
+def test_only_alerts_are_reviewed(client):
+    client.write("quiet", PLAIN)
+    assert [client.review(one, "confirm").status_code for one in ("quiet", "x")] == [404, 404]
+
+
+def test_pages_keep_their_order_while_scores_move(client):
+    for number in range(9):
+        client.write(f"s{number}", GRIM, GRIM, *[PLAIN] * (number // 2))
+    whole = client.get("/alerts").json()
+    scores, order = [one["score"] for one in whole["alerts"]], client.queue()
+    assert (scores, len(order), whole["next"]) == (sorted(scores, reverse=True), 9, None)
+    page = client.get("/alerts", params={"limit": 2}).json()
+    seen = [one["subject"] for one in page["alerts"]]
+    client.write(order[0], *[PLAIN] * 20, start=50)
+    client.write(order[-1], *[GRIM] * 20, start=50)
+    client.review(order[1], "dismiss")
+    while page["next"]:
+        page = client.get("/alerts", params={"limit": 2, "after": page["next"]}).json()
+        seen += [one["subject"] for one in page["alerts"]]
+    assert seen == order
+    assert client.queue()[-1] == order[0]
+    assert client.get("/alerts", params={"after": "x"}).status_code == 422
+
+
+def test_reviews_export_as_labels(client, db, tmp_path):
+    assert (
+        client.get("/labels.csv").content.decode("utf-8-sig") == "subject,label,k,reviewed,note\n"
+    )
+    for subject in ("@ana", "007", "unreviewed"):
+        client.write(subject, GRIM, GRIM)
+    client.review("@ana", "dismiss")
+    client.review("@ana", "confirm", note='=SUM(1,2)\n"sí"')
+    client.review("007", "dismiss")
+    reviews(db, out=tmp_path / "reviewed.csv")
+    content = (tmp_path / "reviewed.csv").read_bytes()
+    assert client.get("/labels.csv").content == content
+    assert b"'@ana" in content
+    assert b"'=SUM" in content
+    pl.DataFrame({"subject": ["007", "@ana"], "text": ["x", "y"]}).write_csv(tmp_path / "posts.csv")
+    cohort = er.read(tmp_path / "posts.csv", labels=tmp_path / "reviewed.csv")
+    assert dict(cohort.labels) == {"007": False, "@ana": True}
