@@ -26,8 +26,7 @@ def test_a_deleted_subject_leaves_no_byte(client, db):
     subjects = [f"withdrawn-{number:03}-x" for number in range(150)]
     for k in range(3):  # rows grow, and move between pages
         posts = [
-            {"subject": one, "id": k, "text": f"I feel empty and worthless, {one}."}
-            for one in subjects
+            {"subject": one, "id": k, "text": f"{GRIM} I feel empty, {one}."} for one in subjects
         ]
         client.post("/posts", json=posts).raise_for_status()
     for subject in subjects[::30]:

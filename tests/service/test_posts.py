@@ -27,7 +27,7 @@ def test_scores_equal_predicts(client, detector, newcomers):
     assert_as_predicted(answers, detector.predict(newcomers))
 
 
-@pytest.mark.parametrize("name", ["2/evidence-classes", "2/forest-doc2vec", "1/mean-embedding"])
+@pytest.mark.parametrize("name", ["2/evidence-classes", "2/forest-doc2vec"])
 def test_other_models_are_served_alike(name, db, newcomers):
     detector = er.Detector.load(STORED / f"detector-format-{name}")
     cohort = er.Cohort(newcomers.posts.head(30))

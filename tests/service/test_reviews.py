@@ -61,24 +61,22 @@ def test_pages_keep_their_order_while_scores_move(client):
         page = client.get("/alerts", params={"limit": 2, "after": page["next"]}).json()
         seen += [one["subject"] for one in page["alerts"]]
     assert seen == order
-    assert client.queue()[-1] == order[0]
+    assert client.queue()[0] == order[-1]
     assert client.get("/alerts", params={"after": "x"}).status_code == 422
 
 
 def test_reviews_export_as_labels(client, db, tmp_path):
-    assert (
-        client.get("/labels.csv").content.decode("utf-8-sig") == "subject,label,k,reviewed,note\n"
-    )
+    assert client.get("/labels.csv").content.decode("utf-8-sig") == "subject,label,k,review\n"
     for subject in ("@ana", "007", "unreviewed"):
         client.write(subject, GRIM, GRIM)
     client.review("@ana", "dismiss")
     client.review("@ana", "confirm", note='=SUM(1,2)\n"sí"')
-    client.review("007", "dismiss")
+    client.review("007", "dismiss", note="2024-03-31")
     reviews(db, out=tmp_path / "reviewed.csv")
     content = (tmp_path / "reviewed.csv").read_bytes()
     assert client.get("/labels.csv").content == content
     assert b"'@ana" in content
-    assert b"'=SUM" in content
+    assert b"confirm: =SUM" in content
     pl.DataFrame({"subject": ["007", "@ana"], "text": ["x", "y"]}).write_csv(tmp_path / "posts.csv")
     cohort = er.read(tmp_path / "posts.csv", labels=tmp_path / "reviewed.csv")
     assert dict(cohort.labels) == {"007": False, "@ana": True}

@@ -7,17 +7,17 @@ import polars as pl
 
 from earlyrisk.columns.table import write_table
 
-# With max(), SQLite takes the other columns from the same row.
+# With max(), SQLite takes the other columns from the same row. No column may look like dates, as
+# a bare note could: the labels would then be read as assessments.
 _LATEST = """
-SELECT id, decision = 'confirm', reviews.k, max(made), note
+SELECT id, decision = 'confirm', reviews.k, max(made), decision || iif(note = '', '', ': ' || note)
 FROM reviews CROSS JOIN subjects ON number = subject GROUP BY subject ORDER BY id
 """
-_COLUMNS = {"subject": str, "label": int, "k": int, "reviewed": int, "note": str}
+_COLUMNS = {"subject": str, "label": int, "k": int, "made": int, "review": str}
 
 
 def write_labels(database: sqlite3.Connection, path: Path) -> int:
     """Write each reviewed subject's latest review, and return how many there are."""
     labels = pl.DataFrame(database.execute(_LATEST).fetchall(), _COLUMNS, orient="row")
-    reviewed = pl.from_epoch("reviewed", "us").dt.strftime("%Y-%m-%dT%H:%M:%SZ")
-    write_table(path, labels.with_columns(reviewed), marked=True)
+    write_table(path, labels.drop("made"), marked=True)
     return len(labels)

@@ -23,7 +23,7 @@ def page_routes(worker: Worker) -> APIRouter:
 
     def shown(template: str, code: int = 200, **values: Any) -> Response:
         shared = {"model": fitted.model.name, "rule": fitted.rule, "link": _link}
-        return HTMLResponse(page(f"service/{template}.html", **shared | values), code)
+        return HTMLResponse(page(f"service/{template}.html", None, **shared | values), code)
 
     async def subject_page(id: str, refusal: Refusal | None = None, note: str = "") -> Response:
         try:

@@ -62,13 +62,15 @@ class Post(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     id: Id = Field(description="Yours, and unique within the subject. A repeat counts once.")
-    text: str = Field("", min_length=0, description="Needed, if the detector reads text.")
+    text: str = Field(default="", min_length=0, description="Needed, if the detector reads text.")
     time: Annotated[str, AfterValidator(_time)] | None = Field(
-        None, description="ISO 8601, with the writer's offset from UTC where it is known."
+        default=None, description="ISO 8601, with the writer's offset from UTC where it is known."
     )
     kind: Literal["post", "comment"] | None = None
     images: list[Annotated[bytes, BeforeValidator(_picture)]] = Field(
-        [], max_length=MOST_PICTURES, description="Each file's bytes in base64. None is kept."
+        default=[],
+        max_length=MOST_PICTURES,
+        description="Each file's bytes in base64. None is kept.",
     )
     likes: _Count | None = None
     comments: _Count | None = None
@@ -103,8 +105,10 @@ class Verdict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     decision: Literal["confirm", "dismiss"]
-    note: str = Field("", max_length=LONGEST_NOTE)
-    k: int | None = Field(None, description="The k that you saw. Evidence since then gives 409.")
+    note: str = Field(default="", max_length=LONGEST_NOTE)
+    k: int | None = Field(
+        default=None, description="The k that you saw. Evidence since then gives 409."
+    )
 
 
 class Review(BaseModel):

@@ -37,7 +37,7 @@ class Worker:
             self.monitor.reader.check(post, f"Post {number} of this request")
         if len(posts) + sum(len(some) for some, _ in self._waiting) > MOST_POSTS_WAITING:
             raise Refusal(429, "Too many posts are waiting. Send this again shortly.")
-        answers = asyncio.get_running_loop().create_future()
+        answers: asyncio.Future[list[Answer]] = asyncio.get_running_loop().create_future()
         self._waiting.append((posts, answers))
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())

@@ -1,0 +1,172 @@
+"""`earlyrisk serve` beside a plain FastAPI service, and beside the encoder's own batch rate.
+
+The servers are processes of their own. All sides take turns, on the same distinct chat messages.
+The clients are bare sockets in this process, as they share the cores. The large database is
+filled directly, with copies of real rows.
+"""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from statistics import median
+
+import polars as pl
+import psutil
+from common import parser, print_header, print_row
+
+import earlyrisk as er
+from earlyrisk.features.encoder.source import locate
+from earlyrisk.features.sentences import split_sentences
+from earlyrisk.service.monitor import Monitor
+from earlyrisk.service.records import Point, SubjectsPost
+
+CLIENTS, LONG, TOKEN = 32, 2000, "benchmark"
+_ids = count()
+
+
+@dataclass
+class Side:
+    process: psutil.Process
+    port: int
+    #: With a place for the client's number.
+    path: str
+    rates: list[float] = field(default_factory=list)
+    costs: list[float] = field(default_factory=list)
+    latencies: list[float] = field(default_factory=list)
+
+    async def send(self, client: int, texts: Iterator[str]) -> list[float]:
+        """Send one post after another, and return the seconds that each took."""
+        reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
+        seconds = []
+        for text in texts:
+            body = json.dumps({"id": str(next(_ids)), "text": text})
+            request = (
+                f"POST {self.path.format(client)}/posts HTTP/1.1\r\nHost: localhost\r\n"
+                f"Authorization: Bearer {TOKEN}\r\nContent-Type: application/json\r\n"
+                f"Content-Length: {len(body)}\r\n\r\n{body}"
+            )
+            start = time.perf_counter()
+            writer.write(request.encode())
+            if not (await reader.readuntil(b"}")).startswith(b"HTTP/1.1 200"):
+                raise SystemExit("A post was refused.")
+            seconds.append(time.perf_counter() - start)
+        writer.close()
+        return seconds
+
+    async def turn(self, texts: list[str], lone: list[str]) -> None:
+        start, spent, shared = time.perf_counter(), sum(self.process.cpu_times()[:2]), iter(texts)
+        await asyncio.gather(*(self.send(client, shared) for client in range(CLIENTS)))
+        self.rates.append(len(texts) / (time.perf_counter() - start))
+        self.costs.append((sum(self.process.cpu_times()[:2]) - spent) / len(texts))
+        for client, text in enumerate(lone):
+            self.latencies += await self.send(client % CLIENTS, iter([text]))
+
+
+def fill(detector: er.Detector, path: Path, texts: list[str], subjects: int) -> None:
+    """Store so many subjects with three posts each, and one at k = 2,000 for each client."""
+    with Monitor.opened(detector, path) as monitor:
+        store, cases = monitor.store, []
+        for client in range(CLIENTS):
+            name, own = f"long-{client}", texts[client::CLIENTS][:3]
+            monitor.add([SubjectsPost(subject=name, id=f"_{k}", text=t) for k, t in enumerate(own)])
+            cases.append(store.case(name))
+        copies = [replace(cases[n % CLIENTS], id=f"stored-{n}") for n in range(subjects)]
+        with store.database:
+            for case in [*copies, *cases]:
+                first = 1
+                if case.id.startswith("long"):
+                    first, case.k = 4, LONG
+                    for name in ("k", "model.written"):
+                        case.state[name] = case.state[name] + LONG - 3
+                store.save(case)
+                for k in range(first, case.k + 1):
+                    point = Point(k=k, score=case.score, alert=case.alert, time=None)
+                    store.add_post(case, (os.urandom(16), os.urandom(16)), point)
+
+
+def started(stack: ExitStack, *command: object) -> subprocess.Popen[str]:
+    server = subprocess.Popen(
+        [sys.executable, *map(str, command)],
+        env=os.environ | {"EARLYRISK_TOKEN": TOKEN},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+    )
+    stack.enter_context(server)
+    stack.callback(server.kill)
+    return server
+
+
+def sides_of(stack: ExitStack, work: Path, texts: list[str], subjects: int) -> dict[str, Side]:
+    detector = er.Detector.load(work / "detector")
+    serve = ["-m", "earlyrisk", "serve", work / "detector", "--port", 0, "--db"]
+    servers = [
+        started(stack, Path(__file__).with_name("rival_service.py"), locate(er.Encoder().name)),
+        started(stack, *serve, work / "empty"),
+    ]
+    fill(detector, work / "full", texts, subjects)
+    servers.append(started(stack, *serve, work / "full"))
+    plain, empty, full = (
+        (psutil.Process(one.pid), int(one.stdout.readline().rpartition(":")[2])) for one in servers
+    )
+    return {
+        "Plain FastAPI, in threads": Side(*plain, "/subjects/{}"),
+        "Plain FastAPI, one at a time": Side(*plain, "/in-turn/{}"),
+        "earlyrisk": Side(*empty, "/subjects/{}"),
+        f"earlyrisk, {subjects:,} subjects stored": Side(*full, "/subjects/{}"),
+        f"earlyrisk, those and k = {LONG:,}": Side(*full, "/subjects/long-{}"),
+    }
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--subjects", type=int, default=100_000, help="in the large database")
+    arguments.add_argument("--turns", type=int, default=5)
+    arguments.add_argument("--posts", type=int, default=320, help="in a turn")
+    options = arguments.parse_args()
+    chats = er.read(options.data / "esconv")
+    texts = chats.posts["text"].unique(maintain_order=True).shuffle(0).to_list()
+    few = chats.posts.filter(pl.col("subject").is_in(chats.subjects[:100]))
+    encoder, batch_rates, batch_costs = er.Encoder(), [], []
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        training = er.Cohort.from_frame(few, chats.labels.of(chats.subjects[:100]))
+        er.Detector(encoder=encoder).fit(training).save(Path(scratch) / "detector")
+        sides = sides_of(stack, Path(scratch), texts, options.subjects)
+        for side in sides.values():
+            asyncio.run(side.send(0, iter(texts[-5:])))
+        for turn in range(options.turns):
+            some = texts[turn * options.posts : (turn + 1) * options.posts]
+            for side in sides.values():
+                asyncio.run(side.turn(some, texts[::-1][turn * CLIENTS : (turn + 1) * CLIENTS]))
+            sentences = [one for text in some for one in split_sentences(text)]
+            start, spent = time.perf_counter(), time.process_time()
+            encoder.encode(sentences)
+            batch_rates.append(len(some) / (time.perf_counter() - start))
+            batch_costs.append((time.process_time() - spent) / len(some))
+
+    batch, plain = median(batch_rates), list(sides.values())[:2]
+    best_rate = max(median(side.rates) for side in plain)
+    best_latency = min(median(side.latencies) for side in plain)
+    print_header(
+        *("", "Posts/s", "Of the batch rate", "Of the better plain one", "CPU ms a post"),
+        *("A lone post, ms", "Of the better plain one"),
+    )
+    cost = f"{median(batch_costs) * 1e3:.1f}"
+    print_row(["The encoder, in one batch", round(batch), "100%", "", cost, "", ""])
+    for name, side in sides.items():
+        rate, cost, latency = map(median, (side.rates, side.costs, side.latencies))
+        load = [round(rate), f"{rate / batch:.0%}", f"{rate / best_rate:.2f}x", f"{cost * 1e3:.1f}"]
+        print_row([name, *load, f"{latency * 1e3:.1f}", f"{latency / best_latency:.2f}x"])
+
+
+if __name__ == "__main__":
+    main()
