@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from earlyrisk.detector import Detector
 from earlyrisk.errors import InputError
@@ -41,7 +42,9 @@ class Service:
     listener: socket.socket
 
     def run(self) -> None:
-        self.server.run([self.listener])
+        # After each small product, BLAS's threads would spin on the cores that the encoder needs.
+        with threadpool_limits(1, "blas"):
+            self.server.run([self.listener])
 
 
 @contextmanager
