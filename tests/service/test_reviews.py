@@ -28,6 +28,8 @@ def test_after_a_dismissal_only_new_evidence_alerts(detector, db):
         assert not any(one["alert"] for one in answers)
         assert answers[-1]["score"] > detector.rule.threshold
         assert client.write("a", GRIM)[0]["k"] == 1
+        mixed = [{"subject": one, "id": f"m{n}", "text": PLAIN} for n, one in enumerate("zaz")]
+        assert [one["k"] for one in client.post("/posts", json=mixed).json()] == [1, 10, 2]
     with served(detector, db) as client:
         again = "I sit there sure that nothing will change. I feel unable to care about anything."
         assert client.write("a", *[f"{again} {GRIM}"] * 4, start=10)[-1]["alert"]

@@ -3,12 +3,13 @@
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from itertools import compress
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from earlyrisk.arrays import Bools
+from earlyrisk.arrays import Arrays, Bools
 from earlyrisk.detector import Detector
 from earlyrisk.detector.identity import content_hash
 from earlyrisk.features.batch import Batch
@@ -131,30 +132,28 @@ class Monitor:
         run, states = self.reader.fitted.advance(batch, list(states), states)
         alert, timelines = run.alert.copy(), batch.timelines
         if dismissed := [row for row, case in enumerate(cases) if case.status == "dismissed"]:
-            earlier = {cases[row].id: under(cases[row].state, _AFRESH) for row in dismissed}
-            part, rows = timelines.take(np.array(dismissed))
-            afresh, second = self.reader.fitted.advance(
-                batch.take(np.array(dismissed)), list(earlier), earlier
-            )
-            alert[rows] = part.ever(
-                np.asarray(afresh.answer) & (afresh.score > self.reader.neutral)
-            )
-            for subject, has_alert in zip(earlier, alert[rows][part.last], strict=True):
-                states[subject] |= {} if has_alert else prefixed(second[subject], _AFRESH)
+            part, rows = batch.take(np.array(dismissed)), np.isin(timelines.owner, dismissed)
+            alert[rows], second = self._afresh(part, [cases[row] for row in dismissed])
+            states |= {subject: states[subject] | state for subject, state in second.items()}
 
         signs, in_mind, now = self._signs(batch, cases, run, alert), {}, self.store.now()
         spans = zip(cases, signs, timelines.last, timelines.first_flagged(alert), strict=True)
         for case, own, last, alerting in spans:
-            case.k, case.score, case.state = (
-                int(run.k[last]),
-                float(run.score[last]),
-                states[case.id],
-            )
+            case.k, case.score = int(run.k[last]), float(run.score[last])
+            case.state = states[case.id]
             if alert[last] and not case.alert:
                 case.status, case.alert_k, case.raised = "open", int(run.k[alerting]), now
             case.evidence, in_mind[case.id] = (own, []) if case.alert else (case.evidence, own)
         values = zip(posts, run.k.tolist(), run.score.tolist(), alert.tolist(), strict=True)
         return [Point(k=k, score=s, alert=a, time=post.time) for post, k, s, a in values], in_mind
+
+    def _afresh(self, batch: Batch, cases: list[Case]) -> tuple[Bools, dict[str, Arrays]]:
+        """Read posts since a dismissal as a newcomer's. Return alerts, and the others' states."""
+        earlier = {case.id: under(case.state, _AFRESH) for case in cases}
+        run, states = self.reader.fitted.advance(batch, list(earlier), earlier)
+        alert = run.timelines.ever(np.asarray(run.answer) & (run.score > self.reader.neutral))
+        quiet = compress(earlier, ~alert[run.timelines.last])
+        return alert, {subject: prefixed(states[subject], _AFRESH) for subject in quiet}
 
     def _signs(self, batch: Batch, cases: list[Case], run: Run, alert: Bools) -> list[list[Sign]]:
         """Return each subject's strongest signs, with those of the new posts among them."""
@@ -164,9 +163,8 @@ class Monitor:
         was_alerted[timelines.first] = [case.alert for case in cases]
         rows = np.flatnonzero((run.score > before) | alert)
         found = [list(c.evidence if c.alert else self._in_mind.get(c.id, [])) for c in cases]
-        for row, signs in zip(
-            rows, evidence.signs_in(self.reader, batch, rows, run.k), strict=True
-        ):
+        by_post = evidence.signs_in(self.reader, batch, rows, run.k)
+        for row, signs in zip(rows, by_post, strict=True):
             telling = [sign for sign in signs if sign.score > neutral]
             if alert[row] and not (was_alerted[row] or telling or found[timelines.owner[row]]):
                 telling = evidence.strongest(signs, neutral)[:1]
