@@ -130,7 +130,7 @@ def sides_of(stack: ExitStack, work: Path, texts: list[str], subjects: int) -> d
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--subjects", type=int, default=100_000, help="in the large database")
-    arguments.add_argument("--turns", type=int, default=5)
+    arguments.add_argument("--turns", type=int, default=3)
     arguments.add_argument("--posts", type=int, default=320, help="in a turn")
     options = arguments.parse_args()
     chats = er.read(options.data / "esconv")
