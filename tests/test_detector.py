@@ -3,14 +3,14 @@ import pytest
 from helpers import cohort_of
 
 import earlyrisk as er
-from earlyrisk import detector as module
+from earlyrisk.features import blocks as module
 
 
 def test_predict_carries_subjects_across_its_blocks(cohort, newcomers, monkeypatch):
     detector = er.Detector("tfidf").fit(cohort)
     whole = detector.predict(newcomers)
-    monkeypatch.setattr(module, "_BLOCK_BYTES", 700)
-    assert len(list(module._blocks(newcomers))) > len(newcomers.subjects)
+    monkeypatch.setattr(module, "BLOCK_BYTES", 700)
+    assert len(list(module.blocks([newcomers.posts]))) > len(newcomers.subjects)
     in_blocks = detector.predict(newcomers)
     np.testing.assert_allclose(in_blocks.score, whole.score, atol=1e-9)
     assert in_blocks.alert.tolist() == whole.alert.tolist()

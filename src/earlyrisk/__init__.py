@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from earlyrisk.purging import purge
     from earlyrisk.readers import read
     from earlyrisk.readers.runs import read_run
+    from earlyrisk.readers.streaming import scan
     from earlyrisk.run import Run
     from earlyrisk.scoring.readings import score
     from earlyrisk.selecting import select
@@ -54,6 +55,7 @@ __all__ = [
     "rank_features",
     "read",
     "read_run",
+    "scan",
     "score",
     "select",
     "symptoms",
@@ -87,6 +89,7 @@ _HOMES = {
     "rank_features": "feature_tables",
     "read": "readers",
     "read_run": "readers.runs",
+    "scan": "readers.streaming",
     "score": "scoring.readings",
     "select": "selecting",
     "symptoms": "profiles",

@@ -65,10 +65,12 @@ def evaluate(
     labelling: options.Target,
     release: options.Release,
     training: options.Training,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Measure models on subjects that they were not trained on."""
     from earlyrisk.cli.destinations import check_chunk_files, check_results, check_tables
     from earlyrisk.cli.printing import print_summary
+    from earlyrisk.cluster import connect
     from earlyrisk.columns.table import write_table
     from earlyrisk.readers import read_cohort
     from earlyrisk.report.tables import audit_lines
@@ -84,6 +86,7 @@ def evaluate(
         raise InputError("--chunk-files writes one run. Name one model, and no repeats.")
     if out:
         check_results(out, rounds)
+    client = connect(scheduler, training.cache)
     cohort = read_cohort(data, labels, labelling.options(), files.options(task))
     target = cohort.labels.target
     of_test = labelling.options(*((target.classes, target.kind) if target.has_classes else ()))
@@ -106,6 +109,7 @@ def evaluate(
         country=country,
         encoder=er.Encoder(training.encoder, cache=training.cache),
         seed=training.seed,
+        client=client,
     )
     if out:
         result.write(out, answers=answers)

@@ -42,6 +42,9 @@ Encoder = Annotated[
 Cache = Annotated[
     Path | None, _option("DIR", "Keep embeddings here between runs. They are personal data.")
 ]
+Scheduler = Annotated[
+    str | None, _option("ADDRESS", "Send the posts to this Dask cluster, to spread the work.")
+]
 Timezone = Annotated[
     str | None, _option("NAME", "The writers' zone, such as Asia/Taipei, if the times give none.")
 ]

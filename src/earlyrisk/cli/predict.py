@@ -31,10 +31,13 @@ def predict(
     labelling: options.Target,
     encoder: options.Encoder = None,
     cache: options.Cache = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Replay timelines, and write the score and alert after each post."""
     from earlyrisk.cli.destinations import check_chunk_files
-    from earlyrisk.readers import read_cohort, read_posts
+    from earlyrisk.cluster import connect
+    from earlyrisk.readers import read_cohort
+    from earlyrisk.readers.streaming import Scan, scan_posts
 
     if labels is None and labelling != options.Target():
         raise InputError("--target, --window and the like go with --labels. Name that file too.")
@@ -42,15 +45,17 @@ def predict(
     loaded = er.Detector.load(detector, encoder=encoder, cache=cache)
     check_chunk_files(chunk_files, release.chosen() or loaded.chunks, [out], data)
     reading = files.options(release.chosen_task())
-    cohort = (
-        read_cohort(data, labels, labelling.options(), reading)
+    client, chunks = connect(scheduler, cache), release.chosen()
+    scan = (
+        Scan.of(read_cohort(data, labels, labelling.options(), reading))
         if labels
-        else read_posts(data, reading)
+        else scan_posts(data, reading)
     )
-    run = loaded.predict(cohort, chunks=release.chosen())
     if chunk_files:
+        run = loaded.predict(scan, chunks=chunks, client=client)
         run.write_chunks(chunk_files)
-    run.write_csv(out, answers=answers)
-    log.info(
-        "Wrote %s: %d of %d subjects alerted.", out, (run.alert_k > 0).sum(), len(run.subjects)
-    )
+        run.write_csv(out, answers=answers)
+        alerted = int((run.alert_k > 0).sum())
+    else:
+        alerted = loaded.predict_to(out, scan, answers=answers, chunks=chunks, client=client)
+    log.info("Wrote %s: %d of %d subjects alerted.", out, alerted, len(scan.timelines))

@@ -24,8 +24,10 @@ def train(
     labelling: options.Target,
     release: options.Release,
     training: options.Training,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Train a detector on a labelled cohort, and save it."""
+    from earlyrisk.cluster import connect
     from earlyrisk.detector.storage import check_replaceable
     from earlyrisk.readers import read_cohort
 
@@ -40,5 +42,7 @@ def train(
         encoder=er.Encoder(training.encoder, cache=training.cache),
         seed=training.seed,
     )
-    detector.fit(read_cohort(data, labels, labelling.options(), files.options(task))).save(out)
+    client = connect(scheduler, training.cache)
+    cohort = read_cohort(data, labels, labelling.options(), files.options(task))
+    detector.fit(cohort, client=client).save(out)
     log.info("Wrote %s. Its target: %s. Its rule: %s.", out, detector.target, detector.rule)

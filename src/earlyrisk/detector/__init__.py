@@ -3,18 +3,18 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
-from typing import Self
-
-import numpy as np
+from typing import TYPE_CHECKING, Self
 
 from earlyrisk.arrays import Arrays, Bools
+from earlyrisk.cluster.jobs import batch_of
 from earlyrisk.cohort import Cohort
 from earlyrisk.detector import storage
 from earlyrisk.detector.acquaintance import Acquaintance
 from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
+from earlyrisk.detector.replay import replay
 from earlyrisk.detector.training import train
+from earlyrisk.detector.writing import write_runs
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
@@ -24,17 +24,17 @@ from earlyrisk.models import Model, find_model
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
 from earlyrisk.models.settings import with_sources
 from earlyrisk.policies import Chunks, Policy, Threshold, find_policy
-from earlyrisk.progress import progress
+from earlyrisk.readers.streaming import Scan
 from earlyrisk.run import Run
 from earlyrisk.scoring.folds import class_sizes
 from earlyrisk.scoring.tasks import Task, find_task
 from earlyrisk.targets import Labels, Target
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 log = logging.getLogger(__name__)
 
-# `predict` holds the features of so much text at a time. Posts and pictures count as some too.
-_BLOCK_BYTES, _POST_BYTES = 3_000_000, 50
-_PICTURE_BYTES = 1000
 #: A column that is blank in so many posts is a source that is lacking, and no mere chance.
 _FEWEST_TO_TELL = 20
 
@@ -86,13 +86,16 @@ class Detector:
         """Which of text, images and behaviour it relies on."""
         return self.fitted.model.sources()
 
-    def fit(self, cohort: Cohort) -> Self:
-        """Learn from the labelled subjects, and tune the policy on their out-of-fold scores."""
+    def fit(self, cohort: Cohort, *, client: "Client | None" = None) -> Self:
+        """Learn from the labelled subjects, and tune the policy on their out-of-fold scores.
+
+        With a `client`, the workers of its Dask cluster compute the features.
+        """
         cohort, labels = cohort.labelled()
         self.check(labels)
         model = self.model.suited_to(cohort)
-        batch = Batch.of(cohort, model.sentence_features(), self.encoder, model.extractors())
-        self.fit_batch(model, batch, labels)
+        features, extractors = model.sentence_features(), model.extractors()
+        self.fit_batch(model, batch_of(cohort, features, self.encoder, extractors, client), labels)
         self._fitted = replace(self.fitted, acquaintance=Acquaintance.of(cohort.posts))
         if idle := [source for source in model.sources() if source not in self.sources]:
             log.info("Not clearly better than chance, and so not read: %s.", ", ".join(idle))
@@ -100,42 +103,37 @@ class Detector:
             log.info(remark)
         return self
 
-    def predict(self, cohort: Cohort, *, chunks: int | Chunks | None = None) -> Run:
-        """Replay every timeline from its first post. The cohort's labels are not read."""
-        fitted, chunks = self.fitted, Chunks.of(chunks) or self.chunks
-        if chunks and self.chunks and chunks.close_below is None:
-            chunks = Chunks(chunks.count, self.chunks.close_below)
-        self.check_cohort(cohort)
-        share = fitted.training.at_risk / fitted.training.subjects
-        if caveat := fitted.rule.caveat(len(cohort.subjects), share):
-            log.warning(caveat)
-        if chunks and (caveat := chunks.caveat(cohort.timelines)):
-            log.warning(caveat)
-        parts: list[Arrays] = []
-        states: dict[str, Arrays] = {}
-        with progress("Replaying", len(cohort.posts)) as report:
-            for block in _blocks(cohort):
-                # Only the subject that two blocks share needs a state, and it is the last one.
-                earlier = [states.get(subject, {}) for subject in block.subjects]
-                signals, new_states = fitted.read(self._batch(block), earlier)
-                states = {block.subjects[-1]: new_states[-1]}
-                parts.append(signals)
-                report(len(block.posts))
-        signals = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        run = fitted.decide(signals, cohort.timelines, cohort.subjects, {}, chunks)[0]
-        if not (known := self.trained_on(cohort)).any():
-            return run
-        log.warning(
-            "The detector was trained on %d of these %d subjects. Their scores are marked "
-            "trained_on, and are no result.",
-            *(known.sum(), len(known)),
-        )
-        return replace(run, trained_on=known[run.timelines.owner])
+    def predict(
+        self,
+        cohort: Cohort | Scan,
+        *,
+        chunks: int | Chunks | None = None,
+        client: "Client | None" = None,
+    ) -> Run:
+        """Replay every timeline from its first post. The cohort's labels are not read.
+
+        With a `client`, the workers of its Dask cluster score the posts.
+        """
+        first, *others = self._runs(cohort, chunks, client)
+        run = Run.joined([first, *others]) if others else first
+        is_marked = run.trained_on is not None and run.trained_on.any()
+        return run if is_marked else replace(run, trained_on=None)
+
+    def predict_to(
+        self,
+        path: PathLike,
+        cohort: Cohort | Scan,
+        *,
+        answers: bool = False,
+        chunks: int | Chunks | None = None,
+        client: "Client | None" = None,
+    ) -> int:
+        """Write the run of `predict` as CSV, without holding it all. Return how many alerted."""
+        return write_runs(Path(path), self._runs(cohort, chunks, client), answers=answers)
 
     def trained_on(self, cohort: Cohort) -> Bools:
         """Flag the subjects that it was trained on, told by their posts under whatever id."""
-        known = self.fitted.acquaintance
-        return known.among(cohort) if known else np.zeros(len(cohort.subjects), bool)
+        return self.fitted.trained_on(cohort)
 
     def advance(
         self, new_posts: Cohort, states: Mapping[str, Arrays]
@@ -230,11 +228,32 @@ class Detector:
             raise InputError("This detector is not trained. Call fit, or Detector.load, first.")
         return self._fitted
 
+    def _runs(
+        self, cohort: Cohort | Scan, chunks: int | Chunks | None, client: "Client | None"
+    ) -> Iterator[Run]:
+        fitted, chunks = self.fitted, self._release(chunks)
+        scan = cohort if isinstance(cohort, Scan) else Scan.of(cohort)
+        self.check_cohort(scan.sample)
+        self._check_encoder()
+        share = fitted.training.at_risk / fitted.training.subjects
+        if caveat := fitted.rule.caveat(len(scan.timelines), share):
+            log.warning(caveat)
+        if chunks and (caveat := chunks.caveat(scan.timelines)):
+            log.warning(caveat)
+        known = 0
+        for run in replay(fitted, self.encoder, scan, chunks, client):
+            known += 0 if run.trained_on is None else run.trained_on[run.timelines.last].sum()
+            yield run
+        if known:
+            log.warning(
+                "The detector was trained on %d of these %d subjects. Their scores are marked "
+                "trained_on, and are no result.",
+                *(known, len(scan.timelines)),
+            )
+
     def _batch(self, new_posts: Cohort) -> Batch:
         self._check_encoder()
-        model = self.fitted.model
-        features = model.sentence_features() - {"anchors"}
-        return Batch.of(new_posts, features, self.encoder, model.extractors())
+        return self.fitted.batch(new_posts, self.encoder)
 
     def _check_encoder(self) -> None:
         trained_with = self.fitted.encoder
@@ -256,12 +275,3 @@ def _policy_for(model: Model, asked: str | Policy | None) -> Policy:
             f"The policy four-step reads probabilities, and {model.name} gives none. Name another."
         )
     return find_policy(asked)
-
-
-def _blocks(cohort: Cohort) -> Iterator[Cohort]:
-    sizes = cohort.posts["text"].str.len_bytes().to_numpy().astype(np.int64) + _POST_BYTES
-    if "image" in cohort.posts.columns:
-        sizes += _PICTURE_BYTES * cohort.posts["image"].list.len().to_numpy().astype(np.int64)
-    starts = np.flatnonzero(np.diff(sizes.cumsum() // _BLOCK_BYTES, prepend=-1))
-    for start, end in pairwise([*starts.tolist(), len(sizes)]):
-        yield Cohort(cohort.posts[start:end])

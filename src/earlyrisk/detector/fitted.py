@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk.arrays import Arrays, Bools, Floats, Ints
+from earlyrisk.cohort import Cohort
 from earlyrisk.detector.acquaintance import Acquaintance
 from earlyrisk.features.batch import Batch
+from earlyrisk.features.encoder import Encoder
 from earlyrisk.models import ClassModel, Model, questions
 from earlyrisk.models.fitting import as_signals
 from earlyrisk.policies import Chunks, Policy, Rounds
@@ -53,6 +55,14 @@ class Fitted:
     task: Task | None = None
     #: Formats 1 and 2 have none.
     acquaintance: Acquaintance | None = None
+
+    def trained_on(self, cohort: Cohort) -> Bools:
+        known = self.acquaintance
+        return known.among(cohort) if known else np.zeros(len(cohort.subjects), bool)
+
+    def batch(self, new_posts: Cohort, encoder: Encoder) -> Batch:
+        features = self.model.sentence_features() - {"anchors"}
+        return Batch.of(new_posts, features, encoder, self.model.extractors())
 
     def read(self, batch: Batch, earlier: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:
         """Return the model's signals after each post, and its part of each subject's new state."""

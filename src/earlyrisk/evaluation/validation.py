@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from itertools import combinations, product
+from typing import TYPE_CHECKING
 
 from earlyrisk.audit import Finding, audit
+from earlyrisk.cluster.jobs import batch_of
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.label_options import Names, names_in
 from earlyrisk.detector import Detector
@@ -16,7 +18,6 @@ from earlyrisk.evaluation.fitting import run_folds
 from earlyrisk.evaluation.permutation import permutation_test, permutations_for
 from earlyrisk.evaluation.result import Evaluation
 from earlyrisk.evaluation.split import Split
-from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.masking import without_terms
 from earlyrisk.files import PathLike
@@ -26,6 +27,9 @@ from earlyrisk.policies import Chunks, Policy
 from earlyrisk.scoring.readings import Readings
 from earlyrisk.scoring.summary import summarise
 from earlyrisk.scoring.tasks import Task, find_task
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 def evaluate(
@@ -48,6 +52,7 @@ def evaluate(
     country: str | None = None,
     encoder: Encoder | PathLike | None = None,
     seed: int = 0,
+    client: "Client | None" = None,
 ) -> Evaluation:
     """Score one model or several, on the same folds of `cohort`, a share of it, or `test`.
 
@@ -58,6 +63,7 @@ def evaluate(
 
     A small cohort gets `repeats` and a test of `permutations` unasked. `mask` takes terms out of
     the posts. `same_ids` says that an id in both `cohort` and `test` names two people.
+    With a `client`, the workers of its Dask cluster compute the features.
     """
     encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
     asked = [model] if isinstance(model, str | Model) else model
@@ -89,7 +95,7 @@ def evaluate(
         detectors, models = _ablated(detectors, models)
     features = {feature for one in models.values() for feature in one.sentence_features()}
     extractors = [extractor for one in models.values() for extractor in one.extractors()]
-    batch = Batch.of(split.posts, features, encoder, extractors)
+    batch = batch_of(split.posts, features, encoder, extractors, client)
     runs, fits = run_folds(detectors, models, batch, split)
     sources = {
         name: {one: sum(one in fit.sources for fit in fits[name]) for one in model.sources()}

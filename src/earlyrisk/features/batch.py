@@ -1,17 +1,18 @@
 """New posts of some subjects, with the features that models read."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse, vstack
 
 from earlyrisk.arrays import Floats, Ints, row_lengths
 from earlyrisk.cohort import Cohort
+from earlyrisk.errors import InputError
 from earlyrisk.features.anchors import ANCHORS
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.sentences import split_sentences
@@ -32,6 +33,10 @@ class Extractor(ABC, Generic[Rows]):
     @abstractmethod
     def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> Rows:
         """Return an array, series or frame with a row for each post, from that post alone."""
+
+    def joined(self, parts: Sequence[Rows]) -> Rows:
+        """Lay the rows of several blocks of posts end to end, as a cluster needs."""
+        return cast(Rows, _joined(parts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +92,20 @@ class Batch:
             cache=encoder.cache_folder,
         )
 
+    @classmethod
+    def joined(cls, cohort: Cohort, parts: Sequence["Batch"]) -> "Batch":
+        """Return the batch of a cohort, given those of its blocks."""
+        with_rows = ("embeddings", "terms", "vectors", "sentence_counts")
+        return replace(
+            parts[0],
+            posts=cohort.posts,
+            timelines=cohort.timelines,
+            extracted={
+                one: one.joined([part[one] for part in parts]) for one in parts[0].extracted
+            },
+            **{name: _joined([getattr(part, name) for part in parts]) for name in with_rows},
+        )
+
     def take(self, subjects: Ints) -> "Batch":
         """Return the batch of these subjects alone. Nothing is computed again."""
         timelines, posts = self.timelines.take(subjects)
@@ -133,3 +152,22 @@ class Batch:
     def by_subject(self) -> csr_array:
         """`by_subject @ values` sums the sentences' values within each subject."""
         return self.timelines.totals @ self.by_post
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    first = parts[0]
+    if isinstance(first, np.ndarray):
+        return np.concatenate(parts)
+    if issparse(first):
+        return vstack(parts, first.format)
+    if isinstance(first, pl.Series | pl.DataFrame):
+        return pl.concat(parts, rechunk=True)
+    if is_dataclass(first) and isinstance(first, Sized):
+        names = [one.name for one in fields(first)]
+        return type(first)(*(_joined([getattr(part, name) for part in parts]) for name in names))
+    if not isinstance(first, Sized) and first[np.arange(0)] is first:  # the same for any posts
+        return first
+    raise InputError(
+        f"An extractor returns a {type(first).__name__}, whose blocks cannot be joined. Give it "
+        "the method `joined`, or use no cluster."
+    )

@@ -1,0 +1,103 @@
+"""Replay a cohort part by part, here or on a cluster."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from earlyrisk.arrays import Arrays, Bools
+from earlyrisk.cluster.jobs import on_workers
+from earlyrisk.cohort import Cohort
+from earlyrisk.detector.fitted import Fitted
+from earlyrisk.features.blocks import blocks
+from earlyrisk.features.encoder import Encoder
+from earlyrisk.policies import Chunks
+from earlyrisk.progress import progress
+from earlyrisk.readers.streaming import Scan
+from earlyrisk.run import Run
+from earlyrisk.timelines import Timelines
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+@dataclass(frozen=True)
+class _Roll:
+    """What is kept of a part while its posts are scored."""
+
+    subjects: list[str]
+    timelines: Timelines
+    trained_on: Bools
+
+    @classmethod
+    def joined(cls, rolls: Sequence["_Roll"]) -> "_Roll":
+        return cls(
+            [subject for roll in rolls for subject in roll.subjects],
+            Timelines(np.hstack([roll.timelines.lengths for roll in rolls])),
+            np.hstack([roll.trained_on for roll in rolls]),
+        )
+
+
+def replay(
+    fitted: Fitted, encoder: Encoder, scan: Scan, chunks: Chunks | None, client: "Client | None"
+) -> Iterator[Run]:
+    """Yield a run for each part, or one for all if the policy ranks. Each has `trained_on`."""
+    scored = _scored(fitted, encoder, scan, client)
+    if fitted.rule.ranks_within_cohort:
+        rolls, parts = zip(*scored, strict=True)
+        scored = iter([(_Roll.joined(rolls), _joined(parts))])
+        del parts
+    for roll, signals in scored:
+        run = fitted.decide(signals, roll.timelines, roll.subjects, {}, chunks)[0]
+        yield replace(run, trained_on=roll.trained_on[run.timelines.owner])
+
+
+def _scored(
+    fitted: Fitted, encoder: Encoder, scan: Scan, client: "Client | None"
+) -> Iterator[tuple[_Roll, Arrays]]:
+    """Yield each part's signals. Blocks pay no heed to where parts end."""
+    rolls: deque[_Roll] = deque()
+
+    def parts() -> Iterator[pl.DataFrame]:
+        for part in scan.parts():
+            rolls.append(_Roll(part.subjects, part.timelines, fitted.trained_on(part)))
+            yield part.posts
+
+    if client is None:
+        read = _read(fitted, encoder, parts())
+    else:
+        work = partial(_read_all, replace(fitted, acquaintance=None))
+        features, extractors = fitted.model.sentence_features(), fitted.model.extractors()
+        read = on_workers(client, work, parts(), scan.size, features, encoder, extractors)
+    held, count = list[Arrays](), 0
+    with progress("Replaying", int(scan.timelines.lengths.sum())) as report:
+        for signals in read:
+            held.append(signals)
+            count += len(signals["score"])
+            report(len(signals["score"]))
+            while rolls and count >= (posts := rolls[0].timelines.lengths.sum()):
+                columns = _joined(held).items()
+                held, count = [{name: one[posts:] for name, one in columns}], count - posts
+                yield rolls.popleft(), {name: one[:posts] for name, one in columns}
+
+
+def _read(fitted: Fitted, encoder: Encoder, parts: Iterable[pl.DataFrame]) -> Iterator[Arrays]:
+    states: dict[str, Arrays] = {}
+    for block in map(Cohort, blocks(parts)):
+        # Only the subject that two blocks share needs a state, and it is the last one.
+        earlier = [states.get(subject, {}) for subject in block.subjects]
+        signals, new_states = fitted.read(fitted.batch(block, encoder), earlier)
+        states = {block.subjects[-1]: new_states[-1]}
+        yield signals
+
+
+def _read_all(fitted: Fitted, encoder: Encoder, posts: pl.DataFrame) -> Arrays:
+    return _joined(list(_read(fitted, encoder, [posts])))
+
+
+def _joined(parts: Sequence[Arrays]) -> Arrays:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

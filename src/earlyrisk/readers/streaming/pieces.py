@@ -1,0 +1,138 @@
+"""Read a large table a piece at a time, each as the reader of whole files would give its rows."""
+
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from earlyrisk.columns.table import Table
+from earlyrisk.errors import InputError
+from earlyrisk.readers.compression import is_compressed, open_unpacked
+from earlyrisk.readers.table.encoding import _is_utf8
+
+PIECE_BYTES = 4 * 2**20
+#: No sound row is so long.
+_LONGEST_PIECE = 64 * 2**20
+
+
+class UnfitError(Exception):
+    """The file can only be read whole. The message says why."""
+
+
+class Pieces(ABC):
+    """A piece's rows have the numbers that they have in the file."""
+
+    def __init__(self, path: Path, given: Mapping[str, str]) -> None:
+        self.path, self.given = path, given
+        #: The rows left out, once `survey` is through.
+        self.skipped = Counter[str]()
+        #: How many rows come before each piece.
+        self._before = [0]
+
+    def survey(self) -> Iterator[tuple[int, Table]]:
+        """Go through the file for the first time. Yield the pieces that have rows, numbered."""
+        self._before = [0]
+        for number, frame in enumerate(self._all_frames()):
+            self._before.append(self._before[-1] + len(frame))
+            try:
+                table = self._table(frame, self._before[number])
+            except InputError:
+                self.skipped["empty rows"] += len(frame)
+            else:
+                self.skipped += table.skipped
+                yield number, table
+
+    def again(self, numbers: list[int]) -> Iterator[Table]:
+        """Yield pieces that `survey` yielded."""
+        for number, frame in zip(numbers, self._frames(numbers), strict=True):
+            yield self._table(frame, self._before[number])
+
+    def _table(self, frame: pl.DataFrame, before: int) -> Table:
+        return replace(Table.of(frame, str(self.path), before + 1), given=self.given)
+
+    @abstractmethod
+    def _all_frames(self) -> Iterator[pl.DataFrame]: ...
+
+    @abstractmethod
+    def _frames(self, numbers: Iterable[int]) -> Iterator[pl.DataFrame]: ...
+
+
+class ParquetPieces(Pieces):
+    def __init__(self, path: Path, given: Mapping[str, str]) -> None:
+        super().__init__(path, given)
+        if is_compressed(path):
+            raise UnfitError("it is Parquet within another compression")
+        self._rows = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
+
+    def _all_frames(self) -> Iterator[pl.DataFrame]:
+        count, step = self._rows.select(pl.len()).collect().item(), 16
+        while (start := self._before[-1]) < count:
+            yield (frame := self._rows.slice(start, step).collect())
+            step = min(int(PIECE_BYTES * len(frame) / (frame.estimated_size() + 1)) + 1, 8 * step)
+
+    def _frames(self, numbers: Iterable[int]) -> Iterator[pl.DataFrame]:
+        for number in numbers:
+            start, end = self._before[number : number + 2]
+            yield self._rows.slice(start, end - start).collect()
+
+
+class TextPieces(Pieces):
+    """Lines of UTF-8, perhaps compressed."""
+
+    def __init__(self, path: Path, given: Mapping[str, str]) -> None:
+        super().__init__(path, given)
+        with open_unpacked(path) as file:
+            self._head = file.read(2**22)
+        #: Where the rows start, and then where each piece ends.
+        self._offsets = [0]
+        if b"\0" in self._head[:100] or re.match(rb"[^\r\n]*\r(?!\r?\n)", self._head):
+            raise UnfitError("it is not UTF-8 with usual ends of lines")
+
+    def _all_frames(self) -> Iterator[pl.DataFrame]:
+        for number, data in enumerate(self._cut()):
+            yield self._parsed(data, number)
+
+    def _cut(self) -> Iterator[bytes]:
+        del self._offsets[1:]
+        with open_unpacked(self.path) as file:
+            file.read(self._offsets[0])
+            rest = b""
+            while (more := file.read(PIECE_BYTES)) or rest:
+                rest += more
+                end = self._end_of_rows(rest) if more else len(rest)
+                if not end and len(rest) > _LONGEST_PIECE:  # for the parser to name the fault
+                    end = rest.rfind(b"\n") + 1 or len(rest)
+                if end:
+                    data, rest = rest[:end], rest[end:]
+                    if not _is_utf8(data):
+                        raise UnfitError("it is not UTF-8")
+                    self._offsets.append(self._offsets[-1] + end)
+                    yield data
+
+    def _frames(self, numbers: Iterable[int]) -> Iterator[pl.DataFrame]:
+        """A compressed file cannot seek, so it is opened afresh to go back."""
+        with ExitStack() as opened:
+            file, place = opened.enter_context(open_unpacked(self.path)), 0
+            for number in numbers:
+                start, end = self._offsets[number : number + 2]
+                if file.seekable():
+                    place = file.seek(start)
+                elif start < place:
+                    opened.close()
+                    file, place = opened.enter_context(open_unpacked(self.path)), 0
+                while passed := len(file.read(min(start - place, PIECE_BYTES))):
+                    place += passed
+                yield self._parsed(file.read(end - start), number)
+                place = end
+
+    @abstractmethod
+    def _end_of_rows(self, data: bytes) -> int:
+        """Return where the last whole row ends, or 0."""
+
+    @abstractmethod
+    def _parsed(self, data: bytes, number: int) -> pl.DataFrame: ...

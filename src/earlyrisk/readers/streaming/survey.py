@@ -1,0 +1,158 @@
+"""The first pass over a large table: check every row, and note where each subject's lie."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+
+import polars as pl
+
+from earlyrisk.columns.posts import Context, read_post_columns
+from earlyrisk.columns.table import Table
+from earlyrisk.errors import InputError
+from earlyrisk.origin import Origin
+from earlyrisk.readers import plain
+from earlyrisk.readers.streaming.pieces import Pieces, UnfitError
+from earlyrisk.readers.streaming.witnesses import Witnesses, copied, joined, quietly, rows_of
+
+log = logging.getLogger(__name__)
+
+_SAMPLE = 1000  # posts
+_ROW_BYTES = 100  # beside its cells, while it is read and scored
+#: The columns that a part of the posts may lack, as it has nothing to put in them.
+_MAY_LACK = ("kind", "utc_offset_minutes")
+_TOTALS = [
+    pl.col("posts", "bytes").sum(),
+    pl.col("first", "timed", "untimed").min(),
+    pl.col("last").max(),
+]
+
+
+@dataclass(frozen=True)
+class Survey:
+    #: A row for each, in order: subject, posts, bytes, and the first and last piece with any.
+    subjects: pl.DataFrame
+    #: The numbers of the pieces that have rows.
+    pieces: pl.Series
+    last_row: int
+    witnesses: Table
+    #: Posts from all over the table, with all its columns, and a value in each that has any.
+    sample: pl.DataFrame
+    origin: Origin
+
+
+def survey(pieces: Pieces, context: Context) -> Survey:
+    """Raise and log what reading the whole table would."""
+    tables = _tables(pieces)
+    first = next(tables)
+    plain._check_given(first[1])
+    witnesses, counts = Witnesses(first[1], context), Counter[str]()
+    tallies, sample, last_rows = list[pl.DataFrame](), pl.DataFrame(), dict[int, int]()
+    for number, table in chain([first], tables):
+        posts, timed = witnesses.hear(table)
+        last_rows[number] = table.rows[-1]
+        tallies.append(_tally(table, number, timed))
+        if sum(map(len, tallies)) > 2 * len(tallies[0]):
+            tallies = [_totals(tallies)]
+        if posts is not None:
+            sample = _sampled(pl.concat([sample, _sampled(posts)], how="diagonal_relaxed"))
+        counts += _counts(table)
+
+    subjects, ends = _totals(tallies).sort("subject"), pl.Series(last_rows.values())
+    numbers = pl.Series(last_rows.keys())
+    # A subject with times in one piece and none in another shows only now.
+    mixed = subjects.drop_nulls().sort("untimed").head(1).select("timed", "untimed").rows()
+    for row in chain(*mixed):
+        (table,) = pieces.again([numbers[ends.search_sorted(row)]])
+        witnesses.add([rows_of(table, table.rows == row)])
+    if witnesses.table.named("time"):
+        witnesses.weigh_orders(pieces.again(numbers.to_list()))
+    columns = _report(witnesses.table, context, counts).schema
+    columns.update({name: kind for name, kind in sample.schema.items() if name in _MAY_LACK})
+    origin = Origin(skipped=pieces.skipped, notes=tuple(plain._notes(witnesses.table)))
+    sample = sample.match_to_schema(columns, extra_columns="ignore").sort("subject")
+    return Survey(subjects, numbers, ends[-1], witnesses.table, sample, origin)
+
+
+def tidy_subjects(table: Table) -> pl.Series:
+    """As `Table.subjects`, but a blank one is left for the witnesses to name."""
+    written = table.text("subject")
+    distinct = written.unique()
+    return written.replace_strict(distinct, distinct.str.strip_chars().str.normalize("NFC"))
+
+
+def _tables(pieces: Pieces) -> Iterator[tuple[int, Table]]:
+    """Yield the pieces, less any last row of totals."""
+    last = None
+    for before, last in pairwise(pieces.survey()):  # noqa: B007
+        yield before
+    if last is None:
+        raise UnfitError("it has few rows")
+    number, table = last
+    if not table.named("image"):
+        two = replace(joined([before[1], table]), skipped=Counter())
+        if skipped := plain._without_totals(two).skipped:
+            pieces.skipped += skipped
+            table = rows_of(table, table.rows < table.rows[-1])
+    if len(table.frame):
+        yield number, table
+
+
+def _tally(table: Table, number: int, timed: pl.Series) -> pl.DataFrame:
+    texts = [one.str.len_bytes().fill_null(0) for one in table.frame if one.dtype == pl.String]
+    rows = pl.DataFrame({"subject": tidy_subjects(table), "row": table.rows, "is_timed": timed})
+    rows = rows.with_columns(
+        posts=pl.lit(1, pl.Int64),
+        bytes=pl.sum_horizontal(pl.lit(_ROW_BYTES, pl.Int64), *map(pl.lit, texts)),
+        first=number,
+        last=number,
+        timed=pl.when("is_timed").then("row"),
+        untimed=pl.when(~pl.col("is_timed")).then("row"),
+    )
+    return copied(_totals([rows]))
+
+
+def _totals(tallies: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(tallies).group_by("subject").agg(_TOTALS)
+
+
+def _sampled(posts: pl.DataFrame) -> pl.DataFrame:
+    """Keep the posts that come first in a fixed shuffle: of all, and of those with pictures."""
+    posts = posts.sort(pl.struct("subject", "text").hash())
+    kept = [pl.int_range(pl.len()) < _SAMPLE]
+    shown = [pl.col(name).is_not_null() for name in posts.columns]
+    shown.append(pl.col("text").str.contains(r"\S"))
+    kept += [flags & (flags.cum_sum() == 1) for flags in shown]
+    if "image" in posts.columns:
+        has_any = pl.col("image").list.len() > 0
+        kept.append(has_any & (has_any.cum_sum() <= _SAMPLE))
+    return copied(posts.filter(pl.any_horizontal(kept)))
+
+
+def _counts(table: Table) -> Counter[str]:
+    counts = Counter(posts=len(table.frame))
+    if not table.named("image"):
+        counts["blank"] = int((table.text("text") == "").sum())
+    if len(table.named("kind")) == 1 and table.frame[table.named("kind")[0]].dtype == pl.String:
+        kinds = table.text("kind").str.strip_chars()
+        with quietly():
+            alone = pl.DataFrame([kinds]).with_columns(subject=1, text=pl.lit(""))
+            posts = read_post_columns(Table.of(alone, table.source), Context())
+        counts["known"] = posts["kind"].count() if "kind" in posts.columns else 0
+        counts["unknown"] = int((kinds != "").sum()) - counts["known"]
+    return counts
+
+
+def _report(witnesses: Table, context: Context, counts: Counter[str]) -> pl.DataFrame:
+    """Read the witnesses aloud. What is counted, they cannot tell."""
+    source = witnesses.source
+    if counts["blank"] == counts["posts"]:
+        raise InputError(f"{source}: every post is blank. Put the posts in the column 'text'.")
+    if counts["blank"]:
+        message = "%s: %d of %d posts are blank. They count toward k."
+        log.info(message, source, counts["blank"], counts["posts"])
+    if counts["known"] and counts["unknown"]:
+        log.warning("%s: %d posts are of neither kind, post or comment.", source, counts["unknown"])
+        witnesses = replace(witnesses, frame=witnesses.frame.drop(witnesses.named("kind")))
+    return read_post_columns(witnesses, context)
