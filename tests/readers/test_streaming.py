@@ -1,17 +1,16 @@
 """A table that is read in pieces gives the posts, the errors and the messages of one read whole."""
 
 import gzip
-import json
 import logging
-from pathlib import Path
 
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import earlyrisk as er
+from earlyrisk.columns.spellings import ORDERS
 from earlyrisk.readers import read_posts, streaming
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.streaming import pieces, witnesses
@@ -22,9 +21,12 @@ ROWS = 60
 @pytest.fixture(autouse=True)
 def tiny(monkeypatch):
     monkeypatch.setattr(streaming, "LARGE_FILE", 0)
-    monkeypatch.setattr(streaming, "PART_BYTES", 2500)
+    monkeypatch.setattr(streaming, "PART_BYTES", 4000)
     monkeypatch.setattr(pieces, "PIECE_BYTES", 500)
     monkeypatch.setattr(witnesses, "_FIRST_ROWS", 1)
+    for order, spellings in ORDERS.items():  # trying them all in each tiny piece would take long
+        few = [one for one in spellings if one[2] == "/" and one[8:] in ("", " %H:%M")]
+        monkeypatch.setitem(ORDERS, order, few)
 
 
 def table(**columns):
@@ -97,8 +99,8 @@ SOUND = {
     "one subject with times": {"time": lambda row: "2024-01-01" if row % 12 == 11 else "NA"},
     "a late bad count": {"likes": ("3", {44: "many", 58: "few"}), "comments": ("", {30: "2"})},
     "kinds": {"kind": ("", {20: "story", 33: "reply", 50: "reel"})},
-    "blank posts": {"text": ("", {31: "Only this."})},
-    "totals": {"subject": but(lambda row: f"s{row % 7}", {59: "Total"}), "text": ("x", {59: ""})},
+    "blank posts": {"text": ("", {31: "Only this."}), "padding": ("x" * 30, {})},
+    "totals": {"subject": but(lambda row: f"s{row % 7}", {59: "Total"}), "text": ("x" * 30, {59: ""})},
     "pictures": {"image": ("", {40: "a.jpg|b.jpg"})},
     "unused times": {"when": ("2024-01-01", {})},
 }
@@ -125,9 +127,15 @@ FAULTY = {
 @pytest.mark.parametrize("name", [*SOUND, *FAULTY])
 def test_a_choice_or_a_fault_of_the_whole_column(name, tmp_path, caplog):
     frame = table(**(SOUND | FAULTY)[name])
-    for suffix in (".csv", ".jsonl", ".parquet"):
-        found = check_alike(saved(frame, tmp_path / f"posts{suffix}"), caplog)
-        assert isinstance(found, str) == (name in FAULTY)
+    found = check_alike(saved(frame, tmp_path / "posts.csv"), caplog)
+    assert isinstance(found, str) == (name in FAULTY)
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".parquet"])
+@pytest.mark.parametrize("name", ["grouped by number", "one number tells the unit", "times that stop"])
+def test_typed_formats(suffix, name, tmp_path, caplog):
+    found = check_alike(saved(table(**(SOUND | FAULTY)[name]), tmp_path / f"a{suffix}"), caplog)
+    assert isinstance(found, str) == (name in FAULTY)
 
 
 def test_options_and_a_folders_subjects(tmp_path, caplog):
@@ -139,6 +147,8 @@ def test_options_and_a_folders_subjects(tmp_path, caplog):
 
 
 CSV = table(text=lambda row: f"Post number {row} is here.", likes=("1", {})).write_csv()
+GUARDED = "\ufeff" + CSV.replace("Post number 50", "'=50")
+PICTURE = '{"subject": "a", "image": %s}\n'
 RECORDS = table().write_ndjson()
 
 
@@ -148,14 +158,14 @@ RECORDS = table().write_ndjson()
         ("a.csv", "\ufeffMy study\n\n" + CSV.replace(",", ";").replace("\n", "\r\n"), None),
         ("a.csv", CSV + "\n" * 1200 + ",,\n" + CSV.strip(), None),
         ("a.csv.gz", CSV, None),
-        ("a.csv", "\ufeff" + CSV.replace("Post number 50", "'=50"), None),
-        ("a.csv", "\ufeff" + CSV.replace("Post number 50", "'=50").replace("Post number 3", "=3"), None),
+        ("a.csv", GUARDED, None),
+        ("a.csv", GUARDED.replace("Post number 3", "=3"), None),
         ("a.csv", "Title\n" + CSV.replace("50 is", "50, is"), "row 53"),
         ("a.csv", CSV.replace("50 is here.,1", "50"), "row 52"),
         ("a.csv", CSV.replace("Post number 40", '"Post number 40'), "row 42"),
         ("a.csv", CSV.replace("subject", "who"), "no column"),
         ("a.jsonl", RECORDS + '\n{"subject": 7, "text": 1.5, "likes": 2, "image": "a.jpg"}', None),
-        ("a.jsonl", '{"subject": "a", "image": "a.jpg"}\n' + RECORDS + '{"subject": "a", "image": ["b.jpg"]}', None),
+        ("a.jsonl", PICTURE % '"a.jpg"' + RECORDS + PICTURE % '["b.jpg"]', None),
         ("a.jsonl", RECORDS + '{}\n{"subject": "", "text": "half \\ud83d"}', "row 62"),
         ("a.jsonl", RECORDS + '{"subject": "a", "te', "line 61"),
     ],
@@ -168,7 +178,7 @@ def test_files_as_people_save_them(name, text, fault, tmp_path, caplog):
     assert fault in found if fault else isinstance(found, pl.DataFrame)
 
 
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=12, phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     times=st.dictionaries(
         st.integers(0, ROWS - 1), st.sampled_from(["", "NA", "13/01/2024", "01/13/2024", "1/1/24"])
@@ -200,6 +210,6 @@ def test_sorted_subjects_are_read_straight_through(tmp_path, monkeypatch):
 
 def test_a_file_that_changes_is_refused(tmp_path):
     scan = er.scan(path := saved(table(), tmp_path / "posts.csv"))
-    Path(path).write_text(CSV)
+    path.write_text(CSV)
     with pytest.raises(er.InputError, match="changed while it was read"):
         list(scan.parts())

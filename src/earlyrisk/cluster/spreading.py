@@ -86,8 +86,7 @@ def _submit(client: Client, name: str, block: bytes) -> Future:
     key = _PREFIX + uuid4().hex
 
     def read_block() -> Any:  # It has no arguments, which Dask might print.
-        station: Any = get_worker().plugins.get(name)
-        return station and station.run(key, block)
+        return get_worker().plugins[name].run(key, block)
 
     with warnings.catch_warnings():  # its advice, to scatter, would let posts spill
         warnings.filterwarnings("ignore", "Sending large graph")
@@ -97,7 +96,7 @@ def _submit(client: Client, name: str, block: bytes) -> Future:
 def _finished(client: Client, futures: list[Future]) -> list[Future]:
     manned = time.monotonic()
     while not (done := [future for future in futures if future.done()]):
-        with suppress(TimeoutError):
+        with suppress(TimeoutError), client.as_current():
             wait(futures, timeout=1, return_when="FIRST_COMPLETED")
         if client.status != "running":
             raise CancelledError

@@ -228,6 +228,12 @@ class Detector:
             raise InputError("This detector is not trained. Call fit, or Detector.load, first.")
         return self._fitted
 
+    def _release(self, asked: int | Chunks | None) -> Chunks | None:
+        chunks = Chunks.of(asked) or self.chunks
+        if chunks and self.chunks and chunks.close_below is None:
+            return Chunks(chunks.count, self.chunks.close_below)
+        return chunks
+
     def _runs(
         self, cohort: Cohort | Scan, chunks: int | Chunks | None, client: "Client | None"
     ) -> Iterator[Run]:

@@ -102,7 +102,7 @@ def scan_posts(path: Path, options: ReadOptions) -> Scan:
             ) from error
         else:
             return Scan(
-                parts=partial(_parts, pieces, found, context, stamp),
+                parts=partial(_parts, pieces, found, stamp),
                 timelines=Timelines.of(found.subjects["posts"]),
                 sample=readers._reported(Cohort(found.sample, origin=found.origin)),
                 size=int(found.subjects["bytes"].sum()),
@@ -111,17 +111,16 @@ def scan_posts(path: Path, options: ReadOptions) -> Scan:
 
 
 def _is_large_table(file: Path, options: ReadOptions) -> bool:
-    """Exports, dumps and journals may end as tables do."""
+    """Exports and dumps may end as tables do."""
     if options.authors or not file.is_file() or file.stat().st_size < LARGE_FILE:
         return False
     if study.is_export(file) or is_dump(file, is_expected=options.all_authors):
         return False
-    is_chat = file.suffix.lower() == ".txt" and study.read(Bundle(file), options)
-    return not is_chat and readers.journal.read(Bundle(file), options) is None
+    return file.suffix.lower() != ".txt" or study.read(Bundle(file), options) is None
 
 
 def _parts(
-    pieces: Pieces, found: Survey, context: Context, stamp: tuple[int, int]
+    pieces: Pieces, found: Survey, stamp: tuple[int, int]
 ) -> Iterator[Cohort]:
     plan = _plan(found)
     # Where subjects come in order, a part starts in the piece that the last one ended in.
@@ -137,7 +136,7 @@ def _parts(
             is_wanted = tidy_subjects(table).is_between(pl.lit(first), pl.lit(last))
             rows.append(rows_of(table, is_wanted & (table.rows <= found.last_row)))
         with quietly():
-            posts = read_post_columns(joined(rows), context)
+            posts = read_post_columns(joined(rows), found.context)
         posts = posts.filter(pl.col("subject").is_between(pl.lit(first), pl.lit(last)))
         yield Cohort(posts.match_to_schema(found.sample.schema, missing_columns="insert"))
 

@@ -37,6 +37,7 @@ class Survey:
     pieces: pl.Series
     last_row: int
     witnesses: Table
+    context: Context
     #: Posts from all over the table, with all its columns, and a value in each that has any.
     sample: pl.DataFrame
     origin: Origin
@@ -72,7 +73,7 @@ def survey(pieces: Pieces, context: Context) -> Survey:
     columns.update({name: kind for name, kind in sample.schema.items() if name in _MAY_LACK})
     origin = Origin(skipped=pieces.skipped, notes=tuple(plain._notes(witnesses.table)))
     sample = sample.match_to_schema(columns, extra_columns="ignore").sort("subject")
-    return Survey(subjects, numbers, ends[-1], witnesses.table, sample, origin)
+    return Survey(subjects, numbers, ends[-1], witnesses.table, witnesses.context, sample, origin)
 
 
 def tidy_subjects(table: Table) -> pl.Series:

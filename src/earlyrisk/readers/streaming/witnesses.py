@@ -39,6 +39,11 @@ class Witnesses:
         #: The orders of dates under which every time so far can be read.
         self._orders = [context.date_order] if context.date_order else list(ORDERS)
 
+    @property
+    def context(self) -> Context:
+        """With an order of dates that reads them all, which spares trying both."""
+        return replace(self._context, date_order=next(iter(self._orders), self._context.date_order))
+
     def hear(self, piece: Table) -> tuple[pl.DataFrame | None, pl.Series]:
         """Take in the next piece. Return its posts, unless faulty, and flags for rows with a time.
 
@@ -57,12 +62,11 @@ class Witnesses:
                 except InputError:
                     self._orders.remove(order)
                     self._kept |= table.refused | anchors
-            if len(self._orders) != 1:
+            if len(self._orders) > 1:
                 with suppress(InputError):
                     read_times(table, self._context.date_order)
             with suppress(InputError):
-                order = next(iter(self._orders), self._context.date_order)
-                posts = read_post_columns(table, replace(self._context, date_order=order))
+                posts = read_post_columns(table, self.context)
         self.table = rows_of(whole, whole.rows.is_in(list(self._kept | anchors | table.refused)))
         return posts, timed.tail(len(piece.frame))
 

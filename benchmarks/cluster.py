@@ -1,0 +1,130 @@
+"""One and two one-core Dask workers, the memory of a streamed `predict`, and the sizing table."""
+
+import multiprocessing
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from common import COMPOSED, parser, print_header, print_row
+from distributed import Client, LocalCluster
+
+import earlyrisk as er
+
+SIZES = (100_000, 1_000_000)
+POSTS_A_SUBJECT = 500
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def pin(core: int) -> None:
+    for thread in Path("/proc/self/task").iterdir():
+        os.sched_setaffinity(int(thread.name), {core})
+
+
+def distinct_posts(source: er.Cohort, posts: int, each: int) -> pl.DataFrame:
+    """Deal real posts out. A serial number after each sentence's first word makes it distinct."""
+    texts = source.posts["text"].sample(posts, with_replacement=True, seed=0)
+    row = pl.int_range(pl.len())
+    marked = pl.col("text").str.replace_all(r"(^|[.!?\n]\s*)(\w+)", "$1$2 \0").str.split("\0")
+    return texts.to_frame().select(
+        subject=(row // each).cast(pl.String).str.zfill(7), text=marked.list.join(row.cast(pl.String))
+    )
+
+
+def workers(source: er.Cohort, posts: int) -> float:
+    """Return the posts a second of each worker, when there are two."""
+    few = [one for risk in (0, 1) for one in [s for s in source.subjects if source.labels[s] == risk][:8]]
+    training = source.posts.filter(pl.col("subject").is_in(few)).group_by("subject").head(10)
+    detector = er.Detector().fit(er.Cohort.from_frame(training, {one: source.labels[one] for one in few}))
+    cohort = er.Cohort.from_frame(distinct_posts(source, posts, 20))
+    wanted, rates = [], {}
+    alone = posts / seconds(lambda: wanted.append(detector.predict(cohort)))
+    print_header("Work is done by", "Posts/s", "Against one worker", "Largest difference in score")
+    print_row(["one process, on all cores", f"{alone:.1f}", "", ""])
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=1, **options) as cluster, Client(cluster) as client:
+        for count in (1, 2):
+            cluster.scale(count)
+            client.wait_for_workers(count)
+            for address, core in zip(client.nthreads(), os.sched_getaffinity(0), strict=False):
+                client.run(pin, core, workers=[address])
+            warming = er.Cohort(cohort.posts.head(posts // 8))  # so that each loads the encoder
+            detector.predict(warming, client=client)
+            start = time.perf_counter()
+            run = detector.predict(cohort, client=client)
+            rates[count] = posts / (time.perf_counter() - start)
+            gap = np.abs(run.score - wanted[0].score).max()
+            lead = f"{rates[count] / rates[1]:.2f}x"
+            print_row([f"{count} worker(s) of one core", f"{rates[count]:.1f}", lead, f"{gap:.0e}"])
+    return rates[2] / 2
+
+
+def measured(folder: Path, file: str) -> tuple[float, float, float]:
+    """Return the seconds and peak GB of `predict`, and the seconds of a client's share of it."""
+    detector, start = er.Detector.load(folder / "detector"), time.perf_counter()
+    scan = er.scan(folder / file)
+    surveying = time.perf_counter() - start
+    detector.predict_to(folder / "run.csv", scan)
+    taken = time.perf_counter() - start
+    peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
+    reading = seconds(lambda: [detector.trained_on(part) for part in scan.parts()])
+    return taken, peak, surveying + reading
+
+
+def memory(source: er.Cohort) -> float:
+    """Return the posts a second that a client reads from sorted CSV."""
+    print_header("File", "Posts", "MB", "Seconds", "Of which reading", "Peak GB")
+    fresh = multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1)
+    with tempfile.TemporaryDirectory() as scratch, fresh:
+        folder, rate = Path(scratch), 0.0
+        er.Detector("tfidf").fit(source).save(folder / "detector")
+        for posts in SIZES:
+            frame = distinct_posts(source, posts, POSTS_A_SUBJECT)
+            frame.write_csv(folder / "sorted.csv")
+            frame.sample(fraction=1, shuffle=True, seed=0).write_parquet(folder / "shuffled.parquet")
+            for file in ("sorted.csv", "shuffled.parquet"):
+                taken, peak, reading = fresh.apply(measured, (folder, file))
+                size = (folder / file).stat().st_size / 1e6
+                cells = (f"{one:.0f}" for one in (size, taken, reading))
+                print_row([file, f"{posts:,}", *cells, f"{peak:.2f}"])
+                rate = posts / reading if file == "sorted.csv" else rate
+    return rate
+
+
+def sizing(a_core: float, a_client: float) -> None:
+    """A client goes through the file about twice, and the workers wait out the first time."""
+    cores = (2, 16, 128, 1024)
+    print(f"\nFrom {a_core:.0f} posts/s a core, and {a_client:,.0f} posts/s read by the client:")
+    print_header("Posts", *(f"{count:,} cores" for count in cores))
+    for posts in (10**5, 10**6, 10**7, 10**8, 10**9):
+        times = (posts / a_client + posts / (a_core * count) for count in cores)
+        print_row([f"{posts:,}", *map(in_words, times)])
+
+
+def in_words(time: float) -> str:
+    units = {"days": 86_400, "h": 3600, "min": 60, "s": 1}
+    name = next((name for name, size in units.items() if time >= 2 * size), "s")
+    return f"{time / units[name]:.0f} {name}"
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--posts", type=int, default=2000, help="for the workers to score")
+    arguments.add_argument("--core-rate", type=float, help="posts/s, in place of measuring it")
+    arguments.add_argument("--client-rate", type=float, help="the same for the client")
+    options = arguments.parse_args()
+    source = er.read(options.data / COMPOSED[0])
+    a_core = options.core_rate or workers(source, options.posts)
+    sizing(a_core, options.client_rate or memory(source))
+
+
+if __name__ == "__main__":
+    main()
