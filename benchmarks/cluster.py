@@ -35,15 +35,22 @@ def distinct_posts(source: er.Cohort, posts: int, each: int) -> pl.DataFrame:
     row = pl.int_range(pl.len())
     marked = pl.col("text").str.replace_all(r"(^|[.!?\n]\s*)(\w+)", "$1$2 \0").str.split("\0")
     return texts.to_frame().select(
-        subject=(row // each).cast(pl.String).str.zfill(7), text=marked.list.join(row.cast(pl.String))
+        subject=(row // each).cast(pl.String).str.zfill(7),
+        text=marked.list.join(row.cast(pl.String)),
     )
 
 
 def workers(source: er.Cohort, posts: int) -> float:
     """Return the posts a second of each worker, when there are two."""
-    few = [one for risk in (0, 1) for one in [s for s in source.subjects if source.labels[s] == risk][:8]]
+    few = [
+        one
+        for risk in (0, 1)
+        for one in [s for s in source.subjects if source.labels[s] == risk][:8]
+    ]
     training = source.posts.filter(pl.col("subject").is_in(few)).group_by("subject").head(10)
-    detector = er.Detector().fit(er.Cohort.from_frame(training, {one: source.labels[one] for one in few}))
+    detector = er.Detector().fit(
+        er.Cohort.from_frame(training, {one: source.labels[one] for one in few})
+    )
     cohort = er.Cohort.from_frame(distinct_posts(source, posts, 20))
     wanted, rates = [], {}
     alone = posts / seconds(lambda: wanted.append(detector.predict(cohort)))
@@ -89,7 +96,9 @@ def memory(source: er.Cohort) -> float:
         for posts in SIZES:
             frame = distinct_posts(source, posts, POSTS_A_SUBJECT)
             frame.write_csv(folder / "sorted.csv")
-            frame.sample(fraction=1, shuffle=True, seed=0).write_parquet(folder / "shuffled.parquet")
+            frame.sample(fraction=1, shuffle=True, seed=0).write_parquet(
+                folder / "shuffled.parquet"
+            )
             for file in ("sorted.csv", "shuffled.parquet"):
                 taken, peak, reading = fresh.apply(measured, (folder, file))
                 size = (folder / file).stat().st_size / 1e6

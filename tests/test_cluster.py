@@ -49,7 +49,11 @@ def client(folder):
     with (
         dask.config.set(SPILL_ALL),
         LocalCluster(
-            n_workers=2, threads_per_worker=1, memory_limit="8GB", local_directory=folder, **LOOPBACK
+            n_workers=2,
+            threads_per_worker=1,
+            memory_limit="8GB",
+            local_directory=folder,
+            **LOOPBACK,
         ) as workers,
         Client(workers, set_as_default=False) as client,
     ):
@@ -225,7 +229,9 @@ class Fatal(KeywordCount):
 
 def test_a_worker_killed_midway(client, cohort, tmp_path):
     detector = er.Detector(Fatal(mark=str(tmp_path / "mark"))).fit(cohort)
-    posts = cohort_of({name: ["I feel " * size] * 5 for size, name in enumerate([*"abcdefg", "last", *"mnop"])})
+    posts = cohort_of(
+        {name: ["I feel " * size] * 5 for size, name in enumerate([*"abcdefg", "last", *"mnop"])}
+    )
     wanted = detector.predict(posts)
     (tmp_path / "mark").touch()
     assert_alike(detector.predict(posts, client=client), wanted)

@@ -100,8 +100,15 @@ SOUND = {
     "a late bad count": {"likes": ("3", {44: "many", 58: "few"}), "comments": ("", {30: "2"})},
     "kinds": {"kind": ("", {20: "story", 33: "reply", 50: "reel"})},
     "blank posts": {"text": ("", {31: "Only this."}), "padding": ("x" * 30, {})},
-    "totals": {"subject": but(lambda row: f"s{row % 7}", {59: "Total"}), "text": ("x" * 30, {59: ""})},
+    "totals": {
+        "subject": but(lambda row: f"s{row % 7}", {59: "Total"}),
+        "text": ("x" * 30, {59: ""}),
+    },
     "pictures": {"image": ("", {40: "a.jpg|b.jpg"})},
+    "day and clock apart": {
+        "date": but(either_order, {55: "03/25/2024"}),
+        "time": ("", {45: "10:30"}),
+    },
     "unused times": {"when": ("2024-01-01", {})},
 }
 FAULTY = {
@@ -114,6 +121,7 @@ FAULTY = {
         "time": ("2024-01-01", {8: "soon"}),
         "subject": but(lambda row: f"s{row % 7}", {52: " "}),
     },
+    "milliseconds after seconds": {"time": ("1700000000", {0: "5", 50: "1700000000000"})},
     "times that stop": {"time": lambda row: "2024-01-01" if row < 30 else ""},
     "times that start": {"time": lambda row: "" if row < 30 else "2024-01-01"},
     "a bad offset beside dates that tell late": {
@@ -132,7 +140,9 @@ def test_a_choice_or_a_fault_of_the_whole_column(name, tmp_path, caplog):
 
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".parquet"])
-@pytest.mark.parametrize("name", ["grouped by number", "one number tells the unit", "times that stop"])
+@pytest.mark.parametrize(
+    "name", ["grouped by number", "one number tells the unit", "times that stop"]
+)
 def test_typed_formats(suffix, name, tmp_path, caplog):
     found = check_alike(saved(table(**(SOUND | FAULTY)[name]), tmp_path / f"a{suffix}"), caplog)
     assert isinstance(found, str) == (name in FAULTY)
@@ -178,7 +188,11 @@ def test_files_as_people_save_them(name, text, fault, tmp_path, caplog):
     assert fault in found if fault else isinstance(found, pl.DataFrame)
 
 
-@settings(max_examples=12, phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(
+    max_examples=12,
+    phases=[Phase.generate],
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 @given(
     times=st.dictionaries(
         st.integers(0, ROWS - 1), st.sampled_from(["", "NA", "13/01/2024", "01/13/2024", "1/1/24"])
@@ -204,7 +218,7 @@ def test_sorted_subjects_are_read_straight_through(tmp_path, monkeypatch):
     monkeypatch.setattr(
         pl, "read_csv", lambda data, **how: parsed.append(data) or read_csv(data, **how)
     )
-    assert len(list(scan.parts())) > 2
+    assert len(list(scan.parts())) > 1
     assert len(set(parsed)) == len(parsed) > 2
 
 

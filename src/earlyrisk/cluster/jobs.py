@@ -112,8 +112,9 @@ def _encoder(name: str, fingerprint: str, revision: str | None) -> Encoder:
 
 def _pictures(posts: pl.DataFrame) -> dict[str, int | None]:
     """A worker that saw other files would give other scores, and with no more than a warning."""
-    paths = posts["image"].explode().drop_nulls().unique() if "image" in posts.columns else []
-    return {path: _size(path) for path in paths}
+    if "image" not in posts.columns:
+        return {}
+    return {path: _size(path) for path in posts["image"].explode().drop_nulls().unique()}
 
 
 def _size(path: str) -> int | None:

@@ -37,7 +37,7 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
 
 
-class Station(WorkerPlugin):
+class Station(WorkerPlugin):  # type: ignore[misc]
     """One job on one worker. Dask hands it to workers that join later, too."""
 
     def __init__(self, work: bytes) -> None:
@@ -54,7 +54,7 @@ class Station(WorkerPlugin):
 
     def run(self, key: str, block: bytes) -> str:
         """Leave the outcome in the outbox, and return where that is."""
-        address, outcome = self._worker.address, Outcome()
+        address, outcome = str(self._worker.address), Outcome()
         with _turn, _share_of_cores(self._worker.state.nthreads), _warnings_in(outcome.warnings):
             try:
                 outcome.value = self._work(pickle.loads(block))

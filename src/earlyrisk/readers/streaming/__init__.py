@@ -18,10 +18,10 @@ from earlyrisk.columns.posts import Context, read_post_columns
 from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike
 from earlyrisk.readers.bundle import Bundle
-from earlyrisk.readers.exports import study
+from earlyrisk.readers.exports import reddit, study
 from earlyrisk.readers.exports.dump_lines import is_dump
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.plain import table_in
+from earlyrisk.readers.plain import table_in, unwrapped
 from earlyrisk.readers.streaming.delimited import DelimitedPieces
 from earlyrisk.readers.streaming.pieces import ParquetPieces, Pieces, UnfitError
 from earlyrisk.readers.streaming.records import RecordPieces
@@ -80,8 +80,9 @@ def scan(
 
 
 def scan_posts(path: Path, options: ReadOptions) -> Scan:
+    path = unwrapped(path)
     file = table_in(path, "posts") if path.is_dir() else path
-    kind = format_of(file) if file and _is_large_table(file, options) else None
+    kind = format_of(file) if file and _is_large_table(path, file, options) else None
     if file and kind and kind.name in _PIECES:
         check_names(options.columns)
         context = Context(
@@ -110,18 +111,18 @@ def scan_posts(path: Path, options: ReadOptions) -> Scan:
     return Scan.of(readers.read_posts(path, options))
 
 
-def _is_large_table(file: Path, options: ReadOptions) -> bool:
+def _is_large_table(path: Path, file: Path, options: ReadOptions) -> bool:
     """Exports and dumps may end as tables do."""
     if options.authors or not file.is_file() or file.stat().st_size < LARGE_FILE:
         return False
-    if study.is_export(file) or is_dump(file, is_expected=options.all_authors):
+    if path.is_dir():
+        return readers._is_plain(path, options)
+    if reddit.is_own(file, options.columns) or is_dump(file, is_expected=options.all_authors):
         return False
     return file.suffix.lower() != ".txt" or study.read(Bundle(file), options) is None
 
 
-def _parts(
-    pieces: Pieces, found: Survey, stamp: tuple[int, int]
-) -> Iterator[Cohort]:
+def _parts(pieces: Pieces, found: Survey, stamp: tuple[int, int]) -> Iterator[Cohort]:
     plan = _plan(found)
     # Where subjects come in order, a part starts in the piece that the last one ended in.
     tables = pieces.again([key for key, _ in groupby(one for _, _, some in plan for one in some)])

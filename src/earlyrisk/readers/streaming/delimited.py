@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from earlyrisk.columns.table import _FORMULA, Table, unguarded
-from earlyrisk.readers.streaming.pieces import TextPieces, UnfitError
+from earlyrisk.readers.streaming.pieces import TextPieces, UnfitError, as_text
 from earlyrisk.readers.table import delimited
 
 
@@ -21,10 +21,7 @@ class DelimitedPieces(TextPieces):
         self._header = BytesIO(head[start:]).readline()
         self._offsets[0] = len(self._head) - len(head) + start + len(self._header)
         self.skipped["rows above the header"] = self._titles
-        try:
-            header = self._header.decode()
-        except UnicodeError:
-            raise UnfitError("it is not UTF-8") from None
+        header = as_text(self._header)
         if not header.strip() or header.count('"') % 2:
             raise UnfitError("its header is not one line")
         if delimited._is_spaced(header, self._separator):

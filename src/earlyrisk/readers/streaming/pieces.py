@@ -12,8 +12,9 @@ import polars as pl
 
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
+from earlyrisk.readers.archives import check_cells
 from earlyrisk.readers.compression import is_compressed, open_unpacked
-from earlyrisk.readers.table.encoding import _is_utf8
+from earlyrisk.readers.table.parquet import _CELL, _size_of
 
 PIECE_BYTES = 4 * 2**20
 #: No sound row is so long.
@@ -22,6 +23,13 @@ _LONGEST_PIECE = 64 * 2**20
 
 class UnfitError(Exception):
     """The file can only be read whole. The message says why."""
+
+
+def as_text(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeError:
+        raise UnfitError("it is not UTF-8") from None
 
 
 class Pieces(ABC):
@@ -70,10 +78,13 @@ class ParquetPieces(Pieces):
         self._rows = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
 
     def _all_frames(self) -> Iterator[pl.DataFrame]:
-        count, step = self._rows.select(pl.len()).collect().item(), 16
+        count, step, total = self._rows.select(pl.len()).collect().item(), 16, 0
         while (start := self._before[-1]) < count:
-            yield (frame := self._rows.slice(start, step).collect())
-            step = min(int(PIECE_BYTES * len(frame) / (frame.estimated_size() + 1)) + 1, 8 * step)
+            frame = self._rows.slice(start, step).collect()
+            size = _CELL * frame.width * len(frame) + sum(map(_size_of, frame))
+            check_cells(self.path, total := total + size)
+            yield frame
+            step = min(PIECE_BYTES * len(frame) // size + 1, 8 * step)
 
     def _frames(self, numbers: Iterable[int]) -> Iterator[pl.DataFrame]:
         for number in numbers:
@@ -109,8 +120,7 @@ class TextPieces(Pieces):
                     end = rest.rfind(b"\n") + 1 or len(rest)
                 if end:
                     data, rest = rest[:end], rest[end:]
-                    if not _is_utf8(data):
-                        raise UnfitError("it is not UTF-8")
+                    as_text(data)
                     self._offsets.append(self._offsets[-1] + end)
                     yield data
 

@@ -57,7 +57,7 @@ class RecordPieces(TextPieces):
         if not data.strip():
             return pl.DataFrame()
         try:
-            values = records._values(self.path, data)
+            values = records.json_values(self.path, data)
         except InputError as error:
             line = rf"(?<=^{re.escape(str(self.path))}, line )\d+"
             message = re.sub(line, lambda found: str(int(found[0]) + lines_above), str(error))

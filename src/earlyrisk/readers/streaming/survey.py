@@ -67,11 +67,10 @@ def survey(pieces: Pieces, context: Context) -> Survey:
     for row in chain(*mixed):
         (table,) = pieces.again([numbers[ends.search_sorted(row)]])
         witnesses.add([rows_of(table, table.rows == row)])
-    if witnesses.table.named("time"):
-        witnesses.weigh_orders(pieces.again(numbers.to_list()))
+    witnesses.weigh_orders(pieces.again(numbers.to_list()))
     columns = _report(witnesses.table, context, counts).schema
     columns.update({name: kind for name, kind in sample.schema.items() if name in _MAY_LACK})
-    origin = Origin(skipped=pieces.skipped, notes=tuple(plain._notes(witnesses.table)))
+    origin = Origin(skipped=pieces.skipped)
     sample = sample.match_to_schema(columns, extra_columns="ignore").sort("subject")
     return Survey(subjects, numbers, ends[-1], witnesses.table, witnesses.context, sample, origin)
 

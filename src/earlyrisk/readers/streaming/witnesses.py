@@ -13,10 +13,11 @@ from typing import NoReturn
 
 import polars as pl
 
+from earlyrisk.columns.names import plain_name
 from earlyrisk.columns.posts import Context, read_post_columns
 from earlyrisk.columns.spellings import ORDERS, parse, tidied
 from earlyrisk.columns.table import BLANKS, Table, as_numbers
-from earlyrisk.columns.times import read_times
+from earlyrisk.columns.times import _OF_THE_CLOCK, _OF_THE_DAY, _day_and_clock, read_times
 from earlyrisk.errors import InputError
 
 #: Advice on unused columns is drawn from the first rows.
@@ -51,10 +52,9 @@ class Witnesses:
         """
         whole = joined([self.table, piece])
         table = _Watched(**{one.name: getattr(whole, one.name) for one in fields(Table)})
-        posts, timed, anchors = None, pl.repeat(False, len(table.frame), eager=True), set()
+        posts, timed = None, pl.repeat(False, len(table.frame), eager=True)
+        anchors = _anchors_of_times(table)
         with quietly():
-            with suppress(InputError):
-                anchors = _anchors_of_times(table)
             for order in list(self._orders):
                 try:
                     times = read_times(table, order)
@@ -75,11 +75,12 @@ class Witnesses:
 
     def weigh_orders(self, pieces: Iterable[Table]) -> None:
         """Where neither order reads all dates, the fault is named under the one that reads more."""
-        if self._orders or self._context.date_order or not self._kept:
+        if self._orders or self._context.date_order:
             return
 
         def lead(table: Table) -> pl.Series:
-            text = table.text("time").str.strip_chars()
+            both = None if "time" in table.given else _day_and_clock(table)
+            text = (table.text("time") if both is None else both).str.strip_chars()
             text = tidied(text.set(_is_blank(text), None))
             day, month = (parse(text, one).utc.is_not_null() for one in ORDERS.values())
             return day.cast(pl.Int64) - month.cast(pl.Int64)
@@ -92,15 +93,20 @@ class Witnesses:
 
 def _anchors_of_times(table: Table) -> set[int]:
     """The first time tells the spelling, and the largest number the unit."""
-    if (column := table.find("time")) is None:
-        return set()
-    written = table.text("time")
-    text = written.str.strip_chars()
-    is_filled = ~_is_blank(text)
-    places = [flags.arg_max() for flags in (written != "", is_filled, ~is_filled & (written != ""))]
-    if column.dtype.is_numeric() or as_numbers(text.filter(is_filled).head(1)).count():
-        numbers = as_numbers(text).fill_nan(None)
-        places += [numbers.abs().arg_max(), (is_filled & numbers.is_null()).arg_max()]
+    places = []
+    for column in table.frame.select(~pl.selectors.nested() - pl.selectors.binary()):
+        is_half = plain_name(column.name) in _OF_THE_DAY | _OF_THE_CLOCK
+        if not (is_half or column.name in table.named("time")):
+            continue
+        written = column.cast(pl.String).fill_null("")
+        text = written.str.strip_chars()
+        is_filled = ~_is_blank(text)
+        marks = [written != "", is_filled, ~is_filled & (written != "")]
+        marks.append(text.str.contains(":", literal=True) & ~text.str.contains("00:00:00"))
+        if as_numbers(text.filter(is_filled).head(1)).count():
+            numbers = as_numbers(text).fill_nan(None)
+            marks += [numbers.abs(), numbers >= 1e9, is_filled & numbers.is_null()]
+        places += [one.arg_max() for one in marks]
     return {table.rows[place] for place in places if place is not None}
 
 
