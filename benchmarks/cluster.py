@@ -54,9 +54,11 @@ def workers(source: er.Cohort, posts: int) -> float:
     cohort = er.Cohort.from_frame(distinct_posts(source, posts, 20))
     wanted, rates = [], {}
     alone = posts / seconds(lambda: wanted.append(detector.predict(cohort)))
-    print_header("Work is done by", "Posts/s", "Against one worker", "Largest difference in score")
-    print_row(["one process, on all cores", f"{alone:.1f}", "", ""])
+    titles = "Posts/s", "Against one", "Posts a worker's CPU second", "Largest difference in score"
+    print_header("Work is done by", *titles)
+    print_row(["one process, on all cores", f"{alone:.1f}", "", "", ""])
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, **options) as cluster, Client(cluster) as client:
         for count in (1, 2):
             cluster.scale(count)
@@ -65,12 +67,13 @@ def workers(source: er.Cohort, posts: int) -> float:
                 client.run(pin, core, workers=[address])
             warming = er.Cohort(cohort.posts.head(posts // 8))  # so that each loads the encoder
             detector.predict(warming, client=client)
-            start = time.perf_counter()
+            used, start = sum(client.run(time.process_time).values()), time.perf_counter()
             run = detector.predict(cohort, client=client)
             rates[count] = posts / (time.perf_counter() - start)
+            used = sum(client.run(time.process_time).values()) - used
             gap = np.abs(run.score - wanted[0].score).max()
-            lead = f"{rates[count] / rates[1]:.2f}x"
-            print_row([f"{count} worker(s) of one core", f"{rates[count]:.1f}", lead, f"{gap:.0e}"])
+            cells = f"{rates[count]:.1f}", f"{rates[count] / rates[1]:.2f}x", f"{posts / used:.1f}"
+            print_row([f"{count} worker(s) of one core", *cells, f"{gap:.0e}"])
     return rates[2] / 2
 
 

@@ -28,7 +28,11 @@ from earlyrisk.features.behaviour import Behaviour
 from earlyrisk.features.pictures.posts import Pictures
 from earlyrisk.features.words import Words
 
-LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None}
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+}
 SPILL_ALL = {
     "distributed.worker.memory.target": 1e-12,
     "distributed.worker.memory.spill-compression": False,

@@ -1,5 +1,6 @@
 """Per-post work on a user's Dask cluster. Dask is imported only where one is named."""
 
+import logging
 from typing import TYPE_CHECKING
 
 from earlyrisk import extras
@@ -14,16 +15,17 @@ PATIENCE_SECONDS = 5
 
 
 def connect(address: str | None, cache: PathLike | None = None) -> "Client | None":
-    """Return a client of a cluster that is fit for work, or None for no address."""
+    """Return a command's client, of a cluster that is fit for work, or None for no address."""
     if address is None:
         return None
     _refuse_cache(cache)
     extras.require("dask", "--scheduler", "distributed")
     from distributed import Client
+    from distributed.comm import get_address_host_port
 
+    logging.getLogger("distributed").setLevel(logging.WARNING)
     try:
-        if not address.strip():  # Dask would start a cluster
-            raise ValueError
+        get_address_host_port(address)  # a client would not close cleanly after a malformed one
         client = Client(address, timeout=PATIENCE_SECONDS, set_as_default=False)
     except (OSError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(

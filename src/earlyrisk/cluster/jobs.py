@@ -63,7 +63,8 @@ def batch_of(
     if client is None:
         return Batch.of(cohort, features, encoder, extractors)
     posts, extractors, parts = cohort.posts, tuple(extractors), []
-    work, weight = partial(_features, features, extractors), int(weights(posts).sum())
+    work = partial(_features, features, extractors, cohort.subjects[0])
+    weight = int(weights(posts).sum())
     with progress("Computing features", len(posts)) as report:
         for part in on_workers(client, work, [posts], weight, features, encoder, extractors):
             parts.append(part)
@@ -74,9 +75,12 @@ def batch_of(
 def _features(
     features: Collection[Feature],
     extractors: Collection[Extractor[Any]],
+    first_subject: str,
     encoder: Encoder,
     posts: pl.DataFrame,
 ) -> Batch:
+    if posts["subject"][0] != first_subject:  # the anchors of one block serve all
+        features = [one for one in features if one != "anchors"] or features
     batch = Batch.of(Cohort(posts), features, encoder, extractors)
     return replace(batch, posts=pl.DataFrame())  # the client has them
 
