@@ -11,8 +11,10 @@ from helpers import NO_NETWORK, run_python
 from hypothesis import given
 from hypothesis import strategies as st
 from organisers import command, in_an_empty_folder, scored, write_gold, write_json  # noqa: F401
+from releases import put, write_erisk, write_mentalriskes, write_threads
 
 import earlyrisk as er
+from earlyrisk.demo import invented_cohort
 from earlyrisk.scoring.shares import precisions_at
 from earlyrisk.scoring.tasks import NAMES, find_task
 from earlyrisk.targets import Labels, Target
@@ -33,6 +35,14 @@ def study(cohort):
     cohort.posts.write_csv("posts.csv")
     write_gold(list(cohort.labels), label=list(map(int, cohort.labels.values())))
     return "posts.csv --labels gold.csv --model tfidf"
+
+
+@pytest.fixture
+def others():
+    """Subjects that a detector of the study was not trained on."""
+    cohort = invented_cohort(40, seed=1)
+    cohort.posts.write_csv("others.csv")
+    return cohort
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -68,6 +78,8 @@ def test_a_file_extends_a_task_and_its_conventions_are_printed():
         ('optimize = "rmse"', "macro-f1"),
         ('extends = "clef"', "Choose from: erisk"),
         ('[server]\nfetch = "task1"', "lacks protocol, submit, answer"),
+        ('extends = "mentalriskes-2024-3"\n[server]\nanswer = "class"', "lacks classes"),
+        ('extends = "erisk"\n[server]\nanswer = "share"', "only decisions"),
         ('[labels]\nclasses = ["a"]', "no key 'labels.classes'"),
         ("name = ", "not TOML"),
         pytest.param("#" * 200_000, "at most", id="long"),
@@ -97,11 +109,12 @@ def test_the_task_sets_the_objective_unless_the_user_does(cohort):
     assert hurried.threshold < rule(task="erisk").threshold
 
 
-def test_chunk_files_score_as_the_run_does(study, cohort):
+def test_chunk_files_score_as_the_run_does(study, others):
     command(f"train {study} --task erisk-chunks --close-below 0.2 --out detector")
     assert er.Detector.load("detector").task.name == "erisk-chunks"
-    command("predict detector posts.csv --out run.csv --chunk-files sent/ORG")
-    totals = map("{}\t\t{}\n".format, cohort.subjects, cohort.timelines.lengths)
+    command("predict detector others.csv --out run.csv --chunk-files sent/ORG")
+    write_gold(list(others.labels), label=list(map(int, others.labels.values())))
+    totals = map("{}\t\t{}\n".format, others.subjects, others.timelines.lengths)
     Path("totals.txt").write_text("".join(totals))
     ours = scored("run.csv --task erisk-chunks")
     theirs = scored("sent --task erisk-chunks --totals totals.txt")
@@ -144,15 +157,20 @@ def test_a_faulty_run_is_refused(files, message):
         er.read_run(".")
 
 
-def test_two_detectors_make_one_run_of_classes_and_contexts(study, cohort):
-    at_risk, task = cohort.labels.at_risk, find_task("mentalriskes-2024-2")
-    flags = dict.fromkeys(task.contexts, 0) | {"work": 1 * at_risk}
-    write_gold(cohort.labels.subjects, label=np.where(at_risk, "anxiety", "none"), **flags)
+def test_two_detectors_make_one_run_of_classes_and_contexts(study, cohort, others):
+    def write_classes(labels):
+        flags = dict.fromkeys(task.contexts, 0) | {"work": 1 * labels.at_risk}
+        write_gold(labels.subjects, label=np.where(labels.at_risk, "anxiety", "none"), **flags)
+
+    task = find_task("mentalriskes-2024-2")
+    write_classes(cohort.labels)
     for name, more in (("classes", ""), ("contexts", f"--target {','.join(task.contexts)}")):
         command(f"train {study} --task {task.name} {more} --out {name}")
-        command(f"predict {name} posts.csv --out {name}.csv")
+        command(f"predict {name} others.csv --out {name}.csv")
+    write_classes(others.labels)
     metrics = scored(f"classes.csv --contexts contexts.csv --task {task.name}")
-    assert metrics["accuracy_c"] == metrics["accuracy"] > 0.8
+    is_right = (er.read_run("classes.csv").alert_k > 0) == others.labels.at_risk
+    assert metrics["accuracy_c"] == metrics["accuracy"] == pytest.approx(is_right.mean())
 
     er.read_run("classes.csv").with_contexts(er.read_run("contexts.csv")).write_csv("both.csv")
     gold = pl.read_csv("gold.csv")
@@ -172,6 +190,32 @@ def test_runs_side_by_side_are_paired_by_subject_and_ranked():
     assert Path("t.md").read_text().splitlines()[2].startswith(r"| \_R\&D\|1\_ | 1.000 |")
     assert r"\_R\&D\textbar{}1\_ & $1.000$ &" in Path("t.tex").read_text()
     assert scored("a.csv b.csv")["a"] == scored("a.csv")
+
+
+def test_runs_side_by_side_all_leave_out_whom_one_was_trained_on():
+    write_gold(list("abcde"), label=[1, 0, 1, 0, 1])
+    rows = ["a,1,1,1,0", "b,1,0,0,0", "c,1,0,0,1", "d,1,1,1,0", "e,1,0,0,1"]
+    Path("ours.csv").write_text("\n".join(["subject,k,score,alert,trained_on", *rows]))
+    write_run("theirs.csv", a=(1, 1, 1), b=(1, 0, 0), c=(1, 0, 0), d=(1, 1, 1))
+    for line in ("ours.csv theirs.csv", "theirs.csv ours.csv"):
+        assert [(one["recall"], one["precision"]) for one in scored(line).values()] == [
+            (1, 0.5)
+        ] * 2
+        assert "3 subjects, 1 at risk" in command(f"score {line} --labels gold.csv")
+
+
+@pytest.mark.parametrize("write", [write_erisk, write_mentalriskes, write_threads, None])
+def test_the_labels_may_be_a_release_or_a_cohorts_folder(write, newcomers):
+    labels = {subject: int(label) for subject, label in newcomers.labels.items()}
+    write_gold(list(labels), label=list(labels.values()))
+    if write:
+        write(Path("data"), newcomers)
+    else:
+        put(Path("data/labels.csv"), Path("gold.csv").read_text())
+        with pytest.raises(er.InputError, match=r"labels\.csv"):
+            command("score gold.csv --labels data --rounds data/labels.csv")
+    write_run("run.csv", **{one: (2, at / 20, at % 2) for at, one in enumerate(labels)})
+    assert json.loads(command("score run.csv --labels data --json")) == scored("run.csv")
 
 
 def test_evaluate_gives_the_figures_that_score_gives_of_its_run(study, cohort):

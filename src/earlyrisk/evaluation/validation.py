@@ -16,6 +16,8 @@ from earlyrisk.errors import InputError
 from earlyrisk.evaluation.energy import energy_a_round
 from earlyrisk.evaluation.fitting import run_folds
 from earlyrisk.evaluation.permutation import permutation_test, permutations_for
+from earlyrisk.evaluation.provenance import provenance, shareable_settings
+from earlyrisk.evaluation.ranking import ranked_features
 from earlyrisk.evaluation.result import Evaluation
 from earlyrisk.evaluation.split import Split
 from earlyrisk.features.encoder import Encoder
@@ -24,6 +26,7 @@ from earlyrisk.files import PathLike
 from earlyrisk.models import Model
 from earlyrisk.models.settings import with_sources
 from earlyrisk.policies import Chunks, Policy
+from earlyrisk.scoring.groups import Grouping
 from earlyrisk.scoring.readings import Readings
 from earlyrisk.scoring.summary import summarise
 from earlyrisk.scoring.tasks import Task, find_task
@@ -44,6 +47,7 @@ def evaluate(
     test: Cohort | None = None,
     same_ids: bool = False,
     mask: Names = None,
+    by: Names = None,
     use: str | Sequence[str] | None = None,
     ablate: bool = False,
     task: Task | PathLike | None = None,
@@ -62,7 +66,8 @@ def evaluate(
     a round, with the CO2 of `country`, a code such as ESP, or else of the world's mean.
 
     A small cohort gets `repeats` and a test of `permutations` unasked. `mask` takes terms out of
-    the posts. `same_ids` says that an id in both `cohort` and `test` names two people.
+    the posts. `same_ids` says that an id in both `cohort` and `test` names two people. `by`
+    names columns of subjects.csv to give the errors by.
     With a `client`, the workers of its Dask cluster compute the features.
     """
     encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
@@ -87,6 +92,8 @@ def evaluate(
         raise InputError("--test scores one fixed cohort. Leave out --holdout and --repeats.")
     for detector, (seen, _) in product(detectors.values(), split.folds):
         detector.check(split.labels.take(seen))
+    columns = names_in(by, split.scored.attributes.columns)
+    groupings = {column: Grouping.of(split.scored, column) for column in columns}
     masked = [f"{len(names_in(mask, []))} term(s) were masked."] if mask else []
     caveats, findings = _caveats(detectors, split), _audit(split)
     repeats, permutations = len(split.repeats), permutations_for(split, permutations)
@@ -133,6 +140,7 @@ def evaluate(
         f"{split.protocol}, seed {seed}: {counted}{in_all}, "
         f"{summary.at_risk:,} at risk, {summary.posts:,} posts{release}. {_policies(detectors)}"
     )
+    uses_encoder = any(one.uses_encoder for one in models.values())
     return Evaluation(
         summary=summary,
         repeats=runs,
@@ -144,16 +152,20 @@ def evaluate(
             "permutations": permutations,
             "masked_terms": len(names_in(mask, [])),
             "seed": first.seed,
+            "ablate": bool(ablate),
+            "by": list(groupings),
             "task": first.task and asdict(task),
             "country": meter and meter.country,
             "chunks": asdict(first.chunks) if first.chunks else None,
-            "models": {name: asdict(one) for name, one in models.items()},
+            "models": {name: shareable_settings(one) for name, one in models.items()},
             "sources": sources,
-            "policy": asdict(first.policy),
-            "policies": {name: asdict(one.policy) for name, one in detectors.items()},
-            "encoder": encoder.fingerprint
-            if any(one.uses_encoder for one in models.values())
-            else None,
+            "policy": shareable_settings(first.policy),
+            "policies": {
+                name: {"name": one.policy.name} | shareable_settings(one.policy)
+                for name, one in detectors.items()
+            },
+            "encoder": encoder.fingerprint if uses_encoder else None,
+            **provenance(split, encoder if uses_encoder else None),
         },
         description=" ".join(
             filter(
@@ -169,6 +181,8 @@ def evaluate(
         ),
         readings=readings,
         audit=findings,
+        groups={name: one.errors(split.scored.labels, readings) for name, one in groupings.items()},
+        features=ranked_features(models.values(), batch, split.labels),
     )
 
 
