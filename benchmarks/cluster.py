@@ -89,30 +89,27 @@ def measured(folder: Path, file: str) -> tuple[float, float, float]:
     return taken, peak, surveying + reading
 
 
-def memory(source: er.Cohort) -> float:
-    """Return the posts a second that a client reads from sorted CSV."""
+def memory(source: er.Cohort, *, shuffled: bool) -> float:
+    """Return the posts a second that a client reads."""
     print_header("File", "Posts", "MB", "Seconds", "Of which reading", "Peak GB")
     fresh = multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1)
     with tempfile.TemporaryDirectory() as scratch, fresh:
-        folder, rate = Path(scratch), 0.0
+        folder, file = Path(scratch), "shuffled.parquet" if shuffled else "sorted.csv"
         er.Detector("tfidf").fit(source).save(folder / "detector")
         for posts in SIZES:
             frame = distinct_posts(source, posts, POSTS_A_SUBJECT)
-            frame.write_csv(folder / "sorted.csv")
-            frame.sample(fraction=1, shuffle=True, seed=0).write_parquet(
-                folder / "shuffled.parquet"
-            )
-            for file in ("sorted.csv", "shuffled.parquet"):
-                taken, peak, reading = fresh.apply(measured, (folder, file))
-                size = (folder / file).stat().st_size / 1e6
-                cells = (f"{one:.0f}" for one in (size, taken, reading))
-                print_row([file, f"{posts:,}", *cells, f"{peak:.2f}"])
-                rate = posts / reading if file == "sorted.csv" else rate
-    return rate
+            if shuffled:
+                frame.sample(fraction=1, shuffle=True, seed=0).write_parquet(folder / file)
+            else:
+                frame.write_csv(folder / file)
+            taken, peak, reading = fresh.apply(measured, (folder, file))
+            cells = (f"{one:.0f}" for one in ((folder / file).stat().st_size / 1e6, taken, reading))
+            print_row([file, f"{posts:,}", *cells, f"{peak:.2f}"])
+    return posts / reading
 
 
 def sizing(a_core: float, a_client: float) -> None:
-    """A client goes through the file about twice, and the workers wait out the first time."""
+    """Reading is counted in full, though most of it goes on while the workers work."""
     cores = (2, 16, 128, 1024)
     print(f"\nFrom {a_core:.0f} posts/s a core, and {a_client:,.0f} posts/s read by the client:")
     print_header("Posts", *(f"{count:,} cores" for count in cores))
@@ -129,13 +126,14 @@ def in_words(time: float) -> str:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--posts", type=int, default=2000, help="for the workers to score")
+    arguments.add_argument("--posts", type=int, default=1400, help="for the workers to score")
     arguments.add_argument("--core-rate", type=float, help="posts/s, in place of measuring it")
     arguments.add_argument("--client-rate", type=float, help="the same for the client")
+    arguments.add_argument("--shuffled", action="store_true", help="Parquet, for sorted CSV")
     options = arguments.parse_args()
     source = er.read(options.data / COMPOSED[0])
     a_core = options.core_rate or workers(source, options.posts)
-    sizing(a_core, options.client_rate or memory(source))
+    sizing(a_core, options.client_rate or memory(source, shuffled=options.shuffled))
 
 
 if __name__ == "__main__":
