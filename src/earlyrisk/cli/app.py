@@ -47,7 +47,7 @@ def earlyrisk(
 ) -> None:
     """Read timelines post by post, and alert early on signs of risk.
 
-    A research aid, never a diagnosis. Data stays on this machine.
+    A research aid, never a diagnosis. Data stays on your own machines.
     """
 
 
