@@ -18,6 +18,7 @@ from earlyrisk.cli import (
     purge,
     score,
     select,
+    serve,
     symptoms,
     train,
 )
@@ -46,7 +47,7 @@ def earlyrisk(
 ) -> None:
     """Read timelines post by post, and alert early on signs of risk.
 
-    A research aid, never a diagnosis. Data stays on this machine.
+    A research aid, never a diagnosis. Data stays on your own machines.
     """
 
 
@@ -58,6 +59,8 @@ for command in (
     train.train,
     predict.predict,
     explain.explain,
+    serve.serve,
+    serve.reviews,
     score.score,
     features.features,
     select.select,
