@@ -22,20 +22,21 @@ def redact(
     `names` are display names, as exports give them, and `common` are further ordinary words, from
     `common_words`. A text's result hangs on no other text.
     """
-    known = Names.of([names] if isinstance(names, str) else names, common)
+    known = Names.of([names] if isinstance(names, str) else names, common) if len(names) else None
     texts = texts.cast(pl.String)
     starts = range(0, len(texts) or 1, _POSTS_AT_ONCE)
     blocks = [_settled(texts.slice(start, _POSTS_AT_ONCE), known) for start in starts]
     return pl.concat(blocks).alias(texts.name)
 
 
-def _settled(texts: pl.Series, names: Names) -> pl.Series:
+def _settled(texts: pl.Series, names: Names | None) -> pl.Series:
     texts, rows = texts.clone(), texts.is_not_null().arg_true()
     for _ in range(_MOST_READINGS):
         if rows.is_empty():
             break
         before = texts[rows]
-        after = names.removed_from(without_numbers(without_addresses(before)))
+        after = without_numbers(without_addresses(before))
+        after = names.removed_from(after) if names else after
         texts.scatter(rows, after)
         rows = rows.filter(after != before)
     return texts

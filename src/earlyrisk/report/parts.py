@@ -29,7 +29,8 @@ def masked_sentences(
     origin = origin or Origin()
     found = [split_sentences(text) for text in texts]
     masked = redact_posts(texts, writers, origin)
-    changed = (masked != texts).arg_true().to_list()
+    if not (changed := (masked != texts).arg_true().to_list()):
+        return found
     sentences = pl.Series([one for row in changed for one in found[row]], dtype=pl.String)
     rows = [row for row in changed for _ in found[row]]
     alone = iter(redact_posts(sentences, None if writers is None else writers.gather(rows), origin))
