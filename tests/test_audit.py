@@ -164,3 +164,11 @@ def test_a_copied_timeline_is_found_and_shares_its_originals_group(kept):
     groups = cohort.labelled()[1].groups
     assert groups[4] == groups[-1]
     assert len(set(groups)) == 60
+
+
+def test_too_few_subjects_but_for_copies_is_refused_with_that_cause():
+    cohort = invented_cohort(4)
+    copies = [cohort.posts.with_columns(pl.col("subject") + mark) for mark in "abc"]
+    labels = {one + mark: label for one, label in cohort.labels.items() for mark in "abc"}
+    with pytest.raises(er.InputError, match=r"3 at risk and 1 controls, as .* copies"):
+        er.Detector("tfidf").fit(er.Cohort.from_frame(pl.concat(copies), labels))

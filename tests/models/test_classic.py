@@ -41,9 +41,16 @@ def kept_by(model, cohort):
 
 
 def two_groups(sign, ordinary="We walked to the shop and then we had lunch.", hours=(12, 12)):
-    """Six subjects who write `sign` at the first hour, and six who write `ordinary`."""
+    """Six subjects who write `sign` at the first hour, and six who write `ordinary`.
+
+    A number keeps them from being copies of one timeline.
+    """
     rows = [
-        (f"s{number:02}", text, datetime(2020, 1, 1, hour) + timedelta(day))
+        (
+            f"s{number:02}",
+            f"{text} {number % 6}{number // 6}",
+            datetime(2020, 1, 1, hour) + timedelta(day),
+        )
         for number, (text, hour) in enumerate([(sign, hours[0])] * 6 + [(ordinary, hours[1])] * 6)
         for day in range(3)
     ]

@@ -27,7 +27,7 @@ from earlyrisk.policies import Chunks, Policy, Threshold, find_policy
 from earlyrisk.readers.streaming import Scan
 from earlyrisk.report.explanation import Explanation
 from earlyrisk.run import Run
-from earlyrisk.scoring.folds import class_sizes
+from earlyrisk.scoring.folds import class_sizes, sizes_in_words
 from earlyrisk.scoring.tasks import Task, find_task
 from earlyrisk.targets import Labels, Target
 
@@ -202,7 +202,7 @@ class Detector:
         if min(at_risk, controls) < FEWEST_PER_CLASS:
             raise InputError(
                 f"Training needs at least {FEWEST_PER_CLASS} subjects of each class, and has "
-                f"{at_risk} at risk and {controls} controls. Add subjects."
+                f"{sizes_in_words(labels.at_risk, labels.groups)}. Add subjects."
             )
         self.policy.check(controls, ("score", *self.model.signal_names))
 

@@ -13,7 +13,7 @@ from earlyrisk.cohort import Cohort
 from earlyrisk.duplicates import pairs_across
 from earlyrisk.errors import InputError, examples
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
-from earlyrisk.scoring.folds import assign_folds, class_sizes, hold_out
+from earlyrisk.scoring.folds import assign_folds, class_sizes, hold_out, sizes_in_words
 from earlyrisk.targets import Labels, Target, class_key
 
 log = logging.getLogger(__name__)
@@ -106,11 +106,10 @@ def _folds(labels: Labels, folds: int, seed: int) -> Ints:
         raise InputError(f"Cross-validation needs 2 folds or more, not {folds}.")
     # Each fold needs one of each class to score, and must leave enough to train on.
     needed = max(folds, -(-FEWEST_PER_CLASS * folds // (folds - 1)))
-    at_risk, controls = class_sizes(labels.at_risk, labels.groups)
-    if min(at_risk, controls) < needed:
+    if min(class_sizes(labels.at_risk, labels.groups)) < needed:
         raise InputError(
             f"{folds} folds need at least {needed} subjects of each class, and there are "
-            f"{at_risk} at risk and {controls} controls. "
+            f"{sizes_in_words(labels.at_risk, labels.groups)}. "
             + ("Use fewer folds, or add subjects." if needed == folds else "Add subjects.")
         )
     return assign_folds(labels.strata, folds, seed, labels.groups)

@@ -19,6 +19,12 @@ def class_sizes(labels: Bools, groups: Ints | None) -> tuple[int, int]:
     return int((shares > 0).sum()), int((shares < 1).sum())
 
 
+def sizes_in_words(labels: Bools, groups: Ints | None) -> str:
+    sizes = class_sizes(labels, groups)
+    why = ", as one person's cases, or copies of one timeline, count once"
+    return "{} at risk and {} controls".format(*sizes) + why * (sizes != class_sizes(labels, None))
+
+
 def assign_folds(labels: Bools | Ints, folds: int, seed: int, groups: Ints | None = None) -> Ints:
     """Return each subject's fold. All classes are spread as evenly as they can be."""
     strata, places = by_group(labels, groups)
