@@ -5,13 +5,17 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 
+import polars as pl
 import pytest
 from serving import GRIM, TOKEN, Client, served
 
 from earlyrisk.service.guard import Limits
+from earlyrisk.service.monitor import Monitor
 from earlyrisk.service.reader import Reader
+from earlyrisk.service.store import Store
 
 JSON = {"content-type": "application/json"}
 
@@ -52,6 +56,8 @@ def test_no_refusal_or_log_quotes_a_request(client, caplog, monkeypatch):
         b'{"id": "1", "text": "x", "time": "secret", "likes": "secret", "images": ["secret!"]}',
         b'{"id": "1", "text": "secret \\ud800"}',
         b'{"id": "1", "text": "secret \xff"}',
+        b'{"id": "1", "text": "secret", "time": "2024-01-01\\ud80010:00"}',
+        b'{"id": "1", "text": "secret", "time": "2024-01-01T10:00:00.%b"}' % (b"0" * 100),
         b'{"id": "1", "text": "secret", "likes": NaN}',
         b'{"id": null, "text": "secret"}',
         b'{"id": "secret"}',
@@ -89,6 +95,57 @@ def test_limits(detector, db):
             assert (reply.status_code, reply.headers["retry-after"]) == (429, "1")
             assert client.get("/health").status_code == 200
         assert any(time.sleep(0.02) or client.say("a", 1, GRIM).is_success for _ in range(200))
+
+
+@pytest.mark.parametrize(("token", "status"), [(TOKEN, 413), ("wrong", 401)])
+def test_a_refusal_reaches_a_client_that_sends_all_first(client, token, status):
+    with closing(HTTPConnection("127.0.0.1", client.base_url.port, timeout=60)) as plain:
+        headers = {"authorization": f"Bearer {token}", "connection": "close"}  # as urllib's
+        plain.request("POST", "/posts", b" " * (Limits().body_bytes + 1), headers)
+        assert plain.getresponse().status == status
+
+
+def test_a_body_that_stalls_gives_up_its_place(detector, db, monkeypatch):
+    with (
+        served(detector, db, limits=Limits(requests=1)) as client,
+        closing(HTTPConnection("127.0.0.1", client.base_url.port, timeout=60)) as slow,
+    ):
+        with monkeypatch.context() as patched:
+            patched.setattr("earlyrisk.service.guard._STALL_SECONDS", 0.01)
+            slow.request("POST", "/posts", b"[", {**client.headers, "content-length": "9"})
+            assert slow.getresponse().status == 408
+        assert client.say("a", 1, GRIM).json()["k"] == 1
+
+
+@pytest.mark.parametrize("error", [pl.exceptions.PanicException, StopIteration, SystemExit])
+def test_no_error_in_the_thread_leaves_a_request_waiting(client, error, monkeypatch, caplog):
+    def fail(*_):
+        raise error(GRIM)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Reader, "batch", fail)
+        patched.setattr(Monitor, "subject", fail)
+        assert client.say("a", 1, GRIM).status_code == 500
+        assert client.get("/subjects/a").status_code == 500
+    assert GRIM not in caplog.text
+    assert client.say("a", 2, GRIM).json()["k"] == 1
+
+
+def test_a_full_disk_acknowledges_nothing(client, monkeypatch):
+    def cramped(store, case):
+        store.database.execute("PRAGMA max_page_count = 1")  # it keeps the pages that it has
+        try:
+            save(store, case)
+        finally:
+            store.database.execute("PRAGMA max_page_count = 1000000")
+
+    save, posts = Store.save, [{"subject": one, "id": 1, "text": GRIM} for one in range(100)]
+    with monkeypatch.context() as patched:
+        patched.setattr(Store, "save", cramped)
+        reply = client.post("/posts", json=posts)
+    assert (reply.status_code, "SQLITE_FULL" in reply.text) == (503, True)
+    assert client.get("/subjects/0").status_code == 404
+    assert {one["k"] for one in client.post("/posts", json=posts).json()} == {1}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGTERM")

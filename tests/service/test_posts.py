@@ -63,6 +63,15 @@ def test_any_order_grouping_and_repeats_give_the_same(detector, db):
         check()
 
 
+def test_many_posts_may_come_in_an_object(client):
+    posts = [{"subject": "a", "id": k, "text": PLAIN} for k in range(1001)]
+    answers = client.post("/posts", json={"posts": posts[:2]}).json()
+    assert [one["k"] for one in answers] == [1, 2]
+    assert client.post("/posts", json=posts[:2]).json() == answers
+    for refused in (posts, {"posts": posts}, {"posts": posts[2:3], "subject": "b"}):
+        assert client.post("/posts", json=refused).status_code == 422
+
+
 def test_a_conflict_refuses_the_whole_request(client):
     first = client.say("a", "1", PLAIN).json()
     client.say("a", "2", GRIM)
@@ -148,10 +157,14 @@ def test_pictures_and_behaviour(db):
         "2024-10-27 02:30:00",
         "2024-07-01T23:00Z",
         "2024-07-01T23:00-05:00",
+        "2024-07-01T23:00:00.250+00:00",
+        "2024-07-01T23:00+0545",
+        "20240701T230000",
+        "20240701",
         "2024-07-01",
     ],
 )
-@pytest.mark.parametrize("zone", [None, "Europe/Madrid"])
+@pytest.mark.parametrize("zone", [None, "Europe/Madrid", "UTC"])
 def test_times_are_read_as_in_files(detector, time, zone):
     own = Reader(detector, zone).batch([SubjectsPost(subject="a", id=1, time=time)]).posts
     frame = pl.DataFrame({"subject": ["a"], "text": ["x"], "time": [time]})

@@ -82,3 +82,12 @@ def test_reviews_export_as_labels(client, db, tmp_path):
     pl.DataFrame({"subject": ["007", "@ana"], "text": ["x", "y"]}).write_csv(tmp_path / "posts.csv")
     cohort = er.read(tmp_path / "posts.csv", labels=tmp_path / "reviewed.csv")
     assert dict(cohort.labels) == {"007": False, "@ana": True}
+
+
+def test_a_decision_may_be_spelt_as_its_status(client):
+    client.write("a", GRIM, GRIM)
+    assert client.review("a", "Confirmed", note=None).json()["status"] == "confirmed"
+    assert client.review("a", "dismissed").json()["status"] == "dismissed"
+    assert client.review("a", "rejected").status_code == 422
+    reviews = client.subject("a")["reviews"]
+    assert [(one["decision"], one["note"]) for one in reviews] == [("confirm", ""), ("dismiss", "")]

@@ -9,12 +9,12 @@ from fastapi.exceptions import RequestValidationError
 from earlyrisk.service.guard import Guard, Limits
 from earlyrisk.service.pages import page_routes
 from earlyrisk.service.records import (
-    MOST_POSTS,
     Alert,
     Answer,
     Cursor,
     Id,
     Post,
+    Posts,
     Queue,
     Refusal,
     Status,
@@ -58,10 +58,11 @@ def _routes(worker: Worker) -> APIRouter:
         return (await worker.add([whole]))[0]
 
     @routes.post("/posts")
-    async def add_posts(
-        posts: Annotated[list[SubjectsPost], Body(max_length=MOST_POSTS)],
-    ) -> list[Answer]:
-        """Read many posts in the order given: all of them or, if any is refused, none."""
+    async def add_posts(posts: Annotated[Posts, Body()]) -> list[Answer]:
+        """Read many posts in the order given: all of them or, if any is refused, none.
+
+        Send the list by itself, or as the field `posts` of an object.
+        """
         return await worker.add(posts)
 
     @routes.get("/subjects/{id:path}")

@@ -1,5 +1,6 @@
 """What every request passes first: its host, its origin, the token, and the limits."""
 
+import asyncio
 import base64
 import hashlib
 import hmac
@@ -8,6 +9,7 @@ import re
 import sqlite3
 import traceback
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers
@@ -21,6 +23,8 @@ log = logging.getLogger(__name__)
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 #: So many bodies of the largest size may be in memory at once.
 _LARGEST_BODIES = 8
+#: How long a body may pause, and how long the rest of a refused one is waited for.
+_STALL_SECONDS, _LINGER_SECONDS = 60, 5
 _ON_EVERY_REPLY = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
@@ -50,6 +54,14 @@ class Guard:
         self._requests = self._bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_unread = True
+
+        async def take() -> Message:
+            nonlocal is_unread
+            message = await receive()
+            is_unread = message.get("more_body", False)
+            return message
+
         async def reply(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], *_ON_EVERY_REPLY]
@@ -63,9 +75,18 @@ class Guard:
             if (scope["method"], scope["path"]) == ("GET", "/health"):
                 return await self._app(scope, receive, reply)
             self._check_token(scope["method"], headers)
-            return await self._within_limits(scope, headers, receive, reply)
+            return await self._within_limits(scope, headers, take, reply)
         except Exception as error:
-            return await _response(error)(scope, receive, reply)
+            refusal = _response(error)
+        status, sent = refusal.status_code, refusal.raw_headers
+        await reply({"type": "http.response.start", "status": status, "headers": sent})
+        await reply({"type": "http.response.body", "body": refusal.body, "more_body": True})
+        # Many clients read only once they have sent all. Hanging up on them would hide the reply.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LINGER_SECONDS):
+                while is_unread:
+                    await take()
+        return await reply({"type": "http.response.body"})
 
     def _check_source(self, headers: Headers) -> None:
         host = headers.get("host", "")
@@ -107,7 +128,7 @@ class Guard:
         self._requests += 1
         try:
             while more:
-                if (message := await receive())["type"] != "http.request":
+                if (message := await _in_time(receive))["type"] != "http.request":
                     return
                 part, more = message.get("body", b""), message.get("more_body", False)
                 body += part
@@ -128,6 +149,15 @@ class Guard:
     def _check_size(self, size: int) -> None:
         if size > (most := self._limits.body_bytes):
             raise Refusal(413, f"The body is over {most:,} bytes. Send less, or raise --max-body.")
+
+
+async def _in_time(receive: Receive) -> Message:
+    """A client that vanished amid its body would keep its place in the queue for good."""
+    try:
+        async with asyncio.timeout(_STALL_SECONDS):
+            return await receive()
+    except TimeoutError:
+        raise Refusal(408, "The rest of the body did not come. Send this again.") from None
 
 
 def _name(host: str) -> str:

@@ -105,7 +105,7 @@ class Monitor:
         self.store.now()
         with self.store.database:
             self.store.save(case)
-            self.store.add_review(case, verdict.decision, verdict.note)
+            self.store.add_review(case, verdict.decision, verdict.note or "")
         return case.as_alert()
 
     def forget(self, subject: str) -> None:

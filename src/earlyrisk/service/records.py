@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 LONGEST_ID, LONGEST_NOTE, MOST_PICTURES = 256, 2000, 20
+_LONGEST_TIME = 64
 #: In one request.
 MOST_POSTS = 1000
 # U+FFFD stands for whatever in a URL was not UTF-8, and so would join different subjects.
@@ -44,6 +45,12 @@ def _time(text: str) -> str:
     return text
 
 
+def _decision(value: Any) -> Any:
+    """The status that a decision leads to names it too."""
+    word = value.strip().lower() if isinstance(value, str) else ""
+    return word.removesuffix("ed") or value
+
+
 def _picture(value: Any) -> bytes:
     try:
         return base64.b64decode("".join(value.split()), validate=True)
@@ -63,7 +70,7 @@ class Post(BaseModel):
 
     id: Id = Field(description="Yours, and unique within the subject. A repeat counts once.")
     text: str = Field(default="", min_length=0, description="Needed, if the detector reads text.")
-    time: Annotated[str, AfterValidator(_time)] | None = Field(
+    time: Annotated[str, Field(max_length=_LONGEST_TIME), AfterValidator(_time)] | None = Field(
         default=None, description="ISO 8601, with the writer's offset from UTC where it is known."
     )
     kind: Literal["post", "comment"] | None = None
@@ -78,6 +85,13 @@ class Post(BaseModel):
 
 class SubjectsPost(Post):
     subject: Id
+
+
+def _unwrapped(body: Any) -> Any:
+    return body["posts"] if isinstance(body, dict) and body.keys() == {"posts"} else body
+
+
+Posts = Annotated[list[SubjectsPost], Field(max_length=MOST_POSTS), BeforeValidator(_unwrapped)]
 
 
 class Answer(BaseModel):
@@ -104,8 +118,8 @@ class Sign(BaseModel):
 class Verdict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    decision: Literal["confirm", "dismiss"]
-    note: str = Field(default="", max_length=LONGEST_NOTE)
+    decision: Annotated[Literal["confirm", "dismiss"], BeforeValidator(_decision)]
+    note: str | None = Field(default=None, max_length=LONGEST_NOTE)
     k: int | None = Field(
         default=None, description="The k that you saw. Evidence since then gives 409."
     )

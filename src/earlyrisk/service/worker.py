@@ -4,7 +4,8 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from typing import TypeAlias, TypeVar
 
 from earlyrisk.columns.posts import LONGEST_POST
@@ -28,7 +29,7 @@ class Worker:
         """Do some work in the thread. It waits, so that no deletion overtakes a post."""
         if self._waiting:
             await asyncio.wait([self._waiting[-1][1]])
-        return await asyncio.wrap_future(self._thread.submit(work))
+        return await asyncio.wrap_future(self._thread.submit(_tamed, work))
 
     async def add(self, posts: _Posts) -> list[Answer]:
         if sum(len(post.text) for post in posts) > LONGEST_POST:
@@ -70,9 +71,19 @@ class Worker:
     def _add_all(self, requests: Sequence[_Posts]) -> list[list[Answer] | Exception]:
         """Read the requests in one go or, if that fails, in halves, so that a fault is its own."""
         try:
-            answers = iter(self.monitor.add([post for posts in requests for post in posts]))
+            answers = iter(_tamed(partial(self.monitor.add, list(chain(*requests)))))
         except Exception as error:
             if half := len(requests) // 2:
                 return self._add_all(requests[:half]) + self._add_all(requests[half:])
             return [error]
         return [list(islice(answers, len(posts))) for posts in requests]
+
+
+def _tamed(work: Callable[[], Result]) -> Result:
+    """Polars' panics are no Exception, and no future takes StopIteration: requests would hang."""
+    try:
+        return work()
+    except BaseException as error:
+        if isinstance(error, Exception) and not isinstance(error, StopIteration):
+            raise
+        raise RuntimeError(type(error).__name__).with_traceback(error.__traceback__) from None
