@@ -167,6 +167,7 @@ RECORDS = table().write_ndjson()
     [
         ("a.csv", "\ufeffMy study\n\n" + CSV.replace(",", ";").replace("\n", "\r\n"), None),
         ("a.csv", CSV + "\n" * 1200 + ",,\n" + CSV.strip(), None),
+        ("a.csv", CSV + "subject,text,likes\n" * 60, None),
         ("a.csv.gz", CSV, None),
         ("a.csv", GUARDED, None),
         ("a.csv", GUARDED.replace("Post number 3", "=3"), None),

@@ -21,6 +21,7 @@ LONGEST_POST = 1_000_000  # characters
 #: The spellings of a post's kind. Any other leaves it unknown.
 _KINDS = dict.fromkeys(["post", "submission", "t3"], "post")
 _KINDS |= dict.fromkeys(["comment", "reply", "t1"], "comment")
+NEITHER_KIND = "%s: %d posts are of neither kind, post or comment."
 _OF_POSTS, _OF_SUBJECTS = ("likes", "comments"), ("followers", "following")
 URL = r"(?i)^(?:[a-z][a-z0-9+.-]+://|data:)"
 _ENDING = r"\.(?:jpe?g|png|webp|hei[cf]|gif)"
@@ -110,7 +111,7 @@ def _kinds(table: Table) -> list[pl.Series]:
     text = table.text("kind").str.strip_chars().str.to_lowercase()
     kinds = text.replace_strict(_KINDS, default=None, return_dtype=pl.String)
     if kinds.count() and (unknown := (kinds.is_null() & (text != "")).sum()):
-        log.warning("%s: %d posts are of neither kind, post or comment.", table.source, unknown)
+        log.warning(NEITHER_KIND, table.source, unknown)
     return [kinds] if kinds.count() else []
 
 

@@ -66,10 +66,14 @@ def write_table(path: PathLike, frame: pl.DataFrame, *, marked: bool = False) ->
     `marked` starts it with the byte order mark by which Excel knows UTF-8.
     """
     check_destination(Path(path), folder=False)
+    with draft_of(Path(path)) as draft:
+        with_guards(frame).write_csv(draft, include_bom=marked)
+
+
+def with_guards(frame: pl.DataFrame) -> pl.DataFrame:
     names = _guarded(pl.Series(frame.columns, dtype=pl.String))
     columns = [_guarded(one) if one.dtype == pl.String else one for one in frame]
-    with draft_of(Path(path)) as draft:
-        pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(draft, include_bom=marked)
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
 
 def _guarded(text: pl.Series) -> pl.Series:
@@ -82,13 +86,21 @@ def unguarded(text: pl.Series) -> pl.Series:
 
 def as_before_guarding(frame: pl.DataFrame) -> pl.DataFrame:
     """Undo `write_table` on a frame of text, unless a bare formula shows it to be foreign."""
-    texts = [pl.Series(frame.columns), *frame]
-    if not any(one.str.starts_with("'").any() for one in texts) or any(
-        one.str.contains(f"(?s)^{_FORMULA}").any() for one in texts
-    ):
-        return frame
-    names, *columns = map(unguarded, texts)
+    has_guards = any(one.str.starts_with("'").any() for one in _texts(frame))
+    return without_guards(frame) if has_guards and not has_formulas(frame) else frame
+
+
+def has_formulas(frame: pl.DataFrame) -> bool:
+    return any(one.str.contains(f"(?s)^{_FORMULA}").any() for one in _texts(frame))
+
+
+def without_guards(frame: pl.DataFrame) -> pl.DataFrame:
+    names, *columns = map(unguarded, _texts(frame))
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def _texts(frame: pl.DataFrame) -> list[pl.Series]:
+    return [pl.Series(frame.columns), *frame]
 
 
 @dataclass(frozen=True, eq=False)

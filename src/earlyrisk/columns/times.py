@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 _LOOKS_LIKE_A_TIME = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:$|[T ,]+\d)"
 _DIGITS_OF_A_DATE = r"^(?:19|20)\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?$"
-_OF_THE_DAY, _OF_THE_CLOCK = {"date", "fecha", "日期"}, {"time", "hora", "时间", "時間"}
+OF_THE_DAY, OF_THE_CLOCK = {"date", "fecha", "日期"}, {"time", "hora", "时间", "時間"}
 #: A workbook gives a clock the day before its calendar starts.
 _A_CLOCK = r"^(?:1899-12-3[01] )?([012]?\d)[:.](\d\d)($|[^./\d])"
 _UTC = pl.Datetime("us", "UTC")
@@ -25,7 +25,7 @@ _YES, _NO = pl.Series([True]), pl.Series([False])
 
 def read_times(table: Table, date_order: str | None = None) -> Times | None:
     """Return the times, null where blank, or None if the table has none."""
-    if "time" not in table.given and (joined := _day_and_clock(table)) is not None:
+    if "time" not in table.given and (joined := day_and_clock(table)) is not None:
         return _from_text(table, joined, date_order)
     column = table.find("time")
     if column is None:
@@ -39,14 +39,14 @@ def read_times(table: Table, date_order: str | None = None) -> Times | None:
     return times if times.utc.count() else None
 
 
-def _day_and_clock(table: Table) -> pl.Series | None:
+def day_and_clock(table: Table) -> pl.Series | None:
     """Join the two where each has its own column, as spreadsheets often have them."""
     readable = [
         one for one in table.frame if one.dtype in (pl.String, pl.Date, pl.Time, pl.Datetime)
     ]
     days, clocks = (
         [one for one in readable if plain_name(one.name) in names]
-        for names in (_OF_THE_DAY, _OF_THE_CLOCK)
+        for names in (OF_THE_DAY, OF_THE_CLOCK)
     )
     if not len(days) == len(clocks) == 1:
         return None

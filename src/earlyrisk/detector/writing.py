@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.table import _guarded
+from earlyrisk.columns.table import with_guards
 from earlyrisk.files import check_destination, draft_of
 from earlyrisk.run import Run
 
@@ -31,7 +31,5 @@ def write_runs(path: Path, runs: Iterable[Run], *, answers: bool) -> int:
             for number, size in enumerate(sizes):
                 frame = pl.read_ipc(waiting.read(size))
                 frame = frame if is_marked else frame.drop("trained_on")
-                # A class's column starts with p_, so no name needs a guard.
-                columns = [_guarded(one) if one.dtype == pl.String else one for one in frame]
-                pl.DataFrame(columns).write_csv(whole, include_header=number == 0)
+                with_guards(frame).write_csv(whole, include_header=number == 0)
     return alerted

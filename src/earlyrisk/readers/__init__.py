@@ -126,7 +126,7 @@ def read_cohort(
             "cannot label them apart. Put each one's labels in its own folder."
         )
     cohort = cohorts[0] if len(paths) == 1 else pool(paths, cohorts)
-    return cohort if quiet else _reported(cohort)
+    return cohort if quiet else reported(cohort)
 
 
 def read_posts(
@@ -137,7 +137,7 @@ def read_posts(
     `subjects` is a table in place of the folder's.
     """
     path, options = unwrapped(Path(path)), options or ReadOptions()
-    return _reported(_cohort(path, _contents(path, options), options, subjects))
+    return reported(_cohort(path, _contents(path, options), options, subjects))
 
 
 def read_label_file(
@@ -159,7 +159,7 @@ def source_files(path: Path) -> list[Path]:
         return []
     path = unwrapped(path)
     files = [path, *(table_in(path, stem) for stem in ("posts", "labels", "subjects"))]
-    if not _is_plain(path, ReadOptions()):
+    if not is_plain(path, ReadOptions()):
         bundle = Bundle(path)
         files += bundle.ending(".xml", ".json", ".jsonl", ".ndjson", ".txt", *COMPRESSIONS)
         files += [*filter(reddit.is_own, bundle.ending(".csv")), *gold_files(bundle)]
@@ -167,7 +167,7 @@ def source_files(path: Path) -> list[Path]:
     return [file for file in files if file and file.is_file()]
 
 
-def _is_plain(path: Path, options: ReadOptions) -> bool:
+def is_plain(path: Path, options: ReadOptions) -> bool:
     """A plain cohort's folder may hold anything else, such as its exports or many pictures."""
     table = table_in(path, "posts")
     if table is None or reddit.is_own(table, options.columns):
@@ -181,7 +181,7 @@ def _contents(path: Path, options: ReadOptions) -> Contents:
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
     bundle = Bundle(path)
-    for reader in [plain.read] if _is_plain(path, options) else READERS:
+    for reader in [plain.read] if is_plain(path, options) else READERS:
         if (contents := reader(bundle, options)) is not None:
             return contents
     raise InputError(
@@ -196,7 +196,7 @@ def _cohort(
     context = Context(
         folder=contents.folder,
         timezone=options.timezone,
-        subjects=subjects or _subjects(path, options) or contents.subjects,
+        subjects=subjects or subjects_table(path, options) or contents.subjects,
         date_order=options.date_order,
         in_order=contents.in_order,
     )
@@ -241,7 +241,7 @@ def _settled(labelling: LabelOptions, found: Gold, options: ReadOptions) -> Labe
     return replace(labelling.or_else(found.options), assessed=options.columns.get(ASSESSED))
 
 
-def _subjects(folder: Path, options: ReadOptions) -> Table | None:
+def subjects_table(folder: Path, options: ReadOptions) -> Table | None:
     try:
         file = table_in(folder, "subjects")
         return read_table(file, options) if file else None
@@ -250,7 +250,7 @@ def _subjects(folder: Path, options: ReadOptions) -> Table | None:
         return None
 
 
-def _reported(cohort: Cohort) -> Cohort:
+def reported(cohort: Cohort) -> Cohort:
     for line in filter(None, [*cohort.origin.notes, cohort.origin.skipped_in_words]):
         log.warning(line)
     return cohort

@@ -90,10 +90,10 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     sheets = read_sheets(file, options)
     posts = _sheet_of_posts(file, sheets, options.sheet)
     others = {name: table for name, table in sheets.items() if table is not posts}
-    _check_given(posts)
+    check_given(posts)
     if not posts.named("image"):
-        posts = _without_totals(posts)
-        _count_blanks(file, posts)
+        posts = without_totals(posts)
+        tell_of_blanks(str(file), int((posts.text("text") == "").sum()), len(posts.frame))
     labels = _sheets_of_labels(others)
     of_subjects = next((name for name in others if plain_name(name) == "subjects"), None)
     unread = others.keys() - {*labels, of_subjects}
@@ -141,7 +141,7 @@ def _gold(file: Path, posts: Table, labels: dict[str, Table]) -> Gold | None:
     return gold_of(posts) if DESCRIPTION in posts.frame.columns else None
 
 
-def _check_given(posts: Table) -> None:
+def check_given(posts: Table) -> None:
     """Refuse a slip in --column. With our own name here, it may be meant for another table."""
     for name in POST_COLUMNS:
         is_missing = posts.given.get(name) and not posts.header.stated(name)
@@ -155,7 +155,7 @@ def _renamed(posts: Table) -> Iterator[tuple[str, str]]:
             yield found[0], name
 
 
-def _without_totals(posts: Table) -> Table:
+def without_totals(posts: Table) -> Table:
     """A spreadsheet's last row may sum up the others."""
     last = posts.take(pl.Series([len(posts.frame) - 1]))
     is_total = last.text("subject").str.contains(
@@ -166,11 +166,8 @@ def _without_totals(posts: Table) -> Table:
     return posts
 
 
-def _count_blanks(file: Path, posts: Table) -> None:
-    blank = (posts.text("text") == "").sum()
-    if blank == len(posts.frame):
-        raise InputError(f"{file}: every post is blank. Put the posts in the column 'text'.")
+def tell_of_blanks(source: str, blank: int, posts: int) -> None:
+    if blank == posts:
+        raise InputError(f"{source}: every post is blank. Put the posts in the column 'text'.")
     if blank:
-        log.info(
-            "%s: %d of %d posts are blank. They count toward k.", file, blank, len(posts.frame)
-        )
+        log.info("%s: %d of %d posts are blank. They count toward k.", source, blank, posts)

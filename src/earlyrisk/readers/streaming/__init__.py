@@ -88,24 +88,20 @@ def scan_posts(path: Path, options: ReadOptions) -> Scan:
         context = Context(
             folder=file.parent,
             timezone=options.timezone,
-            subjects=readers._subjects(path, options),
+            subjects=readers.subjects_table(path, options),
             date_order=options.date_order,
         )
         try:
-            stamp, pieces = _stamp(file), _PIECES[kind.name](file, options.columns)
-            found = survey(pieces, context)
+            with kind.parsing(file):
+                stamp, pieces = _stamp(file), _PIECES[kind.name](file, options.columns)
+                found = survey(pieces, context)
         except UnfitError as reason:
             log.warning("%s is read into memory whole, as %s.", file, reason)
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise InputError(
-                f"{file}: this is not a well-formed {kind.name} file. It may be cut off, or of "
-                "another kind. Save it again."
-            ) from error
         else:
             return Scan(
                 parts=partial(_parts, pieces, found, stamp),
                 timelines=Timelines.of(found.subjects["posts"]),
-                sample=readers._reported(Cohort(found.sample, origin=found.origin)),
+                sample=readers.reported(Cohort(found.sample, origin=found.origin)),
                 size=int(found.subjects["bytes"].sum()),
             )
     return Scan.of(readers.read_posts(path, options))
@@ -116,7 +112,7 @@ def _is_large_table(path: Path, file: Path, options: ReadOptions) -> bool:
     if options.authors or not file.is_file() or file.stat().st_size < LARGE_FILE:
         return False
     if path.is_dir():
-        return readers._is_plain(path, options)
+        return readers.is_plain(path, options)
     if reddit.is_own(file, options.columns) or is_dump(file, is_expected=options.all_authors):
         return False
     return file.suffix.lower() != ".txt" or study.read(Bundle(file), options) is None

@@ -14,7 +14,7 @@ from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
 from earlyrisk.readers.archives import check_cells
 from earlyrisk.readers.compression import is_compressed, open_unpacked
-from earlyrisk.readers.table.parquet import _CELL, _size_of
+from earlyrisk.readers.table.parquet import CELL_BYTES, bytes_in
 
 PIECE_BYTES = 4 * 2**20
 #: No sound row is so long.
@@ -53,7 +53,8 @@ class Pieces(ABC):
                 self.skipped["empty rows"] += len(frame)
             else:
                 self.skipped += table.skipped
-                yield number, table
+                if len(table.frame):
+                    yield number, table
 
     def again(self, numbers: list[int]) -> Iterator[Table]:
         """Yield pieces that `survey` yielded."""
@@ -81,7 +82,7 @@ class ParquetPieces(Pieces):
         count, step, total = self._rows.select(pl.len()).collect().item(), 16, 0
         while (start := self._before[-1]) < count:
             frame = self._rows.slice(start, step).collect()
-            size = _CELL * frame.width * len(frame) + sum(map(_size_of, frame))
+            size = CELL_BYTES * frame.width * len(frame) + sum(map(bytes_in, frame))
             check_cells(self.path, total := total + size)
             yield frame
             step = min(PIECE_BYTES * len(frame) // size + 1, 8 * step)

@@ -4,12 +4,10 @@ import re
 from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.errors import InputError
 from earlyrisk.readers.streaming.pieces import TextPieces, UnfitError
 from earlyrisk.readers.table import records
 
@@ -29,7 +27,7 @@ class RecordPieces(TextPieces):
         for data in self._cut():
             for column in self._as_found(data, lines):
                 kinds[column.name].add(column.dtype)
-                if column.dtype.is_integer() and (column.abs() >= records._EXACT_FLOATS).any():
+                if column.dtype.is_integer() and (column.abs() >= records.EXACT_FLOATS).any():
                     kinds[column.name].add(pl.String())  # as a float it would be rounded
             lines += data.count(b"\n")
             if len(kinds) > records.MOST_KEYS:
@@ -48,21 +46,12 @@ class RecordPieces(TextPieces):
         )
 
     def _as_found(self, data: bytes, lines_above: int) -> pl.DataFrame:
-        if records._is_flat(data):
-            with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
-                frame = pl.read_ndjson(data, infer_schema_length=None)
-                floats = (one for one in frame if one.dtype.is_float())
-                if not any((one.abs() >= records._EXACT_FLOATS).any() for one in floats):
-                    return frame
+        if (frame := records.read_quickly(data)) is not None:
+            return frame
         if not data.strip():
             return pl.DataFrame()
-        try:
-            values = records.json_values(self.path, data)
-        except InputError as error:
-            line = rf"(?<=^{re.escape(str(self.path))}, line )\d+"
-            message = re.sub(line, lambda found: str(int(found[0]) + lines_above), str(error))
-            raise InputError(message) from None
-        table = records._table(values, str(self.path))
+        values = records.json_values(self.path, data, lines_above)
+        table = records.table_of(values, str(self.path))
         # Empty records count toward the numbers of the rows, so they are put back.
         places = pl.repeat(None, len(values), dtype=pl.UInt32, eager=True)
         places.scatter(table.rows - 1, pl.int_range(len(table.rows), eager=True))

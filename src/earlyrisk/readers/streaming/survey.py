@@ -8,9 +8,8 @@ from itertools import chain, pairwise
 
 import polars as pl
 
-from earlyrisk.columns.posts import Context, read_post_columns
+from earlyrisk.columns.posts import NEITHER_KIND, Context, read_post_columns
 from earlyrisk.columns.table import Table
-from earlyrisk.errors import InputError
 from earlyrisk.origin import Origin
 from earlyrisk.readers import plain
 from earlyrisk.readers.streaming.pieces import Pieces, UnfitError
@@ -47,7 +46,7 @@ def survey(pieces: Pieces, context: Context) -> Survey:
     """Raise and log what reading the whole table would."""
     tables = _tables(pieces)
     first = next(tables)
-    plain._check_given(first[1])
+    plain.check_given(first[1])
     witnesses, counts = Witnesses(first[1], context), Counter[str]()
     tallies, sample, last_rows = list[pl.DataFrame](), pl.DataFrame(), dict[int, int]()
     for number, table in chain([first], tables):
@@ -92,7 +91,7 @@ def _tables(pieces: Pieces) -> Iterator[tuple[int, Table]]:
     number, table = last
     if not table.named("image"):
         two = replace(joined([before[1], table]), skipped=Counter())
-        if skipped := plain._without_totals(two).skipped:
+        if skipped := plain.without_totals(two).skipped:
             pieces.skipped += skipped
             table = rows_of(table, table.rows < table.rows[-1])
     if len(table.frame):
@@ -146,13 +145,8 @@ def _counts(table: Table) -> Counter[str]:
 
 def _report(witnesses: Table, context: Context, counts: Counter[str]) -> pl.DataFrame:
     """Read the witnesses aloud. What is counted, they cannot tell."""
-    source = witnesses.source
-    if counts["blank"] == counts["posts"]:
-        raise InputError(f"{source}: every post is blank. Put the posts in the column 'text'.")
-    if counts["blank"]:
-        message = "%s: %d of %d posts are blank. They count toward k."
-        log.info(message, source, counts["blank"], counts["posts"])
+    plain.tell_of_blanks(witnesses.source, counts["blank"], counts["posts"])
     if counts["known"] and counts["unknown"]:
-        log.warning("%s: %d posts are of neither kind, post or comment.", source, counts["unknown"])
+        log.warning(NEITHER_KIND, witnesses.source, counts["unknown"])
         witnesses = replace(witnesses, frame=witnesses.frame.drop(witnesses.named("kind")))
     return read_post_columns(witnesses, context)

@@ -17,7 +17,7 @@ from earlyrisk.columns.names import plain_name
 from earlyrisk.columns.posts import Context, read_post_columns
 from earlyrisk.columns.spellings import ORDERS, parse, tidied
 from earlyrisk.columns.table import BLANKS, Table, as_numbers
-from earlyrisk.columns.times import _OF_THE_CLOCK, _OF_THE_DAY, _day_and_clock, read_times
+from earlyrisk.columns.times import OF_THE_CLOCK, OF_THE_DAY, day_and_clock, read_times
 from earlyrisk.errors import InputError
 
 #: Advice on unused columns is drawn from the first rows.
@@ -79,7 +79,7 @@ class Witnesses:
             return
 
         def lead(table: Table) -> pl.Series:
-            both = None if "time" in table.given else _day_and_clock(table)
+            both = None if "time" in table.given else day_and_clock(table)
             text = (table.text("time") if both is None else both).str.strip_chars()
             text = tidied(text.set(_is_blank(text), None))
             day, month = (parse(text, one).utc.is_not_null() for one in ORDERS.values())
@@ -95,7 +95,7 @@ def _anchors_of_times(table: Table) -> set[int]:
     """The first time tells the spelling, and the largest number the unit."""
     places = []
     for column in table.frame.select(~pl.selectors.nested() - pl.selectors.binary()):
-        is_half = plain_name(column.name) in _OF_THE_DAY | _OF_THE_CLOCK
+        is_half = plain_name(column.name) in OF_THE_DAY | OF_THE_CLOCK
         if not (is_half or column.name in table.named("time")):
             continue
         written = column.cast(pl.String).fill_null("")

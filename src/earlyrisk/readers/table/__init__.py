@@ -1,6 +1,7 @@
 """Read a table from a file of any format, which may be compressed or lie in a zip."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,6 +27,17 @@ class Format:
     name: str
     #: Given the file and the user's names for columns, returns its tables by name.
     read: Callable[[Path, Mapping[str, str]], dict[str, Table]]
+
+    @contextmanager
+    def parsing(self, path: Path) -> Iterator[None]:
+        """Polars quotes the faulty field, which may be a post, so its message is not passed on."""
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise InputError(
+                f"{path}: this is not a well-formed {self.name} file. It may be cut off, or of "
+                "another kind. Save it again."
+            ) from error
 
 
 def read_table(path: Path, options: ReadOptions | None = None) -> Table:
@@ -58,14 +70,8 @@ def read_sheets(path: Path, options: ReadOptions) -> dict[str, Table]:
         )
     if size_of(path) == 0:
         raise InputError(f"{path}: the file is empty. Save it again.")
-    try:
+    with kind.parsing(path):
         sheets = kind.read(path, options.columns)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        # Polars quotes the faulty field, which may be a post, so its message is not passed on.
-        raise InputError(
-            f"{path}: this is not a well-formed {kind.name} file. It may be cut off, or of "
-            "another kind. Save it again."
-        ) from error
     return {
         name: replace(
             table,

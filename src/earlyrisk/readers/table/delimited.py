@@ -26,7 +26,7 @@ _SEPARATORS = ",;\t|"
 _LONGEST_HEADER = 2**16  # bytes
 _TIDY_HEADER = re.compile(r"""[\w"][\w\t ",;|:.()-]+""")
 #: How the files that `convert` writes begin.
-_OUR_START = BOM_UTF8 + b"subject,"
+OUR_START = BOM_UTF8 + b"subject,"
 
 
 def read_delimited(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
@@ -34,7 +34,7 @@ def read_delimited(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
     if frame is None:
         frame, title_lines = _read_from_memory(path, given)
     with open_unpacked(path) as file:
-        if file.read(len(_OUR_START)) == _OUR_START:
+        if file.read(len(OUR_START)) == OUR_START:
             frame = as_before_guarding(frame)
     return {"": below_header(frame, str(path), title_lines)}
 
@@ -47,8 +47,8 @@ def _read_in_place(path: Path, given: Mapping[str, str]) -> pl.DataFrame | None:
     with path.open("rb", buffering=0) as file, suppress(pl.exceptions.PolarsError, UnicodeError):
         head = file.read(_LONGEST_HEADER).removeprefix(BOM_UTF8)
         header = head.partition(b"\n")[0].decode().removesuffix("\r")
-        title_lines, _, separator = _find_header(head, given)
-        if title_lines or not _TIDY_HEADER.fullmatch(header) or _is_spaced(header, separator):
+        title_lines, _, separator = find_header(head, given)
+        if title_lines or not _TIDY_HEADER.fullmatch(header) or is_spaced(header, separator):
             return None
         file.seek(0)
         frame = pl.read_csv(file, separator=separator, infer_schema=False)
@@ -63,11 +63,16 @@ def _read_from_memory(path: Path, given: Mapping[str, str]) -> tuple[pl.DataFram
     data = as_utf8(path)
     if re.match(rb"[^\r\n]*\r(?!\r?\n)", data):  # lines end as on an old Mac
         data = data.replace(b"\r", b"\n")
-    title_lines, start, separator = _find_header(data, given)
+    title_lines, start, separator = find_header(data, given)
     data = data[start:]
-    if _is_spaced(BytesIO(data).readline().decode(), separator):
+    if is_spaced(BytesIO(data).readline().decode(), separator):
         quoted_or_spaced = rb'("[^"]*")|(%b) ' % re.escape(separator.encode())
         data = re.sub(quoted_or_spaced, rb"\1\2", data)
+    return parsed(path, data, separator, title_lines), title_lines
+
+
+def parsed(path: Path, data: bytes, separator: str, title_lines: int) -> pl.DataFrame:
+    """Return the rows of UTF-8 that starts at its header."""
     try:
         frame = pl.read_csv(data, separator=separator, infer_schema=False)
     except pl.exceptions.ComputeError:
@@ -75,10 +80,10 @@ def _read_from_memory(path: Path, given: Mapping[str, str]) -> tuple[pl.DataFram
         raise
     if frame[:, -1].has_nulls():
         _refuse_short_row(path, frame, data, separator, title_lines)
-    return frame, title_lines
+    return frame
 
 
-def _is_spaced(header: str, separator: str) -> bool:
+def is_spaced(header: str, separator: str) -> bool:
     return 0 < header.count(separator) == header.count(separator + " ")
 
 
@@ -86,15 +91,20 @@ def below_header(frame: pl.DataFrame, source: str, title_rows: int) -> Table:
     """Return a frame of text as a table, less the headers of any files that were joined on."""
     table = Table.of(frame, source, first_row=title_rows + 2)
     table = replace(table, skipped=table.skipped + Counter({"rows above the header": title_rows}))
-    if frame.width == 1:
+    rest = without_headers(table)
+    return rest if len(rest.frame) else table
+
+
+def without_headers(table: Table) -> Table:
+    if table.frame.width == 1:
         return table
-    rows = (table.frame[:, -1] == frame.columns[-1]).arg_true()
+    rows = (table.frame[:, -1] == table.frame.columns[-1]).arg_true()
     for column in table.frame:
         rows = rows.filter(column[rows].fill_null("").str.strip_prefix("\ufeff") == column.name)
-    return table.without(rows, "repeated headers") if len(rows) < len(table.frame) else table
+    return table.without(rows, "repeated headers")
 
 
-def _find_header(data: bytes, given: Mapping[str, str]) -> tuple[int, int, str]:
+def find_header(data: bytes, given: Mapping[str, str]) -> tuple[int, int, str]:
     """Return the number, offset and separator of the first line that is most like a header."""
     lines = list(islice(BytesIO(data), HEADER_WITHIN)) or [b""]
     best, most = (0, 0, max(_SEPARATORS, key=lambda one: lines[0].count(one.encode()))), 0

@@ -9,21 +9,21 @@ from earlyrisk.columns.table import Table
 from earlyrisk.readers.archives import check_cells
 from earlyrisk.readers.compression import read_unpacked
 
-_CELL = 8  # bytes, beside any text
+CELL_BYTES = 8  # bytes, beside any text
 
 
 def read_parquet(path: Path, _: Mapping[str, str]) -> dict[str, Table]:
     scan = pl.scan_parquet(read_unpacked(path))  # given a name, polars would take it for a pattern
-    size = _CELL * scan.select(pl.len()).collect().item() * len(scan.collect_schema())
+    size = CELL_BYTES * scan.select(pl.len()).collect().item() * len(scan.collect_schema())
     check_cells(path, size)
     batches = [scan.clear().collect()]
     for batch in scan.collect_batches(lazy=True):
-        check_cells(path, size := size + sum(map(_size_of, batch)))
+        check_cells(path, size := size + sum(map(bytes_in, batch)))
         batches.append(batch)
     return {"": Table.of(pl.concat(batches), str(path))}
 
 
-def _size_of(column: pl.Series) -> int:
+def bytes_in(column: pl.Series) -> int:
     """Polars keeps a repeated text once, but every use of it will be read."""
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
         return int(column.cast(pl.String).str.len_bytes().cast(pl.Int64).sum())

@@ -16,7 +16,7 @@ from earlyrisk.errors import InputError
 from earlyrisk.readers.table.encoding import as_utf8
 
 MOST_KEYS = 2_000
-_EXACT_FLOATS = 2**53
+EXACT_FLOATS = 2**53
 _FILLED = re.compile(r"\S")
 
 
@@ -25,14 +25,21 @@ def read_json(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
 
 
 def read_json_lines(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
-    """Polars is quick, but refuses some sound JSON, and rounds large integers among floats."""
     data = as_utf8(path)
-    if re.search(rb"}\s*\n\s*{", data) and _is_flat(data):  # one value alone may be a wrapper
+    has_several = re.search(rb"}\s*\n\s*{", data)  # one value alone may be a wrapper
+    if has_several and (frame := read_quickly(data)) is not None:
+        return {"": Table.of(frame, str(path))}
+    return _tables(path, json_values(path, data), given)
+
+
+def read_quickly(data: bytes) -> pl.DataFrame | None:
+    """Polars is quick, but refuses some sound JSON, and rounds large integers among floats."""
+    if _is_flat(data):
         with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
             frame = pl.read_ndjson(data, infer_schema_length=None)
-            if not any((one.abs() >= _EXACT_FLOATS).any() for one in frame if one.dtype.is_float()):
-                return {"": Table.of(frame, str(path))}
-    return _tables(path, json_values(path, data), given)
+            if not any((one.abs() >= EXACT_FLOATS).any() for one in frame if one.dtype.is_float()):
+                return frame
+    return None
 
 
 def _is_flat(data: bytes) -> bool:
@@ -41,7 +48,7 @@ def _is_flat(data: bytes) -> bool:
     return max(map(len, BytesIO(brackets)), default=0) < 200
 
 
-def json_values(path: Path, data: bytes) -> list[Any]:
+def json_values(path: Path, data: bytes, lines_above: int = 0) -> list[Any]:
     """Return a file's one value, or its several, however they are spread over lines."""
     text, decoder = data.decode(), json.JSONDecoder(strict=False)
     values, end = [], 0
@@ -51,8 +58,8 @@ def json_values(path: Path, data: bytes) -> list[Any]:
             values.append(value)
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{path}, line {error.lineno}: this is not well-formed JSON, at character "
-            f"{error.colno}. The file may be cut off. Mend it, or save it again."
+            f"{path}, line {lines_above + error.lineno}: this is not well-formed JSON, at "
+            f"character {error.colno}. The file may be cut off. Mend it, or save it again."
         ) from None
     except (RecursionError, ValueError):
         raise InputError(
@@ -65,26 +72,27 @@ def json_values(path: Path, data: bytes) -> list[Any]:
 def _tables(path: Path, values: list[Any], given: Mapping[str, str]) -> dict[str, Table]:
     whole = values[0] if len(values) == 1 else values
     if not isinstance(whole, dict):
-        return {"": _table(whole, str(path))}
+        return {"": table_of(whole, str(path))}
     if ids := Header(list(whole), given).named("subject"):
         if all(isinstance(one, dict) for one in whole.values()):  # by column, as pandas writes
             rows = [{name: one.get(row) for name, one in whole.items()} for row in whole[ids[0]]]
-            return {"": _table(rows, str(path))}
+            return {"": table_of(rows, str(path))}
         lengths = {len(one) if isinstance(one, list) else None for one in whole.values()}
         if len(lengths) == 1 and None not in lengths and not _lists_in(whole):
             rows = [dict(zip(whole, row, strict=True)) for row in zip(*whole.values(), strict=True)]
-            return {"": _table(rows, str(path))}
+            return {"": table_of(rows, str(path))}
         if Header(list(whole), given).named("text") or not _lists_in(whole):
-            return {"": _table([whole], str(path))}
+            return {"": table_of([whole], str(path))}
     if lists := _lists_in(whole):
         return {
-            _valid(name): _table(one, f"{path}, list {name[:40]!r}") for name, one in lists.items()
+            _valid(name): table_of(one, f"{path}, list {name[:40]!r}")
+            for name, one in lists.items()
         }
     if whole and not any(isinstance(one, dict | list) for one in whole.values()):
         return {
-            "": _table([{"subject": key, "label": one} for key, one in whole.items()], str(path))
+            "": table_of([{"subject": key, "label": one} for key, one in whole.items()], str(path))
         }
-    return {"": _table(None, str(path))}
+    return {"": table_of(None, str(path))}
 
 
 def _lists_in(wrapper: dict[str, Any], depth: int = 3) -> dict[str, Any]:
@@ -104,7 +112,7 @@ def _lists_in(wrapper: dict[str, Any], depth: int = 3) -> dict[str, Any]:
     }
 
 
-def _table(records: Any, source: str) -> Table:
+def table_of(records: Any, source: str) -> Table:
     if not isinstance(records, list) or not all(isinstance(one, dict) for one in records):
         raise InputError(
             f"{source}: this is neither a list of records nor an export that is known. Write "
@@ -123,7 +131,7 @@ def _table(records: Any, source: str) -> Table:
 def _column(cells: list[Any]) -> pl.Series:
     """What is not text, texts or a number becomes a binary column, refused if it is used."""
     kinds = set(map(type, cells)) - {type(None)}
-    if kinds <= {int, float} and not any(abs(one or 0) >= _EXACT_FLOATS for one in cells):
+    if kinds <= {int, float} and not any(abs(one or 0) >= EXACT_FLOATS for one in cells):
         return pl.Series(cells, dtype=pl.Float64 if float in kinds else pl.Int64)
     if kinds.isdisjoint({list, dict}):
         return pl.Series(list(map(_text, cells)), dtype=pl.String)
