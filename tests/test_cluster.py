@@ -26,6 +26,7 @@ from earlyrisk.cluster import jobs, spreading
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.behaviour import Behaviour
 from earlyrisk.features.pictures.posts import Pictures
+from earlyrisk.features.sentences import split_sentences
 from earlyrisk.features.words import Words
 
 LOOPBACK = {
@@ -101,6 +102,23 @@ def test_the_default_model_predicts_alike_and_loads_once(client, cohort, newcome
     assert_alike(detector.predict(few, client=client), wanted)
     for loads in client.run(lambda: tuple(jobs._encoder.cache_info())).values():
         assert loads[1] <= 1
+
+
+def test_a_job_resumes_from_the_clients_cache(client, encoder, tmp_path):
+    """A mark stands for what an earlier job left, so that encoding it again would show."""
+    posts = cohort_of({"a": ["Read before. Not yet read."], "b": ["Nor was this."]})
+    sentences = [one for text in posts.posts["text"] for one in split_sentences(text)]
+    wanted, cached = encoder.encode(sentences), er.Encoder(cache=tmp_path)
+    mark = np.eye(wanted.shape[1], dtype=np.float32)[0]
+    cached.cache.put({sentences[0]: mark})
+
+    resumed = jobs.batch_of(posts, {"embeddings"}, cached, [], client).embeddings
+    np.testing.assert_array_equal(resumed[0], mark)
+    kept = cached.cache.get(sentences)
+    np.testing.assert_array_equal([kept[one] for one in sentences], [mark, *wanted[1:]])
+    uncached = jobs.batch_of(posts, {"embeddings"}, er.Encoder(), [], client).embeddings
+    np.testing.assert_array_equal(uncached[1:], resumed[1:])
+    np.testing.assert_allclose(uncached[0], wanted[0] / np.linalg.norm(wanted[0]), atol=1e-6)
 
 
 def test_the_commands_write_the_same(client, cohort, tmp_path):
@@ -200,7 +218,7 @@ def test_what_a_killed_client_left_is_cleared(client):
     assert not plugins(client)
 
 
-def test_a_cluster_that_cannot_serve(monkeypatch, tmp_path):
+def test_a_cluster_that_cannot_serve(monkeypatch):
     monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 1)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -208,8 +226,6 @@ def test_a_cluster_that_cannot_serve(monkeypatch, tmp_path):
             cluster.connect(f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
     with LocalCluster(n_workers=0, **LOOPBACK) as empty:
         address = empty.scheduler_address
-        with pytest.raises(er.InputError, match="--cache does not go"):
-            cluster.connect(address, tmp_path)
         monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 2)
         with pytest.raises(er.InputError, match="has no workers"):
             cluster.connect(address)

@@ -90,7 +90,7 @@ def evaluate(
         raise InputError("--chunk-files writes one run. Name one model, and no repeats.")
     if out:
         check_results(out, rounds)
-    client = connect(scheduler, training.cache)
+    client = connect(scheduler)
     cohort = read_cohort(data, labels, labelling.options(), files.options(task))
     target = cohort.labels.target
     of_test = labelling.options(*((target.classes, target.kind) if target.has_classes else ()))

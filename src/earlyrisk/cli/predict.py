@@ -45,7 +45,7 @@ def predict(
     loaded = er.Detector.load(detector, encoder=encoder, cache=cache)
     check_chunk_files(chunk_files, release.chosen() or loaded.chunks, [out], data)
     reading = files.options(release.chosen_task())
-    client, chunks = connect(scheduler, cache), release.chosen()
+    client, chunks = connect(scheduler), release.chosen()
     scan = (
         Scan.of(read_cohort(data, labels, labelling.options(), reading))
         if labels

@@ -42,7 +42,7 @@ def train(
         encoder=er.Encoder(training.encoder, cache=training.cache),
         seed=training.seed,
     )
-    client = connect(scheduler, training.cache)
+    client = connect(scheduler)
     cohort = read_cohort(data, labels, labelling.options(), files.options(task))
     detector.fit(cohort, client=client).save(out)
     log.info("Wrote %s. Its target: %s. Its rule: %s.", out, detector.target, detector.rule)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from earlyrisk import extras
 from earlyrisk.errors import InputError
-from earlyrisk.files import PathLike
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -14,11 +13,10 @@ if TYPE_CHECKING:
 PATIENCE_SECONDS = 5
 
 
-def connect(address: str | None, cache: PathLike | None = None) -> "Client | None":
+def connect(address: str | None) -> "Client | None":
     """Return a command's client, of a cluster that is fit for work, or None for no address."""
     if address is None:
         return None
-    _refuse_cache(cache)
     extras.require("dask", "--scheduler", "distributed")
     from distributed import Client
     from distributed.comm import get_address_host_port
@@ -34,16 +32,15 @@ def connect(address: str | None, cache: PathLike | None = None) -> "Client | Non
             "name the certificates."
         ) from error
     try:
-        check(client, cache)
+        check(client)
     except InputError:
         client.close()
         raise
     return client
 
 
-def check(client: "Client", cache: PathLike | None) -> int:
+def check(client: "Client") -> int:
     """Refuse a cluster that cannot do the work. Return the number of its workers."""
-    _refuse_cache(cache)
     extras.require("dask", "A client", "distributed")
     from distributed import Client
 
@@ -77,11 +74,3 @@ def other_version(worker: str, found: str, wanted: str) -> InputError:
         f"The worker {worker} needs earlyrisk {wanted}, as here, and has {found}. Install that "
         "on every worker, and restart them."
     )
-
-
-def _refuse_cache(cache: PathLike | None) -> None:
-    if cache is not None:
-        raise InputError(
-            "--cache does not go with a cluster, as its workers keep no embedding on disk. Leave "
-            "out either."
-        )

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import polars as pl
 
 from earlyrisk import cluster
+from earlyrisk.arrays import Floats
+from earlyrisk.cluster.loans import Loan
 from earlyrisk.cohort import Cohort
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch, Extractor, Feature
@@ -27,6 +29,8 @@ Result = TypeVar("Result")
 #: With so many blocks each, workers finish close together.
 _BLOCKS_A_WORKER = 12
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 20_000, 1_000_000  # bytes
+#: Embeddings that travel with a block are some twenty times its size.
+_LARGEST_WITH_LOAN = 100_000
 
 
 def on_workers(
@@ -39,17 +43,24 @@ def on_workers(
     extractors: Collection[Extractor[Any]],
 ) -> Iterator[Result]:
     """Yield `work` of each block of whole timelines. `weight` is about that of all the parts."""
-    workers = cluster.check(client, encoder.cache_folder)
+    workers = cluster.check(client)
     from earlyrisk.cluster.spreading import spread
 
-    size = min(max(weight // (_BLOCKS_A_WORKER * workers), _SMALLEST_BLOCK), _LARGEST_BLOCK)
     encodes = {"embeddings", "anchors"} & {*features} or any(one.uses_encoder for one in extractors)
     record = (encoder.name, encoder.fingerprint, encoder.revision) if encodes else None
+    cache = encoder.cache if encodes else None
+    largest = _LARGEST_WITH_LOAN if cache else _LARGEST_BLOCK
+    size = min(max(weight // (_BLOCKS_A_WORKER * workers), _SMALLEST_BLOCK), largest)
     sees = any(isinstance(one, Pictures) for one in extractors)
     cut = (block for part in parts for block in blocks([part], size, whole_timelines=True))
-    return spread(
-        client, _Job(work, record), ((one, _pictures(one) if sees else {}) for one in cut)
+    packed = (
+        _Block(one, _pictures(one) if sees else {}, Loan.of(cache, one) if cache else None)
+        for one in cut
     )
+    for result, fresh in spread(client, _Job(work, record), packed):
+        if cache and fresh:
+            cache.put(fresh)
+        yield result
 
 
 def batch_of(
@@ -69,7 +80,7 @@ def batch_of(
         for part in on_workers(client, work, [posts], weight, features, encoder, extractors):
             parts.append(part)
             report(len(part.sentence_counts))
-    return Batch.joined(cohort, parts)
+    return replace(Batch.joined(cohort, parts), cache=encoder.cache_folder)
 
 
 def _features(
@@ -86,20 +97,33 @@ def _features(
 
 
 @dataclass(frozen=True)
+class _Block:
+    posts: pl.DataFrame
+    #: The size of each one's file, as the client sees it.
+    pictures: dict[str, int | None]
+    loan: Loan | None
+
+
+@dataclass(frozen=True)
 class _Job(Generic[Result]):
     work: Callable[[Encoder, pl.DataFrame], Result]
     #: The name, fingerprint and revision of the encoder, if one is read.
     encoder: tuple[str, str, str | None] | None
 
-    def __call__(self, block: tuple[pl.DataFrame, dict[str, int | None]]) -> Result:
-        posts, pictures = block
-        for path, size in pictures.items():
+    def __call__(self, block: _Block) -> tuple[Result, dict[str, Floats]]:
+        """Return the result, and the embeddings that the client's cache lacks."""
+        for path, size in block.pictures.items():
             if _size(path) != size:
                 raise InputError(
                     f"the picture {path[:200]!r} is not the file that the client has. Pictures are "
                     "not sent: mount them at the same path on every worker, or use no cluster."
                 )
-        return self.work(_encoder(*self.encoder) if self.encoder else Encoder(), posts)
+        encoder = _encoder(*self.encoder) if self.encoder else Encoder()
+        encoder.cache = block.loan
+        try:
+            return self.work(encoder, block.posts), block.loan.fresh if block.loan else {}
+        finally:
+            encoder.cache = None
 
 
 @lru_cache(maxsize=1)

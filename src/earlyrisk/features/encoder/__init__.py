@@ -11,7 +11,7 @@ import numpy as np
 from earlyrisk.arrays import Floats
 from earlyrisk.errors import InputError
 from earlyrisk.features.encoder import source, store
-from earlyrisk.features.encoder.cache import EmbeddingCache
+from earlyrisk.features.encoder.cache import Cache, EmbeddingCache
 from earlyrisk.features.encoder.recipe import read_recipe
 from earlyrisk.features.sentences import cut
 from earlyrisk.files import PathLike
@@ -116,13 +116,13 @@ class Encoder:
         return embeddings
 
     def _recall_or_embed(self, texts: list[str], report: Callable[[int], None]) -> Floats:
-        if self._cache is None:
+        if self.cache is None:
             return self._embed(texts, report)
-        known = self._cache.get(texts)
+        known = self.cache.get(texts)
         report(len(known))
         if missing := [text for text in texts if text not in known]:
             fresh = dict(zip(missing, self._embed(missing, report), strict=True))
-            self._cache.put(fresh)
+            self.cache.put(fresh)
             known |= fresh
         return np.stack([known[text] for text in texts])
 
@@ -159,7 +159,7 @@ class Encoder:
         return source.locate(self.name, self._asked_revision)
 
     @cached_property
-    def _cache(self) -> EmbeddingCache | None:
+    def cache(self) -> Cache | None:
         folder = self.cache_folder
         return None if folder is None else EmbeddingCache(Path(folder), self.fingerprint)
 

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -16,6 +17,12 @@ FORMAT_VERSION = 1
 _TABLE = "CREATE TABLE IF NOT EXISTS embeddings (key BLOB PRIMARY KEY, vector BLOB)"
 _INSERT = "INSERT OR IGNORE INTO embeddings VALUES (?, ?)"
 _WAIT_SECONDS = 60
+
+
+class Cache(Protocol):
+    def get(self, texts: list[str]) -> dict[str, Floats]: ...
+
+    def put(self, embeddings: dict[str, Floats]) -> None: ...
 
 
 class EmbeddingCache:
