@@ -81,7 +81,8 @@ def test_a_test_cohort_may_lack_a_class_or_bring_a_new_one():
     confusion = result.summary.confusion["tfidf"]["revisable"]
     assert "Only the test cohort has the class 'new'" in result.description
     assert confusion.rows == ("=sleep", "Food", "new", "none")
-    assert confusion.counts[2][3] == (others["label"] == "new").sum()
+    assert sum(confusion.counts[2]) == (others["label"] == "new").sum()
+    assert np.argmax(confusion.counts[2]) == 3  # most of them are taken for "none"
 
 
 def test_a_test_cohort_must_alert_on_the_same_classes():

@@ -114,7 +114,7 @@ def test_hours_are_read_only_where_the_zone_is_known(cohort, album):
     with pytest.raises(er.InputError, match="no behaviour"):
         detector.fit(er.Cohort.from_frame(posts, cohort.labels))
     zoned = er.Cohort.from_frame(posts, cohort.labels, timezone="Europe/Madrid")
-    assert er.score(detector.fit(zoned).predict(zoned), zoned.labels)["auc"] > 0.9
+    assert er.evaluate(zoned, use="behaviour", folds=2).metrics["auc"] > 0.9
 
 
 @pytest.mark.parametrize(

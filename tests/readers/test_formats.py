@@ -319,3 +319,10 @@ def test_any_damage_gives_a_cohort_or_a_clear_error(tmp_path_factory, name, plac
     place %= len(SOUND[name])
     content = SOUND[name][:place] + patch + SOUND[name][place + lost :]
     assert_cohort_or_clear_error(saved(tmp_path_factory.mktemp("t") / name, content))
+
+
+@pytest.mark.parametrize("second", ["ok", '6" here', 'she said "no" twice'])
+def test_a_quotation_mark_within_a_bare_cell_is_text(tmp_path, second):
+    content = f'subject,text\na,he is 5" tall\nb,{second}\nc,"x, ""y"""\n'
+    texts = read(saved(tmp_path / "a.csv", content)).posts["text"].to_list()
+    assert texts == ['he is 5" tall', second, 'x, "y"']

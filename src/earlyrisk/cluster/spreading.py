@@ -4,6 +4,7 @@ import logging
 import pickle
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -26,6 +27,7 @@ Result = TypeVar("Result")
 _IN_FLIGHT = 3  # blocks a worker
 #: How long a job outlasts its last worker, as a batch system may take a while to send another.
 DESERTED_SECONDS = 300
+_MOST_LOSSES = 10  # of one block
 _PREFIX = "earlyrisk-"
 
 
@@ -35,6 +37,7 @@ def spread(
     """Yield `work` of each block. Dask places the tasks, and runs a lost worker's again."""
     waiting, flying = enumerate(blocks), dict[Future, tuple[int, bytes]]()
     ready, due, said = dict[int, Result](), 0, set[str]()
+    losses = Counter[int]()
     with _station(client, work) as name, _explained():
         try:
             while True:
@@ -48,6 +51,7 @@ def spread(
                     outcome, (number, packed) = _fetch(client, name, future), flying.pop(future)
                     future.release()
                     if outcome is None:
+                        _count_loss(losses, number)
                         flying[_submit(client, name, packed)] = number, packed
                     else:
                         ready[number] = _opened(outcome, said)
@@ -57,6 +61,15 @@ def spread(
         finally:
             for future in flying:
                 future.release()
+
+
+def _count_loss(losses: Counter[int], number: int) -> None:
+    losses[number] += 1
+    if losses[number] == _MOST_LOSSES:
+        raise InputError(
+            f"The result of one block of posts was lost {_MOST_LOSSES} times on its way from the "
+            "workers. See their logs and the scheduler's, and run this again."
+        )
 
 
 @contextmanager

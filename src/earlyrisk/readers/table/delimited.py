@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from io import BytesIO
+from io import BytesIO, StringIO
 from itertools import islice
 from pathlib import Path
 
@@ -77,7 +77,10 @@ def parsed(path: Path, data: bytes, separator: str, title_lines: int) -> pl.Data
         frame = pl.read_csv(data, separator=separator, infer_schema=False)
     except pl.exceptions.ComputeError:
         _refuse_malformed_row(path, data, separator, title_lines)
-        raise
+        # Polars stumbles on a quotation mark within a bare cell, such as 5" tall.
+        rows = csv.reader(map(bytes.decode, BytesIO(data)), delimiter=separator)
+        csv.writer(quoted := StringIO(), delimiter=separator).writerows(rows)
+        frame = pl.read_csv(quoted.getvalue().encode(), separator=separator, infer_schema=False)
     if frame[:, -1].has_nulls():
         _refuse_short_row(path, frame, data, separator, title_lines)
     return frame
