@@ -7,9 +7,11 @@ made of them waits in the plugin, whence the client fetches it: the task returns
 Polars sizes its pool of threads once, so nothing here imports it before the share is set.
 """
 
+import ctypes
 import logging
 import os
 import pickle
+import platform
 import threading
 import traceback
 from collections.abc import Iterator
@@ -47,6 +49,7 @@ class Station(WorkerPlugin):  # type: ignore[misc]
 
     def setup(self, worker: Worker) -> None:
         self._worker = worker
+        _keep_freed_memory()
 
     def transition(self, key: Any, start: str, finish: str, **kwargs: Any) -> None:
         if finish in ("released", "forgotten"):  # as when the client is gone
@@ -85,6 +88,14 @@ def _without_posts(error: BaseException, worker: str) -> Exception:
         f"The worker {worker} raised {type(error).__name__}. Its message may quote a post, so it "
         f"is shown only without a cluster.\n{''.join(traceback.format_tb(error.__traceback__))}"
     )
+
+
+def _keep_freed_memory() -> None:
+    """Dask has glibc give memory back at once, which nearly halves the encoder's speed."""
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)  # as in malloc.h
+        libc.mallopt(trim_threshold, 64 * 2**20)  # the most that glibc would choose by itself
+        libc.mallopt(mmap_threshold, 32 * 2**20)
 
 
 @contextmanager
