@@ -33,6 +33,7 @@ _DATA = (
 )
 Data = Annotated[Path, Argument(metavar="DATA", help=_DATA)]
 Pooled = Annotated[list[Path], Argument(metavar="DATA...", help=f"{_DATA} Several are pooled.")]
+Detector = Annotated[Path, Argument(metavar="DETECTOR", help="A folder that train wrote.")]
 Labels = Annotated[
     Path | None, _option("FILE", "A table of subject and label, if not the folder's labels.csv.")
 ]

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import earlyrisk as er
 from earlyrisk.cli import options
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 @with_groups
 def predict(
-    detector: Annotated[Path, Argument(metavar="DETECTOR", help="A folder that train wrote.")],
+    detector: options.Detector,
     data: options.Data,
     *,
     out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write the run to.")],

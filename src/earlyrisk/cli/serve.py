@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def serve(
-    detector: Annotated[Path, Argument(metavar="DETECTOR", help="A folder that train wrote.")],
+    detector: options.Detector,
     *,
     db: Annotated[Path, Option(metavar="FILE", help="Keeps states, scores and reviews.")],
     port: Annotated[int, Option(metavar="N", help="0 takes a free one.", min=0, max=65535)] = 8000,
