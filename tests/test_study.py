@@ -90,8 +90,10 @@ def test_the_study_runs_by_the_guide(tmp_path):
 
     assert "the date of the" in printed
     posts = (tmp_path / "clean/posts.csv").read_text("utf-8")
-    assert posts.count("[name]. Call [phone]") == 240
-    assert not re.search(r"Iker|Marta|p\d\d|600 111|donor", posts)
+    assert posts.count(". Call [phone]") == 240
+    chats = "\n".join(re.findall(r".*(?:Telegram|WhatsApp)$", posts, re.M))  # which name Iker
+    assert chats.count("[name]. Call") == 120 and "Iker" not in chats
+    assert not re.search(r"Marta|p\d\d|600 111|donor", posts)
     metrics = json.loads((tmp_path / "results/metrics.json").read_text())
     assert (metrics["subjects"], metrics["at_risk"], metrics["posts"]) == (119, 20, 238)
     assert metrics["chance"]["evidence"]["better_than_chance"]
