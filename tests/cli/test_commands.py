@@ -121,6 +121,16 @@ def test_features_are_written_ranked_and_compared(folder, cohort):
     assert both["kept_in_both"].sum() == (both["chi2_a"] > 0).sum() > 0
 
 
+def test_a_term_that_the_console_cannot_show_is_escaped(folder, cohort):
+    at_risk = pl.col("subject").replace_strict(dict(cohort.labels))
+    text = pl.col("text") + pl.when(at_risk).then(pl.lit(" 确诊")).otherwise(pl.lit(""))
+    cohort.posts.with_columns(text).write_csv(folder / "study" / "posts.csv")
+    assert (
+        r"--mask \u786e\u8bca"
+        in earlyrisk("inspect study", folder, PYTHONIOENCODING="cp1252").stdout
+    )
+
+
 def test_help_names_every_model():
     assert options.MODELS.split(", ") == list(MODELS)
 

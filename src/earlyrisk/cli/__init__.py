@@ -1,5 +1,6 @@
 """The `earlyrisk` command: parse, call the library, print."""
 
+import io
 import logging
 import sys
 
@@ -8,6 +9,8 @@ from earlyrisk.errors import InputError
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a term or a class
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("earlyrisk")
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)
