@@ -72,11 +72,7 @@ class Reader:
         paths = [
             _written(post, folder / str(row)) if folder else [] for row, post in enumerate(posts)
         ]
-        model = self.fitted.model
-        features = model.sentence_features() - {"anchors"}
-        return Batch.of(
-            self._cohort(posts, paths), features, self.detector.encoder, model.extractors()
-        )
+        return self.fitted.batch(self._cohort(posts, paths), self.detector.encoder)
 
     def _cohort(self, posts: Sequence[SubjectsPost], paths: Sequence[list[str]]) -> Cohort:
         rows = [
