@@ -119,14 +119,19 @@ def read_cohort(
         _labelled(*posts_and_gold(path, labels, labelling, options), options, needed=needs_labels)
         for path in paths
     ]
+    if labels and len(cohorts) > 1:
+        _check_ids_differ(cohorts, labels)
+    cohort = cohorts[0] if len(paths) == 1 else pool(paths, cohorts)
+    return cohort if quiet else reported(cohort)
+
+
+def _check_ids_differ(cohorts: Sequence[Cohort], labels: PathLike) -> None:
     ids = Counter(person for one in cohorts for person in set(one.people))
-    if labels and (shared := [person for person, count in ids.items() if count > 1]):
+    if shared := [person for person, count in ids.items() if count > 1]:
         raise InputError(
             f"{labels}: several of the pooled DATA have the id {examples(shared)}, and one file "
             "cannot label them apart. Put each one's labels in its own folder."
         )
-    cohort = cohorts[0] if len(paths) == 1 else pool(paths, cohorts)
-    return cohort if quiet else reported(cohort)
 
 
 def read_posts(
