@@ -17,7 +17,7 @@ from helpers import NO_NETWORK, run_python
 import earlyrisk as er
 from earlyrisk.pseudonymising import Key
 
-GUIDE = (Path(__file__).parents[1] / "docs" / "study.md").read_text("utf-8")
+GUIDE = (Path(__file__).parents[1] / "docs" / "guides" / "study.md").read_text("utf-8")
 FEWER_FITS = ["--repeats", "1", "--permutations", "19", "--folds", "2"]
 COMMANDS = """
 import json

@@ -13,7 +13,7 @@ from releases import write_mentalriskes
 
 import earlyrisk as er
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "campaigns.md").read_text("utf-8")
+GUIDE = (Path(__file__).parents[2] / "docs" / "guides" / "campaign.md").read_text("utf-8")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the guide is written for a POSIX shell")
