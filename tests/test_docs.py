@@ -14,7 +14,7 @@ def test_the_python_examples_run(cohort, newcomers, tmp_path):
         severity = pl.col("label") * (1 + pl.col("text").str.contains("numb").any().over("subject"))
         posts = one.posts.with_columns(label=pl.Series(labels)).with_columns(severity=severity)
         posts.write_csv(tmp_path / name / "posts.csv")
-    usage = (ROOT / "docs" / "reference" / "commands.md").read_text("utf-8")
+    usage = (ROOT / "docs" / "reference" / "python.md").read_text("utf-8")
     one_split = "import earlyrisk.evaluation.split as split; split.SMALL_BELOW = 0"
     examples = re.findall(r"```python\n(.*?)```", usage, re.S)
     printed = run_python("\n".join([one_split, *examples]), cwd=tmp_path)
