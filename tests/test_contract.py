@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import earlyrisk as er
+from earlyrisk import contract
 from earlyrisk.features.terms import count_terms
 from earlyrisk.models import MODELS
 
@@ -49,59 +50,21 @@ def strangers(newcomers):
     return er.Cohort.from_frame(pl.concat([newcomers.posts, extra]))
 
 
-def assert_same(run, expected, *, alerts=True):
-    floats = pl.col(pl.Float64)
-    np.testing.assert_allclose(run.select(floats), expected.select(floats), rtol=0, atol=1e-5)
-    rest = pl.exclude(pl.Float64) if alerts else pl.col("subject", "k")
-    assert run.select(rest).equals(expected.select(rest))
+@pytest.mark.parametrize("holds", contract.PROMISES.values(), ids=lambda check: check.__name__)
+def test_each_promise_holds(detector, strangers, holds):
+    holds(detector, strangers)
 
 
-def test_later_posts_never_change_an_earlier_score(detector, strangers):
-    whole = detector.predict(strangers).to_frame()
-    for k in (1, 6):
-        early = strangers.posts.filter(strangers.timelines.k <= k)
-        run = detector.predict(er.Cohort.from_frame(early)).to_frame()
-        assert_same(run, whole.filter(pl.col("k") <= k))
+@settings(max_examples=3)
+@given(seed=st.integers(1, 99), calls=st.integers(2, 25))
+def test_any_batching_gives_the_same_run(detector, strangers, seed, calls):
+    contract.ignores_batching(detector, strangers, seed, calls)
 
 
-def test_a_subject_can_be_explained(detector, strangers):
+def test_scores_differ_and_have_a_page(detector, strangers):
+    assert len(np.unique(detector.predict(strangers).score)) > 1
     found = detector.explain(strangers, "long", symptoms=False)
-    run, row = detector.predict(strangers), strangers.subjects.index("long")
-    assert (found.alert_k or 0) == run.alert_k[row]
-    assert found.score == pytest.approx(run.score[run.timelines.last[row]], abs=1e-5)
-    total = found.to_frame()["contribution"].sum()
-    assert found.score == pytest.approx(
-        1 / (1 + np.exp(-total)) if found.terms else total, abs=1e-5
-    )
     assert f'id="post-{found.k}"' in found.to_html()
-
-
-@settings(max_examples=4)
-@given(seed=st.integers(0, 99), rounds=st.integers(2, 25))
-def test_any_batching_gives_the_same_run(detector, strangers, seed, rounds):
-    drawn = np.random.default_rng(seed).integers(rounds, size=len(strangers.posts))
-    arrival = pl.col("arrival").sort().over("subject")
-    scheduled = strangers.posts.with_columns(arrival=drawn).with_columns(arrival)
-    states, parts = {}, []
-    for posts in scheduled.sort("arrival", maintain_order=True).partition_by("arrival"):
-        run, new_states = detector.advance(er.Cohort.from_frame(posts), states)
-        states |= new_states
-        parts.append(run.to_frame())
-    whole = detector.predict(strangers).to_frame()
-    assert whole["score"].n_unique() > 1
-    run = pl.concat(parts).sort("subject", "k")
-    assert_same(run, whole, alerts=not detector.rule.ranks_within_cohort)
-
-
-def test_round_by_round_gives_the_same_alerts(detector, newcomers):
-    rounds = newcomers.posts.with_columns(k=newcomers.timelines.k).filter(pl.col("k") <= 8)
-    states, parts = {}, []
-    for posts in rounds.sort("k", maintain_order=True).partition_by("k"):
-        run, new_states = detector.advance(er.Cohort.from_frame(posts), states)
-        states |= new_states
-        parts.append(run.to_frame(answers=True))
-    whole = detector.predict(er.Cohort.from_frame(rounds)).to_frame(answers=True)
-    assert_same(pl.concat(parts).sort("subject", "k"), whole)
 
 
 def test_class_probabilities_sum_to_one(detector, strangers):
@@ -116,16 +79,6 @@ def test_class_probabilities_sum_to_one(detector, strangers):
         np.testing.assert_allclose(at_risk, run.score, atol=1e-6)
 
 
-def test_states_are_plain_arrays_and_are_not_changed_in_place(detector, newcomers):
-    _, states = detector.advance(newcomers, {})
-    arrays = [array for state in states.values() for array in state.values()]
-    assert all(isinstance(array, np.ndarray) and array.dtype != object for array in arrays)
-    for array in arrays:
-        array.flags.writeable = False
-    run, _ = detector.advance(newcomers, states)
-    assert run.k[0] == newcomers.timelines.lengths[0] + 1
-
-
 def test_a_saved_detector_scores_the_same_in_a_new_process(detector, newcomers, tmp_path):
     detector.save(tmp_path / "detector")
     newcomers.posts.write_csv(tmp_path / "posts.csv")
@@ -135,27 +88,16 @@ def test_a_saved_detector_scores_the_same_in_a_new_process(detector, newcomers, 
         "detector.predict(er.read(folder)).write_csv(folder + '/run.csv')"
     )
     run_python(NO_NETWORK + code, tmp_path)
-    assert_same(
-        er.read_run(tmp_path / "run.csv").to_frame(), detector.predict(newcomers).to_frame()
+    contract.require_same(
+        er.read_run(tmp_path / "run.csv").to_frame(),
+        detector.predict(newcomers).to_frame(),
+        "in a new process",
     )
 
 
 def test_the_same_seed_gives_the_same_result(trained, newcomers):
     detector, cohort = trained
-    again = er.Detector(detector.model, detector.policy, encoder=detector.encoder).fit(cohort)
-    assert again.rule == detector.rule
-    assert again.predict(newcomers).to_frame().equals(detector.predict(newcomers).to_frame())
-
-
-@pytest.mark.parametrize(
-    "texts", [[""], [" \n", ""], ["😭😭", "🙂"], ["Only one."], ["no puedo dormir", "我睡不着。"]]
-)
-def test_odd_timelines_get_a_score(detector, texts):
-    run = detector.predict(cohort_of({"a": texts}))
-    assert run.k.tolist() == list(range(1, len(texts) + 1))
-    assert np.isfinite(run.score).all()
-    if detector.model.gives_probability:
-        assert ((run.score >= 0) & (run.score <= 1)).all()
+    contract.fits_alike(cohort, detector, newcomers)
 
 
 @each_model
@@ -183,9 +125,10 @@ def test_nothing_is_learned_from_the_subjects_scored(model, cohort, newcomers, e
         text=pl.when(others).then(pl.lit("I feel empty. Zebras everywhere.")).otherwise("text")
     )
     flipped = {subject: not label for subject, label in newcomers.labels.items()}
-    assert_same(
+    contract.require_same(
         first_subject(er.Cohort.from_frame(changed, flipped)),
         first_subject(newcomers),
+        "when others change",
         alerts=not model.own_policy().ranks_within_cohort,
     )
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from earlyrisk.cohort import Cohort
+    from earlyrisk.contract import check
     from earlyrisk.converting import convert, write
     from earlyrisk.detector import Detector
     from earlyrisk.downloading import download
@@ -43,6 +44,7 @@ __all__ = [
     "Step",
     "Steps",
     "Threshold",
+    "check",
     "compare_rankings",
     "convert",
     "download",
@@ -78,6 +80,7 @@ _HOMES = {
     "Step": "policies",
     "Steps": "policies",
     "Threshold": "policies",
+    "check": "contract",
     "compare_rankings": "feature_tables",
     "convert": "converting",
     "download": "downloading",

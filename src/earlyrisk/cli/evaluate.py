@@ -19,7 +19,7 @@ def evaluate(
     data: options.Pooled,
     *,
     model: Annotated[
-        str, Option(metavar="A,B", help=f"Models to compare, from: {options.MODELS}.")
+        str, Option(metavar="A,B", help=f"From: {options.MODELS}, FILE.py:CLASS.")
     ] = "evidence",
     folds: Annotated[
         int | None, Option(metavar="N", help="Folds of cross-validation.  [default: 5]")

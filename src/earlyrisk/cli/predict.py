@@ -10,6 +10,7 @@ import earlyrisk as er
 from earlyrisk.cli import options
 from earlyrisk.cli.options import with_groups
 from earlyrisk.cli.outputs import check_output
+from earlyrisk.cli.own_model import OwnModel
 from earlyrisk.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ def predict(
         Path | None, Option(metavar="FILE", help="Dated labels, to replay their cases.")
     ] = None,
     labelling: options.Target,
+    model: OwnModel = None,
     encoder: options.Encoder = None,
     cache: options.Cache = None,
     scheduler: options.Scheduler = None,
@@ -42,7 +44,7 @@ def predict(
     if labels is None and labelling != options.Target():
         raise InputError("--target, --window and the like go with --labels. Name that file too.")
     check_output(out, data, labels, *detector.glob("*"))
-    loaded = er.Detector.load(detector, encoder=encoder, cache=cache)
+    loaded = er.Detector.load(detector, encoder=encoder, cache=cache, model=model)
     check_chunk_files(chunk_files, release.chosen() or loaded.chunks, [out], data)
     reading = files.options(release.chosen_task())
     client, chunks = connect(scheduler), release.chosen()

@@ -18,7 +18,9 @@ def train(
     data: options.Pooled,
     *,
     out: Annotated[Path, Option(metavar="DETECTOR", help="The folder to save the detector in.")],
-    model: Annotated[str, Option(metavar="A", help=f"One of: {options.MODELS}.")] = "evidence",
+    model: Annotated[
+        str, Option(metavar="A", help=f"One of: {options.MODELS}, FILE.py:CLASS.")
+    ] = "evidence",
     files: options.Files,
     labels: options.Labels = None,
     labelling: options.Target,

@@ -20,7 +20,7 @@ from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.sources import has_pictures, has_text, without_blank_sources
 from earlyrisk.files import PathLike
-from earlyrisk.models import Model, find_model
+from earlyrisk.models import Model, ModelLike, find_model, model_class
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
 from earlyrisk.models.settings import with_sources
 from earlyrisk.policies import Chunks, Policy, Threshold, find_policy
@@ -41,7 +41,7 @@ _FEWEST_TO_TELL = 20
 
 
 class Detector:
-    """`model` is a name or a `Model`, and `policy` a name or a `Policy`, or else the model's own.
+    """`model` is a `Model`, a name or FILE.py:CLASS. `policy` is by default the model's own.
 
     `use` names the sources to read, of text, images and behaviour.
     `encoder` is an `Encoder`, a hub name or a folder. With `chunks`, the policy is tuned for
@@ -51,7 +51,7 @@ class Detector:
 
     def __init__(
         self,
-        model: str | Model = "evidence",
+        model: ModelLike = "evidence",
         policy: str | Policy | None = None,
         *,
         use: str | Sequence[str] | None = None,
@@ -181,10 +181,15 @@ class Detector:
         *,
         encoder: PathLike | None = None,
         cache: PathLike | None = None,
-        model: type[Model] | None = None,
+        model: ModelLike | Sequence[ModelLike] | None = None,
     ) -> Self:
-        """`encoder` says where the detector's encoder is now; `model` is a class of your own."""
-        fitted = storage.load(Path(folder), model)
+        """`encoder` says where its encoder is now, and `model` names any code of your own.
+
+        That is a class or FILE.py:CLASS, or several, of which the detector's is told by its name.
+        """
+        named = model.split(",") if isinstance(model, str) else model or ()
+        own = [model_class(one) for one in (named if isinstance(named, Sequence) else [named])]
+        fitted = storage.load(Path(folder), own)
         found = Encoder(encoder, cache=cache)
         if record := fitted.encoder:
             found = Encoder.recorded(

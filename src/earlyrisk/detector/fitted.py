@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays, Bools, Floats, Ints
+from earlyrisk.arrays import Arrays, Bools, Ints
 from earlyrisk.cohort import Cohort
 from earlyrisk.detector.acquaintance import Acquaintance
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
-from earlyrisk.models import ClassModel, Model, questions
+from earlyrisk.models import Model, questions, returns
+from earlyrisk.models.base import tells_classes
 from earlyrisk.models.fitting import as_signals
 from earlyrisk.policies import Chunks, Policy, Rounds
 from earlyrisk.run import Run, first_decisions
@@ -68,15 +69,15 @@ class Fitted:
         """Return the model's signals after each post, and its part of each subject's new state."""
         model, learned, target = self.model, self.learned, self.target
         batch = replace(batch, vectors=model.post_vectors(learned, batch))
-        if not target.has_classes:
-            scores, new_states = model.advance(learned, batch, earlier)
-            classes: Floats = np.empty((len(scores), 0))
-        elif isinstance(model, ClassModel) and target.exclusive:
+        if tells_classes(model, target):
             scores, classes, new_states = model.advance_classes(learned, target, batch, earlier)
-        else:
+        elif target.has_classes:
             scores, classes, new_states = questions.advance_classes(
                 model, learned, target, batch, earlier
             )
+        else:
+            scores, new_states = returns.advance(model, learned, batch, earlier)
+            classes = np.empty((len(scores), 0))
         signals = as_signals(model, scores) | {_CLASSES: classes.astype(float)}
         if "days_before" in batch.posts.columns:
             signals[_DAYS] = batch.posts["days_before"].to_numpy()
@@ -90,6 +91,7 @@ class Fitted:
         signals, of_model = self.read(batch, earlier)
         run, of_policy = self.decide(signals, batch.timelines, subjects, states)
         last = run.timelines.last
+        of_model = [returns.storable_state(self.model, state) for state in of_model]
         of_policy = merged(of_policy, scatter(alert=run.alert[last]))
         return run, {
             subject: k | prefixed(model, "model.") | prefixed(policy, "policy.")

@@ -2,20 +2,23 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
+from earlyrisk.arrays import Arrays
 from earlyrisk.detector.acquaintance import Acquaintance
 from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
-from earlyrisk.errors import InputError
+from earlyrisk.errors import InputError, examples
 from earlyrisk.files import check_destination, draft_of
 from earlyrisk.models import MODELS, Model
+from earlyrisk.models.returns import is_array
 from earlyrisk.policies import POLICIES, Chunks
 from earlyrisk.report import render
 from earlyrisk.scoring.tasks import Task
@@ -25,6 +28,7 @@ from earlyrisk.targets import Target
 FORMAT_VERSION = 3
 _DESCRIPTION, _WEIGHTS, _CARD = "detector.json", "weights.safetensors", "README.md"
 _KNOWN = "acquaintance/"  # before the names of arrays that are not the model's
+_TEXT = "text/"  # before those of a model's arrays of strings, which are kept as JSON's bytes
 _OF_TASK = ("name", "penalty_rate", "delay_offset")
 
 
@@ -42,14 +46,14 @@ def check_replaceable(folder: Path) -> None:
 def save(fitted: Fitted, folder: Path) -> None:
     check_replaceable(folder)
     known = fitted.acquaintance.to_arrays() if fitted.acquaintance else {}
-    arrays = fitted.learned | prefixed(known, _KNOWN)
+    arrays = _packed(fitted) | prefixed(known, _KNOWN)
     weights = safetensors.numpy.save(
         {name: np.asarray(array, order="C") for name, array in arrays.items()}
     )
     description = {
         "format": FORMAT_VERSION,
         "earlyrisk": version("earlyrisk"),
-        "model": {"name": fitted.model.name, "settings": asdict(fitted.model)},
+        "model": {"name": fitted.model.name, "settings": _settings(fitted.model)},
         "target": asdict(fitted.target),
         "policy": {
             "name": fitted.policy.name,
@@ -70,7 +74,7 @@ def save(fitted: Fitted, folder: Path) -> None:
         (draft / _CARD).write_text(render("card.md", **description, fitted=fitted), "utf-8")
 
 
-def load(folder: Path, own_model: type[Model] | None = None) -> Fitted:
+def load(folder: Path, own_models: Sequence[type[Model]] = ()) -> Fitted:
     if not (folder / _DESCRIPTION).is_file():
         raise InputError(
             f"{folder}: this is not a detector, as it has no {_DESCRIPTION}. Name a folder that "
@@ -84,28 +88,37 @@ def load(folder: Path, own_model: type[Model] | None = None) -> Fitted:
             f"{folder}: this detector has format {description['format']}, from a newer earlyrisk; "
             f"this one reads up to format {FORMAT_VERSION}. Upgrade earlyrisk."
         )
-    models = MODELS | ({own_model.name: own_model} if own_model else {})
+    models = MODELS | {kind.name: kind for kind in own_models}
     with _reading(folder / _DESCRIPTION):
         name, checksum = description["model"]["name"], description["weights_sha256"]
         kind = models.get(name)
     if kind is None:
         raise InputError(
             f"{folder}: this earlyrisk has no model {name!r}. Upgrade it or, for a model of your "
-            "own, pass its class to Detector.load as `model`."
+            "own, name the class that has this name: --model FILE.py:CLASS, or `model` in "
+            "Detector.load."
         )
     with _reading(folder / _WEIGHTS):
         weights = (folder / _WEIGHTS).read_bytes()
         if hashlib.sha256(weights).hexdigest() != checksum:
             raise ValueError("checksum differs")
     with _reading(folder / _DESCRIPTION):
-        model, encoder = kind(**description["model"]["settings"]), description["encoder"]
+        settings, encoder = dict(description["model"]["settings"]), description["encoder"]
+    if name not in MODELS and (gone := settings.keys() - {one.name for one in fields(kind)}):
+        raise InputError(
+            f"{folder}: the class {kind.__name__} lacks the setting {examples(sorted(gone))}, "
+            "which it had in training. Name the code as it was then, or train again."
+        )
+    with _reading(folder / _DESCRIPTION):
+        tuples = {one.name for one in fields(kind) if isinstance(one.default, tuple)}
+        model = kind(**{key: tuple(one) if key in tuples else one for key, one in settings.items()})
         policy, asked, rule = (description["policy"][key] for key in ("name", "asked", "rule"))
         chunks = description.get("chunks")  # format 1 has neither chunks nor a target
         arrays = safetensors.numpy.load(weights)
         known = under(arrays, _KNOWN)
         return Fitted(
             model=model,
-            learned={name: one for name, one in arrays.items() if not name.startswith(_KNOWN)},
+            learned=_unpacked(arrays),
             target=Target(**description.get("target", {})),
             policy=POLICIES[policy](**asked),
             rule=POLICIES[policy](**rule),
@@ -115,6 +128,40 @@ def load(folder: Path, own_model: type[Model] | None = None) -> Fitted:
             task=Task(**description["task"]) if "task" in description else None,
             acquaintance=Acquaintance.from_arrays(known) if known else None,
         )
+
+
+def _settings(model: Model) -> dict[str, Any]:
+    settings = asdict(model)
+    for name, value in settings.items():
+        try:
+            json.dumps(value)
+        except TypeError:
+            raise InputError(
+                f"The model {model.name} cannot be saved: its setting {name} is a "
+                f"{type(value).__name__}. Use a plain number, a string, a flag or a tuple of them."
+            ) from None
+    return settings
+
+
+def _packed(fitted: Fitted) -> Arrays:
+    packed = {}
+    for name, value in fitted.learned.items():
+        if not is_array(value := np.array(value) if np.isscalar(value) else value):
+            raise InputError(
+                f"The model {fitted.model.name} cannot be saved: `fit` returned {name!r} as a "
+                f"{type(value).__name__}. A detector holds no pickle, only arrays of numbers or "
+                "strings. Return those, such as an estimator's `coef_` and `intercept_`."
+            )
+        if value.dtype.kind == "U":
+            name, value = _TEXT + name, np.frombuffer(json.dumps(value.tolist()).encode(), np.uint8)
+        packed[name] = value
+    return packed
+
+
+def _unpacked(arrays: Arrays) -> Arrays:
+    numbers = {name: one for name, one in arrays.items() if not name.startswith((_KNOWN, _TEXT))}
+    texts = under(arrays, _TEXT).items()
+    return numbers | {name: np.array(json.loads(one.tobytes()), str) for name, one in texts}
 
 
 @contextmanager

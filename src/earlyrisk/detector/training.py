@@ -7,8 +7,10 @@ import numpy as np
 from earlyrisk.arrays import Arrays, Floats
 from earlyrisk.detector.fitted import rounds_of
 from earlyrisk.features.batch import Batch
-from earlyrisk.models import ClassModel, Model, questions
-from earlyrisk.models.fitting import as_signals, fit_and_score, fit_question
+from earlyrisk.models import Model, questions
+from earlyrisk.models.base import tells_classes
+from earlyrisk.models.fitting import as_signals, fit_and_score
+from earlyrisk.models.returns import fit_question
 from earlyrisk.policies import Chunks, Policy, Rounds, Threshold
 from earlyrisk.scoring.tasks import Task
 from earlyrisk.targets import Labels
@@ -27,15 +29,16 @@ def train(
     target = labels.target
     of_vectors = model.learn_vectors(batch, seed)
     batch = replace(batch, vectors=model.post_vectors(of_vectors, batch))
-    own_classes = isinstance(model, ClassModel) and target.exclusive
 
     # Out-of-fold scores can take several more fits, so they are made only for those who read them.
     scores: Floats | None
-    needs_scores = not policy.is_settled or (target.has_classes and not own_classes)
+    needs_scores = not policy.is_settled or (
+        target.has_classes and not tells_classes(model, target)
+    )
     fit = fit_and_score if needs_scores else fit_question
     learned, scores = fit(model, batch, target.risk(labels.shares), seed)
 
-    if target.has_classes and isinstance(model, ClassModel) and own_classes:
+    if tells_classes(model, target):
         learned = learned | model.fit_classes(learned, batch, labels, seed)
     elif target.has_classes and scores is not None:
         learned = learned | questions.fit_classes(model, scores, batch, labels, seed)

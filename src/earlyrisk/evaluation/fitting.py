@@ -11,11 +11,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from earlyrisk.arrays import Floats
+from earlyrisk.contract import refuse_looking_ahead
 from earlyrisk.detector import Detector
 from earlyrisk.errors import InputError
 from earlyrisk.evaluation.split import Fold, Split
 from earlyrisk.features.batch import Batch
-from earlyrisk.models import Model
+from earlyrisk.models import MODELS, Model
 from earlyrisk.policies import Policy, Threshold
 from earlyrisk.progress import progress
 from earlyrisk.run import Run
@@ -48,6 +49,8 @@ def run_folds(
         if split.scored is not split.training:
             detector.check_cohort(split.scored)
         run = detector.predict_batch(batch.take(unseen), split.names_of(unseen))
+        if seen is first_seen and models[name].name not in MODELS:
+            refuse_looking_ahead(detector, split.posts, unseen)
         report(1)
         return run, Fit(detector.rule, detector.sources, detector if seen is first_seen else None)
 

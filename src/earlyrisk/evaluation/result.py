@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -120,7 +121,7 @@ class Evaluation:
                 return drafts.enter_context(draft_of(Path(folder, name)))
 
             for name, runs in self.repeats.items():
-                stem = f"run-{name}" if len(self.repeats) > 1 else "run"
+                stem = "run" + re.sub(r"[/\\:]", "-", f"-{name}") * (len(self.repeats) > 1)
                 runs[0].write_csv(draft(f"{stem}.csv"), answers=answers)
                 for number, run in enumerate(runs if len(runs) > 1 else [], 1):
                     run.write_csv(draft(f"{stem}-repeat{number}.csv"), answers=answers)

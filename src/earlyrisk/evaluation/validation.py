@@ -1,7 +1,7 @@
 """Fit and replay models on each fold of a split, and score them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from itertools import combinations, product
 from typing import TYPE_CHECKING
@@ -23,7 +23,7 @@ from earlyrisk.evaluation.split import Split
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.masking import without_terms
 from earlyrisk.files import PathLike
-from earlyrisk.models import Model
+from earlyrisk.models import Model, ModelLike
 from earlyrisk.models.settings import with_sources
 from earlyrisk.policies import Chunks, Policy
 from earlyrisk.scoring.groups import Grouping
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 def evaluate(
     cohort: Cohort,
-    model: str | Model | Sequence[str | Model] = "evidence",
+    model: ModelLike | Sequence[ModelLike] = "evidence",
     policy: str | Policy | None = None,
     *,
     folds: int = 5,
@@ -71,7 +71,7 @@ def evaluate(
     With a `client`, the workers of its Dask cluster compute the features.
     """
     encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
-    asked = [model] if isinstance(model, str | Model) else model
+    asked = model if isinstance(model, Iterable) and not isinstance(model, str) else [model]
     task = None if task is None else find_task(task)
     detectors = _by_name(
         [

@@ -1,6 +1,9 @@
 """The models, by name."""
 
+from typing import Any, TypeAlias
+
 from earlyrisk.errors import InputError
+from earlyrisk.importing import imported, names_code
 from earlyrisk.models.anchor_transformer import AnchorTransformer
 from earlyrisk.models.base import ClassModel, Model
 from earlyrisk.models.classic import Doc2vec, FeatureForest, ForestDoc2vec
@@ -22,10 +25,12 @@ __all__ = [
     "ForestDoc2vec",
     "MeanEmbedding",
     "Model",
+    "ModelLike",
     "MultimodalCnn",
     "Symptoms",
     "Tfidf",
     "find_model",
+    "model_class",
 ]
 
 MODELS: dict[str, type[Model]] = {
@@ -45,10 +50,41 @@ MODELS: dict[str, type[Model]] = {
 }
 
 
-def find_model(model: str | Model) -> Model:
-    """Return the model of this name with its default settings, or the model itself."""
+#: A model, its class, one of `MODELS` by name, or one of the user's own as FILE.py:CLASS.
+ModelLike: TypeAlias = Model | type[Model] | str
+
+
+def find_model(model: ModelLike) -> Model:
+    """Return the model itself, or else one with its default settings."""
+    kind = model_class(model)
     if isinstance(model, Model):
         return model
-    if model not in MODELS:
-        raise InputError(f"There is no model {model!r}. Choose from: {', '.join(MODELS)}.")
-    return MODELS[model]()
+    try:
+        return kind()
+    except TypeError as error:
+        raise InputError(
+            f"The model {kind.name} cannot be made ({error}). Give it the methods `fit` and "
+            "`advance`, and each setting a default."
+        ) from error
+
+
+def model_class(model: ModelLike) -> type[Model]:
+    found: Any = model
+    if isinstance(model, str):
+        found = imported(model) if names_code(model) else MODELS.get(model)
+        if isinstance(found, Model):
+            raise InputError(f"{model} is an instance. Name its class, and give --set.")
+    if found is None:
+        raise InputError(
+            f"There is no model {model!r}. Choose from: {', '.join(MODELS)}; or name your own, as "
+            "FILE.py:CLASS."
+        )
+    kind = found if isinstance(found, type) else type(found)
+    if not issubclass(kind, Model):
+        raise InputError(f"{model} is not a model. Subclass earlyrisk.Model.")
+    if MODELS.get(kind.name, kind) is not kind:
+        raise InputError(
+            f"The class {kind.__name__} has the name {kind.name!r}, as one of earlyrisk's models "
+            "does. Give it another."
+        )
+    return kind

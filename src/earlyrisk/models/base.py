@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -23,11 +23,12 @@ Folds: TypeAlias = list[tuple[Arrays, Bools]]
 class Model(ABC):
     """A model's fields are its settings. It holds neither what it learns nor any subject's state.
 
-    Subclass it as a frozen dataclass, with settings that JSON can store. Only `name`, `fit` and
-    `advance` are needed.
+    Subclass it as a frozen dataclass, with settings that JSON can store. Only `fit` and `advance`
+    are needed.
     """
 
-    name: ClassVar[str]
+    #: By default, that of the class.
+    name: ClassVar[str] = "Model"
     #: The features that `fit` and `advance` read from a batch, besides the posts themselves.
     reads: ClassVar[frozenset[Feature]] = frozenset()
     #: Whether a score is the probability of being at risk.
@@ -37,6 +38,10 @@ class Model(ABC):
     signal_names: ClassVar[tuple[str, ...]] = ()
     #: How many folds give the out-of-fold scores, where `fit` gives none.
     tuning_folds: ClassVar[int] = INNER_FOLDS
+
+    def __init_subclass__(cls) -> None:
+        # A detector finds its model by name, so a subclass must not pass for its parent.
+        cls.name = vars(cls).get("name", cls.__name__)
 
     @property
     def uses_encoder(self) -> bool:
@@ -130,6 +135,11 @@ class ClassModel(Model):
         self, learned: Arrays, target: Target, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, Floats, list[Arrays]]:
         """Return the scores of `advance`, each post's row of class probabilities, and states."""
+
+
+def tells_classes(model: Model, target: Target) -> TypeGuard[ClassModel]:
+    """Whether the model's own way with classes serves this target."""
+    return isinstance(model, ClassModel) and target.has_classes and target.exclusive
 
 
 def held_out(folds: Folds, batch: Batch, read: Callable[[Arrays, Batch, Bools], Floats]) -> Floats:

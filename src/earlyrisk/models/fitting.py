@@ -5,18 +5,10 @@ import numpy as np
 from earlyrisk.arrays import Arrays, Bools, Floats
 from earlyrisk.features.batch import Batch
 from earlyrisk.models.base import Model, held_out
+from earlyrisk.models.returns import advance, fit_question
 from earlyrisk.scoring.folds import inner_folds
 
 FEWEST_PER_CLASS = 3
-
-
-def fit_question(
-    model: Model, batch: Batch, yes: Floats, seed: int
-) -> tuple[Arrays, Floats | None]:
-    """`yes` is 0 or 1 for each subject, or a share of annotators."""
-    if ((yes > 0) & (yes < 1)).any():
-        return model.fit_shares(batch, yes, seed)
-    return model.fit(batch, yes >= 0.5, seed)
 
 
 def fit_and_score(model: Model, batch: Batch, yes: Floats, seed: int) -> tuple[Arrays, Floats]:
@@ -30,7 +22,7 @@ def fit_and_score(model: Model, batch: Batch, yes: Floats, seed: int) -> tuple[A
     ]
 
     def replay(of_fold: Arrays, unseen: Batch, _posts: Bools) -> Floats:
-        return model.advance(of_fold, unseen, [{} for _ in range(len(unseen.timelines))])[0]
+        return advance(model, of_fold, unseen, [{} for _ in range(len(unseen.timelines))])[0]
 
     return learned, held_out(folds, batch, replay)
 

@@ -16,6 +16,7 @@ from earlyrisk.features.batch import Batch
 from earlyrisk.models.base import Model
 from earlyrisk.models.calibration import post_weights
 from earlyrisk.models.fitting import FEWEST_PER_CLASS, as_signals, fit_and_score
+from earlyrisk.models.returns import advance
 from earlyrisk.states import merged, prefixed, under
 from earlyrisk.targets import Labels, Target
 
@@ -39,11 +40,11 @@ def advance_classes(
     model: Model, learned: Arrays, target: Target, batch: Batch, states: Sequence[Arrays]
 ) -> tuple[Floats, Floats, list[Arrays]]:
     """Return the scores for being at risk, each post's class probabilities, and new states."""
-    scores, new_states = model.advance(learned, batch, states)
+    scores, new_states = advance(model, learned, batch, states)
     inputs, head = [_input(model, scores)], learned["questions.head"]
     for asked, _, prefix in _askings(model, int(learned["questions"])):
         earlier = [under(state, prefix) for state in states]
-        answer, of_question = asked.advance(under(learned, prefix), batch, earlier)
+        answer, of_question = advance(asked, under(learned, prefix), batch, earlier)
         new_states = merged(new_states, [prefixed(state, prefix) for state in of_question])
         inputs.append(_input(asked, answer))
     logits = np.column_stack(inputs) @ head[:-1] + head[-1]

@@ -53,12 +53,21 @@ def configured(models: Sequence[Model], settings: Mapping[str, str]) -> list[Mod
             raise InputError(f"There is no setting {key!r}. Choose from: {', '.join(takers)}.")
         name = key.rpartition(".")[2]
         for model, change in takers[key]:
-            kind = type(getattr(model, name))
+            kind = _kind(model, name)
             try:
                 change[name] = _parsed(text, kind)
-            except (KeyError, ValueError):
-                raise InputError(f"The setting {key} is {text!r}. Give {_WANTED[kind]}.") from None
+            except (KeyError, TypeError, ValueError):
+                wanted = _WANTED.get(kind, "it in Python, as text cannot say it")
+                raise InputError(f"The setting {key} is {text!r}. Give {wanted}.") from None
     return [replace(model, **change) for model, change in zip(models, changes, strict=True)]
+
+
+def _kind(model: Model, name: str) -> type:
+    """Go by the annotation where it is plain, as in `c: float = 1` or `n: int | None = None`."""
+    (hint,) = (field.type for field in fields(model) if field.name == name)
+    written = getattr(hint, "__name__", str(hint)).removesuffix(" | None")
+    plain = {kind.__name__: kind for kind in (bool, int, float, str)}
+    return plain.get(written, type(getattr(model, name)))
 
 
 def _parsed(text: str, kind: type) -> Any:
