@@ -4,15 +4,14 @@ import logging
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 import polars.selectors as cs
 
 from earlyrisk.columns.cases import Cases
-from earlyrisk.columns.label_options import LabelOptions, Names
+from earlyrisk.columns.label_options import LabelKeywords, LabelOptions
 from earlyrisk.columns.labels import check_match, read_labels, table_of_labels
 from earlyrisk.columns.names import ASSESSED, check_names
 from earlyrisk.columns.posts import Context, read_post_columns
@@ -49,25 +48,17 @@ class Cohort:
         posts: Any,
         labels: Any = None,
         *,
-        target: Names = None,
-        positive: Names = None,
-        kind: str | None = None,
-        levels: Names = None,
-        cutoff: float | None = None,
-        range: str | tuple[float, float] | None = None,
-        window: str | timedelta | None = None,
         timezone: str | None = None,
         columns: Mapping[str, str] | None = None,
         date_order: str | None = None,
+        **labelling: Unpack[LabelKeywords],
     ) -> "Cohort":
         """Take pandas or polars frames.
 
         `labels` is a frame or a mapping from subject to label; without it, a column of `posts`
         serves. The other arguments are those of `earlyrisk.read`.
         """
-        options = LabelOptions(
-            target, positive, kind, levels, cutoff=cutoff, range=range, window=window
-        )
+        options = LabelOptions(**labelling)
         if isinstance(labels, Labels) and labels.dated:
             raise InputError(
                 "labels: these hold only for the posts before some dates, which they do not keep. "
@@ -82,7 +73,8 @@ class Cohort:
             return cls(cohort.posts, labels)
         if labels is None and options == LabelOptions() and table.find("label") is None:
             return cohort
-        table = table if labels is None else replace(table_of_labels(labels, target), given=given)
+        if labels is not None:
+            table = replace(table_of_labels(labels, options.target), given=given)
         options = replace(options, assessed=given.get(ASSESSED))
         return cohort.with_labels(table, options, date_order, among_posts=labels is None)
 

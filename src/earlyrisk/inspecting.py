@@ -9,7 +9,7 @@ import polars as pl
 
 from earlyrisk.audit import Finding, audit
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.zones import OFFSET
+from earlyrisk.columns.names import OFFSET
 from earlyrisk.features.language import languages_of
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.table import write_table
+from earlyrisk.columns.formulas import write_table
 from earlyrisk.duplicates import PERSON
 from earlyrisk.errors import InputError
 from earlyrisk.features.encoder import Encoder

@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Bools, Floats, Ints
-from earlyrisk.columns.table import Table, or_ignored, unguarded, write_table
+from earlyrisk.columns.formulas import unguarded, write_table
+from earlyrisk.columns.table import Table, or_ignored
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike, check_destination, draft_of
 from earlyrisk.targets import MOST_CLASSES, SEPARATOR, Target, class_key

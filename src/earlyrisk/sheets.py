@@ -7,9 +7,11 @@ from functools import cached_property
 import polars as pl
 
 from earlyrisk.columns.assessments import date_columns
+from earlyrisk.columns.cells import as_numbers
+from earlyrisk.columns.formulas import unguarded
 from earlyrisk.columns.label_options import names_in
 from earlyrisk.columns.names import Header
-from earlyrisk.columns.table import Table, as_numbers, unguarded
+from earlyrisk.columns.table import Table
 from earlyrisk.columns.times import read_times
 from earlyrisk.readers.contents import Gold
 from earlyrisk.readers.described import DESCRIPTION

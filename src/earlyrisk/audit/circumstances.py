@@ -10,7 +10,9 @@ from earlyrisk.audit.association import Association, of_categories, of_order
 from earlyrisk.audit.findings import Finding, Kind
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.assessments import date_columns
-from earlyrisk.columns.table import BLANKS, Table, as_numbers, plain_name
+from earlyrisk.columns.cells import BLANKS, as_numbers
+from earlyrisk.columns.names import plain_name
+from earlyrisk.columns.table import Table
 from earlyrisk.columns.times import read_times
 from earlyrisk.errors import InputError
 from earlyrisk.features.language import languages_of

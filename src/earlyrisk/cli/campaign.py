@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer, echo
 
 from earlyrisk.cli import options
-from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.grouping import with_groups
 from earlyrisk.errors import InputError
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from earlyrisk.cli import options
-from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.outputs import check_output
 
 _OUT = "A .csv, .jsonl or .parquet file, or a new folder for posts, labels and subjects."

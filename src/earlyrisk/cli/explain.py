@@ -8,7 +8,7 @@ from typer import Option
 
 import earlyrisk as er
 from earlyrisk.cli import options
-from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.outputs import check_output
 from earlyrisk.errors import InputError
 

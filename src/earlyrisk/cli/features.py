@@ -8,7 +8,7 @@ from typer import Option
 
 import earlyrisk as er
 from earlyrisk.cli import options
-from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.outputs import check_output
 from earlyrisk.errors import InputError
 
@@ -37,7 +37,7 @@ def features(
 ) -> None:
     """Write the 256 features of feature-forest or, without --out, print their ranking."""
     from earlyrisk.cli.printing import print_ranking
-    from earlyrisk.columns.table import write_table
+    from earlyrisk.columns.formulas import write_table
     from earlyrisk.readers import read_cohort
 
     for file in (out, ranking):

@@ -4,7 +4,7 @@ from typer import echo
 
 import earlyrisk as er
 from earlyrisk.cli import options
-from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.grouping import with_groups
 
 
 @with_groups

@@ -54,7 +54,7 @@ def pictures(
     cache: options.Cache = None,
 ) -> None:
     """Write each picture's depressive degree, and print the picture classifier's accuracy."""
-    from earlyrisk.columns.table import write_table
+    from earlyrisk.columns.formulas import write_table
     from earlyrisk.readers import read_posts
 
     check_output(out, data, *detector.glob("*"))

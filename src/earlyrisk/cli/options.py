@@ -1,9 +1,6 @@
 """The arguments and options that commands share."""
 
-import functools
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -138,16 +135,7 @@ class Target:
     def options(self, known: tuple[str, ...] = (), kind: str | None = None) -> "LabelOptions":
         from earlyrisk.columns.label_options import LabelOptions
 
-        return LabelOptions(
-            self.target,
-            self.positive,
-            self.kind or kind,
-            self.levels,
-            known,
-            cutoff=self.cutoff,
-            range=self.range,
-            window=self.window,
-        )
+        return LabelOptions(**vars(self) | {"kind": self.kind or kind}, known=known)
 
 
 @dataclass(frozen=True)
@@ -224,28 +212,3 @@ class Training:
                 f"--policy {self.policy} has no threshold to tune or fix. Leave out either."
             )
         return threshold
-
-
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Let a command take a dataclass as one argument. Typer sees its fields as options."""
-    parameters = inspect.signature(command).parameters
-    groups = {
-        name: inspect.signature(one.annotation).parameters
-        for name, one in parameters.items()
-        if isinstance(one.annotation, type) and is_dataclass(one.annotation)
-    }
-
-    @functools.wraps(command)
-    def flat(**values: Any) -> None:
-        for name, fields in groups.items():
-            values[name] = parameters[name].annotation(**{key: values.pop(key) for key in fields})
-        command(**values)
-
-    spread = [
-        field.replace(kind=field.KEYWORD_ONLY)
-        for name, one in parameters.items()
-        for field in groups.get(name, {name: one}).values()
-    ]
-    vars(flat)["__signature__"] = inspect.Signature(spread)
-    flat.__annotations__ = {field.name: field.annotation for field in spread}
-    return flat

@@ -8,7 +8,7 @@ from typer import Option
 
 import earlyrisk as er
 from earlyrisk.cli import options
-from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.outputs import check_output
 from earlyrisk.errors import InputError
 
@@ -34,7 +34,7 @@ def predict(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Replay timelines, and write the score and alert after each post."""
-    from earlyrisk.cli.destinations import check_chunk_files
+    from earlyrisk.cli.outputs import check_chunk_files
     from earlyrisk.cluster import connect
     from earlyrisk.readers import read_cohort
     from earlyrisk.readers.streaming import Scan, scan_posts

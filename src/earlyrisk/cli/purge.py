@@ -8,7 +8,7 @@ from typer import Argument, Option, echo
 
 import earlyrisk as er
 from earlyrisk.cli import options
-from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.grouping import with_groups
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from typer import Argument, Option, echo
 
 import earlyrisk as er
 from earlyrisk.cli import options
-from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.grouping import with_groups
 from earlyrisk.errors import InputError
 
 if TYPE_CHECKING:
@@ -47,9 +47,9 @@ def score(
     seed: options.Seed = 0,
 ) -> None:
     """Score runs, from earlyrisk or any other system."""
-    from earlyrisk.cli.destinations import check_tables
+    from earlyrisk.cli.outputs import check_tables
     from earlyrisk.cli.printing import print_summary
-    from earlyrisk.columns.table import write_table
+    from earlyrisk.columns.formulas import write_table
     from earlyrisk.readers.runs import run_files
     from earlyrisk.readers.runs.emissions import read_emissions
     from earlyrisk.report.papers import write_tables

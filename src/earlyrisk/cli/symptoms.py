@@ -8,7 +8,7 @@ from typer import Exit, Option, echo
 
 import earlyrisk as er
 from earlyrisk.cli import options
-from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.outputs import check_output
 from earlyrisk.files import check_destination
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import polars as pl
 
+from earlyrisk.columns.cells import BLANKS
 from earlyrisk.columns.label_options import LabelOptions, names_in
 from earlyrisk.columns.names import ASSESSED, plain_name
 from earlyrisk.columns.spellings import tidied
-from earlyrisk.columns.table import BLANKS, Table
+from earlyrisk.columns.table import Table
 from earlyrisk.columns.times import read_times
 from earlyrisk.errors import InputError, examples
 

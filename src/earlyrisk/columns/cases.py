@@ -7,10 +7,11 @@ from datetime import timedelta
 import polars as pl
 
 from earlyrisk.columns.assessments import read_assessments
+from earlyrisk.columns.formulas import unguarded
 from earlyrisk.columns.label_options import LabelOptions
 from earlyrisk.columns.labels import check_match, read_labels
 from earlyrisk.columns.names import ASSESSED
-from earlyrisk.columns.table import Table, unguarded
+from earlyrisk.columns.table import Table
 from earlyrisk.columns.zones import local_times
 from earlyrisk.errors import InputError
 from earlyrisk.targets import Labels

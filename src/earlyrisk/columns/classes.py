@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Bools, Floats
+from earlyrisk.columns.cells import BLANKS, as_numbers
 from earlyrisk.columns.label_options import LabelOptions, names_in
-from earlyrisk.columns.table import BLANKS, Table, as_numbers
+from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.targets import MOST_CLASSES, SEPARATOR, Target, are_numbers, class_key, in_order
 

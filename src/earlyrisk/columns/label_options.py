@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import TypeAlias, get_args
+from typing import TypeAlias, TypedDict, get_args
 
 from earlyrisk.errors import InputError
 from earlyrisk.targets import Kind
@@ -14,6 +14,18 @@ Names: TypeAlias = str | float | Iterable[object] | None
 
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, None: 24}
+
+
+class LabelKeywords(TypedDict, total=False):
+    """Those of `LabelOptions` that the public functions take. `earlyrisk.read` explains them."""
+
+    target: Names
+    positive: Names
+    kind: str | None
+    levels: Names
+    cutoff: float | None
+    range: str | tuple[float, float] | None
+    window: str | timedelta | None
 
 
 @dataclass(frozen=True)

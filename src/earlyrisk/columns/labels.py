@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Floats
+from earlyrisk.columns.cells import are_blank, as_flags, as_numbers
 from earlyrisk.columns.classes import read_classes, target_of
+from earlyrisk.columns.formulas import unguarded
 from earlyrisk.columns.label_options import LabelOptions, Names, names_in
 from earlyrisk.columns.scores import read_scores
-from earlyrisk.columns.table import BLANKS, Table, as_flags, as_numbers, unguarded
+from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.targets import Labels, Target
 
@@ -91,7 +93,7 @@ def _a_column_a_class(table: Table, columns: list[str]) -> Floats:
     for name in columns:
         text = table.text(name).str.strip_chars()
         share = as_flags(text).cast(pl.Float64).fill_null(as_numbers(text))
-        blank = text.str.to_lowercase().is_in(BLANKS)
+        blank = are_blank(text)
         table.require(
             share.is_between(0, 1) | blank,
             f"{name!r} is {{}}. Write 1 or 0 (or yes or no, true or false), or a share between "

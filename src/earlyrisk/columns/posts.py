@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from earlyrisk.columns.cells import BLANKS, are_blank, as_numbers, on_all_cores
 from earlyrisk.columns.names import POSITION
-from earlyrisk.columns.table import BLANKS, Table, as_numbers, on_all_cores, or_ignored
+from earlyrisk.columns.table import Table, or_ignored
 from earlyrisk.columns.times import read_times
 from earlyrisk.columns.zones import with_offsets
 
@@ -173,7 +174,7 @@ def _counts(table: Table, names: tuple[str, ...]) -> list[pl.Series]:
                 in_thousands = text.str.contains(r"^[1-9]\d{0,2}(?:[.,\s']\d{3})+$")
                 text = text.str.replace_all(r"\D", "").zip_with(in_thousands, text)
             counts = as_numbers(text).fill_nan(None)
-            is_blank = text.str.to_lowercase().is_in(BLANKS)
+            is_blank = are_blank(text)
             table.require(
                 counts.is_finite() | is_blank, f"{name!r} is not a count, written in full"
             )

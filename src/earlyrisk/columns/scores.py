@@ -5,7 +5,8 @@ import logging
 import numpy as np
 
 from earlyrisk.arrays import Floats
-from earlyrisk.columns.table import BLANKS, Table, as_numbers
+from earlyrisk.columns.cells import are_blank, as_numbers
+from earlyrisk.columns.table import Table
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,7 @@ def read_scores(
     text = table.text(column).str.strip_chars()
     scores = as_numbers(text).fill_nan(None)
     table.require(
-        scores.is_finite() | text.str.to_lowercase().is_in(BLANKS),
+        scores.is_finite() | are_blank(text),
         f"{column!r} is {{}}. Write a number, or leave it blank",
         text,
     )

@@ -6,7 +6,7 @@ from itertools import product
 
 import polars as pl
 
-from earlyrisk.columns.table import on_all_cores
+from earlyrisk.columns.cells import on_all_cores
 from earlyrisk.columns.zones import Times
 
 _CLOCKS = [" %H:%M:%S", " %H:%M:%S.%3f", " %H:%M:%S.%6f", " %H:%M:%S%.f", " %H:%M"]

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
+from earlyrisk.columns.cells import BLANKS, are_blank, as_numbers
 from earlyrisk.columns.names import plain_name
 from earlyrisk.columns.spellings import COMPACT, ORDERS, YEAR_FIRST, parse, tidied
-from earlyrisk.columns.table import BLANKS, Table, as_numbers
+from earlyrisk.columns.table import Table
 from earlyrisk.columns.zones import Times, offsets_in
 from earlyrisk.errors import examples
 
@@ -51,7 +52,7 @@ def day_and_clock(table: Table) -> pl.Series | None:
     if not len(days) == len(clocks) == 1:
         return None
     day, clock = (one[0].cast(pl.String).str.strip_chars() for one in (days, clocks))
-    clock = clock.set(clock.str.to_lowercase().is_in(BLANKS), None)
+    clock = clock.set(are_blank(clock), None)
     if not (clock.count() and clock.drop_nulls()[:1].str.contains(_A_CLOCK).all()):
         return None
     day = day.str.replace(r"[T ]00:00:00(?:\.0+)?$", "").fill_null("")

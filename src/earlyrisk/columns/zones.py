@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from earlyrisk.columns.names import OFFSET as OFFSET
-from earlyrisk.columns.table import Table, as_numbers
+from earlyrisk.columns.cells import as_numbers
+from earlyrisk.columns.names import OFFSET
+from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
 
 

@@ -25,7 +25,8 @@ from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike, check_destination
 from earlyrisk.origin import Origin
 from earlyrisk.pseudonymising import Key, pseudonymised
-from earlyrisk.readers import Data, posts_and_gold, read_cohort, source_files
+from earlyrisk.readers import Data, posts_and_gold, read_cohort
+from earlyrisk.readers.formats import source_files
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.scoring.tasks import find_task
 from earlyrisk.sheets import Sheet

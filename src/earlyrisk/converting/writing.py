@@ -9,8 +9,8 @@ from pathlib import Path
 import polars as pl
 
 from earlyrisk.cohort import Cohort
+from earlyrisk.columns.formulas import write_table
 from earlyrisk.columns.names import POSITION, POST_COLUMNS
-from earlyrisk.columns.table import write_table
 from earlyrisk.errors import InputError
 from earlyrisk.features.sources import has_pictures
 from earlyrisk.files import check_destination, draft_of

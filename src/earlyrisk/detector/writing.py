@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.table import with_guards
+from earlyrisk.columns.formulas import with_guards
 from earlyrisk.files import check_destination, draft_of
 from earlyrisk.run import Run
 

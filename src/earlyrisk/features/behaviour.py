@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Floats
-from earlyrisk.columns.zones import OFFSET, local_times
+from earlyrisk.columns.names import OFFSET
+from earlyrisk.columns.zones import local_times
 from earlyrisk.features.batch import Extractor
 from earlyrisk.features.encoder import Encoder
 

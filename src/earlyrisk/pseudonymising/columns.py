@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from earlyrisk.columns.table import BLANKS, as_numbers
+from earlyrisk.columns.cells import BLANKS, as_numbers
 from earlyrisk.errors import InputError
 from earlyrisk.pseudonymising.texts import Identifiers
 from earlyrisk.sheets import Sheet

@@ -5,34 +5,27 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, Unpack
 
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.cases import labels_or_cases
-from earlyrisk.columns.label_options import LabelOptions, Names
+from earlyrisk.columns.label_options import LabelKeywords, LabelOptions
 from earlyrisk.columns.names import ASSESSED
 from earlyrisk.columns.posts import Context
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
 from earlyrisk.origin import Origin
-from earlyrisk.readers import journal, plain
-from earlyrisk.readers.archives import is_zip
-from earlyrisk.readers.bundle import Bundle
-from earlyrisk.readers.compression import COMPRESSIONS
-from earlyrisk.readers.contents import Contents, Gold, Reader
+from earlyrisk.readers.contents import Contents, Gold
 from earlyrisk.readers.described import gold_of
-from earlyrisk.readers.exports import dumps, reddit, study
-from earlyrisk.readers.exports.dump_lines import is_dump, is_dump_named_posts
+from earlyrisk.readers.formats import contents_in
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.plain import has_subjects, table_in, unwrapped
+from earlyrisk.readers.plain import table_in, unwrapped
 from earlyrisk.readers.pooling import pool
-from earlyrisk.readers.releases import erisk, gold, mentalriskes, threads
-from earlyrisk.readers.releases.labelling import gold_files
+from earlyrisk.readers.releases import gold
 from earlyrisk.readers.table import read_table
-from earlyrisk.scoring.tasks import Task, find_task
+from earlyrisk.scoring.tasks import Task
 from earlyrisk.targets import Labels
 
 log = logging.getLogger(__name__)
@@ -40,30 +33,11 @@ log = logging.getLogger(__name__)
 #: One file or folder, or several to pool.
 Data: TypeAlias = PathLike | Sequence[PathLike]
 
-#: The first that knows the format reads it.
-READERS: tuple[Reader, ...] = (
-    journal.read,
-    erisk.read,
-    threads.read,
-    mentalriskes.read,
-    dumps.read,
-    study.read,
-    mentalriskes.read_without_ids,
-    plain.read,
-)
-
 
 def read(
     path: Data,
     *,
     labels: PathLike | None = None,
-    target: Names = None,
-    positive: Names = None,
-    kind: str | None = None,
-    levels: Names = None,
-    cutoff: float | None = None,
-    range: str | tuple[float, float] | None = None,
-    window: str | timedelta | None = None,
     task: Task | PathLike | None = None,
     timezone: str | None = None,
     columns: Mapping[str, str] | None = None,
@@ -71,6 +45,7 @@ def read(
     sheet: str | None = None,
     author: str | Sequence[str] = (),
     all_authors: bool = False,
+    **labelling: Unpack[LabelKeywords],
 ) -> Cohort:
     """Read a table of posts, a campaign's release or journal, or exports. A list is pooled.
 
@@ -84,19 +59,16 @@ def read(
     `columns` maps our names of columns to the file's, and `date_order` is "day-first" or
     "month-first". `author` says whose words to read in a chat or a dump.
     """
-    options = ReadOptions(
+    options = ReadOptions.of(
+        task,
+        author,
+        columns,
         timezone=timezone,
-        columns=columns or {},
         date_order=date_order,
         sheet=sheet,
-        authors=(author,) if isinstance(author, str) else tuple(author),
         all_authors=all_authors,
-        task=None if task is None else find_task(task),
     )
-    labelling = LabelOptions(
-        target, positive, kind, levels, cutoff=cutoff, range=range, window=window
-    )
-    return read_cohort(path, labels, labelling, options)
+    return read_cohort(path, labels, LabelOptions(**labelling), options)
 
 
 def read_cohort(
@@ -112,9 +84,7 @@ def read_cohort(
 
     `quiet` leaves it to the caller to tell of the notes and of what was skipped.
     """
-    paths = [Path(one) for one in ([data] if isinstance(data, str | os.PathLike) else data)]
-    if not paths:
-        raise InputError("No DATA is named. Name a file or a folder.")
+    paths = paths_in(data)
     cohorts = [
         _labelled(*posts_and_gold(path, labels, labelling, options), options, needed=needs_labels)
         for path in paths
@@ -123,6 +93,13 @@ def read_cohort(
         _check_ids_differ(cohorts, labels)
     cohort = cohorts[0] if len(paths) == 1 else pool(paths, cohorts)
     return cohort if quiet else reported(cohort)
+
+
+def paths_in(data: Data) -> list[Path]:
+    paths = [Path(one) for one in ([data] if isinstance(data, str | os.PathLike) else data)]
+    if not paths:
+        raise InputError("No DATA is named. Name a file or a folder.")
+    return paths
 
 
 def _check_ids_differ(cohorts: Sequence[Cohort], labels: PathLike) -> None:
@@ -142,7 +119,7 @@ def read_posts(
     `subjects` is a table in place of the folder's.
     """
     path, options = unwrapped(Path(path)), options or ReadOptions()
-    return reported(_cohort(path, _contents(path, options), options, subjects))
+    return reported(_cohort(path, contents_in(path, options), options, subjects))
 
 
 def read_label_file(
@@ -151,48 +128,11 @@ def read_label_file(
     """Read a table of labels, a campaign's gold file, or the labels in a folder."""
     path = unwrapped(Path(path))
     file = table_in(path, "labels") or path
-    found = _contents(file, options).gold() if file.is_dir() else _gold(file, options)
+    found = contents_in(file, options).gold() if file.is_dir() else _gold(file, options)
     if found is None:
         raise InputError(f"{path}: this folder holds no labels. Name their file.")
     labelling = _settled(labelling, found, options)
     return labels_or_cases(found.table, labelling, subjects, options.date_order)
-
-
-def source_files(path: Path) -> list[Path]:
-    """Return the files on disk that `read` may open."""
-    if not path.exists():
-        return []
-    path = unwrapped(path)
-    files = [path, *(table_in(path, stem) for stem in ("posts", "labels", "subjects"))]
-    if not is_plain(path, ReadOptions()):
-        bundle = Bundle(path)
-        files += bundle.ending(".xml", ".json", ".jsonl", ".ndjson", ".txt", *COMPRESSIONS)
-        files += [*filter(reddit.is_own, bundle.ending(".csv")), *gold_files(bundle)]
-        files += {one for file in bundle.files for one in file.parents if is_zip(one)}
-    return [file for file in files if file and file.is_file()]
-
-
-def is_plain(path: Path, options: ReadOptions) -> bool:
-    """A plain cohort's folder may hold anything else, such as its exports or many pictures."""
-    table = table_in(path, "posts")
-    if table is None or reddit.is_own(table, options.columns):
-        return False
-    if options.authors or options.all_authors:
-        return not is_dump(table, is_expected=bool(options.authors))
-    return not is_dump_named_posts(table, is_labelled=has_subjects(path))
-
-
-def _contents(path: Path, options: ReadOptions) -> Contents:
-    if not path.exists():
-        raise InputError(f"{path}: there is no such file or folder. Check the path.")
-    bundle = Bundle(path)
-    for reader in [plain.read] if is_plain(path, options) else READERS:
-        if (contents := reader(bundle, options)) is not None:
-            return contents
-    raise InputError(
-        f"{path}: this holds no posts.csv or other table named posts, and no campaign release or "
-        "export that is known. Rename the table of posts, or give its own path."
-    )
 
 
 def _cohort(
@@ -213,7 +153,7 @@ def posts_and_gold(
 ) -> tuple[Cohort, Gold | None]:
     """Return the whole timelines, and any table of labels with its options settled."""
     path = unwrapped(path)
-    contents = _contents(path, options)
+    contents = contents_in(path, options)
     cohort = _cohort(path, contents, options)
     file = Path(labels) if labels else table_in(path, "labels")
     found = _gold(file, options) if file else contents.gold()

@@ -1,10 +1,12 @@
 """What the user says of their files."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 from earlyrisk.errors import InputError
-from earlyrisk.scoring.tasks import Task
+from earlyrisk.files import PathLike
+from earlyrisk.scoring.tasks import Task, find_task
 
 DATE_ORDERS = ("day-first", "month-first")
 
@@ -23,6 +25,22 @@ class ReadOptions:
     all_authors: bool = False
     #: It picks among a release's gold files, and says what their classes mean.
     task: Task | None = None
+
+    @classmethod
+    def of(
+        cls,
+        task: Task | PathLike | None = None,
+        author: str | Sequence[str] = (),
+        columns: Mapping[str, str] | None = None,
+        **others: Any,
+    ) -> Self:
+        """Take the keywords of `earlyrisk.read`."""
+        return cls(
+            task=None if task is None else find_task(task),
+            authors=(author,) if isinstance(author, str) else tuple(author),
+            columns=columns or {},
+            **others,
+        )
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, *DATE_ORDERS):

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from earlyrisk.columns.table import write_table
+from earlyrisk.columns.formulas import write_table
 from earlyrisk.files import PathLike, write_text
 from earlyrisk.models.attribution import Term
 from earlyrisk.report.pages import framed

@@ -8,7 +8,8 @@ from itertools import accumulate
 
 import polars as pl
 
-from earlyrisk.columns.zones import OFFSET, local_times
+from earlyrisk.columns.names import OFFSET
+from earlyrisk.columns.zones import local_times
 from earlyrisk.features.pictures.files import Fault
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.origin import Origin

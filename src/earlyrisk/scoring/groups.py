@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from earlyrisk.arrays import Bools, Floats, Ints
 from earlyrisk.cohort import Cohort
+from earlyrisk.columns.cells import BLANKS, as_numbers
 from earlyrisk.columns.names import plain_name
-from earlyrisk.columns.table import BLANKS, as_numbers
 from earlyrisk.errors import InputError, examples
 from earlyrisk.scoring.readings import Readings
 from earlyrisk.targets import Labels, in_order

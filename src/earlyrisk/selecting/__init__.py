@@ -10,9 +10,10 @@ from typing import Any
 import polars as pl
 
 from earlyrisk.cohort import Cohort
+from earlyrisk.columns.formulas import write_table
 from earlyrisk.columns.label_options import LabelOptions
 from earlyrisk.columns.labels import read_labels
-from earlyrisk.columns.table import Table, write_table
+from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
 from earlyrisk.features.masking import masked
 from earlyrisk.files import PathLike, check_destination, draft_of

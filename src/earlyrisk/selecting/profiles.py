@@ -4,7 +4,8 @@ import logging
 
 import polars as pl
 
-from earlyrisk.columns.table import BLANKS, Table
+from earlyrisk.columns.cells import BLANKS
+from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 
 log = logging.getLogger(__name__)

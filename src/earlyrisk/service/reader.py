@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.zones import OFFSET
+from earlyrisk.columns.names import OFFSET
 from earlyrisk.detector import Detector
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.table import Table, plain_name
+from earlyrisk.columns.names import plain_name
+from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.features.linguistic.columns import FEATURES, LANGUAGES
 from earlyrisk.features.linguistic.english import tagged_words

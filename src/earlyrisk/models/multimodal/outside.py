@@ -25,7 +25,8 @@ from earlyrisk.features.pictures import check_pictures, encode_pictures
 from earlyrisk.files import PathLike
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
 from earlyrisk.models.multimodal.word2vec import Word2vec
-from earlyrisk.readers import read_posts, source_files
+from earlyrisk.readers import read_posts
+from earlyrisk.readers.formats import source_files
 from earlyrisk.readers.table import read_table
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Arrays, Floats
-from earlyrisk.columns.zones import OFFSET
+from earlyrisk.columns.names import OFFSET
 from earlyrisk.features.habits import HABITS
 from earlyrisk.models.classic.classifiers import varying
 

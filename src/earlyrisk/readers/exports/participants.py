@@ -9,7 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.table import BLANKS, Table
+from earlyrisk.columns.cells import BLANKS
+from earlyrisk.columns.table import Table
 from earlyrisk.columns.zones import from_local
 from earlyrisk.errors import InputError
 from earlyrisk.readers.archives import is_litter, is_zip

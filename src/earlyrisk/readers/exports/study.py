@@ -9,8 +9,9 @@ from typing import TypeAlias
 
 import polars as pl
 
+from earlyrisk.columns.names import OFFSET
 from earlyrisk.columns.table import Table
-from earlyrisk.columns.zones import OFFSET, from_local, offsets_in
+from earlyrisk.columns.zones import from_local, offsets_in
 from earlyrisk.errors import InputError, examples
 from earlyrisk.origin import Circle, Origin
 from earlyrisk.readers.bundle import Bundle

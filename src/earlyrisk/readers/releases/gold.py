@@ -7,9 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
+from earlyrisk.columns.cells import as_numbers
 from earlyrisk.columns.label_options import LabelOptions
 from earlyrisk.columns.names import likeness_to_header, plain_name
-from earlyrisk.columns.table import Table, as_numbers
+from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
 from earlyrisk.readers.archives import is_file
 from earlyrisk.readers.contents import Gold

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.table import Table, as_flags
+from earlyrisk.columns.cells import as_flags
+from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.readers.archives import is_litter
 from earlyrisk.readers.bundle import Bundle

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Floats
+from earlyrisk.columns.cells import as_flags, as_numbers
 from earlyrisk.columns.label_options import names_in
 from earlyrisk.columns.labels import check_match
-from earlyrisk.columns.table import Table, as_flags, as_numbers
+from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.readers.runs.records import read_records
 from earlyrisk.run import Ranking, Run

@@ -18,8 +18,9 @@ from earlyrisk.columns.posts import Context, read_post_columns
 from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike
 from earlyrisk.readers.bundle import Bundle
-from earlyrisk.readers.exports import reddit, study
+from earlyrisk.readers.exports import reddit
 from earlyrisk.readers.exports.dump_lines import is_dump
+from earlyrisk.readers.formats import is_plain
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import table_in, unwrapped
 from earlyrisk.readers.streaming.delimited import DelimitedPieces
@@ -75,7 +76,7 @@ def scan(
 
     The arguments are those of `earlyrisk.read`. No labels are read.
     """
-    options = ReadOptions(timezone=timezone, columns=columns or {}, date_order=date_order)
+    options = ReadOptions.of(timezone=timezone, columns=columns, date_order=date_order)
     return scan_posts(Path(path), options)
 
 
@@ -112,7 +113,11 @@ def _is_large_table(path: Path, file: Path, options: ReadOptions) -> bool:
     if options.authors or not file.is_file() or file.stat().st_size < LARGE_FILE:
         return False
     if path.is_dir():
-        return readers.is_plain(path, options)
+        return is_plain(path, options)
+    if is_plain(path, options):
+        return True
+    from earlyrisk.readers.exports import study
+
     if reddit.is_own(file, options.columns) or is_dump(file, is_expected=options.all_authors):
         return False
     return file.suffix.lower() != ".txt" or study.read(Bundle(file), options) is None

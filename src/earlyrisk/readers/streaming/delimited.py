@@ -7,7 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.table import Table, has_formulas, without_guards
+from earlyrisk.columns.formulas import has_formulas, without_guards
+from earlyrisk.columns.table import Table
 from earlyrisk.readers.streaming.pieces import TextPieces, UnfitError, as_text
 from earlyrisk.readers.table import delimited
 

@@ -13,10 +13,11 @@ from typing import NoReturn
 
 import polars as pl
 
+from earlyrisk.columns.cells import BLANKS, as_numbers
 from earlyrisk.columns.names import plain_name
 from earlyrisk.columns.posts import Context, read_post_columns
 from earlyrisk.columns.spellings import ORDERS, parse, tidied
-from earlyrisk.columns.table import BLANKS, Table, as_numbers
+from earlyrisk.columns.table import Table
 from earlyrisk.columns.times import OF_THE_CLOCK, OF_THE_DAY, day_and_clock, read_times
 from earlyrisk.errors import InputError
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
-from charset_normalizer import from_bytes
 
 from earlyrisk.errors import InputError
 from earlyrisk.readers.compression import read_unpacked
@@ -27,6 +26,8 @@ def as_utf8(path: Path) -> bytes:
             f"{path}: this is UTF-8 but for {invalid} byte(s). It may be cut off, or joined from "
             "files in different encodings. Save it again as UTF-8."
         )
+    from charset_normalizer import from_bytes
+
     match = from_bytes(
         data,
         steps=1,

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 from msgspec import UNSET
 
-from earlyrisk.columns.zones import OFFSET
+from earlyrisk.columns.names import OFFSET
 from earlyrisk.readers.exports.json_files import from_seconds
 from earlyrisk.readers.exports.telegram.records import Chat, Entity, Message
 
