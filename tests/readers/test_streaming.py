@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import earlyrisk as er
-from earlyrisk.columns.spellings import ORDERS
+from earlyrisk.columns import posts, times
 from earlyrisk.readers import read_posts, streaming
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.streaming import pieces, witnesses
+from earlyrisk.readers.streaming import pieces
 
 ROWS = 60
 
@@ -23,10 +23,8 @@ def tiny(monkeypatch):
     monkeypatch.setattr(streaming, "LARGE_FILE", 0)
     monkeypatch.setattr(streaming, "PART_BYTES", 4000)
     monkeypatch.setattr(pieces, "PIECE_BYTES", 500)
-    monkeypatch.setattr(witnesses, "_FIRST_ROWS", 1)
-    for order, spellings in ORDERS.items():  # trying them all in each tiny piece would take long
-        few = [one for one in spellings if one[2] == "/" and one[8:] in ("", " %H:%M")]
-        monkeypatch.setitem(ORDERS, order, few)
+    monkeypatch.setattr(posts, "_ROWS_FOR_ADVICE", 1)
+    monkeypatch.setattr(times, "_TRIAL_ROWS", 5)
 
 
 def table(**columns):
@@ -107,6 +105,10 @@ SOUND = {
     "pictures": {"image": ("", {40: "a.jpg|b.jpg"})},
     "day and clock apart": {
         "date": but(either_order, {55: "03/25/2024"}),
+        "time": ("", {45: "10:30"}),
+    },
+    "days that tell before any clock": {
+        "date": but(either_order, {20: "25/03/2024"}),
         "time": ("", {45: "10:30"}),
     },
     "unused times": {"when": ("2024-01-01", {})},
@@ -190,18 +192,19 @@ def test_files_as_people_save_them(name, text, fault, tmp_path, caplog):
 
 
 @settings(
-    max_examples=12,
+    max_examples=40,
     phases=[Phase.generate],
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 @given(
-    times=st.dictionaries(
-        st.integers(0, ROWS - 1), st.sampled_from(["", "NA", "13/01/2024", "01/13/2024", "1/1/24"])
+    cells=st.dictionaries(
+        st.integers(0, ROWS - 1),
+        st.sampled_from(["", "NA", "13/01/2024", "01/13/2024", "1/1/24", "7", " 2 May 2024"]),
     ),
     texts=st.dictionaries(st.integers(0, ROWS - 1), st.text('a,"\n\r é')),
 )
-def test_any_times_and_texts(times, texts, tmp_path, caplog):
-    frame = table(time=but(either_order, times), text=("Some words.", texts))
+def test_any_times_and_texts(cells, texts, tmp_path, caplog):
+    frame = table(time=but(either_order, cells), text=("Some words.", texts))
     check_alike(saved(frame, tmp_path / "posts.csv"), caplog)
 
 

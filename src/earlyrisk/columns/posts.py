@@ -22,9 +22,9 @@ LONGEST_POST = 1_000_000  # characters
 #: The spellings of a post's kind. Any other leaves it unknown.
 _KINDS = dict.fromkeys(["post", "submission", "t3"], "post")
 _KINDS |= dict.fromkeys(["comment", "reply", "t1"], "comment")
-NEITHER_KIND = "%s: %d posts are of neither kind, post or comment."
 _OF_POSTS, _OF_SUBJECTS = ("likes", "comments"), ("followers", "following")
 URL = r"(?i)^(?:[a-z][a-z0-9+.-]+://|data:)"
+_ROWS_FOR_ADVICE = 100
 _ENDING = r"\.(?:jpe?g|png|webp|hei[cf]|gif)"
 
 
@@ -106,14 +106,26 @@ def _texts(table: Table, *, has_pictures: bool) -> pl.Series:
 
 def _kinds(table: Table) -> list[pl.Series]:
     """Return the column of kinds, if it tells any post's."""
+    kinds, unknown = read_kinds(table)
+    if table.cite(kinds.is_not_null()) is None:
+        return []
+    tell_of_unknown_kinds(table.source, unknown)
+    return [kinds]
+
+
+def read_kinds(table: Table) -> tuple[pl.Series, int]:
+    """Return the kinds, and how many are filled in but unknown."""
     column = table.find("kind")
     if column is None or column.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return []
+        return pl.Series(dtype=pl.String), 0
     text = table.text("kind").str.strip_chars().str.to_lowercase()
     kinds = text.replace_strict(_KINDS, default=None, return_dtype=pl.String)
-    if kinds.count() and (unknown := (kinds.is_null() & (text != "")).sum()):
-        log.warning(NEITHER_KIND, table.source, unknown)
-    return [kinds] if kinds.count() else []
+    return kinds, int((kinds.is_null() & (text != "")).sum())
+
+
+def tell_of_unknown_kinds(source: str, count: int) -> None:
+    if count:
+        log.warning("%s: %d posts are of neither kind, post or comment.", source, count)
 
 
 def picture_paths(table: Table, folder: Path) -> list[pl.Series]:
@@ -152,7 +164,7 @@ def _json_list(cell: str) -> list[str] | None:
 
 
 def _warn_of_unused_pictures(table: Table) -> None:
-    for column in table.frame.head(100).select(pl.selectors.string()):
+    for column in table.cite_head(_ROWS_FOR_ADVICE).select(pl.selectors.string()):
         names = column.filter(column != "")
         if len(names) and names.str.contains(f"(?i){_ENDING}$").all():
             advice = "%s: if the column %r holds the posts' pictures, give --column image=NAME."

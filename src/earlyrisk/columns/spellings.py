@@ -59,7 +59,9 @@ def parse(text: pl.Series, spellings: list[str]) -> Times:
     while len(unread):
         first = text[unread[:1]]
         zone = len(match[1]) if (match := _AFTER_A_CLOCK.search(first[0])) else 0
-        fitting = (one for one in spellings if _read(first, one, zone)["clock"].count())
+        marks = _marks(first[0][: len(first[0]) - zone])
+        likely = (one for one in spellings if _marks(one) == marks)
+        fitting = (one for one in likely if _read(first, one, zone)["clock"].count())
         if (spelling := next(fitting, None)) is None:
             break
         if len(unread) == len(text):
@@ -77,6 +79,11 @@ def parse(text: pl.Series, spellings: list[str]) -> Times:
     utc = clocks.to_physical() - offsets.fill_null(0).cast(pl.Int64) * 60_000_000
     known = offsets.set(offsets == 0, None)
     return Times(utc.cast(pl.Datetime("us", "UTC")), known, is_zoneless, is_date.fill_null(False))
+
+
+def _marks(text: str) -> str:
+    """A time has the slashes and colons of its spelling, which rules most out at little cost."""
+    return "".join(one for one in text if one in "/:")
 
 
 def _read(text: pl.Series, spelling: str, zone: int) -> pl.DataFrame:

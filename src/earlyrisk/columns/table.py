@@ -42,6 +42,9 @@ class Table:
     #: As in `Header`.
     given: Mapping[str, str] = field(default_factory=dict)
     of_subjects: bool = False
+    #: The numbers of the rows that a choice for a whole column, or a fault, has hung on. A large
+    #: table's parts are read beside these, so such a choice looks at rows through `cite` alone.
+    cited: set[int] = field(default_factory=set)
 
     @classmethod
     def of(cls, frame: Any, source: str, first_row: int = 1) -> Self:
@@ -108,15 +111,17 @@ class Table:
             text = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         return text.fill_null("").alias(name)
 
-    def subjects(self) -> pl.Series:
+    def ids(self) -> pl.Series:
+        """Return the subjects, trimmed and in composed form, be they blank or not."""
         subjects = self.text("subject")
         distinct = on_all_cores(subjects, pl.first().unique())
         tidy = distinct.str.strip_chars().str.normalize("NFC")
-        if not tidy.equals(distinct):
-            subjects = subjects.replace_strict(distinct, tidy)
-        if "" in tidy:
-            self.require(subjects != "", "the subject is blank. Fill it in, or delete the row")
-        return subjects
+        return subjects if tidy.equals(distinct) else subjects.replace_strict(distinct, tidy)
+
+    def subjects(self) -> pl.Series:
+        ids = self.ids()
+        self.require(ids != "", "the subject is blank. Fill it in, or delete the row")
+        return ids
 
     def flags(self, name: str) -> pl.Series:
         """Return a column of 0 and 1, however spelt, as booleans with null for blanks."""
@@ -138,13 +143,25 @@ class Table:
 
     def require(self, sound: pl.Series, fault: str, values: pl.Series | None = None) -> None:
         """Refuse the first row that is not sound. `{}` in `fault` stands for its value."""
-        faulty = sound.fill_null(False).not_().arg_true()
-        if faulty.len():
-            value = "" if values is None else examples([values[faulty[0]]])
-            self.refuse(faulty[0], fault.replace("{}", value))
+        if (index := self.cite(~sound.fill_null(False))) is not None:
+            value = "" if values is None else examples([values[index]])
+            self.refuse(index, fault.replace("{}", value))
 
     def refuse(self, index: int, fault: str) -> NoReturn:
+        self.cited.add(self.rows[index])
         raise InputError(f"{self.source}, row {self.rows[index]}: {fault}.")
+
+    def cite(self, flags: pl.Series) -> int | None:
+        """Return the index of the first row that is flagged, if any, and note that it mattered."""
+        if not flags.any():
+            return None
+        index = flags.arg_max() or 0
+        self.cited.add(self.rows[index])
+        return index
+
+    def cite_head(self, count: int) -> pl.DataFrame:
+        self.cited.update(self.rows.head(count))
+        return self.frame.head(count)
 
 
 def _or_flag(name: str) -> str:

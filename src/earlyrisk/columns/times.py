@@ -16,17 +16,19 @@ log = logging.getLogger(__name__)
 
 _LOOKS_LIKE_A_TIME = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:$|[T ,]+\d)"
 _DIGITS_OF_A_DATE = r"^(?:19|20)\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?$"
-OF_THE_DAY, OF_THE_CLOCK = {"date", "fecha", "日期"}, {"time", "hora", "时间", "時間"}
+_OF_THE_DAY, _OF_THE_CLOCK = {"date", "fecha", "日期"}, {"time", "hora", "时间", "時間"}
 #: A workbook gives a clock the day before its calendar starts.
 _A_CLOCK = r"^(?:1899-12-3[01] )?([012]?\d)[:.](\d\d)($|[^./\d])"
 _UTC = pl.Datetime("us", "UTC")
 _SPREADSHEET_1970 = 25_569  # days
+#: So many rows are read in both orders of dates, in the hope that one drops out.
+_TRIAL_ROWS = 1000
 _YES, _NO = pl.Series([True]), pl.Series([False])
 
 
 def read_times(table: Table, date_order: str | None = None) -> Times | None:
     """Return the times, null where blank, or None if the table has none."""
-    if "time" not in table.given and (joined := day_and_clock(table)) is not None:
+    if "time" not in table.given and (joined := _day_and_clock(table)) is not None:
         return _from_text(table, joined, date_order)
     column = table.find("time")
     if column is None:
@@ -37,32 +39,32 @@ def read_times(table: Table, date_order: str | None = None) -> Times | None:
         times = _from_typed(column)
     else:
         times = _from_text(table, table.text("time"), date_order)
-    return times if times.utc.count() else None
+    return None if table.cite(times.utc.is_not_null()) is None else times
 
 
-def day_and_clock(table: Table) -> pl.Series | None:
+def _day_and_clock(table: Table) -> pl.Series | None:
     """Join the two where each has its own column, as spreadsheets often have them."""
     readable = [
         one for one in table.frame if one.dtype in (pl.String, pl.Date, pl.Time, pl.Datetime)
     ]
     days, clocks = (
         [one for one in readable if plain_name(one.name) in names]
-        for names in (OF_THE_DAY, OF_THE_CLOCK)
+        for names in (_OF_THE_DAY, _OF_THE_CLOCK)
     )
     if not len(days) == len(clocks) == 1:
         return None
     day, clock = (one[0].cast(pl.String).str.strip_chars() for one in (days, clocks))
     clock = clock.set(are_blank(clock), None)
-    if not (clock.count() and clock.drop_nulls()[:1].str.contains(_A_CLOCK).all()):
+    if not _first(table, clock).str.contains(_A_CLOCK).all():
         return None
     day = day.str.replace(r"[T ]00:00:00(?:\.0+)?$", "").fill_null("")
-    if day.str.contains(":", literal=True).any():  # it has its own clock
+    if table.cite(day.str.contains(":", literal=True)) is not None:  # it has its own clock
         return None
     return (day + " " + clock.str.replace(_A_CLOCK, "$1:$2$3")).fill_null(day)
 
 
 def _warn_of_unused_times(table: Table) -> None:
-    for column in table.frame.head(1).select(pl.selectors.temporal() | pl.selectors.string()):
+    for column in table.cite_head(1).select(pl.selectors.temporal() | pl.selectors.string()):
         if (
             column.dtype != pl.Duration
             and column.cast(pl.String).str.contains(_LOOKS_LIKE_A_TIME).any()
@@ -88,8 +90,7 @@ def _from_text(table: Table, text: pl.Series, date_order: str | None) -> Times:
         return times
     text = text.str.strip_chars()
     text = text.set(text.str.to_lowercase().is_in([*BLANKS, "nat"]), None)
-    numbers = as_numbers(text)
-    is_numeric = numbers.count() == text.count()
+    is_numeric = _first_unread(table, text, as_numbers(text)) is None
     times = _from_spelt(
         table, text.str.replace(",", ".") if is_numeric else tidied(text), date_order
     )
@@ -103,38 +104,64 @@ def _from_text(table: Table, text: pl.Series, date_order: str | None) -> Times:
 
 
 def _from_spelt(table: Table, text: pl.Series, date_order: str | None) -> Times:
-    filled = text.drop_nulls()
-    if not filled.head(1).cast(pl.Float64, strict=False).has_nulls():
-        numbers = text.cast(pl.Float64, strict=False)
-        if filled.head(1).str.contains(_DIGITS_OF_A_DATE).any():
+    first = _first(table, text)
+    if not first.cast(pl.Float64, strict=False).has_nulls():
+        if first.str.contains(_DIGITS_OF_A_DATE).any():
             return parse(text, COMPACT)
-        if numbers.count() == len(filled):
-            return _from_numbers(numbers)
-    if filled.head(1).str.contains(r"^\d{4}").any():
+        numbers = text.cast(pl.Float64, strict=False)
+        if _first_unread(table, text, numbers) is None:
+            return _from_numbers(table, numbers)
+    if first.str.contains(r"^\d{4}").any():
         return parse(text, YEAR_FIRST)
-    if date_order:
-        return parse(text, ORDERS[date_order])
-    one, other = (parse(text, dates) for dates in ORDERS.values())
-    differing = (one.utc != other.utc).arg_true()
-    if one.utc.count() == other.utc.count() == len(filled) and len(differing):
-        table.refuse(
-            differing[0],
-            f"day and month cannot be told apart in {examples([text[differing[0]]])}, nor in any "
-            "other row. Give --date-order day-first or month-first",
-        )
-    return max(one, other, key=lambda times: times.utc.count())
+    return parse(text, ORDERS[date_order]) if date_order else _in_either_order(table, text)
 
 
-def _from_numbers(numbers: pl.Series) -> Times:
+def _in_either_order(table: Table, text: pl.Series) -> Times:
+    """Take the order of day and month that reads the column furthest."""
+
+    def reach(times: Times) -> int:
+        unread = _first_unread(table, text.head(len(times.utc)), times.utc)
+        return len(text) if unread is None else unread
+
+    orders = list(ORDERS.values())
+    if len(text) > _TRIAL_ROWS:
+        trial = text.head(_TRIAL_ROWS)
+        orders = [one for one in orders if reach(parse(trial, one)) == len(text)] or orders
+    readings = [parse(text, one) for one in orders]
+    if min(map(reach, readings)) == len(text):
+        differing = table.cite(readings[0].utc != readings[-1].utc)
+        if differing is not None:
+            table.refuse(
+                differing,
+                f"day and month cannot be told apart in {examples([text[differing]])}, nor in any "
+                "other row. Give --date-order day-first or month-first",
+            )
+    return max(readings, key=reach)
+
+
+def _first(table: Table, text: pl.Series) -> pl.Series:
+    """Return the first value that is filled in, or none."""
+    index = table.cite(text.is_not_null())
+    return text.clear() if index is None else text.slice(index, 1)
+
+
+def _first_unread(table: Table, text: pl.Series, read: pl.Series) -> int | None:
+    return table.cite(text.is_not_null() & read.is_null())
+
+
+def _from_numbers(table: Table, numbers: pl.Series) -> Times:
     """Read a spreadsheet's days, or seconds since 1970 or a finer unit: the size tells which."""
-    largest = numbers.abs().fill_null(0).to_numpy().max()
+    sizes = numbers.abs().fill_nan(0).fill_null(0)
+    largest = sizes.to_numpy().max()
+    table.cite(sizes == largest)
     if largest < 1e5:
         seconds = ((numbers - _SPREADSHEET_1970) * 86_400).round(3)
         is_date = (seconds % 86_400 == 0).fill_null(False)
         return replace(_since_1970(seconds, 1), is_zoneless=_YES, is_date=is_date)
     per_second = next((one for one in (1, 1e3, 1e6) if largest / one < 1e11), 1e9)
     # Seconds among milliseconds would fall in the first weeks of 1970.
-    is_coarser = (numbers >= 1e9) & (numbers < 3e6 * per_second)
+    table.cite(is_recent := numbers >= 1e9)
+    is_coarser = is_recent & (numbers < 3e6 * per_second)
     return _since_1970(numbers.set(is_coarser.fill_null(False), None), per_second)
 
 

@@ -26,7 +26,7 @@ from earlyrisk.readers.plain import table_in, unwrapped
 from earlyrisk.readers.streaming.delimited import DelimitedPieces
 from earlyrisk.readers.streaming.pieces import ParquetPieces, Pieces, UnfitError
 from earlyrisk.readers.streaming.records import RecordPieces
-from earlyrisk.readers.streaming.survey import Survey, survey, tidy_subjects
+from earlyrisk.readers.streaming.survey import Survey, survey
 from earlyrisk.readers.streaming.witnesses import joined, quietly, rows_of
 from earlyrisk.readers.table import format_of
 from earlyrisk.timelines import Timelines
@@ -100,7 +100,7 @@ def scan_posts(path: Path, options: ReadOptions) -> Scan:
             log.warning("%s is read into memory whole, as %s.", file, reason)
         else:
             return Scan(
-                parts=partial(_parts, pieces, found, stamp),
+                parts=partial(_parts, pieces, found, context, stamp),
                 timelines=Timelines.of(found.subjects["posts"]),
                 sample=readers.reported(Cohort(found.sample, origin=found.origin)),
                 size=int(found.subjects["bytes"].sum()),
@@ -123,7 +123,9 @@ def _is_large_table(path: Path, file: Path, options: ReadOptions) -> bool:
     return file.suffix.lower() != ".txt" or study.read(Bundle(file), options) is None
 
 
-def _parts(pieces: Pieces, found: Survey, stamp: tuple[int, int]) -> Iterator[Cohort]:
+def _parts(
+    pieces: Pieces, found: Survey, context: Context, stamp: tuple[int, int]
+) -> Iterator[Cohort]:
     plan = _plan(found)
     # Where subjects come in order, a part starts in the piece that the last one ended in.
     tables = pieces.again([key for key, _ in groupby(one for _, _, some in plan for one in some)])
@@ -135,10 +137,10 @@ def _parts(pieces: Pieces, found: Survey, stamp: tuple[int, int]) -> Iterator[Co
                 raise InputError(f"{pieces.path} changed while it was read. Run this again.")
             if number != held:
                 held, table = number, next(tables)
-            is_wanted = tidy_subjects(table).is_between(pl.lit(first), pl.lit(last))
+            is_wanted = table.ids().is_between(pl.lit(first), pl.lit(last))
             rows.append(rows_of(table, is_wanted & (table.rows <= found.last_row)))
         with quietly():
-            posts = read_post_columns(joined(rows), found.context)
+            posts = read_post_columns(joined(rows), context)
         posts = posts.filter(pl.col("subject").is_between(pl.lit(first), pl.lit(last)))
         yield Cohort(posts.match_to_schema(found.sample.schema, missing_columns="insert"))
 

@@ -1,6 +1,5 @@
 """The first pass over a large table: check every row, and note where each subject's lie."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,14 +7,12 @@ from itertools import chain, pairwise
 
 import polars as pl
 
-from earlyrisk.columns.posts import NEITHER_KIND, Context, read_post_columns
+from earlyrisk.columns.posts import Context, read_kinds, read_post_columns, tell_of_unknown_kinds
 from earlyrisk.columns.table import Table
 from earlyrisk.origin import Origin
 from earlyrisk.readers import plain
 from earlyrisk.readers.streaming.pieces import Pieces, UnfitError
-from earlyrisk.readers.streaming.witnesses import Witnesses, copied, joined, quietly, rows_of
-
-log = logging.getLogger(__name__)
+from earlyrisk.readers.streaming.witnesses import copied, hear, joined, rows_of
 
 _SAMPLE = 1000  # posts
 _ROW_BYTES = 100  # beside its cells, while it is read and scored
@@ -36,7 +33,6 @@ class Survey:
     pieces: pl.Series
     last_row: int
     witnesses: Table
-    context: Context
     #: Posts from all over the table, with all its columns, and a value in each that has any.
     sample: pl.DataFrame
     origin: Origin
@@ -47,10 +43,10 @@ def survey(pieces: Pieces, context: Context) -> Survey:
     tables = _tables(pieces)
     first = next(tables)
     plain.check_given(first[1])
-    witnesses, counts = Witnesses(first[1], context), Counter[str]()
+    witnesses, counts = first[1].take(pl.Series([0])), Counter[str]()
     tallies, sample, last_rows = list[pl.DataFrame](), pl.DataFrame(), dict[int, int]()
     for number, table in chain([first], tables):
-        posts, timed = witnesses.hear(table)
+        witnesses, posts, timed = hear(witnesses, table, context)
         last_rows[number] = table.rows[-1]
         tallies.append(_tally(table, number, timed))
         if sum(map(len, tallies)) > 2 * len(tallies[0]):
@@ -65,20 +61,12 @@ def survey(pieces: Pieces, context: Context) -> Survey:
     mixed = subjects.drop_nulls().sort("untimed").head(1).select("timed", "untimed").rows()
     for row in chain(*mixed):
         (table,) = pieces.again([numbers[ends.search_sorted(row)]])
-        witnesses.add([rows_of(table, table.rows == row)])
-    witnesses.weigh_orders(pieces.again(numbers.to_list()))
-    columns = _report(witnesses.table, context, counts).schema
+        witnesses = joined([witnesses, rows_of(table, table.rows == row)])
+    columns = _report(witnesses, context, counts).schema
     columns.update({name: kind for name, kind in sample.schema.items() if name in _MAY_LACK})
     origin = Origin(skipped=pieces.skipped)
     sample = sample.match_to_schema(columns, extra_columns="ignore").sort("subject")
-    return Survey(subjects, numbers, ends[-1], witnesses.table, witnesses.context, sample, origin)
-
-
-def tidy_subjects(table: Table) -> pl.Series:
-    """As `Table.subjects`, but a blank one is left for the witnesses to name."""
-    written = table.text("subject")
-    distinct = written.unique()
-    return written.replace_strict(distinct, distinct.str.strip_chars().str.normalize("NFC"))
+    return Survey(subjects, numbers, ends[-1], witnesses, sample, origin)
 
 
 def _tables(pieces: Pieces) -> Iterator[tuple[int, Table]]:
@@ -100,7 +88,7 @@ def _tables(pieces: Pieces) -> Iterator[tuple[int, Table]]:
 
 def _tally(table: Table, number: int, timed: pl.Series) -> pl.DataFrame:
     texts = [one.str.len_bytes().fill_null(0) for one in table.frame if one.dtype == pl.String]
-    rows = pl.DataFrame({"subject": tidy_subjects(table), "row": table.rows, "is_timed": timed})
+    rows = pl.DataFrame({"subject": table.ids(), "row": table.rows, "is_timed": timed})
     rows = rows.with_columns(
         posts=pl.lit(1, pl.Int64),
         bytes=pl.sum_horizontal(pl.lit(_ROW_BYTES, pl.Int64), *map(pl.lit, texts)),
@@ -130,23 +118,15 @@ def _sampled(posts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _counts(table: Table) -> Counter[str]:
-    counts = Counter(posts=len(table.frame))
-    if not table.named("image"):
-        counts["blank"] = int((table.text("text") == "").sum())
-    if len(table.named("kind")) == 1 and table.frame[table.named("kind")[0]].dtype == pl.String:
-        kinds = table.text("kind").str.strip_chars()
-        with quietly():
-            alone = pl.DataFrame([kinds]).with_columns(subject=1, text=pl.lit(""))
-            posts = read_post_columns(Table.of(alone, table.source), Context())
-        counts["known"] = posts["kind"].count() if "kind" in posts.columns else 0
-        counts["unknown"] = int((kinds != "").sum()) - counts["known"]
-    return counts
+    kinds, unknown = read_kinds(table)
+    blank = 0 if table.named("image") else int((table.text("text") == "").sum())
+    return Counter(posts=len(table.frame), blank=blank, known=kinds.count(), unknown=unknown)
 
 
 def _report(witnesses: Table, context: Context, counts: Counter[str]) -> pl.DataFrame:
     """Read the witnesses aloud. What is counted, they cannot tell."""
     plain.tell_of_blanks(witnesses.source, counts["blank"], counts["posts"])
-    if counts["known"] and counts["unknown"]:
-        log.warning(NEITHER_KIND, witnesses.source, counts["unknown"])
+    if counts["known"]:
+        tell_of_unknown_kinds(witnesses.source, counts["unknown"])
         witnesses = replace(witnesses, frame=witnesses.frame.drop(witnesses.named("kind")))
     return read_post_columns(witnesses, context)
