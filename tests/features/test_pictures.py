@@ -87,14 +87,17 @@ def test_siglip_matches_transformers_and_merging_keeps_its_sense(paths, siglip_f
 
     model = SiglipModel.from_pretrained(siglip_file.parent)
     tokenizer = Tokenizer.from_file(str(siglip_file.with_name("tokenizer.json")))
+    tokenizer.enable_padding(pad_id=1, length=64)  # as in its training
     pixels = torch.tensor(np.asarray(read_picture(paths[2], 224)) / 127.5 - 1, dtype=torch.float32)
     with torch.inference_mode():
-        unmerged = siglip.Siglip(load_file(siglip_file), tokenizer, merges=())(pixels)
-        captions = tokenizer.encode_batch([*siglip._GRIM, *siglip._GLAD])
+        unmerged = siglip.Siglip(load_file(siglip_file), merges=())(pixels)
+        captions = tokenizer.encode_batch(siglip.GRIMNESS["grim"] + siglip.GRIMNESS["glad"])
         both = model(torch.tensor([one.ids for one in captions]), pixels.permute(2, 0, 1)[None])
-    grim, glad = (both.text_embeds @ both.image_embeds[0]).chunk(2)
+    grim, glad = both.text_embeds.chunk(2)
+    direction = grim.mean(0) - glad.mean(0)
+    np.testing.assert_allclose(siglip.GRIMNESS["direction"], direction, atol=1e-5)
     np.testing.assert_allclose(unmerged[:-1], both.image_embeds[0], atol=1e-4)
-    assert float(unmerged[-1]) == pytest.approx(float(grim.mean() - glad.mean()), abs=1e-4)
+    assert float(unmerged[-1]) == pytest.approx(float(direction @ both.image_embeds[0]), abs=1e-4)
     merged = encode_pictures(paths[2:3]).vectors[0]
     assert 0.8 < merged @ unmerged[:-1].numpy() < 0.999
     np.testing.assert_array_equal(encode_pictures(paths[1:]).vectors[1], merged)

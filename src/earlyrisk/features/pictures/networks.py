@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from PIL.Image import Image
 from safetensors.torch import load_file
-from tokenizers import Tokenizer
 
 from earlyrisk.arrays import Floats
 from earlyrisk.features.pictures.dinov2 import Dinov2
@@ -39,8 +38,7 @@ def _load(recipe: Recipe) -> Callable[[Image], Floats]:
     file, scale = recipe.weights(), _IMAGENET
     forward: Callable[[torch.Tensor], torch.Tensor]
     if recipe.name == "siglip":
-        tokenizer = Tokenizer.from_file(str(file.with_name("tokenizer.json")))
-        forward, scale = Siglip(load_file(file), tokenizer), _HALVES
+        forward, scale = Siglip(load_file(file)), _HALVES
     elif recipe.name == "vgg16":
         forward = Vgg16(load_file(file))
     else:

@@ -4,62 +4,36 @@ Like patches are merged as they go (Bolya et al., 2023), which halves the time. 
 would save as much, but SigLIP sees little in them.
 """
 
+import tomllib
 from collections.abc import Sequence
+from importlib.resources import files
 from itertools import zip_longest
 
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
 from earlyrisk.features.pictures.layers import Layers
 
-#: Model-written captions. They are part of what saved detectors rely on.
-_GRIM = (
-    "a sad photo",
-    "a depressing, gloomy picture",
-    "a photo of loneliness and despair",
-    "a photo of someone crying",
-    "a photo of pain and injury",
-    "a photo of death",
-    "a photo of decay and ruin",
-    "a disturbing, frightening picture",
-)
-_GLAD = (
-    "a happy photo",
-    "a cheerful, bright picture",
-    "a photo of love and friendship",
-    "a photo of someone laughing",
-    "a photo of health and play",
-    "a photo of a celebration",
-    "a beautiful, peaceful scene",
-    "a cute, delightful picture",
-)
-#: It was trained on captions padded to this length, with this token.
-_TOKENS, _PADDING = 64, 1
+GRIMNESS = tomllib.loads((files(__package__) / "grimness.toml").read_text("utf-8"))
 _LAYERS, _HEADS, _WIDTH, _PATCH = 12, 12, 768, 16
 #: How many of the 196 patches each layer merges away.
 _MERGES = (32, 28, 24, 20, 16, 12, 12, 8, 8, 4)
 
 
 class Siglip(Layers):
-    def __init__(
-        self, weights: dict[str, Tensor], tokenizer: Tokenizer, merges: Sequence[int] = _MERGES
-    ) -> None:
-        self._weights, self._merges = weights, merges
-        tokenizer.enable_padding(pad_id=_PADDING, length=_TOKENS)
-        grim, glad = (
-            torch.stack([self._caption(one.ids) for one in tokenizer.encode_batch(list(captions))])
-            for captions in (_GRIM, _GLAD)
-        )
-        self._grimness = grim.mean(0) - glad.mean(0)
+    def __init__(self, weights: dict[str, Tensor], merges: Sequence[int] = _MERGES) -> None:
         self._weights = {name: one for name, one in weights.items() if name.startswith("vision")}
+        self._merges, self._grimness = (
+            merges,
+            torch.tensor(GRIMNESS["direction"], dtype=torch.float32),
+        )
 
     def __call__(self, pixels: Tensor) -> Tensor:
         """From (224, 224, 3) to 768 values, and then how much nearer they are to grim captions."""
         projection = self._layer("vision_model.embeddings.patch_embedding")
         patches = functional.conv2d(pixels[None].permute(0, 3, 1, 2), *projection, stride=_PATCH)
-        tokens, sizes = self._tower("vision_model", patches.reshape(_WIDTH, -1).T, self._merges)
+        tokens, sizes = self._tower(patches.reshape(_WIDTH, -1).T)
         tokens = self._norm(tokens, "vision_model.post_layernorm")
 
         # One learned query pools the tokens.
@@ -74,19 +48,12 @@ class Siglip(Layers):
         vector = functional.normalize(pooled)
         return torch.cat([vector[0], vector @ self._grimness])
 
-    def _caption(self, ids: list[int]) -> Tensor:
-        words = self._weights["text_model.embeddings.token_embedding.weight"][ids]
-        last = self._norm(
-            self._tower("text_model", words, ())[0][-1], "text_model.final_layer_norm"
-        )
-        return functional.normalize(self._linear(last, "text_model.head"), dim=0)
-
-    def _tower(self, name: str, tokens: Tensor, merges: Sequence[int]) -> tuple[Tensor, Tensor]:
+    def _tower(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Return the last layer's tokens, and how many of the first each stands for."""
-        tokens = tokens + self._weights[f"{name}.embeddings.position_embedding.weight"]
+        tokens = tokens + self._weights["vision_model.embeddings.position_embedding.weight"]
         sizes = torch.ones(len(tokens), 1)
-        for number, count in zip_longest(range(_LAYERS), merges):
-            block = f"{name}.encoder.layers.{number}"
+        for number, count in zip_longest(range(_LAYERS), self._merges):
+            block = f"vision_model.encoder.layers.{number}"
             normed = self._norm(tokens, f"{block}.layer_norm1")
             query, key, value = (self._linear(normed, f"{block}.self_attn.{x}_proj") for x in "qkv")
             attended = _attend(query, key, value, sizes)
