@@ -8,6 +8,7 @@ import polars as pl
 from earlyrisk.arrays import Bools, Floats
 from earlyrisk.cohort import Cohort
 from earlyrisk.features.batch import Batch
+from earlyrisk.features.chi_squared import chi_squared
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.linguistic import (
     EXTRACTORS,
@@ -17,7 +18,6 @@ from earlyrisk.features.linguistic import (
     subject_features,
 )
 from earlyrisk.files import PathLike
-from earlyrisk.models.selection import chi_squared
 
 
 def feature_table(cohort: Cohort, *, lexicon: PathLike | None = None) -> pl.DataFrame:

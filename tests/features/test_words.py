@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 from hypothesis import example, given
 from hypothesis import strategies as st
+from sklearn.utils import murmurhash3_32
 
 from earlyrisk.features.terms import in_vocabulary
 from earlyrisk.features.words import Words, count_words, hash_words, split_words
@@ -16,6 +17,12 @@ def words_of(texts):
 def test_words_lose_case_and_punctuation():
     expected = hash_words(["i", "cant", "sleep", "añoro", "我", "累", "2am"]).tolist()
     assert words_of(["I can’t SLEEP... Añoro—我累, 2am 😭", "?"]).to_list() == [expected, []]
+
+
+@given(st.lists(TEXTS))
+@example(["x" * length for length in (*range(45), 300_001)])
+def test_hashes_are_those_of_scikit_learn(words):
+    assert hash_words(words).tolist() == [abs(murmurhash3_32(one)) % (2**31 - 1) for one in words]
 
 
 @given(st.lists(TEXTS, min_size=1, max_size=6))

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from earlyrisk.features.batch import Batch
+from earlyrisk.features.chi_squared import chi_squared
 from earlyrisk.features.linguistic import FEATURES, learn_features, subject_features
 from earlyrisk.models import FeatureForest, ForestDoc2vec, Model
-from earlyrisk.models.selection import chi_squared
 from earlyrisk.targets import Labels
 
 

@@ -16,11 +16,12 @@ from earlyrisk.features.chinese import HAN, segment, simplified
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.linguistic.sources import own_list
 from earlyrisk.features.messages import emoji_to_words
-from earlyrisk.features.words import hash_words
+from earlyrisk.features.words import hash_word_lists
 from earlyrisk.readers.table import as_utf8
 
 WRITING = ("words", "first_person", "depression_hashtags", "hashtags", "emoji", "absolutist")
 
+_POSTS_AT_ONCE = 2000  # whose words are held as strings
 _LINK = re.compile(r"(?:https?://|(?<![a-z])www\.)[!-~]+", re.IGNORECASE)
 _HASHTAG = re.compile(r"(?<!&)#(?!\d+\b)(\w+)")
 #: Without their apostrophes "I'll" and "I'd" would be other words.
@@ -40,12 +41,13 @@ class Captions(Extractor[pl.DataFrame]):
 
     def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> pl.DataFrame:
         require_extras()
-        rows = [
-            (hash_words(words).tolist(), *counts)
-            for words, counts in map(self._read, posts["text"])
-        ]
-        schema = {"hashes": pl.List(pl.Int32)} | dict.fromkeys(WRITING, pl.Int32())
-        return pl.DataFrame(rows, schema, orient="row")
+        schema, parts = dict.fromkeys(WRITING, pl.Int32()), []
+        for start in range(0, len(posts) or 1, _POSTS_AT_ONCE):
+            read = list(map(self._read, posts["text"].slice(start, _POSTS_AT_ONCE)))
+            hashes = hash_word_lists([words for words, _ in read]).alias("hashes")
+            counts = pl.DataFrame([counts for _, counts in read], schema, orient="row")
+            parts.append(counts.insert_column(0, hashes))
+        return pl.concat(parts, rechunk=True)
 
     def content_words(self, text: str) -> list[str]:
         """Return the words without links or stop words, with emoji's names and hashtags' words."""

@@ -1,17 +1,17 @@
 """Each post's words in order, known by their hashes, so that a detector stores no words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
-from sklearn.utils import murmurhash3_32
 
 from earlyrisk.arrays import Ints
 from earlyrisk.features.batch import Extractor
 from earlyrisk.features.encoder import Encoder
-from earlyrisk.features.murmur import hash_spans
+from earlyrisk.features.murmur import hash_spans, hash_strings
 from earlyrisk.features.terms import HASHES
 
 _WORD = r"[\p{L}\p{M}\p{N}--\p{Han}]+|\p{Han}"
@@ -28,7 +28,13 @@ def split_words(texts: pl.Series) -> pl.Series:
 
 def hash_words(words: Iterable[str]) -> Ints:
     """Return the hashes that `count_terms` gives the same words."""
-    return np.array([abs(murmurhash3_32(word)) % HASHES for word in words], np.int32)
+    return _unsigned(hash_strings(words))
+
+
+def hash_word_lists(lists: Sequence[Sequence[str]]) -> pl.Series:
+    """Return a list of hashes for each list of words."""
+    lengths = np.fromiter(map(len, lists), np.int64)
+    return _lists(hash_words(chain.from_iterable(lists)), lengths)
 
 
 @dataclass(frozen=True)
@@ -63,9 +69,13 @@ def _hashed(text: bytes) -> tuple[Ints, Ints]:
     in_word = np.frombuffer(b"\0" + text + b"\0", np.uint8) > 0
     edges = np.flatnonzero(in_word[1:] != in_word[:-1])
     starts = edges[::2].copy()
-    hashes = np.abs(hash_spans(text, starts, edges[1::2] - starts)).view(np.uint32)
+    return _unsigned(hash_spans(text, starts, edges[1::2] - starts)), starts
+
+
+def _unsigned(signed: Ints) -> Ints:
+    hashes = np.abs(signed).view(np.uint32)
     hashes[hashes >= HASHES] -= HASHES  # a quicker modulo
-    return hashes.view(np.int32), starts
+    return hashes.view(np.int32)
 
 
 def _lists(values: Ints, lengths: Ints) -> pl.Series:

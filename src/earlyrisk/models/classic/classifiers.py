@@ -8,13 +8,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import expit
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.linear_model import LogisticRegression
-from sklearn.naive_bayes import GaussianNB
-from sklearn.svm import SVC
 
 from earlyrisk.arrays import Arrays, Bools, Floats
-from earlyrisk.models.classic.forest import forest_probability, grow_forest, nodes_of
+from earlyrisk.models.classic.forest import forest_probability, grow_forest
 
 Classifier: TypeAlias = Literal["forest", "logistic", "svm", "bayes"]
 
@@ -40,7 +36,7 @@ def fit_classifier(
     if not varies.any() or labels.all() or not labels.any():
         bias = np.log((labels.sum() + 1) / ((~labels).sum() + 1))
     elif kind == "forest":
-        return nodes_of(grow_forest(rows, labels, trees, seed))
+        return grow_forest(rows, labels, trees, seed)
     elif kind == "logistic":
         terms[1, varies], bias = _logistic(centred[:, varies], labels, l2)
     elif kind == "svm":
@@ -61,6 +57,8 @@ def probability(learned: Arrays, rows: Floats) -> Floats:
 
 
 def _logistic(rows: Floats, labels: Bools, l2: float) -> tuple[Floats, float]:
+    from sklearn.linear_model import LogisticRegression
+
     spread = rows.std(axis=0)
     fit = LogisticRegression(C=1 / l2, max_iter=1000).fit(rows / spread, labels)
     return fit.coef_[0] / spread, fit.intercept_[0]
@@ -68,6 +66,9 @@ def _logistic(rows: Floats, labels: Bools, l2: float) -> tuple[Floats, float]:
 
 def _svm(rows: Floats, labels: Bools) -> tuple[Floats, float]:
     """As Weka's SMO: linear, C = 1, each feature over its range. Platt's curve is fitted to it."""
+    from sklearn.calibration import CalibratedClassifierCV
+    from sklearn.svm import SVC
+
     spread, everyone = np.ptp(rows, axis=0), np.arange(len(labels))
     folds = min(_PLATT_FOLDS, *np.bincount(labels).tolist())
     splits = folds if folds > 1 else [(everyone, everyone)]
@@ -78,6 +79,8 @@ def _svm(rows: Floats, labels: Bools) -> tuple[Floats, float]:
 
 
 def _bayes(rows: Floats, labels: Bools) -> tuple[Floats, float]:
+    from sklearn.naive_bayes import GaussianNB
+
     spread = rows.std(axis=0)
     fit = GaussianNB(var_smoothing=_LEAST_VARIANCE).fit(rows / spread, labels)
     mean, variance = fit.theta_ * spread, fit.var_ * spread**2

@@ -11,6 +11,7 @@ from earlyrisk.cohort import Cohort
 from earlyrisk.errors import InputError
 from earlyrisk.extras import require
 from earlyrisk.features.batch import Batch, Extractor
+from earlyrisk.features.chi_squared import chi_squared
 from earlyrisk.features.linguistic import (
     EXTRACTORS,
     dropped_columns,
@@ -21,13 +22,10 @@ from earlyrisk.features.linguistic import (
 from earlyrisk.models.base import Model
 from earlyrisk.models.classic.classifiers import Classifier, fit_classifier, probability, varying
 from earlyrisk.models.classic.refusals import check_language, check_sources
-from earlyrisk.models.selection import chi_squared
+from earlyrisk.models.own_files import OWN_FILE, check_path_known
 from earlyrisk.models.settings import check_settings
 from earlyrisk.policies import Policy, Step, Steps
 from earlyrisk.states import prefixed, under
-
-#: Stands for the path in a trained model, whose arrays hold the lexicon as hashes.
-_OWN_LEXICON = "<the user's own>"
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ class FeatureForest(Model):
         require("classic", self.name, "empath", "textblob")
         if not self.lexicon:
             return self
-        suited = replace(self, lexicon=_OWN_LEXICON)
+        suited = replace(self, lexicon=OWN_FILE)
         object.__setattr__(suited, "_path", self._lexicon_path)  # not a field, so never saved
         return suited
 
@@ -91,9 +89,5 @@ class FeatureForest(Model):
     @property
     def _lexicon_path(self) -> str:
         path: str = getattr(self, "_path", self.lexicon)
-        if path == _OWN_LEXICON:
-            raise InputError(
-                "A saved detector does not keep its lexicon's path. To train again, name the "
-                "file in the setting lexicon."
-            )
+        check_path_known("lexicon", path)
         return path

@@ -1,34 +1,31 @@
 """A random forest with Weka's defaults, kept as plain arrays of nodes."""
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
 
 from earlyrisk.arrays import Arrays, Bools, Floats
 
 _WALKS_AT_ONCE = 50_000  # so that the arrays stay in the processor's cache
 
 
-def grow_forest(rows: Floats, labels: Bools, trees: int, seed: int) -> RandomForestClassifier:
+def grow_forest(rows: Floats, labels: Bools, trees: int, seed: int) -> Arrays:
+    """Return the nodes of the trees, laid end to end. A leaf's feature is negative."""
+    from sklearn.ensemble import RandomForestClassifier
+
     tried = rows.shape[1].bit_length()  # floor(log2 m) + 1
     forest = RandomForestClassifier(
         trees, criterion="entropy", max_features=tried, random_state=seed % 2**32
     )
-    return forest.fit(rows, labels)
-
-
-def nodes_of(forest: RandomForestClassifier) -> Arrays:
-    """Lay the trees end to end. A leaf's feature is negative."""
-    trees = [one.tree_ for one in forest.estimators_]
-    sizes = np.array([tree.node_count for tree in trees])
+    grown = [one.tree_ for one in forest.fit(rows, labels).estimators_]
+    sizes = np.array([tree.node_count for tree in grown])
     roots = sizes.cumsum() - sizes
-    children = np.vstack([np.c_[tree.children_left, tree.children_right] for tree in trees])
+    children = np.vstack([np.c_[tree.children_left, tree.children_right] for tree in grown])
     return {
         "roots": roots,
         "children": children + np.repeat(roots, sizes)[:, None],
-        "feature": np.hstack([tree.feature for tree in trees]),
-        "threshold": np.hstack([tree.threshold for tree in trees]),
-        "missing_right": np.hstack([tree.missing_go_to_left == 0 for tree in trees]),
-        "share": np.hstack([tree.value[:, 0, 1] for tree in trees]),
+        "feature": np.hstack([tree.feature for tree in grown]),
+        "threshold": np.hstack([tree.threshold for tree in grown]),
+        "missing_right": np.hstack([tree.missing_go_to_left == 0 for tree in grown]),
+        "share": np.hstack([tree.value[:, 0, 1] for tree in grown]),
     }
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earlyrisk.models.selection import chi_squared
+from earlyrisk.features.chi_squared import chi_squared
 
 CASES = json.loads((Path(__file__).parent / "vectors/weka_chi2.json").read_text())["cases"]
 

@@ -1,7 +1,6 @@
 """Weka's chi-squared score of features: cut each into bins by MDL, then test bins by classes."""
 
 import numpy as np
-from scipy.special import xlogy
 
 from earlyrisk.arrays import Bools, Floats, Ints
 from earlyrisk.timelines import Timelines
@@ -71,5 +70,5 @@ def _pays(below: Ints, above: Ints, choices: Ints) -> Bools:
 def _bits(counts: Ints) -> Floats:
     """Return the entropy of each row of class counts, times its total."""
     totals = counts.sum(axis=-1)
-    bits: Floats = (xlogy(totals, totals) - xlogy(counts, counts).sum(axis=-1)) / np.log(2)
+    bits: Floats = totals * np.log2(totals.clip(1)) - (counts * np.log2(counts.clip(1))).sum(-1)
     return bits
