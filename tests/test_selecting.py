@@ -103,6 +103,16 @@ def test_each_subject_gets_a_label_and_a_reason(data):
     assert selection.posts["at_risk"] == {"all": 8, "masked": 5, "left_blank": 1}
 
 
+def test_a_folder_that_only_wraps_the_data_stands_for_it(data):
+    assert_frame_equal(er.select(data.parent, rules=FEW).labels, er.select(data, rules=FEW).labels)
+
+
+def test_rules_nested_past_reason_are_refused(data):
+    (rules := data / "rules.toml").write_text("a = " + "[" * 5000)
+    with pytest.raises(er.InputError, match="this is not TOML"):
+        er.select(data, rules=rules)
+
+
 def test_flags_that_are_blank_or_absent_are_reported(data, caplog):
     (data / "follows.csv").unlink()
     other = data.parent / "profiles.csv"

@@ -18,7 +18,7 @@ from earlyrisk.features.masking import masked
 from earlyrisk.files import PathLike, check_destination, draft_of
 from earlyrisk.readers import read_posts
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.plain import table_in
+from earlyrisk.readers.plain import table_in, unwrapped
 from earlyrisk.readers.table import read_table
 from earlyrisk.selecting.profiles import read_links, read_profiles
 from earlyrisk.selecting.rules import Rules, read_rules
@@ -74,7 +74,7 @@ def select(
     shape, that is laid over the defaults. `timezone` is that of `earlyrisk.read`.
     """
     settled = read_rules(rules)
-    data = Path(data)
+    data = unwrapped(Path(data))
     if not data.exists():
         raise InputError(f"{data}: there is no such folder. Check the path.")
     subjects, follows = subjects or table_in(data, "subjects"), follows or table_in(data, "follows")

@@ -9,12 +9,13 @@ from typing import Any, TypeAlias
 from earlyrisk.errors import InputError, examples
 from earlyrisk.features.keywords import are_blank
 from earlyrisk.files import PathLike
-from earlyrisk.readers.table import as_utf8
+from earlyrisk.readers.toml import read_toml
 from earlyrisk.selecting.profiles import ACCOUNTS
 
 #: Values by their dotted keys, such as "limits.fewest_posts".
 Rules: TypeAlias = dict[str, Any]
 KEYWORD_LISTS = ["at_risk.hashtags", "at_risk.bio", "controls.hashtags", "controls.risk_words"]
+_START_FROM = "Start from what `earlyrisk select --print-rules` prints."
 
 
 def default_rules() -> str:
@@ -26,7 +27,8 @@ def read_rules(given: PathLike | Mapping[str, Any] | None) -> Rules:
     rules = _dotted(tomllib.loads(default_rules()))
     if given is None:
         return rules
-    source, own = ("rules", given) if isinstance(given, Mapping) else (given, _load(Path(given)))
+    source = "rules" if isinstance(given, Mapping) else given
+    own = given if isinstance(given, Mapping) else read_toml(Path(given), "rules", _START_FROM)
     for key, value in _dotted(own).items():
         if key not in rules:
             raise InputError(
@@ -36,18 +38,6 @@ def read_rules(given: PathLike | Mapping[str, Any] | None) -> Rules:
             raise InputError(f"{source}: {key} is {repr(value)[:60]}. Give {wanted}.")
         rules[key] = _keywords(f"{source}: {key}", value) if key in KEYWORD_LISTS else value
     return rules
-
-
-def _load(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such file. Check the path.")
-    try:
-        return tomllib.loads(as_utf8(path).decode())
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{path}: this is not TOML: {error}. Start from what `earlyrisk select --print-rules` "
-            "prints."
-        ) from error
 
 
 def _dotted(tables: Mapping[str, Any]) -> Rules:

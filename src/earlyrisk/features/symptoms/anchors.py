@@ -11,7 +11,7 @@ from typing import Any
 
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
-from earlyrisk.readers.table import as_utf8
+from earlyrisk.readers.toml import read_toml
 
 #: As a condition, every symptom at once.
 ALL = "all"
@@ -20,7 +20,7 @@ LANGUAGES = ("en", "es", "zh")
 _CONTRASTS, _WITH_OURS = "contrasts", "built_in_contrasts"
 #: A symptom's name heads a column, so it cannot be that of another.
 _TAKEN = (ALL, "subject", "k", "posts", "overall", "peak", "peak_k", "strongest")
-_MOST_BYTES, _MOST_SYMPTOMS, _MOST_SENTENCES = 1_000_000, 200, 5000
+_MOST_SYMPTOMS, _MOST_SENTENCES = 200, 5000
 _START_FROM = "Start from what `earlyrisk symptoms --print-anchors en` prints."
 
 
@@ -77,14 +77,7 @@ def _built_in() -> Anchors:
 
 
 def _from_file(path: Path) -> Anchors:
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such file of anchors. Check the path.")
-    if path.stat().st_size > _MOST_BYTES:
-        raise InputError(f"{path}: a file of anchors has 1 MB at most. {_START_FROM}")
-    try:
-        tables = tomllib.loads(as_utf8(path).decode())
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: this is not TOML: {error}. {_START_FROM}") from error
+    tables = read_toml(path, "anchors", _START_FROM)
     if not isinstance(with_ours := tables.pop(_WITH_OURS, True), bool):
         raise InputError(f"{path}: write {_WITH_OURS} = true or false, without quotes.")
     own = _parsed(str(path), tables)
