@@ -11,8 +11,9 @@ from earlyrisk.features.captions import Captions, require_extras
 from earlyrisk.features.pictures import check_pictures
 from earlyrisk.features.sources import has_pictures
 from earlyrisk.features.words import hash_words
-from earlyrisk.models.multimodal import LAYERS, VGG16, MultimodalCnn
+from earlyrisk.models.multimodal import MultimodalCnn
 from earlyrisk.models.multimodal.accuracy import Accuracy
+from earlyrisk.models.multimodal.inputs import LAYERS, VGG16
 from earlyrisk.states import under
 
 

@@ -15,7 +15,7 @@ from earlyrisk.models import AnchorTransformer
 from earlyrisk.models.anchor_transformer import network
 from earlyrisk.models.anchor_transformer.anchors import STANCES, read_anchors
 from earlyrisk.models.anchor_transformer.training import Training
-from earlyrisk.models.anchor_transformer.windows import Windows
+from earlyrisk.models.anchor_transformer.windows import MessageWindows
 from earlyrisk.policies import Rounds
 from earlyrisk.targets import Labels, Target
 from earlyrisk.timelines import Timelines
@@ -61,9 +61,8 @@ def learned():
 def windows_of(lengths):
     random = np.random.default_rng(sum(lengths))
     rows = random.normal(size=(20, 15)).astype(np.float32)
-    return Windows(
-        rows[:, :8], rows[:, 8:], random.integers(10, size=len(lengths)), np.array(lengths)
-    )
+    starts = random.integers(10, size=len(lengths))
+    return MessageWindows(rows, starts, starts + lengths, length=10, anchors=7)
 
 
 @settings(max_examples=20)

@@ -20,7 +20,7 @@ from earlyrisk.features.words import hash_words
 from earlyrisk.models import MultimodalCnn
 from earlyrisk.models.multimodal import network, outside
 from earlyrisk.models.multimodal.scaling import learn_scaling, scaled
-from earlyrisk.models.multimodal.windows import Windows
+from earlyrisk.models.multimodal.windows import VectorWindows
 from earlyrisk.models.multimodal.word2vec import Word2vec
 from earlyrisk.timelines import Timelines
 
@@ -103,7 +103,7 @@ def test_the_network_equals_plain_convolutions_on_padded_windows(counts, length)
         for layer, width in enumerate([4, 3, 3])
     }
     earlier = [words[:0]] * len(timelines)
-    windows = Windows.after_each_post(words, counts, timelines, earlier, length, table)
+    windows = VectorWindows.after_each_post(words, counts, timelines, earlier, length, table=table)
     found = network.summarise(weights, "w", windows)
 
     of_post = np.split(words, counts.cumsum()[:-1])
@@ -211,7 +211,7 @@ def test_a_corpus_and_a_picture_set_are_learned_once(
     detector.save(tmp_path / "detector")
     for file in (tmp_path / "detector").iterdir():
         assert not any(one in file.read_bytes() for one in (b"zebra", tmp_path.name.encode()))
-    with pytest.raises(er.InputError, match="does not keep the paths"):
+    with pytest.raises(er.InputError, match="does not keep the path of"):
         er.Detector.load(tmp_path / "detector").fit(study)
 
 

@@ -8,17 +8,14 @@ import polars as pl
 
 from earlyrisk.arrays import Arrays, Bools, Floats
 from earlyrisk.cohort import Cohort
-from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch, Extractor
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.sources import has_text, settled_sources
 from earlyrisk.features.symptoms import ALL, MEMORY, Anchors, Directions, pooled, read_anchors
 from earlyrisk.models.base import Model
+from earlyrisk.models.own_files import OWN_FILE, check_path_known
 from earlyrisk.models.settings import check_settings
 from earlyrisk.states import gather, scatter
-
-#: Stands for the path in a trained model, whose arrays hold the anchors as embeddings.
-_OWN_ANCHORS = "<the user's own>"
 
 
 @dataclass(frozen=True)
@@ -46,14 +43,10 @@ class Symptoms(Model):
         check_settings(self)
 
     def suited_to(self, cohort: Cohort) -> Self:
-        if self.anchors == _OWN_ANCHORS:
-            raise InputError(
-                "A saved detector does not keep the path of its anchors. To train again, name "
-                "the file in the setting anchors."
-            )
+        check_path_known("anchors", self.anchors)
         settled_sources((), ["text"] * has_text(cohort.posts))
         embedded = _Embedded(read_anchors(self.anchors, self.condition))
-        suited = replace(self, anchors=self.anchors and _OWN_ANCHORS)
+        suited = replace(self, anchors=self.anchors and OWN_FILE)
         object.__setattr__(suited, "_extractors", (embedded,))  # not a field, so never saved
         return suited
 

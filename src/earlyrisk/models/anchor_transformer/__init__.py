@@ -18,7 +18,7 @@ from earlyrisk.features.batch import Batch
 from earlyrisk.features.language import Language, language_of
 from earlyrisk.features.messages import Messages
 from earlyrisk.models.anchor_transformer.anchors import ANCHOR, STANCES, read_anchors
-from earlyrisk.models.anchor_transformer.windows import Windows, as_states, slide
+from earlyrisk.models.anchor_transformer.windows import MessageWindows
 from earlyrisk.models.base import ClassModel
 from earlyrisk.models.settings import check_settings
 from earlyrisk.policies import Policy, Step, Steps
@@ -144,17 +144,19 @@ class AnchorTransformer(ClassModel):
         return (
             np.column_stack([risk[in_force], cosine]),
             (np.where(sides, risk, 1 - risk) * within)[in_force],
-            as_states(windows.take(in_force[batch.timelines.last])),
+            [{"window": held} for held in windows.take(in_force[batch.timelines.last]).contents()],
         )
 
     def _require(self) -> None:
         extras.require("torch", f"The model {self.name}", "torch", "emoji")
 
-    def _windows(self, batch: Batch, states: Sequence[Arrays]) -> tuple[Windows, Ints]:
+    def _windows(self, batch: Batch, states: Sequence[Arrays]) -> tuple[MessageWindows, Ints]:
         (messages,) = self.extractors()
-        return slide(batch[messages], len(messages.anchors), batch.timelines, states, self.history)
+        return MessageWindows.slide(
+            batch[messages], len(messages.anchors), batch.timelines, states, self.history
+        )
 
-    def _last_windows(self, batch: Batch) -> Windows:
+    def _last_windows(self, batch: Batch) -> MessageWindows:
         windows, in_force = self._windows(batch, [{} for _ in batch.timelines.lengths])
         return windows.take(in_force[batch.timelines.last])
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
-from earlyrisk.models.anchor_transformer.windows import Windows
+from earlyrisk.models.anchor_transformer.windows import BLOCK, MessageWindows
 from earlyrisk.models.neural import Weights, dense, new_dense, tensors
 from earlyrisk.threads import one_thread
 
@@ -85,10 +85,10 @@ def log_shares(logits: Tensor, sides: Bools) -> Tensor:
 
 
 @one_thread()
-def subject_vectors(learned: Arrays, windows: Windows, heads: int) -> Floats:
+def subject_vectors(learned: Arrays, windows: MessageWindows, heads: int) -> Floats:
     """Return a vector for each window. The messages that windows share are projected once."""
     weights, vectors = tensors(learned, "layer"), []
-    for block in windows.blocks():
+    for block in windows.blocks(BLOCK):
         used = np.unique(block.rows)
         messages = torch.from_numpy(windows.embeddings[used])
         projected = project(weights, messages)

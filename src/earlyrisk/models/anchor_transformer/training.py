@@ -9,7 +9,7 @@ from torch import Tensor
 
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.models.anchor_transformer import network
-from earlyrisk.models.anchor_transformer.windows import Windows
+from earlyrisk.models.anchor_transformer.windows import MessageWindows
 from earlyrisk.models.neural import Weights, dense, descend, tensors
 from earlyrisk.threads import one_thread
 
@@ -24,7 +24,9 @@ class Training:
     random: np.random.Generator
 
     @one_thread()
-    def first_stage(self, windows: Windows, risk: Floats, heads: int, feed_forward: int) -> Arrays:
+    def first_stage(
+        self, windows: MessageWindows, risk: Floats, heads: int, feed_forward: int
+    ) -> Arrays:
         """Learn the layer and the MLP "risk" together, on the GPU if there is one."""
         device = "cuda" if torch.cuda.is_available() else "cpu"
         width, statistics = windows.embeddings.shape[1], windows.anchor_statistics()

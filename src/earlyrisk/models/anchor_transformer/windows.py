@@ -1,29 +1,54 @@
 """The latest messages that a subject is judged on, and statistics of their cosines."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk.models.windows import Windows
 from earlyrisk.timelines import Timelines
 
 #: Windows that are worked on at a time, which bounds the memory.
-_BLOCK = 512
+BLOCK = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
-    """Window i is `lengths[i]` messages from row `starts[i]`. Windows may overlap, or be empty."""
+class MessageWindows(Windows):
+    """A message is its embedding, its cosine to the anchor, and then that to each stance."""
 
-    embeddings: Floats
-    #: To the anchor, and then to each stance.
-    cosines: Floats
-    starts: Ints
-    lengths: Ints
+    #: How many cosines.
+    anchors: int
 
-    def __len__(self) -> int:
-        return len(self.starts)
+    @classmethod
+    def slide(
+        cls,
+        messages: Floats,
+        anchors: int,
+        timelines: Timelines,
+        states: Sequence[Arrays],
+        history: int,
+    ) -> tuple[Self, Ints]:
+        """Return the distinct windows, and which is in force after each post.
+
+        A blank post, all zeros, is in no window.
+        """
+        written = messages.any(axis=1)
+        earlier = [state.get("window", messages[:0]) for state in states]
+        windows = cls.after_each_post(
+            messages[written], written.astype(int), timelines, earlier, history, anchors=anchors
+        )
+        moves = written | (timelines.k == 1)
+        return windows.take(np.flatnonzero(moves)), np.cumsum(moves) - 1
+
+    @property
+    def embeddings(self) -> Floats:
+        return self.held[:, : -self.anchors]
+
+    @property
+    def cosines(self) -> Floats:
+        return self.held[:, -self.anchors :]
 
     @property
     def rows(self) -> Ints:
@@ -31,12 +56,6 @@ class Windows:
         layout = Timelines(self.lengths)
         rows: Ints = self.starts[layout.owner] + layout.k - 1
         return rows
-
-    def take(self, chosen: Ints | slice) -> "Windows":
-        return replace(self, starts=self.starts[chosen], lengths=self.lengths[chosen])
-
-    def blocks(self, size: int = _BLOCK) -> Iterator["Windows"]:
-        return (self.take(slice(start, start + size)) for start in range(0, len(self), size))
 
     def anchor_statistics(self) -> Floats:
         """The mean, standard deviation and maximum of the cosine to the anchor."""
@@ -49,7 +68,7 @@ class Windows:
         return self._statistics(np.hstack([stances, neither]))
 
     def _statistics(self, series: Floats) -> Floats:
-        blocks = [_summarise(series[block.rows], block.lengths) for block in self.blocks()]
+        blocks = [_summarise(series[block.rows], block.lengths) for block in self.blocks(BLOCK)]
         return np.vstack(blocks, dtype=np.float32)
 
 
@@ -65,29 +84,3 @@ def _summarise(values: Floats, lengths: Ints) -> Floats:
     places = np.stack([counts - 1, (counts - 1) // 2, counts // 2])
     highest, lower, upper = ranked[np.arange(len(lengths)), :, places]
     return np.hstack([mean, deviation, highest, (lower + upper) / 2])
-
-
-def slide(
-    messages: Floats, anchors: int, timelines: Timelines, states: Sequence[Arrays], history: int
-) -> tuple[Windows, Ints]:
-    """Return the windows of the `history` latest messages, and which is in force after each post.
-
-    The last `anchors` columns of `messages` are cosines. A blank post, all zeros, is in no window.
-    """
-    written = np.count_nonzero(messages, axis=1) > 0
-    earlier = [state.get("window", messages[:0]) for state in states]
-    new = np.split(messages[written], np.cumsum(timelines.count(written))[:-1])
-    held = np.concatenate([part for pair in zip(earlier, new, strict=True) for part in pair])
-    before = np.array([len(window) for window in earlier])
-    ends = np.cumsum(before)[timelines.owner] + np.cumsum(written)
-    read = timelines.running_sum(written.astype(float), start=before.astype(float)).astype(int)
-    lengths = np.minimum(read, history)
-    moves = written | (timelines.k == 1)
-    windows = Windows(held[:, :-anchors], held[:, -anchors:], ends - lengths, lengths)
-    return windows.take(np.flatnonzero(moves)), np.cumsum(moves) - 1
-
-
-def as_states(windows: Windows) -> list[Arrays]:
-    """Return a state for each window, for `slide` to go on from."""
-    spans = map(slice, windows.starts, windows.starts + windows.lengths)
-    return [{"window": np.hstack([windows.embeddings[s], windows.cosines[s]])} for s in spans]

@@ -1,6 +1,6 @@
 """Ramiandrisoa and Mothe's ModComb: an alert as soon as either of their two models gives one."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -54,6 +54,9 @@ class ForestDoc2vec(Model):
 
     def extractors(self) -> tuple[Extractor[Any], ...]:
         return self._doc2vec.extractors() + self._forest.extractors()
+
+    def vector_recipe(self) -> Hashable:
+        return self._doc2vec.vector_recipe()
 
     def learn_vectors(self, batch: Batch, seed: int) -> Arrays:
         return self._doc2vec.learn_vectors(batch, seed)

@@ -1,6 +1,6 @@
 """Ramiandrisoa and Mothe's ModLR: a classifier on the mean paragraph vector of the posts so far."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -45,6 +45,9 @@ class Doc2vec(Model):
 
     def extractors(self) -> tuple[Extractor[Any], ...]:
         return (Words(),)
+
+    def vector_recipe(self) -> Hashable:
+        return tuple(self._pair.values())
 
     def learn_vectors(self, batch: Batch, seed: int) -> Arrays:
         counts = count_words(batch[Words()])

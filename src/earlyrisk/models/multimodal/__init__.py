@@ -1,60 +1,41 @@
 """Huang, Chiang and Chen's (2019) CNN over a subject's words, pictures and behaviour."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
-from scipy.sparse import csr_array
 
 from earlyrisk import extras
-from earlyrisk.arrays import Arrays, Bools, Floats, Ints
+from earlyrisk.arrays import Arrays, Bools, Floats
 from earlyrisk.cohort import Cohort
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch, Extractor
 from earlyrisk.features.captions import Captions, read_dictionary
-from earlyrisk.features.habits import HABITS, running_habits
+from earlyrisk.features.habits import HABITS
 from earlyrisk.features.language import Language, language_of
-from earlyrisk.features.pictures import Pictures, check_pictures
+from earlyrisk.features.pictures import check_pictures
 from earlyrisk.features.sources import (
     SOURCES,
     checked_sources,
     has_pictures,
     has_text,
-    require_columns,
     settled_sources,
 )
-from earlyrisk.features.terms import in_vocabulary
-from earlyrisk.features.words import count_words
 from earlyrisk.models.base import Model
 from earlyrisk.models.multimodal import outside
 from earlyrisk.models.multimodal.accuracy import Accuracy
-from earlyrisk.models.multimodal.scaling import learn_scaling, needed_columns, scaled
-from earlyrisk.models.multimodal.windows import SPAN, Windows
+from earlyrisk.models.multimodal.inputs import LAYERS, VGG16, Inputs, Shared
+from earlyrisk.models.multimodal.windows import SPAN
 from earlyrisk.models.multimodal.word2vec import Word2vec
+from earlyrisk.models.own_files import OWN_FILE, check_path_known
 from earlyrisk.models.settings import check_settings
 from earlyrisk.policies import Policy, Step, Steps
-from earlyrisk.states import merged, prefixed, under
+from earlyrisk.states import prefixed, under
 
-VGG16 = Pictures("vgg16")
-#: The prefixes of what is learned.
-LAYERS, _SCALING, _NETWORK = "pictures.", "habits.", "network."
-#: Stands for a path in a trained model.
-_OWN = "<the user's own>"
-
-
-@dataclass(frozen=True, eq=False)
-class _Shared:
-    """What `learn_vectors` gives every fit: each post's known words, and any picture layers."""
-
-    words: csr_array
-    word_vectors: Floats | None
-    layers: Arrays
-
-    def __getitem__(self, posts: Ints) -> Self:
-        return replace(self, words=self.words[posts])
+#: The prefix of its weights among what is learned.
+_NETWORK = "network."
 
 
 @dataclass(frozen=True)
@@ -112,11 +93,8 @@ class MultimodalCnn(Model):
         )
         found = {"text": has_text(posts), "images": has_pictures(posts), "behaviour": has_behaviour}
         use = settled_sources(self.use, [source for source in found if found[source]])
-        if _OWN in (self.corpus, self.pictures):
-            raise InputError(
-                "A trained detector does not keep the paths of its corpus and pictures. To train "
-                "again, name them in those settings."
-            )
+        check_path_known("corpus", self.corpus)
+        check_path_known("pictures", self.pictures)
         if "text" in use:
             extras.require("classic", f"The model {self.name}", "gensim")
             if self.corpus:
@@ -138,20 +116,27 @@ class MultimodalCnn(Model):
     def narrowed(self, learned: Arrays) -> Self:
         return replace(
             self,
-            corpus=_OWN if self.corpus and "text" in self.use else "",
-            pictures=_OWN if self.pictures and "images" in self.use else "",
+            corpus=OWN_FILE if self.corpus and "text" in self.use else "",
+            pictures=OWN_FILE if self.pictures and "images" in self.use else "",
         )
 
     def remarks(self, learned: Arrays) -> list[str]:
         return [str(Accuracy.of(under(learned, LAYERS)))] if "images" in self.use else []
 
     def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
-        self._require_columns(learned, cohort.posts)
+        self._inputs.check_columns(learned, cohort.posts)
         if "images" in self.use:
             check_pictures(cohort.posts)
 
     def extractors(self) -> tuple[Extractor[Any], ...]:
         return tuple(VGG16 if one == "images" else self.captions for one in self.sources())
+
+    def vector_recipe(self) -> Hashable:
+        if "text" not in self.use:
+            return None
+        pictures = self.pictures if "images" in self.use else ""
+        words = self.captions, self.corpus, self.size, self.word_epochs
+        return self.name, words, pictures, self.picture_epochs
 
     def learn_vectors(self, batch: Batch, seed: int) -> Arrays:
         learned: Arrays = {}
@@ -167,38 +152,21 @@ class MultimodalCnn(Model):
             learned |= prefixed(outside.picture_set_layers(path, epochs, seed, batch.cache), LAYERS)
         return learned
 
-    def post_vectors(self, learned: Arrays, batch: Batch) -> _Shared:
-        words = csr_array((len(batch.posts), 0))
-        if "text" in self.use:
-            hashes = batch[self.captions]["hashes"]
-            words = in_vocabulary(count_words(hashes), learned["vocabulary"])
-        return _Shared(words, learned.get("word_vectors"), under(learned, LAYERS))
+    def post_vectors(self, learned: Arrays, batch: Batch) -> Shared:
+        return self._inputs.shared(learned, batch)
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
         return self.fit_shares(batch, labels.astype(float), seed)
 
     def fit_shares(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, None]:
-        from earlyrisk.models.multimodal import network, picture_layers
+        from earlyrisk.models.multimodal import network
 
-        learned: Arrays = {}
-        fresh: list[Arrays] = [{} for _ in shares]
-        if "images" in self.use and not self.pictures:
-            vectors, owners = (
-                batch[VGG16].vectors,
-                batch.timelines.owner.repeat(batch[VGG16].counts),
-            )
-            layers = picture_layers.learn(
-                vectors, shares[owners], batch.groups[owners], self.picture_epochs, seed
-            )
-            learned |= prefixed(layers, LAYERS)
-        if "behaviour" in self.use:
-            rows, _ = running_habits(batch.posts, batch[self.captions], batch.timelines, fresh)
-            learned |= prefixed(learn_scaling(rows[batch.timelines.last], batch.posts), _SCALING)
-        windows = self._windows(learned, batch, fresh)
+        learned = self._inputs.learn(batch, shares, self.picture_epochs, seed)
+        windows, habits, _ = self._inputs.read(learned, batch, [{}] * len(shares))
         last, random = batch.timelines.last, np.random.default_rng(seed)
         weights = network.train(
             {name: one.take(last) for name, one in windows.items()},
-            self._habits(learned, batch, fresh)[0][last],
+            habits[last],
             shares,
             self.filters,
             self.hidden,
@@ -210,57 +178,15 @@ class MultimodalCnn(Model):
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
         self._require_torch()
-        self._require_columns(learned, batch.posts)
+        self._inputs.check_columns(learned, batch.posts)
         from earlyrisk.models.multimodal.network import probabilities
 
-        windows = self._windows(learned, batch, states)
-        habits, new_states = self._habits(learned, batch, states)
-        for name, one in windows.items():
-            latest = one.take(batch.timelines.last).contents()
-            new_states = merged(new_states, [{name: held} for held in latest])
+        windows, habits, new_states = self._inputs.read(learned, batch, states)
         return probabilities(under(learned, _NETWORK), windows, habits), new_states
 
-    def _windows(
-        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
-    ) -> dict[str, Windows]:
-        """Return the latest words and the latest pictures after each post."""
-        from earlyrisk.models.multimodal.picture_layers import describe
-
-        shared: _Shared = batch.vectors
-        new: dict[str, tuple[Any, Ints, Floats | None]] = {}
-        if "text" in self.use:
-            words = shared.words.indices.astype(np.int32)
-            new["words"] = words, np.diff(shared.words.indptr), shared.word_vectors
-        if "images" in self.use:
-            values, _ = describe(under(learned, LAYERS) or shared.layers, batch[VGG16].vectors)
-            new["pictures"] = values, batch[VGG16].counts, None
-        return {
-            name: Windows.after_each_post(
-                entries,
-                counts,
-                batch.timelines,
-                [state.get(name, entries[:0]) for state in states],
-                self.length,
-                table,
-            )
-            for name, (entries, counts, table) in new.items()
-        }
-
-    def _habits(
-        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
-    ) -> tuple[Floats, list[Arrays]]:
-        if "behaviour" not in self.use:
-            return np.empty((len(batch.posts), 0), np.float32), [{} for _ in states]
-        rows, new_states = running_habits(
-            batch.posts, batch[self.captions], batch.timelines, states
-        )
-        return scaled(under(learned, _SCALING), rows), new_states
+    @property
+    def _inputs(self) -> Inputs:
+        return Inputs(self.use, self.captions, self.length)
 
     def _require_torch(self) -> None:
         extras.require("torch", f"The model {self.name}", "torch")
-
-    def _require_columns(self, learned: Arrays, posts: pl.DataFrame) -> None:
-        if "images" in self.use:
-            require_columns(posts, ["image"])
-        if "behaviour" in self.use:
-            require_columns(posts, needed_columns(under(learned, _SCALING)))

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
-from earlyrisk.models.multimodal.windows import SPAN, Windows
+from earlyrisk.models.multimodal.windows import SPAN, VectorWindows
 from earlyrisk.models.neural import Weights, dense, descend, new_dense, tensors
 from earlyrisk.threads import one_thread
 from earlyrisk.timelines import Timelines
@@ -39,10 +39,10 @@ class Schedule:
                 yield order[start : start + self.batch_size]
 
 
-def summarise(weights: Weights, name: str, windows: Windows) -> Tensor:
+def summarise(weights: Weights, name: str, windows: VectorWindows) -> Tensor:
     """Return a row for each window: three convolutions, each with ReLU and max-pooling."""
     first, *later = (weights[f"{name}.{layer}"] for layer in range(_LAYERS))
-    layout = Timelines(np.minimum(windows.ends - windows.starts, windows.length - SPAN + 1))
+    layout = Timelines(np.minimum(windows.lengths, windows.length - SPAN + 1))
     if not layout.lengths.any():
         return first.new_zeros(len(windows), first.shape[1] // SPAN)
 
@@ -78,19 +78,19 @@ def _convolve(weight: Tensor, rows: Tensor, picks: Ints, padding: Bools) -> Tens
     return parts.index_select(0, chosen.flatten()).unflatten(0, chosen.shape).sum(1).relu()
 
 
-def _logits(weights: Weights, sequences: Mapping[str, Windows], habits: Floats) -> Tensor:
+def _logits(weights: Weights, sequences: Mapping[str, VectorWindows], habits: Floats) -> Tensor:
     summaries = [summarise(weights, name, windows) for name, windows in sequences.items()]
     features = torch.hstack([*summaries, torch.from_numpy(habits)])
     return dense(weights, "output", dense(weights, "hidden", features).relu())
 
 
-def _some(sequences: Mapping[str, Windows], chosen: Ints | slice) -> dict[str, Windows]:
+def _some(sequences: Mapping[str, VectorWindows], chosen: Ints | slice) -> dict[str, VectorWindows]:
     return {name: windows.take(chosen) for name, windows in sequences.items()}
 
 
 @one_thread()
 def train(
-    sequences: Mapping[str, Windows],
+    sequences: Mapping[str, VectorWindows],
     habits: Floats,
     shares: Floats,
     filters: int,
@@ -120,7 +120,9 @@ def train(
 
 
 @one_thread()
-def probabilities(learned: Arrays, sequences: Mapping[str, Windows], habits: Floats) -> Floats:
+def probabilities(
+    learned: Arrays, sequences: Mapping[str, VectorWindows], habits: Floats
+) -> Floats:
     """Return the probability of risk for each row of habits, with its window of each sequence."""
     weights = tensors(learned, "")
     blocks = (slice(start, start + _AT_ONCE) for start in range(0, len(habits), _AT_ONCE))

@@ -1,0 +1,114 @@
+"""What the network reads after each post: the latest words and pictures, and the habits so far."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk.features.batch import Batch
+from earlyrisk.features.captions import Captions
+from earlyrisk.features.habits import running_habits
+from earlyrisk.features.pictures import Pictures
+from earlyrisk.features.sources import require_columns
+from earlyrisk.features.terms import in_vocabulary
+from earlyrisk.features.words import count_words
+from earlyrisk.models.multimodal.scaling import learn_scaling, needed_columns, scaled
+from earlyrisk.models.multimodal.windows import VectorWindows
+from earlyrisk.states import merged, prefixed, under
+
+VGG16 = Pictures("vgg16")
+#: The prefixes of what is learned.
+LAYERS, _SCALING = "pictures.", "habits."
+
+
+@dataclass(frozen=True, eq=False)
+class Shared:
+    """What `learn_vectors` gives every fit: each post's known words, and any picture layers."""
+
+    words: csr_array
+    word_vectors: Floats | None
+    layers: Arrays
+
+    def __getitem__(self, posts: Ints) -> Self:
+        return replace(self, words=self.words[posts])
+
+
+@dataclass(frozen=True)
+class Inputs:
+    use: tuple[str, ...]
+    captions: Captions
+    length: int
+
+    def shared(self, learned: Arrays, batch: Batch) -> Shared:
+        words = csr_array((len(batch.posts), 0))
+        if "text" in self.use:
+            hashes = batch[self.captions]["hashes"]
+            words = in_vocabulary(count_words(hashes), learned["vocabulary"])
+        return Shared(words, learned.get("word_vectors"), under(learned, LAYERS))
+
+    def learn(self, batch: Batch, shares: Floats, picture_epochs: int, seed: int) -> Arrays:
+        """Learn the habits' scaling and, unless they came from outside, the picture layers."""
+        from earlyrisk.models.multimodal import picture_layers
+
+        learned: Arrays = {}
+        timelines = batch.timelines
+        if "images" in self.use and not batch.vectors.layers:
+            owners = timelines.owner.repeat(batch[VGG16].counts)
+            layers = picture_layers.learn(
+                batch[VGG16].vectors, shares[owners], batch.groups[owners], picture_epochs, seed
+            )
+            learned |= prefixed(layers, LAYERS)
+        if "behaviour" in self.use:
+            fresh: list[Arrays] = [{}] * len(timelines)
+            rows, _ = running_habits(batch.posts, batch[self.captions], timelines, fresh)
+            learned |= prefixed(learn_scaling(rows[timelines.last], batch.posts), _SCALING)
+        return learned
+
+    def check_columns(self, learned: Arrays, posts: pl.DataFrame) -> None:
+        if "images" in self.use:
+            require_columns(posts, ["image"])
+        if "behaviour" in self.use:
+            require_columns(posts, needed_columns(under(learned, _SCALING)))
+
+    def read(
+        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[dict[str, VectorWindows], Floats, list[Arrays]]:
+        """Return each post's windows by name, its row of habits, and the new states."""
+        habits, new_states = self._habits(learned, batch, states)
+        windows = {}
+        for name, (entries, counts, table) in self._entries(learned, batch).items():
+            earlier = [state.get(name, entries[:0]) for state in states]
+            windows[name] = VectorWindows.after_each_post(
+                entries, counts, batch.timelines, earlier, self.length, table=table
+            )
+            latest = windows[name].take(batch.timelines.last).contents()
+            new_states = merged(new_states, [{name: held} for held in latest])
+        return windows, habits, new_states
+
+    def _entries(self, learned: Arrays, batch: Batch) -> dict[str, tuple[Any, Ints, Floats | None]]:
+        """Return the new words and pictures, how many each post has, and any table of vectors."""
+        from earlyrisk.models.multimodal.picture_layers import describe
+
+        shared: Shared = batch.vectors
+        new: dict[str, tuple[Any, Ints, Floats | None]] = {}
+        if "text" in self.use:
+            words = shared.words.indices.astype(np.int32)
+            new["words"] = words, np.diff(shared.words.indptr), shared.word_vectors
+        if "images" in self.use:
+            values, _ = describe(under(learned, LAYERS) or shared.layers, batch[VGG16].vectors)
+            new["pictures"] = values, batch[VGG16].counts, None
+        return new
+
+    def _habits(
+        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[Floats, list[Arrays]]:
+        if "behaviour" not in self.use:
+            return np.empty((len(batch.posts), 0), np.float32), [{} for _ in states]
+        rows, new_states = running_habits(
+            batch.posts, batch[self.captions], batch.timelines, states
+        )
+        return scaled(under(learned, _SCALING), rows), new_states
