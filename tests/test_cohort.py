@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from helpers import cohort_of
 
-from earlyrisk import Cohort, InputError
+from earlyrisk import Cohort, InputError, read
 from earlyrisk.columns.zones import local_times
 
 POSTS = {"subject": ["7", "007", "7"], "text": ["first", None, "second"]}
@@ -130,3 +130,23 @@ def test_a_post_keeps_the_hour_of_its_own_clock(time):
 def test_a_column_of_kinds_is_kept_if_it_tells_any(kinds, expected):
     posts = Cohort.from_frame(pl.DataFrame({"subject": "a", "text": "x", "kind": kinds})).posts
     assert posts.to_dict(as_series=False).get("kind") == expected
+
+
+def test_a_cohort_says_how_its_labels_were_made_and_whether_its_times_have_a_zone():
+    posts = pl.DataFrame({"subject": ["a"], "text": ["x"], "time": ["2024-03-01 10:00"]})
+    sheet = pl.DataFrame({"subject": ["a"], "PHQ-9 total": [12], "assessed": ["2024-03-09"]})
+    cohort = Cohort.from_frame(posts, sheet, target="PHQ-9 total", cutoff=10, window="2w")
+    assert cohort.origin.definition == (
+        "At risk: 'PHQ-9 total' of 10 or more. Only posts from the 14 days before each assessment "
+        "were read."
+    )
+    assert cohort.origin.zoneless
+    assert not Cohort.from_frame(posts.with_columns(pl.col("time") + "Z")).origin.zoneless
+    with pytest.raises(InputError, match=r"'PHQ-9 total'.*--target"):
+        Cohort.from_frame(posts, sheet, target="phq9", cutoff=10)
+
+
+def test_a_target_without_any_labels_asks_for_their_table(tmp_path):
+    (tmp_path / "posts.csv").write_text("subject,text\na,x\n")
+    with pytest.raises(InputError, match=r"no column 'phq9'\. Name the table with --labels"):
+        read(tmp_path, target="phq9", cutoff=10, window="14d")

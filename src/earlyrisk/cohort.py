@@ -70,7 +70,7 @@ class Cohort:
         cohort = cls.of_posts(table, Context(timezone=timezone, date_order=date_order))
         if isinstance(labels, Labels) and options == LabelOptions():
             check_match("labels", labels, cohort.subjects)
-            return cls(cohort.posts, labels)
+            return replace(cohort, labels=labels)
         if labels is None and options == LabelOptions() and table.find("label") is None:
             return cohort
         if labels is not None:
@@ -80,7 +80,8 @@ class Cohort:
 
     @classmethod
     def of_posts(cls, posts: Table, context: Context | None = None) -> "Cohort":
-        cohort = cls(read_post_columns(posts, context or Context()))
+        frame, zoneless = read_post_columns(posts, context or Context())
+        cohort = cls(frame, origin=Origin(zoneless=zoneless))
         if context and (subjects := context.subjects):
             with or_ignored():
                 others = subjects.frame.drop(subjects.named("subject"))
@@ -99,8 +100,9 @@ class Cohort:
     ) -> "Cohort":
         """Return the cohort with these labels or, if they carry dates, that of their cases."""
         cases = Cases.of(table, options, date_order, among_posts=among_posts)
+        origin = replace(self.origin, definition=options.definition(dated=cases is not None))
         if cases is None:
-            return replace(self, labels=read_labels(table, options, self.subjects))
+            return replace(self, labels=read_labels(table, options, self.subjects), origin=origin)
         posts = cases.posts_of(self.posts.with_row_index("row"), table.source)
         if posts.is_empty():
             raise InputError(
@@ -116,7 +118,7 @@ class Cohort:
             "cases left without posts": len(cases.labels) - posts["subject"].n_unique(),
             "labels without a date": cases.undated,
         }
-        origin = Origin.joined([self.origin, Origin(skipped=Counter(skipped))])
+        origin = Origin.joined([origin, Origin(skipped=Counter(skipped))])
         return Cohort(posts.drop("row"), cases.labels, attributes, origin)
 
     @cached_property

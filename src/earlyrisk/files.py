@@ -23,6 +23,14 @@ def check_destination(path: Path, *, folder: bool) -> None:
         raise InputError(f"{path} cannot be written, as {home} is not a folder open to writing.")
 
 
+def check_unused(folder: Path) -> None:
+    check_destination(folder, folder=True)
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(
+            f"{folder} holds files, which are never replaced. Name a new or empty folder."
+        )
+
+
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
     """Yield a free path to write a file or a folder at. On success it replaces `path`."""

@@ -30,6 +30,10 @@ class Origin:
     circles: tuple[Circle, ...] = field(default=(), repr=False)
     #: Words of these names that the cohort writes as ordinary words, once that is worked out.
     common: frozenset[str] = field(default=frozenset(), repr=False)
+    #: Whether the posts' times name no zone, and only stand as UTC.
+    zoneless: bool = False
+    #: How the labels were made, in words that may be shared.
+    definition: str = ""
 
     @classmethod
     def joined(cls, parts: Iterable["Origin"]) -> "Origin":
@@ -41,6 +45,8 @@ class Origin:
             frozenset().union(*(part.names for part in parts)),
             tuple(dict.fromkeys(pair for part in parts for pair in part.renamed)),
             tuple(circle for part in parts for circle in part.circles),
+            zoneless=any(part.zoneless for part in parts),
+            definition=" ".join(dict.fromkeys(filter(None, (part.definition for part in parts)))),
         )
 
     def prefixed(self, prefix: str) -> "Origin":

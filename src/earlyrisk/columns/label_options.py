@@ -78,6 +78,17 @@ class LabelOptions:
             raise InputError(f"The window is {self.window!r}. Write it as 14d, 2w or 36h.")
         return timedelta(hours=int(found[1]) * _HOURS[found[2] or found[3] or found[4]])
 
+    def definition(self, *, dated: bool) -> str:
+        """Say what being at risk means, and which posts count, where the labels do not."""
+        said = []
+        if self.cutoff is not None:
+            column = ", ".join(names_in(self.target, ()))
+            said.append(f"At risk: {column or 'label'!r} of {self.cutoff:g} or more.")
+        if dated:
+            days = f"the {self.span / timedelta(days=1):g} days " if self.span else ""
+            said.append(f"Only posts from {days}before each assessment were read.")
+        return " ".join(said)
+
     def or_else(self, defaults: "LabelOptions") -> "LabelOptions":
         """Fill in what is unsaid, unless these options are about another column."""
         if self.target is not None or self.cutoff is not None:

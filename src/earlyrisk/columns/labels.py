@@ -23,6 +23,9 @@ log = logging.getLogger(__name__)
 def read_labels(table: Table, options: LabelOptions, subjects: Collection[str]) -> Labels:
     """Return each labelled subject's label. `subjects` are those that the labels are meant for."""
     columns = names_in(options.target, table.frame.columns) or ["label"]
+    for column in columns:
+        if options.target and not table.named(column):
+            table.refuse_missing(column, "Give one of them as --target")
     if options.cutoff is not None:
         if len(columns) > 1:
             raise InputError("--cutoff is for one column of scores. Name one in --target.")

@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -43,7 +44,13 @@ class Context:
     in_order: bool = False
 
 
-def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
+class Posts(NamedTuple):
+    frame: pl.DataFrame
+    #: Whether there are times, and none names its zone.
+    zoneless: bool
+
+
+def read_post_columns(table: Table, context: Context) -> Posts:
     pictures = []
     with or_ignored():
         pictures = picture_paths(table, context.folder)
@@ -63,10 +70,16 @@ def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
             posts = _with_followers(posts, context.subjects)
     if (times := read_times(table, context.date_order)) is not None:
         posts = posts.with_columns(with_offsets(table, times, context.timezone))
+    zoneless = times is not None and times.is_zoneless.all()
+    return Posts(_in_timelines(posts, _places(table, posts, context)), zoneless)
+
+
+def _places(table: Table, posts: pl.DataFrame, context: Context) -> pl.Series | None:
+    """Return what orders a timeline, or None for the order of the rows."""
     if table.find(POSITION) is not None:
-        return _in_timelines(posts, table.numbers(POSITION))
-    if times is None or context.in_order:
-        return _in_timelines(posts, None)
+        return table.numbers(POSITION)
+    if "time" not in posts.columns or context.in_order:
+        return None
     if posts["time"].has_nulls():
         untimed = pl.col("time").is_null()
         table.require(
@@ -74,7 +87,7 @@ def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
             "this post has no time, though the subject's others do, so its place is unknown. "
             "Fill it in, or give --column time= to use the order of the rows",
         )
-    return _in_timelines(posts, posts["time"].to_physical().fill_null(0))
+    return posts["time"].to_physical().fill_null(0)
 
 
 def _in_timelines(posts: pl.DataFrame, places: pl.Series | None) -> pl.DataFrame:

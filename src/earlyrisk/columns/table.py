@@ -91,10 +91,13 @@ class Table:
 
     def refuse_missing(self, column: str, remedy: str) -> NoReturn:
         # Without a header the "names" are someone's post, so only name-like ones are quoted.
-        names = [one if _NAME_LIKE.fullmatch(one) else "..." for one in self.frame.columns]
+        has_header = bool(self.named("subject"))
+        names = [
+            one if has_header or _NAME_LIKE.fullmatch(one) else "..." for one in self.frame.columns
+        ]
         raise InputError(
             f"{self.source}: there is no column {column!r}; its columns are "
-            f"{examples(names, 8)}. {remedy}."
+            f"{examples(names, 12)}. {remedy}."
         )
 
     def text(self, name: str) -> pl.Series:

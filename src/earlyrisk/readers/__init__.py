@@ -10,7 +10,7 @@ from typing import TypeAlias, Unpack
 
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.cases import labels_or_cases
-from earlyrisk.columns.label_options import LabelKeywords, LabelOptions
+from earlyrisk.columns.label_options import LabelKeywords, LabelOptions, names_in
 from earlyrisk.columns.names import ASSESSED
 from earlyrisk.columns.posts import Context
 from earlyrisk.columns.table import Table
@@ -145,7 +145,8 @@ def _cohort(
         date_order=options.date_order,
         in_order=contents.in_order,
     )
-    return replace(Cohort.of_posts(contents.posts, context), origin=contents.origin)
+    cohort = Cohort.of_posts(contents.posts, context)
+    return replace(cohort, origin=replace(contents.origin, zoneless=cohort.origin.zoneless))
 
 
 def posts_and_gold(
@@ -157,8 +158,14 @@ def posts_and_gold(
     cohort = _cohort(path, contents, options)
     file = Path(labels) if labels else table_in(path, "labels")
     found = _gold(file, options) if file else contents.gold()
-    if found is None and labelling == LabelOptions() and not contents.posts.named("label"):
-        return cohort, None
+    column, *_ = names_in(labelling.target, contents.posts.frame.columns) or ["label"]
+    if found is None and not contents.posts.named(column):
+        if labelling == LabelOptions():
+            return cohort, None
+        raise InputError(
+            f"{path}: there is no table named labels here, and the posts have no column "
+            f"{column!r}. Name the table with --labels, or the column with --target."
+        )
     found = found or Gold(contents.posts)
     among_posts = found.table is contents.posts
     return cohort, Gold(found.table, _settled(labelling, found, options), among_posts)

@@ -140,7 +140,7 @@ def _parts(
             is_wanted = table.ids().is_between(pl.lit(first), pl.lit(last))
             rows.append(rows_of(table, is_wanted & (table.rows <= found.last_row)))
         with quietly():
-            posts = read_post_columns(joined(rows), context)
+            posts = read_post_columns(joined(rows), context).frame
         posts = posts.filter(pl.col("subject").is_between(pl.lit(first), pl.lit(last)))
         yield Cohort(posts.match_to_schema(found.sample.schema, missing_columns="insert"))
 

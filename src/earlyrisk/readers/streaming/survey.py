@@ -129,4 +129,4 @@ def _report(witnesses: Table, context: Context, counts: Counter[str]) -> pl.Data
     if counts["known"]:
         tell_of_unknown_kinds(witnesses.source, counts["unknown"])
         witnesses = replace(witnesses, frame=witnesses.frame.drop(witnesses.named("kind")))
-    return read_post_columns(witnesses, context)
+    return read_post_columns(witnesses, context).frame

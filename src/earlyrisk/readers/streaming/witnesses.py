@@ -33,7 +33,7 @@ def hear(
             if times := read_times(table, order):
                 timed = times.utc.is_not_null()
         with quietly(), suppress(InputError):
-            posts = read_post_columns(table, replace(context, date_order=order))
+            posts = read_post_columns(table, replace(context, date_order=order)).frame
             break
     return rows_of(table, table.rows.is_in(table.cited)), posts, timed.tail(len(piece.frame))
 
