@@ -6,7 +6,7 @@ from typer import Option, echo
 
 import earlyrisk as er
 from earlyrisk.cli import options
-from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.grouping import with_groups
 
 OwnModel = Annotated[
     str | None,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import TypeAlias, get_args
+from typing import TypeAlias, TypedDict, get_args
 
 from earlyrisk.errors import InputError
 from earlyrisk.targets import Kind
@@ -14,6 +14,18 @@ Names: TypeAlias = str | float | Iterable[object] | None
 
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, None: 24}
+
+
+class LabelKeywords(TypedDict, total=False):
+    """Those of `LabelOptions` that the public functions take. `earlyrisk.read` explains them."""
+
+    target: Names
+    positive: Names
+    kind: str | None
+    levels: Names
+    cutoff: float | None
+    range: str | tuple[float, float] | None
+    window: str | timedelta | None
 
 
 @dataclass(frozen=True)
@@ -65,6 +77,17 @@ class LabelOptions:
         if not (found := re.fullmatch(pattern, str(self.window).strip().lower())):
             raise InputError(f"The window is {self.window!r}. Write it as 14d, 2w or 36h.")
         return timedelta(hours=int(found[1]) * _HOURS[found[2] or found[3] or found[4]])
+
+    def definition(self, *, dated: bool) -> str:
+        """Say what being at risk means, and which posts count, where the labels do not."""
+        said = []
+        if self.cutoff is not None:
+            column = ", ".join(names_in(self.target, ()))
+            said.append(f"At risk: {column or 'label'!r} of {self.cutoff:g} or more.")
+        if dated:
+            days = f"the {self.span / timedelta(days=1):g} days " if self.span else ""
+            said.append(f"Only posts from {days}before each assessment were read.")
+        return " ".join(said)
 
     def or_else(self, defaults: "LabelOptions") -> "LabelOptions":
         """Fill in what is unsaid, unless these options are about another column."""

@@ -20,6 +20,9 @@ def fit_question(
     model: Model, batch: Batch, yes: Floats, seed: int
 ) -> tuple[Arrays, Floats | None]:
     """`Model.fit`. `yes` is 0 or 1 for each subject, or a share of annotators."""
+    allowed = {field.name for field in fields(model)} | {
+        one for one in [*vars(model)] if one[0] == "_"
+    }
     is_soft = ((yes > 0) & (yes < 1)).any()
     try:
         given = (
@@ -30,7 +33,7 @@ def fit_question(
     # Folds share the model, so what one left on it would leak into the others.
     if kept := [
         name
-        for name in sorted(vars(model).keys() - {field.name for field in fields(model)})
+        for name in sorted({*vars(model)} - allowed)
         if not isinstance(getattr(type(model), name, None), cached_property)
     ]:
         raise _fault(model, f"it keeps {examples(kept)} on self. {_ON_ITSELF}")

@@ -18,14 +18,15 @@ from earlyrisk.columns.posts import Context, read_post_columns
 from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike
 from earlyrisk.readers.bundle import Bundle
-from earlyrisk.readers.exports import reddit, study
+from earlyrisk.readers.exports import reddit
 from earlyrisk.readers.exports.dump_lines import is_dump
+from earlyrisk.readers.formats import is_plain
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import table_in, unwrapped
 from earlyrisk.readers.streaming.delimited import DelimitedPieces
 from earlyrisk.readers.streaming.pieces import ParquetPieces, Pieces, UnfitError
 from earlyrisk.readers.streaming.records import RecordPieces
-from earlyrisk.readers.streaming.survey import Survey, survey, tidy_subjects
+from earlyrisk.readers.streaming.survey import Survey, survey
 from earlyrisk.readers.streaming.witnesses import joined, quietly, rows_of
 from earlyrisk.readers.table import format_of
 from earlyrisk.timelines import Timelines
@@ -75,7 +76,7 @@ def scan(
 
     The arguments are those of `earlyrisk.read`. No labels are read.
     """
-    options = ReadOptions(timezone=timezone, columns=columns or {}, date_order=date_order)
+    options = ReadOptions.of(timezone=timezone, columns=columns, date_order=date_order)
     return scan_posts(Path(path), options)
 
 
@@ -99,7 +100,7 @@ def scan_posts(path: Path, options: ReadOptions) -> Scan:
             log.warning("%s is read into memory whole, as %s.", file, reason)
         else:
             return Scan(
-                parts=partial(_parts, pieces, found, stamp),
+                parts=partial(_parts, pieces, found, context, stamp),
                 timelines=Timelines.of(found.subjects["posts"]),
                 sample=readers.reported(Cohort(found.sample, origin=found.origin)),
                 size=int(found.subjects["bytes"].sum()),
@@ -112,13 +113,19 @@ def _is_large_table(path: Path, file: Path, options: ReadOptions) -> bool:
     if options.authors or not file.is_file() or file.stat().st_size < LARGE_FILE:
         return False
     if path.is_dir():
-        return readers.is_plain(path, options)
+        return is_plain(path, options)
+    if is_plain(path, options):
+        return True
+    from earlyrisk.readers.exports import study
+
     if reddit.is_own(file, options.columns) or is_dump(file, is_expected=options.all_authors):
         return False
     return file.suffix.lower() != ".txt" or study.read(Bundle(file), options) is None
 
 
-def _parts(pieces: Pieces, found: Survey, stamp: tuple[int, int]) -> Iterator[Cohort]:
+def _parts(
+    pieces: Pieces, found: Survey, context: Context, stamp: tuple[int, int]
+) -> Iterator[Cohort]:
     plan = _plan(found)
     # Where subjects come in order, a part starts in the piece that the last one ended in.
     tables = pieces.again([key for key, _ in groupby(one for _, _, some in plan for one in some)])
@@ -130,10 +137,10 @@ def _parts(pieces: Pieces, found: Survey, stamp: tuple[int, int]) -> Iterator[Co
                 raise InputError(f"{pieces.path} changed while it was read. Run this again.")
             if number != held:
                 held, table = number, next(tables)
-            is_wanted = tidy_subjects(table).is_between(pl.lit(first), pl.lit(last))
+            is_wanted = table.ids().is_between(pl.lit(first), pl.lit(last))
             rows.append(rows_of(table, is_wanted & (table.rows <= found.last_row)))
         with quietly():
-            posts = read_post_columns(joined(rows), found.context)
+            posts = read_post_columns(joined(rows), context).frame
         posts = posts.filter(pl.col("subject").is_between(pl.lit(first), pl.lit(last)))
         yield Cohort(posts.match_to_schema(found.sample.schema, missing_columns="insert"))
 
