@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg.lapack import dtbtrs
-from scipy.sparse import csr_array
 
 from earlyrisk.arrays import Bools, Floats, Ints
+
+if TYPE_CHECKING:  # scoring a run needs no scipy, which is slow to import
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +47,10 @@ class Timelines:
         return np.arange(len(self.owner)) - self.first[self.owner] + 1
 
     @cached_property
-    def totals(self) -> csr_array:
+    def totals(self) -> "csr_array":
         """`totals @ values` sums the rows of each subject."""
+        from scipy.sparse import csr_array
+
         ends = np.append(0, self.last + 1).astype(np.int32)
         ones, rows = np.ones(ends[-1], np.float32), np.arange(ends[-1], dtype=np.int32)
         return csr_array((ones, rows, ends), shape=(len(self), ends[-1]))
@@ -76,8 +79,9 @@ class Timelines:
 
     def ever(self, flags: Bools, start: Bools | None = None) -> Bools:
         """Flag each row from its subject's first flagged one on. `start` flags whole subjects."""
-        earlier = None if start is None else start.astype(float)
-        return self.running_sum(flags.astype(float), start=earlier) > 0
+        seen = np.cumsum(flags, axis=0)
+        since: Bools = seen > (seen[self.first] - flags[self.first])[self.owner]
+        return since if start is None else since | start.astype(bool)[self.owner]
 
     def highest(self, values: Floats) -> Floats:
         """Each subject's highest value."""
@@ -102,6 +106,8 @@ class Timelines:
         return self._solve(gradient, np.broadcast_to(keep, len(gradient)), "T")
 
     def _solve(self, values: Floats, keep: Floats, transpose: str) -> Floats:
+        from scipy.linalg.lapack import dtbtrs
+
         # The recurrence is a bidiagonal system: LAPACK solves it in one pass, and no subject's
         # rounding reaches another's sums, as it would through a shared cumulative sum.
         bands = np.zeros((2, len(values)), order="F")

@@ -1,7 +1,11 @@
+from itertools import pairwise
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.feature_extraction import FeatureHasher
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from earlyrisk.features import terms
@@ -34,16 +38,34 @@ def test_a_run_on_sentence_is_cut_between_words():
     assert max(map(len, pieces)) <= LONGEST_BYTES + 5
 
 
+def hashed(sentences):
+    hasher = FeatureHasher(terms.HASHES, input_type="string", alternate_sign=False)
+    return hasher.transform(sentences)
+
+
+def assert_same_counts(ours, theirs):
+    for part in ("indptr", "indices", "data"):
+        np.testing.assert_array_equal(getattr(ours, part), getattr(theirs, part))
+
+
 def test_terms():
-    assert terms.terms_of("I CAN’T sleep") == [
-        "i",
-        "cant",
-        "sleep",
-        "i cant",
-        "cant sleep",
-        "sleep-",
+    expected = [
+        ["i", "cant", "sleep", "i cant", "cant sleep", "sleep-"],
+        [],
+        ["想", "死", "👍", "想 死", "死 👍"],
     ]
-    assert terms.terms_of("想死👍🏽") == ["想", "死", "👍", "想 死", "死 👍"]
+    assert_same_counts(terms.count_terms(["I CAN’T sleep", "", "想死👍🏽"]), hashed(expected))
+    assert terms.count_terms([]).shape == (0, terms.HASHES)
+
+
+@given(st.lists(st.lists(st.text("añж𐐨7", min_size=1, max_size=20), max_size=5), min_size=1))
+def test_terms_have_scikit_learns_hashes(sentences):
+    expected = [
+        [*words, *map(" ".join, pairwise(words)), *(f"{w[:5]}-" for w in words if len(w) >= 5)]
+        for words in sentences
+    ]
+    with mock.patch.object(terms, "_SENTENCES_AT_ONCE", 3):
+        assert_same_counts(terms.count_terms(list(map(" ".join, sentences))), hashed(expected))
 
 
 def test_tfidf_equals_scikit_learns():

@@ -4,6 +4,7 @@ import pytest
 from helpers import cohort_of
 from scipy.optimize import rosen, rosen_der
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 import earlyrisk as er
 from earlyrisk.demo import invented_cohort
@@ -13,6 +14,7 @@ from earlyrisk.models import Evidence, Tfidf
 from earlyrisk.models.calibration import calibrate, fit_calibration
 from earlyrisk.models.evidence import training
 from earlyrisk.models.evidence.descent import minimise_rows
+from earlyrisk.models.logistic import fit_logistic
 from earlyrisk.models.settings import configured
 from earlyrisk.timelines import Timelines
 
@@ -104,3 +106,12 @@ def test_settings_go_to_the_models_that_have_them():
 def test_bad_settings(settings):
     with pytest.raises(er.InputError, match="setting"):
         configured([Evidence()], settings)
+
+
+def test_the_baselines_classifier_is_scikit_learns():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(80, 30))
+    labels = rows[:, 0] + random.normal(size=80) > 0.7
+    weights, bias = fit_logistic(rows, labels.astype(float), np.ones((1, 80), bool), 0.1)
+    theirs = LogisticRegression(C=10, class_weight="balanced", max_iter=1000).fit(rows, labels)
+    np.testing.assert_allclose(np.c_[weights, bias], np.c_[theirs.coef_, theirs.intercept_], 1e-6)

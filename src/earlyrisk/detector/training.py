@@ -1,6 +1,7 @@
 """Fit a model, its classes and its policy, all on the training subjects."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -27,8 +28,7 @@ def train(
 ) -> tuple[Arrays, Policy]:
     """Return what the model learned, and the policy with every value settled."""
     target = labels.target
-    of_vectors = model.learn_vectors(batch, seed)
-    batch = replace(batch, vectors=model.post_vectors(of_vectors, batch))
+    of_vectors, batch = _with_vectors(model, batch, seed)
 
     # Out-of-fold scores can take several more fits, so they are made only for those who read them.
     scores: Floats | None
@@ -50,6 +50,16 @@ def train(
         else:
             policy = policy.fit(rounds, labels.at_risk, seed)
     return of_vectors | learned, policy
+
+
+def _with_vectors(model: Model, batch: Batch, seed: int) -> tuple[Arrays, Batch]:
+    def learn() -> tuple[Arrays, Any]:
+        learned = model.learn_vectors(batch, seed)
+        return learned, model.post_vectors(learned, batch)
+
+    recipe = model.vector_recipe()
+    learned, vectors = learn() if recipe is None else batch.once((recipe, seed), learn)
+    return learned, batch if vectors is batch.vectors else replace(batch, vectors=vectors)
 
 
 def _until_closed(rounds: Rounds, chunks: Chunks | None) -> Rounds:

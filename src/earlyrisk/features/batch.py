@@ -1,8 +1,8 @@
 """New posts of some subjects, with the features that models read."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
-from dataclasses import dataclass, fields, is_dataclass, replace
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence, Sized
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar, cast
 
@@ -16,12 +16,13 @@ from earlyrisk.errors import InputError
 from earlyrisk.features.anchors import ANCHORS
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.sentences import split_sentences
-from earlyrisk.features.terms import count_terms
+from earlyrisk.features.terms import count_terms, in_vocabulary
 from earlyrisk.files import PathLike
 from earlyrisk.timelines import Timelines
 
 Feature: TypeAlias = Literal["embeddings", "terms", "anchors"]
 Rows = TypeVar("Rows")
+Work = TypeVar("Work")
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Batch:
     sentence_counts: Ints
     #: Where the encoders keep their vectors between runs, if anywhere.
     cache: PathLike | None = None
+    #: What `once` has kept.
+    _done: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
@@ -130,6 +133,18 @@ class Batch:
             vectors=self.vectors[posts],
             cache=self.cache,
         )
+
+    def once(self, key: Hashable, work: Callable[[], Work]) -> Work:
+        """Do work that the models which read these posts have in common. `key` tells it apart."""
+        if key not in self._done:
+            self._done[key] = work()
+        return cast(Work, self._done[key])
+
+    def terms_in(self, vocabulary: Ints) -> csr_array:
+        """Return `terms` with a column for each of these hashes. Leave it as it is."""
+        # Keeping the vocabulary keeps its id from passing to another.
+        key = ("terms", id(vocabulary))
+        return self.once(key, lambda: (vocabulary, in_vocabulary(self.terms, vocabulary)))[1]
 
     def __getitem__(self, extractor: Extractor[Rows]) -> Rows:
         return cast(Rows, self.extracted[extractor])

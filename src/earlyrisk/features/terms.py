@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from itertools import pairwise
+from itertools import chain
 
 import numpy as np
-from scipy.sparse import csr_array
-from sklearn.feature_extraction import FeatureHasher
+from scipy.sparse import csr_array, vstack
 
 from earlyrisk.arrays import Floats, Ints
+from earlyrisk.features.murmur import hash_spans
 
 #: A term is known by its 31-bit MurmurHash3, so that a detector stores no words.
 HASHES = 2**31 - 1
@@ -18,21 +18,46 @@ LARGEST_VOCABULARY = 200_000
 _HAN, _EMOJI = "\u3400-\u9fff", "\u2600-\u27bf\U0001f000-\U0001f3fa\U0001f400-\U0001faff"
 _TOKEN = re.compile(f"[^\\W{_HAN}]+|[{_HAN}{_EMOJI}?!]")  # skin tones are not tokens
 _STEM = 5  # letters
-
-
-def terms_of(sentence: str) -> list[str]:
-    plain = unicodedata.normalize("NFKC", sentence).lower().replace("'", "").replace("’", "")
-    words = _TOKEN.findall(plain)
-    stems = [word[:_STEM] + "-" for word in words if len(word) >= _STEM]
-    return [*words, *map(" ".join, pairwise(words)), *stems]
+_SENTENCES_AT_ONCE = 2000  # so that the arrays stay in the processor's cache
 
 
 def count_terms(sentences: list[str]) -> csr_array:
     """Return counts with a row for each sentence and a column for each hash."""
-    if not sentences:
-        return csr_array((0, HASHES), dtype=np.float32)
-    hasher = FeatureHasher(HASHES, input_type="string", dtype=np.float32, alternate_sign=False)
-    return csr_array(hasher.transform(map(terms_of, sentences)))
+    starts = range(0, len(sentences) or 1, _SENTENCES_AT_ONCE)
+    parts = [_counts(sentences[start : start + _SENTENCES_AT_ONCE]) for start in starts]
+    return parts[0] if len(parts) == 1 else vstack(parts)
+
+
+def _tokens(sentence: str) -> list[str]:
+    plain = unicodedata.normalize("NFKC", sentence).lower().replace("'", "").replace("’", "")
+    return _TOKEN.findall(plain)
+
+
+def _counts(sentences: list[str]) -> csr_array:
+    """With a space after each word, "sleep" and "cant sleep" are spans of one text.
+
+    The stem "sleep-" is a span of a copy, which has a dash in place of each sixth letter.
+    """
+    tokens = list(map(_tokens, sentences))
+    rows = np.repeat(np.arange(len(tokens), dtype=np.int32), list(map(len, tokens)))
+    text = np.frombuffer(" ".join([*chain.from_iterable(tokens), ""]).encode(), np.uint8)
+    letters = np.flatnonzero(text >> 6 != 2)  # where each one's bytes start
+    spaces = np.flatnonzero(text[letters] == ord(" "))
+    firsts = np.append(0, spaces + 1)[:-1]
+    starts, ends = letters[firsts], letters[spaces]
+    pairs, stems = np.flatnonzero(rows[1:] == rows[:-1]), np.flatnonzero(spaces - firsts >= _STEM)
+    dashes, dashed = letters[firsts[stems] + _STEM], text.copy()
+    dashed[dashes] = ord("-")
+
+    starts = np.concatenate([starts, starts[pairs], len(text) + starts[stems]])
+    ends = np.concatenate([ends, ends[pairs + 1], len(text) + dashes + 1])
+    hashes = hash_spans(text.tobytes() + dashed.tobytes(), starts, ends - starts)
+    rows = np.concatenate([rows, rows[pairs], rows[stems]]).astype(np.int64)
+    places = rows << 32 | np.abs(hashes.astype(np.int64)) % HASHES
+    places, counts = np.unique(places, return_counts=True)
+    row_starts = places.searchsorted(np.arange(len(tokens) + 1) << 32).astype(np.int32)
+    columns = places.astype(np.int32)
+    return csr_array((counts.astype(np.float32), columns, row_starts), (len(tokens), HASHES))
 
 
 def choose_vocabulary(counts: csr_array, subjects: Ints) -> Ints:
@@ -48,22 +73,27 @@ def choose_vocabulary(counts: csr_array, subjects: Ints) -> Ints:
 
 
 def in_vocabulary(counts: csr_array, vocabulary: Ints) -> csr_array:
-    """Return the counts with a column for each term of the vocabulary, in the same order.
+    """Return the counts with a column for each term of the vocabulary, in the same order."""
+    hashes, listed = counts.indices, np.append(vocabulary, np.int32(-1))
+    few = len(hashes) < len(vocabulary) / 4
+    columns = vocabulary.searchsorted(hashes) if few else _looked_up(hashes, listed)
+    known = np.flatnonzero(listed.take(columns) == hashes)
+    starts = known.searchsorted(counts.indptr).astype(counts.indptr.dtype)
+    columns, shape = columns.take(known).astype(np.int32), (counts.shape[0], len(vocabulary))
+    return csr_array((counts.data.take(known), columns, starts), shape)
 
-    Most terms are found by their hash's low bits, which is ten times as fast as a search.
-    """
-    hashes, none, listed = counts.indices, len(vocabulary), np.append(vocabulary, np.int32(-1))
+
+def _looked_up(hashes: Ints, listed: Ints) -> Ints:
+    """Most terms are found by their hash's low bits, which is ten times as fast as a search."""
+    vocabulary, none = listed[:-1], len(listed) - 1
     mask = 2 ** (16 * none).bit_length() - 1
     table = np.full(mask + 1, none, np.int32)
     table[vocabulary & mask] = np.arange(none)
-    columns = table.take(hashes & mask)
-    missed = np.flatnonzero(listed.take(columns) != hashes)
-    crowded = missed[columns[missed] != none]  # another term has their place in the table
+    columns: Ints = table.take(hashes & mask)
+    # Another term may have their place in the table.
+    crowded = np.flatnonzero((listed.take(columns) != hashes) & (columns != none))
     columns[crowded] = vocabulary.searchsorted(hashes[crowded])
-    known = csr_array((counts.data.copy(), columns, counts.indptr.copy()), (counts.shape[0], none))
-    known.data[missed] *= listed[columns[missed]] == hashes[missed]
-    known.eliminate_zeros()
-    return known
+    return columns
 
 
 def inverse_frequency(counts: csr_array) -> Floats:

@@ -1,7 +1,7 @@
 """What every model is: it reads posts, and gives a score after each."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeAlias, TypeGuard
 
@@ -90,6 +90,10 @@ class Model(ABC):
     def learn_vectors(self, batch: Batch, seed: int) -> Arrays:
         """Learn what `post_vectors` needs, without labels. Inner folds and classes all share it."""
         return {}
+
+    def vector_recipe(self) -> Hashable:
+        """Models with equal recipes, other than None, share a fold's vectors."""
+        return None
 
     def post_vectors(self, learned: Arrays, batch: Batch) -> Any:
         """Return what `fit` and `advance` find as `batch.vectors`: anything indexed by post."""

@@ -9,7 +9,7 @@ import numpy as np
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
-from earlyrisk.models.base import Folds, Model, held_out
+from earlyrisk.models.base import Model, held_out
 from earlyrisk.models.calibration import calibrate, fit_calibration
 from earlyrisk.models.settings import check_settings
 from earlyrisk.scoring.folds import inner_folds
@@ -27,13 +27,7 @@ class CalibratedModel(Model):
     gives_probability = True
 
     @abstractmethod
-    def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
-        """Return what all folds share, which no label may inform, and what has a row a fold.
-
-        `risk` is each subject's label or share. `training` has a row for each fold, and
-        flags the subjects that it may learn from. With several signals, the shared array "shares"
-        gives each one's part in the blend, before the data has its say.
-        """
+    def fit_shares(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, Floats]: ...
 
     @abstractmethod
     def signals(
@@ -48,32 +42,11 @@ class CalibratedModel(Model):
         """Flag the posts that are not blank to it."""
         return batch.sentence_counts > 0
 
-    def extrapolate(
-        self, learned: Arrays, folds: Folds, batch: Batch, labels: Bools, seed: int
-    ) -> Arrays:
-        """Return any change that the calibration needs past the training timelines' length."""
-        return {}
-
     def __post_init__(self) -> None:
         check_settings(self)
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, Floats]:
         return self.fit_shares(batch, labels.astype(float), seed)
-
-    def fit_shares(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, Floats]:
-        if self.sources() == ("text",) and not batch.sentence_counts.any():
-            raise InputError("Every post is blank. Check that the column 'text' holds the posts.")
-        labels, risk = shares >= 0.5, shares[batch.timelines.owner]
-        training = inner_folds(labels, seed, batch.groups)
-        shared, by_fold = self.learn(batch, shares, training)
-        folds = folds_of(shared, by_fold, training)
-        signals, written = self.out_of_fold(folds, batch)
-
-        learned = shared | {name: np.asarray(rows.mean(axis=0)) for name, rows in by_fold.items()}
-        read, blend = self.has_content(learned, batch), shared.get("shares", np.ones(1))
-        learned |= fit_calibration(signals[read], written[read], risk[read], blend)
-        learned |= self.extrapolate(learned, folds, batch, labels, seed)
-        return learned, calibrate(learned, signals, written)
 
     def advance(
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
@@ -83,23 +56,50 @@ class CalibratedModel(Model):
         counts = scatter(written=written[batch.timelines.last])
         return calibrate(learned, signals, written), merged(new_states, counts)
 
-    def out_of_fold(self, folds: Folds, batch: Batch) -> tuple[Floats, Ints]:
-        """Return each post's signals from the fold that did not see it, and `written`."""
-        written = self._written(folds[0][0], batch, [{}] * len(batch.timelines))
+    def _training(self, batch: Batch, risk: Floats, seed: int) -> Bools:
+        """Return a row for each fold, which flags the subjects that it may learn from."""
+        if self.sources() == ("text",) and not batch.sentence_counts.any():
+            raise InputError("Every post is blank. Check that the column 'text' holds the posts.")
+        return inner_folds(risk >= 0.5, seed, batch.groups)
 
-        def read(learned: Arrays, unseen: Batch, posts: Bools) -> Floats:
-            return self.signals(learned, unseen, written[posts], [{}] * len(unseen.timelines))[0]
-
-        return held_out(folds, batch, read), written
+    def _calibration(
+        self, learned: Arrays, batch: Batch, signals: Floats, written: Ints, risk: Floats
+    ) -> Arrays:
+        """With several signals, the array "shares" has each one's part before the data's say."""
+        read, blend = self.has_content(learned, batch), learned.get("shares", np.ones(1))
+        of_posts = risk[batch.timelines.owner]
+        return fit_calibration(signals[read], written[read], of_posts[read], blend)
 
     def _written(self, learned: Arrays, batch: Batch, states: Sequence[Arrays]) -> Ints:
         read = self.has_content(learned, batch).astype(float)
         return batch.timelines.running_sum(read, start=gather(states, "written")).astype(int)
 
 
-def folds_of(shared: Arrays, by_fold: Arrays, training: Bools) -> Folds:
-    """Deal out what `learn` returned."""
-    return [
-        (shared | {name: rows[fold] for name, rows in by_fold.items()}, ~seen)
-        for fold, seen in enumerate(training)
-    ]
+@dataclass(frozen=True)
+class Baseline(CalibratedModel):
+    """One signal, from one classifier in each fold."""
+
+    @abstractmethod
+    def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
+        """Return what all folds share, which no label may inform, and what has a row a fold."""
+
+    def fit_shares(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, Floats]:
+        training = self._training(batch, shares, seed)
+        shared, by_fold = self.learn(batch, shares, training)
+        learned = shared | averaged(by_fold)
+        written = self._written(learned, batch, [{}] * len(shares))
+
+        def read(of_fold: Arrays, unseen: Batch, posts: Bools) -> Floats:
+            return self.signals(of_fold, unseen, written[posts], [{}] * len(unseen.timelines))[0]
+
+        folds = [
+            (shared | {name: rows[fold] for name, rows in by_fold.items()}, ~seen)
+            for fold, seen in enumerate(training)
+        ]
+        signals = held_out(folds, batch, read)
+        learned |= self._calibration(learned, batch, signals, written, shares)
+        return learned, calibrate(learned, signals, written)
+
+
+def averaged(by_fold: Arrays) -> Arrays:
+    return {name: np.asarray(rows.mean(axis=0)) for name, rows in by_fold.items()}

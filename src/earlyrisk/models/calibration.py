@@ -5,10 +5,10 @@ few knots, and interpolates between those in log k.
 """
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk.models.logistic import log_loss
 
 # Penalties, in subjects' worth of evidence, so that they matter in small cohorts only.
 _PULL_TO_SHARES = 2.0
@@ -23,6 +23,8 @@ def fit_calibration(signals: Floats, k: Ints, labels: Floats, shares: Floats) ->
 
     `shares` is the blend expected beforehand.
     """
+    from scipy.optimize import minimize
+
     knots = _knots(k)
     nearness = _nearness(k, knots)
     weight = post_weights(k)
@@ -33,8 +35,8 @@ def fit_calibration(signals: Floats, k: Ints, labels: Floats, shares: Floats) ->
     def objective(flat: Floats) -> tuple[float, Floats]:
         blend = flat.reshape(len(knots), -1)
         logit = np.einsum("ij,ij->i", nearness @ blend, inputs)
-        loss = weight @ (np.logaddexp(0, logit) - labels * logit)
-        gradient = (nearness.T * (weight * (expit(logit) - labels))) @ inputs
+        loss, slopes = log_loss(logit, labels)
+        loss, gradient = weight @ loss, (nearness.T * (weight * slopes)) @ inputs
 
         slope = blend[:, :-1].sum(axis=1, keepdims=True)
         off_shares, steps = blend[:, :-1] - slope * shares, np.diff(blend, axis=0)
@@ -64,9 +66,15 @@ def post_weights(k: Ints) -> Floats:
 
 
 def calibrate(learned: Arrays, signals: Floats, k: Ints) -> Floats:
-    logit_at_knots = signals @ learned["blend"].T + learned["baseline"]
-    probability: Floats = expit((_nearness(k, learned["knots"]) * logit_at_knots).sum(axis=1))
+    probability: Floats = expit(blended(learned, signals, k))
     return probability
+
+
+def blended(learned: Arrays, signals: Floats, k: Ints) -> Floats:
+    """Return the logit."""
+    at_knots = signals @ learned["blend"].T + learned["baseline"]
+    logit: Floats = np.einsum("ij,ij->i", _nearness(k, learned["knots"]), at_knots)
+    return logit
 
 
 def blend_at(learned: Arrays, k: int) -> tuple[Floats, float]:
@@ -84,5 +92,7 @@ def _knots(k: Ints) -> Floats:
 
 def _nearness(k: Ints, knots: Floats) -> Floats:
     """Return how much each knot counts at each k. Past the last knot nothing changes."""
+    if len(k) > (highest := k.max(initial=0)) + 1:  # many posts share each k
+        return _nearness(np.arange(highest + 1), knots).take(k, axis=0)
     log_k, log_knots = np.log(np.maximum(k, 1)), np.log(knots)
     return np.column_stack([np.interp(log_k, log_knots, one) for one in np.eye(len(knots))])

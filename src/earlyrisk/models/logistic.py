@@ -1,21 +1,40 @@
-"""The baselines' classifier."""
+"""The log loss, and the baselines' classifier."""
 
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from earlyrisk.arrays import Bools, Floats
+
+#: Those of scikit-learn's `LogisticRegression`, which takes longer to import than these fits do.
+_STOPPING = {"maxiter": 1000, "maxls": 50, "gtol": 1e-4, "ftol": 64 * np.finfo(float).eps}
+
+
+def log_loss(logit: Floats, labels: Floats | Bools) -> tuple[Floats, Floats]:
+    """Return each loss, and its derivative. `np.logaddexp` is several times as slow."""
+    likelier = 1 / (1 + np.exp(-np.abs(logit)))  # the probability of the likelier class
+    loss = np.maximum(logit, 0) - labels * logit - np.log(likelier)
+    return loss, np.copysign(likelier - 0.5, logit) + 0.5 - labels
 
 
 def fit_logistic(rows: Any, risk: Floats, training: Bools, l2: float) -> tuple[Floats, Floats]:
     """Return the weights and the bias of a class-balanced logistic regression for each fold."""
-    if not rows.shape[1]:
-        return np.zeros((len(training), 0)), np.zeros(len(training))
-    fits = [
-        LogisticRegression(C=1 / l2, class_weight="balanced", max_iter=1000).fit(
-            rows[np.flatnonzero(seen)], risk[seen] >= 0.5
-        )
-        for seen in training
-    ]
-    return np.vstack([fit.coef_ for fit in fits]), np.hstack([fit.intercept_ for fit in fits])
+    fits = np.array([_fit(rows[np.flatnonzero(seen)], risk[seen] >= 0.5, l2) for seen in training])
+    return fits[:, :-1], fits[:, -1]
+
+
+def _fit(rows: Any, labels: Bools, l2: float) -> Floats:
+    from scipy.optimize import minimize
+
+    weight = 0.5 / np.where(labels, labels.sum(), (~labels).sum())
+    penalty, columns = l2 / len(labels), rows.T
+
+    def objective(point: Floats) -> tuple[float, Floats]:
+        weights, bias = point[:-1], point[-1]
+        loss, slopes = log_loss(rows @ weights + bias, labels)
+        gradient = np.append(columns @ (weight * slopes) + penalty * weights, weight @ slopes)
+        return weight @ loss + penalty / 2 * weights @ weights, gradient
+
+    start = np.zeros(rows.shape[1] + 1)
+    found: Floats = minimize(objective, start, jac=True, method="L-BFGS-B", options=_STOPPING).x
+    return found

@@ -8,13 +8,13 @@ from scipy.sparse import csr_array, diags_array
 
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.features.batch import Batch
-from earlyrisk.models.calibrated import CalibratedModel
+from earlyrisk.models.calibrated import Baseline
 from earlyrisk.models.logistic import fit_logistic
 from earlyrisk.states import gather, scatter
 
 
 @dataclass(frozen=True)
-class MeanEmbedding(CalibratedModel):
+class MeanEmbedding(Baseline):
     name = "mean-embedding"
     reads = frozenset({"embeddings"})
 

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, logit, softmax
 
 from earlyrisk.arrays import Arrays, Floats
@@ -16,6 +15,7 @@ from earlyrisk.features.batch import Batch
 from earlyrisk.models.base import Model
 from earlyrisk.models.calibration import post_weights
 from earlyrisk.models.fitting import FEWEST_PER_CLASS, as_signals, fit_and_score
+from earlyrisk.models.logistic import log_loss
 from earlyrisk.models.returns import advance
 from earlyrisk.states import merged, prefixed, under
 from earlyrisk.targets import Labels, Target
@@ -89,6 +89,8 @@ def _input(model: Model, answer: Floats) -> Floats:
 
 def _fit_head(inputs: Floats, shares: Floats, weight: Floats, exclusive: bool) -> Floats:
     """Return a row of weights for each input, then one of biases, with a column for each class."""
+    from scipy.optimize import minimize
+
     centre, spread = inputs.mean(axis=0), inputs.std(axis=0).clip(1e-6)
     rows = np.column_stack([(inputs - centre) / spread, np.ones(len(inputs))])
     penalty = np.append(np.full(len(centre), _PENALTY), 0.05)[:, None]
@@ -98,10 +100,10 @@ def _fit_head(inputs: Floats, shares: Floats, weight: Floats, exclusive: bool) -
         logits = rows @ head
         if exclusive:
             log_chances = log_softmax(logits, axis=1)
-            loss, chances = -shares * log_chances, np.exp(log_chances)
+            loss, slopes = -shares * log_chances, np.exp(log_chances) - shares
         else:
-            loss, chances = np.logaddexp(0, logits) - shares * logits, expit(logits)
-        gradient = (rows.T * weight) @ (chances - shares) + penalty * head
+            loss, slopes = log_loss(logits, shares)
+        gradient = (rows.T * weight) @ slopes + penalty * head
         return weight @ loss.sum(axis=1) + (penalty * head**2).sum() / 2, gradient.ravel()
 
     start = np.zeros(len(penalty) * shares.shape[1])

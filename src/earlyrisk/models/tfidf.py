@@ -16,14 +16,14 @@ from earlyrisk.features.terms import (
     inverse_frequency,
     tfidf,
 )
-from earlyrisk.models.calibrated import CalibratedModel
+from earlyrisk.models.calibrated import Baseline
 from earlyrisk.models.logistic import fit_logistic
 from earlyrisk.states import gather
 from earlyrisk.timelines import Timelines
 
 
 @dataclass(frozen=True)
-class Tfidf(CalibratedModel):
+class Tfidf(Baseline):
     name = "tfidf"
     reads = frozenset({"terms"})
 
@@ -41,7 +41,7 @@ class Tfidf(CalibratedModel):
     ) -> tuple[Floats, list[Arrays]]:
         """A post changes the vector only at its own terms, so only those are worked out again."""
         timelines, size = batch.timelines, len(learned["vocabulary"])
-        counts = batch.by_post @ in_vocabulary(batch.terms, learned["vocabulary"])
+        counts = batch.by_post @ batch.terms_in(learned["vocabulary"])
         earlier = _stored_counts(states, size)
 
         # Line up each subject's uses of each term, to get the count before and after each use.

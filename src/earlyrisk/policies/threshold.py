@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.errors import InputError
@@ -140,8 +139,8 @@ class Threshold(Policy):
     ) -> "Threshold":
         objective, timelines = (self.optimize or "macro-f1").replace("-", "_"), rounds.timelines
         posts = rounds.k[timelines.last]
-        if objective.startswith("erde"):
-            task = replace(task, deadlines=(int(objective.removeprefix("erde")),))
+        deadlines = (int(objective.removeprefix("erde")),) if objective.startswith("erde") else ()
+        task = replace(task, deadlines=deadlines)
 
         def merit(alert_k: Ints, weights: Floats) -> Floats:
             values = decision_metrics(labels, alert_k > 0, alert_k, weights, task)[objective]
@@ -165,6 +164,8 @@ class Threshold(Policy):
             delays[merits < merits.max() - error] = np.inf
             choice = np.where(delays == delays.min(), merits, -np.inf)
         else:
+            from scipy.ndimage import gaussian_filter1d
+
             # These metrics price delay themselves. Smoothing prefers a broad top to a lucky spike.
             choice = gaussian_filter1d(merits, sigma=len(thresholds) / 50, mode="nearest")
         row, column = np.unravel_index(choice.argmax(), choice.shape)

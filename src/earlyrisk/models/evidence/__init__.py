@@ -25,16 +25,17 @@ from earlyrisk.features.sources import (
     settled_sources,
 )
 from earlyrisk.models.attribution import Attribution
-from earlyrisk.models.base import Folds, Model, held_out
-from earlyrisk.models.calibrated import CalibratedModel, folds_of
+from earlyrisk.models.base import Model
+from earlyrisk.models.calibrated import CalibratedModel
+from earlyrisk.models.calibration import calibrate
 from earlyrisk.models.evidence.explaining import attribute
+from earlyrisk.models.evidence.fitting import SourceFit, fit_source
 from earlyrisk.models.evidence.horizon import with_horizon
 from earlyrisk.models.evidence.pools import Pools
 from earlyrisk.models.evidence.sources import Habits, Images, Sentences, Source
-from earlyrisk.models.evidence.training import train_experts
 from earlyrisk.models.evidence.weighing import lead_over_chance, shares_of_sources
 from earlyrisk.models.tfidf import Tfidf
-from earlyrisk.states import gather, prefixed, scatter
+from earlyrisk.states import gather, scatter
 
 
 @dataclass(frozen=True)
@@ -98,29 +99,33 @@ class Evidence(CalibratedModel):
         items: Ints = np.sum([one.counts(batch) for one in self._pools(learned).sources], axis=0)
         return items > 0
 
-    def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
+    def fit_shares(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, Floats]:
+        labels, training = shares >= 0.5, self._training(batch, shares, seed)
         sources = {name: one for name, one in self._sources.items() if one.counts(batch).any()}
         if not sources:
             raise InputError(
                 f"No training subject has any {' or '.join(self.sources())}, in one fold at least. "
                 "Add subjects who have, or leave that source out with --use."
             )
-        fits = {name: self._learn(one, batch, risk, training) for name, one in sources.items()}
+        fits = {name: self._fit(one, batch, shares, training) for name, one in sources.items()}
 
         def lead(name: str) -> float:
-            signals = self.out_of_fold(folds_of(*fits[name], training), batch)[0]
-            shares = [expert.share for expert in sources[name].experts]
-            return lead_over_chance(
-                signals[batch.timelines.last], shares, risk >= 0.5, batch.groups
-            )
+            signals = self._out_of_fold(fits[name], batch)[0][batch.timelines.last]
+            blend = [expert.share for expert in sources[name].experts]
+            return lead_over_chance(signals, blend, labels, batch.groups)
 
-        shared: Arrays = {}
-        by_fold: Arrays = {}
-        shares = []
-        for name, share in shares_of_sources(list(sources), lead).items():
-            shared, by_fold = shared | fits[name][0], by_fold | fits[name][1]
-            shares += [share * expert.share for expert in sources[name].experts]
-        return shared | {"shares": np.array(shares)}, by_fold
+        kept = shares_of_sources(list(sources), lead)
+        fit = SourceFit.joined([fits[name] for name in kept])
+        blend = [kept[name] * expert.share for name in kept for expert in sources[name].experts]
+        learned = fit.learned | {"shares": np.array(blend)}
+        signals, written = self._out_of_fold(fit, batch)
+        learned |= self._calibration(learned, batch, signals, written, shares)
+
+        of_controls = ~labels[batch.timelines.owner] & self.has_content(learned, batch)
+        lengths = batch.timelines.count(of_controls)
+        pools, evidence = self._pools(learned), fit.evidence[of_controls]
+        learned |= with_horizon(pools, evidence, lengths[lengths > 0], seed)
+        return learned, calibrate(learned, signals, written)
 
     def signals(
         self, learned: Arrays, batch: Batch, written: Ints, states: Sequence[Arrays]
@@ -135,17 +140,6 @@ class Evidence(CalibratedModel):
         (earlier,) = gather([state], "sums", (len(pools.experts), 2))
         return attribute(pools, batch, self._written(learned, batch, [state]), earlier)
 
-    def extrapolate(
-        self, learned: Arrays, folds: Folds, batch: Batch, labels: Bools, seed: int
-    ) -> Arrays:
-        pools = self._pools(learned)
-        evidence = held_out(
-            folds, batch, lambda of_fold, unseen, _: self._pools(of_fold).evidence_by_post(unseen)
-        )
-        of_controls = ~labels[batch.timelines.owner] & self.has_content(learned, batch)
-        lengths = batch.timelines.count(of_controls)
-        return with_horizon(pools, evidence[of_controls], lengths[lengths > 0], seed)
-
     @property
     def _sources(self) -> dict[str, Source]:
         images = Images(Pictures(self.picture_encoder))
@@ -156,16 +150,14 @@ class Evidence(CalibratedModel):
         kept = [one for one in self._sources.values() if f"{one.prefix}weights" in learned]
         return Pools(kept, learned)
 
-    def _learn(
-        self, source: Source, batch: Batch, risk: Floats, training: Bools
-    ) -> tuple[Arrays, Arrays]:
-        # A pool that reached further back than training timelines do would thin out a late onset
-        # more than the calibration has ever seen.
-        long_memory = max(np.quantile(batch.timelines.lengths, 0.95), 2 * self.memory)
-        is_short = [expert.short_memory for expert in source.experts]
-        shared = source.learn(batch) | {"memories": np.where(is_short, self.memory, long_memory)}
-        inputs = source.inputs(shared, batch)
-        by_fold = train_experts(
-            source.experts, inputs, batch.timelines, risk, training, self.l2, self.steps
-        )
-        return prefixed(shared, source.prefix), prefixed(by_fold, source.prefix)
+    def _fit(self, source: Source, batch: Batch, risk: Floats, training: Bools) -> SourceFit:
+        """A source learns alone, so one fit serves every combination of sources."""
+        settings = self.l2, self.steps, self.memory
+        key = (source, settings, risk.tobytes(), training.tobytes())
+        return batch.once(key, lambda: fit_source(source, batch, risk, training, *settings))
+
+    def _out_of_fold(self, fit: SourceFit, batch: Batch) -> tuple[Floats, Ints]:
+        """Return each post's signals from the fold that did not see it, and `written`."""
+        written = self._written(fit.learned, batch, [{}] * len(batch.timelines))
+        logits = self._pools(fit.learned).fill(fit.evidence, batch.timelines, written)[0]
+        return logits + fit.bias_shifts, written

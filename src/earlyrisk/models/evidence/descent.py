@@ -24,7 +24,8 @@ def minimise_rows(
     length = np.ones_like(scale)
     for _ in range(steps):
         move = -length * _newton_estimate(gradient, history, scale)
-        new_loss, new_gradient = objective(point + move)
+        new_point = point + move
+        new_loss, new_gradient = objective(new_point)
         better = (new_loss <= loss + 1e-4 * _dot(gradient, move)[:, 0])[:, None]
 
         change = new_gradient - gradient
@@ -33,9 +34,13 @@ def minimise_rows(
         history.append((move, change, usable / curvature.clip(1e-10)))
         scale = np.where(usable, curvature / _dot(change, change).clip(1e-20), scale)
         length = np.where(better, 1, length / 4)
-        point = np.where(better, point + move, point)
-        gradient = np.where(better, new_gradient, gradient)
-        loss = np.where(better[:, 0], new_loss, loss)
+        stay = np.flatnonzero(~better)
+        new_point[stay], new_loss[stay], new_gradient[stay] = (
+            point[stay],
+            loss[stay],
+            gradient[stay],
+        )
+        point, loss, gradient = new_point, new_loss, new_gradient
     return point
 
 

@@ -36,7 +36,7 @@ class Expert:
         """Return what each item adds to the pool, 0 if neutral, and its derivative."""
         if self.cap is None:
             return scores, 1.0
-        saturation = 1 / (1 + self.cap * np.exp(-scores.clip(-40)))
+        saturation = 1 / (1 + self.cap * np.exp(-np.maximum(scores, -40)))
         odds = (1 + self.cap) * saturation
         return odds - 1, odds * (1 - saturation)
 

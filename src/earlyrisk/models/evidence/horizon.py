@@ -5,9 +5,10 @@ sentence. Which of the two wins depends on the cohort, so it is measured, on sim
 """
 
 import numpy as np
+from scipy.special import expit
 
 from earlyrisk.arrays import Arrays, Floats, Ints
-from earlyrisk.models.calibration import calibrate
+from earlyrisk.models.calibration import blended
 from earlyrisk.models.evidence.pools import Pools
 from earlyrisk.timelines import Timelines
 
@@ -37,24 +38,21 @@ def with_horizon(pools: Pools, evidence: Floats, lengths: Ints, seed: int) -> Ar
             "baseline": np.append(learned["baseline"][rows[:-1]], learned["baseline"][-1] + shift),
         }
 
-    def replay(posts: Floats, timelines: Timelines) -> Floats:
-        empty = np.zeros((len(timelines), len(pools.experts), 2))
-        return pools.fill(posts, timelines, timelines.k, empty)[0]
-
-    def peaks(signals: Floats, timelines: Timelines, shift: float) -> Floats:
-        return timelines.highest(calibrate(shifted(shift), signals, timelines.k))
+    def logits(posts: Floats, timelines: Timelines) -> Floats:
+        return blended(shifted(0), pools.fill(posts, timelines, timelines.k)[0], timelines.k)
 
     if not len(lengths):
         return shifted(0)
     real = Timelines(lengths)
-    thresholds = np.quantile(peaks(replay(evidence, real), real, 0), 1 - _FALSE_ALERT_SHARES)
+    thresholds = np.quantile(expit(real.highest(logits(evidence, real))), 1 - _FALSE_ALERT_SHARES)
     random = np.random.default_rng(seed)
     count = int(np.clip(_SIMULATED_POSTS / _STRETCH / lengths.mean(), 100, 1000))
     long = Timelines(_STRETCH * random.choice(lengths, count))
-    signals = replay(random.choice(evidence, long.lengths.sum()), long)
+    unshifted = logits(random.choice(evidence, long.lengths.sum()), long)
+    reach = np.interp(np.log(long.k), np.log([horizon, 2 * horizon]), [0, 1])  # of a shift
 
     def excess(shift: float) -> float:
-        alerted = peaks(signals, long, shift)[:, None] > thresholds
+        alerted = expit(long.highest(unshifted + shift * reach))[:, None] > thresholds
         return float(alerted.mean() / _FALSE_ALERT_SHARES.mean() - _GROWTH)
 
     # Of shifts that do about equally well, take the smallest.

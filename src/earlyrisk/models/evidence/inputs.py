@@ -27,16 +27,21 @@ class Inputs:
         """`by_post @ values` sums the items' values within each post."""
         return Timelines(self.counts).totals
 
-    def scores(self, weights: Floats) -> Floats:
-        """Return a column of scores for each row of weights."""
-        ends = np.cumsum([self.embeddings.shape[1], self.signs.shape[1]])
-        of_embeddings, of_signs, of_terms = np.split(weights.T, ends)
-        scores: Floats = self.terms @ of_terms
-        scores += self.embeddings @ of_embeddings
-        scores += self.signs @ of_signs
+    def scores(self, weights: Floats, meaningful: int | None = None) -> Floats:
+        """Return a column of scores for each row of weights.
+
+        Rows past the first `meaningful` have weights for the terms alone.
+        """
+        width, dense = self.embeddings.shape[1], weights[:meaningful]
+        of_meaning = self.embeddings @ dense[:, :width].T
+        of_meaning += self.signs @ dense[:, width : width + self.signs.shape[1]].T
+        scores: Floats = self.terms @ weights[:, width + self.signs.shape[1] :].T
+        scores[:, :meaningful] += of_meaning
         return scores
 
-    def gradient(self, of_scores: Floats) -> Floats:
+    def gradient(self, of_scores: Floats, meaningful: int) -> Floats:
         """Carry a gradient from the scores back to the weights."""
-        blocks = (self.embeddings, self.signs, self.terms)
-        return np.hstack([of_scores.T @ block for block in blocks])
+        dense = of_scores[:, :meaningful].T
+        of_meaning = np.hstack([dense @ self.embeddings, dense @ self.signs])
+        of_meaning = np.pad(of_meaning, ((0, of_scores.shape[1] - len(dense)), (0, 0)))
+        return np.hstack([of_meaning, of_scores.T @ self.terms])

@@ -37,19 +37,13 @@ class Pools:
         learned = under(self.learned, source.prefix)
         inputs = source.inputs(learned, batch)
         scores = inputs.scores(learned["weights"]).astype(float) + learned["offset"]
-        columns = zip(source.experts, scores.T, strict=True)
-        return inputs, [expert.evidence(column)[0] for expert, column in columns]
+        return inputs, evidence_of(source.experts, scores)
 
     def evidence_by_post(self, batch: Batch) -> Floats:
-        """Return, by post and then by expert, the evidence and the number of items."""
-        found = []
-        for source in self.sources:
-            inputs, by_expert = self.evidence_by_item(source, batch)
-            found += [np.c_[inputs.by_post @ evidence, inputs.counts] for evidence in by_expert]
-        return np.stack(found, axis=1)
+        return np.hstack([by_post(*self.evidence_by_item(one, batch)) for one in self.sources])
 
     def fill(
-        self, evidence: Floats, timelines: Timelines, written: Ints, earlier: Floats
+        self, evidence: Floats, timelines: Timelines, written: Ints, earlier: Floats | None = None
     ) -> tuple[Floats, Floats]:
         """Return each pool's logit after each post, and each subject's sums after their last.
 
@@ -60,10 +54,22 @@ class Pools:
         memories, biases = self.of_each("memories"), self.of_each("bias")
         for number, (expert, memory) in enumerate(zip(self.experts, memories, strict=True)):
             keep = keeping(memory, written, evidence[:, number, 1])
-            running = timelines.running_sum(evidence[:, number], keep, earlier[:, number])
+            start = None if earlier is None else earlier[:, number]
+            running = timelines.running_sum(evidence[:, number], keep, start)
             logits.append(expert.logit(*running.T)[0] + biases[number])
             sums.append(running[timelines.last])
         return np.column_stack(logits), np.stack(sums, axis=1)
+
+
+def evidence_of(experts: Sequence[Expert], scores: Floats) -> list[Floats]:
+    """`scores` has a row for each item and a column for each expert."""
+    return [expert.evidence(one)[0] for expert, one in zip(experts, scores.T, strict=True)]
+
+
+def by_post(inputs: Inputs, by_expert: Sequence[Floats]) -> Floats:
+    """Return, by post and then by expert, the evidence and the number of items."""
+    evidence = inputs.by_post @ np.column_stack(by_expert)
+    return np.stack([evidence, np.broadcast_to(inputs.counts[:, None], evidence.shape)], axis=2)
 
 
 def keeping(memory: float, written: Ints, items: Floats | Ints) -> Floats:

@@ -7,7 +7,6 @@ from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.utils.extmath import randomized_svd
 
 from earlyrisk.arrays import Arrays, Floats, Ints
 from earlyrisk.features.anchors import THEME_ENDS, closeness_to_signs
@@ -15,7 +14,7 @@ from earlyrisk.features.batch import Batch
 from earlyrisk.features.behaviour import NEEDS, Behaviour
 from earlyrisk.features.pictures import Pictures
 from earlyrisk.features.pictures.encoders import recipe_of
-from earlyrisk.features.terms import choose_vocabulary, in_vocabulary, inverse_frequency, tfidf
+from earlyrisk.features.terms import choose_vocabulary, inverse_frequency, tfidf
 from earlyrisk.models.evidence.experts import OF_BEHAVIOUR, OF_IMAGES, OF_MOODS, OF_TEXT, Expert
 from earlyrisk.models.evidence.inputs import Inputs
 
@@ -50,6 +49,7 @@ class Source(ABC):
         """Return a row for each item."""
 
 
+@dataclass(frozen=True)
 class Sentences(Source):
     prefix, experts = "", OF_TEXT
 
@@ -62,14 +62,12 @@ class Sentences(Source):
             "anchors": batch.anchors,
             "theme_ends": THEME_ENDS,
             "vocabulary": vocabulary,
-            "idf": inverse_frequency(in_vocabulary(batch.terms, vocabulary)),
+            "idf": inverse_frequency(batch.terms_in(vocabulary)),
         }
 
     def inputs(self, learned: Arrays, batch: Batch) -> Inputs:
         signs = closeness_to_signs(batch.embeddings, learned["anchors"], learned["theme_ends"])
-        terms = tfidf(
-            in_vocabulary(batch.terms, learned["vocabulary"]), learned["idf"], _NORM_POWER
-        )
+        terms = tfidf(batch.terms_in(learned["vocabulary"]), learned["idf"], _NORM_POWER)
         return Inputs(self.counts(batch), batch.embeddings, signs, terms)
 
 
@@ -88,6 +86,8 @@ class Images(Source):
 
     def learn(self, batch: Batch) -> Arrays:
         """Weak labels can weigh only a few directions, so keep the main ones: more, given more."""
+        from sklearn.utils.extmath import randomized_svd
+
         vectors = _unit(batch[self.pictures].vectors)
         centre = vectors.mean(axis=0)
         count = min(*vectors.shape, round(_AXES_BY_ROOT * len(vectors) ** 0.5))
@@ -105,6 +105,7 @@ class Images(Source):
         return Inputs(rows.counts, unit, rows.looks.astype(np.float32), _no_terms(unit))
 
 
+@dataclass(frozen=True)
 class Habits(Source):
     prefix, experts = "behaviour.", OF_BEHAVIOUR
 

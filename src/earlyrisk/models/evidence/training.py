@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit
 
 from earlyrisk.arrays import Arrays, Bools, Floats
 from earlyrisk.features.terms import FEWEST_SUBJECTS
@@ -11,6 +10,7 @@ from earlyrisk.models.evidence.descent import minimise_rows
 from earlyrisk.models.evidence.experts import Expert
 from earlyrisk.models.evidence.head_start import head_start
 from earlyrisk.models.evidence.inputs import Inputs
+from earlyrisk.models.logistic import log_loss
 from earlyrisk.progress import progress
 from earlyrisk.timelines import Timelines
 
@@ -30,28 +30,35 @@ def train_experts(
     origin = head_start(experts, inputs, timelines, risk, training)
     penalty = np.repeat([l2 * expert.l2 for expert in experts], folds)[:, None].astype(np.float32)
     losses = [_Loss(expert, inputs, timelines, risk, training) for expert in experts]
+    ones = np.ones(len(inputs.signs), np.float32)
+    # The rows of the experts that read meaning come first. BLAS is quickest on eights of them.
+    last = max(number for number, expert in enumerate(experts, 1) if expert.reads_meaning)
+    meaningful, width = -(-last * folds // 8) * 8, len(centre)
 
     def objective(point: Floats) -> tuple[Floats, Floats]:
         """A row is one expert in one fold: its weights on the scaled inputs, then its bias."""
         free, bias = point[:, :-1], point[:, -1]
         weights = origin + free * scales
-        scores = inputs.scores(weights)
-        scores -= weights @ centre
-        total, gradient = (penalty * free**2).sum(axis=1, dtype=float) / 2, np.empty_like(point)
+        scores = inputs.scores(weights, meaningful)
+        scores -= weights[:, :width] @ centre
+        total = penalty[:, 0] * np.vecdot(free, free).astype(float) / 2
+        gradient = penalty * point
         for number, loss in enumerate(losses):
             rows = slice(number * folds, (number + 1) * folds)
-            value, scores[:, rows], gradient[rows, -1] = loss(scores[:, rows], bias[rows])
+            value, scores[:, rows], gradient[rows, -1] = loss(scores[:, rows].copy(), bias[rows])
             total[rows] += value
-        of_weights = inputs.gradient(scores) - np.outer(scores.sum(axis=0), centre)
-        gradient[:, :-1] = of_weights * scales + penalty * free
+        of_weights = inputs.gradient(scores, meaningful)
+        of_weights[:, :width] -= np.outer(ones @ scores, centre)
+        of_weights *= scales
+        gradient[:, :-1] += of_weights
         report(1)
         return total, gradient
 
     with progress("Training", steps + 1) as report:
-        start = np.zeros((len(scales), len(centre) + 1), np.float32)
+        start = np.zeros((len(scales), scales.shape[1] + 1), np.float32)
         point = minimise_rows(objective, start, steps)
     weights = origin + point[:, :-1] * scales
-    learned = {"weights": weights, "offset": -weights @ centre, "bias": point[:, -1]}
+    learned = {"weights": weights, "offset": -weights[:, :width] @ centre, "bias": point[:, -1]}
     return {name: np.stack(np.split(rows, len(experts)), axis=1) for name, rows in learned.items()}
 
 
@@ -61,34 +68,38 @@ class _Loss:
     def __init__(
         self, expert: Expert, inputs: Inputs, timelines: Timelines, risk: Floats, training: Bools
     ) -> None:
-        self._expert, self._inputs, self._timelines = expert, inputs, timelines
-        self._items = timelines.running_sum(inputs.counts.astype(float))[:, None]
+        pooling, counts = inputs.by_post, inputs.counts
+        if not expert.prefix_share:  # then a timeline may as well be one post
+            pooling, counts = timelines.totals @ pooling, timelines.totals @ counts
+            timelines = Timelines(np.ones(len(timelines), int))
+        self._expert, self._timelines = expert, timelines
+        self._pooling, self._spreading = pooling, pooling.T
+        self._items = timelines.running_sum(counts).astype(np.float32)[:, None]
         # A soft label counts its subject once in each class, by their share in it.
         as_at_risk, as_control = risk / risk.mean() / 2, (1 - risk) / (1 - risk.mean()) / 2
-        self._aim = (as_at_risk / (as_at_risk + as_control))[timelines.owner, None]
+        aim = as_at_risk / (as_at_risk + as_control)
+        self._aim = aim[timelines.owner, None].astype(np.float32)
         of_post = expert.prefix_share / timelines.lengths[timelines.owner]
         of_post[timelines.last] += 1 - expert.prefix_share
         of_subject = training * (as_at_risk + as_control)
-        self._weight = of_subject.T[timelines.owner] * of_post[:, None]
+        # In Fortran order, as the running sums are.
+        self._weight = np.asfortranarray((of_subject[:, timelines.owner] * of_post).T, np.float32)
 
     def __call__(self, scores: Floats, bias: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the loss, and its gradients for the items' scores and for the bias."""
-        inputs, timelines = self._inputs, self._timelines
         evidence, evidence_slope = self._expert.evidence(scores)
-        pooled = timelines.running_sum(inputs.by_post @ evidence)
+        pooled = self._timelines.running_sum(self._pooling @ evidence).astype(np.float32)
         logit, logit_slope = self._expert.logit(pooled, self._items)
-        logit = logit + bias
-        of_logit = self._weight * (expit(logit) - self._aim)
-        of_posts = timelines.running_sum_gradient(of_logit * logit_slope).astype(np.float32)
-        of_scores = np.repeat(of_posts, inputs.counts, axis=0) * evidence_slope
-        loss = (self._weight * (np.logaddexp(0, logit) - self._aim * logit)).sum(axis=0)
-        return loss, of_scores, of_logit.sum(axis=0)
+        loss, of_logit = (self._weight * one for one in log_loss(logit + bias, self._aim))
+        of_posts = self._timelines.running_sum_gradient(of_logit * logit_slope)
+        of_scores = self._spreading @ np.ascontiguousarray(of_posts, np.float32)
+        return loss.sum(axis=0, dtype=float), of_scores * evidence_slope, of_logit.sum(axis=0)
 
 
 def _centre_and_scales(
     experts: Sequence[Expert], inputs: Inputs, timelines: Timelines, labels: Bools, training: Bools
 ) -> tuple[Floats, Floats]:
-    """Return the inputs' centre, and the scale at which each expert sees each in each fold."""
+    """Return the dense inputs' centre, and the scale of each input to each expert in each fold."""
     embedding_centre = inputs.embeddings.mean(axis=0, dtype=float)
     embedding_spread = np.sqrt(max(1 - embedding_centre @ embedding_centre, 1e-6))  # unit rows
     sign_spreads = inputs.signs.std(axis=0, dtype=float).clip(1e-3)
@@ -104,8 +115,7 @@ def _centre_and_scales(
         for expert in experts
         for terms in allowed * contrast**expert.term_focus
     ]
-    no_centre = np.zeros(inputs.terms.shape[1])
-    centre = np.hstack([embedding_centre, inputs.signs.mean(axis=0, dtype=float), no_centre])
+    centre = np.hstack([embedding_centre, inputs.signs.mean(axis=0, dtype=float)])
     return centre.astype(np.float32), np.array(scales, np.float32)
 
 

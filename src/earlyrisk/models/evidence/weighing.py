@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
-from scipy.stats import rankdata
+import polars as pl
 
 from earlyrisk.arrays import Bools, Floats, Ints
 
@@ -19,7 +19,7 @@ def lead_over_chance(
 
     A group, such as a person's cases, counts as one subject.
     """
-    ranks = rankdata(signals / signals.std(axis=0).clip(1e-9) @ shares)
+    ranks = pl.Series(signals / signals.std(axis=0).clip(1e-9) @ shares).rank().to_numpy()
     at_risk, controls = labels.sum(), (~labels).sum()
     excess = ranks[labels].sum() - at_risk * (len(labels) + 1) / 2
     variance = at_risk * controls * (len(labels) + 1) / 12
