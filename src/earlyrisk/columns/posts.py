@@ -6,12 +6,14 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from earlyrisk.columns.cells import BLANKS, are_blank, as_numbers, on_all_cores
 from earlyrisk.columns.names import POSITION
-from earlyrisk.columns.table import BLANKS, Table, as_numbers, on_all_cores, or_ignored
+from earlyrisk.columns.table import Table, or_ignored
 from earlyrisk.columns.times import read_times
 from earlyrisk.columns.zones import with_offsets
 
@@ -21,9 +23,9 @@ LONGEST_POST = 1_000_000  # characters
 #: The spellings of a post's kind. Any other leaves it unknown.
 _KINDS = dict.fromkeys(["post", "submission", "t3"], "post")
 _KINDS |= dict.fromkeys(["comment", "reply", "t1"], "comment")
-NEITHER_KIND = "%s: %d posts are of neither kind, post or comment."
 _OF_POSTS, _OF_SUBJECTS = ("likes", "comments"), ("followers", "following")
 URL = r"(?i)^(?:[a-z][a-z0-9+.-]+://|data:)"
+_ROWS_FOR_ADVICE = 100
 _ENDING = r"\.(?:jpe?g|png|webp|hei[cf]|gif)"
 
 
@@ -42,7 +44,13 @@ class Context:
     in_order: bool = False
 
 
-def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
+class Posts(NamedTuple):
+    frame: pl.DataFrame
+    #: Whether there are times, and none names its zone.
+    zoneless: bool
+
+
+def read_post_columns(table: Table, context: Context) -> Posts:
     pictures = []
     with or_ignored():
         pictures = picture_paths(table, context.folder)
@@ -62,10 +70,16 @@ def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
             posts = _with_followers(posts, context.subjects)
     if (times := read_times(table, context.date_order)) is not None:
         posts = posts.with_columns(with_offsets(table, times, context.timezone))
+    zoneless = times is not None and times.is_zoneless.all()
+    return Posts(_in_timelines(posts, _places(table, posts, context)), zoneless)
+
+
+def _places(table: Table, posts: pl.DataFrame, context: Context) -> pl.Series | None:
+    """Return what orders a timeline, or None for the order of the rows."""
     if table.find(POSITION) is not None:
-        return _in_timelines(posts, table.numbers(POSITION))
-    if times is None or context.in_order:
-        return _in_timelines(posts, None)
+        return table.numbers(POSITION)
+    if "time" not in posts.columns or context.in_order:
+        return None
     if posts["time"].has_nulls():
         untimed = pl.col("time").is_null()
         table.require(
@@ -73,7 +87,7 @@ def read_post_columns(table: Table, context: Context) -> pl.DataFrame:
             "this post has no time, though the subject's others do, so its place is unknown. "
             "Fill it in, or give --column time= to use the order of the rows",
         )
-    return _in_timelines(posts, posts["time"].to_physical().fill_null(0))
+    return posts["time"].to_physical().fill_null(0)
 
 
 def _in_timelines(posts: pl.DataFrame, places: pl.Series | None) -> pl.DataFrame:
@@ -105,14 +119,26 @@ def _texts(table: Table, *, has_pictures: bool) -> pl.Series:
 
 def _kinds(table: Table) -> list[pl.Series]:
     """Return the column of kinds, if it tells any post's."""
+    kinds, unknown = read_kinds(table)
+    if table.cite(kinds.is_not_null()) is None:
+        return []
+    tell_of_unknown_kinds(table.source, unknown)
+    return [kinds]
+
+
+def read_kinds(table: Table) -> tuple[pl.Series, int]:
+    """Return the kinds, and how many are filled in but unknown."""
     column = table.find("kind")
     if column is None or column.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return []
+        return pl.Series(dtype=pl.String), 0
     text = table.text("kind").str.strip_chars().str.to_lowercase()
     kinds = text.replace_strict(_KINDS, default=None, return_dtype=pl.String)
-    if kinds.count() and (unknown := (kinds.is_null() & (text != "")).sum()):
-        log.warning(NEITHER_KIND, table.source, unknown)
-    return [kinds] if kinds.count() else []
+    return kinds, int((kinds.is_null() & (text != "")).sum())
+
+
+def tell_of_unknown_kinds(source: str, count: int) -> None:
+    if count:
+        log.warning("%s: %d posts are of neither kind, post or comment.", source, count)
 
 
 def picture_paths(table: Table, folder: Path) -> list[pl.Series]:
@@ -151,7 +177,7 @@ def _json_list(cell: str) -> list[str] | None:
 
 
 def _warn_of_unused_pictures(table: Table) -> None:
-    for column in table.frame.head(100).select(pl.selectors.string()):
+    for column in table.cite_head(_ROWS_FOR_ADVICE).select(pl.selectors.string()):
         names = column.filter(column != "")
         if len(names) and names.str.contains(f"(?i){_ENDING}$").all():
             advice = "%s: if the column %r holds the posts' pictures, give --column image=NAME."
@@ -173,7 +199,7 @@ def _counts(table: Table, names: tuple[str, ...]) -> list[pl.Series]:
                 in_thousands = text.str.contains(r"^[1-9]\d{0,2}(?:[.,\s']\d{3})+$")
                 text = text.str.replace_all(r"\D", "").zip_with(in_thousands, text)
             counts = as_numbers(text).fill_nan(None)
-            is_blank = text.str.to_lowercase().is_in(BLANKS)
+            is_blank = are_blank(text)
             table.require(
                 counts.is_finite() | is_blank, f"{name!r} is not a count, written in full"
             )
