@@ -155,6 +155,19 @@ def test_the_folder_gives_the_same_cohort_but_for_the_masking(data, tmp_path):
             selection.write(folder)
 
 
+def test_the_command_takes_what_the_user_says_of_their_files(data, tmp_path):
+    posts = pl.read_ndjson(data / "posts.jsonl").with_columns(time=pl.lit("01/03/2024 23:00"))
+    posts.rename({"text": "pie"}).write_ndjson(data / "posts.jsonl")
+    (rules := tmp_path / "rules.toml").write_text("[limits]\nfewest_posts = 2")
+    said = ["--column", "text=pie", "--date-order", "day-first", "--rules", rules]
+    command = [sys.executable, "-m", "earlyrisk", "select", data, "--out", tmp_path / "out"]
+    subprocess.run([*command, *said], check=True)
+    written = er.read(tmp_path / "out").posts
+    assert written["time"][0].month == 3
+    selection = er.select(data, rules=FEW, columns={"text": "pie"}, date_order="day-first")
+    assert_frame_equal(selection.cohort.posts, written)
+
+
 def test_local_times_keep_their_hour(data, tmp_path):
     posts = pl.read_ndjson(data / "posts.jsonl").with_columns(time=pl.lit("2024-03-01 23:00"))
     posts.write_ndjson(data / "posts.jsonl")

@@ -253,6 +253,9 @@ def test_the_commands(detector, others, files, cache, tmp_path):
     ((word, cosine),) = er.nearest_words(detector, "golf", others, top=1).items()
     assert earlyrisk("words d golf --among posts.csv --top 1") == (0, f"{word}\t{cosine:.3f}\n")
     assert earlyrisk("words d golf") == (2, "")
+    others.posts.select("subject", pie="text").write_csv(tmp_path / "own.csv")
+    said = "--among own.csv --column text=pie --top 1"
+    assert earlyrisk(f"words d golf {said}") == (0, f"{word}\t{cosine:.3f}\n")
 
     code, printed = earlyrisk(f"pictures d posts.csv --out degrees.csv --cache {cache}")
     assert code == 0

@@ -41,10 +41,15 @@ def features(
     from earlyrisk.readers import read_cohort
 
     for file in (out, ranking):
-        check_output(file, data, labels, compare, lexicon)
+        check_output(file, data, labels, compare, lexicon, files.authors)
     if out and ranking and out.resolve() == ranking.resolve():
         raise InputError("--out and --ranking name one file. Give each its own.")
     cohort, ranks = read_cohort(data, labels, labelling.options(), files.options()), None
+    if not (cohort.labels or out):
+        raise InputError(
+            f"{data} has no labels to rank the features by. Name their file with --labels, or "
+            "write the features alone with --out FILE."
+        )
     if ranking or compare or not out:
         ranks = er.rank_features(cohort, lexicon=lexicon)
         if compare:

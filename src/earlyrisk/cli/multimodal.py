@@ -8,6 +8,7 @@ from typer import Argument, Option, echo
 
 import earlyrisk as er
 from earlyrisk.cli import options
+from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.outputs import check_output
 from earlyrisk.errors import InputError
 
@@ -18,6 +19,7 @@ _Detector = Annotated[
 ]
 
 
+@with_groups
 def words(
     detector: _Detector,
     word: Annotated[str, Argument(metavar="WORD", help="A word in any of the three languages.")],
@@ -29,6 +31,7 @@ def words(
         Path | None, Option(metavar="DATA", help="Posts whose words may be its neighbours.")
     ] = None,
     top: Annotated[int, Option(metavar="N", help="How many neighbours.", min=1)] = 5,
+    files: options.Files,
 ) -> None:
     """Print the similarity of two words, or a word's nearest neighbours."""
     from earlyrisk.readers import read_posts
@@ -36,7 +39,8 @@ def words(
     if other is not None and among is None:
         echo(f"{er.word_similarity(er.Detector.load(detector), word, other):.3f}")
     elif other is None and among is not None:
-        found = er.nearest_words(er.Detector.load(detector), word, read_posts(among), top=top)
+        loaded, posts = er.Detector.load(detector), read_posts(among, files.options())
+        found = er.nearest_words(loaded, word, posts, top=top)
         for neighbour, similarity in found.items():
             echo(f"{neighbour}\t{similarity:.3f}")
     else:
@@ -46,21 +50,23 @@ def words(
         )
 
 
+@with_groups
 def pictures(
     detector: _Detector,
     data: options.Data,
     *,
     out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write the degrees to.")],
+    files: options.Files,
     cache: options.Cache = None,
 ) -> None:
     """Write each picture's depressive degree, and print the picture classifier's accuracy."""
     from earlyrisk.columns.formulas import write_table
     from earlyrisk.readers import read_posts
 
-    check_output(out, data, *detector.glob("*"))
+    check_output(out, data, files.authors, *detector.glob("*"))
     loaded = er.Detector.load(detector, cache=cache)
     accuracy = er.picture_accuracy(loaded)
-    degrees = er.picture_degrees(loaded, read_posts(data))
+    degrees = er.picture_degrees(loaded, read_posts(data, files.options()))
     write_table(out, degrees)
     log.info("Wrote %s: %d pictures.", out, len(degrees))
     echo(accuracy)

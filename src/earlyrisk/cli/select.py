@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, echo
 
-import earlyrisk as er
 from earlyrisk.cli import options
+from earlyrisk.cli.grouping import with_groups
 
 if TYPE_CHECKING:
     from earlyrisk.selecting import Selection
@@ -23,6 +23,7 @@ def _print_rules(asked: bool) -> None:
         raise Exit
 
 
+@with_groups
 def select(
     data: Annotated[
         Path,
@@ -42,7 +43,7 @@ def select(
         Path | None,
         Option(metavar="FILE", help="A table of subject and follows, if not the folder's."),
     ] = None,
-    timezone: options.Timezone = None,
+    files: options.Files,
     as_json: options.Json = False,
     print_rules: Annotated[
         bool,
@@ -52,10 +53,11 @@ def select(
     ] = False,
 ) -> None:
     """Label subjects by hashtags and bios, and mask those terms in their posts."""
-    from earlyrisk.selecting import check_unused
+    from earlyrisk.selecting import check_unused, select_by
+    from earlyrisk.selecting.rules import read_rules
 
     check_unused(out)
-    selection = er.select(data, subjects=subjects, follows=follows, rules=rules, timezone=timezone)
+    selection = select_by(read_rules(rules), data, subjects, follows, files.options())
     selection.write(out)
     echo(selection.to_json() if as_json else _summary(selection))
     log.info("Wrote %s. Keywords can mislead: check its labels.csv before training.", out)

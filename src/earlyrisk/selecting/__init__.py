@@ -21,7 +21,7 @@ from earlyrisk.readers import read_posts
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import table_in, unwrapped
 from earlyrisk.readers.table import read_table
-from earlyrisk.selecting.profiles import read_links, read_profiles
+from earlyrisk.selecting.profiles import read_follows, read_profiles
 from earlyrisk.selecting.rules import Rules, read_rules
 from earlyrisk.selecting.steps import Count, Sieve, every_keyword, gather_facts
 
@@ -67,15 +67,25 @@ def select(
     subjects: PathLike | None = None,
     follows: PathLike | None = None,
     rules: PathLike | Mapping[str, Any] | None = None,
-    timezone: str | None = None,
+    **reading: Any,
 ) -> Selection:
     """Select subjects at risk and controls from a folder of posts, subjects and perhaps follows.
 
     `subjects` and `follows` name other tables. `rules` is a TOML file, or a mapping of the same
-    shape, that is laid over the defaults. `timezone` is that of `earlyrisk.read`.
+    shape, that is laid over the defaults. `timezone`, `columns`, `date_order`, `sheet`, `author`
+    and `all_authors` are those of `earlyrisk.read`.
     """
-    settled = read_rules(rules)
-    data = unwrapped(Path(data))
+    return select_by(read_rules(rules), Path(data), subjects, follows, ReadOptions.of(**reading))
+
+
+def select_by(
+    rules: Rules,
+    data: Path,
+    subjects: PathLike | None,
+    follows: PathLike | None,
+    options: ReadOptions,
+) -> Selection:
+    data = unwrapped(data)
     if not data.exists():
         raise InputError(f"{data}: there is no such folder. Check the path.")
     subjects, follows = subjects or table_in(data, "subjects"), follows or table_in(data, "follows")
@@ -84,14 +94,14 @@ def select(
             f"{data}: there is no table of subjects, and those at risk are known by their bios. "
             "Put a subjects.csv (subject, bio) in the folder, or name a file with --subjects."
         )
-    table = read_table(Path(subjects))
-    posts = read_posts(data, ReadOptions(timezone), table).posts
+    table = read_table(Path(subjects), options)
+    posts = read_posts(data, options, table).posts
     profiles = read_profiles(table, posts["subject"].unique(maintain_order=True))
-    keywords = every_keyword(settled)
+    keywords = every_keyword(rules)
     posts = posts.with_columns(suspect=keywords.may_be_in(posts["text"]))
-    facts = gather_facts(posts, profiles, settled).sort("subject")
-    links = read_links(read_table(Path(follows)), facts["subject"]) if follows else None
-    sieve = Sieve(facts, links, settled)
+    facts = gather_facts(posts, profiles, rules).sort("subject")
+    pairs = read_follows(read_table(Path(follows), options), facts["subject"]) if follows else None
+    sieve = Sieve(facts, pairs, rules)
     _check_counts(data, sieve.counts)
 
     chosen = sieve.labels.drop_nulls("label").select("subject", "label")
@@ -100,7 +110,7 @@ def select(
     texts = posts["text"].clone().scatter(rows, masked(posts["text"][rows], keywords))
     labels = read_labels(Table.of(chosen, "labels"), LabelOptions(), chosen["subject"].to_list())
     cohort = Cohort(posts.drop("label", "suspect").with_columns(text=texts), labels)
-    return Selection(cohort, sieve.labels, sieve.counts, _count_posts(posts, texts), settled)
+    return Selection(cohort, sieve.labels, sieve.counts, _count_posts(posts, texts), rules)
 
 
 def check_unused(folder: Path) -> None:

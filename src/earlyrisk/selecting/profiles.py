@@ -44,7 +44,7 @@ def read_profiles(table: Table, subjects: pl.Series) -> pl.DataFrame:
     return profiles.filter(~is_repeat)
 
 
-def read_links(table: Table, subjects: pl.Series) -> pl.DataFrame:
+def read_follows(table: Table, subjects: pl.Series) -> pl.DataFrame:
     """Return subject and other: each pair of a follower and the followed, both ways round."""
     followed = table.text("follows").str.strip_chars().str.normalize("NFC")
     follows = pl.DataFrame({"subject": table.subjects(), "other": followed}).filter(followed != "")

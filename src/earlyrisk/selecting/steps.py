@@ -57,7 +57,7 @@ def gather_facts(posts: pl.DataFrame, profiles: pl.DataFrame, rules: Rules) -> p
 class Sieve:
     """Applies the rules in order, and keeps each subject's label and reason, and the counts."""
 
-    def __init__(self, facts: pl.DataFrame, links: pl.DataFrame | None, rules: Rules) -> None:
+    def __init__(self, facts: pl.DataFrame, follows: pl.DataFrame | None, rules: Rules) -> None:
         self._subjects = facts.with_columns(
             label=pl.lit(None, pl.Int8), reason=pl.lit(None, pl.String)
         )
@@ -68,9 +68,9 @@ class Sieve:
         for step, (fault, why) in _SCREENING.items():
             self._leave_out(fault, why)
             self._count(step)
-        if links is not None:
-            self._widen(links)
-        self._count("widened by follows", "no table of follows" if links is None else None)
+        if follows is not None:
+            self._widen(follows)
+        self._count("widened by follows", "no table of follows" if follows is None else None)
         self._apply_limits(rules)
 
     @property
@@ -86,10 +86,10 @@ class Sieve:
         labels = self._subjects.select("subject", "label", reason=reason)
         return labels.sort("label", "subject", descending=[True, False], nulls_last=True)
 
-    def _widen(self, links: pl.DataFrame) -> None:
-        """Screen those one link away from a labelled subject, who need no hashtag."""
+    def _widen(self, follows: pl.DataFrame) -> None:
+        """Screen those who follow, or are followed by, a labelled subject. They need no hashtag."""
         labelled = self._subjects.drop_nulls("label").select(other="subject")
-        nearest = links.join(labelled, "other").group_by("subject").agg(pl.min("other"))
+        nearest = follows.join(labelled, "other").group_by("subject").agg(pl.min("other"))
         self._subjects = self._subjects.join(nearest, "subject", "left")
         reports = pl.col("report").is_not_null()
         # One already left out would fail again, unless it was as a control with a self-report.
