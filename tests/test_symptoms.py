@@ -208,7 +208,7 @@ def test_other_faulty_input_is_refused(cohort, tmp_path):
 def test_the_command_writes_the_same_tables_in_parts(tables, cache, tmp_path, monkeypatch):
     cohort_of(TIMELINES).posts.write_csv(tmp_path / "posts.csv")
     (tmp_path / "labels.csv").write_text("not,read\n")
-    monkeypatch.setattr(profiles, "_PART_BYTES", 60)
+    monkeypatch.setattr("earlyrisk.features.blocks.BLOCK_BYTES", 60)
     run(tmp_path, "--out", tmp_path / "out", "--cache", cache)
     assert stat.S_IMODE((tmp_path / "out").stat().st_mode) == 0o700
     assert sorted((tmp_path / "out").iterdir()) == sorted(profiles.files_in(tmp_path / "out"))

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.formulas import write_table
 from earlyrisk.duplicates import PERSON
 from earlyrisk.errors import InputError
+from earlyrisk.features.blocks import blocks
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.sources import has_text, settled_sources
 from earlyrisk.features.symptoms import ALL, Anchors, Directions, read_anchors
@@ -22,8 +21,6 @@ from earlyrisk.progress import progress
 from earlyrisk.redaction.writers import with_common_words
 from earlyrisk.report.parts import masked_sentences
 
-#: A part of a cohort is whole subjects with about so much text. A post counts as some too.
-_PART_BYTES, _POST_BYTES = 3_000_000, 50
 _DECIMALS = 4
 
 
@@ -101,13 +98,9 @@ def write_parts(parts: Iterable[Profiles], folder: Path) -> None:
 
 
 def _whole_subjects(cohort: Cohort) -> Iterator[Cohort]:
-    sizes = cohort.posts["text"].str.len_bytes().to_numpy().astype(np.int64) + _POST_BYTES
-    first = cohort.timelines.first
-    starts = first[np.diff(sizes.cumsum()[first] // _PART_BYTES, prepend=-1) > 0]
     writers = cohort.posts.select(PERSON).to_series()
     origin = with_common_words(cohort.origin, cohort.posts["text"], writers)
-    for start, end in pairwise([*starts.tolist(), len(sizes)]):
-        yield Cohort(cohort.posts[start:end], origin=origin)
+    return (Cohort(posts, origin=origin) for posts in blocks([cohort.posts], whole_timelines=True))
 
 
 def _profile(part: Cohort, reading: Reading, names: list[str]) -> pl.DataFrame:

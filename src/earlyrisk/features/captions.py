@@ -14,7 +14,7 @@ from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Extractor
 from earlyrisk.features.chinese import HAN, segment, simplified
 from earlyrisk.features.encoder import Encoder
-from earlyrisk.features.linguistic.sources import own_list
+from earlyrisk.features.linguistic.word_lists import own_list
 from earlyrisk.features.messages import emoji_to_words
 from earlyrisk.features.words import hash_word_lists
 from earlyrisk.readers.table import as_utf8

@@ -5,7 +5,7 @@ import threading
 from operator import ne
 from typing import Any
 
-from earlyrisk.features.linguistic.sources import own_list
+from earlyrisk.features.linguistic.word_lists import own_list
 
 HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]")
 

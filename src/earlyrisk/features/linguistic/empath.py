@@ -4,8 +4,8 @@ from functools import cache
 
 import polars as pl
 
-from earlyrisk.features.linguistic.sources import packaged_lines
 from earlyrisk.features.linguistic.tokens import WHOLE_WORDS
+from earlyrisk.features.linguistic.word_lists import packaged_lines
 
 _NAMES = """
     achievement affection aggression air_travel alcohol ancient anger animal anonymity anticipation

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Bools, Ints
-from earlyrisk.features.linguistic.sources import own_list, packaged_lines
 from earlyrisk.features.linguistic.tokens import Tokens, plain_words
+from earlyrisk.features.linguistic.word_lists import own_list, packaged_lines
 
 FAMILIAR_WORDS = 3000
 

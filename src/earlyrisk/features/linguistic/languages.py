@@ -5,8 +5,8 @@ import numpy as np
 from earlyrisk.arrays import Bools, Ints
 from earlyrisk.features.linguistic.columns import LANGUAGES
 from earlyrisk.features.linguistic.english import tagged_words
-from earlyrisk.features.linguistic.sources import own_list
 from earlyrisk.features.linguistic.tokens import Tokens
+from earlyrisk.features.linguistic.word_lists import own_list
 
 #: Another language, or too little to tell by.
 UNKNOWN = -1

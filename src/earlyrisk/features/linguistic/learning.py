@@ -13,9 +13,9 @@ from earlyrisk.features.batch import Batch
 from earlyrisk.features.linguistic.columns import AT, FEATURES, LANGUAGES, NAMES, UNIGRAMS, WORDS_IN
 from earlyrisk.features.linguistic.lexicon import Lexicon
 from earlyrisk.features.linguistic.lexicon_file import lexicon_language, read_lexicon
-from earlyrisk.features.linguistic.sources import own_list
 from earlyrisk.features.linguistic.tallies import Tallies, only
 from earlyrisk.features.linguistic.tokens import Tokens, plain_words
+from earlyrisk.features.linguistic.word_lists import own_list
 from earlyrisk.features.terms import choose_vocabulary, in_vocabulary
 from earlyrisk.features.words import Words, count_words, hash_words, split_words
 
@@ -47,12 +47,12 @@ def learn_features(batch: Batch, at_risk: Bools, lexicon: str = "") -> Arrays:
 
 def feature_names(learned: Arrays, batch: Batch) -> list[str]:
     """Return the columns' names, with each unigram spelt out if the batch holds the word."""
-    words = split_words(batch.posts["text"]).explode().drop_nulls().unique().sort().to_list()
-    spelling = dict(zip(hash_words(words).tolist(), words, strict=True))
-    names = list(NAMES)
+    uses, names = count_words(batch[Words()]), list(NAMES)
     for place, unigram in enumerate(learned["unigrams"].tolist()):
-        if unigram in spelling:
-            names[place] = f"unigram_{spelling[unigram]}"
+        if (is_use := uses.indices == unigram).any():
+            post = int(uses.indptr.searchsorted(is_use.argmax(), "right")) - 1
+            words = split_words(batch.posts["text"].slice(post, 1)).item()
+            names[place] = f"unigram_{words[int(is_use.argmax() - uses.indptr[post])]}"
     return names
 
 

@@ -17,8 +17,8 @@ from earlyrisk.features.linguistic.empath import empath_entries
 from earlyrisk.features.linguistic.english import english_tallies
 from earlyrisk.features.linguistic.languages import languages_of
 from earlyrisk.features.linguistic.lexicon import Lexicon
-from earlyrisk.features.linguistic.sources import own_list
 from earlyrisk.features.linguistic.tokens import Tokens
+from earlyrisk.features.linguistic.word_lists import own_list
 
 NIGHT_ENDS = 7  # o'clock, by the post's own clock
 

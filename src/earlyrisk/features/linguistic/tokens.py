@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from earlyrisk.arrays import Bools, Ints
 from earlyrisk.features.words import hash_words
@@ -53,7 +54,14 @@ class Tokens:
 
     def total(self, values: Ints | Bools) -> Ints:
         """Sum over each text, given a value for each distinct word."""
-        return np.bincount(self.texts.owner, values[self.ids], len(self.texts)).astype(np.int64)
+        totals: Ints = self._uses @ values.astype(np.int32)
+        return totals.astype(np.int64)
+
+    @cached_property
+    def _uses(self) -> csr_array:
+        """A row for each text, and a column for each distinct word."""
+        starts, shape = self.texts.totals.indptr, (len(self.texts), len(self.words))
+        return csr_array((np.ones(len(self.ids), np.int32), self.ids, starts), shape)
 
 
 def plain_words(words: pl.Series) -> pl.Series:

@@ -24,10 +24,8 @@ _MERGES = (32, 28, 24, 20, 16, 12, 12, 8, 8, 4)
 class Siglip(Layers):
     def __init__(self, weights: dict[str, Tensor], merges: Sequence[int] = _MERGES) -> None:
         self._weights = {name: one for name, one in weights.items() if name.startswith("vision")}
-        self._merges, self._grimness = (
-            merges,
-            torch.tensor(GRIMNESS["direction"], dtype=torch.float32),
-        )
+        self._merges = merges
+        self._grimness = torch.tensor(GRIMNESS["direction"], dtype=torch.float32)
 
     def __call__(self, pixels: Tensor) -> Tensor:
         """From (224, 224, 3) to 768 values, and then how much nearer they are to grim captions."""
