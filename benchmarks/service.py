@@ -78,7 +78,7 @@ def fill(detector: er.Detector, path: Path, texts: list[str], subjects: int) -> 
         for client in range(CLIENTS):
             name, own = f"long-{client}", texts[client::CLIENTS][:3]
             monitor.add([SubjectsPost(subject=name, id=f"_{k}", text=t) for k, t in enumerate(own)])
-            cases.append(store.case(name))
+            cases.append(store.entry(name))
         copies = [replace(cases[n % CLIENTS], id=f"stored-{n}") for n in range(subjects)]
         with store.database:
             for case in [*copies, *cases]:

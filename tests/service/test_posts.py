@@ -150,6 +150,12 @@ def test_pictures_and_behaviour(db):
     assert_as_predicted(answers, detector.predict(cohort), 1e-3)
 
 
+def test_a_time_or_a_zone_that_is_none_is_refused_with_an_example(client, detector):
+    assert "2024-03-31T14:05:00+02:00" in client.say("a", 1, PLAIN, time=1_700_000_000).text
+    with pytest.raises(er.InputError, match="Europe/Madrid"):
+        Reader(detector, "Mars/Olympus")
+
+
 @pytest.mark.parametrize(
     "time",
     [

@@ -1,4 +1,5 @@
 import polars as pl
+import pytest
 from serving import GRIM, PLAIN, on_disk, served
 
 import earlyrisk as er
@@ -74,6 +75,8 @@ def test_reviews_export_as_labels(client, db, tmp_path):
     client.review("@ana", "dismiss")
     client.review("@ana", "confirm", note='=SUM(1,2)\n"sí"')
     client.review("007", "dismiss", note="2024-03-31")
+    with pytest.raises(er.InputError, match="written as CSV"):
+        reviews(db, out=tmp_path / "reviewed.xlsx")
     reviews(db, out=tmp_path / "reviewed.csv")
     content = (tmp_path / "reviewed.csv").read_bytes()
     assert client.get("/labels.csv").content == content

@@ -20,6 +20,16 @@ def check_output(file: Path | None, *inputs: Path | None) -> None:
         raise InputError(f"{file} is part of the input, and would be replaced. Name another.")
 
 
+def check_csv(file: Path, *inputs: Path | None) -> None:
+    """Also refuse the name of another format, under which nothing would open it."""
+    from earlyrisk.readers.compression import is_compressed
+    from earlyrisk.readers.table import format_of, is_delimited
+
+    if is_compressed(file) or (format_of(file) and not is_delimited(file)):
+        raise InputError(f"{file}: this is written as CSV. End its name in .csv.")
+    check_output(file, *inputs)
+
+
 def check_results(out: Path, rounds: Path | None) -> None:
     check_destination(out, folder=True)
     if rounds and _is_taken(rounds.resolve(), out.resolve()):
@@ -27,9 +37,9 @@ def check_results(out: Path, rounds: Path | None) -> None:
 
 
 def check_tables(tables: list[Path] | None, rounds: Path | None, *inputs: Path | None) -> None:
-    from earlyrisk.report.papers import template_for
-
     for file in tables or []:
+        from earlyrisk.report.papers import template_for
+
         template_for(file)
     _check_all([*(tables or []), rounds], inputs)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 from rich import box
@@ -9,16 +10,18 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from earlyrisk.audit import Finding
 from earlyrisk.report.tables import GROUPS, INTERVALS, audit_lines, group_tables, headlines, tables
 from earlyrisk.scoring.groups import Breakdown
 from earlyrisk.scoring.summary import Summary
+
+if TYPE_CHECKING:
+    from earlyrisk.audit import Finding
 
 
 def print_summary(
     summary: Summary,
     description: str,
-    audit: Sequence[Finding] | None = None,
+    audit: "Sequence[Finding] | None" = None,
     groups: Mapping[str, Breakdown] | None = None,
 ) -> None:
     console = _console()

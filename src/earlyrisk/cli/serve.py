@@ -11,7 +11,7 @@ from typer import Argument, Option, echo
 import earlyrisk as er
 from earlyrisk import extras
 from earlyrisk.cli import options
-from earlyrisk.cli.outputs import check_output
+from earlyrisk.cli.outputs import check_csv
 from earlyrisk.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -72,6 +72,6 @@ def reviews(
     from earlyrisk.service.database import opened
     from earlyrisk.service.labels import write_labels
 
-    check_output(out, db, *db.parent.glob(f"{db.name}-*"))
+    check_csv(out, db, *db.parent.glob(f"{db.name}-*"))
     with opened(db) as database:
         log.info("Wrote %s: %d reviewed subject(s).", out, write_labels(database, out))

@@ -14,17 +14,18 @@ def are_blank(text: pl.Series) -> pl.Series:
 
 def as_flags(text: pl.Series) -> pl.Series:
     """Return booleans, with null for what is no spelling of 0 or 1."""
-    plain = text.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "$1")
-    return plain.replace_strict(FLAGS, default=None, return_dtype=pl.Boolean)
+    distinct = text.unique()
+    plain = distinct.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "$1")
+    flags = plain.replace_strict(FLAGS, default=None, return_dtype=pl.Boolean)
+    return text.replace_strict(distinct, flags, default=None, return_dtype=pl.Boolean)
 
 
 def as_numbers(text: pl.Series) -> pl.Series:
     """Return floats, with null for what is no number. A comma is a decimal point."""
-    return (
-        text.str.normalize("NFKC")
-        .str.replace(",", ".", literal=True)
-        .cast(pl.Float64, strict=False)
-    )
+    numbers = text.cast(pl.Float64, strict=False)
+    odd = numbers.is_null().arg_true()
+    plain = text[odd].str.normalize("NFKC").str.replace(",", ".", literal=True)
+    return numbers.scatter(odd, plain.cast(pl.Float64, strict=False))
 
 
 def on_all_cores(column: pl.Series, expression: pl.Expr) -> pl.Series:

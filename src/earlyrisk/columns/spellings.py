@@ -71,14 +71,7 @@ def parse(text: pl.Series, spellings: list[str]) -> Times:
             found = pl.DataFrame([one.scatter(unread, read[one.name]) for one in found])
         unread = unread.filter(read["clock"].is_null())
     clocks, offsets, is_date = found
-    is_zoneless = offsets.is_null()
-    if not (offsets != 0).any():  # exports give UTC whatever the writer's zone, so 0 says nothing
-        return Times(
-            clocks.cast(pl.Datetime("us", "UTC")), None, is_zoneless, is_date.fill_null(False)
-        )
-    utc = clocks.to_physical() - offsets.fill_null(0).cast(pl.Int64) * 60_000_000
-    known = offsets.set(offsets == 0, None)
-    return Times(utc.cast(pl.Datetime("us", "UTC")), known, is_zoneless, is_date.fill_null(False))
+    return Times.of(clocks, offsets, is_date.fill_null(False))
 
 
 def _marks(text: str) -> str:

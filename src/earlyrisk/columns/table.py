@@ -130,11 +130,9 @@ class Table:
         """Return a column of 0 and 1, however spelt, as booleans with null for blanks."""
         text = self.text(name).str.strip_chars()
         flags = as_flags(text)
-        self.require(
-            flags.is_not_null() | are_blank(text),
-            f"{name!r} is {{}}. Write 1 or 0 (or yes or no, true or false)",
-            text,
-        )
+        if flags.has_nulls():
+            fault = f"{name!r} is {{}}. Write 1 or 0 (or yes or no, true or false)"
+            self.require(flags.is_not_null() | are_blank(text), fault, text)
         return flags
 
     def numbers(self, name: str) -> pl.Series:

@@ -1,6 +1,6 @@
 """What each post's own clock showed: times are kept in UTC, beside an offset where it is known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -22,14 +22,29 @@ class Times:
     #: Whether it is a day without an hour.
     is_date: pl.Series
 
+    @classmethod
+    def of(cls, clocks: pl.Series, offsets: pl.Series, is_date: pl.Series) -> "Times":
+        """Take what each clock showed and, where that is written, its minutes ahead of UTC."""
+        utc, known = clocks, None
+        if (offsets != 0).any():  # exports give UTC whatever the writer's zone, so 0 says nothing
+            utc = clocks.to_physical() - offsets.fill_null(0).cast(pl.Int64) * 60_000_000
+            known = offsets.set(offsets == 0, None)
+        return cls(utc.cast(pl.Datetime("us", "UTC")), known, offsets.is_null(), is_date)
+
 
 def with_offsets(table: Table, written: Times, timezone: str | None) -> list[pl.Series]:
+    """`in_zone`, for times whose table may give their offsets in a column."""
+    if table.find(OFFSET) is not None:
+        written = replace(written, offsets=_stated(table))
+    return in_zone(written, timezone)
+
+
+def in_zone(written: Times, timezone: str | None) -> list[pl.Series]:
     """Return the times and, if the zone of any is known, the minutes that each is ahead of UTC.
 
     `timezone` is for times in UTC, and for ones without a zone, which it takes as already local.
     """
-    times = written.utc.alias("time")
-    minutes = _stated(table) if table.find(OFFSET) is not None else written.offsets
+    times, minutes = written.utc.alias("time"), written.offsets
     if timezone:
         minutes = (
             pl.repeat(None, len(times), dtype=pl.Int16, eager=True) if minutes is None else minutes

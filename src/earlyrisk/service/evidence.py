@@ -30,7 +30,7 @@ def signs_in(reader: Reader, batch: Batch, rows: Ints, k: Ints) -> list[list[Sig
         return found
     sources = reader.detector.sources
     if "text" in sources:
-        sentences = [split_sentences(text) for text in batch.posts["text"].gather(rows)]
+        sentences = [split_sentences(text) for text in batch.posts["text"][rows]]
         scores = iter(_alone(reader, _of_sentences(reader, batch, rows, sentences)))
         for signs, row, texts in zip(found, rows, sentences, strict=True):
             signs += [Sign(k=k[row], source="text", text=one, score=next(scores)) for one in texts]
@@ -73,7 +73,7 @@ def _alone(reader: Reader, batch: Batch) -> list[float]:
 def _of_sentences(reader: Reader, batch: Batch, rows: Ints, sentences: list[list[str]]) -> Batch:
     """Return a batch in which each sentence is a subject's only post."""
     texts = pl.Series("text", [one for some in sentences for one in some], pl.String)
-    posts = batch.posts.clear(len(texts)).with_columns(texts, subject=pl.lit(""))
+    posts = reader.blank[np.zeros(len(texts), int)].with_columns(texts)
     ones, (_, own) = np.ones(len(texts), int), Timelines(batch.sentence_counts).take(rows)
     encoder = reader.detector.encoder
     return replace(

@@ -27,7 +27,7 @@ from earlyrisk.service.records import (
     SubjectsPost,
     Verdict,
 )
-from earlyrisk.service.store import Case, Store
+from earlyrisk.service.store import Entry, Store
 from earlyrisk.states import prefixed, under
 
 MOST_POINTS = 500
@@ -69,44 +69,46 @@ class Monitor:
                     "or pictures, so nothing was read. Give it an id of its own.",
                 )
         if rows := [row for some in new.values() for row in some]:
-            cases = {subject: self.store.case(subject) for subject in new}
-            points, in_mind = self._read([posts[row] for row in rows], list(cases.values()))
+            entries = {subject: self.store.entry(subject) for subject in new}
+            points, in_mind = self._read([posts[row] for row in rows], list(entries.values()))
             with self.store.database:
-                for case in cases.values():
-                    self.store.save(case)
+                for entry in entries.values():
+                    self.store.save(entry)
                 for row, point in zip(rows, points, strict=True):
-                    self.store.add_post(cases[posts[row].subject], hashes[row], point)
+                    self.store.add_post(entries[posts[row].subject], hashes[row], point)
                     answers[hashes[row][0]] = Answer(subject=posts[row].subject, **vars(point))
             self._bear_in_mind(in_mind)
         return [answers[key] for key, _ in hashes]
 
     def subject(self, subject: str, from_k: int | None = None) -> Subject:
         """The trajectory is thinned evenly, or else goes on from `from_k` post by post."""
-        case = self._known(subject)
+        entry = self._known(subject)
         if from_k is None:
-            even = np.linspace(1, case.k, min(case.k, MOST_POINTS)).round().astype(int).tolist()
-            ks = [*even, case.alert_k or 1, *(sign.k for sign in case.evidence)]
+            even = np.linspace(1, entry.k, min(entry.k, MOST_POINTS)).round().astype(int).tolist()
+            ks = [*even, entry.alert_k or 1, *(sign.k for sign in entry.evidence)]
         else:
             ks = list(range(from_k, from_k + MOST_POINTS))
-        rest = {"trajectory": self.store.points(case, ks), "reviews": self.store.reviews(case)}
-        return Subject.model_validate(vars(case) | rest | {"subject": subject, "alert": case.alert})
+        rest = {"trajectory": self.store.points(entry, ks), "reviews": self.store.reviews(entry)}
+        return Subject.model_validate(
+            vars(entry) | rest | {"subject": subject, "alert": entry.alert}
+        )
 
     def review(self, subject: str, verdict: Verdict) -> Alert:
         """A later review of the same alert corrects the earlier."""
-        case = self._known(subject)
-        if case.alert_k is None:
+        entry = self._known(subject)
+        if entry.alert_k is None:
             raise Refusal(404, "This subject has had no alert, so there is nothing to review.")
-        latest = max([case.alert_k, *(sign.k for sign in case.evidence)])
+        latest = max([entry.alert_k, *(sign.k for sign in entry.evidence)])
         if verdict.decision == "dismiss" and verdict.k is not None and verdict.k < latest:
             raise Refusal(409, "New evidence has come since. Read it, and then review again.")
-        case.status = "confirmed" if verdict.decision == "confirm" else "dismissed"
-        if case.alert:
-            case.state = {n: one for n, one in case.state.items() if not n.startswith(_AFRESH)}
+        entry.status = "confirmed" if verdict.decision == "confirm" else "dismissed"
+        if entry.alert:
+            entry.state = {n: one for n, one in entry.state.items() if not n.startswith(_AFRESH)}
         self.store.now()
         with self.store.database:
-            self.store.save(case)
-            self.store.add_review(case, verdict.decision, verdict.note or "")
-        return case.as_alert()
+            self.store.save(entry)
+            self.store.add_review(entry, verdict.decision, verdict.note or "")
+        return entry.as_alert()
 
     def forget(self, subject: str) -> None:
         self._in_mind.pop(subject, None)
@@ -122,47 +124,49 @@ class Monitor:
             return (folder / "labels.csv").read_bytes()
 
     def _read(
-        self, posts: list[SubjectsPost], cases: list[Case]
+        self, posts: list[SubjectsPost], entries: list[Entry]
     ) -> tuple[list[Point], dict[str, list[Sign]]]:
-        """Move the cases on. Return each post's point, and what to bear in mind of each subject."""
+        """Move the entries on. Return each post's point, and what to bear in mind, by subject."""
         has_pictures = self.reader.reads_pictures and any(post.images for post in posts)
         with database.passing_folder(self._path) if has_pictures else nullcontext() as folder:
             batch = self.reader.batch(posts, folder)
-        states = {case.id: case.state for case in cases}
+        states = {entry.id: entry.state for entry in entries}
         run, states = self.reader.fitted.advance(batch, list(states), states)
         alert, timelines = run.alert.copy(), batch.timelines
-        if dismissed := [row for row, case in enumerate(cases) if case.status == "dismissed"]:
+        if dismissed := [row for row, entry in enumerate(entries) if entry.status == "dismissed"]:
             part, rows = batch.take(np.array(dismissed)), np.isin(timelines.owner, dismissed)
-            alert[rows], second = self._afresh(part, [cases[row] for row in dismissed])
+            alert[rows], second = self._afresh(part, [entries[row] for row in dismissed])
             states |= {subject: states[subject] | state for subject, state in second.items()}
 
-        signs, in_mind, now = self._signs(batch, cases, run, alert), {}, self.store.now()
-        spans = zip(cases, signs, timelines.last, timelines.first_flagged(alert), strict=True)
-        for case, own, last, alerting in spans:
-            case.k, case.score = int(run.k[last]), float(run.score[last])
-            case.state = states[case.id]
-            if alert[last] and not case.alert:
-                case.status, case.alert_k, case.raised = "open", int(run.k[alerting]), now
-            case.evidence, in_mind[case.id] = (own, []) if case.alert else (case.evidence, own)
+        signs, in_mind, now = self._signs(batch, entries, run, alert), {}, self.store.now()
+        spans = zip(entries, signs, timelines.last, timelines.first_flagged(alert), strict=True)
+        for entry, own, last, alerting in spans:
+            entry.k, entry.score = int(run.k[last]), float(run.score[last])
+            entry.state = states[entry.id]
+            if alert[last] and not entry.alert:
+                entry.status, entry.alert_k, entry.raised = "open", int(run.k[alerting]), now
+            entry.evidence, in_mind[entry.id] = (own, []) if entry.alert else (entry.evidence, own)
         values = zip(posts, run.k.tolist(), run.score.tolist(), alert.tolist(), strict=True)
         return [Point(k=k, score=s, alert=a, time=post.time) for post, k, s, a in values], in_mind
 
-    def _afresh(self, batch: Batch, cases: list[Case]) -> tuple[Bools, dict[str, Arrays]]:
+    def _afresh(self, batch: Batch, entries: list[Entry]) -> tuple[Bools, dict[str, Arrays]]:
         """Read posts since a dismissal as a newcomer's. Return alerts, and the others' states."""
-        earlier = {case.id: under(case.state, _AFRESH) for case in cases}
+        earlier = {entry.id: under(entry.state, _AFRESH) for entry in entries}
         run, states = self.reader.fitted.advance(batch, list(earlier), earlier)
         alert = run.timelines.ever(np.asarray(run.answer) & (run.score > self.reader.neutral))
         quiet = compress(earlier, ~alert[run.timelines.last])
         return alert, {subject: prefixed(states[subject], _AFRESH) for subject in quiet}
 
-    def _signs(self, batch: Batch, cases: list[Case], run: Run, alert: Bools) -> list[list[Sign]]:
+    def _signs(
+        self, batch: Batch, entries: list[Entry], run: Run, alert: Bools
+    ) -> list[list[Sign]]:
         """Return each subject's strongest signs, with those of the new posts among them."""
         timelines, neutral = batch.timelines, self.reader.neutral
         before, was_alerted = np.roll(run.score, 1), np.roll(alert, 1)
-        before[timelines.first] = [case.score if case.k else neutral for case in cases]
-        was_alerted[timelines.first] = [case.alert for case in cases]
+        before[timelines.first] = [entry.score if entry.k else neutral for entry in entries]
+        was_alerted[timelines.first] = [entry.alert for entry in entries]
         rows = np.flatnonzero((run.score > before) | alert)
-        found = [list(c.evidence if c.alert else self._in_mind.get(c.id, [])) for c in cases]
+        found = [list(c.evidence if c.alert else self._in_mind.get(c.id, [])) for c in entries]
         by_post = evidence.signs_in(self.reader, batch, rows, run.k)
         for row, signs in zip(rows, by_post, strict=True):
             telling = [sign for sign in signs if sign.score > neutral]
@@ -171,10 +175,10 @@ class Monitor:
             found[timelines.owner[row]] += telling
         found = [evidence.strongest(signs, neutral) for signs in found]
         new = [
-            (sign, batch.posts["text"][int(first) + sign.k - case.k - 1])
-            for signs, case, first in zip(found, cases, timelines.first, strict=True)
+            (sign, batch.posts["text"][int(first) + sign.k - entry.k - 1])
+            for signs, entry, first in zip(found, entries, timelines.first, strict=True)
             for sign in signs
-            if sign.k > case.k and sign.source == "text"
+            if sign.k > entry.k and sign.source == "text"
         ]
         if new:
             evidence.mask(*zip(*new, strict=True))
@@ -188,10 +192,10 @@ class Monitor:
         while len(self._in_mind) > _MOST_IN_MIND:
             self._in_mind.popitem(last=False)
 
-    def _known(self, subject: str) -> Case:
-        if (case := self.store.case(subject)).number is None:
+    def _known(self, subject: str) -> Entry:
+        if (entry := self.store.entry(subject)).number is None:
             raise _unknown()
-        return case
+        return entry
 
 
 def _unknown() -> Refusal:

@@ -1,15 +1,15 @@
 """A detector as the service needs it: checked for fitness, and fed with the posts of requests."""
 
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.names import OFFSET
+from earlyrisk.columns.zones import Times, in_zone
 from earlyrisk.detector import Detector
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
@@ -24,10 +24,11 @@ _COLUMNS: dict[str, Any] = {
     "kind": pl.String,
     "likes": pl.Float64,
     "comments": pl.Float64,
+    "image": pl.List(pl.String),
     "time": pl.Datetime("us", "UTC"),
     OFFSET: pl.Int16,
-    "image": pl.List(pl.String),
 }
+_WRITTEN: dict[str, Any] = {"clock": pl.Datetime("us"), OFFSET: pl.Int16, "is_date": pl.Boolean}
 #: The field of a request that fills each column which a detector may rely on.
 _FIELDS = {name: name for name in ("kind", "likes", "comments", "time")}
 _FIELDS |= {OFFSET: "time", "image": "images"}
@@ -40,32 +41,38 @@ class Reader:
     """`timezone` is for times that do not tell the writer's own, as in `earlyrisk.read`."""
 
     def __init__(self, detector: Detector, timezone: str | None = None) -> None:
-        self.detector, self.fitted, self._zone = detector, detector.fitted, _zone(timezone)
+        self.detector, self.fitted, self._timezone = detector, detector.fitted, timezone
         self.reads_pictures = "images" in detector.sources
         if self.reads_pictures:
             require_extra()
         self._check_fitness()
         sample = self._cohort([_SAMPLE], [[]]).posts
         self._needed = [column for column in _FIELDS if self._refuses(sample.drop(column))]
+        #: A row of posts with nothing in it.
+        self.blank = sample.clear(1).with_columns(subject=pl.lit(""))
         training = self.fitted.training
         #: The score of someone of whom nothing is known.
         self.neutral = training.at_risk / training.subjects * self.fitted.model.gives_probability
 
-    def check(self, post: SubjectsPost, place: str) -> None:
+    def check(self, posts: Sequence[SubjectsPost]) -> None:
         """Refuse a post that leaves out a source on which the detector relies."""
         needed = {_FIELDS[column] for column in self._needed} | {"text"} & {*self.detector.sources}
-        if lacking := sorted(needed - post.model_fields_set):
-            raise Refusal(
-                422,
-                f"{place} lacks {', '.join(lacking)}, on which this detector relies. Send each "
-                'with every post: as null where unknown, as [] for no pictures, as "" for no text.',
-            )
-        if OFFSET in self._needed and post.time and self._clock(post.time)[1] is None:
-            raise Refusal(
-                422,
-                f"{place} does not tell the writer's hour, on which this detector relies. Give "
-                "the time with its offset from UTC, or start the service with --timezone.",
-            )
+        hourless = self._hourless(posts) if OFFSET in self._needed else []
+        for row, post in enumerate(posts):
+            place = f"Post {row + 1} of this request"
+            if lacking := sorted(needed - post.model_fields_set):
+                raise Refusal(
+                    422,
+                    f"{place} lacks {', '.join(lacking)}, on which this detector relies. Send each "
+                    'with every post: as null where unknown, as [] for no pictures, as "" for no '
+                    "text.",
+                )
+            if row in hourless:
+                raise Refusal(
+                    422,
+                    f"{place} does not tell the writer's hour, on which this detector relies. Give "
+                    "the time with its offset from UTC, or start the service with --timezone.",
+                )
 
     def batch(self, posts: Sequence[SubjectsPost], folder: Path | None = None) -> Batch:
         """Each subject's posts lie together. Pictures are read by way of files in `folder`."""
@@ -76,26 +83,23 @@ class Reader:
 
     def _cohort(self, posts: Sequence[SubjectsPost], paths: Sequence[list[str]]) -> Cohort:
         rows = [
-            (
-                *(post.subject, post.text, post.kind, _known(post.likes), _known(post.comments)),
-                *(self._clock(post.time) if post.time else (None, None)),
-                pictures,
-            )
-            for post, pictures in zip(posts, paths, strict=True)
+            (post.subject, post.text, post.kind, _known(post.likes), _known(post.comments), images)
+            for post, images in zip(posts, paths, strict=True)
         ]
-        return Cohort(pl.DataFrame(rows, _COLUMNS, orient="row"))
+        frame = pl.DataFrame([(*row, None, None) for row in rows], _COLUMNS, orient="row")
+        return Cohort(frame.with_columns(times) if (times := self._times(posts)) else frame)
 
-    def _clock(self, text: str) -> tuple[datetime, int | None]:
-        """Return the time in UTC and, if it is known, how many minutes the writer is ahead."""
-        time = datetime.fromisoformat(text)
-        if len(text) <= len(date.min.isoformat()):
-            return time.replace(tzinfo=UTC), None
-        if not time.utcoffset():  # UTC says nothing of where the writer is
-            time = time.replace(tzinfo=time.tzinfo or self._zone or UTC).astimezone(UTC)
-            if self._zone is None:
-                return time, None
-            time = time.astimezone(self._zone)
-        return time.astimezone(UTC), (time.utcoffset() or timedelta()) // timedelta(minutes=1)
+    def _times(self, posts: Sequence[SubjectsPost]) -> list[pl.Series]:
+        """Return the columns of times and of offsets, where any post has one."""
+        if not any(post.time for post in posts):
+            return []
+        rows = [_as_written(post.time) if post.time else (None, None, False) for post in posts]
+        return in_zone(Times.of(*pl.DataFrame(rows, _WRITTEN, orient="row")), self._timezone)
+
+    def _hourless(self, posts: Sequence[SubjectsPost]) -> list[int]:
+        """Return the rows with a time that does not tell the writer's hour."""
+        offsets = self._cohort(posts, [[]] * len(posts)).posts[OFFSET]
+        return [row for row, post in enumerate(posts) if post.time and offsets[row] is None]
 
     def _refuses(self, posts: pl.DataFrame) -> bool:
         try:
@@ -139,12 +143,11 @@ def _unfit(reason: str, remedy: str) -> InputError:
     return InputError(f"This detector cannot be served: {reason}. Train one {remedy}.")
 
 
-def _zone(name: str | None) -> ZoneInfo | None:
-    try:
-        return ZoneInfo(name) if name else None
-    except (KeyError, ValueError, OSError):
-        message = f"There is no time zone {name!r}. Give a name such as Europe/Madrid."
-        raise InputError(message) from None
+def _as_written(text: str) -> tuple[datetime, int | None, bool]:
+    """Return what `Times.of` takes."""
+    time = datetime.fromisoformat(text)
+    minutes = None if (offset := time.utcoffset()) is None else offset // timedelta(minutes=1)
+    return time.replace(tzinfo=None), minutes, len(text) <= len(date.min.isoformat())
 
 
 def _known(count: float | None) -> float | None:

@@ -6,7 +6,7 @@ import unicodedata
 from datetime import datetime
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 LONGEST_ID, LONGEST_NOTE, MOST_PICTURES = 256, 2000, 20
 _LONGEST_TIME = 64
@@ -35,10 +35,10 @@ def _id(value: Any) -> str:
     return text
 
 
-def _time(text: str) -> str:
+def _time(text: Any) -> Any:
     try:
-        is_sound = 1000 < datetime.fromisoformat(text).year < 9999
-    except ValueError:
+        is_sound = len(text) <= _LONGEST_TIME and 1000 < datetime.fromisoformat(text).year < 9999
+    except (TypeError, ValueError):
         is_sound = False
     if not is_sound:
         raise ValueError("write a time as 2024-03-31T14:05:00+02:00")
@@ -70,7 +70,7 @@ class Post(BaseModel):
 
     id: Id = Field(description="Yours, and unique within the subject. A repeat counts once.")
     text: str = Field(default="", min_length=0, description="Needed, if the detector reads text.")
-    time: Annotated[str, Field(max_length=_LONGEST_TIME), AfterValidator(_time)] | None = Field(
+    time: Annotated[str, Field(max_length=_LONGEST_TIME), BeforeValidator(_time)] | None = Field(
         default=None, description="ISO 8601, with the writer's offset from UTC where it is known."
     )
     kind: Literal["post", "comment"] | None = None

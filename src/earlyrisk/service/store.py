@@ -30,14 +30,14 @@ SELECT * FROM (
 ) WHERE (place, subject) < (:score, :subject)
 ORDER BY place DESC, subject DESC LIMIT :limit
 """
-_CASE = """
+_ENTRY = """
 SELECT id, number, subjects.k, subjects.score, state, status, alerts.k, raised, evidence
 FROM subjects LEFT JOIN alerts ON subject = number
 """
 
 
 @dataclass
-class Case:
+class Entry:
     """All that is known of a subject now, with their latest alert."""
 
     id: str
@@ -78,23 +78,23 @@ class Store:
         names = post.subject.encode(), post.id.encode()
         return self._hash(*names), self._hash(*names, post.text.encode(), *post.images)
 
-    def case(self, subject: str) -> Case:
-        rows = self._query(f"{_CASE} WHERE id = ?", subject)
-        return _as_case(*rows[0]) if rows else Case(subject)
+    def entry(self, subject: str) -> Entry:
+        rows = self._query(f"{_ENTRY} WHERE id = ?", subject)
+        return _as_entry(*rows[0]) if rows else Entry(subject)
 
-    def save(self, case: Case) -> None:
-        state = {name: np.asarray(array, order="C") for name, array in case.state.items()}
-        ((case.number,),) = self._query(
+    def save(self, entry: Entry) -> None:
+        state = {name: np.asarray(array, order="C") for name, array in entry.state.items()}
+        ((entry.number,),) = self._query(
             "INSERT INTO subjects VALUES (NULL, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
             "SET (k, score, state) = (excluded.k, excluded.score, excluded.state) RETURNING number",
-            *(case.id, case.k, case.score, safetensors.numpy.save(state)),
+            *(entry.id, entry.k, entry.score, safetensors.numpy.save(state)),
         )
-        if case.status:
-            evidence = json.dumps([vars(sign) for sign in case.evidence], ensure_ascii=False)
+        if entry.status:
+            evidence = json.dumps([vars(sign) for sign in entry.evidence], ensure_ascii=False)
             self._query(
                 "REPLACE INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?)",
-                *(case.number, case.status, case.alert_k, case.raised, self._moment),
-                *(case.score, evidence),
+                *(entry.number, entry.status, entry.alert_k, entry.raised, self._moment),
+                *(entry.score, evidence),
             )
 
     def delete(self, subject: str) -> bool:
@@ -112,28 +112,28 @@ class Store:
         )
         return rows[0] if rows else None
 
-    def add_post(self, case: Case, hashes: tuple[bytes, bytes], point: Point) -> None:
+    def add_post(self, entry: Entry, hashes: tuple[bytes, bytes], point: Point) -> None:
         self._query(
             "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            *(case.number, point.k, *hashes, self._moment, point.time, point.score, point.alert),
+            *(entry.number, point.k, *hashes, self._moment, point.time, point.score, point.alert),
         )
 
-    def points(self, case: Case, ks: Iterable[int]) -> list[Point]:
+    def points(self, entry: Entry, ks: Iterable[int]) -> list[Point]:
         rows = self._query(
             "SELECT k, score, alert, time FROM posts "
             "WHERE subject = ? AND k IN (SELECT value FROM json_each(?)) ORDER BY k",
-            *(case.number, json.dumps(list(ks))),
+            *(entry.number, json.dumps(list(ks))),
         )
         return [Point(k=k, score=score, alert=alert, time=at) for k, score, alert, at in rows]
 
-    def add_review(self, case: Case, decision: str, note: str) -> None:
-        values = case.number, self._moment, decision, note, case.k
+    def add_review(self, entry: Entry, decision: str, note: str) -> None:
+        values = entry.number, self._moment, decision, note, entry.k
         self._query("INSERT INTO reviews VALUES (?, ?, ?, ?, ?)", *values)
 
-    def reviews(self, case: Case) -> list[Review]:
+    def reviews(self, entry: Entry) -> list[Review]:
         rows = self._query(
             "SELECT decision, note, k, made FROM reviews WHERE subject = ? ORDER BY made",
-            case.number,
+            entry.number,
         )
         return [Review(decision=d, note=note, k=k, time=_as_time(at)) for d, note, k, at in rows]
 
@@ -143,9 +143,11 @@ class Store:
         place = {"moment": int(moment), "score": float(score), "subject": int(subject)}
         asked = place | {"status": status, "limit": limit + 1}
         rows = self.database.execute(_QUEUE, asked).fetchall()
-        cases = [self._query(f"{_CASE} WHERE number = ?", number)[0] for _, number in rows[:limit]]
+        entries = [
+            self._query(f"{_ENTRY} WHERE number = ?", number)[0] for _, number in rows[:limit]
+        ]
         return Queue(
-            alerts=[_as_case(*case).as_alert() for case in cases],
+            alerts=[_as_entry(*entry).as_alert() for entry in entries],
             next="{}_{!r}_{}".format(moment, *rows[limit - 1]) if len(rows) > limit else None,
         )
 
@@ -159,11 +161,11 @@ class Store:
         return self.database.execute(query, values).fetchall()
 
 
-def _as_case(subject: str, number: int, k: int, score: float, state: bytes, *alert: Any) -> Case:
+def _as_entry(subject: str, number: int, k: int, score: float, state: bytes, *alert: Any) -> Entry:
     status, alert_k, raised, evidence = alert
     signs = [Sign(**sign) for sign in json.loads(evidence or "[]")]
     arrays = safetensors.numpy.load(state)
-    return Case(subject, number, k, score, arrays, status, alert_k, raised, signs)
+    return Entry(subject, number, k, score, arrays, status, alert_k, raised, signs)
 
 
 def _as_time(moment: int) -> datetime:

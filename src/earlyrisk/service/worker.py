@@ -34,8 +34,7 @@ class Worker:
     async def add(self, posts: _Posts) -> list[Answer]:
         if sum(len(post.text) for post in posts) > LONGEST_POST:
             raise Refusal(413, f"The text is over {LONGEST_POST:,} characters. Send less at once.")
-        for number, post in enumerate(posts, 1):
-            self.monitor.reader.check(post, f"Post {number} of this request")
+        self.monitor.reader.check(posts)
         if len(posts) + sum(len(some) for some, _ in self._waiting) > MOST_POSTS_WAITING:
             raise Refusal(429, "Too many posts are waiting. Send this again shortly.")
         answers: asyncio.Future[list[Answer]] = asyncio.get_running_loop().create_future()

@@ -19,7 +19,16 @@ from earlyrisk.readers.table.parquet import read_parquet
 from earlyrisk.readers.table.records import read_json, read_json_lines
 from earlyrisk.readers.table.workbook import read_workbook
 
-__all__ = ["FORMATS", "as_utf8", "format_of", "pick", "read_sheets", "read_table", "sole_table"]
+__all__ = [
+    "FORMATS",
+    "as_utf8",
+    "format_of",
+    "is_delimited",
+    "pick",
+    "read_sheets",
+    "read_table",
+    "sole_table",
+]
 
 
 @dataclass(frozen=True)
@@ -95,6 +104,10 @@ def pick(
 
 def format_of(path: Path) -> Format | None:
     return FORMATS.get(Path(plain_name_of(path)).suffix.lower())
+
+
+def is_delimited(path: Path) -> bool:
+    return (kind := format_of(path)) is not None and kind.read is read_delimited
 
 
 def sole_table(archive: Path) -> Path | None:
