@@ -128,6 +128,22 @@ def test_answers_from_a_menu_and_a_common_opening_make_no_duplicates(people):
     assert not audit(er.Cohort.from_frame(pl.DataFrame(rows, ["subject", "text"], orient="row")))
 
 
+def test_many_copies_of_a_timeline_are_one_group_but_short_ones_are_not():
+    writers = [*["bot"] * 15, *["brief"] * 15, *range(70)]
+    rows = [
+        (f"p{number:02}", "ok" if who == "brief" else f"Entry {day} in the diary of {who}.")
+        for number, who in enumerate(writers)
+        for day in range(5)
+    ]
+    posts = pl.DataFrame(rows, ["subject", "text"], orient="row")
+    cohort = er.Cohort.from_frame(posts, {f"p{number:02}": number % 2 for number in range(100)})
+    labelled, labels = cohort.labelled()
+    (finding,) = audit(cohort)
+    assert finding.subjects == tuple(cohort.subjects[:15])
+    assert audit(labelled, grouped=True) == [finding]
+    assert len(set(labels.groups)) == 86
+
+
 def test_an_edited_copy_is_found_however_many_visits_each_has():
     rows = [
         (

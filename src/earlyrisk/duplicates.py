@@ -4,8 +4,6 @@ from hashlib import blake2b
 
 import numpy as np
 import polars as pl
-from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import connected_components
 
 from earlyrisk.arrays import Ints
 
@@ -14,7 +12,9 @@ FEWEST_BYTES = 80
 _POSTS_A_STRETCH = 3
 #: What more people share is a formula, such as a chat's greeting or an answer from a menu.
 _MOST_COPIES = 10
-#: What such a post counts for, whatever its length.
+#: More may have one whole timeline, up to this share of the cohort.
+_MOST_WHOLE_COPIES = 0.2
+#: What a formula counts for, whatever its length.
 _BYTES_OF_A_FORMULA = 4
 #: A post that so few people share tells as much as a stretch, if it is long.
 _RARE_COPIES = 2
@@ -76,11 +76,15 @@ def telling(rows: pl.DataFrame) -> pl.DataFrame:
 
 def duplicate_pairs(posts: pl.DataFrame) -> tuple[Ints, Ints]:
     """Return pairs of people, the second of whom has half of the first's timeline."""
-    count, rows = posts["subject"].n_unique(), stretches(posts)
-    pairs = _sharing(telling(rows), "stretch", _MOST_COPIES, count)
+    rows = stretches(posts)
     long_posts = rows.filter(pl.col("bytes") >= FEWEST_BYTES / 2).unique(["person", "post"])
-    first, second = (pairs + _sharing(long_posts, "post", _RARE_COPIES, count)).nonzero()
-    return first.astype(np.int64), second.astype(np.int64)
+    found = [
+        _sharing(telling(rows), "stretch", _MOST_COPIES),
+        _sharing(long_posts, "post", _RARE_COPIES),
+        _often_copied(rows),
+    ]
+    pairs = pl.concat(found).unique().sort(pl.all()).cast(pl.Int64)
+    return pairs["person"].to_numpy(), pairs["other"].to_numpy()
 
 
 def pairs_across(one: pl.DataFrame, other: pl.DataFrame) -> tuple[Ints, Ints]:
@@ -100,18 +104,44 @@ def groups_of(posts: pl.DataFrame) -> Ints | None:
 
     Return None if every subject stands alone.
     """
-    person, pairs = first_subjects(posts).to_numpy(), duplicate_pairs(posts)
-    links = coo_array((np.ones(len(pairs[0])), pairs), shape=(len(person), len(person)))
-    groups: Ints = connected_components(links, directed=False)[1][person].astype(np.int64)
-    return None if len(set(groups)) == len(person) else groups
+    groups, pairs = first_subjects(posts).to_numpy(), duplicate_pairs(posts)
+    if len(pairs[0]):
+        from scipy.sparse import coo_array, csgraph  # slow to import, and seldom needed
+
+        links = coo_array((np.ones(len(pairs[0])), pairs), shape=(len(groups), len(groups)))
+        groups = csgraph.connected_components(links, directed=False)[1][groups]
+    return None if len(set(groups)) == len(groups) else groups.astype(np.int64)
 
 
-def _sharing(rows: pl.DataFrame, key: str, most_copies: int, count: int) -> csr_array:
-    """Flag (a, b) where b has half of a's bytes, in what few people have."""
-    totals = np.bincount(rows["person"], rows["bytes"], count)
-    shared = rows.filter(pl.len().over(key).is_between(2, most_copies))
-    places = shared["person"].to_numpy(), shared[key].rank("dense").to_numpy()
-    sizes = csr_array((shared["bytes"].to_numpy().astype(float), places), (count, len(shared) + 1))
-    common = (sizes @ sizes.sign().T).tocoo()
-    enough = common.data >= np.maximum(totals[common.row] / 2, FEWEST_BYTES)
-    return csr_array((enough & (common.row != common.col), common.coords), (count, count))
+def _sharing(rows: pl.DataFrame, key: str, most_copies: int) -> pl.DataFrame:
+    """Pair each `person` with any `other` who has half of their bytes, in what few people have."""
+    shared = rows.select("person", key, "bytes", total=pl.sum("bytes").over("person"))
+    shared = shared.filter(pl.len().over(key).is_between(2, most_copies))
+    return (
+        shared.join(shared.select(key, other="person"), key)
+        .filter(pl.col("person") != pl.col("other"))
+        .group_by("person", "other")
+        .agg(pl.sum("bytes"), pl.first("total"))
+        .filter(pl.col("bytes") >= pl.max_horizontal(pl.col("total") / 2, FEWEST_BYTES))
+        .select("person", "other")
+    )
+
+
+def _often_copied(rows: pl.DataFrame) -> pl.DataFrame:
+    """Pair the first `person` with each `other`, where many have the very same timeline.
+
+    Its posts would pass for formulas, so here they are counted by the timelines that hold them.
+    """
+    people = rows.group_by("person").agg(timeline=pl.col("stretch").unique().bitwise_xor())
+    most = _MOST_WHOLE_COPIES * len(people)
+    copies = people.filter(pl.len().over("timeline").is_between(_MOST_COPIES + 1, most))
+    posts = rows.join(copies, "person").select("timeline", "post", "bytes").unique()
+    holders = rows.join(posts, "post", "semi").join(people, "person").group_by("post")
+    own = posts.join(holders.agg(holders=pl.n_unique("timeline")), "post")
+    own = own.filter(pl.col("holders") <= _MOST_COPIES)
+    long_enough = own.filter(pl.sum("bytes").over("timeline") >= FEWEST_BYTES)
+    return (
+        copies.join(long_enough, "timeline", "semi")
+        .select(pl.min("person").over("timeline"), other="person")
+        .filter(pl.col("person") != pl.col("other"))
+    )

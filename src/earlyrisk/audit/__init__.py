@@ -1,21 +1,25 @@
 """Look for ways in which a model could score well without learning anything about risk."""
 
-import numpy as np
 import polars as pl
 
-from earlyrisk.audit import circumstances, terms
+from earlyrisk.arrays import Ints
 from earlyrisk.audit.findings import Finding
 from earlyrisk.cohort import Cohort
-from earlyrisk.duplicates import duplicate_pairs
+from earlyrisk.duplicates import groups_of
 
 __all__ = ["Finding", "audit"]
 
 
-def audit(cohort: Cohort) -> list[Finding]:
-    """Return the findings, largest first. Without labels of both kinds, only duplicates show."""
-    found = _duplicates(cohort)
+def audit(cohort: Cohort, *, grouped: bool = False) -> list[Finding]:
+    """Return the findings, largest first. Without labels of both kinds, only duplicates show.
+
+    `grouped` says that the cohort comes from `Cohort.labelled`, which has found the duplicates.
+    """
+    found = _duplicates(cohort.people, cohort.labels.groups if grouped else groups_of(cohort.posts))
     labels = cohort.labels.of(cohort.subjects)
     if len(set(labels.values())) == 2:
+        from earlyrisk.audit import circumstances, terms  # which import scipy
+
         posts = cohort.posts.filter(pl.col("subject").is_in(list(labels)))
         labelled = Cohort(posts, labels, cohort.attributes)
         independent = labelled.people.n_unique() / len(labels)
@@ -24,11 +28,13 @@ def audit(cohort: Cohort) -> list[Finding]:
     return sorted(found, key=lambda finding: -finding.size)
 
 
-def _duplicates(cohort: Cohort) -> list[Finding]:
-    people, pairs = cohort.people, duplicate_pairs(cohort.posts)
-    if not len(pairs[0]):
+def _duplicates(people: pl.Series, groups: Ints | None) -> list[Finding]:
+    if groups is None:
         return []
-    copies = tuple(dict.fromkeys(people[np.column_stack(pairs).ravel()]))
+    members = pl.DataFrame({"person": people, "group": groups}).unique(maintain_order=True)
+    members = members.filter(pl.col("group").is_duplicated()).sort("group", maintain_order=True)
+    if not (copies := tuple(members["person"])):
+        return []
     share = len(copies) / people.n_unique()
     message = (
         f"{len(copies):,} subjects ({share:.0%}) have a timeline that is mostly another's. Folds "

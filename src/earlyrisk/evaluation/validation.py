@@ -187,8 +187,8 @@ def evaluate(
 
 
 def _audit(split: Split) -> list[Finding]:
-    of_test = [] if split.scored is split.training else audit(split.scored)
-    return audit(split.training) + [
+    of_test = [] if split.scored is split.training else audit(split.scored, grouped=True)
+    return audit(split.training, grouped=True) + [
         replace(one, message=f"In the test cohort: {one.message[0].lower()}{one.message[1:]}")
         for one in of_test
     ]
