@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import polars as pl
 import pytest
+from chats import write_dump, write_reddit, write_whatsapp
 from exports import (
     START,
     posts_of,
@@ -233,3 +234,26 @@ def test_other_peoples_messages_are_let_go_before_the_next_export_is_read(tmp_pa
         (tmp_path / name).mkdir()
         (tmp_path / name / "x.notes").touch()
     assert er.read(tmp_path).subjects == ["a", "b", "c"]
+
+
+def test_a_dump_in_a_participants_folder_is_one_more_export(tmp_path):
+    write_telegram(tmp_path / "p1", posts_of(["by telegram"]), donor="Marta")
+    write_reddit(tmp_path / "p2", comments=[("Ana_x", START + timedelta(1), "by export")])
+    dump = tmp_path / "p2" / "RC.zst"
+    write_dump(dump, [("Ana_x", START, "by dump"), ("bo", START, "another's")])
+    with pytest.raises(er.InputError, match=r"RC.zst: .*participant 'p2'\? Name one"):
+        er.read(tmp_path)
+    (tmp_path / "subjects.csv").write_text("subject,author\np2,u/ana_x\n")
+    assert er.read(tmp_path).posts.select("subject", "text").rows() == [
+        *(("p1", "by telegram"), ("p2", "by dump"), ("p2", "by export"))
+    ]
+    dump.rename(tmp_path / dump.name)
+    with pytest.raises(er.InputError, match=r"'RC.zst' is in none"):
+        er.read(tmp_path)
+
+
+def test_all_who_need_a_name_are_listed_at_once(tmp_path):
+    for subject in ("p1", "p2", "p3"):
+        write_whatsapp(tmp_path / subject, [("Ana", START, "hi"), ("Bo", START, "hello")])
+    with pytest.raises(er.InputError, match=r"participant 'p1'.* 2 more .*: 'p2', 'p3'"):
+        er.read(tmp_path, date_order="day-first")

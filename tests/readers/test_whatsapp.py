@@ -293,3 +293,11 @@ def test_any_input_gives_a_cohort_or_a_clear_error(tmp_path_factory, pieces, end
     (folder / "chat.txt").write_bytes("".join(pieces).encode() + end)
     with suppress(er.InputError):
         assert not er.read(folder, all_authors=True).posts["time"].has_nulls()
+
+
+def test_marked_forwards_and_bracketed_placeholders_are_not_the_senders_words(tmp_path):
+    bodies = ["[Forwarded] Pass this on", "[Reenviado] <imagen omitida>", "<image omitted>"]
+    bodies += ["<documento omitido> plan.pdf", "<image omitted> my fern", "I [Forwarded] it"]
+    export = chat(tmp_path, *(f"{IPHONE}Ana: {body}" for body in bodies))
+    assert texts(export) == ["my fern", "I [Forwarded] it"]
+    assert export.origin.skipped["forwards"] == 2

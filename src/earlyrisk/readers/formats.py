@@ -29,8 +29,8 @@ def _readers() -> list[Reader]:
         erisk.read,
         threads.read,
         mentalriskes.read,
-        dumps.read,
         study.read,
+        dumps.read,
         mentalriskes.read_without_ids,
         plain.read,
     ]

@@ -13,7 +13,7 @@ from earlyrisk.errors import InputError, examples
 from earlyrisk.origin import Origin
 from earlyrisk.readers.exports.export import Export
 
-_HOW_TO_NAME = (
+HOW_TO_NAME = (
     "Name one in the column 'author' of subjects.csv, or with --author. --all-authors reads "
     "everyone."
 )
@@ -123,7 +123,7 @@ class Donor:
         candidates = (f"{shown[one][:20]} ({one})" if one in shown else one for one in ids)
         raise InputError(
             f"{exports[0].file}: {fault}. Which of {examples(candidates, 12)} is the participant "
-            f"{self.subject!r}? {_HOW_TO_NAME}"
+            f"{self.subject!r}? {HOW_TO_NAME}"
         )
 
 
@@ -133,13 +133,19 @@ def find_donors(donors: Sequence[Donor]) -> tuple[list[tuple[str, Export]], Orig
     shared = [donor for donor in donors if not donor.are_own_names]
     found = {name for donor in shared for name in donor.names_found()}
     unused = [name for name in shared[0].names if name not in found] if shared else []
-    absences = [
-        f"{donor.subject}: {export.file.name}"
-        for donor in donors
-        for export in donor.absences(
-            sorted(set(donor.names) - donor.names_found()) if donor.are_own_names else unused
-        )
-    ]
+    absences, refusals = [], {}
+    for donor in donors:
+        own_unused = sorted(set(donor.names) - donor.names_found())
+        try:
+            chats = list(donor.absences(own_unused if donor.are_own_names else unused))
+        except InputError as error:
+            refusals[donor.subject] = error
+        else:
+            absences += [f"{donor.subject}: {chat.file.name}" for chat in chats]
+    if refusals:  # all at once, or the user would read the whole study again for each
+        first, *more = refusals
+        also = f" {len(more)} more participant(s) need a name too: {examples(more, 100)}."
+        raise InputError(f"{refusals[first]}{also * bool(more)}")
     givers = defaultdict(set)
     for donor, export, own in ids:
         for one in own if export.has_global_ids else ():

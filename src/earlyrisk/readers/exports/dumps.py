@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from itertools import islice
 from pathlib import Path
 
@@ -15,7 +15,9 @@ from earlyrisk.progress import progress
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.exports.dump_lines import Item, Sieve, is_dump
+from earlyrisk.readers.exports.export import Export
 from earlyrisk.readers.exports.instagram.layout import instagram_files
+from earlyrisk.readers.exports.reddit import PLATFORM
 from earlyrisk.readers.exports.reddit_text import is_gone, own_words
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import is_about_subjects, is_readme
@@ -26,32 +28,56 @@ _BATCH = 20_000  # items held as Python objects
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     is_asked = bool(options.authors) or options.all_authors
-    candidates = sorted(set(bundle.files) - instagram_files(bundle))
-    files = [file for file in candidates if is_dump(file, is_expected=is_asked)]
-    if not files:
+    if not (files := dumps_in(bundle, is_expected=is_asked)):
         return None
     if not is_asked:
         raise InputError(
             f"{files[0]}: this is a dump of Reddit, with many authors. Say whose posts to read "
             "with --author NAME or --authors FILE. --all-authors reads everyone."
         )
+    posts, origin = _sifted(files, options.authors)
+    found = set(posts["author"].unique().str.to_lowercase())
     wanted = {_account(name): name for name in options.authors}
-    sieve = Sieve(None if options.all_authors else frozenset(wanted))
-    rows = pl.concat([_frame([]), *_batches(files, sieve)])
-    posts, skipped = _posts(rows)
-    skipped.update({"other people's posts": sieve.others, "malformed lines": sieve.malformed})
-    found = set(posts["subject"].unique().str.to_lowercase())
     missing = [name for account, name in wanted.items() if account not in found]
-    notes = tuple(_notes(bundle, files, sieve, missing))
-    names = frozenset(posts["subject"].unique())
-    origin = Origin(Counter({"Reddit dump": len(files)}), +skipped, notes, names)
+    origin = Origin.joined([Origin(notes=tuple(_notes(bundle, files, missing))), origin])
     if posts.is_empty():
-        said = " ".join([*notes, origin.skipped_in_words])
+        said = " ".join([*origin.notes, origin.skipped_in_words])
         raise InputError(
             f"{bundle.root}: no post is left to read. {said} Check the authors' names, and the "
             "months and subreddits of the dumps."
         )
+    posts = posts.select(
+        pl.col("author").alias("subject"), "text", "time", "kind", platform=pl.lit(PLATFORM)
+    )
     return Contents(Table.of(posts, str(bundle.root)), origin)
+
+
+def dumps_in(bundle: Bundle, *, is_expected: bool, besides: Set[Path] = frozenset()) -> list[Path]:
+    candidates = sorted(set(bundle.files) - instagram_files(bundle) - besides)
+    return [file for file in candidates if is_dump(file, is_expected=is_expected)]
+
+
+def as_export(file: Path, names: Sequence[str]) -> Export:
+    """Read a dump that a participant gave: the posts under these names or, with none, all."""
+    posts, origin = _sifted([file], names)
+    if posts.is_empty():
+        note = f"{file}: no post in this dump is by {examples(names)}."
+        origin = Origin.joined([origin, Origin(notes=(note,))])
+    given = {_account(name): name for name in names}
+    shown_as = {one: given.get(one.lower(), one) for one in posts["author"].unique()}
+    return Export(PLATFORM, file, file, posts, origin, None, shown_as, has_global_ids=True)
+
+
+def _sifted(files: list[Path], names: Sequence[str]) -> tuple[pl.DataFrame, Origin]:
+    sieve = Sieve(frozenset(map(_account, names)) or None)
+    posts, skipped = _posts(pl.concat([_frame([]), *_batches(files, sieve)]))
+    skipped.update({"other people's posts": sieve.others, "malformed lines": sieve.malformed})
+    note = (
+        f"{sieve.malformed:,} line(s) cannot be read, and may be of the authors wanted. The first "
+        f"is {sieve.first_malformed}."
+    )
+    notes, authors = (note,) if sieve.malformed else (), frozenset(posts["author"].unique())
+    return posts, Origin(Counter({"Reddit dump": len(files)}), +skipped, notes, authors)
 
 
 def _account(name: str) -> str:
@@ -107,23 +133,20 @@ def _posts(rows: pl.DataFrame) -> tuple[pl.DataFrame, Counter[str]]:
     reason = rows.select(found).to_series()
     posts, skipped = own_words(rows.filter(reason.is_null()))
     skipped.update(dict(reason.drop_nulls().value_counts().iter_rows()))
+    when_and_what = pl.concat_str("seconds", pl.col("text").hash())
     return posts.select(
-        subject=pl.col("author").first().over("account"),
+        author=pl.col("author").first().over("account"),
         text="text",
         time=(pl.col("seconds") * 1e6).cast(pl.Int64).cast(pl.Datetime("us", "UTC")),
         kind="kind",
-        platform=pl.lit("Reddit"),
+        # As in an account's own export.
+        key=pl.format("{} {}", "kind", pl.when(has_id).then("id").otherwise(when_and_what)),
     ), skipped
 
 
-def _notes(bundle: Bundle, files: list[Path], sieve: Sieve, missing: list[str]) -> Iterator[str]:
+def _notes(bundle: Bundle, files: list[Path], missing: list[str]) -> Iterator[str]:
     if missing:
         yield f"{len(missing):,} of the authors named have no post to read: {examples(missing)}."
-    if sieve.malformed:
-        yield (
-            f"{sieve.malformed:,} line(s) cannot be read, and may be of the authors wanted. The "
-            f"first is {sieve.first_malformed}."
-        )
     others = sorted(set(bundle.files) - set(files))
     if unread := [one.name for one in others if not (is_about_subjects(one) or is_readme(one))]:
         yield f"{len(unread):,} file(s) beside the dumps are not read as posts: {examples(unread)}."

@@ -6,13 +6,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NoReturn
 
 import polars as pl
 
 from earlyrisk.columns.cells import BLANKS
 from earlyrisk.columns.table import Table
 from earlyrisk.columns.zones import from_local
-from earlyrisk.errors import InputError
+from earlyrisk.errors import InputError, examples
 from earlyrisk.readers.archives import is_litter, is_zip
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.compression import COMPRESSIONS
@@ -31,9 +32,9 @@ class Participants:
     bundle: Bundle
     options: ReadOptions
 
-    def subfolder_of(self, export: Export) -> str | None:
-        """Return the id that the export's subfolder gives, or None if it lies in DATA itself."""
-        inside = export.root.parts[len(self._top.parts) :]
+    def subfolder_of(self, root: Path) -> str | None:
+        """Return the id that an export's subfolder gives, or None if it starts at DATA itself."""
+        inside = root.parts[len(self._top.parts) :]
         return _name(self._top / inside[0]) if inside else None
 
     @property
@@ -49,9 +50,16 @@ class Participants:
             names |= {one.name for one in self._top.iterdir() if one.is_dir() or is_zip(one)}
         return {_name(self._top / name) for name in names if not is_litter(name)}
 
-    def check_depth(self, export: Export) -> None:
+    def refuse_loose(self, file: Path) -> NoReturn:
+        raise InputError(
+            f"{self.bundle.root}: each subfolder is one participant, and {examples([file.name])} "
+            "is in none. Move it into its participant's. If all is one person's, put this folder "
+            "in another, and give that."
+        )
+
+    def check_depth(self, root: Path) -> None:
         """Refuse an export of a study within DATA, all of whose people would become one."""
-        if folder := next(iter(self._studies_within.intersection(export.root.parents)), None):
+        if folder := next(iter(self._studies_within.intersection(root.parents)), None):
             raise InputError(
                 f"{folder}: this has labels or subjects of its own, so it looks like a study and "
                 "not one participant. Give it as DATA, unpacked if it is in a zip."

@@ -16,8 +16,8 @@ from earlyrisk.errors import InputError, examples
 from earlyrisk.origin import Circle, Origin
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
-from earlyrisk.readers.exports import instagram, reddit, telegram, whatsapp
-from earlyrisk.readers.exports.donors import Donor, find_donors
+from earlyrisk.readers.exports import dumps, instagram, reddit, telegram, whatsapp
+from earlyrisk.readers.exports.donors import HOW_TO_NAME, Donor, find_donors
 from earlyrisk.readers.exports.export import Export
 from earlyrisk.readers.exports.participants import Participants
 from earlyrisk.readers.options import ReadOptions
@@ -34,7 +34,7 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     if not donated:
         return None
     _refuse_several_people(participants, donated)
-    is_study = participants.subfolder_of(donated[0][1]) is not None
+    is_study = participants.subfolder_of(donated[0][1].root) is not None
     frames = [
         _in_utc(export, participants.timezone(giver)).with_columns(
             subject=_author_as_subject(giver, export, is_study=is_study)
@@ -100,28 +100,51 @@ def _donated(participants: Participants) -> tuple[Donated, Origin]:
 
 def _exports(participants: Participants) -> Iterator[tuple[str, Export]]:
     """Yield each export with its subfolder's id or, if DATA is itself an export, DATA's."""
-    loose, is_study = None, False
+    loose, is_study, read = None, False, set()
     for find in PLATFORMS:
         for export in find(participants.bundle, participants.options):
-            subfolder = participants.subfolder_of(export)
+            subfolder = participants.subfolder_of(export.root)
+            if subfolder is None and not read and _has_dumps(participants):
+                return  # a folder of dumps, whose reader tells of what else is there
             loose = export.file if subfolder is None else loose
             is_study |= subfolder is not None
             if loose and is_study:
-                raise InputError(
-                    f"{participants.bundle.root}: each subfolder is one participant, and "
-                    f"{examples([loose.name])} is in none. Move it into its participant's. If all "
-                    "is one person's, put this folder in another, and give that."
-                )
-            participants.check_depth(export)
+                participants.refuse_loose(loose)
+            participants.check_depth(export.root)
+            read.add(export.file)
             yield subfolder or participants.sole, export
             del export
+    if is_study:
+        yield from _dumps(participants, read)
+
+
+def _has_dumps(participants: Participants) -> bool:
+    return bool(dumps.dumps_in(participants.bundle, is_expected=bool(participants.options.authors)))
+
+
+def _dumps(participants: Participants, read: set[Path]) -> Iterator[tuple[str, Export]]:
+    """In a study, a dump is one more export, of whoever's folder it is in."""
+    for file in dumps.dumps_in(participants.bundle, is_expected=True, besides=read):
+        if (giver := participants.subfolder_of(file.parent)) is None:
+            participants.refuse_loose(file)
+        names = () if participants.options.all_authors else participants.donor(giver).names
+        if not (names or participants.options.all_authors):
+            raise InputError(
+                f"{file}: this is a dump of Reddit, which may hold many authors. Which is the "
+                f"participant {giver!r}? {HOW_TO_NAME}"
+            )
+        yield giver, dumps.as_export(file, names)
 
 
 def _refuse_several_people(participants: Participants, donated: Donated) -> None:
     """Reddit's export does not name its account, so only a post in common shows two to be one's."""
     keys: dict[str, dict[Path, set[str]]] = defaultdict(lambda: defaultdict(set))
     for giver, export in donated:
-        if export.platform == reddit.PLATFORM and len(export.messages):
+        if (
+            export.platform == reddit.PLATFORM
+            and not export.has_global_ids
+            and len(export.messages)
+        ):
             keys[giver][export.root].update(export.messages["key"])
     for giver, by_root in keys.items():
         for one, other in combinations(by_root, 2):

@@ -8,13 +8,13 @@ from pathlib import Path
 import polars as pl
 from msgspec import UNSET
 
+from earlyrisk.columns.cases import WIDEST_OFFSET
 from earlyrisk.columns.names import OFFSET
 from earlyrisk.readers.exports.json_files import from_seconds
 from earlyrisk.readers.exports.telegram.records import Chat, Entity, Message
 
 _NOT_OWN_WORDS = ("blockquote", "pre")
 _MENTIONS = ("mention", "mention_name")
-_WIDEST_OFFSET = 14 * 60  # minutes
 #: Messages are made columns so many at a time, which stay in the processor's cache meanwhile.
 _BLOCK = 2048
 
@@ -129,5 +129,6 @@ def _times(dates: pl.Series, seconds: pl.Series) -> list[pl.Series]:
     utc = from_seconds(seconds)
     if utc.count() < local.count():
         return [local.alias("time")]
-    minutes = (local - utc.dt.replace_time_zone(None)).dt.total_minutes().alias(OFFSET)
-    return [utc, minutes.set((minutes.abs() > _WIDEST_OFFSET).fill_null(False), None)]
+    ahead = local - utc.dt.replace_time_zone(None)
+    is_absurd = (ahead.abs() > WIDEST_OFFSET).fill_null(False)
+    return [utc, ahead.dt.total_minutes().set(is_absurd, None).alias(OFFSET)]

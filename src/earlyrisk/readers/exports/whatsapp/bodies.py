@@ -15,6 +15,7 @@ _DELETED = (
     "|Se eliminó este mensaje|Eliminaste este mensaje|Este mensaje fue eliminado"
     "|(?:这条|此)消息已删除|[你您]已?删除了?(?:这条|此)消息|此訊息已刪除|[你您]已刪除此訊息)[.。]?$"
 )
+_FORWARDED = r"^\[(?:Forwarded|Reenviado)(?: many times| muchas veces)?\]"
 _NOTICE = (
     "^(?:(?:Messages (?:and calls|to this)|Los mensajes y las llamadas|消息和通话|訊息[和與及]通話)"
     ".{0,40}(?:end-to-end encrypt|cifrados de extremo a extremo|端到端加密|端對端加密).*"
@@ -38,6 +39,9 @@ _LEFT_OUT = (
 )
 #: In any language, Android brackets a phrase. A lone word, as in "<sigh>", is someone's own.
 _BRACKETED = r"^<(?:\p{Lu}[^<>\n]* [^<>\n]+|\p{Lo}[^<>\n]{3,})>(?:\n|$)"
+#: A caption may follow words that are known, as the file's name follows a document's.
+_BRACKETED += f"|^<(?:{_LEFT_OUT})>"
+_BEFORE_A_NAME = "(?i)^<(?:document omitted|documento omitido)>"
 _FILE = r"[^<>\n]+\.[0-9A-Za-z]{1,5}"
 _IPHONE_FILE = rf"<[\p{{L}} ]+[:：] ?({_FILE})>$"
 _ANDROID_FILE = rf"^({_FILE}) \(([^()\n]+)\)(?:\n|$)"
@@ -71,12 +75,15 @@ def read_bodies(rows: pl.DataFrame) -> pl.DataFrame:
     )
     rows = _with_attachments(rows)
     attachment = pl.col("attachment")
-    is_document = ~attachment.str.contains(_CAPTIONED) | (
-        body.str.contains(omitted) & text.str.contains(_DOCUMENT)
+    is_document = (
+        ~attachment.str.contains(_CAPTIONED)
+        | (body.str.contains(omitted) & text.str.contains(_DOCUMENT))
+        | text.str.contains(_BEFORE_A_NAME)
     )
     has_media = pl.col("caption") != text
     reasons = {
         "system lines": pl.col("author").is_null() | text.str.contains(_NOTICE),
+        "forwards": text.str.contains(_FORWARDED),
         "deleted messages": text.str.contains(_DELETED),
         "locations": text.str.contains(_LOCATION),
         "contact cards": text.str.contains(_CONTACT),
