@@ -31,25 +31,28 @@ def explain(
     symptoms: Annotated[bool, Option(help="Add the symptom profile, with the encoder.")] = True,
     release: options.Release,
     files: options.Files,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="Dated labels, to explain one of their cases.")
+    ] = None,
+    labelling: options.Target,
     encoder: options.Encoder = None,
     cache: options.Cache = None,
 ) -> None:
     """Write one subject's page: their score over time, and what in their posts it comes from."""
-    from earlyrisk.readers import read_posts
+    from earlyrisk.readers import read_cohort, read_posts
 
-    check_output(out, data, files.authors, *detector.glob("*"))
+    check_output(out, data, labels, files.authors, *detector.glob("*"))
     kind = out.suffix.lower()
     if kind not in (".html", ".htm", ".csv"):
         raise InputError(f"{out}: end the name in .html for the page, or in .csv for its table.")
     loaded = er.Detector.load(detector, encoder=encoder, cache=cache)
     moment: Any = int(k) if k.isdecimal() else k.lower()
-    found = loaded.explain(
-        read_posts(data, files.options(release.chosen_task())),
-        subject,
-        k=moment,
-        symptoms=symptoms,
-        chunks=release.chosen(),
-    )
+    reading = files.options(release.chosen_task())
+    if labels or labelling != options.Target():
+        cohort = read_cohort(data, labels, labelling.options(), reading)
+    else:
+        cohort = read_posts(data, reading)
+    found = loaded.explain(cohort, subject, k=moment, symptoms=symptoms, chunks=release.chosen())
     (found.write_csv if kind == ".csv" else found.write_html)(out)
     alert = f"alerted at post {found.alert_k}" if found.alert_k else "not alerted"
     log.info("Wrote %s: %s. It holds posts, so keep it as you keep the data.", out, alert)
