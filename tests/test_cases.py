@@ -10,11 +10,11 @@ import earlyrisk as er
 from earlyrisk.scoring.bootstrap import resamples
 from earlyrisk.scoring.folds import assign_folds, hold_out, inner_folds
 
-NOON = datetime(2024, 3, 1, 12, tzinfo=UTC)
+MORNING = datetime(2024, 3, 1, 6, tzinfo=UTC)
 
 
 def posts_of(people="ab", days=30):
-    rows = [(one, f"day {day}", NOON + timedelta(day)) for one in people for day in range(days)]
+    rows = [(one, f"day {day}", MORNING + timedelta(day)) for one in people for day in range(days)]
     return pl.DataFrame(rows, ["subject", "text", "time"], orient="row")
 
 
@@ -36,6 +36,12 @@ def test_a_score_at_the_cutoff_is_at_risk_and_codes_are_missing():
     assert scored([9, 10, "", 99, "NA", -9, "9,5", 27], range="0-27") == [
         *(False, True, None, None, None, None, False, True)
     ]
+
+
+def test_a_word_for_no_score_is_missing_and_any_other_is_refused():
+    assert scored([9, 10, "Refused", "not done"]) == [False, True, None, None]
+    with pytest.raises(er.InputError, match="row 3: 'phq9' is 'twelve'"):
+        scored([9, 10, "twelve"])
 
 
 @pytest.mark.parametrize("stray", [99, 999, -9, -1, -4, 270, 88])
@@ -70,10 +76,10 @@ def test_posts_from_the_day_of_the_assessment_on_are_not_read(tmp_path, name):
         tmp_path, f"subject,dob,{name},label\na,1990-01-01,2024-03-04,1\nb,,2024-03-02,0\n"
     )
     assert cohort.posts.select("subject", "text", "days_before").rows() == [
-        ("a", "day 0", 2.5),
-        ("a", "day 1", 1.5),
-        ("a", "day 2", 0.5),
-        ("b", "day 0", 0.5),
+        ("a", "day 0", 2.75),
+        ("a", "day 1", 1.75),
+        ("a", "day 2", 0.75),
+        ("b", "day 0", 0.75),
     ]
 
 
@@ -175,6 +181,27 @@ def test_a_date_is_by_the_writers_clock_and_a_zoned_time_is_exact(tmp_path):
     assert cohort.posts["text"].to_list() == [*"wyz"]
 
 
+@given(st.integers(-12, 14), st.booleans())
+def test_whatever_the_unknown_zone_no_post_from_after_a_visit_is_read(ahead, visit_in_utc):
+    moments = [MORNING + timedelta(hours=hours, minutes=1) for hours in range(-30, 30)]
+
+    def written(moment, in_utc):
+        return f"{moment:%FT%T}Z" if in_utc else f"{moment + timedelta(hours=ahead):%FT%T}"
+
+    times = [written(one, not visit_in_utc) for one in moments]
+    posts = pl.DataFrame({"subject": "a", "text": list(map(str, moments)), "time": times})
+    labels = pl.DataFrame({"subject": ["a"], "date": written(MORNING, visit_in_utc), "label": 1})
+    read = er.Cohort.from_frame(posts, labels).posts["text"]
+    assert datetime.fromisoformat(read[-1]) < MORNING
+
+
+def test_a_zone_keeps_the_last_hours_before_a_visit(tmp_path, caplog):
+    labels = "subject,date,label\na,2024-03-03 18:00,1\n"
+    assert read(tmp_path, labels).posts["text"].to_list() == ["day 0", "day 1"]
+    assert "Left out 1 post(s) of the 14 hours" in caplog.text
+    assert len(read(tmp_path, labels, timezone="Europe/Madrid").posts) == 3
+
+
 def test_a_posts_own_time_does_not_date_a_label_beside_it():
     posts = posts_of().with_columns(label=pl.col("subject") == "a")
     assert len(er.Cohort.from_frame(posts).posts) == 60
@@ -211,3 +238,13 @@ def test_a_group_is_never_parted(rows, seed):
     ):
         assert len(set(zip(groups, values, strict=True))) == len(set(groups))
     assert all(len(set(labels[seen])) == 2 for seen in inner)
+
+
+@pytest.mark.parametrize(("zone", "posts"), [("", 2), ("Z", 1)])
+@pytest.mark.parametrize("key", [None, "key"])
+def test_a_copy_has_the_same_cases_whether_or_not_times_name_a_zone(tmp_path, zone, posts, key):
+    times = [f"2024-03-0{day}T22:00{zone}" for day in (2, 3, 4)]
+    frame = pl.DataFrame({"subject": "a", "text": [*"xyz"], "time": times})
+    assert len(read(tmp_path, "subject,date,label\na,2024-03-04,1\n", frame).posts) == posts
+    er.convert(tmp_path, tmp_path / "copy", pseudonymise=key and tmp_path / key)
+    assert len(er.read(tmp_path / "copy").posts) == posts

@@ -151,7 +151,7 @@ def test_the_folder_gives_the_same_cohort_but_for_the_masking(data, tmp_path):
     if os.name == "posix":
         assert {file.stat().st_mode & 0o777 for file in (tmp_path / "out").iterdir()} == {0o600}
     for folder in (data, tmp_path / "out"):
-        with pytest.raises(er.InputError, match="never replaces"):
+        with pytest.raises(er.InputError, match="never replaced"):
             selection.write(folder)
 
 

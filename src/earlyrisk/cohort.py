@@ -103,7 +103,9 @@ class Cohort:
         origin = replace(self.origin, definition=options.definition(dated=cases is not None))
         if cases is None:
             return replace(self, labels=read_labels(table, options, self.subjects), origin=origin)
-        posts = cases.posts_of(self.posts.with_row_index("row"), table.source)
+        posts = cases.posts_of(
+            self.posts.with_row_index("row"), table.source, zoneless=self.origin.zoneless
+        )
         if posts.is_empty():
             raise InputError(
                 f"{table.source}: no post comes before its subject's assessment"

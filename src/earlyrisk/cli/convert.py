@@ -24,6 +24,7 @@ def convert(
     files: options.Files,
     labels: options.Labels = None,
     labelling: options.Target,
+    task: options.TaskName = None,
 ) -> None:
     """Write a plain cohort, with our names for columns and times in ISO 8601."""
     from earlyrisk.converting import Output
@@ -31,4 +32,5 @@ def convert(
     output = Output(out, pseudonymise, keep)
     if out.is_file():
         check_output(out, files.authors)
-    output.convert(data, labels, labelling.options(), files.options())
+    reading = files.options(options.Release(task).chosen_task())
+    output.convert(data, labels, labelling.options(), reading)

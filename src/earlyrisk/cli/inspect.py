@@ -14,6 +14,7 @@ def inspect(
     files: options.Files,
     labels: options.Labels = None,
     labelling: options.Target,
+    task: options.TaskName = None,
     mask: options.Mask = None,
     json: options.Json = False,
 ) -> None:
@@ -21,8 +22,7 @@ def inspect(
     from earlyrisk.features.masking import without_terms
     from earlyrisk.readers import read_cohort
 
-    cohort = read_cohort(
-        data, labels, labelling.options(), files.options(), needs_labels=False, quiet=True
-    )
+    reading = files.options(options.Release(task).chosen_task())
+    cohort = read_cohort(data, labels, labelling.options(), reading, needs_labels=False, quiet=True)
     found = er.inspect(without_terms(cohort, mask))
     echo(found.to_json() if json else found)

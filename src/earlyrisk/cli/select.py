@@ -52,7 +52,7 @@ def select(
     ] = False,
 ) -> None:
     """Label subjects by hashtags and bios, and mask those terms in their posts."""
-    from earlyrisk.selecting import check_unused
+    from earlyrisk.files import check_unused
 
     check_unused(out)
     selection = er.select(data, subjects=subjects, follows=follows, rules=rules, timezone=timezone)

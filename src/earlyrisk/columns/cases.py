@@ -1,5 +1,6 @@
 """A dated label makes a case: one person's posts before one assessment."""
 
+import logging
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -10,11 +11,16 @@ from earlyrisk.columns.assessments import read_assessments
 from earlyrisk.columns.formulas import unguarded
 from earlyrisk.columns.label_options import LabelOptions
 from earlyrisk.columns.labels import check_match, read_labels
-from earlyrisk.columns.names import ASSESSED
+from earlyrisk.columns.names import ASSESSED, OFFSET
 from earlyrisk.columns.table import Table
 from earlyrisk.columns.zones import local_times
 from earlyrisk.errors import InputError
 from earlyrisk.targets import Labels
+
+log = logging.getLogger(__name__)
+
+#: The furthest that any clock is from UTC.
+WIDEST_OFFSET = timedelta(hours=14)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +70,11 @@ class Cases:
         named = replace(dated, subjects=visits["subject"].to_list(), groups=groups, dated=True)
         return cls(named, visits, options.span, len(labels) - len(dated))
 
-    def posts_of(self, posts: pl.DataFrame, source: str) -> pl.DataFrame:
+    def posts_of(self, posts: pl.DataFrame, source: str, *, zoneless: bool) -> pl.DataFrame:
         """Return each case's posts, with the columns person and days_before.
 
-        Where either has no hour, a post of the assessment's day may follow it, so it is left out.
+        A post that may follow the assessment, for want of an hour or a zone, is left out.
+        `zoneless` says that the posts' times are by the writers' clocks, and not truly in UTC.
         """
         check_match(source, self.visits["person"], posts["subject"].unique(maintain_order=True))
         if "time" not in posts.columns:
@@ -82,17 +89,38 @@ class Cases:
         is_before = (
             pl.when(has_no_hour).then(lead >= timedelta(days=1)).otherwise(lead > timedelta(0))
         )
-        kept = is_before & (lead <= self.window if self.window else True)
-        return (
+        earlier = (
             posts.rename({"subject": "person"})
             .lazy()
             .join(self.visits.lazy(), "person", maintain_order="left")
-            .filter(kept)
-            .with_columns(days_before=(lead / timedelta(days=1)).round(5))
-            .select(*posts.columns, "person", "days_before")
+            .filter(is_before & (lead <= self.window if self.window else True))
+            .select(
+                *posts.columns,
+                "person",
+                days_before=(lead / timedelta(days=1)).round(5),
+                in_doubt=_on_unlike_clocks(posts, zoneless) & (lead <= WIDEST_OFFSET),
+            )
             .sort("subject", maintain_order=True)
             .collect()
         )
+        if in_doubt := earlier["in_doubt"].sum():
+            log.warning(
+                "Left out %d post(s) of the %d hours before an assessment: in some time zones they "
+                "follow it. To keep the earlier ones, give the writers' zone with --timezone.",
+                *(in_doubt, WIDEST_OFFSET // timedelta(hours=1)),
+            )
+        return earlier.filter(in_doubt=False).drop("in_doubt")
+
+
+def _on_unlike_clocks(posts: pl.DataFrame, zoneless: bool) -> pl.Expr:
+    """Whether of a post and its assessment one is in UTC, and the other in an unknown zone."""
+    offset, platform = (
+        pl.col(name) if name in posts.columns else pl.lit(None) for name in (OFFSET, "platform")
+    )
+    # Where no zone is given, a WhatsApp post keeps its local hour by an offset of 0.
+    only_seems_placed = platform.eq_missing("WhatsApp") & offset.eq_missing(0)
+    is_utc = pl.col("is_utc")
+    return pl.when(offset.is_null()).then(is_utc == zoneless).otherwise(is_utc & only_seems_placed)
 
 
 def labels_or_cases(

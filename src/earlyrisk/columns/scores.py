@@ -13,6 +13,10 @@ log = logging.getLogger(__name__)
 #: What studies write for a missing score.
 _CODES = [66, 77, 88, *range(95, 100), 99.9, 555, 666, 777, 888, *range(995, 1000), 9998, 9999]
 _NEGATIVE_CODES = [*range(-9, 0), *(-code for code in _CODES)]
+_NO_SCORE = (
+    "(?i)^(?:refused|declined|missing|missed|absent|no[ -]show|pending|incomplete|withdr(?:ew|awn)"
+    "|not (?:done|completed|assessed|available)|n/?d|ns/nc|rechaz[aó]|pendiente|拒绝|拒絕|缺失)$"
+)
 
 
 def read_scores(
@@ -22,7 +26,7 @@ def read_scores(
     text = table.text(column).str.strip_chars()
     scores = as_numbers(text).fill_nan(None)
     table.require(
-        scores.is_finite() | are_blank(text),
+        scores.is_finite() | text.str.contains(_NO_SCORE) | are_blank(text),
         f"{column!r} is {{}}. Write a number, or leave it blank",
         text,
     )

@@ -1,17 +1,17 @@
 """Turn whatever can be read into a plain cohort, perhaps pseudonymised."""
 
 import logging
-import os
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.label_options import LabelOptions, Names
+from earlyrisk.columns.label_options import LabelKeywords, LabelOptions, Names
 from earlyrisk.columns.labels import check_match
+from earlyrisk.columns.names import OFFSET
 from earlyrisk.converting.writing import (
     LABELS,
     PICTURES,
@@ -25,10 +25,9 @@ from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike, check_destination
 from earlyrisk.origin import Origin
 from earlyrisk.pseudonymising import Key, pseudonymised
-from earlyrisk.readers import Data, posts_and_gold, read_cohort
+from earlyrisk.readers import Data, paths_in, posts_and_gold, read_cohort
 from earlyrisk.readers.formats import source_files
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.scoring.tasks import find_task
 from earlyrisk.sheets import Sheet
 
 log = logging.getLogger(__name__)
@@ -63,18 +62,13 @@ def convert(
 
     `labels` and `options` are those of `earlyrisk.read`.
     """
-    of_labels = {
-        one.name: options.pop(one.name) for one in fields(LabelOptions) if one.name in options
-    }
-    author, task = options.pop("author", ()), options.pop("task", None)
-    files = ReadOptions(
-        authors=(author,) if isinstance(author, str) else tuple(author),
-        task=None if task is None else find_task(task),
-        **{name: value for name, value in options.items() if value is not None},
+    labelling = {name: options.pop(name) for name in LabelKeywords.__annotations__.keys() & options}
+    Output(Path(path), pseudonymise, keep).convert(
+        paths_in(data),
+        Path(labels) if labels else None,
+        LabelOptions(**labelling),
+        ReadOptions.of(**options),
     )
-    paths = [Path(one) for one in ([data] if isinstance(data, str | os.PathLike) else data)]
-    output = Output(Path(path), pseudonymise, keep)
-    output.convert(paths, Path(labels) if labels else None, LabelOptions(**of_labels), files)
 
 
 @dataclass(frozen=True)
@@ -131,13 +125,16 @@ class Output:
     def write(
         self, cohort: Cohort, sheet: Sheet | None = None, date_order: str | None = None
     ) -> None:
-        key = None
+        key, zoneless = None, cohort.origin.zoneless and OFFSET not in cohort.posts.columns
         if self.key_file is None:
             table = _with_iso_dates(sheet) if sheet else None
         else:
             file = Path(self.key_file)
             key = Key.read(file) if file.exists() else Key.create(file)
             cohort, table = pseudonymised(cohort, sheet, key, self.keep, date_order)
+        if zoneless and sheet and sheet.dates:  # on one clock, the copy has the same cases
+            posts = cohort.posts.with_columns(pl.col("time").dt.replace_time_zone(None))
+            cohort = replace(cohort, posts=posts)
         (write_one_file if is_one_file(self.path) else write_folder)(cohort, table, self.path, key)
         if key:
             log.info("The output is pseudonymised, and is still personal data.")

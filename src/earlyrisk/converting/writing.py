@@ -13,7 +13,7 @@ from earlyrisk.columns.formulas import write_table
 from earlyrisk.columns.names import POSITION, POST_COLUMNS
 from earlyrisk.errors import InputError
 from earlyrisk.features.sources import has_pictures
-from earlyrisk.files import check_destination, draft_of
+from earlyrisk.files import check_destination, check_unused, draft_of
 from earlyrisk.pseudonymising import Key, copy_pictures
 from earlyrisk.readers.archives import is_zip
 from earlyrisk.readers.compression import is_compressed
@@ -96,11 +96,10 @@ def check_place(path: Path) -> None:
             f"{path}: this kind of file is not written. Name a folder, or end the name in "
             f"{', '.join(_WRITTEN)}."
         )
-    check_destination(path, folder=not is_one_file(path))
-    if path.is_dir() and any(path.iterdir()):
-        raise InputError(
-            f"{path} holds files, which are never replaced. Name a new or empty folder."
-        )
+    if is_one_file(path):
+        check_destination(path, folder=False)
+    else:
+        check_unused(path)
 
 
 def _posts(posts: pl.DataFrame) -> pl.DataFrame:
@@ -129,7 +128,7 @@ def _write_file(path: Path, frame: pl.DataFrame) -> None:
 
 def _for_text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Datetime:
-        return column.dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+        return column.dt.to_string("%FT%T%.f" + "Z" * (column.dtype != pl.Datetime("us", None)))
     if column.dtype.is_float() and ((column % 1 == 0) & (column.abs() < 2**53)).all():
         return column.cast(pl.Int64)
     return column

@@ -5,10 +5,8 @@ from collections import Counter
 from pathlib import Path
 
 import polars as pl
-from joblib import Parallel, delayed
 
 from earlyrisk.extras import require
-from earlyrisk.features.pictures.files import Fault, read_file
 from earlyrisk.pseudonymising.key import Key
 
 log = logging.getLogger(__name__)
@@ -17,6 +15,9 @@ log = logging.getLogger(__name__)
 def copy_pictures(posts: pl.DataFrame, key: Key, folder: Path, name: str) -> pl.DataFrame:
     """Fill `folder`, and return the posts with paths that start from its final `name`."""
     require("images", "Pseudonymising pictures", "PIL", "pillow_heif")
+    from joblib import Parallel, delayed
+
+    from earlyrisk.features.pictures.files import Fault, read_file
     from earlyrisk.pseudonymising.metadata import without_metadata
 
     def copied(subject: str, path: str) -> str:

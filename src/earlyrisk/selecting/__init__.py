@@ -16,7 +16,7 @@ from earlyrisk.columns.labels import read_labels
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
 from earlyrisk.features.masking import masked
-from earlyrisk.files import PathLike, check_destination, draft_of
+from earlyrisk.files import PathLike, check_unused, draft_of
 from earlyrisk.readers import read_posts
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import table_in, unwrapped
@@ -101,15 +101,6 @@ def select(
     labels = read_labels(Table.of(chosen, "labels"), LabelOptions(), chosen["subject"].to_list())
     cohort = Cohort(posts.drop("label", "suspect").with_columns(text=texts), labels)
     return Selection(cohort, sieve.labels, sieve.counts, _count_posts(posts, texts), settled)
-
-
-def check_unused(folder: Path) -> None:
-    """Refuse a folder with anything in it, which may be the input or labels checked by hand."""
-    check_destination(folder, folder=True)
-    if folder.exists() and any(folder.iterdir()):
-        raise InputError(
-            f"{folder} holds files, which a selection never replaces. Name a new or empty folder."
-        )
 
 
 def _check_counts(data: PathLike, counts: list[Count]) -> None:
