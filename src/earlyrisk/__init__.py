@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from earlyrisk.cohort import Cohort as Cohort
+    from earlyrisk.contract import check as check
     from earlyrisk.converting import convert as convert
     from earlyrisk.converting import write as write
     from earlyrisk.detector import Detector as Detector
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 else:  # Names are imported at first use, so that the command starts at once.
     _PUBLIC = {
         "cohort": ["Cohort"],
+        "contract": ["check"],
         "converting": ["convert", "write"],
         "detector": ["Detector"],
         "downloading": ["download"],
