@@ -53,7 +53,8 @@ def select(
     ] = False,
 ) -> None:
     """Label subjects by hashtags and bios, and mask those terms in their posts."""
-    from earlyrisk.selecting import check_unused, select_by
+    from earlyrisk.files import check_unused
+    from earlyrisk.selecting import select_by
     from earlyrisk.selecting.rules import read_rules
 
     check_unused(out)
