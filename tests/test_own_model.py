@@ -1,7 +1,5 @@
 """A method author's job: the guide as it is written, and the mistakes that are easy to make."""
 
-import re
-import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import KeywordCount
+from manual import ROOT, blocks_of, run_shell
 from sklearn.linear_model import LogisticRegression
 
 import earlyrisk as er
-from earlyrisk.cli.app import app
 from earlyrisk.models import Tfidf, find_model
 from earlyrisk.models.settings import configured
 
-GUIDE = (Path(__file__).parents[1] / "docs" / "guides" / "own-model.md").read_text("utf-8")
-MODELS, SCRIPT = re.findall(r"```python\n(.*?)```", GUIDE, re.S)
+GUIDE = blocks_of(ROOT / "docs" / "guides" / "own-model.md")
+MODELS, SCRIPT = (block.code for block in GUIDE if block.mark == "python")
 
 
 @pytest.fixture
@@ -29,13 +27,12 @@ def folder(tmp_path, monkeypatch):
     sys.modules.pop("my_model", None)
 
 
-def test_the_guide_runs(folder, cohort, newcomers, capsys):
+def test_the_guide_runs(folder, cohort, newcomers):
     er.write(cohort, "study/posts.csv")
     er.write(newcomers, "new-subjects/posts.csv")
-    for line in "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.S)).splitlines():
-        app(shlex.split(line)[1:], standalone_mode=False)
+    printed = run_shell("".join(block.code for block in GUIDE if block.mark == "sh"))
     exec(SCRIPT, {})
-    assert "Holds: Later posts never" in capsys.readouterr().out
+    assert "Holds: Later posts never" in printed
     assert er.score(er.read_run("results/run-drift.csv"), cohort.labels)["auc"] > 0.6
     in_memory = er.Detector(sys.modules["my_model"].Words(c=1)).fit(cohort).predict(newcomers)
     np.testing.assert_allclose(er.read_run("run.csv").score, in_memory.score, atol=1e-6)

@@ -47,3 +47,11 @@ def test_a_bad_row_is_named(tmp_path, row, message):
     (tmp_path / "run.csv").write_text(f"subject,k,score,alert\na,1,0.5,0\n{row}\n")
     with pytest.raises(InputError, match=f"row 3: {message}"):
         read_run(tmp_path / "run.csv")
+
+
+def test_chunk_files_keep_the_mark_of_training_subjects(cohort, newcomers, tmp_path):
+    detector = er.Detector("tfidf", chunks=2).fit(cohort)
+    detector.predict(cohort).write_chunks(tmp_path / "org")
+    assert (tmp_path / "org_trained_on.txt").read_text().split() == cohort.subjects
+    detector.predict(newcomers).write_chunks(tmp_path / "org")
+    assert not (tmp_path / "org_trained_on.txt").exists()

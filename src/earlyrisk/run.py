@@ -1,27 +1,25 @@
 """The score and the alert for every subject and k."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Bools, Floats, Ints
-from earlyrisk.columns.formulas import unguarded, write_table
-from earlyrisk.columns.table import Table, or_ignored
+from earlyrisk.columns.formulas import write_table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike, check_destination, draft_of
-from earlyrisk.targets import MOST_CLASSES, SEPARATOR, Target, class_key
+from earlyrisk.targets import SEPARATOR, Target
 from earlyrisk.timelines import Timelines
 
 #: The codes in a chunk file, where 0 is "not yet".
 ALERT, CLOSE = 1, 2
 
-Column = TypeVar("Column")
 #: The scores at some k, with a row for each subject, and perhaps the classes' probabilities.
 Ranking: TypeAlias = tuple[Floats, Floats | None]
 
@@ -59,47 +57,6 @@ class Run:
     days_before: Floats | None = None
     #: Whether the detector was trained on this subject. None if on no one here.
     trained_on: Bools | None = None
-
-    @classmethod
-    def from_table(cls, table: Table) -> "Run":
-        """Take any system's run: rows may be in any order, and skip values of k."""
-        subjects = unguarded(table.subjects())
-        frame = pl.DataFrame({"subject": subjects, "k": _counts(table, "k")})
-        table.require(
-            frame.select(pl.struct("subject", "k").is_first_distinct()).to_series(),
-            "subject {} has this k twice. Keep one row for each subject and k",
-            subjects,
-        )
-        frame = frame.with_row_index().sort(pl.col("index").min().over("subject"), "k")
-        table = table.take(frame["index"])
-        timelines = Timelines.of(frame["subject"].unique_counts())
-        alert, closed = timelines.ever(_flags(table, "alert")), _optional(table, "closed", _flags)
-        if closed is not None:
-            alert, closed = first_decisions(timelines, alert, closed)
-        classes: tuple[str, ...] = ()
-        prediction = probabilities = None
-        with or_ignored():
-            classes, prediction, probabilities = _classes(table)
-        context_names, contexts = _optional(table, "contexts", _named) or ((), None)
-        return cls(
-            subjects=frame["subject"].unique(maintain_order=True).to_list(),
-            timelines=timelines,
-            k=frame["k"].to_numpy(),
-            score=table.numbers("score").to_numpy(),
-            alert=alert,
-            answer=_optional(table, "answer", _flags),
-            chunk=_optional(table, "chunk", _counts),
-            closed=closed,
-            classes=classes,
-            prediction=prediction,
-            probabilities=probabilities,
-            context_names=context_names,
-            contexts=contexts,
-            days_before=_optional(table, "days_before", _days),
-            trained_on=timelines.ever(_flags(table, "trained_on"))
-            if table.named("trained_on")
-            else None,
-        )
 
     @classmethod
     def joined(cls, parts: Sequence["Run"]) -> "Run":
@@ -201,6 +158,14 @@ class Run:
                 lines = map("{}\t\t{}\n".format, self.subjects, codes)
                 check_destination(file, folder=False)
                 drafts.enter_context(draft_of(file)).write_bytes("".join(lines).encode())
+            # The organisers' format has no room for this mark, so a list beside it has.
+            listed = Path(f"{prefix}_trained_on.txt")
+            if self.trained_on is not None:
+                known = np.compress(self.trained_on[self.timelines.last], self.subjects)
+                text = "".join(map("{}\n".format, known))
+                drafts.enter_context(draft_of(listed)).write_bytes(text.encode())
+        if self.trained_on is None:
+            listed.unlink(missing_ok=True)
 
     def __repr__(self) -> str:
         alerted, posts = (one[self.timelines.last].sum() for one in (self.alert, self.k))
@@ -218,65 +183,6 @@ def first_decisions(timelines: Timelines, alert: Bools, closing: Bools) -> tuple
     decided = timelines.ever(alert | closing)
     alerted = alert[timelines.first_flagged(decided)][timelines.owner]
     return decided & alerted, decided & ~alerted
-
-
-def _optional(table: Table, name: str, read: Callable[[Table, str], Column]) -> Column | None:
-    with or_ignored():
-        if table.find(name) is not None:
-            return read(table, name)
-    return None
-
-
-def _counts(table: Table, name: str) -> Ints:
-    what = "the posts read" if name == "k" else f"the {name}s"
-    counts = table.numbers(name)
-    is_count = counts.is_between(1, 2**31) & (counts == counts.floor())
-    table.require(is_count, f"{name} is {{}}. It counts {what}, from 1", table.text(name))
-    return counts.cast(pl.Int64).to_numpy()
-
-
-def _days(table: Table, name: str) -> Floats:
-    return table.numbers(name).to_numpy()
-
-
-def _flags(table: Table, name: str) -> Bools:
-    flags = table.flags(name)
-    table.require(flags.is_not_null(), f"the {name} is blank. Write 1 or 0")
-    return flags.to_numpy()
-
-
-def _classes(table: Table) -> tuple[tuple[str, ...], Bools | None, Floats | None]:
-    """Return the classes that a run names, its predictions and its probabilities."""
-    columns = [name for name in table.frame.columns if name.strip().lower().startswith("p_")]
-    columns = columns if len(columns) > 1 else []
-    spelt = {class_key(name.strip()[2:]): name.strip()[2:] for name in columns}
-    probabilities = np.column_stack([table.numbers(name) for name in columns]) if columns else None
-    if table.find("prediction") is None:
-        return tuple(spelt.values()), None, probabilities
-
-    predicted, flags = _named(table, "prediction")
-    if not columns:
-        return predicted, flags, None
-    keys = np.array([class_key(name) for name in predicted], str)
-    if not spelt.keys() >= set(keys):
-        raise InputError(
-            f"{table.source}: the column 'prediction' names a class without a p_ column."
-        )
-    return tuple(spelt.values()), flags @ np.equal.outer(keys, list(spelt)), probabilities
-
-
-def _named(table: Table, column: str) -> tuple[tuple[str, ...], Bools]:
-    """Return the names in a column's cells, and a column of flags for each."""
-    text = unguarded(table.text(column).str.strip_chars())
-    distinct = text.unique().sort()
-    named = [[one.strip() for one in cell.split(SEPARATOR) if one.strip()] for cell in distinct]
-    spelt = {class_key(name): name for names in named for name in names}
-    if len(spelt) > MOST_CLASSES:
-        raise InputError(
-            f"{table.source}: the column {column!r} names over {MOST_CLASSES} classes."
-        )
-    flags = np.array([[key in map(class_key, names) for key in spelt] for names in named], bool)
-    return tuple(spelt.values()), flags[distinct.search_sorted(text)]
 
 
 def _joined(flags: Bools, names: Sequence[str]) -> pl.Series:

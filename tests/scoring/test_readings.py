@@ -6,13 +6,14 @@ from hypothesis import strategies as st
 
 import earlyrisk as er
 from earlyrisk.columns.table import Table
+from earlyrisk.readers.runs.table import run_in
 from earlyrisk.scoring.readings import Readings
 from earlyrisk.scoring.summary import summarise
 from earlyrisk.scoring.tasks import ERISK
 
 
 def run_of(frame):
-    return er.Run.from_table(Table.of(frame, "run"))
+    return run_in(Table.of(frame, "run"))
 
 
 def labels_of(levels, **options):

@@ -9,6 +9,7 @@ from typer import Option, echo
 import earlyrisk as er
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
+from earlyrisk.cli.outputs import check_chunk_files, check_results, check_tables
 from earlyrisk.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -72,7 +73,6 @@ def evaluate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Measure models on subjects that they were not trained on."""
-    from earlyrisk.cli.outputs import check_chunk_files, check_results, check_tables
     from earlyrisk.cli.printing import print_summary
     from earlyrisk.cluster import connect
     from earlyrisk.columns.formulas import write_table

@@ -11,23 +11,21 @@ from earlyrisk.cluster.jobs import batch_of
 from earlyrisk.cohort import Cohort
 from earlyrisk.detector import explaining, storage
 from earlyrisk.detector.acquaintance import Acquaintance
+from earlyrisk.detector.checks import check_cohort, check_encoder, check_labels
 from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
 from earlyrisk.detector.replay import replay
-from earlyrisk.detector.training import train
+from earlyrisk.detector.training import policy_for, train
 from earlyrisk.detector.writing import write_runs
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
-from earlyrisk.features.sources import has_pictures, has_text, without_blank_sources
 from earlyrisk.files import PathLike
 from earlyrisk.models import Model, ModelLike, find_model, model_class
-from earlyrisk.models.fitting import FEWEST_PER_CLASS
 from earlyrisk.models.settings import with_sources
-from earlyrisk.policies import Chunks, Policy, Threshold, find_policy
+from earlyrisk.policies import Chunks, Policy, Threshold
 from earlyrisk.readers.streaming import Scan
 from earlyrisk.report.explanation import Explanation
 from earlyrisk.run import Run
-from earlyrisk.scoring.folds import class_sizes, sizes_in_words
 from earlyrisk.scoring.tasks import Task, find_task
 from earlyrisk.targets import Labels, Target
 
@@ -35,9 +33,6 @@ if TYPE_CHECKING:
     from distributed import Client
 
 log = logging.getLogger(__name__)
-
-#: A column that is blank in so many posts is a source that is lacking, and no mere chance.
-_FEWEST_TO_TELL = 20
 
 
 class Detector:
@@ -61,7 +56,7 @@ class Detector:
         seed: int = 0,
     ) -> None:
         self.model = with_sources(find_model(model), use)
-        self.policy = _policy_for(self.model, policy)
+        self.policy = policy_for(self.model, policy)
         self.chunks = Chunks.of(chunks)
         self.task = None if task is None else find_task(task)
         if self.task:
@@ -93,7 +88,7 @@ class Detector:
         With a `client`, the workers of its Dask cluster compute the features.
         """
         cohort, labels = cohort.labelled()
-        self.check(labels)
+        check_labels(self.model, self.policy, labels)
         model = self.model.suited_to(cohort)
         features, extractors = model.sentence_features(), model.extractors()
         self.fit_batch(model, batch_of(cohort, features, self.encoder, extractors, client), labels)
@@ -198,29 +193,12 @@ class Detector:
         seed = fitted.training.seed
         detector = cls(fitted.model, fitted.policy, chunks=fitted.chunks, encoder=found, seed=seed)
         detector.task, detector._fitted = fitted.task, fitted
-        detector._check_encoder()
+        check_encoder(fitted, found)
         return detector
-
-    def check(self, labels: Labels) -> None:
-        """Refuse training labels that are too few, before any text is encoded."""
-        at_risk, controls = class_sizes(labels.at_risk, labels.groups)
-        if min(at_risk, controls) < FEWEST_PER_CLASS:
-            raise InputError(
-                f"Training needs at least {FEWEST_PER_CLASS} subjects of each class, and has "
-                f"{sizes_in_words(labels.at_risk, labels.groups)}. Add subjects."
-            )
-        self.policy.check(controls, ("score", *self.model.signal_names))
 
     def check_cohort(self, cohort: Cohort) -> None:
         """Refuse a cohort that the trained model cannot serve, before it is replayed."""
-        if len(cohort.posts) >= _FEWEST_TO_TELL:
-            cohort = Cohort(without_blank_sources(cohort.posts))
-            if "text" in self.sources and has_pictures(cohort.posts) and not has_text(cohort.posts):
-                raise InputError(
-                    "This detector relies on text, which the posts lack. Add the column 'text', "
-                    "or train a detector with --use images."
-                )
-        self.fitted.model.check_cohort(self.fitted.learned, cohort)
+        check_cohort(self.fitted, cohort)
 
     def fit_batch(self, model: Model, batch: Batch, labels: Labels) -> Self:
         """`fit`, given the model as suited to the cohort, and its features."""
@@ -263,47 +241,9 @@ class Detector:
     def _runs(
         self, cohort: Cohort | Scan, chunks: int | Chunks | None, client: "Client | None"
     ) -> Iterator[Run]:
-        fitted, chunks = self.fitted, self._release(chunks)
         scan = cohort if isinstance(cohort, Scan) else Scan.of(cohort)
-        self.check_cohort(scan.sample)
-        self._check_encoder()
-        share = fitted.training.at_risk / fitted.training.subjects
-        if caveat := fitted.rule.caveat(len(scan.timelines), share):
-            log.warning(caveat)
-        if chunks and (caveat := chunks.caveat(scan.timelines)):
-            log.warning(caveat)
-        known = 0
-        for run in replay(fitted, self.encoder, scan, chunks, client):
-            known += 0 if run.trained_on is None else run.trained_on[run.timelines.last].sum()
-            yield run
-        if known:
-            log.warning(
-                "The detector was trained on %d of these %d subjects. Their scores are marked "
-                "trained_on, and are no result.",
-                *(known, len(scan.timelines)),
-            )
+        return replay(self.fitted, self.encoder, scan, self._release(chunks), client)
 
     def _batch(self, new_posts: Cohort) -> Batch:
-        self._check_encoder()
+        check_encoder(self.fitted, self.encoder)
         return self.fitted.batch(new_posts, self.encoder)
-
-    def _check_encoder(self) -> None:
-        trained_with = self.fitted.encoder
-        if trained_with and trained_with.fingerprint != self.encoder.fingerprint:
-            raise InputError(
-                f"This detector was trained with the encoder {trained_with.name} (content hash "
-                f"{trained_with.fingerprint[:12]}), but {self.encoder.name} has the hash "
-                f"{self.encoder.fingerprint[:12]}. Give --encoder a copy of the original, or "
-                "train again."
-            )
-
-
-def _policy_for(model: Model, asked: str | Policy | None) -> Policy:
-    own = model.own_policy()
-    if asked is None or (own.ranks_within_cohort and asked == own.name):  # with the model's gamma
-        return own
-    if asked == "four-step" and not model.gives_probability:
-        raise InputError(
-            f"The policy four-step reads probabilities, and {model.name} gives none. Name another."
-        )
-    return find_policy(asked)

@@ -42,10 +42,11 @@ def alone(cohort: Cohort, subject: str) -> Cohort:
     if posts.is_empty():
         if (person := subject.rpartition("@")[0]) in cohort.subjects:
             raise InputError(
-                f"{examples([subject])} is a case, and these are whole timelines. Name the subject "
-                f"{examples([person])}, and give the case's last k in the run as --k. With a "
-                "window, give `detector.explain` the cohort as it was read for the evaluation."
+                f"{examples([subject])} is a case, and these are whole timelines. Give --labels "
+                f"and the options that made the cases, or name the subject {examples([person])}."
             )
+        if cases := list(compress(cohort.subjects, cohort.people == subject)):
+            raise InputError(f"{examples([subject])} has the cases {examples(cases)}. Name one.")
         by_key = {one.casefold(): one for one in cohort.subjects}
         near = [by_key[key] for key in get_close_matches(subject.strip().casefold(), by_key)]
         raise InputError(

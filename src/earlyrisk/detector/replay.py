@@ -1,5 +1,6 @@
 """Replay a cohort part by part, here or on a cluster."""
 
+import logging
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ import polars as pl
 from earlyrisk.arrays import Arrays, Bools
 from earlyrisk.cluster.jobs import on_workers
 from earlyrisk.cohort import Cohort
+from earlyrisk.detector.checks import check_cohort, check_encoder
 from earlyrisk.detector.fitted import Fitted
 from earlyrisk.features.blocks import blocks
 from earlyrisk.features.encoder import Encoder
@@ -23,6 +25,8 @@ from earlyrisk.timelines import Timelines
 
 if TYPE_CHECKING:
     from distributed import Client
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,13 @@ def replay(
     fitted: Fitted, encoder: Encoder, scan: Scan, chunks: Chunks | None, client: "Client | None"
 ) -> Iterator[Run]:
     """Yield a run for each part, or one for all if the policy ranks. Each has `trained_on`."""
-    scored = _scored(fitted, encoder, scan, client)
+    check_cohort(fitted, scan.sample)
+    check_encoder(fitted, encoder)
+    subjects, share = len(scan.timelines), fitted.training.at_risk / fitted.training.subjects
+    caveats = [fitted.rule.caveat(subjects, share), chunks.caveat(scan.timelines) if chunks else ""]
+    for caveat in filter(None, caveats):
+        log.warning(caveat)
+    scored, known = _scored(fitted, encoder, scan, client), 0
     if fitted.rule.ranks_within_cohort:
         rolls, parts = zip(*scored, strict=True)
         scored = iter([(_Roll.joined(rolls), _joined(parts))])
@@ -54,6 +64,13 @@ def replay(
     for roll, signals in scored:
         run = fitted.decide(signals, roll.timelines, roll.subjects, {}, chunks)[0]
         yield replace(run, trained_on=roll.trained_on[run.timelines.owner])
+        known += int(roll.trained_on.sum())
+    if known:
+        log.warning(
+            "The detector was trained on %d of these %d subjects. Their scores are marked "
+            "trained_on, and are no result.",
+            *(known, subjects),
+        )
 
 
 def _scored(

@@ -7,14 +7,26 @@ import numpy as np
 
 from earlyrisk.arrays import Arrays, Floats
 from earlyrisk.detector.fitted import rounds_of
+from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
 from earlyrisk.models import Model, questions
 from earlyrisk.models.base import tells_classes
 from earlyrisk.models.fitting import as_signals, fit_and_score
 from earlyrisk.models.returns import fit_question
-from earlyrisk.policies import Chunks, Policy, Rounds, Threshold
+from earlyrisk.policies import Chunks, Policy, Rounds, Threshold, find_policy
 from earlyrisk.scoring.tasks import Task
 from earlyrisk.targets import Labels
+
+
+def policy_for(model: Model, asked: str | Policy | None) -> Policy:
+    own = model.own_policy()
+    if asked is None or (own.ranks_within_cohort and asked == own.name):  # with the model's gamma
+        return own
+    if asked == "four-step" and not model.gives_probability:
+        raise InputError(
+            f"The policy four-step reads probabilities, and {model.name} gives none. Name another."
+        )
+    return find_policy(asked)
 
 
 def train(

@@ -1,13 +1,15 @@
 """Fit and replay detectors on the folds of a split, side by side."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
-from itertools import product
+from dataclasses import dataclass
+from itertools import islice, product
 from typing import NamedTuple, TypeVar
 
 import joblib
 import numpy as np
+import scipy.linalg  # noqa: F401  The limit on threads reaches only a BLAS that is loaded.
 from threadpoolctl import threadpool_limits
 
 from earlyrisk.arrays import Floats
@@ -16,11 +18,13 @@ from earlyrisk.detector import Detector
 from earlyrisk.errors import InputError
 from earlyrisk.evaluation.split import Fold, Split
 from earlyrisk.features.batch import Batch
-from earlyrisk.models import MODELS, Model
+from earlyrisk.models import MODELS
 from earlyrisk.policies import Policy, Threshold
 from earlyrisk.progress import progress
 from earlyrisk.run import Run
 from earlyrisk.scoring.ranking import plain_auc
+from earlyrisk.scoring.readings import Readings
+from earlyrisk.scoring.tasks import Task
 from earlyrisk.targets import Labels
 
 Job = TypeVar("Job")
@@ -30,56 +34,83 @@ Result = TypeVar("Result")
 _BYTES_AT_ONCE = 2 * 2**30
 
 
-class Fit(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """How one model did on a split."""
+
+    #: As the first fold trained it.
+    first: Detector
+    #: One for each repeat.
+    runs: list[Run]
+    #: One for each fold.
+    rules: list[Policy]
+    #: How many folds kept each source that the model was given.
+    sources: dict[str, int]
+
+    def readings(self, labels: Labels, task: Task) -> list[Readings]:
+        may_be = self.first.model.gives_probability
+        return [
+            Readings.of(run, labels.of(run.subjects), task, may_be_probability=may_be)
+            for run in self.runs
+        ]
+
+
+class _Fit(NamedTuple):
+    run: Run
     rule: Policy
     sources: tuple[str, ...]
-    #: Kept of the first fold alone.
-    detector: Detector | None
 
 
 def run_folds(
-    detectors: Mapping[str, Detector], models: Mapping[str, Model], batch: Batch, split: Split
-) -> tuple[dict[str, list[Run]], dict[str, list[Fit]]]:
-    """Return, by model, a run for each repeat and a fit for each fold."""
+    detectors: Mapping[str, Detector], batch: Batch, split: Split, *, ablate: bool
+) -> dict[str, Trial]:
+    """Models that have work in common, as do those of an ablation, take a fold in one job."""
+    teams: dict[Hashable, list[str]] = {}
+    for name, detector in detectors.items():
+        shared = detector.model.vector_recipe() or (detector.model.name if ablate else name)
+        teams.setdefault(shared, []).append(name)
+    folds, firsts, fits = split.folds, dict[str, Detector](), dict[tuple[str, int], _Fit]()
 
-    def fit_and_replay(job: tuple[str, Fold]) -> tuple[Run, Fit]:
-        name, (seen, unseen) = job
-        detector = copy(detectors[name])
-        detector.fit_batch(models[name], batch.take(seen), split.labels.take(seen))
-        if split.scored is not split.training:
-            detector.check_cohort(split.scored)
-        run = detector.predict_batch(batch.take(unseen), split.names_of(unseen))
-        if seen is first_seen and models[name].name not in MODELS:
-            refuse_looking_ahead(detector, split.posts, unseen)
-        report(1)
-        return run, Fit(detector.rule, detector.sources, detector if seen is first_seen else None)
+    def fit_and_replay(job: tuple[list[str], int]) -> None:
+        team, number = job
+        seen, unseen = folds[number]
+        training, labels = batch.take(seen), split.labels.take(seen)
+        for name in team:
+            detector = copy(detectors[name])
+            detector.fit_batch(detector.model, training, labels)
+            if split.scored is not split.training:
+                detector.check_cohort(split.scored)
+            run = detector.predict_batch(batch.take(unseen), split.names_of(unseen))
+            fits[name, number] = _Fit(run, detector.rule, detector.sources)
+            if number == 0:
+                firsts[name] = detector
+                if detector.model.name not in MODELS:
+                    refuse_looking_ahead(detector, split.posts, unseen)
+            report(1)
 
-    jobs, (first_seen, _) = list(product(detectors, split.folds)), split.folds[0]
-    with progress("Training and replaying", len(jobs)) as report:
-        results = iter(_side_by_side(fit_and_replay, jobs, batch))
-    by_model = {
-        name: [[next(results) for _ in folds] for folds in split.repeats] for name in detectors
-    }
-    runs = {
-        name: [Run.joined([run for run, _ in folds]) for folds in repeats]
-        for name, repeats in by_model.items()
-    }
-    fits = {
-        name: [fit for folds in repeats for _, fit in folds] for name, repeats in by_model.items()
-    }
-    return runs, fits
+    def trial(name: str) -> Trial:
+        by_fold = [fits[name, number] for number in range(len(folds))]
+        runs, given = (fit.run for fit in by_fold), firsts[name].model.sources()
+        return Trial(
+            firsts[name],
+            [Run.joined(list(islice(runs, len(repeat)))) for repeat in split.repeats],
+            [fit.rule for fit in by_fold],
+            {source: sum(source in fit.sources for fit in by_fold) for source in given},
+        )
+
+    with progress("Training and replaying", len(detectors) * len(folds)) as report:
+        _side_by_side(fit_and_replay, list(product(teams.values(), range(len(folds)))), batch)
+    return {name: trial(name) for name in detectors}
 
 
-def auc_under(
-    labels: Labels, folds: Sequence[Fold], detector: Detector, model: Model, batch: Batch
-) -> float:
+def auc_under(labels: Labels, folds: Sequence[Fold], detector: Detector, batch: Batch) -> float:
     """Return the out-of-fold AUC, had the subjects these labels. No policy is tuned for it."""
 
     def last_scores(fold: Fold) -> Floats:
         (seen, unseen), untuned = fold, copy(detector)
         untuned.policy, untuned.chunks = Threshold(threshold=0, least_k=1, consecutive=1), None
         try:
-            untuned.fit_batch(model, batch.take(seen), labels.take(seen).without_classes())
+            untuned.fit_batch(detector.model, batch.take(seen), labels.take(seen).without_classes())
         except InputError:  # some models refuse labels in which they find nothing
             return np.zeros(len(unseen))
         run = untuned.predict_batch(batch.take(unseen), labels.take(unseen).subjects)
@@ -92,6 +123,8 @@ def auc_under(
 def _side_by_side(work: Callable[[Job], Result], jobs: Sequence[Job], batch: Batch) -> list[Result]:
     """Fits run faster so than on many BLAS threads each."""
     cores = joblib.cpu_count()
-    at_once = max(1, min(cores, len(jobs), _BYTES_AT_ONCE // (batch.nbytes + 1)))
-    with threadpool_limits(cores // at_once), ThreadPoolExecutor(at_once) as workers:
+    # Of five jobs on two cores, three and then two keep both busy. Two at a time would not.
+    even = cores if len(jobs) >= 3 * cores else -(-len(jobs) // max(1, len(jobs) // cores))
+    at_once = max(1, min(even, _BYTES_AT_ONCE // (batch.nbytes + 1)))
+    with threadpool_limits(max(1, cores // at_once)), ThreadPoolExecutor(at_once) as workers:
         return list(workers.map(work, jobs))

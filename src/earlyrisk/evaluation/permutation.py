@@ -2,14 +2,11 @@
 
 from itertools import count
 
-from earlyrisk.detector import Detector
 from earlyrisk.errors import InputError
-from earlyrisk.evaluation.fitting import auc_under
+from earlyrisk.evaluation.fitting import Trial, auc_under
 from earlyrisk.evaluation.split import Split
 from earlyrisk.features.batch import Batch
-from earlyrisk.models import Model
 from earlyrisk.progress import progress
-from earlyrisk.run import Run
 from earlyrisk.scoring.chance import Chance
 from earlyrisk.scoring.ranking import plain_auc
 from earlyrisk.targets import Labels
@@ -30,22 +27,15 @@ def permutations_for(split: Split, asked: int | None) -> int:
     return asked
 
 
-def permutation_test(
-    auc: float,
-    run: Run,
-    detector: Detector,
-    model: Model,
-    batch: Batch,
-    split: Split,
-    most: int,
-) -> Chance:
+def permutation_test(auc: float, trial: Trial, batch: Batch, split: Split, most: int) -> Chance:
     """Folds learn from one another's labels, so under each shuffle they are all fitted again."""
+    detector, run = trial.first, trial.runs[0]
     seeds = count(detector.seed + 1)
 
     def measure(labels: Labels) -> float:
         report(1)
         if split.deal:
-            return auc_under(labels, split.deal(labels, next(seeds)), detector, model, batch)
+            return auc_under(labels, split.deal(labels, next(seeds)), detector, batch)
         return plain_auc(labels.at_risk, run.score[run.timelines.last])
 
     labels = split.labels if split.deal else split.scored.labels.of(run.subjects)

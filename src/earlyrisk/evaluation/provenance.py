@@ -4,8 +4,9 @@ import hashlib
 import json
 import platform
 import re
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
+from dataclasses import asdict, fields, is_dataclass
 from importlib.metadata import PackageNotFoundError, version
 from numbers import Real
 from typing import Any, Literal, get_origin
@@ -13,8 +14,8 @@ from typing import Any, Literal, get_origin
 import polars as pl
 
 from earlyrisk.cohort import Cohort
+from earlyrisk.evaluation.fitting import Trial
 from earlyrisk.evaluation.split import Split
-from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.linguistic.columns import FAMILIES, NAMES
 from earlyrisk.models.anchor_transformer.anchors import ANCHOR, STANCES
 
@@ -54,13 +55,25 @@ def shareable_settings(record: Any) -> dict[str, Any]:
     }
 
 
-def provenance(split: Split, encoder: Encoder | None) -> dict[str, Any]:
+def provenance(split: Split, trials: Mapping[str, Trial]) -> dict[str, Any]:
+    detectors = {name: trial.first for name, trial in trials.items()}
+    first = next(iter(detectors.values()))
+    encoder = next((one.encoder for one in detectors.values() if one.model.uses_encoder), None)
     versions = {"python": platform.python_version()}
     for package in _PACKAGES:
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
     revision = encoder and encoder.revision  # a folder has none, and its path is not told
     return {
+        "chunks": asdict(first.chunks) if first.chunks else None,
+        "models": {name: shareable_settings(one.model) for name, one in detectors.items()},
+        "sources": {name: trial.sources for name, trial in trials.items()},
+        "policy": shareable_settings(first.policy),
+        "policies": {
+            name: {"name": one.policy.name} | shareable_settings(one.policy)
+            for name, one in detectors.items()
+        },
+        "encoder": encoder and encoder.fingerprint,
         "encoder_name": f"{encoder.name}@{revision}" if encoder and revision else None,
         "data": fingerprint(split.training),
         "test_data": None if split.scored is split.training else fingerprint(split.scored),

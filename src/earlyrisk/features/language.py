@@ -10,31 +10,33 @@ from earlyrisk.cohort import Cohort
 #: A model's setting. "auto" is settled at fit.
 Language: TypeAlias = Literal["auto", "en", "es", "zh"]
 
-_CHARACTERS = 2000  # of each subject
+#: Of each subject: to vote on the cohort's language, and to tell that of each of many.
+_CHARACTERS, _FEWER_CHARACTERS = 2000, 500
 
 
 def language_of(cohort: Cohort) -> str:
     """Return the ISO 639 code of the language that most of the subjects' text is in."""
     votes = Counter[str]()
-    for _, language, size in _sampled(cohort, 200):
+    for _, language, size in _sampled(cohort, 200, _CHARACTERS):
         votes[language] += size
     return votes.most_common(1)[0][0]
 
 
 def languages_of(cohort: Cohort, most: int = 1000) -> pl.Series:
     """Return each subject's language, with null for those without text or past a sample."""
-    found = {subject: language for subject, language, size in _sampled(cohort, most) if size}
+    sampled = _sampled(cohort, most, _FEWER_CHARACTERS)
+    found = {subject: language for subject, language, size in sampled if size}
     return pl.Series("language", map(found.get, cohort.subjects), pl.String)
 
 
-def _sampled(cohort: Cohort, most: int) -> list[tuple[str, str, int]]:
+def _sampled(cohort: Cohort, most: int, characters: int) -> list[tuple[str, str, int]]:
     import py3langid
 
     sampled = cohort.subjects[:: -(-len(cohort.subjects) // most)]
     texts = (
         cohort.posts.filter(pl.col("subject").is_in(sampled))
         .group_by("subject", maintain_order=True)
-        .agg(pl.col("text").head(_CHARACTERS).str.join(" ").str.head(_CHARACTERS))
+        .agg(pl.col("text").head(characters).str.join(" ").str.head(characters))
     )
     return [
         (subject, py3langid.classify(text)[0], len(text) * any(map(str.isalpha, text)))

@@ -8,6 +8,7 @@ from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
 from earlyrisk.readers.runs import answers, chunks
 from earlyrisk.readers.runs.records import read_records
+from earlyrisk.readers.runs.table import run_in
 from earlyrisk.readers.table import format_of
 from earlyrisk.run import Run
 from earlyrisk.scoring.tasks import Task, find_task
@@ -55,4 +56,4 @@ def _read_file(file: Path, task: Task) -> Run:
         return chunks.read_global(file)
     table = read_records(file)
     is_answers = not table.named("k") and any(map(table.named, ("pred", "decision")))
-    return answers.read_answers(table, task) if is_answers else Run.from_table(table)
+    return answers.read_answers(table, task) if is_answers else run_in(table)

@@ -14,6 +14,7 @@ from earlyrisk.columns.labels import check_match
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.readers.runs.records import read_records
+from earlyrisk.readers.runs.table import run_in
 from earlyrisk.run import Ranking, Run
 from earlyrisk.scoring.tasks import Task
 from earlyrisk.targets import SEPARATOR, Target, class_key
@@ -32,7 +33,7 @@ def read_answers(table: Table, task: Task) -> Run:
     frame = pl.DataFrame({"subject": table.subjects(), "k": rounds + 1, **columns})
     if "score" not in columns:
         frame = frame.with_columns(score=0)
-    run = Run.from_table(replace(table, frame=frame))
+    run = run_in(replace(table, frame=frame))
     scores = run.score if "score" in columns else run.score * np.nan
     return replace(run, score=scores, is_whole=bool(run.timelines.lengths.max() > 1))
 

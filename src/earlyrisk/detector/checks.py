@@ -1,0 +1,45 @@
+"""Refuse what a detector cannot serve, before any text is encoded."""
+
+from earlyrisk.cohort import Cohort
+from earlyrisk.detector.fitted import Fitted
+from earlyrisk.errors import InputError
+from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.sources import has_pictures, has_text, without_blank_sources
+from earlyrisk.models import Model
+from earlyrisk.models.fitting import FEWEST_PER_CLASS
+from earlyrisk.policies import Policy
+from earlyrisk.scoring.folds import class_sizes, sizes_in_words
+from earlyrisk.targets import Labels
+
+#: A column that is blank in so many posts is a source that is lacking, and no mere chance.
+_FEWEST_TO_TELL = 20
+
+
+def check_labels(model: Model, policy: Policy, labels: Labels) -> None:
+    at_risk, controls = class_sizes(labels.at_risk, labels.groups)
+    if min(at_risk, controls) < FEWEST_PER_CLASS:
+        raise InputError(
+            f"Training needs at least {FEWEST_PER_CLASS} subjects of each class, and has "
+            f"{sizes_in_words(labels.at_risk, labels.groups)}. Add subjects."
+        )
+    policy.check(controls, ("score", *model.signal_names))
+
+
+def check_cohort(fitted: Fitted, cohort: Cohort) -> None:
+    if len(cohort.posts) >= _FEWEST_TO_TELL:
+        cohort = Cohort(posts := without_blank_sources(cohort.posts))
+        if "text" in fitted.model.sources() and has_pictures(posts) and not has_text(posts):
+            raise InputError(
+                "This detector relies on text, which the posts lack. Add the column 'text', "
+                "or train a detector with --use images."
+            )
+    fitted.model.check_cohort(fitted.learned, cohort)
+
+
+def check_encoder(fitted: Fitted, encoder: Encoder) -> None:
+    if (record := fitted.encoder) and record.fingerprint != encoder.fingerprint:
+        raise InputError(
+            f"This detector was trained with the encoder {record.name} (content hash "
+            f"{record.fingerprint[:12]}), but {encoder.name} has the hash "
+            f"{encoder.fingerprint[:12]}. Give --encoder a copy of the original, or train again."
+        )

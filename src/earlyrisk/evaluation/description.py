@@ -1,0 +1,56 @@
+"""Say in a few sentences what was measured, and what its reader should know."""
+
+from collections.abc import Mapping
+
+from earlyrisk.evaluation.fitting import Trial
+from earlyrisk.evaluation.split import Split
+from earlyrisk.scoring.summary import Summary
+
+
+def described(split: Split, trials: Mapping[str, Trial], summary: Summary, masked: int) -> str:
+    first = next(iter(trials.values())).first
+    people, counted = split.scored.people.n_unique(), f"{summary.subjects:,} subjects"
+    if people < len(split.scored.subjects):
+        counted = f"{summary.subjects:,} cases of {people:,} people"
+    counted += " scored in all" * (len(split.repeats) > 1)
+    release = f", released in {first.chunks}" if first.chunks else ""
+    sentences = [
+        f"{split.protocol}, seed {first.seed}: {counted}, {summary.at_risk:,} at risk, "
+        f"{summary.posts:,} posts{release}.",
+        split.scored.origin.definition,
+        _policies(trials),
+        _sources_read(trials, len(split.folds)),
+        f"{masked} term(s) were masked." if masked else "",
+        *split.notes,
+        *_caveats(trials, split),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _policies(trials: Mapping[str, Trial]) -> str:
+    policies = {name: str(trial.first.policy) for name, trial in trials.items()}
+    if len(set(policies.values())) == 1:
+        return f"Policy: {next(iter(policies.values()))}."
+    return "Policies: " + "; ".join(f"for {name}, {one}" for name, one in policies.items()) + "."
+
+
+def _sources_read(trials: Mapping[str, Trial], fits: int) -> str:
+    """Say which sources there were beside text, and which of them some fits found no use for."""
+    offered = dict.fromkeys(source for trial in trials.values() for source in trial.sources)
+    idle = [
+        f" {name} left out {source}, as not clearly over chance, in {fits - count} of {fits} fits."
+        for name, trial in trials.items()
+        for source, count in trial.sources.items()
+        if count < fits
+    ]
+    return "" if list(offered) == ["text"] else f"Sources: {', '.join(offered)}." + "".join(idle)
+
+
+def _caveats(trials: Mapping[str, Trial], split: Split) -> list[str]:
+    detectors = [trial.first for trial in trials.values()]
+    fewest, share = min(len(unseen) for _, unseen in split.folds), split.labels.at_risk.mean()
+    found = [one.policy.caveat(fewest, float(share)) for one in detectors]
+    found += [one.chunks.caveat(split.scored.timelines) for one in detectors if one.chunks]
+    if len(split.repeats[0]) > 1 and any(one.policy.ranks_within_cohort for one in detectors):
+        found.insert(0, "Subjects are ranked within their fold.")
+    return list(dict.fromkeys(found))
