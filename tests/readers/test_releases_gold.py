@@ -4,8 +4,10 @@ import pytest
 from releases import messages, put
 
 import earlyrisk as er
+from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases import gold
+from earlyrisk.readers.releases.labelling import gold_for
 from earlyrisk.scoring.tasks import find_task
 
 OF_2023 = {
@@ -153,3 +155,25 @@ def test_a_fault_in_gold_is_pointed_to(content, cause, tmp_path):
 )
 def test_an_ordinary_table_is_not_gold(name, content, tmp_path):
     assert gold.read(put(tmp_path / name, content), ReadOptions()) is None
+
+
+def test_a_runs_gold_is_that_of_its_own_splits_unless_ids_recur(tmp_path):
+    def listed(*subjects):
+        found = gold_for(Bundle(tmp_path), ReadOptions(), subjects)
+        return found and sorted(found.table.subjects())
+
+    for split, ids in {"train": "ab", "trial": "cd", "test": "ef"}.items():
+        for subtask, label in {"a": 1, "b": 0.5}.items():
+            rows = "".join(f"{one},{label}\n" for one in ids)
+            put(tmp_path / split / f"gold_task2{subtask}.txt", "Subject,label\n" + rows)
+        put(tmp_path / split / "subjects" / f"{ids[0]}.json", "never read")
+    assert listed("c") == ["c", "d"]
+    assert listed("a", "e") == ["a", "b", "e", "f"]
+    assert listed("a", "stranger") is None
+    put(tmp_path / "unlabelled" / "c.json", "never read")
+    assert listed("c") is None
+
+
+def test_the_gold_beside_a_folder_with_a_spanish_name_is_found(tmp_path):
+    release(tmp_path, {"risk_golden_truth.txt": "a 1\nb 0\n"}, "datos")
+    assert dict(er.read(tmp_path / "datos").labels) == {"a": True, "b": False}

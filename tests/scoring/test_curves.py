@@ -6,7 +6,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import earlyrisk as er
 from earlyrisk.scoring.curves import Curves
-from earlyrisk.scoring.readings import Readings, by_round
+from earlyrisk.scoring.readings import Readings
+from earlyrisk.scoring.rounds import by_round
 from earlyrisk.scoring.tasks import ERISK
 from earlyrisk.targets import Labels, Target
 from earlyrisk.timelines import Timelines

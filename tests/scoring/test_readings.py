@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import earlyrisk as er
 from earlyrisk.columns.table import Table
 from earlyrisk.scoring.readings import Readings
+from earlyrisk.scoring.rounds import by_round
 from earlyrisk.scoring.summary import summarise
 from earlyrisk.scoring.tasks import ERISK
 
@@ -57,9 +58,9 @@ def test_both_readings_of_one_run():
 def test_each_round_is_scored_as_a_run_that_ended_there(timelines):
     frame = rounds_of(dict(zip("abcd", timelines, strict=True)))
     labels = labels_of(LEVELS, positive="2,3")
-    by_round = Readings.of(run_of(frame), labels, ERISK).by_round()
-    assert by_round["round"].max() == frame["k"].max()
-    for row in by_round.iter_rows(named=True):
+    rounds = by_round({"run": [Readings.of(run_of(frame), labels, ERISK)]})
+    assert rounds["round"].max() == frame["k"].max()
+    for row in rounds.iter_rows(named=True):
         expected = er.score(run_of(frame.filter(pl.col("k") <= row["round"])), labels)
         prefix = "revisable_" * (row["reading"] == "revisable")
         for name in ("accuracy", "macro_f1", "erde5", "latency_tp", "false_alerts_per_1000"):
@@ -69,7 +70,7 @@ def test_each_round_is_scored_as_a_run_that_ended_there(timelines):
 
 def test_rounds_thin_out_in_a_very_long_run():
     frame = pl.DataFrame({"subject": "a", "k": np.arange(1, 5001), "score": 0.5, "alert": 0})
-    rounds = Readings.of(run_of(frame), labels_of({"a": 1}), ERISK).by_round()["round"]
+    rounds = by_round({"run": [Readings.of(run_of(frame), labels_of({"a": 1}), ERISK)]})["round"]
     assert rounds[:2000].to_list() == list(range(1, 2001))
     assert (len(rounds), rounds[-1]) == (2093, 5000)
 

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_RUNS = "A table of subject, k, score and alert, or a campaign's files. Several go side by side."
+_RUNS = (
+    "A table of subject, k, score and alert, a campaign's files, or a folder that --out wrote. "
+    "Several go side by side."
+)
 
 
 @with_groups
@@ -48,18 +51,16 @@ def score(
 ) -> None:
     """Score runs, from earlyrisk or any other system."""
     from earlyrisk.cli.outputs import check_tables
-    from earlyrisk.cli.printing import print_summary
     from earlyrisk.columns.formulas import write_table
-    from earlyrisk.readers.runs import run_files
+    from earlyrisk.readers.runs import run_files, runs_in
     from earlyrisk.readers.runs.emissions import read_emissions
-    from earlyrisk.report.papers import write_tables
     from earlyrisk.scoring.efficiency import efficiency
     from earlyrisk.scoring.matching import marked, trained_on
-    from earlyrisk.scoring.readings import by_round
-    from earlyrisk.scoring.summary import summarise
+    from earlyrisk.scoring.rounds import by_round
     from earlyrisk.scoring.tasks import find_task
 
     chosen = find_task(task)
+    runs = [run for path in runs for run in runs_in(path, chosen)]
     inputs = [file for run in runs for file in run_files(run)]
     check_tables(tables, rounds, *inputs, labels, totals, contexts, emissions)
     if len(runs) > 1 and (contexts or emissions):
@@ -80,8 +81,13 @@ def score(
         log.warning("%s: %s skips every reading, as too short.", emissions, chosen.name)
 
     if rounds:
-        write_table(rounds, by_round(by_name) if len(runs) > 1 else by_name["run"][0].by_round())
+        frame = by_round(by_name)
+        write_table(rounds, frame if len(runs) > 1 else frame.drop("model"))
     if tables or not as_json:
+        from earlyrisk.cli.printing import print_summary
+        from earlyrisk.report.papers import write_tables
+        from earlyrisk.scoring.summary import summarise
+
         summary = replace(summarise(by_name, seed), energy={"run": energy} if energy else {})
         for file in tables or []:
             write_tables(file, summary)

@@ -25,7 +25,8 @@ from earlyrisk.run import Run
 from earlyrisk.scoring.bootstrap import Intervals
 from earlyrisk.scoring.groups import Breakdown
 from earlyrisk.scoring.metrics import Metrics
-from earlyrisk.scoring.readings import Readings, by_round
+from earlyrisk.scoring.readings import Readings
+from earlyrisk.scoring.rounds import by_round
 from earlyrisk.scoring.summary import Summary
 
 log = logging.getLogger(__name__)

@@ -68,7 +68,7 @@ def source_files(path: Path) -> list[Path]:
     path = unwrapped(path)
     files = [path, *(table_in(path, stem) for stem in ("posts", "labels", "subjects"))]
     if not is_plain(path, ReadOptions()):
-        from earlyrisk.readers.releases.labelling import gold_files
+        from earlyrisk.readers.releases.gold_files import gold_files
 
         bundle = Bundle(path)
         files += bundle.ending(*_SUFFIXES, *COMPRESSIONS)

@@ -12,7 +12,8 @@ from earlyrisk.scoring.chance import Chance
 from earlyrisk.scoring.classes import Confusion
 from earlyrisk.scoring.groups import FEWEST_PEOPLE, THE_REST, Breakdown, Errors
 from earlyrisk.scoring.names import title_of
-from earlyrisk.scoring.readings import Readings, by_round
+from earlyrisk.scoring.readings import Readings
+from earlyrisk.scoring.rounds import by_round
 from earlyrisk.scoring.summary import Estimate, Summary
 from earlyrisk.targets import Target
 

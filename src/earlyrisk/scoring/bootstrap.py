@@ -35,11 +35,17 @@ def resamples(
         yield weights[:, places]
 
 
-def resampled_metrics(outcomes: Repeats, seed: int) -> dict[str, Floats]:
-    """With one seed, runs on the same subjects get the same resamples, so they can be paired."""
-    drawn = resamples(outcomes.labels.at_risk, seed, groups=outcomes.labels.groups)
-    blocks = [outcomes.measure(weights) for weights in drawn]
-    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+def resampled_metrics(runs: Mapping[str, Repeats], seed: int) -> dict[str, dict[str, Floats]]:
+    """The runs are of the same subjects, and get the same resamples, so they can be paired."""
+    labels = next(iter(runs.values())).labels
+    blocks = [
+        {name: run.measure(weights) for name, run in runs.items()}
+        for weights in resamples(labels.at_risk, seed, groups=labels.groups)
+    ]
+    return {
+        name: {key: np.concatenate([block[name][key] for block in blocks]) for key in metrics}
+        for name, metrics in blocks[0].items()
+    }
 
 
 def percentile_intervals(resampled: Mapping[str, Floats]) -> Intervals:

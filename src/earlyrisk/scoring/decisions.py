@@ -5,7 +5,6 @@ scores many resamples; or `alerted` and `k` have many rows, and one call scores 
 """
 
 import numpy as np
-from scipy.special import expit
 
 from earlyrisk.arrays import Bools, Floats, Ints
 from earlyrisk.scoring.tasks import Task
@@ -33,7 +32,7 @@ def decision_metrics(
     fixed_costs = false_alerts * positives / subjects + missed
     middle_delays = middle_pair(delay, hits)
     rate = task.penalty_rate or np.nan
-    speed = 1 - (2 * expit(rate * (middle_delays - 1)) - 1).mean(0)
+    speed = 1 - (2 * _logistic(rate * (middle_delays - 1)) - 1).mean(0)
     if task.penalty_rate and task.zero_speed_without_hits:
         speed = np.nan_to_num(speed)
     return {
@@ -44,13 +43,20 @@ def decision_metrics(
         "sensitivity": np.where(positives > 0, recall, np.nan),
         "specificity": np.where(controls > 0, _share(cleared, controls), np.nan),
         **{
-            f"erde{deadline}": ((hits * expit(delay - deadline)).sum(-1) + fixed_costs) / subjects
+            f"erde{deadline}": ((hits * _logistic(delay - deadline)).sum(-1) + fixed_costs)
+            / subjects
             for deadline in sorted({*_DEADLINES, *task.deadlines})
         },
         "latency_tp": middle_delays.mean(0),
         "speed": speed,
         "f_latency": f1 * speed,
     }
+
+
+def _logistic(values: Ints | Floats) -> Floats:
+    """scipy's `expit`, whose import would take longer than scoring does."""
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-values))
 
 
 def _share(part: Floats, whole: Floats) -> Floats:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from earlyrisk.arrays import Bools, Floats
+from earlyrisk.columns.labels import check_match
 from earlyrisk.errors import InputError, examples
 from earlyrisk.run import Ranking, Run
 from earlyrisk.targets import SEPARATOR, Labels, class_key
@@ -60,6 +61,36 @@ def contexts_of(run: Run, contexts: Labels, subjects: Sequence[str]) -> tuple[Ru
     if lacking := [subject for subject in subjects if subject not in contexts]:
         raise InputError(f"The labels give no contexts for {examples(lacking)}. Write 0 for none.")
     return replace(run, context_names=names, contexts=run.contexts @ move), contexts.of(subjects)
+
+
+def fairly_scored(run: Run, labels: Labels) -> Labels:
+    """Return the labels of those whose scores in this run can be a result."""
+    check_cut(run, labels)
+    if unlabelled := sum(subject not in labels for subject in run.subjects):
+        log.warning("Left out: %d subject(s) without a label.", unlabelled)
+    if labels.dated:
+        check_match("labels", labels, run.subjects)
+        if absent := len(labels) - len(labels := labels.of(run.subjects)):
+            log.warning("Left out: %d case(s) without posts in the run.", absent)
+    if not (known := trained_on(run)):
+        return labels
+    new = labels.of([subject for subject in labels if subject not in known])
+    if not new.of(run.subjects):
+        raise InputError(
+            "The detector was trained on every labelled subject in this run, so their scores are "
+            "no result. Use evaluate, or predict for other subjects."
+        )
+    log.warning("Left out: %d subject(s) that the detector was trained on.", len(labels) - len(new))
+    return new
+
+
+def check_cut(run: Run, labels: Labels) -> None:
+    """Refuse a run that may have read posts from after a label's date."""
+    if labels.dated and run.days_before is None:
+        raise InputError(
+            "The labels carry dates, but this run has no column days_before, so it may have read "
+            "later posts. Give predict the same labels or, if it read none, --column assessed="
+        )
 
 
 def marked(run: Run, known: Collection[str]) -> Run:

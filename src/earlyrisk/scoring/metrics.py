@@ -109,17 +109,17 @@ class Outcomes:
         labels, chances, are_shares = self.labels, self.probabilities, self.task.scores_are_shares
         chance = final.clip(0, 1) if self.is_probability else np.full(len(final), np.nan)
         values = {
-            "auc": _if_scored(final, auc(labels.at_risk, final, weights)),
-            "average_precision": _if_scored(
-                final, average_precision(labels.at_risk, final, weights)
-            ),
+            "auc": auc(labels.at_risk, final, weights),
+            "average_precision": average_precision(labels.at_risk, final, weights),
             "brier": weights @ (chance - labels.at_risk) ** 2 / weights.sum(-1),
         }
         if chances is not None:
             likeliest = class_metrics(labels, labels.target.likeliest(chances), weights)
             values |= closeness(labels, chances, weights, by_class=are_shares)
             for name in filter(likeliest.__contains__, _OF_LIKELIEST):
-                values[f"likeliest_{name}"] = _if_scored(chances, likeliest[name])
+                values[f"likeliest_{name}"] = likeliest[name] * (
+                    np.nan if np.isnan(chances).any() else 1
+                )
         elif are_shares and not labels.target.has_classes:
             # As the organisers take it, even outside 0 to 1. An omitted subject has 0.
             values |= closeness(labels, np.where(final == -np.inf, 0, final)[:, None], weights)
@@ -140,20 +140,16 @@ class Outcomes:
         at_risk, values = self.labels.at_risk, {}
         for k, scores in self.score_at.items():
             if k in EARLY_KS:
-                values[f"auc_k{k}"] = _if_scored(scores, auc(at_risk, scores, weights))
+                values[f"auc_k{k}"] = auc(at_risk, scores, weights)
             if k in self.task.ranking_ks and self.task.precision_at:
                 precisions = self._precisions(scores, self.probabilities_at.get(k), weights)
                 values |= {f"{name}_k{k}": value for name, value in precisions.items()}
             elif k in self.task.ranking_ks:
-                for name, value in top_of_ranking(at_risk, scores, weights).items():
-                    values[f"{name}_k{k}"] = _if_scored(scores, value)
+                top = top_of_ranking(at_risk, scores, weights)
+                values |= {f"{name}_k{k}": value for name, value in top.items()}
         return values
 
 
 def plain(values: dict[str, Floats]) -> Metrics:
     """Return the metrics for one row of weights as plain numbers."""
     return {name: None if np.isnan(one[0]) else float(one[0]) for name, one in values.items()}
-
-
-def _if_scored(scores: Floats, values: Floats) -> Floats:
-    return values * np.nan if np.isnan(scores).any() else values

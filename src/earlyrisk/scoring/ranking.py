@@ -1,6 +1,7 @@
 """Metrics of the order that scores put subjects in.
 
 `weights` has a row for each resample, and says how many times each subject counts in it.
+A metric is NaN if any score is.
 """
 
 import numpy as np
@@ -26,6 +27,8 @@ def average_precision(labels: Bools, scores: Floats, weights: Floats) -> Floats:
 
 def top_of_ranking(labels: Bools, scores: Floats, weights: Floats) -> dict[str, Floats]:
     """Return eRisk's P@10, NDCG@10 and NDCG@100. Tied subjects keep their input order."""
+    if np.isnan(scores).any():
+        return dict.fromkeys(["p10", "ndcg10", "ndcg100"], np.full(len(weights), np.nan))
     order = np.argsort(-scores, kind="stable")
     at_risk = labels[order]
     last_rank = weights[:, order].cumsum(-1)[:, at_risk].astype(int)
@@ -56,8 +59,12 @@ def ratio(part: Floats, whole: Floats) -> Floats:
 
 def _counts_by_score(labels: Bools, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Count the subjects at risk and the controls at each distinct score, highest first."""
+    if np.isnan(scores).any():
+        return np.full((len(weights), 1), np.nan), np.full((len(weights), 1), np.nan)
     order = np.argsort(-scores)
     starts = np.unique(-scores[order], return_index=True)[1]
     ranked = weights[:, order]
-    positives = np.add.reduceat(ranked * labels[order], starts, axis=-1)
-    return positives, np.add.reduceat(ranked, starts, axis=-1) - positives
+    positives = ranked * labels[order]
+    if len(starts) < len(scores):
+        positives, ranked = (np.add.reduceat(one, starts, axis=-1) for one in (positives, ranked))
+    return positives, ranked - positives

@@ -1,33 +1,31 @@
 """A run beside its labels, read with alerts final or answers revisable, at any round."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from earlyrisk.arrays import Ints
 from earlyrisk.columns.cases import labels_or_cases
 from earlyrisk.columns.label_options import LabelOptions
 from earlyrisk.columns.labels import check_match, table_of_labels
-from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike
 from earlyrisk.run import Run
 from earlyrisk.scoring.chunks import chunk_of, delay_after
-from earlyrisk.scoring.matching import contexts_of, trained_on, with_one_set_of_classes
+from earlyrisk.scoring.matching import (
+    check_cut,
+    contexts_of,
+    fairly_scored,
+    with_one_set_of_classes,
+)
 from earlyrisk.scoring.metrics import EARLY_KS, Metrics, Outcomes
 from earlyrisk.scoring.tasks import Task, find_task
 from earlyrisk.targets import Labels
 
 log = logging.getLogger(__name__)
-
-#: Past this round, `by_round` takes steps of 1%.
-_EVERY_ROUND = 2000
-_ROWS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +51,7 @@ class Readings:
         contexts: Labels | None = None,
         may_be_probability: bool = True,
     ) -> "Readings":
-        labels = _fairly_scored(run, labels)
+        labels = fairly_scored(run, labels)
         present = [place for place, subject in enumerate(run.subjects) if subject in labels]
         in_run = set(run.subjects)
         omitted = [subject for subject in labels if subject not in in_run]
@@ -71,7 +69,7 @@ class Readings:
         """The first alert stands, with the class given then. Campaigns score this."""
         rankings = {k: self.run.ranking_at(k) for k in sorted({*EARLY_KS, *self.task.ranking_ks})}
         return replace(
-            self._outcomes(self.run.timelines.last, False),
+            self.outcomes_at(self.run.timelines.last, revisable=False),
             score_at={k: self._by_subject(one, -np.inf) for k, (one, _) in rankings.items()},
             probabilities_at={
                 k: self._by_subject(one, -np.inf)
@@ -85,36 +83,19 @@ class Readings:
         """The last answer stands, dated from when it was last changed. None without answers."""
         if self.run.answer is None:
             return None
-        outcomes = self._outcomes(self.run.timelines.last, True)
+        outcomes = self.outcomes_at(self.run.timelines.last, revisable=True)
         return replace(outcomes, final_score=None, probabilities=None)
 
     def metrics(self) -> Metrics:
         revisable = self.revisable.metrics() if self.revisable else {}
         return self.final.metrics() | {f"revisable_{key}": one for key, one in revisable.items()}
 
-    def by_round(self, rounds: Sequence[int] | None = None) -> pl.DataFrame:
-        """Return the metrics as they stood after each round, in a row for each reading."""
-        readings = {"final": False} | ({} if self.run.answer is None else {"revisable": True})
-        rows = [
-            {"round": number, "reading": name} | self._outcomes(latest, revisable).metrics()
-            for number, latest in self._latest_rows(rounds)
-            for name, revisable in readings.items()
-        ]
-        frame = pl.DataFrame(rows, infer_schema_length=None)
-        return frame.cast({pl.Null: pl.Float64})
-
     @cached_property
     def round(self) -> Ints:
         """Each row's round: its chunk, or else its k."""
         return self.run.k if self.run.chunk is None else self.run.chunk
 
-    def _latest_rows(self, rounds: Sequence[int] | None) -> Iterator[tuple[int, Ints]]:
-        numbers = _usual_rounds(self.round) if rounds is None else np.array(rounds)
-        timelines = self.run.timelines
-        for block in np.array_split(numbers, len(numbers) * len(timelines) // _ROWS_AT_ONCE + 1):
-            yield from zip(block, timelines.latest(self.round, block[:, None]), strict=True)
-
-    def _outcomes(self, latest: Ints, revisable: bool) -> Outcomes:
+    def outcomes_at(self, latest: Ints, *, revisable: bool) -> Outcomes:
         """`latest` is each subject's last row so far, or -1 for none."""
         run, target = self.run, self.labels.target
 
@@ -179,59 +160,6 @@ class Readings:
         changed = np.diff(np.asarray(self.run.answer, int), prepend=0) != 0
         changed[self.run.timelines.first] = True
         return np.maximum.accumulate(np.arange(len(changed)) * changed)
-
-
-def _fairly_scored(run: Run, labels: Labels) -> Labels:
-    """Return the labels of those whose scores in this run can be a result."""
-    check_cut(run, labels)
-    if unlabelled := sum(subject not in labels for subject in run.subjects):
-        log.warning("Left out: %d subject(s) without a label.", unlabelled)
-    if labels.dated:
-        check_match("labels", labels, run.subjects)
-        if absent := len(labels) - len(labels := labels.of(run.subjects)):
-            log.warning("Left out: %d case(s) without posts in the run.", absent)
-    if not (known := trained_on(run)):
-        return labels
-    new = labels.of([subject for subject in labels if subject not in known])
-    if not new.of(run.subjects):
-        raise InputError(
-            "The detector was trained on every labelled subject in this run, so their scores are "
-            "no result. Use evaluate, or predict for other subjects."
-        )
-    log.warning("Left out: %d subject(s) that the detector was trained on.", len(labels) - len(new))
-    return new
-
-
-def check_cut(run: Run, labels: Labels) -> None:
-    """Refuse a run that may have read posts from after a label's date."""
-    if labels.dated and run.days_before is None:
-        raise InputError(
-            "The labels carry dates, but this run has no column days_before, so it may have read "
-            "later posts. Give predict the same labels or, if it read none, --column assessed="
-        )
-
-
-def by_round(
-    models: Mapping[str, Sequence[Readings]], rounds: Sequence[int] | None = None
-) -> pl.DataFrame:
-    """Return `Readings.by_round` for each model, as a mean over its repeats."""
-    frames = []
-    for name, repeats in models.items():
-        # A repeat whose timelines end sooner keeps its last values.
-        numbers = rounds or _usual_rounds(np.hstack([one.round for one in repeats])).tolist()
-        frames += [one.by_round(numbers).with_columns(model=pl.lit(name)) for one in repeats]
-    return (
-        pl.concat(frames, how="diagonal")
-        .group_by("model", "round", "reading", maintain_order=True)
-        .mean()
-    )
-
-
-def _usual_rounds(rounds: Ints) -> Ints:
-    numbers = np.unique(rounds)
-    step = np.log(numbers) // np.log(1.01)
-    usual: Ints = numbers[(numbers <= _EVERY_ROUND) | (np.diff(step, append=np.inf) > 0)]
-    return usual
 
 
 def score(

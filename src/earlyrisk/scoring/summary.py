@@ -61,7 +61,7 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
     trivial = {"alert all": first.trivial(alert=True), "alert none": first.trivial(alert=False)}
     everything = {**models, **trivial}
     metrics = {name: outcomes.metrics() for name, outcomes in everything.items()}
-    resampled = {name: resampled_metrics(outcomes, seed) for name, outcomes in everything.items()}
+    resampled = resampled_metrics(everything, seed)
 
     def estimate(name: str) -> Estimate:
         return Estimate(metrics[name], percentile_intervals(resampled[name]))
@@ -116,7 +116,8 @@ def _ranked(values: Metrics, key: str) -> list[str]:
 
 
 def _estimate(repeats: Repeats, seed: int) -> Estimate:
-    return Estimate(repeats.metrics(), percentile_intervals(resampled_metrics(repeats, seed)))
+    (resampled,) = resampled_metrics({"": repeats}, seed).values()
+    return Estimate(repeats.metrics(), percentile_intervals(resampled))
 
 
 def _confusion(parts: Sequence[Outcomes]) -> Confusion:

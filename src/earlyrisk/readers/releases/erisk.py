@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ import polars as pl
 
 from earlyrisk.errors import InputError, examples
 from earlyrisk.origin import Origin
-from earlyrisk.readers.archives import read_head
+from earlyrisk.readers.archives import read_head, size_of
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.options import ReadOptions
@@ -22,8 +24,10 @@ from earlyrisk.readers.releases.subjects import Timeline
 
 CHUNKS = 10
 _CHUNK_NAME = re.compile(r"(.+)_(\d{1,2})")
-#: So many writings are cleaned at a time: few calls to polars, and little raw text in memory.
-_BATCH = 20_000
+#: So much is cleaned at a time: few calls to polars, and little raw text in memory.
+_BATCH_BYTES = 2**22
+#: lxml and polars work outside Python's lock, but a third of the job is within it.
+_MOST_THREADS = 4
 
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
@@ -72,21 +76,26 @@ def _whose(file: Path, stated_id: str, chunk: int | None) -> tuple[str, int | No
 
 def _parse_all(files: Sequence[Path]) -> tuple[list[str], pl.DataFrame, list[str]]:
     """Return each file's ID, the posts of all, and the names of the files that were repaired."""
-    ids: list[str] = []
-    frames, repaired = [], []
-    batch: dict[str, list[Any]] = defaultdict(list)
-    for number, file in enumerate(files):
+    batches: dict[int, dict[int, Path]] = defaultdict(dict)
+    for number, end in enumerate(accumulate(map(size_of, files))):
+        batches[end // _BATCH_BYTES][number] = files[number]
+    with ThreadPoolExecutor(min(_MOST_THREADS, pl.thread_pool_size())) as threads:
+        ids, frames, repaired = zip(*threads.map(_parse_batch, batches.values()), strict=True)
+    return [*chain(*ids)], pl.concat(frames), [*chain(*repaired)]
+
+
+def _parse_batch(files: Mapping[int, Path]) -> tuple[list[str], pl.DataFrame, list[str]]:
+    ids, repaired = [], []
+    columns: dict[str, list[Any]] = defaultdict(list)
+    for number, file in files.items():
         individual = parse(file)
         ids.append(individual.id)
         repaired += [file.name] * individual.was_repaired
         for name, values in individual.columns.items():
-            batch[name] += values
-        batch["file"] += [number] * len(individual.columns["date"])
-        if len(batch["file"]) >= _BATCH or number == len(files) - 1:
-            raw = pl.DataFrame(batch, {**dict.fromkeys(FIELDS, pl.String), "file": pl.UInt32})
-            frames.append(from_reddit(raw).with_columns(raw["date"]))
-            batch.clear()
-    return ids, pl.concat(frames), repaired
+            columns[name] += values
+        columns["file"] += [number] * len(individual.columns["date"])
+    raw = pl.DataFrame(columns, {**dict.fromkeys(FIELDS, pl.String), "file": pl.UInt32})
+    return ids, from_reddit(raw).with_columns(raw["date"]), repaired
 
 
 def _timelines(

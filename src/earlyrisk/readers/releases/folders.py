@@ -8,7 +8,7 @@ from pathlib import Path
 _TURN = re.compile(r"(?i)(?:chunk|round)[ _-]?(\d+)")
 _CLASS = re.compile(r"(?i)(pos|neg)(?:itives?|atives?)?(?:[ _-]examples.*)?")
 #: A folder of subjects alone, which has its gold file beside it.
-_SUBJECTS = re.compile(r"(?i)(?:data|subjects|all_combined)(?:[ _-](?:train|trial|test)\w*)?")
+_SUBJECTS = re.compile(r"(?i)(?:data|datos|subjects|all_combined)(?:[ _-](?:train|trial|test)\w*)?")
 
 
 def whole_path(path: Path) -> Path:

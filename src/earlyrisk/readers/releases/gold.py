@@ -15,6 +15,7 @@ from earlyrisk.errors import InputError
 from earlyrisk.readers.archives import is_file
 from earlyrisk.readers.contents import Gold
 from earlyrisk.readers.options import ReadOptions
+from earlyrisk.readers.releases.gold_files import SUFFIXES
 from earlyrisk.readers.table import as_utf8, read_table
 from earlyrisk.targets import class_key
 
@@ -35,18 +36,11 @@ _CLASSES = {class_key(name) for name in (*STANCES, *DISORDERS, *TYPES)}
 _CONTEXTS = {"addiction", "emergency", "family", "work", "social", "other", "none"}
 #: Columns by which MentalRiskES's stand-alone corpus is known.
 _OF_THE_CORPUS = {"bs", "bc"}
-_SUFFIXES = (".txt", ".csv", ".tsv")
-
-
-def is_named_as_gold(file: Path) -> bool:
-    name = file.name.lower()
-    is_gold = re.search("gold|truth|label", name) and not re.search("readme|writings", name)
-    return bool(is_gold) and name.endswith(_SUFFIXES)
 
 
 def read(file: Path, options: ReadOptions) -> Gold | None:
     """Return None for an ordinary table of labels."""
-    if file.suffix.lower() not in _SUFFIXES or not is_file(file):
+    if file.suffix.lower() not in SUFFIXES or not is_file(file):
         return None
     if pairs := _without_header(file):
         return _with_meaning(pairs, options)

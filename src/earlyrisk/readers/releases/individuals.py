@@ -14,7 +14,6 @@ from earlyrisk.readers.table import as_utf8
 Element: TypeAlias = etree._Element
 
 FIELDS = {"title": "TITLE", "body": "TEXT", "date": "DATE"}
-_WRITINGS, _MARKUP = etree.XPath("count(WRITING)"), etree.XPath("count(*/*/*)")
 _ROOT = b"<INDIVIDUAL"
 _RAW_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)")
 _RAW_BRACKET = re.compile(rb"<(?!/?(?:INDIVIDUAL|ID|WRITING|TITLE|DATE|INFO|TEXT)\b[^<>]*>)")
@@ -76,7 +75,8 @@ def _repaired(file: Path) -> Element:
 
 def _columns(root: Element) -> dict[str, list[str | None]]:
     columns = {name: [field.text for field in root.iter(tag)] for name, tag in FIELDS.items()}
-    if {len(values) for values in columns.values()} == {_WRITINGS(root)} and not _MARKUP(root):
+    is_whole = {len(values) for values in columns.values()} == {root.xpath("count(WRITING)")}
+    if is_whole and not root.xpath("count(*/*/*)"):
         return columns
     # A field is missing or has markup within it. This way takes several times as long.
     writings = list(root.iter("WRITING"))

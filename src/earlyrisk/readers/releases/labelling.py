@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,17 +12,16 @@ import polars as pl
 from earlyrisk.columns.cells import as_flags
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
-from earlyrisk.readers.archives import is_litter
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Gold
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases import gold
-from earlyrisk.readers.releases.folders import class_of, surroundings, whole_path
+from earlyrisk.readers.releases.folders import class_of, home_of, whole_path
+from earlyrisk.readers.releases.gold_files import gold_by_subtask
 from earlyrisk.readers.releases.subjects import Timeline
 
 log = logging.getLogger(__name__)
 
-_SUBTASK = re.compile(r"task\d+[a-d]?$")
 _SPLITS = {"train", "trial", "test"}
 
 
@@ -33,56 +32,34 @@ def find_gold(
     homes: dict[Path, dict[str, str]] = defaultdict(dict)
     for timeline, subject in subjects.items():
         homes[timeline.home][timeline.id] = subject
-    by_subtask = defaultdict(list)
-    for file in gold_files(bundle):
-        by_subtask[_subtask(file)].append(file)
-    if options.task and options.task.gold and by_subtask:
-        by_subtask = defaultdict(list, {"": _for_task(bundle, by_subtask, options.task.gold)})
+    by_subtask = gold_by_subtask(bundle, options.task)
     found = {name: _matched(files, homes, options) for name, files in by_subtask.items()}
     golds = _chosen(bundle, {name: golds for name, golds in found.items() if golds})
     if by_subtask and not golds:
         names = examples(file.name for files in by_subtask.values() for file in files)
         log.warning("%s: no subject here is in the gold file(s) %s.", bundle.root, names)
-    if golds and golds[0].options == gold.OF_TYPES:
-        log.warning("Every subject has a type, so read the likeliest class and not the alert.")
     if all(map(_is_binary, golds)):
         golds += _from_folders(subjects)
     return _joined(golds) if golds else None
 
 
-def gold_files(bundle: Bundle) -> list[Path]:
-    """Return those in DATA or, if it has none, those beside it."""
-    files = list(filter(gold.is_named_as_gold, bundle.files))
-    for folder in surroundings(whole_path(bundle.root)):
-        if not files:
-            near = [*folder.glob("*"), *folder.glob("[gG][oO][lL][dD]*/*")]
-            files = sorted(
-                file
-                for file in near
-                if gold.is_named_as_gold(file) and file.is_file() and not is_litter(file.name)
-            )
-    return files
+def gold_for(bundle: Bundle, options: ReadOptions, subjects: Collection[str]) -> Gold | None:
+    """Join the gold files that name any of a run's subjects, and so leave out the other splits.
 
-
-def _plain(name: str) -> str:
-    return re.sub(r"gold|[\W_]", "", name.lower())
-
-
-def _subtask(file: Path) -> str:
-    match = _SUBTASK.search(_plain(file.stem))
-    return match[0] if match else ""
-
-
-def _for_task(bundle: Bundle, by_subtask: Mapping[str, list[Path]], ending: str) -> list[Path]:
-    files = [file for files in by_subtask.values() for file in files]
-    named = [file for file in files if _plain(file.stem).endswith(_plain(ending))]
-    if not (named or "" in by_subtask):
-        raise InputError(
-            f"{bundle.root}: the task's gold file has a name that ends in {ending!r}, and those "
-            f"here are {examples((file.name for file in files), 12)}. Check --task, or name the "
-            "file with --labels."
-        )
-    return named or by_subtask[""]
+    No post is read. None means that it takes the posts to tell, as where ids recur.
+    """
+    placed = {(file.stem, home_of(file.parent)) for file in bundle.ending(".xml", ".json")}
+    if len(placed) > len({name for name, _ in placed}):
+        return None
+    wanted, found = set(subjects), {}
+    for subtask, files in gold_by_subtask(bundle, options.task).items():
+        parsed = (gold.parse(file, options) for file in files)
+        if golds := [one for one in parsed if not wanted.isdisjoint(one.table.subjects())]:
+            ids = [subject for one in golds for subject in set(one.table.subjects())]
+            if len(ids) > len(set(ids)) or not wanted.issubset(ids):
+                return None
+            found[subtask] = golds
+    return _joined(_chosen(bundle, found)) if found else None
 
 
 def _matched(
@@ -162,6 +139,8 @@ def _from_folders(subjects: Mapping[Timeline, str]) -> list[Gold]:
 
 
 def _joined(golds: list[Gold]) -> Gold:
+    if golds[0].options == gold.OF_TYPES:
+        log.warning("Every subject has a type, so read the likeliest class and not the alert.")
     if len(golds) == 1:
         return golds[0]
     tables = [one.table for one in golds]
@@ -175,7 +154,8 @@ def _joined(golds: list[Gold]) -> Gold:
     ]
     frame = pl.concat(frames)
     _check_agreement(frame)
-    source = " and ".join(one.source for one in tables)
+    first, second, *rest = (one.source for one in tables)
+    source = f"{first} and {f'{len(rest) + 1} more' if rest else second}"
     return Gold(
         Table(frame.drop("_source"), source, pl.concat([one.rows.cast(int) for one in tables])),
         golds[0].options,

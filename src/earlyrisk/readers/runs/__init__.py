@@ -1,11 +1,13 @@
 """Read any system's run: our table, or the files that a campaign's scorer takes."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
+from earlyrisk.journal import is_journal
 from earlyrisk.readers.runs import answers, chunks
 from earlyrisk.readers.runs.records import read_records
 from earlyrisk.readers.table import format_of
@@ -44,6 +46,15 @@ def read_run(
     return answers.with_rankings(_read_file(others[0], task), rankings, task)
 
 
+def runs_in(path: Path, task: Task) -> list[Path]:
+    """Return the task's runs in a folder that `--out` wrote. Any other path is one run."""
+    files = run_files(path)
+    tables = [file for file in files if re.fullmatch(r"(.+-)?run(-.+)?\.csv", file.name)]
+    if not tables or chunks.numbered(files, r"\.(?:txt|json)"):
+        return [path]
+    return [file for file in tables if file.name.startswith(f"{task.name}-run-")] or tables
+
+
 def run_files(path: Path) -> list[Path]:
     """Return the files that `read_run` may open."""
     files = sorted(path.glob("[!.]*")) if path.is_dir() else [path]
@@ -51,6 +62,11 @@ def run_files(path: Path) -> list[Path]:
 
 
 def _read_file(file: Path, task: Task) -> Run:
+    if not format_of(file) and is_journal(file):
+        raise InputError(
+            f"{file}: this is a campaign's journal. To get its runs, give the same `campaign run` "
+            "again with --out DIR, and score that folder."
+        )
     if file.suffix.lower() == ".txt" and not chunks.has_header(file):
         return chunks.read_global(file)
     table = read_records(file)

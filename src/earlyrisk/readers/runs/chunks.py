@@ -15,6 +15,7 @@ from earlyrisk.errors import InputError, examples
 from earlyrisk.readers.table import as_utf8
 from earlyrisk.run import ALERT, CLOSE, Run, first_decisions
 from earlyrisk.scoring.chunks import delay_after
+from earlyrisk.scoring.matching import marked
 from earlyrisk.timelines import Timelines
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,8 @@ def numbered(files: Sequence[Path], suffix: str) -> dict[Path, int]:
 
 def read_chunks(files: Mapping[Path, int], totals: Sequence[Path], count: int) -> Run:
     """A subject's first code other than 0 is final."""
-    folder, numbers = next(iter(files)).parent, {*files.values()}
+    first, numbers = next(iter(files)), {*files.values()}
+    folder = first.parent
     teams = {file.stem.rpartition("_")[0].casefold() for file in files}
     if len(teams) > 1 or len(numbers) < len(files) or not numbers <= {*range(1, count + 1)}:
         raise InputError(
@@ -52,7 +54,10 @@ def read_chunks(files: Mapping[Path, int], totals: Sequence[Path], count: int) -
     chunk, posts = timelines.k, _totals(totals, subjects, folder)[timelines.owner]
     alert, closed = first_decisions(timelines, codes == ALERT, (codes == CLOSE) | (chunk == count))
     k, unscored = delay_after(chunk, posts, count), np.full(len(chunk), np.nan)
-    return Run(subjects, timelines, k, unscored, alert, chunk=chunk, closed=closed)
+    run = Run(subjects, timelines, k, unscored, alert, chunk=chunk, closed=closed)
+    # The organisers' format has no room for the mark, so `Run.write_chunks` puts a list beside it.
+    known = first.with_name(f"{first.stem.rpartition('_')[0]}_trained_on.txt")
+    return marked(run, set(as_utf8(known).decode().split())) if known.is_file() else run
 
 
 def read_global(file: Path) -> Run:

@@ -9,7 +9,7 @@ import polars as pl
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
 from earlyrisk.readers.table import as_utf8, read_table
-from earlyrisk.readers.table.records import MOST_KEYS
+from earlyrisk.readers.table.records import MOST_KEYS, json_values
 
 
 def read_records(file: Path) -> Table:
@@ -25,10 +25,8 @@ def read_records(file: Path) -> Table:
 
 def read_objects(file: Path) -> list[dict[str, Any]]:
     """Read a JSON list of objects, or an object of them by subject."""
-    try:
-        found = json.loads(as_utf8(file))
-    except (RecursionError, ValueError) as error:
-        raise InputError(f"{file}: this is not well-formed JSON. It may be cut off.") from error
+    values = json_values(file, as_utf8(file))
+    found = values[0] if len(values) == 1 else values
     entries = list(found.values()) if isinstance(found, dict) else found
     if not (isinstance(entries, list) and all(isinstance(one, dict) for one in entries)):
         raise InputError(
