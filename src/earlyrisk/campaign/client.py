@@ -3,15 +3,15 @@
 import logging
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from earlyrisk.campaign.answers import restored
+from earlyrisk.campaign.binding import SERVER, TOKEN, bind, move
 from earlyrisk.campaign.exchange import Exchange
-from earlyrisk.campaign.link import Link, is_local
-from earlyrisk.campaign.protocols import Round, Slot, fetch_path, slots_of, tasks_in_step
-from earlyrisk.campaign.systems import Loaded, System, load
+from earlyrisk.campaign.link import Link
+from earlyrisk.campaign.protocols import Round, Slot, fetch_path
+from earlyrisk.campaign.systems import System, lineup_of, loaded
 from earlyrisk.campaign.team import Team
 from earlyrisk.campaign.token import Token
 from earlyrisk.campaign.trained_on import known_among
@@ -29,7 +29,6 @@ from earlyrisk.scoring.tasks import Task
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_REPORTS = 10
-_SERVER, _TOKEN = "server", "token's check digits"
 
 
 def run_campaign(
@@ -56,26 +55,26 @@ def run_campaign(
     token = Token()
     token.keep_out_of(journal, out, systems)
     link = Link(url, token, timeout, patience)
+    lineup = lineup_of(systems, runs)
+    _check_stage(lineup, link.url, trial)
+    server = next(iter(lineup)).server
+    if (is_metered := server.protocol == "mentalriskes") and not country:
+        raise InputError("MentalRiskES asks for emissions. Give --country, such as ESP.")
     if out is not None:
         check_destination(Path(out), folder=True)
     with Journal.claimed(Path(journal)) as opened:
-        team = Team(_lineup(systems, runs, encoder), timezone)
-        _check_stage(team.slots, link.url, trial)
-        server, meter = team.slots[0].server, None
-        if server.protocol == "mentalriskes":
-            if not country:
-                raise InputError("MentalRiskES asks for emissions. Give --country, such as ESP.")
-            meter = Meter(country, since=opened.emissions())
+        meter = Meter(country, since=opened.emissions()) if is_metered else None
+        team = Team(loaded(lineup, encoder), timezone)
         setup = {
-            _SERVER: link.url,
+            SERVER: link.url,
             "stage": "trial" if trial else "test",
             "source of rounds": fetch_path(server, trial),
-            _TOKEN: token.check_digits,
+            TOKEN: token.check_digits,
             "time zone": timezone,
         }
         if moved:
-            _move(opened, setup)
-        _bind(opened, setup, team.identities())
+            move(opened, setup)
+        bind(opened, setup, team.identities())
         team.restore(opened, meter)
         reported = 0.0
         with link:
@@ -96,30 +95,7 @@ def run_campaign(
     return by_task
 
 
-def _lineup(
-    systems: Mapping[Task | PathLike, Sequence[System]], runs: int | None, encoder: PathLike | None
-) -> dict[Slot, Loaded]:
-    tasks = tasks_in_step(list(systems))
-    by_task = dict(zip(tasks, systems.values(), strict=True))
-    if not all(isinstance(listed, list) and listed for listed in by_task.values()):
-        raise InputError("Each task needs a list of one system at least. Name one for each.")
-    most = max(map(len, by_task.values()))
-    slots = slots_of(tasks, runs, most)
-    if most > (count := slots[-1].run + 1):
-        raise InputError(f"There are {most} systems for {count} run(s). Leave some out.")
-    for task, listed in by_task.items():
-        if len(listed) < count:
-            log.info("%s: %d system(s) are repeated as %d runs.", task.name, len(listed), count)
-    loaded: dict[object, Loaded] = {}
-    lineup = {}
-    for slot in slots:
-        system = by_task[slot.task][slot.run % len(by_task[slot.task])]
-        key = system if isinstance(system, str | Path) else id(system)
-        lineup[slot] = loaded[key] = loaded[key] if key in loaded else load(system, encoder)
-    return lineup
-
-
-def _check_stage(slots: Sequence[Slot], url: str, trial: bool) -> None:
+def _check_stage(slots: Iterable[Slot], url: str, trial: bool) -> None:
     """Refuse what is meant as practice and would answer the test, which cannot be taken back."""
     for slot in slots:
         if slot.task.name.endswith("-trial") and not trial:
@@ -132,46 +108,6 @@ def _check_stage(slots: Sequence[Slot], url: str, trial: bool) -> None:
             f"{url} is a service of eRisk's test, and --trial does not change that. Give the URL "
             "for practice, which ends in /challenge-service, or leave out --trial."
         )
-
-
-def _move(journal: Journal, setup: dict[str, Any]) -> None:
-    """Take the new server and token. The exchange then checks that its rounds follow ours."""
-    if not journal.numbers():
-        return
-    before = journal.fact("setup")
-    if is_local(before[_SERVER]) != is_local(setup[_SERVER]):
-        raise InputError(
-            f"{journal.path} was started with {before[_SERVER]}, and cannot move between this "
-            "machine and another: a rehearsal would spoil the campaign. Name a new journal."
-        )
-    journal.set_fact("setup", before | {key: setup[key] for key in (_SERVER, _TOKEN)})
-
-
-def _bind(journal: Journal, setup: dict[str, Any], systems: dict[str, str]) -> None:
-    """Record what the journal is for, and refuse anything else once it holds a round.
-
-    Until the second round, runs that have sent nothing may be added, changed or left out.
-    """
-    numbers, before = journal.numbers(), journal.fact("systems") or {}
-    is_open = list(numbers) in ([], [1]) and not journal.fact("ended")
-    bound = [*before, *systems]
-    if is_open:
-        bound = [run for run, status in journal.statuses(1).items() if status != "unsent"]
-    pairs = {f"system for {run}": (before.get(run), systems.get(run)) for run in bound}
-    if numbers:
-        pairs = {key: (one, setup.get(key)) for key, one in journal.fact("setup").items()} | pairs
-    for what, (recorded, given) in pairs.items():
-        if recorded != given:
-            may_move = " If the organisers changed it, add --moved." * (what in (_SERVER, _TOKEN))
-            raise InputError(
-                f"{journal.path} belongs to another submission: its {what} is "
-                f"{recorded or 'none'}, and this command's is {given or 'none'}. Give what it was "
-                f"started with or, for a new submission, name a new journal.{may_move}"
-            )
-    if is_open:
-        journal.drop_unsent()
-        journal.set_fact("setup", setup)
-        journal.set_fact("systems", systems)
 
 
 def _runs(journal: Journal, slots: Sequence[Slot]) -> dict[Slot, Run]:

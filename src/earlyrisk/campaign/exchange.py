@@ -2,7 +2,7 @@
 
 A submission does not say which round it answers. So it is sent again blindly only while another
 is unsent, which holds the server in the round. Otherwise the server is first asked where it is,
-and more than once, as one reply may be stale.
+again and again, as a reply may be stale.
 """
 
 import logging
@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 #: A reply may be stale now and then. So many times, it says where the server is.
 _TIMES_TO_BELIEVE = 4
+#: With the waits between them, so many GETs outlast a cache that keeps a round for ten seconds.
+_TIMES_PAST_A_CACHE = 9
 _HOW_TO_GO_ON = "Use the journal and --runs of the campaign's start, or else add --despite-gaps."
 
 
@@ -95,7 +97,8 @@ class Exchange:
         link, old_rounds, stays, attempts = self._link, 0, 0, self._link.attempts()
         statuses = set(self._statuses.values())
         may_have_left = "sent" in statuses and "unsent" not in statuses
-        while stays < (_TIMES_TO_BELIEVE if may_have_left else 1):
+        times = _TIMES_TO_BELIEVE if link.is_rehearsal else _TIMES_PAST_A_CACHE
+        while stays < (times if may_have_left else 1):
             next(attempts)
             reply = link.get(fetch_path(self._server, self._trial))
             self._tell_rehearsal()

@@ -156,6 +156,8 @@ def _base_url(url: str, token: Token) -> str:
     """No message here quotes the URL, as it may hold another token than the one we know."""
     token.keep_out_of(url)
     parts = _URL.fullmatch(url := url.strip().rstrip("/"))
+    if "://" not in url:
+        raise InputError("The URL must start with https:// or, for a rehearsal, http://. Add that.")
     if not parts or int(parts["port"] or 0) > 65535 or token.masked(parts["path"]) != parts["path"]:
         raise InputError(
             "The URL is not of the form https://HOST/PATH, without the token, a user, a query or "

@@ -1,6 +1,7 @@
 """What a team may name as a run: detectors, or a callable of its own."""
 
 import inspect
+import logging
 import os
 import re
 import sys
@@ -11,11 +12,13 @@ from pathlib import Path
 from typing import Any, TypeAlias, cast
 
 from earlyrisk.campaign.answers import Answers, checked
-from earlyrisk.campaign.protocols import Round
+from earlyrisk.campaign.protocols import Round, Slot, slots_of, tasks_in_step
 from earlyrisk.detector import Detector
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
 from earlyrisk.scoring.tasks import Task
+
+log = logging.getLogger(__name__)
 
 Own: TypeAlias = Callable[[Round], Any]
 #: A detector, a pair of them, or a callable; or the name of one, as on the command line.
@@ -35,7 +38,35 @@ def by_task(systems: Sequence[str], tasks: Sequence[str]) -> dict[Task | PathLik
     return dealt
 
 
-def load(system: System, encoder: PathLike | None) -> Loaded:
+def lineup_of(
+    systems: Mapping[Task | PathLike, Sequence[System]], runs: int | None
+) -> dict[Slot, System]:
+    """Give each run that the server awaits a system. Too few are repeated in turn."""
+    listed = dict(zip(tasks_in_step(list(systems)), systems.values(), strict=True))
+    if not all(isinstance(own, list) and own for own in listed.values()):
+        raise InputError("Each task needs a list of one system at least. Name one for each.")
+    most = max(map(len, listed.values()))
+    slots = slots_of(list(listed), runs, most)
+    if most > (count := slots[-1].run + 1):
+        raise InputError(f"There are {most} systems for {count} run(s). Leave some out.")
+    return {slot: listed[slot.task][slot.run % len(listed[slot.task])] for slot in slots}
+
+
+def loaded(lineup: Mapping[Slot, System], encoder: PathLike | None) -> dict[Slot, Loaded]:
+    """Load each system once, however many runs it serves."""
+    once: dict[object, Loaded] = {}
+    systems = {}
+    for slot, system in lineup.items():
+        key = system if isinstance(system, str | Path) else id(system)
+        if key not in once:
+            once[key] = _load(system, encoder)
+        systems[slot] = found = once[key]
+        name = "the detector given" if isinstance(found, tuple) else name_of(found)
+        log.info("%s is %s.", slot, system if key is system else name)
+    return systems
+
+
+def _load(system: System, encoder: PathLike | None) -> Loaded:
     if callable(system):
         return system
     parts: Collection[Detector | PathLike] = system if isinstance(system, tuple) else [system]

@@ -18,7 +18,10 @@ class Token(logging.Filter):
         super().__init__()
         self._text = os.environ.get(VARIABLE, "").strip()
         if not self._text:
-            raise InputError(f"There is no token. Put your team's in the variable {VARIABLE}.")
+            raise InputError(
+                f"There is no token. Put your team's in the variable {VARIABLE}. For a rehearsal, "
+                "make one up, and give both commands the same."
+            )
         self.in_url = quote(self._text, safe="")
         forms = (self._text, self.in_url, quote(self._text), self._text.replace("/", "\\/"))
         pattern = "|".join(map(re.escape, forms))

@@ -16,10 +16,7 @@ from earlyrisk.errors import InputError
 if TYPE_CHECKING:
     from earlyrisk.campaign import Rehearsal
     from earlyrisk.campaign.protocols import Slot
-    from earlyrisk.cohort import Cohort
-    from earlyrisk.run import Run
     from earlyrisk.scoring.readings import Readings
-    from earlyrisk.scoring.tasks import Task
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +119,7 @@ def rehearse(
         float, Option(metavar="SECONDS", help="How late a slow reply is.", min=0, max=1e6)
     ] = 2,
     linger: Annotated[
-        float, Option(metavar="SECONDS", help="Stop so long after the last request.", min=0)
+        float, Option(metavar="SECONDS", help="At the end, how long to await a last GET.", min=0)
     ] = 15,
     out: _Out = None,
     files: options.Files,
@@ -137,19 +134,24 @@ def rehearse(
     """
     from earlyrisk.campaign import Faults, Rehearsal
     from earlyrisk.campaign.protocols import tasks_in_step
+    from earlyrisk.campaign.rehearsal.results import results_of
+    from earlyrisk.campaign.token import Token
     from earlyrisk.campaign.transcript import run_file, write_runs
     from earlyrisk.cli.outputs import check_output
     from earlyrisk.columns.table import or_ignored
     from earlyrisk.readers import read_cohort
-    from earlyrisk.scoring.readings import Readings
 
+    Token()  # before a large release is read
     injected = Faults(faults, fault_kinds.replace(",", " ").split(), seed=seed, delay=delay)
     found = tasks_in_step(tasks)
     cohorts = {
         task: read_cohort(data, labels, labelling.options(), files.options(task)) for task in found
     }
+    truths = {task: cohort.labels for task, cohort in cohorts.items() if cohort.labels}
+    if not truths:
+        log.warning("%s has no labels, so nothing will be scored. Name them with --labels.", data)
     contexts = {}
-    for task in (one for one in found if one.contexts and cohorts[one].labels):
+    for task in (one for one in truths if one.contexts):
         with or_ignored():
             contexts[task] = read_cohort(
                 data, labels, task.context_labels, files.options(task)
@@ -161,16 +163,10 @@ def rehearse(
         check_output(out and run_file(out, slot), data, labels)
     with rehearsal:
         _serve(rehearsal)
-        received = rehearsal.received()
         try:
             if out:
-                write_runs(out, received)
-            readings = {
-                slot: Readings.of(one, truth, slot.task, contexts=contexts.get(slot.task))
-                for slot, one in _results(rehearsal, received, cohorts).items()
-                if (truth := cohorts[slot.task].labels)
-            }
-            _print_scores(rehearsal, readings, as_json, seed)
+                write_runs(out, rehearsal.received())
+            _print_scores(rehearsal, results_of(rehearsal, truths, contexts), as_json, seed)
         finally:
             if rehearsal.complete.is_set():
                 rehearsal.linger(linger)
@@ -193,33 +189,6 @@ def _serve(rehearsal: "Rehearsal") -> None:
         log.warning("%d submission(s) %s.", count, remark)
 
 
-def _results(
-    rehearsal: "Rehearsal", received: "dict[Slot, Run]", cohorts: "dict[Task, Cohort]"
-) -> "dict[Slot, Run]":
-    """Return the runs whose scores can be a result. Those of one task leave out the same people."""
-    from earlyrisk.scoring.matching import marked, trained_on
-
-    if untold := [str(slot) for slot in received if slot not in rehearsal.trained_on]:
-        log.info(
-            "The rehearsal cannot tell whom these were trained on: %s. Their scores are a result "
-            "only if it was no one in DATA.",
-            ", ".join(untold),
-        )
-    results: dict[Slot, Run] = {}
-    for task, cohort in cohorts.items():
-        runs: dict[Slot, Run] = {}
-        for slot, run in received.items():
-            if slot.task != task or not cohort.labels:
-                continue
-            if set(cohort.labels) - trained_on(run, *runs.values()):
-                runs[slot] = run
-            else:
-                log.warning("%s is not scored: it was trained on the subjects in DATA.", slot)
-        known = trained_on(*runs.values())
-        results |= {slot: marked(run, known) for slot, run in runs.items()}
-    return results
-
-
 def _print_scores(
     rehearsal: "Rehearsal", readings: "dict[Slot, Readings]", as_json: bool, seed: int
 ) -> None:
@@ -231,8 +200,6 @@ def _print_scores(
         slot: efficiency(rehearsal.rules.emissions[slot], slot.task.shortest_reading)
         for slot in readings
     }
-    if not readings:
-        log.info("Nothing is scored: that needs labels, and answers for new subjects.")
     if as_json:
         metrics = {str(slot): one.metrics() | energy[slot] for slot, one in readings.items()}
         echo(json.dumps(metrics, indent=2))

@@ -116,10 +116,9 @@ class Outcomes:
         if chances is not None:
             likeliest = class_metrics(labels, labels.target.likeliest(chances), weights)
             values |= closeness(labels, chances, weights, by_class=are_shares)
+            if_scored = np.nan if np.isnan(chances).any() else 1
             for name in filter(likeliest.__contains__, _OF_LIKELIEST):
-                values[f"likeliest_{name}"] = likeliest[name] * (
-                    np.nan if np.isnan(chances).any() else 1
-                )
+                values[f"likeliest_{name}"] = likeliest[name] * if_scored
         elif are_shares and not labels.target.has_classes:
             # As the organisers take it, even outside 0 to 1. An omitted subject has 0.
             values |= closeness(labels, np.where(final == -np.inf, 0, final)[:, None], weights)

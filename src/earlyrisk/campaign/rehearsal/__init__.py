@@ -29,6 +29,8 @@ __all__ = ["Faults", "Rehearsal"]
 
 _ERROR_PAGE = b"<html><body><h1>The service is not available</h1></body></html>"
 _HEADERS = {"Content-Type": "application/json", REHEARSAL_HEADER: "1"}
+#: The last reply is written after it is made.
+_SECONDS_TO_SEND = 0.5
 
 
 class Rehearsal:
@@ -57,7 +59,7 @@ class Rehearsal:
         self._cohort = cohort
         self._token, self._trial, self._port = Token(), trial, port
         self._server, self._lock = self.slots[0].server, threading.Lock()
-        self._last_request = time.monotonic()
+        self._last_request, self._has_told_end = time.monotonic(), threading.Event()
 
     def __enter__(self) -> Self:
         self._http = listen(self._port, self.respond)
@@ -79,9 +81,11 @@ class Rehearsal:
             }
 
     def linger(self, seconds: float) -> None:
-        """Return once no request has come for so long, so that the client learns of the end."""
+        """Return once the client has been told of the end, or has asked nothing for so long."""
         while (left := self._last_request + seconds - time.monotonic()) > 0:
-            time.sleep(left)
+            if self._has_told_end.wait(min(left, 0.5)):
+                time.sleep(min(left, _SECONDS_TO_SEND))
+                return
 
     def respond(self, request: Request) -> Response:
         with self._lock:
@@ -92,6 +96,8 @@ class Rehearsal:
             response = Response(None) if status in (429, 500, 503) else self._serve(request, fault)
             if self.rules.is_complete:
                 self.complete.set()
+                if request.method == "GET" and response.body == b"[]" and not fault:
+                    self._has_told_end.set()
         if status:
             return Response(status, _ERROR_PAGE, {"Content-Type": "text/html"})
         if fault == "cut":
