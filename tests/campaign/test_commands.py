@@ -66,8 +66,8 @@ def test_a_rehearsal_scores_classes_contexts_and_energy(newcomers, journal, tmp_
     with ThreadPoolExecutor() as threads:
         options = {"url": f"http://127.0.0.1:{port}", "journal": journal, "country": "ESP"}
         client = threads.submit(run_campaign, {task: [oracle]}, **options)
-        done = invoke(
-            "rehearse", tmp_path, "--task", task.name, "--port", port, "--json", "--linger", 1
+        done = invoke(  # it ends with the client, however long it may linger
+            "rehearse", tmp_path, "--task", task.name, "--port", port, "--json", "--linger", 1e5
         )
         client.result()
     metrics = json.loads(done.stdout)[f"{task.name} run 2"]

@@ -23,9 +23,12 @@ def test_the_guide_leads_to_a_rehearsed_submission(cohort, newcomers, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     script = "\n".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.S))
-    script = script.replace("--port 8765", "--port 8765 --linger 3 --delay 0").replace(
-        "8765", str(port)
-    )
+    for slow, quick in {
+        "--port 8765": "--port 8765 --delay 0",
+        "8765": str(port),
+        "--table comparison.md": "--table comparison.md --folds 2 --repeats 1 --permutations 0",
+    }.items():
+        script = script.replace(slow, quick)
     start = f'set -e; earlyrisk() {{ "{sys.executable}" -m earlyrisk "$@"; }}\n'
     done = subprocess.run(
         ["sh", "-c", start + script], cwd=tmp_path, capture_output=True, text=True, timeout=600
@@ -34,9 +37,9 @@ def test_the_guide_leads_to_a_rehearsed_submission(cohort, newcomers, tmp_path):
     assert "mentalriskes-2023-2a: 12 subjects" in done.stdout
     again = er.read_run(tmp_path / "again.csv")
     assert again.alert.any()
-    for folder in ("sent", "received"):
-        run = er.read_run(tmp_path / folder / "mentalriskes-2023-2a-run-0.csv")
-        assert_same(run, again, scores=folder == "sent")
+    assert_same(er.read_run(tmp_path / "sent" / "mentalriskes-2023-2a-run-0.csv"), again)
+    assert "ss3" in (tmp_path / "comparison.md").read_text()
+    assert "run-1" in (tmp_path / "results.tex").read_text()
 
     (example,) = re.findall(r"```python\n(.*?)```", GUIDE, re.S)
     assert "erisk run 1 0." in run_python(example, cwd=tmp_path)

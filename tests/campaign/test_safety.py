@@ -63,6 +63,44 @@ def test_a_lost_receipt_never_makes_one_answer_serve_two_rounds(newcomers, detec
     assert len(server.posts) == server.rules.rounds
 
 
+def test_a_cache_that_outlasts_a_lost_receipt_by_some_gets_is_waited_out(
+    newcomers, detector, journal
+):
+    cached, stale = [], []
+
+    def meddle(request, serve):
+        if request.method == "GET":
+            cached.append(stale.pop() if stale else replace(serve(request), headers={}))
+            return cached[-1]
+        response = serve(request)
+        server.rules.release()
+        if len(server.posts) != 3:
+            return response
+        stale.extend(cached[-1:] * 8)
+        return Response(None)
+
+    with Meddled(newcomers, meddle=meddle) as server:
+        answer(server, [detector], journal)
+    assert len(server.posts) == server.rules.rounds
+
+
+def test_slips_in_the_options_leave_no_journal(newcomers, journal):
+    with Meddled(newcomers, "mentalriskes-2023-2a") as server:
+        for message, options in [
+            ("must start with", {"url": server.url.removeprefix("http://")}),
+            ("--country", {"country": None}),
+            ("from 1 to 3 runs", {"runs": 4}),
+        ]:
+            with pytest.raises(er.InputError, match=message):
+                answer(server, [Counter()], journal, **options)
+    assert not any(journal.parent.iterdir())
+
+
+def test_a_journal_is_not_taken_for_a_run():
+    with pytest.raises(er.InputError, match="again with --out"):
+        er.read_run(STORED / "journal-format-1" / "journal.sqlite")
+
+
 def test_a_server_that_stays_down_stops_the_client_until_it_is_back(newcomers, detector, journal):
     def meddle(request, serve):
         return Response(503) if server.rules.k == 9 else serve(request)
