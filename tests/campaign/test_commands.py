@@ -1,13 +1,15 @@
 """The two commands' own parsing and printing."""
 
 import json
+import re
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
-from campaigns import labelled_for
+from campaigns import assert_same, labelled_for
+from manual import ROOT, blocks_of
 from typer.testing import CliRunner
 
 import earlyrisk as er
@@ -73,3 +75,16 @@ def test_a_rehearsal_scores_classes_contexts_and_energy(newcomers, journal, tmp_
     metrics = json.loads(done.stdout)[f"{task.name} run 2"]
     assert metrics["accuracy"] == metrics["accuracy_c"] == 1
     assert metrics["duration_min"] > 0
+
+
+def test_a_detector_of_ones_own_model_answers(cohort, newcomers, journal, tmp_path):
+    guide = blocks_of(ROOT / "docs" / "guides" / "own-model.md")
+    code = next(code for mark, code in guide if mark == "python")
+    (tmp_path / "campaigning.py").write_text(code)
+    model = f"{tmp_path}/campaigning.py:" + re.search(r"class (\w+)\(er.Model", code)[1]
+    own = er.Detector(model).fit(cohort)
+    own.save(tmp_path / "own")
+    with Rehearsal(newcomers) as server:
+        options = ["--task", "erisk", "--url", server.url, "--journal", journal]
+        invoke("run", tmp_path / "own", "--model", model, *options)
+    assert_same(*server.received().values(), own.predict(newcomers))

@@ -11,7 +11,7 @@ from helpers import NO_NETWORK, run_python
 from hypothesis import given
 from hypothesis import strategies as st
 from organisers import command, in_an_empty_folder, scored, write_gold, write_json  # noqa: F401
-from releases import put, write_erisk, write_mentalriskes, write_threads
+from releases import put, write_erisk, write_mentalriskes, write_threads, zipped
 
 import earlyrisk as er
 from earlyrisk.demo import invented_cohort
@@ -291,3 +291,12 @@ def test_a_folder_of_runs_is_scored_side_by_side_for_the_task():
         "2a-run-0": 1,
         "2a-run-1": 0,
     }
+
+
+def test_a_zipped_release_gives_the_labels_of_the_runs_split(cohort, newcomers):
+    write_mentalriskes(Path("release"), cohort)
+    write_mentalriskes(Path("release"), newcomers, split="test")
+    put(Path("release/README.txt"), "Not a table.")
+    write_run("run.csv", **{one: (1, 0.5, int(label)) for one, label in newcomers.labels.items()})
+    found = json.loads(command(f"score run.csv --labels {zipped(Path('release'))} --json"))
+    assert found["recall"] == found["precision"] == 1

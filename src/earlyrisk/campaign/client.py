@@ -4,6 +4,7 @@ import logging
 import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from earlyrisk.campaign.answers import restored
@@ -17,10 +18,12 @@ from earlyrisk.campaign.token import Token
 from earlyrisk.campaign.trained_on import known_among
 from earlyrisk.campaign.transcript import Transcript, write_runs
 from earlyrisk.cohort import Cohort
+from earlyrisk.detector import Detector
 from earlyrisk.energy import Meter
 from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike, check_destination
 from earlyrisk.journal import Journal
+from earlyrisk.models import ModelLike
 from earlyrisk.readers.journal import posts_in
 from earlyrisk.run import Run
 from earlyrisk.scoring.matching import marked
@@ -41,6 +44,7 @@ def run_campaign(
     country: str | None = None,
     out: PathLike | None = None,
     encoder: PathLike | None = None,
+    model: ModelLike | Sequence[ModelLike] | None = None,
     timezone: str | None = None,
     timeout: float = 300,
     patience: float = 3600,
@@ -64,7 +68,7 @@ def run_campaign(
         check_destination(Path(out), folder=True)
     with Journal.claimed(Path(journal)) as opened:
         meter = Meter(country, since=opened.emissions()) if is_metered else None
-        team = Team(loaded(lineup, encoder), timezone)
+        team = Team(loaded(lineup, partial(Detector.load, encoder=encoder, model=model)), timezone)
         setup = {
             SERVER: link.url,
             "stage": "trial" if trial else "test",

@@ -2,12 +2,7 @@
 
 import inspect
 import logging
-import os
-import re
-import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import reduce
-from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
@@ -16,6 +11,7 @@ from earlyrisk.campaign.protocols import Round, Slot, slots_of, tasks_in_step
 from earlyrisk.detector import Detector
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
+from earlyrisk.importing import imported, names_code
 from earlyrisk.scoring.tasks import Task
 
 log = logging.getLogger(__name__)
@@ -52,31 +48,31 @@ def lineup_of(
     return {slot: listed[slot.task][slot.run % len(listed[slot.task])] for slot in slots}
 
 
-def loaded(lineup: Mapping[Slot, System], encoder: PathLike | None) -> dict[Slot, Loaded]:
+def loaded(
+    lineup: Mapping[Slot, System], load: Callable[[PathLike], Detector]
+) -> dict[Slot, Loaded]:
     """Load each system once, however many runs it serves."""
     once: dict[object, Loaded] = {}
     systems = {}
     for slot, system in lineup.items():
         key = system if isinstance(system, str | Path) else id(system)
         if key not in once:
-            once[key] = _load(system, encoder)
+            once[key] = _loaded(system, load)
         systems[slot] = found = once[key]
         name = "the detector given" if isinstance(found, tuple) else name_of(found)
         log.info("%s is %s.", slot, system if key is system else name)
     return systems
 
 
-def _load(system: System, encoder: PathLike | None) -> Loaded:
+def _loaded(system: System, load: Callable[[PathLike], Detector]) -> Loaded:
     if callable(system):
         return system
     parts: Collection[Detector | PathLike] = system if isinstance(system, tuple) else [system]
     if isinstance(system, str) and not Path(system).exists():
-        if re.fullmatch(r"[\w.]+:[\w.]+", system):
+        if names_code(system):
             return _imported(system)
         parts = system.split("+")
-    return tuple(
-        one if isinstance(one, Detector) else Detector.load(one, encoder=encoder) for one in parts
-    )
+    return tuple(one if isinstance(one, Detector) else load(one) for one in parts)
 
 
 def name_of(own: Own) -> str:
@@ -112,18 +108,8 @@ def own_answers(
 
 
 def _imported(name: str) -> Own:
-    module, _, attribute = name.partition(":")
-    if (here := os.fspath(Path.cwd())) not in sys.path:
-        sys.path.insert(0, here)
-    try:
-        found: Any = import_module(module.strip("."))
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"{name}: there is no module {error.name!r}. Run the command in its folder, or "
-            "install it."
-        ) from error
-    found = reduce(lambda owner, part: getattr(owner, part, None), attribute.split("."), found)
+    found = imported(name)
     own = cast(Own, found() if inspect.isclass(found) else found)
     if not callable(own):
-        raise InputError(f"{name}: the module has no such function or class. Check the name.")
+        raise InputError(f"{name}: this is no function or class. Check the name.")
     return own

@@ -11,6 +11,7 @@ from typer import Argument, Option, Typer, echo
 
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
+from earlyrisk.cli.own_model import OwnModel
 from earlyrisk.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def run(
         list[str],
         Argument(
             metavar="SYSTEM...",
-            help="One for each run: DETECTOR, DETECTOR+SECOND or module:function. With several "
+            help="One for each run: DETECTOR, DETECTOR+SECOND or FILE.py:function. With several "
             "tasks, write TASK=SYSTEM.",
         ),
     ],
@@ -58,6 +59,7 @@ def run(
     ] = None,
     out: _Out = None,
     encoder: options.Encoder = None,
+    model: OwnModel = None,
     timezone: options.Timezone = None,
     timeout: Annotated[
         float, Option(metavar="SECONDS", help="The longest wait for a reply.", min=0.01, max=1e6)
@@ -90,6 +92,7 @@ def run(
         country=country,
         out=out,
         encoder=encoder,
+        model=model,
         timezone=timezone,
         timeout=timeout,
         patience=patience,

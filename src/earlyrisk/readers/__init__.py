@@ -17,9 +17,11 @@ from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
 from earlyrisk.origin import Origin
+from earlyrisk.readers.archives import is_zip
+from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents, Gold
 from earlyrisk.readers.described import gold_of
-from earlyrisk.readers.formats import contents_in
+from earlyrisk.readers.formats import contents_in, is_plain
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import table_in, unwrapped
 from earlyrisk.readers.pooling import pool
@@ -128,7 +130,7 @@ def read_label_file(
     """Read a table of labels, a campaign's gold file, or the labels in a folder."""
     path = unwrapped(Path(path))
     file = table_in(path, "labels") or path
-    found = contents_in(file, options).gold() if file.is_dir() else _gold(file, options)
+    found = _gold_in(file, options, subjects)
     if found is None:
         raise InputError(f"{path}: this folder holds no labels. Name their file.")
     labelling = _settled(labelling, found, options)
@@ -180,6 +182,17 @@ def _labelled(cohort: Cohort, found: Gold | None, options: ReadOptions, *, neede
     return cohort.with_labels(
         found.table, found.options, options.date_order, among_posts=found.among_posts
     )
+
+
+def _gold_in(path: Path, options: ReadOptions, subjects: Sequence[str]) -> Gold | None:
+    """A release's posts are read only where its gold files alone do not label these subjects."""
+    bundle = Bundle(path)
+    if not (path.is_dir() or (is_zip(path) and len(bundle.ending(".xml", ".json")) > 1)):
+        return _gold(path, options)
+    from earlyrisk.readers.releases.labelling import gold_for
+
+    listed = None if is_plain(path, options) else gold_for(bundle, options, subjects)
+    return listed or contents_in(path, options).gold()
 
 
 def _gold(file: Path, options: ReadOptions) -> Gold:

@@ -30,6 +30,8 @@ def decision_metrics(
     control_f1 = _share(2 * cleared, 2 * cleared + false_alerts + missed)
     classes_seen = 1.0 * (positives + false_alerts > 0) + (controls + missed > 0)
     fixed_costs = false_alerts * positives / subjects + missed
+    deadlines = sorted({*_DEADLINES, *task.deadlines})
+    late_costs = {o: (hits * _logistic(delay - o)).sum(-1) for o in deadlines}
     middle_delays = middle_pair(delay, hits)
     rate = task.penalty_rate or np.nan
     speed = 1 - (2 * _logistic(rate * (middle_delays - 1)) - 1).mean(0)
@@ -42,11 +44,7 @@ def decision_metrics(
         "macro_f1": (f1 + control_f1) / classes_seen,
         "sensitivity": np.where(positives > 0, recall, np.nan),
         "specificity": np.where(controls > 0, _share(cleared, controls), np.nan),
-        **{
-            f"erde{deadline}": ((hits * _logistic(delay - deadline)).sum(-1) + fixed_costs)
-            / subjects
-            for deadline in sorted({*_DEADLINES, *task.deadlines})
-        },
+        **{f"erde{o}": (cost + fixed_costs) / subjects for o, cost in late_costs.items()},
         "latency_tp": middle_delays.mean(0),
         "speed": speed,
         "f_latency": f1 * speed,
@@ -56,7 +54,7 @@ def decision_metrics(
 def _logistic(values: Ints | Floats) -> Floats:
     """scipy's `expit`, whose import would take longer than scoring does."""
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-values))
+        return np.asarray(1 / (1 + np.exp(-values)))
 
 
 def _share(part: Floats, whole: Floats) -> Floats:
