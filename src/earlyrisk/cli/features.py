@@ -9,7 +9,7 @@ from typer import Option
 import earlyrisk as er
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
-from earlyrisk.cli.outputs import check_output
+from earlyrisk.cli.outputs import check_csv
 from earlyrisk.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def features(
     from earlyrisk.readers import read_cohort
 
     for file in (out, ranking):
-        check_output(file, data, labels, compare, lexicon, files.authors)
+        check_csv(file, data, labels, compare, lexicon, files.authors)
     if out and ranking and out.resolve() == ranking.resolve():
         raise InputError("--out and --ranking name one file. Give each its own.")
     cohort, ranks = read_cohort(data, labels, labelling.options(), files.options()), None

@@ -9,7 +9,7 @@ from typer import Argument, Option, echo
 import earlyrisk as er
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
-from earlyrisk.cli.outputs import check_output
+from earlyrisk.cli.outputs import check_csv
 from earlyrisk.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ def pictures(
     from earlyrisk.columns.formulas import write_table
     from earlyrisk.readers import read_posts
 
-    check_output(out, data, files.authors, *detector.glob("*"))
+    check_csv(out, data, files.authors, *detector.glob("*"))
     loaded = er.Detector.load(detector, cache=cache)
     accuracy = er.picture_accuracy(loaded)
     degrees = er.picture_degrees(loaded, read_posts(data, files.options()))

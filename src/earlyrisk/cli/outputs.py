@@ -20,12 +20,12 @@ def check_output(file: Path | None, *inputs: Path | None) -> None:
         raise InputError(f"{file} is part of the input, and would be replaced. Name another.")
 
 
-def check_csv(file: Path, *inputs: Path | None) -> None:
+def check_csv(file: Path | None, *inputs: Path | None) -> None:
     """Also refuse the name of another format, under which nothing would open it."""
     from earlyrisk.readers.compression import is_compressed
     from earlyrisk.readers.table import format_of, is_delimited
 
-    if is_compressed(file) or (format_of(file) and not is_delimited(file)):
+    if file and (is_compressed(file) or (format_of(file) and not is_delimited(file))):
         raise InputError(f"{file}: this is written as CSV. End its name in .csv.")
     check_output(file, *inputs)
 
@@ -41,6 +41,7 @@ def check_tables(tables: list[Path] | None, rounds: Path | None, *inputs: Path |
         from earlyrisk.report.papers import template_for
 
         template_for(file)
+    check_csv(rounds)
     _check_all([*(tables or []), rounds], inputs)
 
 

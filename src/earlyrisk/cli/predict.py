@@ -9,7 +9,7 @@ from typer import Option
 import earlyrisk as er
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
-from earlyrisk.cli.outputs import check_output
+from earlyrisk.cli.outputs import check_csv
 from earlyrisk.cli.own_model import OwnModel
 from earlyrisk.errors import InputError
 
@@ -43,7 +43,7 @@ def predict(
 
     if labels is None and labelling != options.Target():
         raise InputError("--target, --window and the like go with --labels. Name that file too.")
-    check_output(out, data, labels, *detector.glob("*"))
+    check_csv(out, data, labels, *detector.glob("*"))
     loaded = er.Detector.load(detector, encoder=encoder, cache=cache, model=model)
     check_chunk_files(chunk_files, release.chosen() or loaded.chunks, [out], data)
     reading = files.options(release.chosen_task())

@@ -12,6 +12,7 @@ import earlyrisk as er
 from earlyrisk import extras
 from earlyrisk.cli import options
 from earlyrisk.cli.outputs import check_csv
+from earlyrisk.cli.own_model import OwnModel
 from earlyrisk.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,7 @@ def serve(
     max_queue: Annotated[int, Option(metavar="N", help="How many requests may wait.", min=1)] = 256,
     timezone: options.Timezone = None,
     encoder: options.Encoder = None,
+    model: OwnModel = None,
 ) -> None:
     """Read posts as they are written, over HTTP, and show alerts to a person for review.
 
@@ -48,7 +50,7 @@ def serve(
     with (
         suppress(KeyboardInterrupt),
         service(
-            er.Detector.load(detector, encoder=encoder),
+            er.Detector.load(detector, encoder=encoder, model=model),
             db,
             token,
             host=host,

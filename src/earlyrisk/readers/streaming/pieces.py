@@ -1,6 +1,5 @@
 """Read a large table a piece at a time, each as the reader of whole files would give its rows."""
 
-import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,6 +13,7 @@ from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
 from earlyrisk.readers.archives import check_cells
 from earlyrisk.readers.compression import is_compressed, open_unpacked
+from earlyrisk.readers.table.delimited import has_old_mac_lines
 from earlyrisk.readers.table.parquet import CELL_BYTES, bytes_in
 
 PIECE_BYTES = 4 * 2**20
@@ -102,7 +102,7 @@ class TextPieces(Pieces):
             self._head = file.read(2**22)
         #: Where the rows start, and then where each piece ends.
         self._offsets = [0]
-        if b"\0" in self._head[:100] or re.match(rb"[^\r\n]*\r(?!\r?\n)", self._head):
+        if b"\0" in self._head[:100] or has_old_mac_lines(self._head):
             raise UnfitError("it is not UTF-8 with usual ends of lines")
 
     def _all_frames(self) -> Iterator[pl.DataFrame]:

@@ -62,7 +62,7 @@ def _read_in_place(path: Path, given: Mapping[str, str]) -> pl.DataFrame | None:
 def _read_from_memory(path: Path, given: Mapping[str, str]) -> tuple[pl.DataFrame, int]:
     """Return the rows, and the number of lines above their header."""
     data = as_utf8(path)
-    if re.match(rb"[^\r\n]*\r(?!\r?\n)", data):  # lines end as on an old Mac
+    if has_old_mac_lines(data):
         data = data.replace(b"\r", b"\n")
     title_lines, start, separator = find_header(data, given)
     data = data[start:]
@@ -85,6 +85,11 @@ def parsed(path: Path, data: bytes, separator: str, title_lines: int) -> pl.Data
     if frame[:, -1].has_nulls():
         _refuse_short_row(path, frame, data, separator, title_lines)
     return frame
+
+
+def has_old_mac_lines(data: bytes) -> bool:
+    """Whether lines end in a carriage return alone."""
+    return re.match(rb"[^\r\n]*\r(?!\r?\n)", data) is not None
 
 
 def is_spaced(header: str, separator: str) -> bool:
