@@ -5,6 +5,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+import earlyrisk as er
 from earlyrisk import InputError, Run, read_run
 from earlyrisk.timelines import Timelines
 

@@ -52,9 +52,12 @@ def test_terms():
     expected = [
         ["i", "cant", "sleep", "i cant", "cant sleep", "sleep-"],
         [],
+        ["ok_2", "?", "im", "ok_2 ?", "? im"],
         ["想", "死", "👍", "想 死", "死 👍"],
     ]
-    assert_same_counts(terms.count_terms(["I CAN’T sleep", "", "想死👍🏽"]), hashed(expected))
+    assert_same_counts(
+        terms.count_terms(["I CAN’T sleep", "", " OK_2?\tI'm.", "想死👍🏽"]), hashed(expected)
+    )
     assert terms.count_terms([]).shape == (0, terms.HASHES)
 
 

@@ -1,21 +1,20 @@
 """What a team may name as a run: detectors, or a callable of its own."""
 
 import inspect
-import os
-import re
-import sys
+import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import reduce
-from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
 from earlyrisk.campaign.answers import Answers, checked
-from earlyrisk.campaign.protocols import Round
+from earlyrisk.campaign.protocols import Round, Slot, slots_of, tasks_in_step
 from earlyrisk.detector import Detector
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
+from earlyrisk.importing import imported, names_code
 from earlyrisk.scoring.tasks import Task
+
+log = logging.getLogger(__name__)
 
 Own: TypeAlias = Callable[[Round], Any]
 #: A detector, a pair of them, or a callable; or the name of one, as on the command line.
@@ -35,17 +34,45 @@ def by_task(systems: Sequence[str], tasks: Sequence[str]) -> dict[Task | PathLik
     return dealt
 
 
-def load(system: System, encoder: PathLike | None) -> Loaded:
+def lineup_of(
+    systems: Mapping[Task | PathLike, Sequence[System]], runs: int | None
+) -> dict[Slot, System]:
+    """Give each run that the server awaits a system. Too few are repeated in turn."""
+    listed = dict(zip(tasks_in_step(list(systems)), systems.values(), strict=True))
+    if not all(isinstance(own, list) and own for own in listed.values()):
+        raise InputError("Each task needs a list of one system at least. Name one for each.")
+    most = max(map(len, listed.values()))
+    slots = slots_of(list(listed), runs, most)
+    if most > (count := slots[-1].run + 1):
+        raise InputError(f"There are {most} systems for {count} run(s). Leave some out.")
+    return {slot: listed[slot.task][slot.run % len(listed[slot.task])] for slot in slots}
+
+
+def loaded(
+    lineup: Mapping[Slot, System], load: Callable[[PathLike], Detector]
+) -> dict[Slot, Loaded]:
+    """Load each system once, however many runs it serves."""
+    once: dict[object, Loaded] = {}
+    systems = {}
+    for slot, system in lineup.items():
+        key = system if isinstance(system, str | Path) else id(system)
+        if key not in once:
+            once[key] = _loaded(system, load)
+        systems[slot] = found = once[key]
+        name = "the detector given" if isinstance(found, tuple) else name_of(found)
+        log.info("%s is %s.", slot, system if key is system else name)
+    return systems
+
+
+def _loaded(system: System, load: Callable[[PathLike], Detector]) -> Loaded:
     if callable(system):
         return system
     parts: Collection[Detector | PathLike] = system if isinstance(system, tuple) else [system]
     if isinstance(system, str) and not Path(system).exists():
-        if re.fullmatch(r"[\w.]+:[\w.]+", system):
+        if names_code(system):
             return _imported(system)
         parts = system.split("+")
-    return tuple(
-        one if isinstance(one, Detector) else Detector.load(one, encoder=encoder) for one in parts
-    )
+    return tuple(one if isinstance(one, Detector) else load(one) for one in parts)
 
 
 def name_of(own: Own) -> str:
@@ -81,18 +108,8 @@ def own_answers(
 
 
 def _imported(name: str) -> Own:
-    module, _, attribute = name.partition(":")
-    if (here := os.fspath(Path.cwd())) not in sys.path:
-        sys.path.insert(0, here)
-    try:
-        found: Any = import_module(module.strip("."))
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"{name}: there is no module {error.name!r}. Run the command in its folder, or "
-            "install it."
-        ) from error
-    found = reduce(lambda owner, part: getattr(owner, part, None), attribute.split("."), found)
+    found = imported(name)
     own = cast(Own, found() if inspect.isclass(found) else found)
     if not callable(own):
-        raise InputError(f"{name}: the module has no such function or class. Check the name.")
+        raise InputError(f"{name}: this is no function or class. Check the name.")
     return own

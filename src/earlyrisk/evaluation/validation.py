@@ -1,6 +1,7 @@
 """Fit and replay models on each fold of a split, and score them."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from itertools import product
 from typing import TYPE_CHECKING
@@ -92,13 +93,15 @@ def evaluate(
         check_labels(detector.model, detector.policy, split.labels.take(seen))
     columns = names_in(by, split.scored.attributes.columns)
     groupings = {column: Grouping.of(split.scored, column) for column in columns}
-    findings, permutations = _audit(split), permutations_for(split, permutations)
+    permutations = permutations_for(split, permutations)
     detectors = suited_to(detectors, split.training, ablate=ablate)
 
     models = [one.model for one in detectors.values()]
     features = {feature for one in models for feature in one.sentence_features()}
     extractors = [extractor for one in models for extractor in one.extractors()]
-    batch = batch_of(split.posts, features, encoder, extractors, client)
+    with ThreadPoolExecutor(1) as beside:  # both leave a core idle for much of their time
+        findings = beside.submit(_audit, split)
+        batch = batch_of(split.posts, features, encoder, extractors, client)
     trials = run_folds(detectors, batch, split, ablate=ablate)
     readings = {name: one.readings(split.scored.labels, task) for name, one in trials.items()}
     summary = summarise(readings, seed)
@@ -131,7 +134,7 @@ def evaluate(
         },
         description=described(split, trials, summary, masked),
         readings=readings,
-        audit=findings,
+        audit=findings.result(),
         groups={name: one.errors(split.scored.labels, readings) for name, one in groupings.items()},
         features=ranked_features(models, batch, split.labels),
     )

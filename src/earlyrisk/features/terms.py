@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from earlyrisk.arrays import Floats, Ints
@@ -17,15 +17,31 @@ LARGEST_VOCABULARY = 200_000
 
 _HAN, _EMOJI = "\u3400-\u9fff", "\u2600-\u27bf\U0001f000-\U0001f3fa\U0001f400-\U0001faff"
 _TOKEN = re.compile(f"[^\\W{_HAN}]+|[{_HAN}{_EMOJI}?!]")  # skin tones are not tokens
+#: The same for ASCII, on bytes: lower case, and a space for whatever parts tokens.
+_TOKEN_BYTES = bytes(
+    byte if byte > 127 or _TOKEN.match(chr(byte)) else ord(" ") for byte in range(256)
+).lower()
+_MARK = 0xFF  # a byte that UTF-8 never uses
 _STEM = 5  # letters
 _SENTENCES_AT_ONCE = 2000  # so that the arrays stay in the processor's cache
 
 
 def count_terms(sentences: list[str]) -> csr_array:
     """Return counts with a row for each sentence and a column for each hash."""
-    starts = range(0, len(sentences) or 1, _SENTENCES_AT_ONCE)
+    if not sentences:
+        return csr_array((0, HASHES), dtype=np.float32)
+    starts = range(0, len(sentences), _SENTENCES_AT_ONCE)
     parts = [_counts(sentences[start : start + _SENTENCES_AT_ONCE]) for start in starts]
     return parts[0] if len(parts) == 1 else vstack(parts)
+
+
+def _spaced(sentences: list[str]) -> NDArray[np.uint8]:
+    """Return the tokens' UTF-8 with one space after each, and a mark after each sentence."""
+    parts = [(one if one.isascii() else " ".join(_tokens(one))).encode() for one in sentences]
+    joined = (b" %c " % _MARK).join([*parts, b""]).replace(b"?", b" ? ").replace(b"!", b" ! ")
+    text = np.frombuffer(joined.translate(_TOKEN_BYTES, delete=b"'"), np.uint8)
+    in_token = text != ord(" ")
+    return text[in_token | np.append(False, in_token[:-1])]
 
 
 def _tokens(sentence: str) -> list[str]:
@@ -38,12 +54,12 @@ def _counts(sentences: list[str]) -> csr_array:
 
     The stem "sleep-" is a span of a copy, which has a dash in place of each sixth letter.
     """
-    tokens = list(map(_tokens, sentences))
-    rows = np.repeat(np.arange(len(tokens), dtype=np.int32), list(map(len, tokens)))
-    text = np.frombuffer(" ".join([*chain.from_iterable(tokens), ""]).encode(), np.uint8)
+    text = _spaced(sentences)
     letters = np.flatnonzero(text >> 6 != 2)  # where each one's bytes start
     spaces = np.flatnonzero(text[letters] == ord(" "))
     firsts = np.append(0, spaces + 1)[:-1]
+    is_mark = text[letters[firsts]] == _MARK
+    rows, firsts, spaces = is_mark.cumsum()[~is_mark], firsts[~is_mark], spaces[~is_mark]
     starts, ends = letters[firsts], letters[spaces]
     pairs, stems = np.flatnonzero(rows[1:] == rows[:-1]), np.flatnonzero(spaces - firsts >= _STEM)
     dashes, dashed = letters[firsts[stems] + _STEM], text.copy()
@@ -52,12 +68,12 @@ def _counts(sentences: list[str]) -> csr_array:
     starts = np.concatenate([starts, starts[pairs], len(text) + starts[stems]])
     ends = np.concatenate([ends, ends[pairs + 1], len(text) + dashes + 1])
     hashes = hash_spans(text.tobytes() + dashed.tobytes(), starts, ends - starts)
-    rows = np.concatenate([rows, rows[pairs], rows[stems]]).astype(np.int64)
+    rows = np.concatenate([rows, rows[pairs], rows[stems]])
     places = rows << 32 | np.abs(hashes.astype(np.int64)) % HASHES
     places, counts = np.unique(places, return_counts=True)
-    row_starts = places.searchsorted(np.arange(len(tokens) + 1) << 32).astype(np.int32)
+    row_starts = places.searchsorted(np.arange(len(sentences) + 1) << 32).astype(np.int32)
     columns = places.astype(np.int32)
-    return csr_array((counts.astype(np.float32), columns, row_starts), (len(tokens), HASHES))
+    return csr_array((counts.astype(np.float32), columns, row_starts), (len(sentences), HASHES))
 
 
 def choose_vocabulary(counts: csr_array, subjects: Ints) -> Ints:

@@ -1,13 +1,15 @@
 """The log loss, and the baselines' classifier."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from earlyrisk.arrays import Bools, Floats
 
-#: Those of scikit-learn's `LogisticRegression`, which takes longer to import than these fits do.
-_STOPPING = {"maxiter": 1000, "maxls": 50, "gtol": 1e-4, "ftol": 64 * np.finfo(float).eps}
+#: Where scikit-learn's `LogisticRegression` stops. It gives the same fits, more slowly.
+_LEAST_SLOPE, _STOPPING = 1e-4, {"maxiter": 1000, "maxls": 50, "ftol": 64 * np.finfo(float).eps}
+_MOST_DIRECTIONS = 400
 
 
 def log_loss(logit: Floats, labels: Floats | Bools) -> tuple[Floats, Floats]:
@@ -24,8 +26,6 @@ def fit_logistic(rows: Any, risk: Floats, training: Bools, l2: float) -> tuple[F
 
 
 def _fit(rows: Any, labels: Bools, l2: float) -> Floats:
-    from scipy.optimize import minimize
-
     weight = 0.5 / np.where(labels, labels.sum(), (~labels).sum())
     penalty, columns = l2 / len(labels), rows.T
 
@@ -35,6 +35,35 @@ def _fit(rows: Any, labels: Bools, l2: float) -> Floats:
         gradient = np.append(columns @ (weight * slopes) + penalty * weights, weight @ slopes)
         return weight @ loss + penalty / 2 * weights @ weights, gradient
 
-    start = np.zeros(rows.shape[1] + 1)
-    found: Floats = minimize(objective, start, jac=True, method="L-BFGS-B", options=_STOPPING).x
-    return found
+    return _minimised(objective, rows.shape[1] + 1)
+
+
+def _minimised(objective: Callable[[Floats], tuple[float, Floats]], size: int) -> Floats:
+    """Run scipy's L-BFGS from 0, which is slow on many weights, on a few coordinates instead.
+
+    Each step lies in the span of the gradients so far, so on an orthonormal basis of them that
+    grows as they come, it takes the very same steps.
+    """
+    from scipy.optimize import minimize
+
+    basis, used, slope = np.zeros((min(size, _MOST_DIRECTIONS), size)), 0, np.inf
+
+    def on_basis(coordinates: Floats) -> tuple[float, Floats]:
+        nonlocal used, slope
+        loss, gradient = objective(coordinates[:used] @ basis[:used])
+        along, rest, slope = np.zeros(len(basis)), gradient, np.abs(gradient).max()
+        for _ in range(2):  # the second pass takes out the first one's rounding
+            along[:used] += (part := basis[:used] @ rest)
+            rest = rest - part @ basis[:used]
+        if used < len(basis) and (length := np.linalg.norm(rest)) > 1e-9 * slope:
+            basis[used], along[used], used = rest / length, length, used + 1
+        return loss, along
+
+    def stop_if_level(_: Floats) -> None:
+        if slope <= _LEAST_SLOPE:
+            raise StopIteration
+
+    options = {"jac": True, "method": "L-BFGS-B", "options": _STOPPING | {"gtol": 0}}
+    found = minimize(on_basis, np.zeros(len(basis)), callback=stop_if_level, **options)
+    point: Floats = found.x[:used] @ basis[:used]
+    return point
