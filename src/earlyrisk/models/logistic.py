@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from earlyrisk.arrays import Bools, Floats
 
@@ -21,7 +22,12 @@ def log_loss(logit: Floats, labels: Floats | Bools) -> tuple[Floats, Floats]:
 
 def fit_logistic(rows: Any, risk: Floats, training: Bools, l2: float) -> tuple[Floats, Floats]:
     """Return the weights and the bias of a class-balanced logistic regression for each fold."""
-    fits = np.array([_fit(rows[np.flatnonzero(seen)], risk[seen] >= 0.5, l2) for seen in training])
+    import scipy.optimize  # noqa: F401  The limit on threads reaches only a BLAS that is loaded.
+
+    with threadpool_limits(1, "blas"):  # more threads make fits this small several times as slow
+        fits = np.array(
+            [_fit(rows[np.flatnonzero(seen)], risk[seen] >= 0.5, l2) for seen in training]
+        )
     return fits[:, :-1], fits[:, -1]
 
 
