@@ -77,7 +77,7 @@ def evaluate(
     from earlyrisk.cluster import connect
     from earlyrisk.columns.formulas import write_table
     from earlyrisk.readers import read_cohort
-    from earlyrisk.report.tables import audit_lines
+    from earlyrisk.report.headlines import audit_lines
 
     if sum(one is not None for one in (folds, holdout, test)) > 1:
         raise InputError("--folds, --holdout and --test are three ways to measure. Give one.")

@@ -10,7 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from earlyrisk.audit import Finding
-from earlyrisk.report.tables import GROUPS, INTERVALS, audit_lines, group_tables, headlines, tables
+from earlyrisk.report.headlines import audit_lines, headlines
+from earlyrisk.report.tables import GROUPS, INTERVALS, group_tables, tables
 from earlyrisk.scoring.groups import Breakdown
 from earlyrisk.scoring.summary import Summary
 

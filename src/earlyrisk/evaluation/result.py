@@ -19,9 +19,9 @@ from earlyrisk.files import PathLike, check_destination, draft_of, write_text
 from earlyrisk.policies import Policy
 from earlyrisk.report.cohort import Report
 from earlyrisk.report.figures import OPTIONAL
+from earlyrisk.report.headlines import audit_lines, headlines
 from earlyrisk.report.pages import framed
 from earlyrisk.report.papers import write_tables
-from earlyrisk.report.tables import audit_lines, headlines
 from earlyrisk.run import Run
 from earlyrisk.scoring.bootstrap import Intervals
 from earlyrisk.scoring.groups import Breakdown

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from earlyrisk.report import figures, tables
+from earlyrisk.report import figures, headlines, tables
 from earlyrisk.report.charts import svg
-from earlyrisk.report.figures import MOST_MODELS, Figures
+from earlyrisk.report.figures import Figures
+from earlyrisk.report.metric_table import MetricTable
 from earlyrisk.report.pages import page
 from earlyrisk.report.prevalence import Rates, prevalence_table
-from earlyrisk.report.tables import MetricTable
 from earlyrisk.scoring.curves import Curves
 from earlyrisk.scoring.groups import FEWEST_PEOPLE, Breakdown, people_of
 from earlyrisk.scoring.readings import Readings
@@ -22,6 +22,8 @@ from earlyrisk.scoring.repeats import Repeats
 from earlyrisk.scoring.summary import Summary
 from earlyrisk.targets import Target
 
+#: Those that get curves.
+_MOST_MODELS = 8
 #: The columns that fit across a printed page, with intervals and without.
 _COLUMNS, _BARE_COLUMNS = 6, 11
 #: What `settings` holds that has a place of its own on the page.
@@ -52,6 +54,7 @@ class Report:
             "report.js",
             report=self,
             summary=summary,
+            headlines=headlines,
             tables=tables,
             has_target=summary.target != str(Target()),
             rates=rates,
@@ -73,7 +76,7 @@ class Report:
 
     @cached_property
     def curves(self) -> dict[str, Curves]:
-        return {name: Curves.of(one) for name, one in islice(self.readings.items(), MOST_MODELS)}
+        return {name: Curves.of(one) for name, one in islice(self.readings.items(), _MOST_MODELS)}
 
     @cached_property
     def figures(self) -> dict[str, Figures]:
@@ -96,7 +99,7 @@ class Report:
 
 def _blocks(table: MetricTable) -> Iterator[MetricTable]:
     """Cut a table into parts of like width that each fit the page."""
-    table = tables.filled(table)
+    table = table.filled()
     has_intervals = any("," in span for row in table.rows.values() for _, span in row)
     count = -(-len(table.columns) // (_COLUMNS if has_intervals else _BARE_COLUMNS))
     for part in np.array_split(range(len(table.columns)), count) if table.rows else ():

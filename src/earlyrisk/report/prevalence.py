@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from earlyrisk.report.tables import MetricTable
+from earlyrisk.report.metric_table import MetricTable
 from earlyrisk.scoring.groups import wilson
 from earlyrisk.scoring.summary import Summary
 

@@ -1,20 +1,18 @@
-"""A summary in words and rows, the same on a terminal and on a page."""
+"""A summary in rows, the same on a terminal and on a page."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from earlyrisk.audit import Finding
+from earlyrisk.report.metric_table import MetricTable
 from earlyrisk.scoring.bootstrap import RESAMPLES
-from earlyrisk.scoring.chance import Chance
 from earlyrisk.scoring.classes import Confusion
 from earlyrisk.scoring.groups import FEWEST_PEOPLE, THE_REST, Breakdown, Errors
 from earlyrisk.scoring.names import title_of
 from earlyrisk.scoring.readings import Readings, by_round
 from earlyrisk.scoring.summary import Estimate, Summary
-from earlyrisk.targets import Target
 
 INTERVALS = f"In brackets: 95% intervals from {RESAMPLES:,} resamples of the subjects."
 GROUPS = (
@@ -30,7 +28,6 @@ _USUAL = (
     *("false_alerts_per_1000", "erde5", "erde30", "erde50", "latency_tp", "speed", "f_latency"),
     "days_before_tp",
 )
-_COUNTS = {"latency_tp", "days_before_tp", "false_alerts_per_1000"}
 _OF_READINGS = ("precision", "recall", "macro_f1", "accuracy", "erde30")
 _AT_A_GLANCE = ("auc", "precision", "recall", "f1", "erde30")
 #: Each title's mean, and what turns it into the title's unit.
@@ -42,85 +39,12 @@ _OF_ENERGY = {
 _ROUNDS = (1, 2, 3, 5, 10, 20, 50, 100, 500, 1000)
 
 
-@dataclass(frozen=True)
-class MetricTable:
-    title: str
-    columns: list[str]
-    #: By row, each column's value and interval.
-    rows: dict[str, list[tuple[str, str]]]
-
-
-def headlines(summary: Summary) -> list[str]:
-    lines = [] if summary.target == str(Target()) else [f"Target: {summary.target}."]
-    for name in summary.models:
-        lines.append(outcome(summary, name))
-        if (chance := summary.chance.get(name)) and is_news(chance):
-            lines.append(f"{name} {chance}.")
-    return lines + rank_lines(summary)
-
-
-def outcome(summary: Summary, name: str) -> str:
-    """Say how many a model found, how early and at what cost."""
-
-    def part(share: float, whole: int) -> str:
-        return (
-            f"{share:.0%} of" if summary.repeats > 1 else f"{round(share * whole):,} of {whole:,}"
-        )
-
-    metrics = summary.models[name].metrics
-    recall, false_share = metrics["recall"] or 0, 1 - (metrics["specificity"] or 0)
-    median = int((metrics["latency_tp"] or 0) - summary.delay_offset)
-    when = f", half of them by post {median}" if recall else ""
-    if (days := metrics.get("days_before_tp")) is not None:
-        when += f" and half {days:,.1f} days or more before the assessment"
-    return (
-        f"{name} found {part(recall, summary.at_risk)} subjects at risk{when}, "
-        f"and falsely alerted {part(false_share, summary.subjects - summary.at_risk)} controls."
-    )
-
-
-def is_news(chance: Chance) -> bool:
-    """Whether it says more than that a clearly good result is one."""
-    return bool(chance.permutations) or not chance.better_than_chance
-
-
-def rank_lines(summary: Summary) -> list[str]:
-    ranks = summary.ranks if len(summary.models) > 1 else {}
-    return [f"By {title_of(key)}: {', '.join(one)}." for key, one in ranks.items()]
-
-
-def key_figures(summary: Summary, name: str) -> dict[str, tuple[str, str]]:
-    estimate = summary.models[name]
-
-    def figure(key: str, shown: Callable[[float], str]) -> tuple[str, str]:
-        value, interval = estimate.metrics[key], estimate.intervals[key]
-        if value is None:
-            return "-", ""
-        # Where every resample agrees, as at a share of 0, the interval would claim certainty.
-        ends = sorted(set(interval or ()), reverse=key == "specificity")
-        span = " to ".join(map(shown, ends))
-        return shown(value), f"95% interval {span}" if len(ends) > 1 else ""
-
-    return {
-        "At risk found": figure("recall", "{:.0%}".format),
-        "Median post of a true alert": figure(
-            "latency_tp", lambda k: f"{round(k - summary.delay_offset, 1):,g}"
-        ),
-        "Controls falsely alerted": figure("specificity", lambda share: f"{1 - share:.0%}"),
-        "AUC after the last post": figure("auc", "{:.2f}".format),
-    }
-
-
-def audit_lines(findings: Sequence[Finding]) -> list[str]:
-    return [f"Audit: {finding}" for finding in findings] or ["Audit: nothing found."]
-
-
 def tables(summary: Summary) -> list[MetricTable]:
     found = [main_table(summary)]
     if len(summary.models) > 2 and not summary.shown:
-        found.insert(0, _turned(_table("At a glance", summary.models, _AT_A_GLANCE)))
+        found.insert(0, MetricTable.of("At a glance", summary.models, _AT_A_GLANCE).turned())
     if summary.shown:
-        found.append(filled(ranking_table(summary)))
+        found.append(ranking_table(summary).filled())
     found += [_readings_table(summary), *confusion_tables(summary), _differences_table(summary)]
     return [table for table in [*found, _energy_table(summary)] if table.rows]
 
@@ -174,20 +98,22 @@ def group_tables(groups: Mapping[str, Breakdown]) -> list[MetricTable]:
 def paper_tables(summary: Summary) -> list[MetricTable]:
     """A task's metrics have a row for each run, the best first, as in the organisers' overviews."""
     main = _main_table(summary, {})
-    found = [_turned(main) if summary.shown else main, filled(ranking_table(summary))]
+    found = [main.turned() if summary.shown else main, ranking_table(summary).filled()]
     return [table for table in [*found, _energy_table(summary)] if table.rows]
 
 
 def ranking_table(summary: Summary) -> MetricTable:
     keys = dict.fromkeys(key for one in summary.models.values() for key in one.metrics)
     ranked = [key for key in keys if re.fullmatch(r"(p|ndcg)\d+\w*_k\d+", key)]
-    return _table("Ranking by score", summary.models, ranked)
+    return MetricTable.of("Ranking by score", summary.models, ranked)
 
 
 def _main_table(summary: Summary, trivial: dict[str, Estimate]) -> MetricTable:
     order = next(iter(summary.ranks.values()), summary.models)
     columns = {name: summary.models[name] for name in order} | trivial
-    table = _table(summary.task if summary.shown else "Metrics", columns, _main_keys(summary))
+    table = MetricTable.of(
+        summary.task if summary.shown else "Metrics", columns, _main_keys(summary)
+    )
     if "Specificity" not in table.rows:
         return table
     titles = {"Recall": "Recall (sensitivity)"}
@@ -205,13 +131,7 @@ def _main_keys(summary: Summary) -> Sequence[str]:
 
 def _differences_table(summary: Summary) -> MetricTable:
     title = f"Paired differences from {next(iter(summary.models))}"
-    return _table(title, summary.differences, _main_keys(summary), sign="+")
-
-
-def filled(table: MetricTable) -> MetricTable:
-    """Drop the rows in which no run has a value."""
-    rows = {name: row for name, row in table.rows.items() if any(one != "-" for one, _ in row)}
-    return replace(table, rows=rows)
+    return MetricTable.of(title, summary.differences, _main_keys(summary), sign="+")
 
 
 def _energy_table(summary: Summary) -> MetricTable:
@@ -243,14 +163,7 @@ def _readings_table(summary: Summary) -> MetricTable:
         for name in summary.revisable
         for reading, estimates in (("final", summary.models), ("revisable", summary.revisable))
     }
-    return _turned(_table("Alerts final, or answers revisable", both, _OF_READINGS))
-
-
-def _turned(table: MetricTable) -> MetricTable:
-    if not table.rows:
-        return table
-    rows = map(list, zip(*table.rows.values(), strict=True))
-    return MetricTable(table.title, list(table.rows), dict(zip(table.columns, rows, strict=True)))
+    return MetricTable.of("Alerts final, or answers revisable", both, _OF_READINGS).turned()
 
 
 def _confusion_table(name: str, by_reading: dict[str, Confusion]) -> MetricTable:
@@ -264,22 +177,3 @@ def _confusion_table(name: str, by_reading: dict[str, Confusion]) -> MetricTable
     }
     note = " (revisable in brackets)" if revisable else ""
     return MetricTable(f"{name}: true class by row{note}", list(final.columns), rows)
-
-
-def _table(
-    title: str, columns: dict[str, Estimate], keys: Iterable[str], sign: str = ""
-) -> MetricTable:
-    def cell(estimate: Estimate, key: str) -> tuple[str, str]:
-        style = f"{sign}.{1 if key in _COUNTS else 3}f"
-        value, interval = estimate.metrics.get(key), estimate.intervals.get(key)
-        return (
-            "-" if value is None else f"{value:{style}}",
-            f"[{interval[0]:{style}}, {interval[1]:{style}}]" if interval else "",
-        )
-
-    rows = {
-        title_of(key): [cell(one, key) for one in columns.values()]
-        for key in keys
-        if any(key in one.metrics for one in columns.values())
-    }
-    return MetricTable(title, list(columns), rows)

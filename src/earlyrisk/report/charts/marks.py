@@ -91,13 +91,9 @@ def _line(line: Line, x: Scale, y: Scale, colour: str) -> str:
     if line.steps:
         across, up = np.repeat(across, 2)[1:], np.repeat(up, 2)[:-1]
     dashes = "5 4" if line.style is None else _DASHES[line.style % len(_DASHES)]
-    weight = (
-        'stroke-opacity=".3"'
-        if line.faint
-        else f'stroke-width="{1 if line.style is None else 1.8}"'
-    )
+    width = 1 if line.style is None else 1.8
     path = (
-        f'<path d="{_path(across, up)}" fill="none" stroke="{colour}" {weight} '
+        f'<path d="{_path(across, up)}" fill="none" stroke="{colour}" stroke-width="{width}" '
         f'stroke-dasharray="{dashes}" stroke-linejoin="round"/>'
     )
     return path + (drawn(Points(line.x, line.y, style=line.style, size=3), x, y) if marked else "")

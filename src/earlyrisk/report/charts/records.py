@@ -33,8 +33,6 @@ class Line:
     steps: bool = False
     #: Whether each point has a marker, where there is room.
     markers: bool = False
-    #: Whether it is thin and pale, as one of many.
-    faint: bool = False
 
 
 @dataclass(frozen=True)

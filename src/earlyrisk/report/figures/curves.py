@@ -1,50 +1,17 @@
-"""The cohort report's figures. Each function gives charts by the stems of their files."""
+"""Figures of lines: over thresholds, and over rounds."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import islice
-from typing import TypeAlias
 
 import numpy as np
 
-from earlyrisk.report.charts import Axis, Band, Bars, Chart, Line, Points, Reference
+from earlyrisk.report.charts import Axis, Band, Chart, Line, Points, Reference
 from earlyrisk.report.charts.records import Mark
+from earlyrisk.report.figures.shared import FALSE_ALERTS, Figures, share_axis
 from earlyrisk.scoring.curves import Curves
-from earlyrisk.scoring.groups import Breakdown
-from earlyrisk.scoring.summary import Estimate, Summary
+from earlyrisk.scoring.summary import Summary
 
-Figures: TypeAlias = dict[str, Chart]
-#: A value and the two ends of its interval. NaN is unknown.
-_Span: TypeAlias = tuple[float, float, float]
-
-#: The files of the figures that only some evaluations have.
-OPTIONAL = re.compile(
-    r"(calibration|f1-revisable|scores-\d|ablation|features|by-\d+-(missed|false-alerts))\.svg"
-)
-MOST_MODELS, MOST_ROWS = 8, 20
 _MOST_CLASSES, _MOST_BANDS = 8, 3
-_FALSE_ALERTS = "Controls falsely alerted"
-#: Two widths in pixels, and the letters from which a name needs the greater.
-_WIDE, _HALF, _LONG_NAME = 848, 400, 24
-
-
-def side_by_side(summary: Summary) -> Figures:
-    def chart(key: str, title: str, text: str, axis: Axis, *more: Mark) -> Chart:
-        spans = {name: _span(one, key) for name, one in summary.models.items()}
-        has_long_names = max(map(len, spans)) > _LONG_NAME
-        return _intervals(title, text, axis, spans, more, _WIDE if has_long_names else _HALF)
-
-    lowest = np.nanmin([0.5, *(_span(one, "auc")[1] for one in summary.models.values())])
-    auc = Axis("AUC", (np.floor(lowest * 10 - 0.01).clip(0) / 10, 1))
-    ranks = "How well the last score ranks subjects. The dotted line is chance."
-    costs = "The cost of late, missed and false alerts. Lower is better."
-    dearest = np.nanmax(
-        [0.01, *np.ravel([_span(one, "erde30") for one in summary.models.values()])]
-    )
-    return {
-        "auc": chart("auc", "Telling the classes apart", ranks, auc, Reference(x=0.5)),
-        "erde30": chart("erde30", "Early and right", costs, Axis("ERDE30", (0, dearest * 1.1))),
-    }
 
 
 def of_last_scores(summary: Summary, curves: Mapping[str, Curves]) -> Figures:
@@ -66,15 +33,15 @@ def of_last_scores(summary: Summary, curves: Mapping[str, Curves]) -> Figures:
     found = {
         "roc": Chart(
             "ROC",
-            _share("False positive rate"),
-            _share("True positive rate"),
+            share_axis("False positive rate"),
+            share_axis("True positive rate"),
             roc,
             "The diagonal is chance.",
         ),
         "precision-recall": Chart(
             "Precision and recall",
-            _share("Recall"),
-            _share("Precision"),
+            share_axis("Recall"),
+            share_axis("Precision"),
             precise,
             "The level line is chance.",
         ),
@@ -83,7 +50,7 @@ def of_last_scores(summary: Summary, curves: Mapping[str, Curves]) -> Figures:
         found["calibration"] = Chart(
             "Calibration",
             Axis("Mean last score", (0, 1)),
-            _share("Share at risk"),
+            share_axis("Share at risk"),
             [roc[0], *calibrated],
             "Subjects in bins of like scores. On the diagonal, a score of 0.3 means that 30% are "
             "at risk. The band is the first line's 95% interval.",
@@ -160,7 +127,7 @@ def trade(curves: Mapping[str, Curves]) -> Figures:
     return {
         "trade-early": Chart(
             "How early",
-            _share(_FALSE_ALERTS),
+            share_axis(FALSE_ALERTS),
             Axis("Mean posts read until the alert", (0, longest * 1.05)),
             marks("posts"),
             "Of those at risk; one who is missed counts with all their posts. Lower is better. "
@@ -168,83 +135,13 @@ def trade(curves: Mapping[str, Curves]) -> Figures:
         ),
         "trade-found": Chart(
             "How many",
-            _share(_FALSE_ALERTS),
-            _share("At risk found"),
+            share_axis(FALSE_ALERTS),
+            share_axis("At risk found"),
             marks("found"),
             "Alerted at any point of the timeline. Higher is better. The large marker is the "
             "policy.",
         ),
     }
-
-
-def ablation(summary: Summary) -> Figures:
-    first = next(iter(summary.models))
-    spans = {first: (0, np.nan, np.nan)} | {
-        name: _span(one, "auc") for name, one in summary.differences.items()
-    }
-    text = f"Each combination's AUC less that of {first}, with paired 95% intervals."
-    axis, zero = Axis("Change in AUC"), [Reference(x=0)]
-    return {"ablation": _intervals("What each source adds", text, axis, spans, zero, _WIDE)}
-
-
-def ranking(features: Mapping[str, float]) -> Figures:
-    best = dict(islice(features.items(), MOST_ROWS))
-    bars = Bars(-np.arange(len(best)), 0, list(best.values()))
-    text = f"The first {len(best)} of the {len(features)} that score above 0."
-    chart = Chart(
-        "Features by chi-squared",
-        Axis("Chi-squared"),
-        _rows(list(best)),
-        [bars],
-        text,
-        _WIDE,
-        60 + 18 * len(best),
-    )
-    return {"features": chart} if best else {}
-
-
-def errors(number: int, column: str, breakdown: Breakdown, model: str) -> Figures:
-    found = {}
-    for stem, title, groups in (
-        ("missed", "At risk missed", breakdown.missed),
-        ("false-alerts", _FALSE_ALERTS, breakdown.falsely_alerted),
-    ):
-        spans = {group: one.shares[model] for group, one in groups.items() if one}
-        if 1 < len(spans) <= MOST_ROWS:
-            found[f"by-{number}-{stem}"] = _intervals(
-                f"{title}, by {column}", f"For {model}.", _share(title), spans, styled=False
-            )
-    return found
-
-
-def _intervals(
-    title: str,
-    text: str,
-    axis: Axis,
-    spans: Mapping[str, _Span],
-    more: Sequence[Mark] = (),
-    width: int = _HALF,
-    *,
-    styled: bool = True,
-) -> Chart:
-    marks = list(more)
-    for row, (value, low, high) in enumerate(spans.values()):
-        style = row * styled
-        marks += [Bars(-row, low, high, style=style, thickness=2), Points(value, -row, style=style)]
-    return Chart(title, axis, _rows(list(spans)), marks, text, width, 56 + 26 * len(spans))
-
-
-def _span(estimate: Estimate, key: str) -> _Span:
-    value, (low, high) = estimate.metrics[key], estimate.intervals[key] or (np.nan, np.nan)
-    return np.nan if value is None else value, low, high
-
-
-def _rows(names: Sequence[str]) -> Axis:
-    return Axis(limits=(0.4 - len(names), 0.5), ticks={-row: one for row, one in enumerate(names)})
-
-
-def _share(title: str) -> Axis:
-    return Axis(title, (0, 1), percent=True)
 
 
 def _rounds(curves: Curves, unit: str) -> Axis:

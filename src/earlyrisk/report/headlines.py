@@ -1,0 +1,74 @@
+"""A summary in sentences, the same on a terminal and on a page."""
+
+from collections.abc import Callable, Sequence
+
+from earlyrisk.audit import Finding
+from earlyrisk.scoring.chance import Chance
+from earlyrisk.scoring.names import title_of
+from earlyrisk.scoring.summary import Summary
+from earlyrisk.targets import Target
+
+
+def headlines(summary: Summary) -> list[str]:
+    lines = [] if summary.target == str(Target()) else [f"Target: {summary.target}."]
+    for name in summary.models:
+        lines.append(outcome(summary, name))
+        if (chance := summary.chance.get(name)) and is_news(chance):
+            lines.append(f"{name} {chance}.")
+    return lines + rank_lines(summary)
+
+
+def outcome(summary: Summary, name: str) -> str:
+    """Say how many a model found, how early and at what cost."""
+
+    def part(share: float, whole: int) -> str:
+        return (
+            f"{share:.0%} of" if summary.repeats > 1 else f"{round(share * whole):,} of {whole:,}"
+        )
+
+    metrics = summary.models[name].metrics
+    recall, false_share = metrics["recall"] or 0, 1 - (metrics["specificity"] or 0)
+    median = int((metrics["latency_tp"] or 0) - summary.delay_offset)
+    when = f", half of them by post {median}" if recall else ""
+    if (days := metrics.get("days_before_tp")) is not None:
+        when += f" and half {days:,.1f} days or more before the assessment"
+    return (
+        f"{name} found {part(recall, summary.at_risk)} subjects at risk{when}, "
+        f"and falsely alerted {part(false_share, summary.subjects - summary.at_risk)} controls."
+    )
+
+
+def is_news(chance: Chance) -> bool:
+    """Whether it says more than that a clearly good result is one."""
+    return bool(chance.permutations) or not chance.better_than_chance
+
+
+def rank_lines(summary: Summary) -> list[str]:
+    ranks = summary.ranks if len(summary.models) > 1 else {}
+    return [f"By {title_of(key)}: {', '.join(one)}." for key, one in ranks.items()]
+
+
+def key_figures(summary: Summary, name: str) -> dict[str, tuple[str, str]]:
+    estimate = summary.models[name]
+
+    def figure(key: str, shown: Callable[[float], str]) -> tuple[str, str]:
+        value, interval = estimate.metrics[key], estimate.intervals[key]
+        if value is None:
+            return "-", ""
+        # Where every resample agrees, as at a share of 0, the interval would claim certainty.
+        ends = sorted(set(interval or ()), reverse=key == "specificity")
+        span = " to ".join(map(shown, ends))
+        return shown(value), f"95% interval {span}" if len(ends) > 1 else ""
+
+    return {
+        "At risk found": figure("recall", "{:.0%}".format),
+        "Median post of a true alert": figure(
+            "latency_tp", lambda k: f"{round(k - summary.delay_offset, 1):,g}"
+        ),
+        "Controls falsely alerted": figure("specificity", lambda share: f"{1 - share:.0%}"),
+        "AUC after the last post": figure("auc", "{:.2f}".format),
+    }
+
+
+def audit_lines(findings: Sequence[Finding]) -> list[str]:
+    return [f"Audit: {finding}" for finding in findings] or ["Audit: nothing found."]
