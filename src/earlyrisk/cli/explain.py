@@ -10,6 +10,7 @@ import earlyrisk as er
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.outputs import check_output
+from earlyrisk.cli.own_model import OwnModel
 from earlyrisk.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,7 @@ def explain(
         Path | None, Option(metavar="FILE", help="Dated labels, to explain one of their cases.")
     ] = None,
     labelling: options.Target,
+    model: OwnModel = None,
     encoder: options.Encoder = None,
     cache: options.Cache = None,
 ) -> None:
@@ -45,7 +47,7 @@ def explain(
     kind = out.suffix.lower()
     if kind not in (".html", ".htm", ".csv"):
         raise InputError(f"{out}: end the name in .html for the page, or in .csv for its table.")
-    loaded = er.Detector.load(detector, encoder=encoder, cache=cache)
+    loaded = er.Detector.load(detector, encoder=encoder, cache=cache, model=model)
     moment: Any = int(k) if k.isdecimal() else k.lower()
     reading = files.options(release.chosen_task())
     if labels or labelling != options.Target():

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from earlyrisk.columns.cells import BLANKS, as_numbers
+from earlyrisk.columns.cells import are_blank, as_numbers
 from earlyrisk.errors import InputError
 from earlyrisk.pseudonymising.texts import Identifiers
 from earlyrisk.sheets import Sheet
@@ -52,7 +52,7 @@ def names_in_cells(sheet: Sheet) -> Iterator[str]:
     for column in sheet.table.frame:
         if _OF_A_PERSON.fullmatch(_words(column.name)):
             names = column.str.split("|").explode().drop_nulls().str.strip_chars()
-            yield from names.filter(~names.str.to_lowercase().is_in(BLANKS))
+            yield from names.filter(~are_blank(names))
 
 
 def can_pass(sheet: Sheet, name: str, identifiers: Identifiers, present: datetime) -> bool:
@@ -69,7 +69,7 @@ def can_pass(sheet: Sheet, name: str, identifiers: Identifiers, present: datetim
             raise  # without their dates, labels would be learned from later posts
         return (days < f"{present - _CHILDHOOD:%Y-%m-%d}").sum() <= len(days) / 2
     cells = sheet.table.frame.select("subject", value=pl.col(name).str.strip_chars())
-    cells = cells.filter(~pl.col("value").str.to_lowercase().is_in(BLANKS))
+    cells = cells.filter(~are_blank(cells["value"]))
     numbers, is_usual = as_numbers(cells["value"]), bool(_USUAL.search(words))
     if _IDENTIFYING.search(words) and not (is_usual and not numbers.has_nulls()):
         return False

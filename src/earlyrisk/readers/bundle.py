@@ -33,13 +33,15 @@ class Bundle:
 
     def find(self, folder: Path, relative: str) -> Path | None:
         """Return the file that an export in `folder` names, if it is there and inside it."""
-        file = Path(os.path.normpath(folder.absolute() / relative.replace("\\", "/")))
-        is_inside = file.is_relative_to(os.path.normpath(folder.absolute()))
-        return file if is_inside and file in self._absolute else None
+        # As strings, since a Path takes many times as long to make, and exports name thousands.
+        home = os.path.abspath(folder)
+        file = os.path.normpath(os.path.join(home, relative.replace("\\", "/")))
+        is_inside = file.startswith(os.path.join(home, ""))
+        return Path(file) if is_inside and file in self._absolute else None
 
     @cached_property
-    def _absolute(self) -> frozenset[Path]:
-        return frozenset(Path(os.path.normpath(file.absolute())) for file in self.files)
+    def _absolute(self) -> frozenset[str]:
+        return frozenset(map(os.path.abspath, self.files))
 
     def _on_disk(self) -> Iterator[Path]:
         def refuse(error: OSError) -> None:

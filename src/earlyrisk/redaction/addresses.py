@@ -39,9 +39,12 @@ _RULES = [
         "[user]",
     ),
 ]
+_ANY_SIGN = "|".join(f"(?:{sign})" for sign, _, _ in _RULES)
 
 
 def without_addresses(texts: pl.Series) -> pl.Series:
+    if not texts.str.contains(_ANY_SIGN).any():  # for one live post, each search is overhead
+        return texts
     texts = texts.clone()
     for sign, pattern, replacement in _RULES:
         if len(rows := texts.str.contains(sign).arg_true()):

@@ -52,7 +52,8 @@ _NUMBER = re.compile(
 
 def without_numbers(texts: pl.Series) -> pl.Series:
     """The shapes need look-arounds, so Python reads the few texts that have enough digits."""
-    rows = texts.str.contains(_SEVEN_DIGITS).arg_true()
+    if (rows := texts.str.contains(_SEVEN_DIGITS).arg_true()).is_empty():
+        return texts
     return texts.clone().scatter(rows, pl.Series(map(_replaced, texts[rows]), dtype=pl.String))
 
 
