@@ -4,20 +4,19 @@ import json
 import os
 import random
 import re
-import shlex
 import shutil
 from datetime import timedelta
-from pathlib import Path
 
 import polars as pl
 from chats import write_reddit, write_whatsapp
 from exports import START, posts_of, write_instagram, write_telegram
 from helpers import NO_NETWORK, run_python
+from manual import ROOT, blocks_of, commands_in
 
 import earlyrisk as er
 from earlyrisk.pseudonymising import Key
 
-GUIDE = (Path(__file__).parents[1] / "docs" / "guides" / "study.md").read_text("utf-8")
+GUIDE = blocks_of(ROOT / "docs" / "guides" / "study.md")
 FEWER_FITS = ["--repeats", "1", "--permutations", "19", "--folds", "2"]
 COMMANDS = """
 import json
@@ -43,6 +42,8 @@ def write_study(folder):
     for number in range(60):
         subject, is_low = f"p{number:02}", number % 3 == 0
         start = START + timedelta(days=30 * is_low + chance.randrange(5))
+        if number == 1:  # whose visit of 15 April the guide explains
+            start = START.replace(year=2024, month=3, day=22)
         texts = chance.sample(PLAIN, 2) + chance.sample(LOW if is_low else PLAIN, 2)
         texts = [f"{text}, Iker. Call 600 111 2{number:02}" for text in texts]
         posts = posts_of([*texts, "written after the visits"], start, timedelta(days=7))
@@ -59,15 +60,14 @@ def write_study(folder):
             visits.append(f"{subject},{start + timedelta(days=day):%F},{score}")
         author = "Marta" * (number % 4 == 2)
         subjects.append(f"{subject},{author},Europe/Madrid,{20 + number % 11},{'fm'[number % 2]}")
-    headers = re.findall(r"```csv\n(.*)", GUIDE)
+    headers = [code.splitlines()[0] for mark, code in GUIDE if mark == "csv"]
     for name, header, rows in zip(("labels", "subjects"), headers, (visits, subjects), strict=True):
         (folder / f"{name}.csv").write_text("\n".join([header, *rows]))
 
 
 def follow(blocks, folder, environment):
     commands = []
-    for line in "".join(blocks).replace("\\\n", "").splitlines():
-        program, *arguments = shlex.split(line)
+    for program, *arguments in commands_in("".join(blocks)):
         if program == "rm":
             for path in (folder / name for name in arguments[1:]):
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -84,7 +84,7 @@ def test_the_study_runs_by_the_guide(tmp_path):
     environment |= {"HOME": home, "XDG_CACHE_HOME": home}
     environment["EARLYRISK_MODELS"] = str(tmp_path / "models")
     write_study(study := tmp_path / "study")
-    *steps, withdrawal = re.findall(r"```sh\n(.*?)```", GUIDE, re.S)
+    *steps, withdrawal = [code for mark, code in GUIDE if mark == "sh"]
 
     printed = follow(steps, tmp_path, environment)
 
@@ -102,6 +102,8 @@ def test_the_study_runs_by_the_guide(tmp_path):
     people = {key.pseudonym(f"p{number:02}") for number in range(60)}
     assert {case.partition("@")[0] for case in run["subject"]} == people
     assert run["days_before"].is_between(0, 14).all() and set(run["trained_on"]) == {1}
+    page = (tmp_path / "p01.html").read_text("utf-8")
+    assert 'id="post-2"' in page and "after the visits" not in page
 
     shutil.rmtree(study / "p07")
     for sheet in study.glob("*.csv"):
