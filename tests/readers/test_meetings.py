@@ -54,7 +54,7 @@ def test_stray_files_are_named_and_are_taken_for_nothing(tmp_path):
     cohort = er.read(laid_out(tmp_path, STUDY | strays))
     assert said(cohort) == ROWS
     assert cohort.origin.notes == (
-        "2 file(s) are in no known export, and not read: 'notes.json', 'p1/chat.txt'.",
+        "2 file(s) are in no known export, and not read as posts: 'notes.json', 'p1/chat.txt'.",
     )
 
 

@@ -71,7 +71,7 @@ def test_each_subfolder_or_zip_is_a_participant_whose_exports_merge_in_time(tmp_
     assert dict(cohort.labels) == {"007": True, "p.2": False}
     assert cohort.origin.notes == (
         "2 subfolder(s) hold no post that can be read: 'empty', 'other'.",
-        "1 file(s) are in no known export, and not read: 'other/settings.json'.",
+        "1 file(s) are in no known export, and not read as posts: 'other/settings.json'.",
     )
     for inside in ("", "study"):
         packed = er.read(zipped(root, tmp_path / f"all{inside}.zip", inside))

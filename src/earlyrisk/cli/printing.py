@@ -16,6 +16,7 @@ from earlyrisk.scoring.groups import Breakdown
 from earlyrisk.scoring.summary import Summary
 
 if TYPE_CHECKING:
+    from earlyrisk.audit import Finding
 
 
 def print_summary(

@@ -34,14 +34,13 @@ class Bundle:
     def find(self, folder: Path, relative: str) -> Path | None:
         """Return the file that an export in `folder` names, if it is there and inside it."""
         # As strings, since a Path takes many times as long to make, and exports name thousands.
-        home = os.path.abspath(folder)
-        file = os.path.normpath(os.path.join(home, relative.replace("\\", "/")))
-        is_inside = file.startswith(os.path.join(home, ""))
-        return Path(file) if is_inside and file in self._absolute else None
+        home = os.path.normpath(folder.absolute()).rstrip(os.sep) + os.sep
+        file = os.path.normpath(home + relative.replace("\\", "/"))
+        return Path(file) if file.startswith(home) and file in self._absolute else None
 
     @cached_property
     def _absolute(self) -> frozenset[str]:
-        return frozenset(map(os.path.abspath, self.files))
+        return frozenset(os.path.normpath(file.absolute()) for file in self.files)
 
     def _on_disk(self) -> Iterator[Path]:
         def refuse(error: OSError) -> None:

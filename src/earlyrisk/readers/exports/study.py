@@ -9,9 +9,7 @@ from typing import TypeAlias
 
 import polars as pl
 
-from earlyrisk.columns.names import OFFSET
 from earlyrisk.columns.table import Table
-from earlyrisk.columns.zones import from_local, offsets_in
 from earlyrisk.errors import InputError, examples
 from earlyrisk.origin import Circle, Origin
 from earlyrisk.readers.bundle import Bundle
@@ -19,6 +17,7 @@ from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.exports import dumps, instagram, reddit, telegram, whatsapp
 from earlyrisk.readers.exports.donors import HOW_TO_NAME, Donor, find_donors
 from earlyrisk.readers.exports.export import Export
+from earlyrisk.readers.exports.merging import author_as_subject, has_local_times, in_utc, once_each
 from earlyrisk.readers.exports.participants import Participants
 from earlyrisk.readers.options import ReadOptions
 
@@ -36,8 +35,8 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     _refuse_several_people(participants, donated)
     is_study = participants.subfolder_of(donated[0][1].root) is not None
     frames = [
-        _in_utc(export, participants.timezone(giver)).with_columns(
-            subject=_author_as_subject(giver, export, is_study=is_study)
+        in_utc(export, participants.timezone(giver)).with_columns(
+            subject=author_as_subject(giver, export, is_study=is_study)
             if options.all_authors
             else pl.lit(giver),
             giver=pl.lit(giver),
@@ -46,7 +45,7 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
         for giver, export in donated
     ]
     kept = pl.concat(frames, how="diagonal_relaxed")
-    posts = _once_each(kept) if len(frames) > 1 else kept
+    posts = once_each(kept) if len(frames) > 1 else kept
     copies = Counter({"copies in overlapping exports": len(kept) - len(posts)})
     silent = participants.subfolders.difference(kept["giver"].unique()) if is_study else set()
     own = Origin(skipped=copies, notes=tuple(_notes(participants, donated, silent)))
@@ -156,52 +155,17 @@ def _refuse_several_people(participants: Participants, donated: Donated) -> None
                 )
 
 
-def _author_as_subject(giver: str, export: Export, *, is_study: bool) -> pl.Expr:
-    """A name in one participant's phone is not the same person as in another's."""
-    author = pl.col("author")
-    if export.has_global_ids:
-        return author
-    other = pl.lit(f"{giver}/") + author if is_study else author
-    return pl.when(author.eq_missing(export.donor)).then(pl.lit(giver)).otherwise(other)
-
-
-def _in_utc(export: Export, timezone: str | None) -> pl.DataFrame:
-    """Without a zone, a time by the donor's clock stands as UTC, and so keeps its hour."""
-    times, is_local = export.messages["time"].dt.cast_time_unit("us"), _is_local(export)
-    if timezone:  # the user's word counts over the clock of an exporting computer
-        times = from_local(times, timezone) if is_local else times
-        return export.messages.with_columns(times, offsets_in(times, timezone).alias(OFFSET))
-    if is_local:
-        return export.messages.with_columns(times.dt.replace_time_zone("UTC"), **{OFFSET: 0})
-    return export.messages.with_columns(times)
-
-
-def _is_local(export: Export) -> bool:
-    return not getattr(export.messages["time"].dtype, "time_zone", None)
-
-
-def _once_each(messages: pl.DataFrame) -> pl.DataFrame:
-    """Of two copies of a message, keep the one that has more of its pictures."""
-    rows = messages.with_row_index()
-    if "image" in rows.columns:
-        rows = rows.sort(pl.col("image").list.len().fill_null(0), "index", descending=[True, False])
-    rows = rows.filter(pl.struct("giver", "subject", "platform", "key").is_first_distinct())
-    if rows["subject"].n_unique() < rows.select("giver", "subject").n_unique():
-        # Two people's exports of one chat may number its messages differently.
-        same = ("subject", "platform", "time", "text")
-        repeat = pl.int_range(pl.len()).over("giver", *same)
-        rows = rows.filter(pl.struct(*same, repeat=repeat).is_first_distinct())
-    return rows.sort("index").drop("index")
-
-
 def _notes(participants: Participants, donated: Donated, silent: set[str]) -> Iterator[str]:
     if silent:
         yield (
             f"{len(silent)} subfolder(s) hold no post that can be read: {examples(sorted(silent))}."
         )
     if unread := participants.unread([export for _, export in donated]):
-        yield f"{len(unread):,} file(s) are in no known export, and not read: {examples(unread)}."
-    clocks = {(giver, _is_local(export)) for giver, export in donated if len(export.messages)}
+        yield (
+            f"{len(unread):,} file(s) are in no known export, and not read as posts: "
+            f"{examples(unread)}."
+        )
+    clocks = {(giver, has_local_times(export)) for giver, export in donated if len(export.messages)}
     both = sorted(giver for giver, is_local in clocks if is_local and (giver, False) in clocks)
     if mixed := [giver for giver in both if not participants.timezone(giver)]:
         yield (
