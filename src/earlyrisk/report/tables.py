@@ -11,7 +11,8 @@ from earlyrisk.scoring.bootstrap import RESAMPLES
 from earlyrisk.scoring.classes import Confusion
 from earlyrisk.scoring.groups import FEWEST_PEOPLE, THE_REST, Breakdown, Errors
 from earlyrisk.scoring.names import title_of
-from earlyrisk.scoring.readings import Readings, by_round
+from earlyrisk.scoring.readings import Readings
+from earlyrisk.scoring.rounds import by_round
 from earlyrisk.scoring.summary import Estimate, Summary
 
 INTERVALS = f"In brackets: 95% intervals from {RESAMPLES:,} resamples of the subjects."
