@@ -99,7 +99,7 @@ def _donated(participants: Participants) -> tuple[Donated, Origin]:
 
 def _exports(participants: Participants) -> Iterator[tuple[str, Export]]:
     """Yield each export with its subfolder's id or, if DATA is itself an export, DATA's."""
-    loose, is_study, read = None, False, set()
+    loose, is_study, read = None, False, set[Path]()
     for find in PLATFORMS:
         for export in find(participants.bundle, participants.options):
             subfolder = participants.subfolder_of(export.root)
