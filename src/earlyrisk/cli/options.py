@@ -135,7 +135,7 @@ class Target:
     def options(self, known: tuple[str, ...] = (), kind: str | None = None) -> "LabelOptions":
         from earlyrisk.columns.label_options import LabelOptions
 
-        return LabelOptions(**vars(self) | {"kind": self.kind or kind}, known=known)
+        return LabelOptions(**vars(replace(self, kind=self.kind or kind)), known=known)
 
 
 @dataclass(frozen=True)
