@@ -33,13 +33,14 @@ class Bundle:
 
     def find(self, folder: Path, relative: str) -> Path | None:
         """Return the file that an export in `folder` names, if it is there and inside it."""
-        file = Path(os.path.normpath(folder.absolute() / relative.replace("\\", "/")))
-        is_inside = file.is_relative_to(os.path.normpath(folder.absolute()))
-        return file if is_inside and file in self._absolute else None
+        # As strings, since a Path takes many times as long to make, and exports name thousands.
+        home = os.path.normpath(folder.absolute()).rstrip(os.sep) + os.sep
+        file = os.path.normpath(home + relative.replace("\\", "/"))
+        return Path(file) if file.startswith(home) and file in self._absolute else None
 
     @cached_property
-    def _absolute(self) -> frozenset[Path]:
-        return frozenset(Path(os.path.normpath(file.absolute())) for file in self.files)
+    def _absolute(self) -> frozenset[str]:
+        return frozenset(os.path.normpath(file.absolute()) for file in self.files)
 
     def _on_disk(self) -> Iterator[Path]:
         def refuse(error: OSError) -> None:
