@@ -10,10 +10,13 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import earlyrisk as er
-from earlyrisk.columns import posts, times
+from earlyrisk.columns import pictures, times
+from earlyrisk.columns.posts import Context
 from earlyrisk.readers import read_posts, streaming
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.streaming import pieces
+from earlyrisk.readers.streaming.delimited import DelimitedPieces
+from earlyrisk.readers.streaming.survey import survey
 
 ROWS = 60
 
@@ -23,7 +26,7 @@ def tiny(monkeypatch):
     monkeypatch.setattr(streaming, "LARGE_FILE", 0)
     monkeypatch.setattr(streaming, "PART_BYTES", 4000)
     monkeypatch.setattr(pieces, "PIECE_BYTES", 500)
-    monkeypatch.setattr(posts, "_ROWS_FOR_ADVICE", 1)
+    monkeypatch.setattr(pictures, "_ROWS_FOR_ADVICE", 1)
     monkeypatch.setattr(times, "_TRIAL_ROWS", 5)
 
 
@@ -224,6 +227,11 @@ def test_sorted_subjects_are_read_straight_through(tmp_path, monkeypatch):
     )
     assert len(list(scan.parts())) > 1
     assert len(set(parsed)) == len(parsed) > 2
+
+
+def test_witnesses_do_not_grow_with_the_file(tmp_path):
+    path = saved(table(time=lambda row: 1_700_000_000 + row), tmp_path / "posts.csv")
+    assert survey(DelimitedPieces(path, {}), Context()).witnesses.rows.to_list() == [2, ROWS + 1]
 
 
 def test_a_file_that_changes_is_refused(tmp_path):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 
-from earlyrisk.columns.posts import URL
+from earlyrisk.columns.pictures import URL
 from earlyrisk.errors import InputError
 from earlyrisk.readers.archives import read_bytes, size_of
 

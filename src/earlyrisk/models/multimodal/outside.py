@@ -16,7 +16,7 @@ import polars as pl
 
 from earlyrisk.arrays import Arrays
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.posts import picture_paths
+from earlyrisk.columns.pictures import picture_paths
 from earlyrisk.duplicates import pairs_across
 from earlyrisk.errors import InputError
 from earlyrisk.features.captions import Captions

@@ -7,6 +7,7 @@ from itertools import chain, pairwise
 
 import polars as pl
 
+from earlyrisk.columns.names import OFFSET
 from earlyrisk.columns.posts import Context, read_kinds, read_post_columns, tell_of_unknown_kinds
 from earlyrisk.columns.table import Table
 from earlyrisk.origin import Origin
@@ -17,7 +18,7 @@ from earlyrisk.readers.streaming.witnesses import copied, hear, joined, rows_of
 _SAMPLE = 1000  # posts
 _ROW_BYTES = 100  # beside its cells, while it is read and scored
 #: The columns that a part of the posts may lack, as it has nothing to put in them.
-_MAY_LACK = ("kind", "utc_offset_minutes")
+_MAY_LACK = ("kind", OFFSET)
 _TOTALS = [
     pl.col("posts", "bytes").sum(),
     pl.col("first", "timed", "untimed").min(),

@@ -25,7 +25,8 @@ def hear(
 
     The posts include the earlier witnesses, and their dates may be in the wrong order.
     """
-    table = replace(joined([witnesses, piece]), cited=set(witnesses.rows))
+    table = replace(joined([witnesses, piece]), cited=set())
+    table.cite_head(1)
     posts, timed = None, pl.repeat(False, len(table.frame), eager=True)
     # Where only a later piece can tell day from month, the other columns are checked meanwhile.
     for order in dict.fromkeys([context.date_order, context.date_order or "day-first"]):
