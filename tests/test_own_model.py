@@ -192,3 +192,19 @@ def none_for_blanks(batch, scores, states):
 def test_check_names_the_broken_promise(cohort, model, broken):
     with pytest.raises(er.InputError, match=f"\n- {broken}"):
         er.check(model, cohort)
+
+
+def test_models_with_one_recipe_learn_a_folds_vectors_once(cohort):
+    fits = []
+
+    @dataclass(frozen=True)
+    class Mine(KeywordCount):
+        def vector_recipe(self):
+            return "lengths"
+
+        def learn_vectors(self, batch, seed):
+            fits.append(len(batch.timelines))
+            return {}
+
+    er.evaluate(cohort, [Mine(), "tfidf", Mine(word="empty")], folds=3)
+    assert fits == [40] * 3

@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from helpers import cohort_of
+from helpers import cohort_of, run_python
 from scipy.optimize import rosen, rosen_der
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
@@ -74,6 +74,17 @@ def test_the_training_gradient_is_that_of_the_loss(cohort, encoder, monkeypatch)
     monkeypatch.setattr(training, "minimise_rows", check)
     er.Detector(encoder=encoder).fit(cohort)
     np.testing.assert_allclose(*checked[0], rtol=0.01, atol=0.02)
+
+
+def test_text_needs_neither_scikit_learn_nor_scipy_stats(tmp_path):
+    code = (
+        "import sys, earlyrisk as er; from earlyrisk.demo import invented_cohort\n"
+        "cohort = invented_cohort(20); er.Detector('tfidf').fit(cohort).save(sys.argv[1])\n"
+        "detector = er.Detector.load(sys.argv[1]); detector.predict(cohort)\n"
+        "detector.explain(cohort, cohort.subjects[0], symptoms=False).to_html()\n"
+        "print({'sklearn', 'scipy.stats'} & sys.modules.keys())"
+    )
+    assert run_python(code, tmp_path) == "set()\n"
 
 
 def test_descent_solves_each_row_by_itself():

@@ -136,7 +136,8 @@ class Detector:
     ) -> tuple[Run, dict[str, Arrays]]:
         """Read new posts. Return their run, and the new states of the subjects that wrote them.
 
-        `states` holds what earlier calls returned; a subject without one starts afresh.
+        `states` holds what earlier calls returned; a subject without one starts afresh. A post or
+        two cannot tell a training subject, so this run has no `trained_on`: ask that method.
         """
         if self.chunks:
             raise InputError(

@@ -10,7 +10,7 @@ from earlyrisk.cohort import Cohort
 from earlyrisk.detector.acquaintance import Acquaintance
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
-from earlyrisk.models import Model, questions, returns
+from earlyrisk.models import Model, is_users_own, questions, returns
 from earlyrisk.models.base import tells_classes
 from earlyrisk.models.fitting import as_signals
 from earlyrisk.policies import Chunks, Policy, Rounds
@@ -91,7 +91,8 @@ class Fitted:
         signals, of_model = self.read(batch, earlier)
         run, of_policy = self.decide(signals, batch.timelines, subjects, states)
         last = run.timelines.last
-        of_model = [returns.storable_state(self.model, state) for state in of_model]
+        if is_users_own(self.model):
+            of_model = [returns.storable_state(self.model, state) for state in of_model]
         of_policy = merged(of_policy, scatter(alert=run.alert[last]))
         return run, {
             subject: k | prefixed(model, "model.") | prefixed(policy, "policy.")

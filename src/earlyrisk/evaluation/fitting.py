@@ -18,7 +18,7 @@ from earlyrisk.detector import Detector
 from earlyrisk.errors import InputError
 from earlyrisk.evaluation.split import Fold, Split
 from earlyrisk.features.batch import Batch
-from earlyrisk.models import MODELS
+from earlyrisk.models import is_users_own
 from earlyrisk.policies import Policy, Threshold
 from earlyrisk.progress import progress
 from earlyrisk.run import Run
@@ -84,7 +84,7 @@ def run_folds(
             fits[name, number] = _Fit(run, detector.rule, detector.sources)
             if number == 0:
                 firsts[name] = detector
-                if detector.model.name not in MODELS:
+                if is_users_own(detector.model):
                     refuse_looking_ahead(detector, split.posts, unseen)
             report(1)
 

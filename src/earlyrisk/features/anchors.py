@@ -108,6 +108,7 @@ def closeness_to_signs(embeddings: Floats, anchors: Floats, theme_ends: Ints) ->
     three nearest contrasts.
     """
     *themes, contrasts = np.split(embeddings @ anchors.T, theme_ends, axis=1)
-    closeness = np.column_stack([np.sort(theme)[:, -2:].mean(axis=1) for theme in themes])
+    nearest = np.stack([np.sort(theme)[:, -2:] for theme in themes], axis=1)
+    closeness = (nearest[..., 0] + nearest[..., 1]) / 2
     closeness -= np.sort(contrasts)[:, -3:].mean(axis=1, keepdims=True) / 2
     return np.column_stack([closeness, closeness.max(axis=1)])

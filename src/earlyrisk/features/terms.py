@@ -127,6 +127,7 @@ def dampened(counts: Floats) -> Floats:
 def tfidf(counts: csr_array, idf: Floats, norm_power: float = 1) -> csr_array:
     """Return TF-IDF rows, each divided by this power of its length."""
     values = dampened(counts.data) * idf[counts.indices]
-    squares = csr_array((values**2, counts.indices, counts.indptr), shape=counts.shape)
-    values /= np.repeat(squares.sum(axis=1) ** (norm_power / 2), np.diff(counts.indptr))
+    rows = np.flatnonzero(sizes := np.diff(counts.indptr))
+    squares = np.add.reduceat(values**2, counts.indptr[rows])
+    values /= np.repeat(squares ** (norm_power / 2), sizes[rows])
     return csr_array((values, counts.indices, counts.indptr), shape=counts.shape)

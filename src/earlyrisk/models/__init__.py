@@ -30,6 +30,7 @@ __all__ = [
     "Symptoms",
     "Tfidf",
     "find_model",
+    "is_users_own",
     "model_class",
 ]
 
@@ -66,6 +67,11 @@ def find_model(model: ModelLike) -> Model:
             f"The model {kind.name} cannot be made ({error}). Give it the methods `fit` and "
             "`advance`, and each setting a default."
         ) from error
+
+
+def is_users_own(model: Model) -> bool:
+    """Then it gets, as it runs, checks that the tests make of earlyrisk's models."""
+    return model.name not in MODELS
 
 
 def model_class(model: ModelLike) -> type[Model]:
