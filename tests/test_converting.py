@@ -140,7 +140,7 @@ def test_inspect(study):
     found = json.loads(run("inspect", *study, "--json"))
     assert found == {
         "audit": [],
-        "notes": [],
+        "notes": ["No posts for 'z'.", "No label for 'c'."],
         "renamed": {"user": "subject", "dicho": "text", "date": "time", "photo": "image"},
         "formats": {"CSV": 1},
         "columns": ["subject", "text", "image", "time"],

@@ -10,6 +10,7 @@ import polars as pl
 from earlyrisk.audit import Finding, audit
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.names import OFFSET
+from earlyrisk.errors import examples
 from earlyrisk.features.language import languages_of
 
 
@@ -67,7 +68,7 @@ def inspect(cohort: Cohort) -> Inspection:
         formats=dict(origin.formats),
         columns=posts.columns,
         renamed=dict(origin.renamed),
-        notes=list(origin.notes),
+        notes=[*origin.notes, *_unmatched(cohort)],
         skipped=dict((+origin.skipped).most_common()),
         subjects=len(cohort.subjects),
         posts=len(posts),
@@ -85,6 +86,16 @@ def inspect(cohort: Cohort) -> Inspection:
         labels=_labels(cohort) if cohort.labels else None,
         audit=audit(cohort),
     )
+
+
+def _unmatched(cohort: Cohort) -> list[str]:
+    """Name some, as a slip in an id shows only so."""
+    written = set(cohort.subjects)
+    lacking = {
+        "posts": [one for one in cohort.labels if one not in written],
+        "label": [one for one in cohort.subjects if cohort.labels and one not in cohort.labels],
+    }
+    return [f"No {what} for {examples(ids, 6)}." for what, ids in lacking.items() if ids]
 
 
 def _languages(cohort: Cohort) -> dict[str, float]:
