@@ -41,7 +41,7 @@ def _spaced(sentences: list[str]) -> NDArray[np.uint8]:
     joined = (b" %c " % _MARK).join([*parts, b""]).replace(b"?", b" ? ").replace(b"!", b" ! ")
     text = np.frombuffer(joined.translate(_TOKEN_BYTES, delete=b"'"), np.uint8)
     in_token = text != ord(" ")
-    return text[in_token | np.append(False, in_token[:-1])]
+    return text.compress(in_token | np.append(False, in_token[:-1]))
 
 
 def _tokens(sentence: str) -> list[str]:

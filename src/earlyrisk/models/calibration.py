@@ -35,8 +35,8 @@ def fit_calibration(signals: Floats, k: Ints, labels: Floats, shares: Floats) ->
     def objective(flat: Floats) -> tuple[float, Floats]:
         blend = flat.reshape(len(knots), -1)
         logit = np.einsum("ij,ij->i", nearness @ blend, inputs)
-        loss, slopes = log_loss(logit, labels)
-        loss, gradient = weight @ loss, (nearness.T * (weight * slopes)) @ inputs
+        losses, slopes = log_loss(logit, labels)
+        loss, gradient = float(weight @ losses), (nearness.T * (weight * slopes)) @ inputs
 
         slope = blend[:, :-1].sum(axis=1, keepdims=True)
         off_shares, steps = blend[:, :-1] - slope * shares, np.diff(blend, axis=0)

@@ -47,7 +47,7 @@ def fit_source(
 
     of_posts = training.argmin(axis=0)[timelines.owner]  # the fold that did not see each
     of_items = np.repeat(of_posts, inputs.counts)
-    scores = inputs.scores(np.vstack(by_fold["weights"])).reshape(-1, *by_fold["offset"].shape)
+    scores = inputs.scores(np.concatenate(by_fold["weights"])).reshape(-1, *by_fold["offset"].shape)
     unseen = scores[np.arange(len(scores)), of_items].astype(float) + by_fold["offset"][of_items]
     return SourceFit(
         prefixed(learned, source.prefix),

@@ -74,7 +74,7 @@ class _Loss:
             timelines = Timelines(np.ones(len(timelines), int))
         self._expert, self._timelines = expert, timelines
         self._pooling, self._spreading = pooling, pooling.T
-        self._items = timelines.running_sum(counts).astype(np.float32)[:, None]
+        self._items = timelines.running_sum(counts.astype(float)).astype(np.float32)[:, None]
         # A soft label counts its subject once in each class, by their share in it.
         as_at_risk, as_control = risk / risk.mean() / 2, (1 - risk) / (1 - risk.mean()) / 2
         aim = as_at_risk / (as_at_risk + as_control)
