@@ -1,19 +1,32 @@
 """Fit a model, its classes and its policy, all on the training subjects."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from earlyrisk.arrays import Arrays, Floats
 from earlyrisk.detector.fitted import rounds_of
+from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
 from earlyrisk.models import Model, questions
 from earlyrisk.models.base import tells_classes
 from earlyrisk.models.fitting import as_signals, fit_and_score
 from earlyrisk.models.returns import fit_question
-from earlyrisk.policies import Chunks, Policy, Rounds, Threshold
+from earlyrisk.policies import Chunks, Policy, Rounds, Threshold, find_policy
 from earlyrisk.scoring.tasks import Task
 from earlyrisk.targets import Labels
+
+
+def policy_for(model: Model, asked: str | Policy | None) -> Policy:
+    own = model.own_policy()
+    if asked is None or (own.ranks_within_cohort and asked == own.name):  # with the model's gamma
+        return own
+    if asked == "four-step" and not model.gives_probability:
+        raise InputError(
+            f"The policy four-step reads probabilities, and {model.name} gives none. Name another."
+        )
+    return find_policy(asked)
 
 
 def train(
@@ -27,8 +40,7 @@ def train(
 ) -> tuple[Arrays, Policy]:
     """Return what the model learned, and the policy with every value settled."""
     target = labels.target
-    of_vectors = model.learn_vectors(batch, seed)
-    batch = replace(batch, vectors=model.post_vectors(of_vectors, batch))
+    of_vectors, batch = _with_vectors(model, batch, seed)
 
     # Out-of-fold scores can take several more fits, so they are made only for those who read them.
     scores: Floats | None
@@ -50,6 +62,16 @@ def train(
         else:
             policy = policy.fit(rounds, labels.at_risk, seed)
     return of_vectors | learned, policy
+
+
+def _with_vectors(model: Model, batch: Batch, seed: int) -> tuple[Arrays, Batch]:
+    def learn() -> tuple[Arrays, Any]:
+        learned = model.learn_vectors(batch, seed)
+        return learned, model.post_vectors(learned, batch)
+
+    recipe = model.vector_recipe()
+    learned, vectors = learn() if recipe is None else batch.once((recipe, seed), learn)
+    return learned, batch if vectors is batch.vectors else replace(batch, vectors=vectors)
 
 
 def _until_closed(rounds: Rounds, chunks: Chunks | None) -> Rounds:

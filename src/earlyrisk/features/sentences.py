@@ -1,26 +1,27 @@
 """Cut posts into sentences, in English, Spanish and Chinese."""
 
 import re
+from operator import add
 
 #: Longer sentences are cut in pieces. Bytes follow tokens across scripts better than characters.
 LONGEST_BYTES = 400
 
-_BOUNDARY = re.compile(
-    r"""
-      (?<=[.!?…])\s+
-    | (?<=[.!?…]["'”’)\]])\s+
-    | (?<=[a-z]{2}[.!?])(?=[A-Z][a-z ])   # a forgotten space
-    | (?<=[。！？；])(?![。！？；”’」』）])
-    | [\r\n]+
-    """,
+# It starts with the marks themselves, so that the search skips all other characters at once.
+_END = re.compile(
+    r"""([.!?…。！？；\r\n](?:
+      (?<=[.!?…]) ["'”’)\]]? (?=\s)
+    | (?<=[a-z]{2}[.!?]) (?=[A-Z][a-z ])   # a forgotten space
+    | (?<=[。！？；]) (?![。！？；”’」』）])
+    | (?<=[\r\n])
+    ))""",
     re.VERBOSE,
 )
 
 
 def split_sentences(text: str) -> list[str]:
     """Return the sentences of a post. Nothing but white space is dropped."""
-    sentences = []
-    for part in _BOUNDARY.split(text):
+    sentences, parts = [], [*_END.split(text), ""]
+    for part in map(add, parts[::2], parts[1::2]):
         if sentence := " ".join(part.split()):
             sentences += cut(sentence, -(-len(sentence.encode()) // LONGEST_BYTES))
     return sentences
