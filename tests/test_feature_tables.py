@@ -1,6 +1,9 @@
+import subprocess
+import sys
+
 import polars as pl
 import pytest
-from helpers import cohort_of
+from helpers import cohort_of, run_python
 
 import earlyrisk as er
 from earlyrisk.feature_tables import compare_rankings, feature_table, rank_features
@@ -53,3 +56,14 @@ def test_two_rankings_are_set_side_by_side(ranking):
     assert rows["depress"] == (20, 0, False)
     assert rows["unigram_hungry"] == (None, 20, False)
     assert both["kept_in_both"].is_sorted(descending=True) and len(both) == 257
+
+
+def test_the_command_says_what_can_be_had_without_labels(tmp_path):
+    study("I feel depressed").posts.write_csv(file := tmp_path / "posts.csv")
+    command = [sys.executable, "-m", "earlyrisk", "features", file]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 2 and "--out FILE" in done.stderr
+
+
+def test_the_table_does_not_wait_for_scikit_learn():
+    run_python("import sys, earlyrisk.feature_tables; assert 'sklearn' not in sys.modules")

@@ -224,7 +224,7 @@ def test_a_lexicon_is_saved_without_its_path_or_words(kind, tmp_path):
     loaded = er.Detector.load(tmp_path / "saved")
     run = loaded.predict(cohort_of({"a": ["The door is mauve."], "b": ["The door is brown."]}))
     assert run.alert.tolist() == [True, False]
-    with pytest.raises(er.InputError, match="name the file"):
+    with pytest.raises(er.InputError, match="name it in the setting lexicon"):
         loaded.fit(cohort)
 
 
