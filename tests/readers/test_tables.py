@@ -47,6 +47,10 @@ def test_csv_as_people_save_it(tmp_path, content):
         ("我最近总是睡不着，觉得生活没有意思。", "gb18030"),
         ("我最近總是睡不著，覺得生活沒有意思。", "big5"),
         ("I can’t sleep – it’s “fine”…", "cp1252"),
+        ("I’m tired", "cp1252"),
+        ("Qué día", "cp1252"),
+        ("El niño", "cp1252"),
+        pytest.param("x " * 150_000 + "我最近总是睡不着。", "gb18030", id="late"),
         ("Mañana será otro día, ¿no?", "cp1252"),
     ],
 )

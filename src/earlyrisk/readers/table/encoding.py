@@ -1,6 +1,5 @@
 """Turn a file of text into UTF-8."""
 
-import math
 from codecs import BOM_UTF8
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,8 @@ import polars as pl
 from earlyrisk.errors import InputError
 from earlyrisk.readers.compression import read_unpacked
 
-_OLDER_ENCODINGS = ["utf_16", "cp1252", "gb18030", "big5"]
+_OLDER_ENCODINGS = ["utf-16", "cp1252", "gb18030", "big5"]
+_ASCII = bytes(range(128))
 
 
 def as_utf8(path: Path) -> bytes:
@@ -21,21 +21,18 @@ def as_utf8(path: Path) -> bytes:
         return data.removeprefix(BOM_UTF8)
     # Any bytes are some Windows-1252, so damaged UTF-8 would be garbled throughout.
     invalid = len(data) - len(data.decode(errors="ignore").encode())
-    if invalid < len(data.translate(None, bytes(range(128)))) / 4:
+    if invalid < len(data.translate(None, _ASCII)) / 4:
         raise InputError(
             f"{path}: this is UTF-8 but for {invalid} byte(s). It may be cut off, or joined from "
             "files in different encodings. Save it again as UTF-8."
         )
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(
-        data,
-        steps=1,
-        chunk_size=2**16,  # in shorter samples, English with curly quotes passes for Chinese
-        cp_isolation=_OLDER_ENCODINGS,
-        threshold=math.inf,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
-        raise InputError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
-    return str(match).encode().removeprefix(BOM_UTF8)
+    rest = data.lstrip(_ASCII)  # which is alike in them all, and might fill the detector's sample
+    found = chardet.detect(
+        rest, max_bytes=len(rest), include_encodings=_OLDER_ENCODINGS, no_match_encoding=None
+    )
+    with suppress(UnicodeError):
+        if encoding := found["encoding"]:
+            return data.decode(encoding).encode().removeprefix(BOM_UTF8)
+    raise InputError(f"{path}: this is not text in a known encoding. Save it as UTF-8.")
