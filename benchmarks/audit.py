@@ -3,7 +3,8 @@
 import time
 
 import polars as pl
-from common import COMPOSED, REAL, parser, print_header, print_row
+from common import COMPOSED, REAL, parser
+from printing import print_header, print_row
 
 import earlyrisk as er
 from earlyrisk.audit import audit

@@ -16,14 +16,16 @@ from statistics import median
 
 import numpy as np
 import polars as pl
-from common import parser, print_header, print_row
+from common import parser
+from printing import print_header, print_row
+from timing.measuring import RIVALS
+from timing.peers import TASK
 
 import earlyrisk as er
 from earlyrisk.campaign import Rehearsal
 from earlyrisk.campaign.rehearsal.serving import Request, Response
-from earlyrisk.features.encoder.source import locate
 
-TASK, SUBJECTS, TIMED = "mentalriskes-2023-2a", 149, 7
+SUBJECTS, TIMED = 149, 7
 
 
 class Timed(Rehearsal):
@@ -82,7 +84,7 @@ def ours(work: Path, runs: int, journal: str) -> list[object]:
 
 
 def side_by_side(work: Path, rounds: list[list[str]]) -> None:
-    rival = [Path(__file__).with_name("rival_campaign.py"), locate(er.Encoder().name), "URL"]
+    rival = [RIVALS / "campaign_client.py", "URL"]
     cohort = cohort_of(rounds)
     print_header("Runs", "The plain client encodes", "Its round, ms", "earlyrisk's, ms", "Lead")
     for runs, encodings in ((1, ["shared"]), (3, ["shared", "each"])):

@@ -2,7 +2,8 @@
 
 import numpy as np
 import polars as pl
-from common import parser, print_header, print_row
+from common import parser
+from printing import print_header, print_row
 
 import earlyrisk as er
 

@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 import numpy as np
-from common import SEEDS, parser, print_header, print_row, unseen_third
+from common import SEEDS, parser, unseen_third
+from printing import print_header, print_row
 
 import earlyrisk as er
 

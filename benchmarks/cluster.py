@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import COMPOSED, parser, print_header, print_row
+from common import COMPOSED, parser
 from distributed import Client, LocalCluster
+from printing import print_header, print_row
 
 import earlyrisk as er
 

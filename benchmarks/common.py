@@ -63,15 +63,3 @@ def fitted_once(names: Iterable[str]) -> list[er.Model]:
         return Remembering()
 
     return [remembering(MODELS[name]) for name in names]
-
-
-def print_header(*titles: str) -> None:
-    """Start a Markdown table."""
-    print()
-    print_row(titles)
-    print("|---" * len(titles) + "|")
-
-
-def print_row(cells: Iterable[object]) -> None:
-    shown = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells)
-    print("|", " | ".join(shown), "|", flush=True)

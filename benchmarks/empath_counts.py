@@ -4,8 +4,9 @@ import time
 
 import numpy as np
 import polars as pl
-from common import parser, print_header, print_row
+from common import parser
 from empath import Empath
+from printing import print_header, print_row
 
 import earlyrisk as er
 from earlyrisk.features.linguistic.columns import AT

@@ -8,8 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from common import parser, print_header, print_row
+from common import parser
+from printing import print_header, print_row
 from sklearn.metrics.pairwise import paired_cosine_distances
+from timing.measuring import RIVALS
 from tokenizers import Tokenizer
 
 import earlyrisk as er
@@ -43,10 +45,10 @@ def ours(texts: dict[str, list[str]]) -> Timed:
     return timed
 
 
-def rival(python: str, model: Path, backend: str, work: Path) -> Timed:
-    script = Path(__file__).with_name("rival_encoder.py")
+def rival(python: str, backend: str, work: Path) -> Timed:
     process = subprocess.Popen(
-        [python, script, model, backend, work],
+        [Path(python).absolute(), RIVALS / "backends.py", backend],
+        cwd=work,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
@@ -61,7 +63,7 @@ def rival(python: str, model: Path, backend: str, work: Path) -> Timed:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("python", help="a Python with sentence-transformers[onnx,openvino]")
+    arguments.add_argument("python", help="a Python with rivals/requirements.txt")
     options = arguments.parse_args()
     model = locate(er.Encoder().name)
     texts = workloads(options.data, model)
@@ -72,7 +74,7 @@ def main() -> None:
             (work / f"{name}.json").write_text(json.dumps(batch))
         sides = {"earlyrisk": ours(texts)}
         for backend in ("default", "OpenVINO", "ONNX int8"):
-            sides[backend] = rival(options.python, model, backend, work)
+            sides[backend] = rival(options.python, backend, work)
         for timed in sides.values():
             timed("warm-up")
 

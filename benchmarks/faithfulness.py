@@ -6,7 +6,8 @@ An explanation is faithful if the first lowers the last score more than 95% of t
 from dataclasses import replace
 
 import numpy as np
-from common import COMPOSED, parser, print_header, print_row, unseen_third
+from common import COMPOSED, parser, unseen_third
+from printing import print_header, print_row
 
 import earlyrisk as er
 from earlyrisk.features.batch import Batch

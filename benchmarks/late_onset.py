@@ -2,7 +2,8 @@
 
 import numpy as np
 import polars as pl
-from common import COMPOSED, SEEDS, parser, print_header, print_row
+from common import COMPOSED, SEEDS, parser
+from printing import print_header, print_row
 
 import earlyrisk as er
 from earlyrisk.scoring.folds import assign_folds

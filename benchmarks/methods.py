@@ -1,6 +1,7 @@
 """Every text model on every cohort, under its own rule and under the same tuned policy: 5 folds."""
 
-from common import COMPOSED, REAL, fitted_once, parser, print_header, print_row
+from common import COMPOSED, REAL, fitted_once, parser
+from printing import print_header, print_row
 
 import earlyrisk as er
 from earlyrisk.models import MODELS as ALL_MODELS

@@ -5,7 +5,8 @@ from typing import get_args
 
 import numpy as np
 import polars as pl
-from common import SEEDS, parser, print_header, print_row, unseen_third
+from common import SEEDS, parser, unseen_third
+from printing import print_header, print_row
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict

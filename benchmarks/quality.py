@@ -4,7 +4,8 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from common import COMPOSED, REAL, SEEDS, fitted_once, parser, print_header, print_row, unseen_third
+from common import COMPOSED, REAL, SEEDS, fitted_once, parser, unseen_third
+from printing import print_header, print_row
 from sklearn.metrics import roc_auc_score
 
 import earlyrisk as er

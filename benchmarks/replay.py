@@ -3,7 +3,8 @@
 import time
 
 import polars as pl
-from common import parser, print_header, print_row
+from common import parser
+from printing import print_header, print_row
 
 import earlyrisk as er
 

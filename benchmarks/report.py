@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import print_header, print_row
 from page import QUIET
 from playwright.sync_api import sync_playwright
+from printing import print_header, print_row
 
 import earlyrisk as er
 from earlyrisk.arrays import Arrays, Bools, Floats

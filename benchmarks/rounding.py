@@ -1,6 +1,7 @@
 """What int8 costs other encoders: the cosine to sentence-transformers' fp32, on 200 messages."""
 
-from common import parser, print_header, print_row
+from common import parser
+from printing import print_header, print_row
 from sentence_transformers import SentenceTransformer
 from sklearn.metrics.pairwise import paired_cosine_distances
 

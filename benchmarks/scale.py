@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import COMPOSED, REAL, parser, print_header, print_row
+from common import COMPOSED, REAL, parser
+from printing import print_header, print_row
 
 import earlyrisk as er
 from earlyrisk.features.sentences import split_sentences

@@ -1,36 +1,33 @@
 """`earlyrisk serve` beside a plain FastAPI service, and beside the encoder's own batch rate.
 
 The servers are processes of their own. All sides take turns, on the same distinct chat messages.
-The clients are bare sockets in this process, as they share the cores. The large database is
-filled directly, with copies of real rows.
+The large database is filled directly, with copies of real rows.
 """
 
 import asyncio
-import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
 from statistics import median
 
 import polars as pl
 import psutil
-from common import parser, print_header, print_row
+from common import parser
+from printing import print_header, print_row
+from timing.measuring import ENVIRONMENT, RIVALS
+from timing.peers import CLIENTS, port_of, send, send_together
 
 import earlyrisk as er
-from earlyrisk.features.encoder.source import locate
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.service.monitor import Monitor
 from earlyrisk.service.records import Point, SubjectsPost
 
-CLIENTS, LONG, TOKEN = 32, 2000, "benchmark"
-_ids = count()
+LONG = 2000
 
 
 @dataclass
@@ -43,32 +40,13 @@ class Side:
     costs: list[float] = field(default_factory=list)
     latencies: list[float] = field(default_factory=list)
 
-    async def send(self, client: int, texts: Iterator[str]) -> list[float]:
-        """Send one post after another, and return the seconds that each took."""
-        reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
-        seconds = []
-        for text in texts:
-            body = json.dumps({"id": str(next(_ids)), "text": text})
-            request = (
-                f"POST {self.path.format(client)}/posts HTTP/1.1\r\nHost: localhost\r\n"
-                f"Authorization: Bearer {TOKEN}\r\nContent-Type: application/json\r\n"
-                f"Content-Length: {len(body)}\r\n\r\n{body}"
-            )
-            start = time.perf_counter()
-            writer.write(request.encode())
-            if not (await reader.readuntil(b"}")).startswith(b"HTTP/1.1 200"):
-                raise SystemExit("A post was refused.")
-            seconds.append(time.perf_counter() - start)
-        writer.close()
-        return seconds
-
     async def turn(self, texts: list[str], lone: list[str]) -> None:
-        start, spent, shared = time.perf_counter(), sum(self.process.cpu_times()[:2]), iter(texts)
-        await asyncio.gather(*(self.send(client, shared) for client in range(CLIENTS)))
+        start, spent = time.perf_counter(), sum(self.process.cpu_times()[:2])
+        await send_together(self.port, self.path, texts)
         self.rates.append(len(texts) / (time.perf_counter() - start))
         self.costs.append((sum(self.process.cpu_times()[:2]) - spent) / len(texts))
         for client, text in enumerate(lone):
-            self.latencies += await self.send(client % CLIENTS, iter([text]))
+            self.latencies += await send(self.port, self.path.format(client), iter([text]))
 
 
 def fill(detector: er.Detector, path: Path, texts: list[str], subjects: int) -> None:
@@ -96,7 +74,7 @@ def fill(detector: er.Detector, path: Path, texts: list[str], subjects: int) -> 
 def started(stack: ExitStack, *command: object) -> subprocess.Popen[str]:
     server = subprocess.Popen(
         [sys.executable, *map(str, command)],
-        env=os.environ | {"EARLYRISK_TOKEN": TOKEN},
+        env=ENVIRONMENT,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         text=True,
@@ -110,17 +88,15 @@ def sides_of(stack: ExitStack, work: Path, texts: list[str], subjects: int) -> d
     detector = er.Detector.load(work / "detector")
     serve = ["-m", "earlyrisk", "serve", work / "detector", "--port", 0, "--db"]
     servers = [
-        started(stack, Path(__file__).with_name("rival_service.py"), locate(er.Encoder().name)),
+        started(stack, RIVALS / "web_service.py"),
         started(stack, *serve, work / "empty"),
     ]
     fill(detector, work / "full", texts, subjects)
     servers.append(started(stack, *serve, work / "full"))
-    plain, empty, full = (
-        (psutil.Process(one.pid), int(one.stdout.readline().rpartition(":")[2])) for one in servers
-    )
+    plain, empty, full = ((psutil.Process(one.pid), port_of(one)) for one in servers)
     return {
-        "Plain FastAPI, in threads": Side(*plain, "/subjects/{}"),
-        "Plain FastAPI, one at a time": Side(*plain, "/in-turn/{}"),
+        "Plain FastAPI, in threads": Side(*plain, "/in-threads/{}"),
+        "Plain FastAPI, one at a time": Side(*plain, "/subjects/{}"),
         "earlyrisk": Side(*empty, "/subjects/{}"),
         f"earlyrisk, {subjects:,} subjects stored": Side(*full, "/subjects/{}"),
         f"earlyrisk, those and k = {LONG:,}": Side(*full, "/subjects/long-{}"),
@@ -142,7 +118,7 @@ def main() -> None:
         er.Detector(encoder=encoder).fit(training).save(Path(scratch) / "detector")
         sides = sides_of(stack, Path(scratch), texts, options.subjects)
         for side in sides.values():
-            asyncio.run(side.send(0, iter(texts[-5:])))
+            asyncio.run(send(side.port, side.path.format(0), iter(texts[-5:])))
         for turn in range(options.turns):
             some = texts[turn * options.posts : (turn + 1) * options.posts]
             for side in sides.values():

@@ -6,7 +6,8 @@ Training subjects are drawn from the development subjects, and the unseen third 
 from unittest.mock import patch
 
 import numpy as np
-from common import COMPOSED, REAL, parser, print_header, print_row, unseen_third
+from common import COMPOSED, REAL, parser, unseen_third
+from printing import print_header, print_row
 from sklearn.metrics import roc_auc_score
 
 import earlyrisk as er

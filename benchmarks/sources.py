@@ -1,7 +1,8 @@
 """Text, pictures and behaviour in each combination, for both models that read them all."""
 
 import numpy as np
-from common import SEEDS, parser, print_header, print_row, unseen_third
+from common import SEEDS, parser, unseen_third
+from printing import print_header, print_row
 from sklearn.metrics import roc_auc_score
 
 import earlyrisk as er

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import parser, print_header, print_row, unseen_third
+from common import parser, unseen_third
+from printing import print_header, print_row
 from sklearn.metrics import roc_auc_score
 
 import earlyrisk as er

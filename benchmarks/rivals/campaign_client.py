@@ -1,8 +1,7 @@
 """A plain MentalRiskES client: sentence-transformers on the new messages, and a running mean.
 
-campaign.py runs it. Arguments: the model's folder, the URL, the number of runs, and "shared" to
-encode a round once for all of them or "each" to encode it for each. It keeps no journal and
-measures no energy.
+Arguments: the URL, the number of runs, and "shared" to encode a round once for all of them or
+"each" to encode it for each. It keeps no journal and measures no energy.
 """
 
 import json
@@ -11,12 +10,12 @@ import sys
 
 import httpx
 import numpy as np
-from sentence_transformers import SentenceTransformer
+from backends import load
 
 
 def main() -> None:
-    folder, url, runs, encoding = sys.argv[1], sys.argv[2], int(sys.argv[3]), sys.argv[4]
-    token, model = os.environ["EARLYRISK_CAMPAIGN_TOKEN"], SentenceTransformer(folder)
+    url, runs, encoding = sys.argv[1], int(sys.argv[2]), sys.argv[3]
+    token, model = os.environ["EARLYRISK_CAMPAIGN_TOKEN"], load("default")
     weights, sums = None, {}
     with httpx.Client(base_url=url, trust_env=False, timeout=None) as client:
         while items := client.get(f"/task2/getmessages/{token}").json():

@@ -1,0 +1,1 @@
+"""Invented inputs. Each writer takes a new folder and a size."""
