@@ -103,6 +103,16 @@ def test_each_subject_gets_a_label_and_a_reason(data):
     assert selection.posts["at_risk"] == {"all": 8, "masked": 5, "left_blank": 1}
 
 
+def test_a_folder_that_only_wraps_the_data_stands_for_it(data):
+    assert_frame_equal(er.select(data.parent, rules=FEW).labels, er.select(data, rules=FEW).labels)
+
+
+def test_rules_nested_past_reason_are_refused(data):
+    (rules := data / "rules.toml").write_text("a = " + "[" * 5000)
+    with pytest.raises(er.InputError, match="this is not TOML"):
+        er.select(data, rules=rules)
+
+
 def test_flags_that_are_blank_or_absent_are_reported(data, caplog):
     (data / "follows.csv").unlink()
     other = data.parent / "profiles.csv"
@@ -141,8 +151,21 @@ def test_the_folder_gives_the_same_cohort_but_for_the_masking(data, tmp_path):
     if os.name == "posix":
         assert {file.stat().st_mode & 0o777 for file in (tmp_path / "out").iterdir()} == {0o600}
     for folder in (data, tmp_path / "out"):
-        with pytest.raises(er.InputError, match="never replaces"):
+        with pytest.raises(er.InputError, match="never replaced"):
             selection.write(folder)
+
+
+def test_the_command_takes_what_the_user_says_of_their_files(data, tmp_path):
+    posts = pl.read_ndjson(data / "posts.jsonl").with_columns(time=pl.lit("01/03/2024 23:00"))
+    posts.rename({"text": "pie"}).write_ndjson(data / "posts.jsonl")
+    (rules := tmp_path / "rules.toml").write_text("[limits]\nfewest_posts = 2")
+    said = ["--column", "text=pie", "--date-order", "day-first", "--rules", rules]
+    command = [sys.executable, "-m", "earlyrisk", "select", data, "--out", tmp_path / "out"]
+    subprocess.run([*command, *said], check=True)
+    written = er.read(tmp_path / "out").posts
+    assert written["time"][0].month == 3
+    selection = er.select(data, rules=FEW, columns={"text": "pie"}, date_order="day-first")
+    assert_frame_equal(selection.cohort.posts, written)
 
 
 def test_local_times_keep_their_hour(data, tmp_path):

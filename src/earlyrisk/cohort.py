@@ -4,15 +4,14 @@ import logging
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 import polars.selectors as cs
 
 from earlyrisk.columns.cases import Cases
-from earlyrisk.columns.label_options import LabelOptions, Names
+from earlyrisk.columns.label_options import LabelKeywords, LabelOptions
 from earlyrisk.columns.labels import check_match, read_labels, table_of_labels
 from earlyrisk.columns.names import ASSESSED, check_names
 from earlyrisk.columns.posts import Context, read_post_columns
@@ -49,25 +48,17 @@ class Cohort:
         posts: Any,
         labels: Any = None,
         *,
-        target: Names = None,
-        positive: Names = None,
-        kind: str | None = None,
-        levels: Names = None,
-        cutoff: float | None = None,
-        range: str | tuple[float, float] | None = None,
-        window: str | timedelta | None = None,
         timezone: str | None = None,
         columns: Mapping[str, str] | None = None,
         date_order: str | None = None,
+        **labelling: Unpack[LabelKeywords],
     ) -> "Cohort":
         """Take pandas or polars frames.
 
         `labels` is a frame or a mapping from subject to label; without it, a column of `posts`
         serves. The other arguments are those of `earlyrisk.read`.
         """
-        options = LabelOptions(
-            target, positive, kind, levels, cutoff=cutoff, range=range, window=window
-        )
+        options = LabelOptions(**labelling)
         if isinstance(labels, Labels) and labels.dated:
             raise InputError(
                 "labels: these hold only for the posts before some dates, which they do not keep. "
@@ -79,16 +70,18 @@ class Cohort:
         cohort = cls.of_posts(table, Context(timezone=timezone, date_order=date_order))
         if isinstance(labels, Labels) and options == LabelOptions():
             check_match("labels", labels, cohort.subjects)
-            return cls(cohort.posts, labels)
+            return replace(cohort, labels=labels)
         if labels is None and options == LabelOptions() and table.find("label") is None:
             return cohort
-        table = table if labels is None else replace(table_of_labels(labels, target), given=given)
+        if labels is not None:
+            table = replace(table_of_labels(labels, options.target), given=given)
         options = replace(options, assessed=given.get(ASSESSED))
         return cohort.with_labels(table, options, date_order, among_posts=labels is None)
 
     @classmethod
     def of_posts(cls, posts: Table, context: Context | None = None) -> "Cohort":
-        cohort = cls(read_post_columns(posts, context or Context()))
+        frame, zoneless = read_post_columns(posts, context or Context())
+        cohort = cls(frame, origin=Origin(zoneless=zoneless))
         if context and (subjects := context.subjects):
             with or_ignored():
                 others = subjects.frame.drop(subjects.named("subject"))
@@ -107,9 +100,12 @@ class Cohort:
     ) -> "Cohort":
         """Return the cohort with these labels or, if they carry dates, that of their cases."""
         cases = Cases.of(table, options, date_order, among_posts=among_posts)
+        origin = replace(self.origin, definition=options.definition(dated=cases is not None))
         if cases is None:
-            return replace(self, labels=read_labels(table, options, self.subjects))
-        posts = cases.posts_of(self.posts.with_row_index("row"), table.source)
+            return replace(self, labels=read_labels(table, options, self.subjects), origin=origin)
+        posts = cases.posts_of(
+            self.posts.with_row_index("row"), table.source, zoneless=self.origin.zoneless
+        )
         if posts.is_empty():
             raise InputError(
                 f"{table.source}: no post comes before its subject's assessment"
@@ -124,7 +120,7 @@ class Cohort:
             "cases left without posts": len(cases.labels) - posts["subject"].n_unique(),
             "labels without a date": cases.undated,
         }
-        origin = Origin.joined([self.origin, Origin(skipped=Counter(skipped))])
+        origin = Origin.joined([origin, Origin(skipped=Counter(skipped))])
         return Cohort(posts.drop("row"), cases.labels, attributes, origin)
 
     @cached_property

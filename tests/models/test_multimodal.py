@@ -20,7 +20,7 @@ from earlyrisk.features.words import hash_words
 from earlyrisk.models import MultimodalCnn
 from earlyrisk.models.multimodal import network, outside
 from earlyrisk.models.multimodal.scaling import learn_scaling, scaled
-from earlyrisk.models.multimodal.windows import Windows
+from earlyrisk.models.multimodal.windows import VectorWindows
 from earlyrisk.models.multimodal.word2vec import Word2vec
 from earlyrisk.timelines import Timelines
 
@@ -103,7 +103,7 @@ def test_the_network_equals_plain_convolutions_on_padded_windows(counts, length)
         for layer, width in enumerate([4, 3, 3])
     }
     earlier = [words[:0]] * len(timelines)
-    windows = Windows.after_each_post(words, counts, timelines, earlier, length, table)
+    windows = VectorWindows.after_each_post(words, counts, timelines, earlier, length, table=table)
     found = network.summarise(weights, "w", windows)
 
     of_post = np.split(words, counts.cumsum()[:-1])
@@ -211,7 +211,7 @@ def test_a_corpus_and_a_picture_set_are_learned_once(
     detector.save(tmp_path / "detector")
     for file in (tmp_path / "detector").iterdir():
         assert not any(one in file.read_bytes() for one in (b"zebra", tmp_path.name.encode()))
-    with pytest.raises(er.InputError, match="does not keep the paths"):
+    with pytest.raises(er.InputError, match="does not keep the path of"):
         er.Detector.load(tmp_path / "detector").fit(study)
 
 
@@ -253,6 +253,9 @@ def test_the_commands(detector, others, files, cache, tmp_path):
     ((word, cosine),) = er.nearest_words(detector, "golf", others, top=1).items()
     assert earlyrisk("words d golf --among posts.csv --top 1") == (0, f"{word}\t{cosine:.3f}\n")
     assert earlyrisk("words d golf") == (2, "")
+    others.posts.select("subject", pie="text").write_csv(tmp_path / "own.csv")
+    said = "--among own.csv --column text=pie --top 1"
+    assert earlyrisk(f"words d golf {said}") == (0, f"{word}\t{cosine:.3f}\n")
 
     code, printed = earlyrisk(f"pictures d posts.csv --out degrees.csv --cache {cache}")
     assert code == 0

@@ -8,7 +8,7 @@ from typer import Option, echo
 
 import earlyrisk as er
 from earlyrisk.cli import options
-from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.grouping import with_groups
 from earlyrisk.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ def evaluate(
     data: options.Pooled,
     *,
     model: Annotated[
-        str, Option(metavar="A,B", help=f"Models to compare, from: {options.MODELS}.")
+        str, Option(metavar="A,B", help=f"From: {options.MODELS}, FILE.py:CLASS.")
     ] = "evidence",
     folds: Annotated[
         int | None, Option(metavar="N", help="Folds of cross-validation.  [default: 5]")
@@ -72,12 +72,12 @@ def evaluate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Measure models on subjects that they were not trained on."""
-    from earlyrisk.cli.destinations import check_chunk_files, check_results, check_tables
+    from earlyrisk.cli.outputs import check_chunk_files, check_results, check_tables
     from earlyrisk.cli.printing import print_summary
     from earlyrisk.cluster import connect
-    from earlyrisk.columns.table import write_table
+    from earlyrisk.columns.formulas import write_table
     from earlyrisk.readers import read_cohort
-    from earlyrisk.report.tables import audit_lines
+    from earlyrisk.report.headlines import audit_lines
 
     if sum(one is not None for one in (folds, holdout, test)) > 1:
         raise InputError("--folds, --holdout and --test are three ways to measure. Give one.")

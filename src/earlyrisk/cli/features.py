@@ -8,8 +8,8 @@ from typer import Option
 
 import earlyrisk as er
 from earlyrisk.cli import options
-from earlyrisk.cli.options import with_groups
-from earlyrisk.cli.outputs import check_output
+from earlyrisk.cli.grouping import with_groups
+from earlyrisk.cli.outputs import check_csv
 from earlyrisk.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -37,14 +37,19 @@ def features(
 ) -> None:
     """Write the 256 features of feature-forest or, without --out, print their ranking."""
     from earlyrisk.cli.printing import print_ranking
-    from earlyrisk.columns.table import write_table
+    from earlyrisk.columns.formulas import write_table
     from earlyrisk.readers import read_cohort
 
     for file in (out, ranking):
-        check_output(file, data, labels, compare, lexicon)
+        check_csv(file, data, labels, compare, lexicon, files.authors)
     if out and ranking and out.resolve() == ranking.resolve():
         raise InputError("--out and --ranking name one file. Give each its own.")
     cohort, ranks = read_cohort(data, labels, labelling.options(), files.options()), None
+    if not (cohort.labels or out):
+        raise InputError(
+            f"{data} has no labels to rank the features by. Name their file with --labels, or "
+            "write the features alone with --out FILE."
+        )
     if ranking or compare or not out:
         ranks = er.rank_features(cohort, lexicon=lexicon)
         if compare:

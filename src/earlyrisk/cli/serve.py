@@ -11,7 +11,8 @@ from typer import Argument, Option, echo
 import earlyrisk as er
 from earlyrisk import extras
 from earlyrisk.cli import options
-from earlyrisk.cli.outputs import check_output
+from earlyrisk.cli.outputs import check_csv
+from earlyrisk.cli.own_model import OwnModel
 from earlyrisk.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,7 @@ def serve(
     max_queue: Annotated[int, Option(metavar="N", help="How many requests may wait.", min=1)] = 256,
     timezone: options.Timezone = None,
     encoder: options.Encoder = None,
+    model: OwnModel = None,
 ) -> None:
     """Read posts as they are written, over HTTP, and show alerts to a person for review.
 
@@ -48,7 +50,7 @@ def serve(
     with (
         suppress(KeyboardInterrupt),
         service(
-            er.Detector.load(detector, encoder=encoder),
+            er.Detector.load(detector, encoder=encoder, model=model),
             db,
             token,
             host=host,
@@ -72,6 +74,6 @@ def reviews(
     from earlyrisk.service.database import opened
     from earlyrisk.service.labels import write_labels
 
-    check_output(out, db, *db.parent.glob(f"{db.name}-*"))
+    check_csv(out, db, *db.parent.glob(f"{db.name}-*"))
     with opened(db) as database:
         log.info("Wrote %s: %d reviewed subject(s).", out, write_labels(database, out))

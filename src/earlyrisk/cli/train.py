@@ -8,7 +8,7 @@ from typer import Option
 
 import earlyrisk as er
 from earlyrisk.cli import options
-from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.grouping import with_groups
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +18,9 @@ def train(
     data: options.Pooled,
     *,
     out: Annotated[Path, Option(metavar="DETECTOR", help="The folder to save the detector in.")],
-    model: Annotated[str, Option(metavar="A", help=f"One of: {options.MODELS}.")] = "evidence",
+    model: Annotated[
+        str, Option(metavar="A", help=f"One of: {options.MODELS}, FILE.py:CLASS.")
+    ] = "evidence",
     files: options.Files,
     labels: options.Labels = None,
     labelling: options.Target,

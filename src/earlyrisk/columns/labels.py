@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.arrays import Floats
+from earlyrisk.columns.cells import are_blank, as_flags, as_numbers
 from earlyrisk.columns.classes import read_classes, target_of
+from earlyrisk.columns.formulas import unguarded
 from earlyrisk.columns.label_options import LabelOptions, Names, names_in
 from earlyrisk.columns.scores import read_scores
-from earlyrisk.columns.table import BLANKS, Table, as_flags, as_numbers, unguarded
+from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.targets import Labels, Target
 
@@ -21,6 +23,9 @@ log = logging.getLogger(__name__)
 def read_labels(table: Table, options: LabelOptions, subjects: Collection[str]) -> Labels:
     """Return each labelled subject's label. `subjects` are those that the labels are meant for."""
     columns = names_in(options.target, table.frame.columns) or ["label"]
+    for column in columns:
+        if options.target and not table.named(column):
+            table.refuse_missing(column, "Give one of them as --target")
     if options.cutoff is not None:
         if len(columns) > 1:
             raise InputError("--cutoff is for one column of scores. Name one in --target.")
@@ -91,7 +96,7 @@ def _a_column_a_class(table: Table, columns: list[str]) -> Floats:
     for name in columns:
         text = table.text(name).str.strip_chars()
         share = as_flags(text).cast(pl.Float64).fill_null(as_numbers(text))
-        blank = text.str.to_lowercase().is_in(BLANKS)
+        blank = are_blank(text)
         table.require(
             share.is_between(0, 1) | blank,
             f"{name!r} is {{}}. Write 1 or 0 (or yes or no, true or false), or a share between "

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -18,14 +19,15 @@ from earlyrisk.files import PathLike, check_destination, draft_of, write_text
 from earlyrisk.policies import Policy
 from earlyrisk.report.cohort import Report
 from earlyrisk.report.figures import OPTIONAL
+from earlyrisk.report.headlines import audit_lines, headlines
 from earlyrisk.report.pages import framed
 from earlyrisk.report.papers import write_tables
-from earlyrisk.report.tables import audit_lines, headlines
 from earlyrisk.run import Run
 from earlyrisk.scoring.bootstrap import Intervals
 from earlyrisk.scoring.groups import Breakdown
 from earlyrisk.scoring.metrics import Metrics
-from earlyrisk.scoring.readings import Readings, by_round
+from earlyrisk.scoring.readings import Readings
+from earlyrisk.scoring.rounds import by_round
 from earlyrisk.scoring.summary import Summary
 
 log = logging.getLogger(__name__)
@@ -120,7 +122,7 @@ class Evaluation:
                 return drafts.enter_context(draft_of(Path(folder, name)))
 
             for name, runs in self.repeats.items():
-                stem = f"run-{name}" if len(self.repeats) > 1 else "run"
+                stem = "run" + re.sub(r"[/\\:]", "-", f"-{name}") * (len(self.repeats) > 1)
                 runs[0].write_csv(draft(f"{stem}.csv"), answers=answers)
                 for number, run in enumerate(runs if len(runs) > 1 else [], 1):
                     run.write_csv(draft(f"{stem}-repeat{number}.csv"), answers=answers)

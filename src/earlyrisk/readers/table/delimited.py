@@ -13,9 +13,10 @@ from pathlib import Path
 
 import polars as pl
 
+from earlyrisk.columns.formulas import as_before_guarding
 from earlyrisk.columns.names import likeness_to_header
 from earlyrisk.columns.posts import LONGEST_POST
-from earlyrisk.columns.table import Table, as_before_guarding
+from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
 from earlyrisk.readers.archives import check_size
 from earlyrisk.readers.compression import is_compressed, open_unpacked
@@ -61,7 +62,7 @@ def _read_in_place(path: Path, given: Mapping[str, str]) -> pl.DataFrame | None:
 def _read_from_memory(path: Path, given: Mapping[str, str]) -> tuple[pl.DataFrame, int]:
     """Return the rows, and the number of lines above their header."""
     data = as_utf8(path)
-    if re.match(rb"[^\r\n]*\r(?!\r?\n)", data):  # lines end as on an old Mac
+    if has_old_mac_lines(data):
         data = data.replace(b"\r", b"\n")
     title_lines, start, separator = find_header(data, given)
     data = data[start:]
@@ -84,6 +85,11 @@ def parsed(path: Path, data: bytes, separator: str, title_lines: int) -> pl.Data
     if frame[:, -1].has_nulls():
         _refuse_short_row(path, frame, data, separator, title_lines)
     return frame
+
+
+def has_old_mac_lines(data: bytes) -> bool:
+    """Whether lines end in a carriage return alone."""
+    return re.match(rb"[^\r\n]*\r(?!\r?\n)", data) is not None
 
 
 def is_spaced(header: str, separator: str) -> bool:
