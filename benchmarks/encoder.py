@@ -17,21 +17,18 @@ from tokenizers import Tokenizer
 import earlyrisk as er
 from earlyrisk.features.encoder.source import locate
 
-Timed = Callable[[str], tuple[float, np.ndarray]]
+Timed = Callable[[str], tuple[float, np.ndarray | None]]
 
 
-def workloads(data: Path, model: Path) -> dict[str, list[str]]:
+def workloads(data: Path, tokenizer: Tokenizer) -> dict[str, list[str]]:
     """Distinct texts that fit the model whole, so that no side gains by skipping or truncating."""
-    tokenizer = Tokenizer.from_file(str(model / "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
 
     def sample(cohort: str, fewest_tokens: int, count: int) -> list[str]:
         texts = er.read(data / cohort).posts["text"].unique(maintain_order=True).shuffle(0)
         lengths = np.array([len(one) for one in tokenizer.encode_batch(texts.to_list())])
         return texts.filter((lengths >= fewest_tokens) & (lengths <= 128))[:count].to_list()
 
-    return {"chat messages": sample("esconv", 0, 1500), "long posts": sample("cssrs", 80, 300)}
+    return {"chat messages": sample("esconv", 0, 1000), "long posts": sample("cssrs", 80, 200)}
 
 
 def ours(texts: dict[str, list[str]]) -> Timed:
@@ -45,36 +42,51 @@ def ours(texts: dict[str, list[str]]) -> Timed:
     return timed
 
 
-def rival(python: str, backend: str, work: Path) -> Timed:
+def asking(python: str, work: Path, script: str, *arguments: str) -> Callable[[object], float]:
+    """Start a rival, which answers each line with the seconds that it took."""
     process = subprocess.Popen(
-        [Path(python).absolute(), RIVALS / "backends.py", backend],
+        [Path(python).absolute(), RIVALS / script, *arguments],
         cwd=work,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
     )
 
-    def timed(name: str) -> tuple[float, np.ndarray]:
-        print(name, file=process.stdin, flush=True)
-        return float(process.stdout.readline()), np.load(work / f"{backend}.npy")
+    def ask(line: object) -> float:
+        print(line, file=process.stdin, flush=True)
+        return float(process.stdout.readline())
 
-    return timed
+    return ask
+
+
+def rival(python: str, backend: str, work: Path) -> Timed:
+    ask = asking(python, work, "backends.py", backend)
+    return lambda name: (ask(name), np.load(work / f"{backend}.npy"))
+
+
+def floor(python: str, work: Path, tokens: dict[str, int]) -> Timed:
+    ask = asking(python, work, "products.py")
+    return lambda name: (ask(tokens[name]), None)
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("python", help="a Python with rivals/requirements.txt")
     options = arguments.parse_args()
-    model = locate(er.Encoder().name)
-    texts = workloads(options.data, model)
+    tokenizer = Tokenizer.from_file(str(locate(er.Encoder().name) / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    texts = workloads(options.data, tokenizer)
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
         texts["warm-up"] = texts["chat messages"][:64]
         for name, batch in texts.items():
             (work / f"{name}.json").write_text(json.dumps(batch))
         sides = {"earlyrisk": ours(texts)}
-        for backend in ("default", "OpenVINO", "ONNX int8"):
+        for backend in ("default", "OpenVINO", "OpenVINO int8", "ONNX int8"):
             sides[backend] = rival(options.python, backend, work)
+        tokens = {name: sum(map(len, tokenizer.encode_batch(one))) for name, one in texts.items()}
+        sides["int8 products alone"] = floor(options.python, work, tokens)
         for timed in sides.values():
             timed("warm-up")
 
@@ -83,9 +95,11 @@ def main() -> None:
             rounds = [{side: timed(name) for side, timed in sides.items()} for _ in range(3)]
             best = {side: min(one[side][0] for one in rounds) for side in sides}
             for side, (_, embeddings) in rounds[0].items():
-                cosine = 1 - paired_cosine_distances(embeddings, rounds[0]["default"][1]).mean()
+                exact, cosine = rounds[0]["default"][1], ""
+                if embeddings is not None:
+                    cosine = f"{1 - paired_cosine_distances(embeddings, exact).mean():.5f}"
                 rate, lead = len(texts[name]) / best[side], best[side] / best["earlyrisk"]
-                print_row([name, side, round(rate), f"{lead:.2f}x", f"{cosine:.5f}"])
+                print_row([name, side, round(rate), f"{lead:.2f}x", cosine])
 
 
 if __name__ == "__main__":

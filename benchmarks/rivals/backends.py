@@ -23,15 +23,31 @@ def load(backend: str) -> SentenceTransformer:
     if backend == "ONNX int8":
         options = {"file_name": "onnx/model_int8.onnx"}
         return SentenceTransformer("exported", backend="onnx", model_kwargs=options)
-    if backend == "OpenVINO":
-        import openvino_telemetry.utils.opt_in_checker as consent
-
-        consent.OptInChecker().update_result(consent.ConsentCheckResult.DECLINED)
+    if backend == "OpenVINO int8":
+        return quantised(load("OpenVINO"))
     folder = Path(try_to_load_from_cache(NAME, "modules.json")).parent
     return SentenceTransformer(str(folder), backend=backend.lower().replace("default", "torch"))
 
 
+def quantised(model: SentenceTransformer) -> SentenceTransformer:
+    """As sentence-transformers' own export does, but calibrated on the warm-up texts."""
+    import nncf
+
+    network, texts = model[0].auto_model, json.loads(Path("warm-up.json").read_text())
+    samples = nncf.Dataset([dict(model.tokenizer([one], return_tensors="np")) for one in texts])
+    network.model = nncf.quantize(network.model, samples, model_type=nncf.ModelType.TRANSFORMER)
+    network.request = None  # so that it is compiled again
+    return model
+
+
+def decline_telemetry() -> None:
+    import openvino_telemetry.utils.opt_in_checker as consent
+
+    consent.OptInChecker().update_result(consent.ConsentCheckResult.DECLINED)
+
+
 def export() -> None:
+    decline_telemetry()
     model = load("ONNX")
     model.save("exported")
     kind = "avx512_vnni" if "avx512_vnni" in Path("/proc/cpuinfo").read_text() else "avx2"
@@ -41,6 +57,7 @@ def export() -> None:
 def answer(backend: str) -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # the libraries print as they load
+    decline_telemetry()
     if backend == "ONNX int8":
         export()
     model = load(backend)

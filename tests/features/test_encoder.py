@@ -8,7 +8,7 @@ import pytest
 from helpers import NO_NETWORK, run_python
 
 from earlyrisk import Encoder, InputError
-from earlyrisk.features.encoder import convert, source
+from earlyrisk.features.encoder import convert, hashes, source
 from earlyrisk.features.encoder.general import TorchBackend
 from earlyrisk.features.encoder.int8 import Int8Backend
 
@@ -159,3 +159,19 @@ def test_a_damaged_encoder_is_a_clear_error(small_copy, name):
 def test_a_folder_without_a_model(tmp_path):
     with pytest.raises(InputError, match="no model weights"):
         Encoder(tmp_path).encode(["hi"])
+
+
+def test_weights_are_read_once_and_again_when_they_change(small_copy, monkeypatch):
+    weights, read = small_copy / "model.safetensors", []
+    first = Encoder(small_copy).fingerprint
+    reading = hashes._read_hash
+    monkeypatch.setattr(hashes, "_read_hash", lambda path: read.append(path) or reading(path))
+    assert Encoder(small_copy).fingerprint == first
+    assert weights not in read
+
+    before = weights.stat()
+    with weights.open("r+b") as file:
+        file.seek(-4, os.SEEK_END)
+        file.write(b"1234")
+    os.utime(weights, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert Encoder(small_copy).fingerprint != first

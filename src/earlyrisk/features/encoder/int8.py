@@ -1,7 +1,6 @@
 """The fast path: CTranslate2 in int8, on batches that hold no padding."""
 
 import logging
-import sys
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -32,11 +31,14 @@ class Int8Backend:
         self.max_tokens = recipe.max_tokens
         self.width: int = recipe.config["hidden_size"]
         self._recipe = recipe
-        self._tokenizer = Tokenizer.from_file(str(recipe.folder / "tokenizer.json"))
+        # The two load side by side. CTranslate2 also sets the OpenMP count of the thread that
+        # loads it, and torch would share that.
+        with converted(recipe, fingerprint) as folder, ThreadPoolExecutor(1) as aside:
+            model = aside.submit(_load, str(folder), joblib.cpu_count())
+            self._tokenizer = Tokenizer.from_file(str(recipe.folder / "tokenizer.json"))
+        self._model = model.result()
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
-        with converted(recipe, fingerprint) as folder:
-            self._model = _on_gpu(str(folder)) or _on_cpu(str(folder))
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:
         texts = [text.lower() for text in texts] if self._recipe.lower_case else texts
@@ -72,6 +74,10 @@ class Int8Backend:
         return batches
 
 
+def _load(folder: str, cores: int) -> Any:
+    return _on_gpu(folder) or ctranslate2.Encoder(folder, inter_threads=cores, intra_threads=1)
+
+
 def _on_gpu(folder: str) -> Any:
     if not ctranslate2.get_cuda_device_count():
         return None
@@ -81,14 +87,4 @@ def _on_gpu(folder: str) -> Any:
     except RuntimeError as error:
         log.warning("The GPU cannot be used (%s). Encoding on the CPU.", error)
         return None
-    return model
-
-
-def _on_cpu(folder: str) -> Any:
-    # CTranslate2 sets the OpenMP thread count, which an imported torch shares.
-    torch = sys.modules.get("torch")
-    torch_threads = torch.get_num_threads() if torch else None
-    model = ctranslate2.Encoder(folder, inter_threads=joblib.cpu_count(), intra_threads=1)
-    if torch:
-        torch.set_num_threads(torch_threads)
     return model

@@ -8,6 +8,7 @@ from typing import Any
 
 from earlyrisk.errors import InputError
 from earlyrisk.features.encoder import store
+from earlyrisk.features.encoder.hashes import file_hash
 
 log = logging.getLogger(__name__)
 
@@ -120,8 +121,3 @@ def fingerprint(folder: Path) -> str:
     for name in sorted(file.relative_to(folder).as_posix() for file in files):
         digest.update(name.encode() + file_hash(folder / name))
     return digest.hexdigest()
-
-
-def file_hash(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
