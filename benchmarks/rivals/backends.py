@@ -13,10 +13,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from huggingface_hub import try_to_load_from_cache
+from hub import encoder_folder
 from sentence_transformers import SentenceTransformer, export_dynamic_quantized_onnx_model
-
-NAME = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def load(backend: str) -> SentenceTransformer:
@@ -25,8 +23,9 @@ def load(backend: str) -> SentenceTransformer:
         return SentenceTransformer("exported", backend="onnx", model_kwargs=options)
     if backend == "OpenVINO int8":
         return quantised(load("OpenVINO"))
-    folder = Path(try_to_load_from_cache(NAME, "modules.json")).parent
-    return SentenceTransformer(str(folder), backend=backend.lower().replace("default", "torch"))
+    return SentenceTransformer(
+        encoder_folder(), backend=backend.lower().replace("default", "torch")
+    )
 
 
 def quantised(model: SentenceTransformer) -> SentenceTransformer:

@@ -125,7 +125,7 @@ PREPARING = [
     Job(
         "--help",
         "tables.chat",
-        (30, 0),
+        (1, 0),
         [command("--help"), rival("importing pandas", "tables")],
     ),
     Job(
@@ -194,6 +194,23 @@ PREPARING = [
             rival("sqlite3", "purging"),
         ],
     ),
+    Job(
+        "reviews",
+        "databases.reviewed",
+        (10, 300),
+        [command("reviews data/live.sqlite --out out/labels.csv"), rival("sqlite3", "reviews")],
+        "labels.csv",
+    ),
+    Job(
+        "download",
+        "tables.chat",
+        (1, 0),
+        [
+            command("download --out out/models"),
+            python("er.download('out/models')"),
+            rival("a copy, unconverted", "copying"),
+        ],
+    ),
 ]
 
 WITHOUT_ENCODER = [
@@ -214,6 +231,20 @@ WITHOUT_ENCODER = [
     _evaluating("doc2vec", "tables.forum", (100, 300), rival("gensim", "doc2vec"), folds=False),
     _evaluating(
         "multimodal-cnn", "tables.chat", (100, 200), rival("gensim, torch", "cnn"), folds=False
+    ),
+    Job(
+        "words",
+        "tables.forum",
+        (300, 5000),
+        [
+            command("words detector tired --among data"),
+            python(f"print(er.nearest_words({_LOADED}, 'tired', er.read('data')))"),
+            rival("gensim", "words ask"),
+        ],
+        before=(
+            command("train training --model multimodal-cnn --use text --out detector"),
+            rival("", "words train"),
+        ),
     ),
 ]
 
@@ -300,6 +331,18 @@ WITH_ENCODER = [
         (1, 6),
         [*_PREDICTING, rival("VGG16 in torch", "vgg16")],
         before=(command("train training --use images --out detector"),),
+        training=("pictures.training", 30),
+    ),
+    Job(
+        "pictures",
+        "pictures.photos",
+        (1, 6),
+        [
+            command("pictures detector data --out out/degrees.csv"),
+            python(f"er.picture_degrees({_LOADED}, er.read('data')).write_csv('out/degrees.csv')"),
+            rival("VGG16 in torch", "vgg16"),
+        ],
+        before=(command("train training --model multimodal-cnn --use images --out detector"),),
         training=("pictures.training", 30),
     ),
 ]
