@@ -287,10 +287,7 @@ def test_a_folder_of_runs_is_scored_side_by_side_for_the_task():
         write_run(f"sent/mentalriskes-2023-{name}.csv", a=(1, 0.9, alert), b=(1, 0.1, 0))
     write_gold(["a", "b"], label=[1, 0])
     found = scored("sent --task mentalriskes-2023-2a")
-    assert {name[-8:]: one["recall"] for name, one in found.items()} == {
-        "2a-run-0": 1,
-        "2a-run-1": 0,
-    }
+    assert {name: one["recall"] for name, one in found.items()} == {"run-0": 1, "run-1": 0}
 
 
 def test_a_zipped_release_gives_the_labels_of_the_runs_split(cohort, newcomers):

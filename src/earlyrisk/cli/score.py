@@ -72,9 +72,8 @@ def score(
     if contexts:
         second = er.read_run(contexts)
         found = [marked(found[0].with_contexts(second), trained_on(found[0], second))]
-    readings = dict(
-        zip(_names(runs), _readings(found, labels, labelling, files.options(chosen)), strict=True)
-    )
+    scored = _readings(found, labels, labelling, files.options(chosen))
+    readings = dict(zip(_names(runs, chosen.name), scored, strict=True))
     by_name = {name: [one] for name, one in readings.items()}
     energy = efficiency(read_emissions(emissions), chosen.shortest_reading) if emissions else {}
     if emissions and not energy:
@@ -100,9 +99,10 @@ def score(
         print_summary(summary, f"{', '.join(map(str, runs))}: {counts}.")
 
 
-def _names(runs: list[Path]) -> list[str]:
+def _names(runs: list[Path], task: str) -> list[str]:
     """Return the shortest names that tell the runs apart."""
-    for names in (["run"] * len(runs), [run.stem for run in runs], list(map(str, runs))):
+    stems = [run.stem.replace(f"{task}-run-", "run-") for run in runs]
+    for names in (["run"] * len(runs), stems, list(map(str, runs))):
         if len(set(names)) == len(runs) and all(names):
             return names
     raise InputError("A run is named twice. Name each once.")

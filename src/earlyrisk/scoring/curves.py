@@ -16,7 +16,7 @@ _MOST_ROUNDS, _THRESHOLDS, _MOST_BINS, _PEOPLE_A_BIN = 60, 120, 10, 25
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class Cuts:
     """Shares at each distinct last score, from the highest down."""
 
     false_alerts: Floats
@@ -46,7 +46,7 @@ class Trade:
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    ranking: Ranking
+    ranking: Cuts
     #: None if the score is no probability.
     calibration: Calibration | None
     rounds: Ints
@@ -94,10 +94,10 @@ def _rounds(last: int) -> Ints:
     return np.unique(np.geomspace(1, last, _MOST_ROUNDS).round().astype(int))
 
 
-def _ranking(at_risk: Bools, scores: Floats) -> Ranking:
+def _ranking(at_risk: Bools, scores: Floats) -> Cuts:
     _, step = np.unique(-scores, return_inverse=True)
     found, false = (np.bincount(step, side).cumsum() for side in (at_risk, ~at_risk))
-    return Ranking(false / false[-1], found / found[-1], found / (found + false))
+    return Cuts(false / false[-1], found / found[-1], found / (found + false))
 
 
 def _calibration(labels: Labels, scores: Floats, people: Ints) -> Calibration:

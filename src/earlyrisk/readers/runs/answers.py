@@ -28,7 +28,7 @@ def read_answers(table: Table, task: Task) -> Run:
     is_count = (rounds >= 0) & (rounds == rounds.floor())
     table.require(is_count, f"{name!r} is {{}}. It counts rounds, from 0", rounds)
 
-    columns = {"alert": table.text("decision")} if is_erisk else _predictions(table, task)
+    columns = _decisions(table) if is_erisk else _predictions(table, task)
     frame = pl.DataFrame({"subject": table.subjects(), "k": rounds + 1, **columns})
     if "score" not in columns:
         frame = frame.with_columns(score=0)
@@ -59,6 +59,12 @@ def _ranking(table: Table, run: Run, task: Task) -> Ranking:
     if shares is None or shares.shape[1] != len(run.classes):
         return scores, None
     return scores, shares[rows]
+
+
+def _decisions(table: Table) -> dict[str, pl.Series]:
+    flags = table.flags("decision")
+    table.require(flags.is_not_null(), "'decision' is blank. Write 1 or 0")
+    return {"alert": flags}
 
 
 def _predictions(table: Table, task: Task) -> dict[str, pl.Series]:
