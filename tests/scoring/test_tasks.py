@@ -15,6 +15,7 @@ from releases import put, write_erisk, write_mentalriskes, write_threads, zipped
 
 import earlyrisk as er
 from earlyrisk.demo import invented_cohort
+from earlyrisk.scoring.matching import trained_on
 from earlyrisk.scoring.shares import precisions_at
 from earlyrisk.scoring.tasks import NAMES, find_task
 from earlyrisk.targets import Labels, Target
@@ -297,3 +298,12 @@ def test_a_zipped_release_gives_the_labels_of_the_runs_split(cohort, newcomers):
     write_run("run.csv", **{one: (1, 0.5, int(label)) for one, label in newcomers.labels.items()})
     found = json.loads(command(f"score run.csv --labels {zipped(Path('release'))} --json"))
     assert found["recall"] == found["precision"] == 1
+
+
+def test_chunk_files_keep_the_mark_of_training_subjects(cohort, newcomers):
+    detector = er.Detector("tfidf", task="erisk-chunks").fit(cohort)
+    for data, known in ((cohort, set(cohort.subjects)), (newcomers, set())):
+        detector.predict(data).write_chunks("sent/ORG")
+        totals = map("{}\t\t{}\n".format, data.subjects, data.timelines.lengths)
+        put(Path("totals.txt"), "".join(totals))
+        assert trained_on(er.read_run("sent", totals="totals.txt")) == known
