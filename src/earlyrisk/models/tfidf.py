@@ -16,14 +16,14 @@ from earlyrisk.features.terms import (
     inverse_frequency,
     tfidf,
 )
-from earlyrisk.models.calibrated import CalibratedModel
+from earlyrisk.models.calibrated import Baseline
 from earlyrisk.models.logistic import fit_logistic
 from earlyrisk.states import gather
 from earlyrisk.timelines import Timelines
 
 
 @dataclass(frozen=True)
-class Tfidf(CalibratedModel):
+class Tfidf(Baseline):
     name = "tfidf"
     reads = frozenset({"terms"})
 
@@ -41,19 +41,19 @@ class Tfidf(CalibratedModel):
     ) -> tuple[Floats, list[Arrays]]:
         """A post changes the vector only at its own terms, so only those are worked out again."""
         timelines, size = batch.timelines, len(learned["vocabulary"])
-        counts = batch.by_post @ in_vocabulary(batch.terms, learned["vocabulary"])
+        counts = batch.by_post @ batch.terms_in(learned["vocabulary"])
         earlier = _stored_counts(states, size)
 
-        # Line up each subject's uses of each term, to get the count before and after each use.
-        uses = counts.tocoo()
-        pairs = timelines.owner[uses.row] * size + uses.col
-        order = np.argsort(pairs, kind="stable")
-        post, term, added = uses.row[order], uses.col[order], uses.data[order]
+        # By term, a subject's uses lie together, which gives the count before and after each.
+        uses = counts.tocsc().tocoo()
+        post, term, added, owner = uses.row, uses.col, uses.data, timelines.owner[uses.row]
         changes = np.zeros((len(batch.posts), 2))
-        if len(order):
-            distinct, repeats = np.unique(pairs, return_counts=True)
-            after = Timelines(repeats).running_sum(added, start=earlier[np.divmod(distinct, size)])
-            new, old = (dampened(count) * learned["idf"][term] for count in (after, after - added))
+        if len(post):
+            firsts = np.flatnonzero(np.diff(owner * size + term, prepend=-1))
+            before = earlier[owner[firsts], term[firsts]] if earlier.nnz else None
+            after = Timelines(np.diff(firsts, append=len(post))).running_sum(added, start=before)
+            idf = learned["idf"].take(term)
+            new, old = dampened(after) * idf, dampened(after - added) * idf
             for column, change in enumerate(
                 [(new - old) * learned["weights"][term], new**2 - old**2]
             ):
