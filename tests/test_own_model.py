@@ -41,6 +41,7 @@ def test_the_guide_runs(folder, cohort, newcomers):
 def test_loading_runs_only_the_code_that_is_named(folder, cohort):
     er.Detector("my_model.py:Words").fit(cohort).save("detector")
     assert "my_model" not in Path("detector/detector.json").read_text()
+    assert "may include their words" in Path("detector/README.md").read_text()
     for named in (None, "my_model.py:Drift"):
         with pytest.raises(er.InputError, match=r"no model 'words'.*--model FILE"):
             er.Detector.load("detector", model=named)
@@ -160,6 +161,11 @@ PEEKS = altered(advance=lambda b, s, states: (s[b.timelines.last][b.timelines.ow
 def test_evaluate_refuses_a_model_that_looks_ahead(cohort):
     with pytest.raises(er.InputError, match="looks ahead"):
         er.evaluate(cohort, ["tfidf", PEEKS])
+
+
+def test_evaluate_asks_nothing_of_states(cohort):
+    model = altered(advance=lambda _, scores, states: (scores * 1e6, [{"a": "b"}] * len(states)))
+    assert er.evaluate(cohort, model).metrics["auc"] > 0.5
 
 
 class InPlace(KeywordCount):

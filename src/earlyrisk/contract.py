@@ -9,10 +9,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Arrays, Ints
+from earlyrisk.arrays import Arrays, Floats, Ints
 from earlyrisk.cohort import Cohort
 from earlyrisk.detector import Detector
 from earlyrisk.errors import InputError
+from earlyrisk.features.batch import Batch
 from earlyrisk.models import ModelLike
 
 _TOLERANCE = 1e-5
@@ -28,7 +29,8 @@ def check(model: Detector | ModelLike, cohort: Cohort) -> list[str]:
     Return the promises that were checked, or raise an `InputError` with all that it breaks.
     Pass a `Detector` to choose the policy, the encoder or the seed. It is left as it is.
     """
-    detector = _post_by_post(model if isinstance(model, Detector) else Detector(model))
+    detector = copy(model) if isinstance(model, Detector) else Detector(model)
+    detector.chunks = None
     cohort, labels = cohort.labelled()
     order = np.random.default_rng(detector.seed).permutation(len(labels))
     classes = [order[labels.at_risk[order] == side] for side in (True, False)]
@@ -48,25 +50,35 @@ def check(model: Detector | ModelLike, cohort: Cohort) -> list[str]:
     return list(checks)
 
 
-def refuse_looking_ahead(detector: Detector, cohort: Cohort, subjects: Ints) -> None:
-    """Try a few of these subjects, as the figures of a model that looks ahead are worthless."""
-    longest = subjects[np.argsort(-cohort.timelines.lengths[subjects])[: 2 * _REPLAYED]]
-    try:
-        never_looks_ahead(_post_by_post(detector), _sample(cohort, longest))
-    except InputError as fault:
-        raise InputError(f"The model {detector.model.name} looks ahead. {fault}") from None
+def refuse_looking_ahead(detector: Detector, batch: Batch) -> None:
+    """Try the longest few timelines, as the figures of a model that looks ahead are worthless."""
+    longest = batch.take(np.sort(np.argsort(-batch.timelines.lengths)[: 2 * _REPLAYED]))
+    if fault := _later_posts_matter(detector, longest, longest.head):
+        raise InputError(f"The model {detector.model.name} looks ahead. {fault}")
 
 
 def never_looks_ahead(detector: Detector, cohort: Cohort) -> None:
-    whole = detector.advance(cohort, {})[0].to_frame()
-    for k in sorted({1, -(-int(cohort.timelines.lengths.max()) // 2)}):
+    def head(k: int) -> Batch:
         early = Cohort(cohort.posts.filter(cohort.timelines.k <= k))
-        require_same(
-            detector.advance(early, {})[0].to_frame(),
-            whole.filter(pl.col("k") <= k),
-            f"when the posts after k = {k} are left out. In `advance`, let a score hang only on "
-            "what was learned, the state and the posts so far, and draw nothing at random",
-        )
+        return detector.fitted.batch(early, detector.encoder)
+
+    if fault := _later_posts_matter(detector, head(len(cohort.posts)), head):
+        raise InputError(fault)
+
+
+def _later_posts_matter(detector: Detector, whole: Batch, head: Callable[[int], Batch]) -> str:
+    def scores(batch: Batch) -> Floats:
+        return detector.fitted.read(batch, [{} for _ in batch.timelines.lengths])[0]["score"]
+
+    expected = scores(whole)
+    for k in sorted({1, -(-int(whole.timelines.lengths.max()) // 2)}):
+        if gap := _gap(scores(head(k)), expected[whole.timelines.k <= k]):
+            return (
+                f"A score moves by {gap:.2g} when the posts after k = {k} are left out. In "
+                "`advance`, let it hang only on what was learned, the state and the posts so far, "
+                "and draw nothing at random."
+            )
+    return ""
 
 
 def ignores_batching(detector: Detector, cohort: Cohort, seed: int = 0, calls: int = 6) -> None:
@@ -152,12 +164,17 @@ def require_same(
 ) -> None:
     run, expected = (one.drop("trained_on", strict=False) for one in (run, expected))
     floats = pl.col(pl.Float64)
-    gap = np.abs(run.select(floats).to_numpy() - expected.select(floats).to_numpy()).max()
-    if not gap <= _TOLERANCE:
+    if gap := _gap(run.select(floats).to_numpy(), expected.select(floats).to_numpy()):
         raise InputError(f"A score moves by {gap:.2g} {when}.")
     rest = pl.exclude(pl.Float64) if alerts else pl.col("subject", "k")
     if not run.select(rest).equals(expected.select(rest)):
         raise InputError(f"An answer changes {when}.")
+
+
+def _gap(scores: Floats, expected: Floats) -> float:
+    """Return the largest difference, or 0 if rounding explains it at the size of these scores."""
+    gap = float(np.abs(scores - expected).max())
+    return 0 if gap <= _TOLERANCE * np.abs(expected).max(initial=1) else gap
 
 
 def _in_calls(detector: Detector, cohort: Cohort, calls: Ints) -> pl.DataFrame:
@@ -169,12 +186,6 @@ def _in_calls(detector: Detector, cohort: Cohort, calls: Ints) -> pl.DataFrame:
         states |= changed
         parts.append(run.to_frame(answers=True))
     return pl.concat(parts).sort("subject", "k")
-
-
-def _post_by_post(detector: Detector) -> Detector:
-    detector = copy(detector)
-    detector.chunks = None
-    return detector
 
 
 def _sample(cohort: Cohort, subjects: Ints) -> Cohort:

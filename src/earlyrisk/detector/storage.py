@@ -17,7 +17,7 @@ from earlyrisk.detector.acquaintance import Acquaintance
 from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import check_destination, draft_of
-from earlyrisk.models import MODELS, Model
+from earlyrisk.models import MODELS, Model, is_users_own
 from earlyrisk.models.returns import is_array
 from earlyrisk.policies import POLICIES, Chunks
 from earlyrisk.report import render
@@ -71,7 +71,10 @@ def save(fitted: Fitted, folder: Path) -> None:
         draft.mkdir()
         (draft / _WEIGHTS).write_bytes(weights)
         (draft / _DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n", "utf-8")
-        (draft / _CARD).write_text(render("card.md", **description, fitted=fitted), "utf-8")
+        card = render(
+            "card.md", **description, fitted=fitted, is_users_own=is_users_own(fitted.model)
+        )
+        (draft / _CARD).write_text(card, "utf-8")
 
 
 def load(folder: Path, own_models: Sequence[type[Model]] = ()) -> Fitted:
@@ -94,9 +97,8 @@ def load(folder: Path, own_models: Sequence[type[Model]] = ()) -> Fitted:
         kind = models.get(name)
     if kind is None:
         raise InputError(
-            f"{folder}: this earlyrisk has no model {name!r}. Upgrade it or, for a model of your "
-            "own, name the class that has this name: --model FILE.py:CLASS, or `model` in "
-            "Detector.load."
+            f"{folder}: this earlyrisk has no model {name!r}. If it is your own, name its class "
+            "with --model FILE.py:CLASS, or `model` in Detector.load. If not, upgrade earlyrisk."
         )
     with _reading(folder / _WEIGHTS):
         weights = (folder / _WEIGHTS).read_bytes()

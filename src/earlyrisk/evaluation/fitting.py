@@ -85,7 +85,7 @@ def run_folds(
             if number == 0:
                 firsts[name] = detector
                 if is_users_own(detector.model):
-                    refuse_looking_ahead(detector, split.posts, unseen)
+                    refuse_looking_ahead(detector, batch.take(unseen))
             report(1)
 
     def trial(name: str) -> Trial:
