@@ -116,3 +116,12 @@ def test_faults_follow_the_seed():
 
     assert drawn(1) == drawn(1) != drawn(2)
     assert set(drawn(1)) == {None, "lost", "slow"}
+
+
+@given(st.integers(0, 1000), st.sampled_from([0.05, 0.1, 0.5]))
+def test_even_a_short_rehearsal_meets_its_share_of_faults(seed, share):
+    faults = Faults(share, seed=seed)
+    for requests in range(1, 41):
+        faults.draw("GET")
+        assert faults.injected.total() >= int(share * requests)
+    assert None in [faults.draw("GET") for _ in range(100)]

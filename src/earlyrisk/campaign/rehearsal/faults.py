@@ -22,10 +22,16 @@ class Faults:
         self.share, self.kinds, self.delay = share, tuple(kinds), delay
         self.chance = random.Random(seed)
         self.injected: Counter[str] = Counter()
+        self._requests = 0
 
     def draw(self, method: str) -> str | None:
         kinds = [kind for kind in self.kinds if method == "GET" or kind != "repeats"]
-        if not kinds or self.chance.random() >= self.share:
+        if not kinds:
+            return None
+        self._requests += 1
+        # By chance alone, a short rehearsal may meet no fault at all.
+        is_overdue = self.injected.total() + 1 <= self.share * self._requests
+        if self.chance.random() >= self.share and not is_overdue:
             return None
         kind = self.chance.choice(kinds)
         self.injected[kind] += 1
