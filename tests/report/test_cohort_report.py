@@ -16,7 +16,10 @@ from earlyrisk.cli.app import app
 from earlyrisk.demo import invented_cohort
 from earlyrisk.evaluation.provenance import WITHHELD, shareable_settings
 from earlyrisk.models import FeatureForest, MultimodalCnn
+from earlyrisk.report.headlines import outcome
+from earlyrisk.report.metric_table import MetricTable
 from earlyrisk.scoring.readings import Readings
+from earlyrisk.scoring.summary import Estimate
 from earlyrisk.scoring.tasks import ERISK
 from earlyrisk.targets import Labels, Target
 from earlyrisk.timelines import Timelines
@@ -238,3 +241,17 @@ def test_the_figures_of_eight_models_on_10000_subjects_stay_under_5_mb(result):
     readings = {name: noise() for name in [*result.readings, *"abcdef"]}
     page = replace(result, readings=readings).to_html()
     assert "scores-8.svg" in page and len(page.encode()) < 5_000_000
+
+
+@pytest.mark.parametrize(("repeats", "median", "post"), [(1, 2.5, 2), (5, 1.9, 2), (5, 3.0, 3)])
+def test_the_headline_claims_no_earlier_post_than_the_median_shows(result, repeats, median, post):
+    found = result.summary.models["tfidf"]
+    models = {"m": replace(found, metrics={**found.metrics, "latency_tp": median})}
+    summary = replace(result.summary, models=models, repeats=repeats)
+    assert f"half of them by post {post}," in outcome(summary, "m")
+
+
+def test_a_difference_that_rounds_to_zero_has_no_minus():
+    tiny = Estimate({"auc": -1e-9}, {"auc": (-1e-9, 0.1)})
+    table = MetricTable.of("", {"m": tiny}, ["auc"], sign="+")
+    assert table.rows == {"AUC": [("+0.000", "[+0.000, +0.100]")]}

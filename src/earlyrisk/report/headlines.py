@@ -1,6 +1,7 @@
 """A summary in sentences, the same on a terminal and on a page."""
 
 from collections.abc import Callable, Sequence
+from math import ceil, floor
 
 from earlyrisk.audit import Finding
 from earlyrisk.scoring.chance import Chance
@@ -28,7 +29,9 @@ def outcome(summary: Summary, name: str) -> str:
 
     metrics = summary.models[name].metrics
     recall, false_share = metrics["recall"] or 0, 1 - (metrics["specificity"] or 0)
-    median = int((metrics["latency_tp"] or 0) - summary.delay_offset)
+    median = round((metrics["latency_tp"] or 0) - summary.delay_offset, 1)
+    # Half of one run's alerts come by its median's floor. That is untrue of a mean of medians.
+    median = ceil(median) if summary.repeats > 1 else floor(median)
     when = f", half of them by post {median}" if recall else ""
     if (days := metrics.get("days_before_tp")) is not None:
         when += f" and half {days:,.1f} days or more before the assessment"

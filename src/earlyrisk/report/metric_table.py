@@ -24,7 +24,7 @@ class MetricTable:
         """Give a row to each of these metrics that some column has."""
 
         def cell(estimate: Estimate, key: str) -> tuple[str, str]:
-            style = f"{sign}.{1 if key in _COUNTS else 3}f"
+            style = f"{sign}z.{1 if key in _COUNTS else 3}f"
             value, interval = estimate.metrics.get(key), estimate.intervals.get(key)
             return (
                 "-" if value is None else f"{value:{style}}",
