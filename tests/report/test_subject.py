@@ -9,6 +9,8 @@ import earlyrisk as er
 MARKUP = '</title></p><img src=x onerror="throw 1"><script>throw 2</script>{{ 7*7 }}&amp;'
 SIGN = "Lately I feel worthless."
 SPANISH = "Hoy he ido al mercado con mi hermana, y después hemos comido en casa. " * 4
+LAID_OUT = """() => [...document.querySelectorAll(".posts p")]
+    .filter(one => one.checkVisibility({contentVisibilityAuto: true})).length"""
 
 
 @pytest.fixture(scope="module")
@@ -21,6 +23,7 @@ def test_text_stays_text_on_any_screen_and_in_a_notebook(detector, tmp_path):
     found = detector.explain(cohort_of({MARKUP: texts}), MARKUP)
     found.write_html(tmp_path / "page.html")
     with opened(tmp_path / "page.html") as page:
+        assert page.evaluate(LAID_OUT) == len(texts)  # or a screenshot would have no posts
         assert page.inner_text("h1") == f"Subject {MARKUP}" and MARKUP in page.title()
         assert MARKUP in page.text_content("#post-1") and not page.locator("script, img").count()
         assert [page.get_attribute(f"#post-{k} p", "lang") for k in (2, 3)] == ["es", "zh"]
@@ -39,17 +42,15 @@ def test_text_stays_text_on_any_screen_and_in_a_notebook(detector, tmp_path):
 def test_a_long_page_lays_out_only_what_is_in_sight_and_prints_all(detector, tmp_path):
     texts = ["We baked bread. I missed the bus."] * 1998 + [SIGN, "We played cards."]
     detector.explain(cohort_of({"a": texts}), "a", symptoms=False).write_html(tmp_path / "a.html")
-    laid_out = """() => [...document.querySelectorAll(".posts p")]
-        .filter(one => one.checkVisibility({contentVisibilityAuto: true})).length"""
     with opened(tmp_path / "a.html") as page:
         page.click(".strongest a >> nth=0")
         page.wait_for_selector("#post-1999 sup.up")
-        assert page.evaluate(laid_out) < 200
+        assert page.evaluate(LAID_OUT) < 200
         line = "one => getComputedStyle(one).borderBottomStyle"
         assert page.eval_on_selector("#post-1999 span", line) == "solid"
         assert page.eval_on_selector(".key .down", line) == "dotted"
         page.emulate_media(media="print")
-        assert page.evaluate(laid_out) == 2000
+        assert page.evaluate(LAID_OUT) == 2000
         page.emulate_media(media="screen")
         page.check("#marked")
         assert page.is_visible("#post-1999") and not page.is_visible("#post-5")
