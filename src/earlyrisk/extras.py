@@ -10,5 +10,6 @@ def require(extra: str, user: str, *packages: str) -> None:
     if not all(map(find_spec, packages)):
         raise InputError(
             f"{user} needs the extra {extra!r}. "
-            f'In the earlyrisk checkout, run: pip install ".[{extra}]"'
+            f'In the earlyrisk checkout, run: pip install ".[{extra}]" '
+            '(or ".[all]" for every extra)'
         )
