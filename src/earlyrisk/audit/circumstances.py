@@ -15,11 +15,10 @@ from earlyrisk.columns.names import plain_name
 from earlyrisk.columns.table import Table
 from earlyrisk.columns.times import read_times
 from earlyrisk.errors import InputError
-from earlyrisk.features.language import languages_of
+from earlyrisk.features.language import NO_LANGUAGE, languages_of
 
 #: The chance of a finding here on a sound cohort, and the AUC from which one matters.
 _FALSE_ALARMS, _LEAST_AUC = 0.02, 0.6
-_NO_LANGUAGE = "zxx"
 _MAY_BE_MISSING = ("time", "utc_offset_minutes", "kind", "image", "likes", "comments", "followers")
 #: Columns of the table of subjects that are no covariates.
 _NOT_ATTRIBUTES = {"subject", "author", "bio", "label"}
@@ -69,7 +68,7 @@ def _of_posts(cohort: Cohort) -> Iterator[_Fact]:
         return posts.group_by("subject", maintain_order=True).agg(value.alias("fact"))["fact"]
 
     yield _Fact("length", "the length of the timeline", each(pl.len()), unit=" posts")
-    yield _Fact("language", "the language", languages_of(cohort).replace(_NO_LANGUAGE, None))
+    yield _Fact("language", "the language", languages_of(cohort).replace(NO_LANGUAGE, None))
     if "time" in posts.columns:
         yield _Fact("date", "the date of the first post", each(pl.min("time")))
         yield _Fact("date", "the date of the last post", each(pl.max("time")))

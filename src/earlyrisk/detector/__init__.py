@@ -13,6 +13,7 @@ from earlyrisk.detector import explaining, storage
 from earlyrisk.detector.acquaintance import Acquaintance
 from earlyrisk.detector.checks import check_cohort, check_encoder, check_labels
 from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
+from earlyrisk.detector.languages import learned_languages
 from earlyrisk.detector.replay import replay
 from earlyrisk.detector.training import policy_for, train
 from earlyrisk.detector.writing import write_runs
@@ -92,7 +93,9 @@ class Detector:
         model = self.model.suited_to(cohort)
         features, extractors = model.sentence_features(), model.extractors()
         self.fit_batch(model, batch_of(cohort, features, self.encoder, extractors, client), labels)
-        self._fitted = replace(self.fitted, acquaintance=Acquaintance.of(cohort.posts))
+        languages = learned_languages(cohort.posts) if model.is_bound_to_language() else ()
+        known = Acquaintance.of(cohort.posts)
+        self._fitted = replace(self.fitted, acquaintance=known, languages=languages)
         if idle := [source for source in model.sources() if source not in self.sources]:
             log.info("Not clearly better than chance, and so not read: %s.", ", ".join(idle))
         for remark in self.fitted.model.remarks(self.fitted.learned):

@@ -2,9 +2,10 @@
 
 from earlyrisk.cohort import Cohort
 from earlyrisk.detector.fitted import Fitted
+from earlyrisk.detector.languages import check_languages
 from earlyrisk.errors import InputError
 from earlyrisk.features.encoder import Encoder
-from earlyrisk.features.sources import has_pictures, has_text, without_blank_sources
+from earlyrisk.features.sources import has_text, without_blank_sources
 from earlyrisk.models import Model
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
 from earlyrisk.policies import Policy
@@ -27,12 +28,13 @@ def check_labels(model: Model, policy: Policy, labels: Labels) -> None:
 
 def check_cohort(fitted: Fitted, cohort: Cohort) -> None:
     if len(cohort.posts) >= _FEWEST_TO_TELL:
-        cohort = Cohort(posts := without_blank_sources(cohort.posts))
-        if "text" in fitted.model.sources() and has_pictures(posts) and not has_text(posts):
+        cohort = Cohort(without_blank_sources(cohort.posts))
+        if "text" in fitted.model.sources() and not has_text(cohort.posts):
             raise InputError(
-                "This detector relies on text, which the posts lack. Add the column 'text', "
-                "or train a detector with --use images."
+                "This detector relies on text, which the posts lack. Check that the column 'text' "
+                "holds the posts, or train a detector on other sources, as with --use images."
             )
+    check_languages(fitted.languages, cohort.posts)
     fitted.model.check_cohort(fitted.learned, cohort)
 
 

@@ -56,6 +56,8 @@ class Fitted:
     task: Task | None = None
     #: Formats 1 and 2 have none.
     acquaintance: Acquaintance | None = None
+    #: Those of the training posts, if the model is bound to them and they are known.
+    languages: tuple[str, ...] = ()
 
     def trained_on(self, cohort: Cohort) -> Bools:
         known = self.acquaintance

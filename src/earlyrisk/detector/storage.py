@@ -65,6 +65,8 @@ def save(fitted: Fitted, folder: Path) -> None:
         "training": asdict(fitted.training),
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
     }
+    if fitted.languages:
+        description["languages"] = fitted.languages
     if fitted.task:
         description["task"] = {key: getattr(fitted.task, key) for key in _OF_TASK}
     with draft_of(folder) as draft:
@@ -129,6 +131,7 @@ def load(folder: Path, own_models: Sequence[type[Model]] = ()) -> Fitted:
             training=Training(**description["training"]),
             task=Task(**description["task"]) if "task" in description else None,
             acquaintance=Acquaintance.from_arrays(known) if known else None,
+            languages=tuple(description.get("languages", ())),
         )
 
 

@@ -12,6 +12,10 @@ Language: TypeAlias = Literal["auto", "en", "es", "zh"]
 
 #: Of each subject: to vote on the cohort's language, and to tell that of each of many.
 _CHARACTERS, _FEWER_CHARACTERS = 2000, 500
+#: To tell each language's share of a cohort's text: so many posts, and so much of each.
+_POSTS, _CHARACTERS_OF_A_POST = 300, 300
+#: What py3langid calls numbers, markup and the like.
+NO_LANGUAGE = "zxx"
 
 
 def language_of(cohort: Cohort) -> str:
@@ -27,6 +31,20 @@ def languages_of(cohort: Cohort, most: int = 1000) -> pl.Series:
     sampled = _sampled(cohort, most, _FEWER_CHARACTERS)
     found = {subject: language for subject, language, size in sampled if size}
     return pl.Series("language", map(found.get, cohort.subjects), pl.String)
+
+
+def bytes_by_language(posts: pl.DataFrame) -> Counter[str]:
+    """Return how much of a sample of posts is in each language, as one subject may use several."""
+    import py3langid
+
+    texts = posts["text"].gather_every(len(posts) // (100 * _POSTS) + 1)
+    texts = texts.str.head(_CHARACTERS_OF_A_POST).str.replace_all(r"https?://\S+|[^\pL\pM']+", " ")
+    texts = texts.filter(texts.str.contains(r"\pL"))
+    found = Counter[str]()
+    for text in texts.sample(min(_POSTS, len(texts)), seed=0):
+        found[py3langid.classify(text)[0]] += len(text.encode())
+    del found[NO_LANGUAGE]
+    return found
 
 
 def _sampled(cohort: Cohort, most: int, characters: int) -> list[tuple[str, str, int]]:

@@ -39,7 +39,8 @@ class Model(ABC):
     #: How many folds give the out-of-fold scores, where `fit` gives none.
     tuning_folds: ClassVar[int] = INNER_FOLDS
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
         # A detector finds its model by name, so a subclass must not pass for its parent.
         cls.name = vars(cls).get("name", cls.__name__)
 
@@ -52,6 +53,10 @@ class Model(ABC):
     def sources(self) -> tuple[str, ...]:
         """Return which of text, images and behaviour it reads. A field `use` lets users choose."""
         return ("text",)
+
+    def is_bound_to_language(self) -> bool:
+        """Whether it knows only the words of training. Cohorts in other languages are refused."""
+        return False
 
     def sentence_features(self) -> frozenset[Feature]:
         """Return `reads`, less what its settings make needless."""

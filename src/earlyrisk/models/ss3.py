@@ -34,6 +34,9 @@ class SS3(ClassModel):
     def __post_init__(self) -> None:
         check_settings(self)
 
+    def is_bound_to_language(self) -> bool:
+        return True
+
     def own_policy(self) -> Policy:
         return CohortRank(gamma=self.gamma)
 

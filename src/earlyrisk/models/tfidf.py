@@ -29,6 +29,9 @@ class Tfidf(Baseline):
 
     l2: float = 0.1
 
+    def is_bound_to_language(self) -> bool:
+        return True
+
     def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
         vocabulary = choose_vocabulary(batch.terms, batch.groups[batch.sentence_owner])
         counts = batch.by_subject @ in_vocabulary(batch.terms, vocabulary)

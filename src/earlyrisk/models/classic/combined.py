@@ -39,6 +39,9 @@ class ForestDoc2vec(Model):
         check_settings(self)
         self.extractors()  # makes the parts, which check the rest
 
+    def is_bound_to_language(self) -> bool:
+        return True
+
     def own_policy(self) -> Policy:
         return Steps((*four_steps("doc2vec"), Step(0.5, signal="forest")))
 

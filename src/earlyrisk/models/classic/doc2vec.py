@@ -36,6 +36,9 @@ class Doc2vec(Model):
     def __post_init__(self) -> None:
         check_settings(self)
 
+    def is_bound_to_language(self) -> bool:
+        return True
+
     def own_policy(self) -> Policy:
         return Steps(four_steps())
 

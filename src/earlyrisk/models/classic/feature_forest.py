@@ -48,6 +48,9 @@ class FeatureForest(Model):
         if dropped_columns(self.drop).all():
             raise InputError(f"The setting drop of {self.name} leaves no feature. Drop fewer.")
 
+    def is_bound_to_language(self) -> bool:
+        return True
+
     def own_policy(self) -> Policy:
         return Steps((Step(0.5),))
 

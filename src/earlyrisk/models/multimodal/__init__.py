@@ -82,6 +82,9 @@ class MultimodalCnn(Model):
     def sources(self) -> tuple[str, ...]:
         return self.use or SOURCES
 
+    def is_bound_to_language(self) -> bool:
+        return "text" in self.sources()
+
     def own_policy(self) -> Policy:
         return Steps((Step(0.5),))
 
