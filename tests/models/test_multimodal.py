@@ -1,9 +1,12 @@
 import logging
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -36,6 +39,15 @@ def files(tmp_path_factory):
     """Bright pictures, and dark ones."""
     folder = tmp_path_factory.mktemp("pictures")
     return [write_pictures(folder, 5, dark=dark) for dark in (False, True)]
+
+
+@pytest.fixture(scope="module")
+def rated(files, tmp_path_factory):
+    """Pictures that look like `files`, and are other files."""
+    folder = tmp_path_factory.mktemp("rated")
+    for file in map(Path, chain(*files)):
+        (folder / file.name).write_bytes(file.read_bytes() + b"\0")
+    return [[str(folder / Path(file).name) for file in kind] for kind in files]
 
 
 def invented(files, subjects, seed):
@@ -186,14 +198,14 @@ def test_words_can_be_asked_about(detector, others):
 
 
 def test_a_corpus_and_a_picture_set_are_learned_once(
-    study, others, files, encoder, tmp_path, caplog
+    study, others, files, rated, encoder, tmp_path, caplog
 ):
     corpus = er.Cohort(others.posts.with_columns(pl.col("text") + " zebra"))
     model = replace(
         SMALL,
         epochs=1,
         corpus=str(write_posts(corpus, tmp_path / "corpus.csv")),
-        pictures=str(write_set(files[::-1], tmp_path / "set.csv")),
+        pictures=str(write_set(rated[::-1], tmp_path / "set.csv")),
         picture_epochs=30,
     )
     caches = outside._corpus_vectors, outside._picture_set_layers
@@ -203,7 +215,6 @@ def test_a_corpus_and_a_picture_set_are_learned_once(
         detector = er.Detector(model, encoder=encoder).fit(study)
     assert [one.cache_info().misses - 1 for one in caches] == before
     assert caplog.text.count("accuracy is 1.000 on 2 held-out pictures") == 1
-    assert "holds the posts" not in caplog.text
     assert er.word_similarity(detector, "zebra", "zebra") == pytest.approx(1)
     degrees = er.picture_degrees(detector, others)  # this set calls the bright ones depressive
     assert ((degrees["degree"] > 0.5) == degrees["image"].is_in(files[0])).all()
@@ -215,10 +226,21 @@ def test_a_corpus_and_a_picture_set_are_learned_once(
         er.Detector.load(tmp_path / "detector").fit(study)
 
 
-def test_a_corpus_with_the_cohorts_posts_is_warned_of(study, tmp_path, caplog):
-    renamed = er.Cohort(study.posts.head(18).with_columns(pl.col("subject") + "x"))
-    replace(SMALL, corpus=str(write_posts(renamed, tmp_path / "c.csv"))).suited_to(study)
-    assert "holds the posts of 3 of the cohort's subjects" in caplog.text
+def test_a_corpus_may_hold_only_subjects_that_are_not_scored(study, others, tmp_path):
+    renamed = er.Cohort(study.posts.head(36).with_columns(pl.col("subject") + "x"))
+    corpus = str(write_posts(renamed, tmp_path / "c.csv"))
+    model = replace(SMALL, use=("text",), epochs=1, word_epochs=1, corpus=corpus)
+    for cohort, how in [(study, {}), (study, {"holdout": 0.2}), (others, {"test": study})]:
+        with pytest.raises(er.InputError, match=r"posts of 6 subject.* to be scored: '0-00'"):
+            er.evaluate(cohort, model, **how)
+    assert er.evaluate(study, model, test=others).summary.subjects == 8
+
+
+def test_a_picture_set_may_not_label_a_scored_subjects_picture(study, files, rated, tmp_path):
+    copy = shutil.copy(files[1][0], tmp_path / "copy.jpg")
+    path = write_set([rated[0], [*rated[1], str(copy)]], tmp_path / "set.csv")
+    with pytest.raises(er.InputError, match=r"labels 1 picture.* to be scored: 'copy.jpg'"):
+        er.evaluate(study, replace(SMALL, pictures=str(path)))
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,8 @@ def evaluate(
     columns = names_in(by, split.scored.attributes.columns)
     groupings = {column: Grouping.of(split.scored, column) for column in columns}
     permutations = permutations_for(split, permutations)
+    for detector in detectors.values():
+        detector.model.check_unseen(split.scored)
     detectors = suited_to(detectors, split.training, ablate=ablate)
 
     models = [one.model for one in detectors.values()]

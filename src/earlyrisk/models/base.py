@@ -77,6 +77,9 @@ class Model(ABC):
         """
         return self
 
+    def check_unseen(self, scored: Cohort) -> None:  # noqa: B027
+        """Refuse to be evaluated on subjects who are in a file that it learns from."""
+
     def narrowed(self, learned: Arrays) -> Self:
         """Return the model to keep: without the sources, or the paths, that it no longer needs."""
         return self

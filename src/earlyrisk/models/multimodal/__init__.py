@@ -101,7 +101,7 @@ class MultimodalCnn(Model):
         if "text" in use:
             extras.require("classic", f"The model {self.name}", "gensim")
             if self.corpus:
-                outside.check_corpus(Path(self.corpus), cohort)
+                outside.check_corpus(Path(self.corpus))
         if "images" in use:
             check_pictures(posts)
             if self.pictures:
@@ -115,6 +115,12 @@ class MultimodalCnn(Model):
             terms=tuple(sorted(set(terms))),
             language=language if language in ("es", "zh") else "en",  # type: ignore[arg-type]
         )
+
+    def check_unseen(self, scored: Cohort) -> None:
+        if "text" in self.sources() and self.corpus not in ("", OWN_FILE):
+            outside.check_unseen_posts(Path(self.corpus), scored)
+        if "images" in self.sources() and self.pictures not in ("", OWN_FILE):
+            outside.check_unseen_pictures(Path(self.pictures), scored)
 
     def narrowed(self, learned: Arrays) -> Self:
         return replace(

@@ -4,11 +4,11 @@ Every fold and every combination of sources asks for the same, so the latest ans
 as long as their files are unchanged.
 """
 
-import logging
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +18,12 @@ from earlyrisk.arrays import Arrays
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.pictures import picture_paths
 from earlyrisk.duplicates import pairs_across
-from earlyrisk.errors import InputError
+from earlyrisk.errors import InputError, examples
 from earlyrisk.features.captions import Captions
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.pictures import check_pictures, encode_pictures
+from earlyrisk.features.pictures.files import read_file
+from earlyrisk.features.sources import has_pictures
 from earlyrisk.files import PathLike
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
 from earlyrisk.models.multimodal.word2vec import Word2vec
@@ -29,19 +31,40 @@ from earlyrisk.readers import read_posts
 from earlyrisk.readers.formats import source_files
 from earlyrisk.readers.table import read_table
 
-log = logging.getLogger(__name__)
-
 _corpus_lock, _pictures_lock = threading.Lock(), threading.Lock()
 
 
-def check_corpus(path: Path, cohort: Cohort) -> None:
-    """Warn of subjects whose timelines are in the corpus too, under whatever id."""
-    if shared := len(set(pairs_across(cohort.posts, read_posts(path).posts)[0])):
-        log.warning(
-            "%s holds the posts of %d of the cohort's subjects, so their scores in an evaluation "
-            "may be too good. Give a corpus of other people's posts.",
-            *(path, shared),
+def check_corpus(path: Path) -> None:
+    """Refuse a corpus that cannot be read, before any picture is encoded."""
+    read_posts(path)
+
+
+def check_unseen_posts(path: Path, scored: Cohort) -> None:
+    """Refuse a corpus with the timelines of these subjects, under whatever id."""
+    if len(shared := np.unique(pairs_across(scored.posts, read_posts(path).posts)[0])):
+        raise InputError(
+            f"{path} holds the posts of {len(shared)} subject(s) that are to be scored: "
+            f"{examples(scored.people[shared])}. Take them out of it, or leave out the setting "
+            "corpus to learn from each fold's training subjects."
         )
+
+
+def check_unseen_pictures(path: Path, scored: Cohort) -> None:
+    """Refuse a set with the pictures of these subjects, under whatever name."""
+    if not has_pictures(scored.posts):
+        return
+    theirs = set(map(_digest, scored.posts["image"].explode().drop_nulls().unique())) - {None}
+    if shared := [file for file in read_picture_set(path) if _digest(file) in theirs]:
+        raise InputError(
+            f"{path} labels {len(shared)} picture(s) of subjects that are to be scored: "
+            f"{examples(Path(file).name for file in shared)}. Take them out of it, or leave out "
+            "the setting pictures to learn from each fold's training subjects."
+        )
+
+
+def _digest(file: str) -> bytes | None:
+    content = read_file(file)
+    return sha256(content).digest() if isinstance(content, bytes) else None
 
 
 def corpus_vectors(path: Path, captions: Captions, word2vec: Word2vec, seed: int) -> Arrays:
