@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 import earlyrisk as er
 from earlyrisk.detector import storage
+from earlyrisk.models import Tfidf
 
 STORED = Path(__file__).parent / "stored" / "detector-format-1"
 STORED_2 = STORED.with_name("detector-format-2")
@@ -144,3 +146,18 @@ def test_the_encoder_is_found_after_it_changes_on_the_hub(folder, encoder, tmp_p
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(home.parent))
     assert er.Encoder().fingerprint != encoder.fingerprint
     assert er.Detector.load(folder).encoder.fingerprint == encoder.fingerprint
+
+
+@dataclass(frozen=True)
+class Contrary(Tfidf):
+    def advance(self, learned, batch, states):
+        scores, states = super().advance(learned, batch, states)
+        return 1 - scores, states
+
+
+@pytest.mark.parametrize(("release", "kind"), [("0.3.0", Contrary), ("0.4.0", Tfidf)])
+def test_a_subclass_saved_under_its_parents_name_is_loaded(cohort, tmp_path, release, kind):
+    er.Detector("tfidf").fit(cohort).save(tmp_path)
+    file = tmp_path / "detector.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"earlyrisk": release}))
+    assert type(er.Detector.load(tmp_path, model=Contrary).model) is kind

@@ -188,7 +188,7 @@ class Detector:
         """
         named = model.split(",") if isinstance(model, str) else model or ()
         own = [model_class(one) for one in (named if isinstance(named, Sequence) else [named])]
-        fitted = storage.load(Path(folder), own)
+        fitted = storage.load(Path(folder), own, model if isinstance(model, type) else None)
         found = Encoder(encoder, cache=cache)
         if record := fitted.encoder:
             found = Encoder.recorded(

@@ -29,6 +29,7 @@ FORMAT_VERSION = 3
 _DESCRIPTION, _WEIGHTS, _CARD = "detector.json", "weights.safetensors", "README.md"
 _KNOWN = "acquaintance/"  # before the names of arrays that are not the model's
 _TEXT = "text/"  # before those of a model's arrays of strings, which are kept as JSON's bytes
+_INHERITING = ("0.1.", "0.2.", "0.3.")  # the releases in which a subclass had its parent's name
 _OF_TASK = ("name", "penalty_rate", "delay_offset")
 
 
@@ -79,7 +80,10 @@ def save(fitted: Fitted, folder: Path) -> None:
         (draft / _CARD).write_text(card, "utf-8")
 
 
-def load(folder: Path, own_models: Sequence[type[Model]] = ()) -> Fitted:
+def load(
+    folder: Path, own_models: Sequence[type[Model]] = (), heir: type[Model] | None = None
+) -> Fitted:
+    """`heir` is the detector's own class, which up to 0.3 was saved under its parent's name."""
     if not (folder / _DESCRIPTION).is_file():
         raise InputError(
             f"{folder}: this is not a detector, as it has no {_DESCRIPTION}. Name a folder that "
@@ -96,7 +100,9 @@ def load(folder: Path, own_models: Sequence[type[Model]] = ()) -> Fitted:
     models = MODELS | {kind.name: kind for kind in own_models}
     with _reading(folder / _DESCRIPTION):
         name, checksum = description["model"]["name"], description["weights_sha256"]
-        kind = models.get(name)
+        kind, is_old = models.get(name), description["earlyrisk"].startswith(_INHERITING)
+    if heir and is_old and any(getattr(one, "name", None) == name for one in heir.__mro__):
+        kind = heir
     if kind is None:
         raise InputError(
             f"{folder}: this earlyrisk has no model {name!r}. If it is your own, name its class "
