@@ -1,7 +1,8 @@
-"""Import what a user names of their own code. Nothing that is stored ever names code to run."""
+"""Imports at run time. Nothing that is stored ever names code to run: only the user does."""
 
 import re
 import sys
+import threading
 from functools import cache, reduce
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
@@ -10,6 +11,10 @@ from types import ModuleType
 from typing import Any
 
 from earlyrisk.errors import InputError
+
+#: Hold it to import a library where folds may run side by side. Of two threads that enter a package
+#: by different modules, Python gives one a half-imported module.
+IMPORT_LOCK = threading.Lock()
 
 
 def names_code(name: str) -> bool:

@@ -9,7 +9,7 @@ from earlyrisk.arrays import Arrays, Floats
 from earlyrisk.detector.fitted import rounds_of
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
-from earlyrisk.models import Model, questions
+from earlyrisk.models import Model, is_users_own, questions
 from earlyrisk.models.base import tells_classes
 from earlyrisk.models.fitting import as_signals, fit_and_score
 from earlyrisk.models.returns import fit_question
@@ -69,8 +69,9 @@ def _with_vectors(model: Model, batch: Batch, seed: int) -> tuple[Arrays, Batch]
         learned = model.learn_vectors(batch, seed)
         return learned, model.post_vectors(learned, batch)
 
-    recipe = model.vector_recipe()
-    learned, vectors = learn() if recipe is None else batch.once((recipe, seed), learn)
+    # A user's subclass inherits its parent's recipe, though it may learn other vectors.
+    recipe, kind = model.vector_recipe(), type(model) if is_users_own(model) else None
+    learned, vectors = learn() if recipe is None else batch.once((recipe, kind, seed), learn)
     return learned, batch if vectors is batch.vectors else replace(batch, vectors=vectors)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import joblib
 import numpy as np
-import scipy.linalg  # noqa: F401  The limit on threads reaches only a BLAS that is loaded.
+import scipy.optimize  # noqa: F401  Before the threads, as their limit reaches only a loaded BLAS.
 from threadpoolctl import threadpool_limits
 
 from earlyrisk.arrays import Floats

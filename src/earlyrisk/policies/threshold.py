@@ -10,6 +10,7 @@ import numpy as np
 
 from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.errors import InputError
+from earlyrisk.importing import IMPORT_LOCK
 from earlyrisk.policies.base import Policy, Rounds
 from earlyrisk.scoring.bootstrap import resamples
 from earlyrisk.scoring.decisions import decision_metrics
@@ -164,7 +165,8 @@ class Threshold(Policy):
             delays[merits < merits.max() - error] = np.inf
             choice = np.where(delays == delays.min(), merits, -np.inf)
         else:
-            from scipy.ndimage import gaussian_filter1d
+            with IMPORT_LOCK:
+                from scipy.ndimage import gaussian_filter1d
 
             # These metrics price delay themselves. Smoothing prefers a broad top to a lucky spike.
             choice = gaussian_filter1d(merits, sigma=len(thresholds) / 50, mode="nearest")

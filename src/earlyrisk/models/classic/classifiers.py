@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.importing import IMPORT_LOCK
 from earlyrisk.models.classic.forest import forest_probability, grow_forest
 
 Classifier: TypeAlias = Literal["forest", "logistic", "svm", "bayes"]
@@ -57,7 +58,8 @@ def probability(learned: Arrays, rows: Floats) -> Floats:
 
 
 def _logistic(rows: Floats, labels: Bools, l2: float) -> tuple[Floats, float]:
-    from sklearn.linear_model import LogisticRegression
+    with IMPORT_LOCK:
+        from sklearn.linear_model import LogisticRegression
 
     spread = rows.std(axis=0)
     fit = LogisticRegression(C=1 / l2, max_iter=1000).fit(rows / spread, labels)
@@ -66,8 +68,9 @@ def _logistic(rows: Floats, labels: Bools, l2: float) -> tuple[Floats, float]:
 
 def _svm(rows: Floats, labels: Bools) -> tuple[Floats, float]:
     """As Weka's SMO: linear, C = 1, each feature over its range. Platt's curve is fitted to it."""
-    from sklearn.calibration import CalibratedClassifierCV
-    from sklearn.svm import SVC
+    with IMPORT_LOCK:
+        from sklearn.calibration import CalibratedClassifierCV
+        from sklearn.svm import SVC
 
     spread, everyone = np.ptp(rows, axis=0), np.arange(len(labels))
     folds = min(_PLATT_FOLDS, *np.bincount(labels).tolist())
@@ -79,7 +82,8 @@ def _svm(rows: Floats, labels: Bools) -> tuple[Floats, float]:
 
 
 def _bayes(rows: Floats, labels: Bools) -> tuple[Floats, float]:
-    from sklearn.naive_bayes import GaussianNB
+    with IMPORT_LOCK:
+        from sklearn.naive_bayes import GaussianNB
 
     spread = rows.std(axis=0)
     fit = GaussianNB(var_smoothing=_LEAST_VARIANCE).fit(rows / spread, labels)

@@ -3,13 +3,15 @@
 import numpy as np
 
 from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk.importing import IMPORT_LOCK
 
 _WALKS_AT_ONCE = 50_000  # so that the arrays stay in the processor's cache
 
 
 def grow_forest(rows: Floats, labels: Bools, trees: int, seed: int) -> Arrays:
     """Return the nodes of the trees, laid end to end. A leaf's feature is negative."""
-    from sklearn.ensemble import RandomForestClassifier
+    with IMPORT_LOCK:
+        from sklearn.ensemble import RandomForestClassifier
 
     tried = rows.shape[1].bit_length()  # floor(log2 m) + 1
     forest = RandomForestClassifier(

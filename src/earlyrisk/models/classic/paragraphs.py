@@ -13,6 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from earlyrisk.arrays import Arrays, Floats
+from earlyrisk.importing import IMPORT_LOCK
 
 _LONGEST = 10_000  # words; gensim reads no more of a document, so a longer post goes in pieces
 
@@ -48,7 +49,8 @@ class Paragraphs:
         This is gensim's `infer_vector` without its chance: a vector starts at 0 and not from
         Python's salted hash, and the post's own words seed the draws.
         """
-        from gensim.models.doc2vec_inner import train_document_dbow, train_document_dm
+        with IMPORT_LOCK:
+            from gensim.models.doc2vec_inner import train_document_dbow, train_document_dm
 
         model = self._restored(learned, words)
         step = train_document_dm if self.memory else train_document_dbow
@@ -67,7 +69,8 @@ class Paragraphs:
         return vectors
 
     def _untrained(self, seed: int) -> Any:
-        from gensim.models.doc2vec import Doc2Vec
+        with IMPORT_LOCK:
+            from gensim.models.doc2vec import Doc2Vec
 
         return Doc2Vec(
             dm=int(self.memory),
@@ -101,7 +104,8 @@ class _Documents:
     words: csr_array
 
     def __iter__(self) -> Iterator[Any]:
-        from gensim.models.doc2vec import TaggedDocument
+        with IMPORT_LOCK:
+            from gensim.models.doc2vec import TaggedDocument
 
         for post, pieces in posts_in_pieces(self.words):
             yield from (TaggedDocument(piece, [post]) for piece in pieces)

@@ -15,6 +15,7 @@ from earlyrisk.features.behaviour import NEEDS, Behaviour
 from earlyrisk.features.pictures import Pictures
 from earlyrisk.features.pictures.encoders import recipe_of
 from earlyrisk.features.terms import choose_vocabulary, inverse_frequency, tfidf
+from earlyrisk.importing import IMPORT_LOCK
 from earlyrisk.models.evidence.experts import OF_BEHAVIOUR, OF_IMAGES, OF_MOODS, OF_TEXT, Expert
 from earlyrisk.models.evidence.inputs import Inputs
 
@@ -86,7 +87,8 @@ class Images(Source):
 
     def learn(self, batch: Batch) -> Arrays:
         """Weak labels can weigh only a few directions, so keep the main ones: more, given more."""
-        from sklearn.utils.extmath import randomized_svd
+        with IMPORT_LOCK:
+            from sklearn.utils.extmath import randomized_svd
 
         vectors = _unit(batch[self.pictures].vectors)
         centre = vectors.mean(axis=0)

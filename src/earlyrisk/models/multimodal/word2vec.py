@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from earlyrisk.arrays import Arrays, Floats, Ints
 from earlyrisk.features.terms import choose_vocabulary, in_vocabulary
 from earlyrisk.features.words import count_words
+from earlyrisk.importing import IMPORT_LOCK
 from earlyrisk.models.classic.paragraphs import posts_in_pieces
 
 
@@ -29,7 +30,8 @@ class Word2vec:
         return {"vocabulary": vocabulary, "word_vectors": vectors}
 
     def _train(self, words: csr_array, seed: int) -> Floats:
-        from gensim.models import Word2Vec
+        with IMPORT_LOCK:
+            from gensim.models import Word2Vec
 
         model = Word2Vec(
             sg=1,
