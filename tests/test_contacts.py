@@ -65,7 +65,7 @@ def test_a_case_has_its_persons_contacts(study, detector):
 
 
 def test_a_case_among_whole_timelines_leads_to_its_own_person(detector):
-    with pytest.raises(er.InputError, match=r"is a case.*Name the subject 'p1'"):
+    with pytest.raises(er.InputError, match=r"is a case.*name the subject 'p1'"):
         detector.explain(cohort_of({"p1": ["a"], "p2": ["b"]}), "p1@2024-06-01")
 
 
