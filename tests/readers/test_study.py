@@ -252,6 +252,27 @@ def test_a_dump_in_a_participants_folder_is_one_more_export(tmp_path):
         er.read(tmp_path)
 
 
+def test_a_study_of_dumps_alone(tmp_path):
+    for subject in ("p1", "p2"):
+        (tmp_path / subject).mkdir()
+        write_dump(tmp_path / subject / "RC.zst", [("ana", START, "hers"), ("bo", START, "his")])
+    assert er.read(tmp_path, author="bo").subjects == ["bo"]  # only dumps, sorted into folders
+    (tmp_path / "subjects.csv").write_text("subject,author\np1,ana\np2,bo\n")
+    assert er.read(tmp_path).posts.select("subject", "text").rows() == [
+        ("p1", "hers"),
+        ("p2", "his"),
+    ]
+
+
+def test_the_dumps_of_a_study_within_data_are_not_one_participants(tmp_path):
+    write_telegram(tmp_path / "p1", posts_of(["by telegram"]), donor="Marta")
+    (tmp_path / "wave" / "p2").mkdir(parents=True)
+    write_dump(tmp_path / "wave" / "p2" / "RC.zst", [("Marta", START, "by dump")])
+    (tmp_path / "wave" / "labels.csv").write_text("subject,label\np2,1\n")
+    with pytest.raises(er.InputError, match="looks like a study"):
+        er.read(tmp_path, author="Marta")
+
+
 def test_all_who_need_a_name_are_listed_at_once(tmp_path):
     for subject in ("p1", "p2", "p3"):
         write_whatsapp(tmp_path / subject, [("Ana", START, "hi"), ("Bo", START, "hello")])

@@ -50,6 +50,11 @@ class Participants:
             names |= {one.name for one in self._top.iterdir() if one.is_dir() or is_zip(one)}
         return {_name(self._top / name) for name in names if not is_litter(name)}
 
+    @property
+    def have_authors(self) -> bool:
+        """Whether the table of subjects names the author of any subfolder, as in a study."""
+        return bool(self._authors) and not self.subfolders.isdisjoint(self._authors)
+
     def refuse_loose(self, file: Path) -> NoReturn:
         raise InputError(
             f"{self.bundle.root}: each subfolder is one participant, and {examples([file.name])} "

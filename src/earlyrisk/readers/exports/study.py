@@ -113,7 +113,7 @@ def _exports(participants: Participants) -> Iterator[tuple[str, Export]]:
             read.add(export.file)
             yield subfolder or participants.sole, export
             del export
-    if is_study:
+    if is_study or (not loose and participants.have_authors):
         yield from _dumps(participants, read)
 
 
@@ -126,6 +126,7 @@ def _dumps(participants: Participants, read: set[Path]) -> Iterator[tuple[str, E
     for file in dumps.dumps_in(participants.bundle, is_expected=True, besides=read):
         if (giver := participants.subfolder_of(file.parent)) is None:
             participants.refuse_loose(file)
+        participants.check_depth(file.parent)
         names = () if participants.options.all_authors else participants.donor(giver).names
         if not (names or participants.options.all_authors):
             raise InputError(
