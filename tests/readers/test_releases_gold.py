@@ -177,3 +177,10 @@ def test_a_runs_gold_is_that_of_its_own_splits_unless_ids_recur(tmp_path):
 def test_the_gold_beside_a_folder_with_a_spanish_name_is_found(tmp_path):
     release(tmp_path, {"risk_golden_truth.txt": "a 1\nb 0\n"}, "datos")
     assert dict(er.read(tmp_path / "datos").labels) == {"a": True, "b": False}
+
+
+def test_beside_a_tab_an_id_may_hold_a_space(tmp_path):
+    put(tmp_path / "posts.csv", "subject,text\nAna María,x\nb,y\nc,z\n")
+    put(tmp_path / "gold.txt", "Ana María\t1\nb \t\t0\nc 1\n")
+    cohort = er.read(tmp_path / "posts.csv", labels=tmp_path / "gold.txt")
+    assert cohort.labels == {"Ana María": True, "b": False, "c": True}

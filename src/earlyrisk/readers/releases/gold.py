@@ -73,7 +73,8 @@ def _without_header(file: Path) -> Table | None:
     separator = next((mark for mark in ";,|" if mark in first), None)
 
     def pair(line: str) -> list[str]:
-        cells = line.split(separator) if separator else line.split(maxsplit=1)
+        gap = r"\t\s*" if "\t" in line else r"\s+"  # beside a tab, an id may hold a space
+        cells = line.split(separator) if separator else re.split(gap, line, maxsplit=1)
         return [cell.strip('" \t') for cell in cells]
 
     label = class_key(pair(first)[1]) if len(pair(first)) == 2 else ""
