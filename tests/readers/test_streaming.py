@@ -179,6 +179,7 @@ RECORDS = table().write_ndjson()
         ("a.csv", "Title\n" + CSV.replace("50 is", "50, is"), "row 53"),
         ("a.csv", CSV.replace("50 is here.,1", "50"), "row 52"),
         ("a.csv", CSV.replace("Post number 40", '"Post number 40'), "row 42"),
+        ("a.csv", CSV.replace("number 5 ", "\r5 ").replace("50 is", "50, is"), "row 52"),
         ("a.csv", CSV.replace("subject", "who"), "no column"),
         ("a.jsonl", RECORDS + '\n{"subject": 7, "text": 1.5, "likes": 2, "image": "a.jpg"}', None),
         ("a.jsonl", PICTURE % '"a.jpg"' + RECORDS + PICTURE % '["b.jpg"]', None),

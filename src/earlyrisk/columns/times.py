@@ -108,9 +108,7 @@ def _from_spelt(table: Table, text: pl.Series, date_order: str | None) -> Times:
     if not first.cast(pl.Float64, strict=False).has_nulls():
         if first.str.contains(_DIGITS_OF_A_DATE).any():
             return parse(text, COMPACT)
-        numbers = text.cast(pl.Float64, strict=False)
-        if _first_unread(table, text, numbers) is None:
-            return _from_numbers(table, numbers)
+        return _from_numbers(table, text.cast(pl.Float64, strict=False))
     if first.str.contains(r"^\d{4}").any():
         return parse(text, YEAR_FIRST)
     return parse(text, ORDERS[date_order]) if date_order else _in_either_order(table, text)
@@ -151,7 +149,7 @@ def _first_unread(table: Table, text: pl.Series, read: pl.Series) -> int | None:
 
 def _from_numbers(table: Table, numbers: pl.Series) -> Times:
     """Read a spreadsheet's days, or seconds since 1970 or a finer unit: the size tells which."""
-    sizes = numbers.abs().fill_nan(0).fill_null(0)
+    sizes = numbers.abs().replace(float("inf"), 0).fill_nan(0).fill_null(0)
     largest = sizes.to_numpy().max()
     table.cite(sizes == largest)
     if largest < 1e5:

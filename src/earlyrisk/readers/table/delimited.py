@@ -4,7 +4,7 @@ import csv
 import re
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO, StringIO
@@ -26,6 +26,8 @@ HEADER_WITHIN = 50  # lines
 _SEPARATORS = ",;\t|"
 _LONGEST_HEADER = 2**16  # bytes
 _TIDY_HEADER = re.compile(r"""[\w"][\w\t ",;|:.()-]+""")
+#: It stands in for a carriage return within a line. No decoded text holds half a surrogate pair.
+_INNER_RETURN = "\ud800"
 #: How the files that `convert` writes begin.
 OUR_START = BOM_UTF8 + b"subject,"
 
@@ -79,12 +81,19 @@ def parsed(path: Path, data: bytes, separator: str, title_lines: int) -> pl.Data
     except pl.exceptions.ComputeError:
         _refuse_malformed_row(path, data, separator, title_lines)
         # Polars stumbles on a quotation mark within a bare cell, such as 5" tall.
-        rows = csv.reader(map(bytes.decode, BytesIO(data)), delimiter=separator)
+        rows = csv.reader(_lines(data), delimiter=separator)
         csv.writer(quoted := StringIO(), delimiter=separator).writerows(rows)
-        frame = pl.read_csv(quoted.getvalue().encode(), separator=separator, infer_schema=False)
+        text = quoted.getvalue().replace(_INNER_RETURN, "\r")
+        frame = pl.read_csv(text.encode(), separator=separator, infer_schema=False)
     if frame[:, -1].has_nulls():
         _refuse_short_row(path, frame, data, separator, title_lines)
     return frame
+
+
+def _lines(data: bytes) -> Iterator[str]:
+    """Polars reads a carriage return within a bare cell as text, but `csv` would refuse it."""
+    for line in map(bytes.decode, BytesIO(data)):
+        yield line.replace("\r", _INNER_RETURN, line.rstrip("\r\n").count("\r"))
 
 
 def has_old_mac_lines(data: bytes) -> bool:
@@ -142,7 +151,7 @@ def _refuse_short_row(
 def _refuse_malformed_row(path: Path, data: bytes, separator: str, title_lines: int) -> None:
     """Name the first malformed row, if there is one. Polars does not say where it stopped."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_POST))
-    rows = csv.reader(map(bytes.decode, BytesIO(data)), delimiter=separator, strict=True)
+    rows = csv.reader(_lines(data), delimiter=separator, strict=True)
     number, width = title_lines + 1, 0
     try:
         for cells in rows:
