@@ -174,6 +174,7 @@ RECORDS = table().write_ndjson()
         ("a.csv", CSV + "\n" * 1200 + ",,\n" + CSV.strip(), None),
         ("a.csv", CSV + "subject,text,likes\n" * 60, None),
         ("a.csv.gz", CSV, None),
+        ("a.csv", table().write_csv().replace("text\n", 'text\ns1,I am 5" tall\n'), None),
         ("a.csv", GUARDED, None),
         ("a.csv", GUARDED.replace("Post number 3", "=3"), None),
         ("a.csv", "Title\n" + CSV.replace("50 is", "50, is"), "row 53"),

@@ -1,10 +1,12 @@
 """The pieces of a CSV file."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from earlyrisk.columns.formulas import has_formulas, without_guards
@@ -40,6 +42,7 @@ class DelimitedPieces(TextPieces):
 
     def _end_of_rows(self, data: bytes) -> int:
         """A line break ends a row where the quotation marks before it are paired."""
+        data = _without_stray_quotes(data, self._separator.encode())
         end, quotes = len(data), data.count(b'"')
         while (found := data.rfind(b"\n", 0, end)) >= 0:
             quotes -= data.count(b'"', found, end)
@@ -55,3 +58,13 @@ class DelimitedPieces(TextPieces):
 
     def _table(self, frame: pl.DataFrame, before: int) -> Table:
         return delimited.without_headers(super()._table(frame, before + self._titles + 1))
+
+
+def _without_stray_quotes(data: bytes, separator: bytes) -> bytes:
+    """Blank the quotation marks within bare cells, as in 5" tall, which have no pair."""
+    codes = np.frombuffer(data, np.uint8)
+    opening = np.flatnonzero(codes == ord('"'))[::2]
+    if np.isin(codes[opening[opening > 0] - 1], list(b'"\n' + separator)).all():
+        return data  # as most are, and the pattern is slow
+    quoted_or_stray = rb'((?<![^\n%b])(?:"[^"]*"?)+)|"' % re.escape(separator)
+    return re.sub(quoted_or_stray, lambda found: found[1] or b" ", data)
