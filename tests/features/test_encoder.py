@@ -140,6 +140,14 @@ def test_torch_keeps_its_threads():
     assert torch.get_num_threads() == 2
 
 
+@pytest.mark.parametrize("chosen", [{}, {"CT2_FORCE_CPU_ISA": "GENERIC"}])
+def test_the_choice_of_kernels_stays_the_users_and_reaches_no_other_job(chosen):
+    code = "import os, earlyrisk as er; er.Encoder(sys.argv[1]).encode(['hi'])\n"
+    code += "print(os.environ.get('CT2_FORCE_CPU_ISA', ''))"
+    after = run_python("import sys\n" + code, SMALL, env=os.environ | chosen)
+    assert after.split() == list(chosen.values())
+
+
 def test_a_missing_extra_gives_the_command(small_copy, monkeypatch):
     (small_copy / "modules.json").unlink()
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)

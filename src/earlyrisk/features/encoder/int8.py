@@ -1,9 +1,11 @@
 """The fast path: CTranslate2 in int8, on batches that hold no padding."""
 
 import logging
+import os
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 import ctranslate2
@@ -18,6 +20,7 @@ from earlyrisk.features.encoder.recipe import POOLINGS, Recipe
 log = logging.getLogger(__name__)
 
 _BATCH_TOKENS = {"cpu": 512, "cuda": 16_384}
+_KERNELS = "CT2_FORCE_CPU_ISA"
 
 
 class Int8Backend:
@@ -33,7 +36,11 @@ class Int8Backend:
         self._recipe = recipe
         # The two load side by side. CTranslate2 also sets the OpenMP count of the thread that
         # loads it, and torch would share that.
-        with converted(recipe, fingerprint) as folder, ThreadPoolExecutor(1) as aside:
+        with (
+            converted(recipe, fingerprint) as folder,
+            _widest_kernels(),
+            ThreadPoolExecutor(1) as aside,
+        ):
             model = aside.submit(_load, str(folder), joblib.cpu_count())
             self._tokenizer = Tokenizer.from_file(str(recipe.folder / "tokenizer.json"))
         self._model = model.result()
@@ -74,8 +81,27 @@ class Int8Backend:
         return batches
 
 
+@contextmanager
+def _widest_kernels() -> Iterator[None]:
+    """CTranslate2 uses AVX-512 only if asked. It is, from Ice Lake and Zen 4 on.
+
+    The request is then withdrawn, as a job that inherited it could not run on another processor.
+    """
+    extensions = np.show_config("dicts").get("SIMD Extensions", {}).get("found", [])
+    if _KERNELS in os.environ or "AVX512_ICL" not in extensions:
+        yield
+        return
+    os.environ[_KERNELS] = "AVX512"
+    try:
+        yield
+    finally:
+        os.environ.pop(_KERNELS, None)
+
+
 def _load(folder: str, cores: int) -> Any:
-    return _on_gpu(folder) or ctranslate2.Encoder(folder, inter_threads=cores, intra_threads=1)
+    model = _on_gpu(folder) or ctranslate2.Encoder(folder, inter_threads=cores, intra_threads=1)
+    model.forward_batch([[0]])  # the first batch settles the process's kernels
+    return model
 
 
 def _on_gpu(folder: str) -> Any:
