@@ -2,15 +2,17 @@
 
 import argparse
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
 import earlyrisk as er
 from earlyrisk.features.batch import Batch
-from earlyrisk.models import MODELS
+from earlyrisk.models import MODELS, Doc2vec
 
 REAL = ["cssrs", "esconv"]
 COMPOSED = [
@@ -35,31 +37,32 @@ def unseen_third(subjects: Iterable[str]) -> np.ndarray:
     return np.array([zlib.crc32(subject.encode()) % 3 == 0 for subject in subjects])
 
 
-def fitted_once(names: Iterable[str]) -> list[er.Model]:
-    """Return models that remember their work on each fold, for trying many policies on one seed."""
+@contextmanager
+def fitting_once() -> Iterator[None]:
+    """Have the models remember their work on each fold, for trying many policies on one seed."""
     done: dict[tuple[object, ...], Any] = {}
 
-    def once(work: Callable[[], Any], batch: Batch, *key: object) -> Any:
-        key += tuple(batch.posts["subject"].unique(maintain_order=True))
-        if key not in done:
-            done[key] = work()
-        return done[key]
+    def remembering(kind: type, method: str, told_by: Callable[..., tuple[Batch, object]]) -> Any:
+        work = getattr(kind, method)
 
-    def remembering(kind: type[er.Model]) -> er.Model:
-        maker = kind.name.removeprefix("forest-")  # of vectors: forest-doc2vec has doc2vec's
+        def once(model: er.Model, *given: Any, **named: Any) -> Any:
+            batch, rest = told_by(*given, **named)
+            key = method, model, rest, *batch.posts["subject"].unique(maintain_order=True)
+            if key not in done:
+                done[key] = work(model, *given, **named)
+            return done[key]
 
-        class Remembering(kind):
-            def learn_vectors(self, batch: Batch, seed: int) -> Any:
-                return once(lambda: kind.learn_vectors(self, batch, seed), batch, maker)
+        return patch.object(kind, method, once)
 
-            def post_vectors(self, learned: Any, batch: Batch) -> Any:
-                fold = id(learned.get("vocabulary"))
-                return once(lambda: kind.post_vectors(self, learned, batch), batch, maker, fold)
+    def fit(batch: Batch, labels: np.ndarray, seed: int) -> tuple[Batch, object]:
+        return batch, (labels.tobytes(), batch.vectors[:9].tobytes())
 
-            def fit(self, batch: Batch, labels: np.ndarray, seed: int) -> Any:
-                key = kind, labels.tobytes(), batch.vectors[:9].tobytes()
-                return once(lambda: kind.fit(self, batch, labels, seed), batch, *key)
-
-        return Remembering()
-
-    return [remembering(MODELS[name]) for name in names]
+    patches = [
+        *(remembering(kind, "fit", fit) for kind in MODELS.values()),
+        remembering(Doc2vec, "learn_vectors", lambda batch, seed: (batch, None)),
+        remembering(Doc2vec, "post_vectors", lambda known, batch: (batch, id(known["vocabulary"]))),
+    ]
+    with ExitStack() as stack:
+        for one in patches:
+            stack.enter_context(one)
+        yield

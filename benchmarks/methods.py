@@ -1,12 +1,13 @@
 """Every text model on every cohort, under its own rule and under the same tuned policy: 5 folds."""
 
-from common import COMPOSED, REAL, fitted_once, parser
+from common import COMPOSED, REAL, fitting_once, parser
 from printing import print_header, print_row
 
 import earlyrisk as er
 from earlyrisk.models import MODELS as ALL_MODELS
 
-MODELS = [name for name in ALL_MODELS if name != "multimodal-cnn"]  # which sources.py measures
+#: sources.py and symptoms.py measure the other two.
+MODELS = [name for name in ALL_MODELS if name not in ("multimodal-cnn", "symptoms")]
 
 #: Each column's policy and metric, and whether more (1) or less (-1) is better.
 COLUMNS = {
@@ -24,11 +25,12 @@ def main() -> None:
     encoder, leads = er.Encoder(cache=options.cache), []
     print_header("Cohort", "Model", *COLUMNS)
     for name in REAL + COMPOSED:
-        cohort, models = er.read(options.data / name), fitted_once(MODELS)
-        summaries = {
-            key: er.evaluate(cohort, models, policy, use="text", encoder=encoder).summary
-            for key, policy in POLICIES.items()
-        }
+        cohort = er.read(options.data / name)
+        with fitting_once():
+            summaries = {
+                key: er.evaluate(cohort, MODELS, policy, use="text", encoder=encoder).summary
+                for key, policy in POLICIES.items()
+            }
         for model in MODELS:
             cells = []
             for title, (policy, metric, sign) in COLUMNS.items():

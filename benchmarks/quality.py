@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from common import COMPOSED, REAL, SEEDS, fitted_once, parser, unseen_third
+from common import COMPOSED, REAL, SEEDS, fitting_once, parser, unseen_third
 from printing import print_header, print_row
 from sklearn.metrics import roc_auc_score
 
@@ -22,8 +22,9 @@ def calibration_gap(scores: np.ndarray, labels: np.ndarray) -> float:
     return np.mean([abs(scores[group].mean() - labels[group].mean()) for group in groups])
 
 
+@fitting_once()
 def measure(cohort: er.Cohort, encoder: er.Encoder, seed: int) -> dict[str, dict[str, float]]:
-    models = fitted_once(["evidence", "tfidf", "mean-embedding"])
+    models = ["evidence", "tfidf", "mean-embedding"]
 
     def evaluate(data: er.Cohort, **policy: Any) -> er.Evaluation:
         return er.evaluate(

@@ -34,11 +34,12 @@ class Noise(er.Model):
     def advance(
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
-        return np.random.default_rng(self.number).random(len(batch.posts)), [{} for _ in states]
+        return batch.posts["text"].hash(self.number).to_numpy() / 2**64, [{} for _ in states]
 
 
 def cohort_of(count: int) -> er.Cohort:
-    posts = pl.DataFrame({"subject": np.arange(count).repeat(POSTS_EACH), "text": "a"})
+    rows = np.arange(count * POSTS_EACH)
+    posts = pl.DataFrame({"subject": rows // POSTS_EACH, "text": rows.astype(str)})
     cohort = er.Cohort.from_frame(posts, {number: number % 4 == 0 for number in range(count)})
     ages = np.random.default_rng(0).integers(18, 80, count).astype(str)
     return replace(cohort, attributes=pl.DataFrame({"subject": cohort.subjects, "age": ages}))

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 import earlyrisk as er
+from earlyrisk.demo import invented_cohort
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.features.symptoms import read_anchors
 from inputs.posts import CHAT, invented, labels_of
@@ -27,6 +28,14 @@ def forum(folder: Path, size: int, **options: int) -> None:
 
 chat = partial(forum, words=CHAT, each=20)
 training = partial(chat, seed=1)
+
+
+def demo(folder: Path, size: int) -> None:
+    """The demo's own cohort, whose size is in subjects."""
+    cohort = invented_cohort(size)
+    cohort.posts.write_csv(folder / "posts.csv")
+    labels = pl.DataFrame(list(cohort.labels.items()), ["subject", "label"], orient="row")
+    labels.cast({"label": pl.Int8}).write_csv(folder / "labels.csv")
 
 
 def by_time(folder: Path, size: int) -> None:

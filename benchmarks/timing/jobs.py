@@ -224,6 +224,16 @@ WITHOUT_ENCODER = [
         "run.csv",
         _trained("tfidf", "tfidf"),
     ),
+    Job(
+        "check tfidf",
+        "tables.forum",
+        (300, 3000),
+        [
+            command("check data --model tfidf"),
+            python("print(er.check('tfidf', er.read('data')))"),
+            rival(f"{_SKLEARN}, one evaluation", "tfidf evaluate"),
+        ],
+    ),
     _evaluating("ss3", "tables.forum", (300, 3000), rival("PySS3", "ss3")),
     _evaluating(
         "feature-forest", "tables.forum", (100, 300), rival("Empath, TextBlob", "forest evaluate")
@@ -260,6 +270,12 @@ WITH_ENCODER = [
         before=(_ONNX,),
     ),
     _evaluating("evidence", "tables.chat", (100, 500), rival(_ST, "mean_embedding evaluate")),
+    Job(
+        "demo",
+        "tables.demo",
+        (150, 0),
+        [command("demo --out out"), rival(f"{_ST}, one model", "mean_embedding evaluate")],
+    ),
     _training("evidence", "tables.chat", (100, 500), _ST, "mean_embedding"),
     Job(
         "predict evidence",
