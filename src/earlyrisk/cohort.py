@@ -11,6 +11,7 @@ import polars as pl
 import polars.selectors as cs
 
 from earlyrisk.columns.cases import Cases
+from earlyrisk.columns.formulas import unguarded
 from earlyrisk.columns.label_options import LabelKeywords, LabelOptions
 from earlyrisk.columns.labels import check_match, read_labels, table_of_labels
 from earlyrisk.columns.names import ASSESSED, check_names
@@ -25,6 +26,16 @@ from earlyrisk.timelines import Timelines
 log = logging.getLogger(__name__)
 
 
+def _no_rows() -> pl.DataFrame:
+    return pl.DataFrame(schema={"subject": str})
+
+
+def _as_text(table: Table, subjects: pl.Series) -> pl.DataFrame:
+    others = table.frame.drop(table.named("subject")).drop("subject", strict=False)
+    text = others.select(~(cs.nested() | cs.binary() | cs.duration() | cs.object())).cast(pl.String)
+    return pl.DataFrame([subjects, *text])
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
     """Made by `earlyrisk.read` or `Cohort.from_frame`.
@@ -32,15 +43,17 @@ class Cohort:
     `posts` has the columns subject, text and perhaps kind, image (a list of paths), likes,
     comments, platform, followers, following, time (in UTC) and utc_offset_minutes. It is sorted by
     subject and then in timeline order. `labels` is True for a subject at risk. `attributes` is the
-    table of subjects, as text.
+    table of subjects, as text. `label_rows` is the table of labels, likewise. The audit passes over
+    it, as a questionnaire's items always tell the label.
 
     Where labels carry dates, a subject is a case, and `posts` also has person and days_before.
     """
 
     posts: pl.DataFrame
     labels: Labels = field(default_factory=Labels.none)
-    attributes: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"subject": str}))
+    attributes: pl.DataFrame = field(default_factory=_no_rows)
     origin: Origin = field(default_factory=Origin)
+    label_rows: pl.DataFrame = field(default_factory=_no_rows)
 
     @classmethod
     def from_frame(
@@ -84,10 +97,7 @@ class Cohort:
         cohort = cls(frame, origin=Origin(zoneless=zoneless))
         if context and (subjects := context.subjects):
             with or_ignored():
-                others = subjects.frame.drop(subjects.named("subject"))
-                text = others.select(~(cs.nested() | cs.binary() | cs.duration())).cast(pl.String)
-                attributes = pl.DataFrame([subjects.subjects(), *text])
-                return replace(cohort, attributes=attributes)
+                return replace(cohort, attributes=_as_text(subjects, subjects.subjects()))
         return cohort
 
     def with_labels(
@@ -102,7 +112,9 @@ class Cohort:
         cases = Cases.of(table, options, date_order, among_posts=among_posts)
         origin = replace(self.origin, definition=options.definition(dated=cases is not None))
         if cases is None:
-            return replace(self, labels=read_labels(table, options, self.subjects), origin=origin)
+            labels = read_labels(table, options, self.subjects)
+            rows = _no_rows() if among_posts else _as_text(table, unguarded(table.subjects()))
+            return replace(self, labels=labels, origin=origin, label_rows=rows)
         posts = cases.posts_of(
             self.posts.with_row_index("row"), table.source, zoneless=self.origin.zoneless
         )
@@ -111,7 +123,7 @@ class Cohort:
                 f"{table.source}: no post comes before its subject's assessment"
                 f"{', and within the window' * bool(cases.window)}. Check the dates."
             )
-        known = cases.visits.join(
+        known = cases.visits.select("subject", "person").join(
             self.attributes.select(person="subject").with_row_index(), "person"
         )
         attributes = self.attributes[known["index"]].with_columns(known["subject"])
@@ -121,7 +133,10 @@ class Cohort:
             "labels without a date": cases.undated,
         }
         origin = Origin.joined([origin, Origin(skipped=Counter(skipped))])
-        return Cohort(posts.drop("row"), cases.labels, attributes, origin)
+        rows = _as_text(table.take(cases.visits["index"]), cases.visits["subject"])
+        return Cohort(
+            posts.drop("row"), cases.labels, attributes, origin, _no_rows() if among_posts else rows
+        )
 
     @cached_property
     def subjects(self) -> list[str]:

@@ -224,7 +224,7 @@ def test_the_command_prints_groups_and_refuses_an_unknown_column(study, tmp_path
     printed = CliRunner().invoke(app, command).stdout
     assert re.search(r"Missed, by sex.*mujer +20 +\d+% \[.*男性 +10 ", printed, re.S)
     # This folder is no encoder, so any work would fail in another way.
-    with pytest.raises(er.InputError, match=r"--by age: .*no such column. Choose from: 'sex'"):
+    with pytest.raises(er.InputError, match=r"--by age: .*no such column. Choose from: .*'sex'"):
         er.evaluate(study, by="age", encoder=tmp_path)
 
 

@@ -95,3 +95,34 @@ def test_a_column_of_blanks_is_one_group():
 def test_the_interval_is_wilsons(hits, more):
     expected = binomtest(hits, hits + more).proportion_ci(method="wilson")
     np.testing.assert_allclose(wilson(hits / (hits + more), hits + more), expected, atol=1e-6)
+
+
+def groups_by(cohort, column):
+    found = Grouping.of(cohort, column)
+    return dict(zip(cohort.subjects, (found.names[one] for one in found.group), strict=True))
+
+
+def folder_with(path, labels):
+    path.mkdir()
+    (path / "posts.csv").write_text("subject,text,time\na,hi,2024-03-01\nb,ho,2024-03-01\n")
+    (path / "labels.csv").write_text(labels)
+    return path
+
+
+def test_a_column_of_the_labels_groups_too_and_yields_to_the_subjects(tmp_path):
+    one = folder_with(tmp_path / "1", "user,label,Sex,site\nb,0,m,x\na,1,f,x\n")
+    two = folder_with(tmp_path / "2", "user,label\na,1\nb,0\n")
+    (one / "subjects.csv").write_text("subject,site\na,Lima\nb,Vigo\n")
+    assert groups_by(er.read(one), "sex") == {"a": "f", "b": "m"}
+    assert groups_by(er.read(one), "site") == {"a": "Lima", "b": "Vigo"}
+    assert list(groups_by(er.read([one, two]), "Sex").values()) == ["f", "m", "(blank)", "(blank)"]
+
+
+def test_a_case_is_grouped_by_its_own_row_of_the_labels(tmp_path):
+    rows = "b,2024-03-09,,out\na,2024-04-09,0,second\na,2024-03-09,1,first\nb,2024-04-09,0,late\n"
+    cohort = er.read(folder_with(tmp_path / "1", "subject,date,label,wave\n" + rows))
+    assert groups_by(cohort, "wave") == {
+        "a@2024-03-09": "first",
+        "a@2024-04-09": "second",
+        "b@2024-04-09": "late",
+    }

@@ -37,7 +37,7 @@ def evaluate(
     mask: options.Mask = None,
     by: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN", help="Give the errors by this column of subjects.csv."),
+        Option(metavar="COLUMN", help="Give the errors by this column of subjects or labels."),
     ] = None,
     ablate: Annotated[
         bool, Option("--ablate", help="Score every combination of text, images and behaviour.")

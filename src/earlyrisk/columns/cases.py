@@ -28,7 +28,8 @@ class Cases:
     """Cases go by their person's id or, if anyone has several, by `id@date`."""
 
     labels: Labels
-    #: A row for each label: subject (the case), person, assessed and is_utc.
+    #: A row for each label: subject (the case), person, assessed, is_utc, and its index in
+    #: the table.
     visits: pl.DataFrame
     window: timedelta | None
     #: How many labels had no date, and so are left out.
@@ -61,7 +62,7 @@ class Cases:
         labels = read_labels(
             replace(table, frame=frame, given=given), options, rows["subject"].to_list()
         )
-        visits = rows.drop_nulls().unique("subject", maintain_order=True)
+        visits = rows.with_row_index().drop_nulls().unique("subject", maintain_order=True)
         visits = visits.filter(pl.col("subject").is_in(list(labels)))
         dated = labels.of(visits["subject"].to_list())
         if visits["person"].is_unique().all():
@@ -92,7 +93,7 @@ class Cases:
         earlier = (
             posts.rename({"subject": "person"})
             .lazy()
-            .join(self.visits.lazy(), "person", maintain_order="left")
+            .join(self.visits.lazy().drop("index"), "person", maintain_order="left")
             .filter(is_before & (lead <= self.window if self.window else True))
             .select(
                 *posts.columns,

@@ -68,7 +68,7 @@ def evaluate(
 
     A small cohort gets `repeats` and a test of `permutations` unasked. `mask` takes terms out of
     the posts. `same_ids` says that an id in both `cohort` and `test` names two people. `by`
-    names columns of subjects.csv to give the errors by.
+    names columns of the subjects or the labels to give the errors by.
     With a `client`, the workers of its Dask cluster compute the features.
     """
     encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
@@ -91,7 +91,7 @@ def evaluate(
         raise InputError("--test scores one fixed cohort. Leave out --holdout and --repeats.")
     for detector, (seen, _) in product(detectors.values(), split.folds):
         check_labels(detector.model, detector.policy, split.labels.take(seen))
-    columns = names_in(by, split.scored.attributes.columns)
+    columns = names_in(by, [*split.scored.attributes.columns, *split.scored.label_rows.columns])
     groupings = {column: Grouping.of(split.scored, column) for column in columns}
     permutations = permutations_for(split, permutations)
     for detector in detectors.values():

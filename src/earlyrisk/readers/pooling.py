@@ -29,6 +29,7 @@ def pool(paths: Sequence[Path], cohorts: Sequence[Cohort]) -> Cohort:
         _labels(parts),
         stacked([(prefix, one.attributes) for prefix, one in parts]),
         Origin.joined(one.origin.prefixed(prefix) for prefix, one in parts),
+        stacked([(prefix, one.label_rows) for prefix, one in parts]),
     )
 
 

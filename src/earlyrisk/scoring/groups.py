@@ -47,20 +47,21 @@ class Grouping:
 
     @classmethod
     def of(cls, cohort: Cohort, column: str) -> "Grouping":
-        """Group by a column of the table of subjects: numbers in bands, text by its value."""
-        known = [name for name in cohort.attributes.columns if name != "subject"]
+        """Group by a column of subjects or of labels: numbers in bands, text by its value."""
+        tables = (cohort.label_rows, cohort.attributes)
+        known = {name: one for one in tables for name in one.columns if name != "subject"}
         found = [name for name in known if name == column]
         found += [name for name in known if plain_name(name) == plain_name(column)]
         if not found:
             raise InputError(
-                f"--by {column}: the scored cohort's subjects.csv has no such column. "
+                f"--by {column}: the scored cohort's tables of subjects and of labels have no such "
                 + (
-                    f"Choose from: {examples(known, 20)}."
+                    f"column. Choose from: {examples(list(known), 20)}."
                     if known
-                    else "Put that file beside the posts, with the columns subject and this one."
+                    else "column. Add it to either."
                 )
             )
-        rows = cohort.attributes.unique("subject", keep="first")
+        rows = known[found[0]].unique("subject", keep="first")
         subjects = pl.DataFrame({"subject": cohort.subjects})
         text = subjects.join(rows, "subject", "left", maintain_order="left")[found[0]]
         text = text.str.normalize("NFC").str.strip_chars().fill_null("")
