@@ -119,6 +119,23 @@ def test_cases_hours_and_weekdays_outlive_the_shift_and_a_move(tmp_path, study, 
         assert pl.read_csv(tmp_path / f"out/{name}.csv")["subject"].is_sorted()
 
 
+def test_no_change_of_the_clocks_tells_the_true_date(tmp_path, key):
+    written = ["10-26T23:00+02:00", "10-27T02:40+02:00", "10-27T02:10+01:00", "10-28T23:00+01:00"]
+    rows = [f"a,2024-{time},post {k}" for k, time in enumerate(written)]
+    rows += ["b,2024-10-26T23:00-05:00,elsewhere"]
+    (tmp_path / "posts.csv").write_text("\n".join(["subject,time,text", *rows]))
+    er.convert(tmp_path / "posts.csv", tmp_path / "out", pseudonymise=key)
+    local = pl.col("time") + pl.duration(minutes="utc_offset_minutes")
+    posts = er.read(tmp_path / "out").posts.sort(pl.col("text") == "elsewhere", maintain_order=True)
+    assert posts.select("text", local.dt.strftime("%a %R"), "utc_offset_minutes").rows() == [
+        ("post 0", "Sat 23:00", 60),
+        ("post 1", "Sun 02:40", 60),
+        ("post 2", "Sun 02:40", 60),
+        ("post 3", "Mon 23:00", 60),
+        ("elsewhere", "Sat 23:00", -300),
+    ]
+
+
 def test_only_scores_dates_age_and_shared_categories_pass(tmp_path, study, key, caplog):
     er.convert(study, tmp_path / "out", pseudonymise=key, keep="bio")
     labels, subjects = (pl.read_csv(tmp_path / f"out/{one}.csv") for one in ("labels", "subjects"))

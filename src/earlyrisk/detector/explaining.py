@@ -45,8 +45,9 @@ def alone(cohort: Cohort, subject: str) -> Cohort:
                 f"{examples([subject])} is a case, and these are whole timelines. Give --labels "
                 f"and the options that made the cases, or name the subject {examples([person])}."
             )
-        if cases := list(compress(cohort.subjects, cohort.people == subject)):
-            raise InputError(f"{examples([subject])} has the cases {examples(cases)}. Name one.")
+        for one in (subject, person):
+            if cases := list(compress(cohort.subjects, cohort.people == one)):
+                raise InputError(f"{examples([one])} has the cases {examples(cases)}. Name one.")
         by_key = {one.casefold(): one for one in cohort.subjects}
         near = [by_key[key] for key in get_close_matches(subject.strip().casefold(), by_key)]
         raise InputError(

@@ -40,8 +40,8 @@ def fit_question(
     if not (_is_pair(given) and isinstance(given[0], Mapping)):
         raise _fault(
             model,
-            f"`fit` returned a {type(given).__name__}. Return a dict of arrays and None, as in "
-            '`return {"weights": weights}, None`.',
+            f"`fit` returned a {type(given).__name__}. Return a pair: a dict of arrays and None, "
+            'as in `return {"weights": weights}, None`.',
         )
     learned = {name: _as_stored(value) for name, value in given[0].items()}
     return learned, None if given[1] is None else _scores(model, "fit", given[1], batch)

@@ -8,6 +8,7 @@ import polars as pl
 
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.label_options import Names, names_in
+from earlyrisk.columns.names import OFFSET
 from earlyrisk.columns.table import Table
 from earlyrisk.duplicates import PERSON
 from earlyrisk.errors import InputError, examples
@@ -72,12 +73,28 @@ def _posts(posts: pl.DataFrame, identifiers: Identifiers, key: Key) -> pl.DataFr
     posts = posts.with_columns(texts)
     if "time" in posts.columns:
         posts = posts.with_columns(posts["time"] + _shifts(posts["subject"], key))
+    if OFFSET in posts.columns:
+        posts = _with_one_offset_each(posts)
     if "platform" in posts.columns:
         platforms = posts["platform"].unique()
         posts = posts.with_columns(
             pl.col("platform").replace(platforms, identifiers.removed_from(platforms))
         )
     return _renamed(posts, key)
+
+
+def _with_one_offset_each(posts: pl.DataFrame) -> pl.DataFrame:
+    """A change to summer time would tell the true date, so each person keeps their least offset.
+
+    Posts keep their local hour as far as their order allows. They move only later, so that none
+    comes to precede an assessment.
+    """
+    offset, time = pl.col(OFFSET), pl.col("time")
+    least = pl.when(offset.is_not_null()).then(offset.min().over(PERSON))
+    moved = time + pl.duration(minutes=(offset - least).fill_null(0))
+    return posts.with_columns(least.alias(OFFSET), moved.alias("time")).with_columns(
+        time.cum_max().over("subject")
+    )
 
 
 def _shifts(subjects: pl.Series, key: Key) -> pl.Series:
