@@ -181,14 +181,16 @@ def test_a_date_is_by_the_writers_clock_and_a_zoned_time_is_exact(tmp_path):
     assert cohort.posts["text"].to_list() == [*"wyz"]
 
 
-@given(st.integers(-12, 14), st.booleans())
-def test_whatever_the_unknown_zone_no_post_from_after_a_visit_is_read(ahead, visit_in_utc):
+@given(st.integers(-12, 14), st.booleans(), st.booleans())
+def test_whatever_the_unknown_zone_no_post_from_after_a_visit_is_read(ahead, visit_in_utc, mixed):
     moments = [MORNING + timedelta(hours=hours, minutes=1) for hours in range(-30, 30)]
 
     def written(moment, in_utc):
         return f"{moment:%FT%T}Z" if in_utc else f"{moment + timedelta(hours=ahead):%FT%T}"
 
     times = [written(one, not visit_in_utc) for one in moments]
+    if mixed:
+        times[0] = written(moments[0], visit_in_utc)
     posts = pl.DataFrame({"subject": "a", "text": list(map(str, moments)), "time": times})
     labels = pl.DataFrame({"subject": ["a"], "date": written(MORNING, visit_in_utc), "label": 1})
     read = er.Cohort.from_frame(posts, labels).posts["text"]

@@ -30,8 +30,8 @@ class Origin:
     circles: tuple[Circle, ...] = field(default=(), repr=False)
     #: Words of these names that the cohort writes as ordinary words, once that is worked out.
     common: frozenset[str] = field(default=frozenset(), repr=False)
-    #: Whether the posts' times name no zone, and only stand as UTC.
-    zoneless: bool = False
+    #: Whether the posts' times name no zone, and only stand as UTC. None if some do.
+    zoneless: bool | None = False
     #: How the labels were made, in words that may be shared.
     definition: str = ""
 

@@ -71,7 +71,7 @@ class Cases:
         named = replace(dated, subjects=visits["subject"].to_list(), groups=groups, dated=True)
         return cls(named, visits, options.span, len(labels) - len(dated))
 
-    def posts_of(self, posts: pl.DataFrame, source: str, *, zoneless: bool) -> pl.DataFrame:
+    def posts_of(self, posts: pl.DataFrame, source: str, *, zoneless: bool | None) -> pl.DataFrame:
         """Return each case's posts, with the columns person and days_before.
 
         A post that may follow the assessment, for want of an hour or a zone, is left out.
@@ -113,7 +113,7 @@ class Cases:
         return earlier.filter(in_doubt=False).drop("in_doubt")
 
 
-def _on_unlike_clocks(posts: pl.DataFrame, zoneless: bool) -> pl.Expr:
+def _on_unlike_clocks(posts: pl.DataFrame, zoneless: bool | None) -> pl.Expr:
     """Whether of a post and its assessment one is in UTC, and the other in an unknown zone."""
     offset, platform = (
         pl.col(name) if name in posts.columns else pl.lit(None) for name in (OFFSET, "platform")
@@ -121,7 +121,8 @@ def _on_unlike_clocks(posts: pl.DataFrame, zoneless: bool) -> pl.Expr:
     # Where no zone is given, a WhatsApp post keeps its local hour by an offset of 0.
     only_seems_placed = platform.eq_missing("WhatsApp") & offset.eq_missing(0)
     is_utc = pl.col("is_utc")
-    return pl.when(offset.is_null()).then(is_utc == zoneless).otherwise(is_utc & only_seems_placed)
+    may_differ = zoneless is None or is_utc == zoneless
+    return pl.when(offset.is_null()).then(may_differ).otherwise(is_utc & only_seems_placed)
 
 
 def labels_or_cases(

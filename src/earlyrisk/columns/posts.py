@@ -41,8 +41,8 @@ class Context:
 
 class Posts(NamedTuple):
     frame: pl.DataFrame
-    #: Whether there are times, and none names its zone.
-    zoneless: bool
+    #: As in `Origin`.
+    zoneless: bool | None
 
 
 def read_post_columns(table: Table, context: Context) -> Posts:
@@ -65,7 +65,7 @@ def read_post_columns(table: Table, context: Context) -> Posts:
             posts = _with_followers(posts, context.subjects)
     if (times := read_times(table, context.date_order)) is not None:
         posts = posts.with_columns(with_offsets(table, times, context.timezone))
-    zoneless = times is not None and times.is_zoneless.all()
+    zoneless = times is not None and times.are_zoneless
     return Posts(_in_timelines(posts, _places(table, posts, context)), zoneless)
 
 

@@ -31,6 +31,13 @@ class Times:
             known = offsets.set(offsets == 0, None)
         return cls(utc.cast(pl.Datetime("us", "UTC")), known, offsets.is_null(), is_date)
 
+    @property
+    def are_zoneless(self) -> bool | None:
+        """Whether none names its zone. None if only some of those with an hour do."""
+        if self.is_zoneless.all():
+            return True
+        return None if (self.is_zoneless & ~self.is_date & self.utc.is_not_null()).any() else False
+
 
 def with_offsets(table: Table, written: Times, timezone: str | None) -> list[pl.Series]:
     """`in_zone`, for times whose table may give their offsets in a column."""
