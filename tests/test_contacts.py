@@ -62,6 +62,8 @@ def test_a_case_has_its_persons_contacts(study, detector):
     labels.write_csv(study / "labels.csv")
     found = detector.explain(er.read(study, author=DONORS), f"{FIRST}@2024-06-01", symptoms=False)
     assert found.parts[0].text == MASKED[FIRST]
+    with pytest.raises(er.InputError, match=f"has the cases '{FIRST}@2024-06-01'"):
+        detector.explain(er.read(study, author=DONORS), f"{FIRST}@2024-06-02")
 
 
 def test_a_case_among_whole_timelines_leads_to_its_own_person(detector):

@@ -172,10 +172,12 @@ def test_damaged_exif_data_leaves_the_picture(tmp_path):
 
 
 def test_the_limits_admit_a_200_megapixel_jpeg(tmp_path):
+    applications_limit = Image.MAX_IMAGE_PIXELS
     assert read_picture(claiming(tmp_path / "phone", 16320, 12240), 224).size == (224, 224)
     assert read_picture(claiming(tmp_path / "vast", 20000, 20000), 224) is Fault.TOO_LARGE
     Image.new("1", (12000, 11000)).save(tmp_path / "vast.png")
     assert read_picture(str(tmp_path / "vast.png"), 224) is Fault.TOO_LARGE
+    assert applications_limit == Image.MAX_IMAGE_PIXELS
 
 
 def test_bad_pictures_are_counted_in_one_warning_and_their_posts_kept(paths, tmp_path, caplog):

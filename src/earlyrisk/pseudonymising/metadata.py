@@ -6,7 +6,7 @@ from io import BytesIO
 
 from PIL import ExifTags, Image, ImageOps
 
-from earlyrisk.features.pictures.decoding import FORMATS, MAX_DECODED_PIXELS, MAX_PIXELS
+from earlyrisk.features.pictures.decoding import MAX_DECODED_PIXELS, MAX_PIXELS, opened
 from earlyrisk.features.pictures.files import Fault
 
 _MARKER = re.compile(rb"\xff([^\x00\x01\xd0-\xd7\xff])")
@@ -17,13 +17,12 @@ _OF_PIXELS = {*range(0xC0, 0xD0), *range(0xDA, 0xDE)} - {0xC8}
 
 def without_metadata(content: bytes) -> tuple[bytes, str] | Fault:
     """Return a new file and its suffix. An animation gives its first frame."""
-    for kind in FORMATS:
-        with suppress(Exception):  # decoders raise anything at a file that is not theirs, or whole
-            picture = kind(BytesIO(content))
-            is_jpeg = picture.format == "JPEG"
-            if picture.width * picture.height > (MAX_PIXELS if is_jpeg else MAX_DECODED_PIXELS):
-                return Fault.TOO_LARGE
-            return (_bare_jpeg(picture, content), ".jpg") if is_jpeg else _redrawn(picture)
+    with suppress(Exception):  # decoders raise anything at a damaged file
+        picture = opened(content)
+        is_jpeg = picture.format == "JPEG"
+        if picture.width * picture.height > (MAX_PIXELS if is_jpeg else MAX_DECODED_PIXELS):
+            return Fault.TOO_LARGE
+        return (_bare_jpeg(picture, content), ".jpg") if is_jpeg else _redrawn(picture)
     return Fault.DAMAGED
 
 

@@ -1,5 +1,6 @@
 """Turn a file into a small upright RGB square, whatever its format and colour mode."""
 
+import threading
 from contextlib import suppress
 from io import BytesIO
 
@@ -20,8 +21,9 @@ MAX_PIXELS = 260_000_000
 #: A JPEG is decoded at as little as an eighth of its width, and other formats mostly whole.
 MAX_DECODED_PIXELS = 120_000_000
 
-# Not Image.open: its formats and its limit of pixels are global, and so the application's to set.
-FORMATS = (
+_opening = threading.Lock()
+# Not Image.open: its formats are global, and so the application's to set.
+_FORMATS = (
     JpegImageFile,
     PngImageFile,
     GifImageFile,
@@ -33,13 +35,25 @@ FORMATS = (
 )
 
 
+def opened(content: bytes) -> Image.Image:
+    """Read the header alone, whatever the size. Pillow's own limit would refuse a phone's photo."""
+    with _opening:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            for kind in _FORMATS:
+                with suppress(Exception):  # decoders raise anything at a file that is not theirs
+                    return kind(BytesIO(content))
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+    raise ValueError("This is not a picture.")
+
+
 def read_picture(path: str, side: int, *, squeeze: bool = True) -> Image.Image | Fault:
     """Return the whole picture, squeezed or else fitted in. An animation gives its first frame."""
     if isinstance(content := read_file(path), Fault):
         return content
-    for kind in FORMATS:
-        with suppress(Exception):  # decoders raise anything at a file that is not theirs, or whole
-            return _square(kind(BytesIO(content)), side, squeeze)
+    with suppress(Exception):  # decoders raise anything at a damaged file
+        return _square(opened(content), side, squeeze)
     return Fault.DAMAGED
 
 
