@@ -1,5 +1,7 @@
 """The `earlyrisk` command: parse, call the library, print."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -9,6 +11,10 @@ from earlyrisk.errors import InputError
 
 
 def main() -> None:
+    # Searching the libraries' objects for cycles, as they load and again at the exit, would take
+    # a sixth of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a term or a class
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("earlyrisk")
