@@ -47,7 +47,7 @@ def test_names_and_links_that_lead_outside_are_passed_over(tmp_path):
     (root / "folder").symlink_to(tmp_path)
     assert contents(root) == {"a.zip/kept": b"1"}
     found = [Bundle(root).find(root, one) for one in ("../private", "file", "x\\..\\a.zip/kept")]
-    assert found == [None, None, root / "a.zip" / "kept"]
+    assert found == [None, None, str(root / "a.zip" / "kept")]
 
 
 def test_names_in_unmarked_utf8(tmp_path):

@@ -40,7 +40,7 @@ _DATE = (
 )
 #: A spreadsheet's days, 20240314, or seconds since 1970.
 _DATE_AS_NUMBER = rf"^(?:[1-5]\d{{4}}|{_YEAR}\d{{4}}|\d{{9,}})(?:[.,]\d+)?$"
-_SAMPLE, _LONGEST = 1000, 60
+_SAMPLE, _SHORTEST, _LONGEST = 1000, 3, 60
 
 
 def read_assessments(
@@ -77,8 +77,10 @@ def date_columns(table: Table) -> list[str]:
             name
         ):
             pattern += f"|{_DATE_AS_NUMBER}"
-        short = text.filter(text.str.len_chars() <= _LONGEST)
-        return not short.is_empty() and tidied(short).str.contains(pattern).sum() > too_few
+        sized = text.filter(
+            (text.str.len_bytes() >= _SHORTEST) & (text.str.len_chars() <= _LONGEST)
+        )
+        return not sized.is_empty() and tidied(sized).str.contains(pattern).sum() > too_few
 
     others = table.frame.drop(table.named("subject"))
     return [column.name for column in others if holds_dates(column)]

@@ -26,7 +26,9 @@ YEAR_FIRST = _with_clocks(["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"
 ORDERS = {"day-first": _with_clocks(_DAYS + _NAMED), "month-first": _with_clocks(_MONTHS + _NAMED)}
 
 _ZONE = r" ?(?:Z|z|UTC|GMT|(?:UTC|GMT)?([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)"
-_AFTER_A_CLOCK = re.compile(rf"(?::\d\d|T\d{{6}})(?:\.\d+)?(?: ?[AaPp][Mm])?({_ZONE})$", re.ASCII)
+_AFTER_A_CLOCK = re.compile(rf"(?::\d\d|T\d{{6}})(?:\.\d+)?(?: ?[AaPp][Mm])?({_ZONE})\Z", re.ASCII)
+#: Any earlier time is misread, as %Y takes "24".
+_FIRST = datetime(1000, 1, 1)
 _SPANISH = {"ene": "Jan", "abr": "Apr", "ago": "Aug", "set": "Sep", "dic": "Dec"}
 _TIDYING = [
     (r"(:\d\d),(\d)", "$1.$2"),
@@ -57,11 +59,15 @@ def parse(text: pl.Series, spellings: list[str]) -> Times:
     found = pl.DataFrame(schema=columns).clear(len(text))
     unread = text.is_not_null().arg_true()
     while len(unread):
-        first = text[unread[:1]]
-        zone = len(match[1]) if (match := _AFTER_A_CLOCK.search(first[0])) else 0
-        marks = _marks(first[0][: len(first[0]) - zone])
-        likely = (one for one in spellings if _marks(one) == marks)
-        fitting = (one for one in likely if _read(first, one, zone)["clock"].count())
+        first = text[unread[0]]
+        zone = len(match[1]) if (match := _AFTER_A_CLOCK.search(first)) else 0
+        clock = first[: len(first) - zone]
+        marks = _marks(clock)
+        likely = (one for one in spellings if "T" in clock or "T" not in one)
+        likely = (one for one in likely if _marks(one) == marks)
+        fitting = (
+            one for one in likely if pl.select(_as_time(pl.lit(clock), one) >= _FIRST).item()
+        )
         if (spelling := next(fitting, None)) is None:
             break
         if len(unread) == len(text):
@@ -88,12 +94,15 @@ def _read(text: pl.Series, spelling: str, zone: int) -> pl.DataFrame:
         offset = pl.first().str.tail(zone).replace_strict(minutes, return_dtype=pl.Int16)
         offsets = on_all_cores(text, offset)
         clock = pl.first().str.head(-zone)
-    clock = clock.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
-    clocks = on_all_cores(text, clock)
-    is_unread = clocks < datetime(1000, 1, 1)  # %Y takes "24"
+    clocks = on_all_cores(text, _as_time(clock, spelling))
+    is_unread = clocks < _FIRST
     clocks = clocks.set(is_unread | offsets.is_null() if zone else is_unread, None)
     is_date = pl.repeat("%M" not in spelling, len(text), eager=True)
     return pl.DataFrame({"clock": clocks, "offset": offsets, "is_date": is_date})
+
+
+def _as_time(clock: pl.Expr, spelling: str) -> pl.Expr:
+    return clock.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
 
 
 def _minutes(zone: str) -> int | None:

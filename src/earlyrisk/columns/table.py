@@ -173,6 +173,8 @@ def _empty_rows(frame: pl.DataFrame) -> pl.Series:
     """Each column is looked at only in the rows that are empty so far."""
     rows = pl.int_range(len(frame), dtype=pl.UInt32, eager=True)
     for column in frame:
+        if rows.is_empty():
+            break
         cells = column if len(rows) == len(frame) else column[rows]
         if cells.dtype == pl.String:
             unsure = ((cells < "!") | (cells > "~")).fill_null(True)  # quicker than the pattern

@@ -121,7 +121,7 @@ def _write_file(path: Path, frame: pl.DataFrame) -> None:
         return
     with draft_of(path) as draft, draft.open("wb") as file:
         if suffix == ".parquet":
-            frame.write_parquet(file)
+            frame.write_parquet(file, compression_level=1)  # half the time, a seventh more room
         else:
             pl.DataFrame(list(map(_for_text, frame))).write_ndjson(file)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from earlyrisk.readers.archives import files_in_zip, is_litter, is_zip
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Bundle:
     """A zip counts as a folder, so open `files` through `archives`."""
 
@@ -31,16 +31,16 @@ class Bundle:
         """Return the files whose names end so, in any case."""
         return [file for file in self.files if file.name.lower().endswith(suffixes)]
 
-    def find(self, folder: Path, relative: str) -> Path | None:
-        """Return the file that an export in `folder` names, if it is there and inside it."""
+    def find(self, folder: Path, relative: str) -> str | None:
+        """Return the absolute path of a file that an export in `folder` names, and has in it."""
         # As strings, since a Path takes many times as long to make, and exports name thousands.
-        home = os.path.normpath(folder.absolute()).rstrip(os.sep) + os.sep
+        home = os.path.abspath(folder).rstrip(os.sep) + os.sep  # noqa: PTH100 (links stay)
         file = os.path.normpath(home + relative.replace("\\", "/"))
-        return Path(file) if file.startswith(home) and file in self._absolute else None
+        return file if file.startswith(home) and file in self._absolute else None
 
     @cached_property
     def _absolute(self) -> frozenset[str]:
-        return frozenset(os.path.normpath(file.absolute()) for file in self.files)
+        return frozenset(map(os.path.abspath, self.files))
 
     def _on_disk(self) -> Iterator[Path]:
         def refuse(error: OSError) -> None:

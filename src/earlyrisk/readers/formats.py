@@ -1,5 +1,6 @@
 """Tell what format DATA is in, and hand it to that format's reader."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from earlyrisk.errors import InputError
@@ -18,22 +19,15 @@ from earlyrisk.readers.table import format_of
 _SUFFIXES = (".xml", ".json", ".jsonl", ".ndjson", ".txt")
 
 
-def _readers() -> list[Reader]:
-    """The first that knows the format reads it. A plain table waits for none to be imported."""
+def _readers() -> Iterator[Reader]:
+    """The first that knows the format reads it, and waits for no later one to be imported."""
     from earlyrisk.readers import journal
-    from earlyrisk.readers.exports import dumps, study
     from earlyrisk.readers.releases import erisk, mentalriskes, threads
 
-    return [
-        journal.read,
-        erisk.read,
-        threads.read,
-        mentalriskes.read,
-        study.read,
-        dumps.read,
-        mentalriskes.read_without_ids,
-        plain.read,
-    ]
+    yield from (journal.read, erisk.read, threads.read, mentalriskes.read)
+    from earlyrisk.readers.exports import dumps, study
+
+    yield from (study.read, dumps.read, mentalriskes.read_without_ids, plain.read)
 
 
 def contents_in(path: Path, options: ReadOptions) -> Contents:

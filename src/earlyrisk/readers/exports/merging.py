@@ -5,6 +5,7 @@ import polars as pl
 from earlyrisk.columns.names import OFFSET
 from earlyrisk.columns.zones import from_local, offsets_in
 from earlyrisk.readers.exports.export import Export
+from earlyrisk.readers.repeats import times_before
 
 
 def author_as_subject(giver: str, export: Export, *, is_study: bool) -> pl.Expr:
@@ -40,6 +41,6 @@ def once_each(messages: pl.DataFrame) -> pl.DataFrame:
     if rows["subject"].n_unique() < rows.select("giver", "subject").n_unique():
         # Two people's exports of one chat may number its messages differently.
         same = ("subject", "platform", "time", "text")
-        repeat = pl.int_range(pl.len()).over("giver", *same)
+        repeat = times_before("giver", *same)
         rows = rows.filter(pl.struct(*same, repeat=repeat).is_first_distinct())
     return rows.sort("index").drop("index")

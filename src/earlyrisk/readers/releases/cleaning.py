@@ -17,9 +17,11 @@ _GONE = ["[deleted]", "[removed]"]
 def text_frame(rows: Iterable[Sequence[object]], names: Sequence[str]) -> pl.DataFrame:
     """Return rows of JSON values as columns of text, with "" for null."""
     columns = list(zip(*rows, strict=True)) or [()] * len(names)
-    return pl.DataFrame(
-        [_text_column(values).alias(name) for name, values in zip(names, columns, strict=True)]
-    )
+    return text_columns(**dict(zip(names, columns, strict=True)))
+
+
+def text_columns(**columns: Sequence[object]) -> pl.DataFrame:
+    return pl.DataFrame([_text_column(values).alias(name) for name, values in columns.items()])
 
 
 def _text_column(values: Sequence[object]) -> pl.Series:

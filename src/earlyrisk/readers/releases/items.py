@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 from pathlib import Path
@@ -17,11 +17,12 @@ from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.exports.instagram.layout import instagram_files
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.releases.cleaning import as_times, text_frame
+from earlyrisk.readers.releases.cleaning import as_times, text_columns
 from earlyrisk.readers.releases.folders import place_of
 from earlyrisk.readers.releases.release import contents_of
 from earlyrisk.readers.releases.rounds import Item, posts_of
 from earlyrisk.readers.releases.subjects import Timeline
+from earlyrisk.readers.repeats import times_before
 from earlyrisk.readers.table import as_utf8
 from earlyrisk.readers.table.records import json_values
 
@@ -33,7 +34,7 @@ _SAMPLE = 20
 class Layout:
     name: str
     #: Whether an object with these keys, its own or within it, is one of its items.
-    is_item: Callable[[Collection[str]], bool]
+    is_item: Callable[[frozenset[str]], bool]
     #: Makes a file's items into those that a server would send, which name their subject.
     as_served: Callable[[Path, list[Item]], list[Item]]
 
@@ -65,16 +66,16 @@ def read_items(bundle: Bundle, options: ReadOptions, layout: Layout) -> Contents
     return contents_of(bundle, options, timelines, once, origin)
 
 
-def _first_keys(file: Path) -> set[str]:
+def _first_keys(file: Path) -> frozenset[str]:
     """Return the keys, at any depth, near the start of a list of objects."""
     head = read_head(file, 2**16).replace(b"\0", b"")  # UTF-16 has a zero beside each letter
     if not re.match(rb"[^\w{\[]*\[\s*\{", head):
-        return set()
-    return {key.decode() for key in re.findall(rb'"(\w+)"\s*:', head)}
+        return frozenset()
+    return frozenset(map(bytes.decode, re.findall(rb'"(\w+)"\s*:', head)))
 
 
-def _keys(item: Item) -> set[str]:
-    return set(item).union(*(value for value in item.values() if isinstance(value, dict)))
+def _keys(item: Item) -> frozenset[str]:
+    return frozenset(item).union(*(value for value in item.values() if isinstance(value, dict)))
 
 
 def _items_in(file: Path, layout: Layout) -> list[Item] | None:
@@ -87,39 +88,40 @@ def _items_in(file: Path, layout: Layout) -> list[Item] | None:
     items = values[0] if len(values) == 1 else None
     if not isinstance(items, list):
         return None
-    fitting = [isinstance(item, dict) and layout.is_item(_keys(item)) for item in items]
-    if items and not any(fitting):
+
+    def fits(item: object) -> bool:
+        return isinstance(item, dict) and layout.is_item(_keys(item))
+
+    if items and not any(map(fits, items)):
         return None
     if not all(isinstance(item, dict) for item in items):
+        number = [*map(fits, items)].index(False) + 1
         raise InputError(
-            f"{file}, item {fitting.index(False) + 1}: this is unlike the others. Mend it, or get "
-            "the file again."
+            f"{file}, item {number}: this is unlike the others. Mend it, or get the file again."
         )
     return layout.as_served(file, items)
 
 
 def _posts(files: dict[Path, list[Item]]) -> tuple[list[Timeline], pl.DataFrame]:
     items = [item for listed in files.values() for item in listed]
-    rows = (
-        (
-            item.get("round", item.get("number")),
-            item.get("id_message", item.get("submissionId", item.get("id"))),
-            item.get("date"),
-        )
-        for item in items
+    marks = text_columns(
+        round=[item.get("round", item.get("number")) for item in items],
+        item=[item.get("id_message", item.get("submissionId", item.get("id"))) for item in items],
+        date=[item.get("date") for item in items],
     )
-    posts = posts_of(items).hstack(text_frame(rows, ["round", "item", "date"]))
-    paths, folders = list(files), [place_of(file)[0] for file in files]
     numbers = [number for number, listed in enumerate(files.values()) for _ in listed]
+    posts = posts_of(items).hstack(marks).with_columns(file=pl.Series(numbers))
+    paths, folders = list(files), [place_of(file)[0] for file in files]
+    owner = pl.struct(pl.col("subject").str.strip_chars(), "file")
+    runs = posts.select(owner.rle().struct.field("value").struct.unnest())
     timelines: dict[tuple[str, Path], tuple[int, Path]] = {}
     owners = [
         timelines.setdefault((subject, folders[number]), (len(timelines), paths[number]))[0]
-        for subject, number in zip(posts["subject"].str.strip_chars(), numbers, strict=True)
+        for subject, number in runs.iter_rows()
     ]
     posts = posts.with_columns(
         pl.col("round").cast(pl.Int64, strict=False),
-        file=pl.Series(numbers),
-        timeline=pl.Series(owners),
+        timeline=pl.lit(pl.Series(owners)).gather(owner.rle_id()),
     )
     if "targetSubject" in items[0]:
         posts = posts.with_columns(place=_place_of_threads(posts))
@@ -136,7 +138,7 @@ def _place_of_threads(posts: pl.DataFrame) -> pl.Expr:
 def _without_repeats(posts: pl.DataFrame) -> pl.DataFrame:
     """Drop a round or a file that was saved twice. What a subject's own file repeats is kept."""
     same = ["timeline", "round", "item", "date", "text"]
-    nth = pl.when(pl.col("round").is_null()).then(pl.int_range(pl.len()).over("file", *same))
+    nth = pl.when(pl.col("round").is_null()).then(times_before("file", *same))
     return posts.with_columns(nth=nth).unique([*same, "nth"], keep="first", maintain_order=True)
 
 

@@ -1,6 +1,6 @@
 """MentalRiskES: a JSON file of messages for each subject, or the server's rounds as saved."""
 
-from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 
 from earlyrisk.columns.names import names_a_subject
@@ -15,9 +15,10 @@ _NAME = "MentalRiskES messages"
 
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
-    def is_message(keys: Collection[str]) -> bool:
-        is_table = names_a_subject(set(keys) - {"nick"}, options.columns)
-        return {"id_message", "message"}.issubset(keys) and not is_table
+    @cache
+    def is_message(keys: frozenset[str]) -> bool:
+        is_table = names_a_subject(keys - {"nick"}, options.columns)
+        return {"id_message", "message"} <= keys and not is_table
 
     return read_items(bundle, options, Layout(_NAME, is_message, _as_served))
 
@@ -25,8 +26,8 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
 def read_without_ids(bundle: Bundle, options: ReadOptions) -> Contents | None:
     """Anyone's notes may have these keys, so every other format comes first."""
 
-    def is_message(keys: Collection[str]) -> bool:
-        return {"message", "date"} <= set(keys) <= _KEYS
+    def is_message(keys: frozenset[str]) -> bool:
+        return {"message", "date"} <= keys <= _KEYS
 
     return read_items(bundle, options, Layout(_NAME, is_message, _as_served))
 
@@ -34,6 +35,12 @@ def read_without_ids(bundle: Bundle, options: ReadOptions) -> Contents | None:
 def _as_served(file: Path, messages: list[Item]) -> list[Item]:
     nicks = subjects_in(file, messages, "nick")
     return [
-        {key: message.get(key) for key in _KEYS} | {"nick": nick}
+        {
+            "nick": nick,
+            "round": message.get("round"),
+            "id_message": message.get("id_message"),
+            "message": message.get("message"),
+            "date": message.get("date"),
+        }
         for message, nick in zip(messages, nicks, strict=True)
     ]

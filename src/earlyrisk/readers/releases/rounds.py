@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from earlyrisk.readers.releases.cleaning import as_times, from_reddit, text_frame
+from earlyrisk.readers.releases.cleaning import as_times, from_reddit, text_columns, text_frame
 
 Item: TypeAlias = Mapping[str, Any]
 
@@ -18,14 +18,14 @@ def posts_of(items: Sequence[Item]) -> pl.DataFrame:
     if any("targetSubject" in item for item in items):
         return of_threads(items)
     if any("content" in item or "title" in item for item in items):
-        rows = ([item.get(key) for key in ("nick", "title", "content", "date")] for item in items)
-        return from_reddit(text_frame(rows, ["subject", "title", "body", "date"]))
+        return from_reddit(
+            _fields(items, subject="nick", title="title", body="content", date="date")
+        )
     return of_messages(items)
 
 
 def of_messages(messages: Sequence[Item]) -> pl.DataFrame:
-    rows = ([message.get(key) for key in ("nick", "message", "date")] for message in messages)
-    raw = text_frame(rows, ["subject", "text", "time"])
+    raw = _fields(messages, subject="nick", text="message", time="date")
     return raw.with_columns(pl.col("text").str.strip_chars(), time=as_times(raw["time"]))
 
 
@@ -46,6 +46,10 @@ def of_threads(threads: Sequence[Item]) -> pl.DataFrame:
         kind=pl.max("role"),  # "post", if there are both
     )
     return posts.drop("thread")
+
+
+def _fields(items: Sequence[Item], **keys: str) -> pl.DataFrame:
+    return text_columns(**{name: [item.get(key) for item in items] for name, key in keys.items()})
 
 
 def _own_pieces(thread: Item) -> Iterator[tuple[object, object, object, str]]:

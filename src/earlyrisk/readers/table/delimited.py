@@ -117,6 +117,8 @@ def without_headers(table: Table) -> Table:
     if table.frame.width == 1:
         return table
     rows = (table.frame[:, -1] == table.frame.columns[-1]).arg_true()
+    if rows.is_empty():
+        return table
     for column in table.frame:
         rows = rows.filter(column[rows].fill_null("").str.strip_prefix("\ufeff") == column.name)
     return table.without(rows, "repeated headers")

@@ -17,6 +17,7 @@ from earlyrisk.readers.exports.instagram.first_layout import add_first_layout
 from earlyrisk.readers.exports.instagram.layout import PLATFORM, Download, Holds, downloads
 from earlyrisk.readers.exports.json_files import from_seconds
 from earlyrisk.readers.options import ReadOptions
+from earlyrisk.readers.repeats import times_before
 
 _PICTURES = (".jpg", ".jpeg", ".png", ".webp", ".heic", ".heif", ".avif", ".gif")
 _FILMS_AND_SOUNDS = (".mp4", ".mov", ".webm", ".m4a", ".aac", ".srt")
@@ -42,16 +43,18 @@ def _export(bundle: Bundle, download: Download) -> Export:
             [
                 pl.Series("sort", [one.sort for one in writings], pl.String),
                 pl.Series("text", [one.text for one in writings], pl.String),
-                pl.Series("image", images, pl.List(pl.String)),
+                pl.Series("image", ["\0".join(one) or None for one in images], pl.String),
                 from_seconds([one.seconds for one in writings]),
             ]
         )
         .drop_nulls("time")
         .with_columns(
+            # Polars is slow to take lists from Python, and no path holds this character.
+            pl.col("image").str.split("\0").fill_null([]),
             author=pl.lit(account.username),
             kind=sort.replace("story", "post"),
             # Posts have no id, and their captions and paths can change between exports.
-            key=pl.format("{}/{}/{}", sort, time.dt.epoch("s"), time.cum_count().over(sort, time)),
+            key=pl.format("{}/{}/{}", sort, time.dt.epoch("s"), times_before("sort", "time")),
         )
         .drop("sort")
     )
@@ -101,17 +104,17 @@ def _pictures(
         if uri.lower().endswith(_FILMS_AND_SOUNDS) or (file and _is_video(file)):
             skipped["video files"] += 1
         elif file and not _PRIVATE.search(os.path.normpath(uri.replace("\\", "/"))):
-            pictures.append(str(file))
+            pictures.append(file)
         else:
             skipped["pictures that are not in the export"] += 1
     return pictures
 
 
-def _is_video(file: Path) -> bool:
+def _is_video(file: str) -> bool:
     """Only a file without a picture's extension is opened to see."""
-    if file.suffix.lower() in _PICTURES:
+    if file.lower().endswith(_PICTURES):
         return False
-    head = read_head(file, 12)
+    head = read_head(Path(file), 12)
     return head[4:8] == b"ftyp" and head[8:] not in _STILL_BRANDS
 
 

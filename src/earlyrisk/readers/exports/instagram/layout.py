@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import lru_cache
 from pathlib import Path
 
 from earlyrisk.readers.archives import is_zip, read_head
@@ -108,20 +109,21 @@ def downloads(bundle: Bundle) -> list[Download]:
     ]
 
 
-def instagram_files(bundle: Bundle) -> set[Path]:
+@lru_cache(maxsize=1)  # each reader of JSON asks in turn
+def instagram_files(bundle: Bundle) -> frozenset[Path]:
     """Return Instagram's JSON files. Many are private, so no other reader may look into them."""
     known = _known_files(bundle, ".json")
     roots = {root for root, _ in known.values()}
     folders = {root / name for root in roots for name in _FOLDERS.split()}
     first = {root for root, holds in known.values() if holds is Holds.FIRST_LAYOUT}
-    return {
+    return frozenset(
         file
         for file in bundle.ending(".json")
         if _SURELY_INSTAGRAM.search(_inside(bundle, file))
         or file.parent in first
         or (folders and not folders.isdisjoint(file.parents))
         if file.name.lower() != "result.json"  # Telegram's, wherever it was put
-    }
+    )
 
 
 def _known_files(bundle: Bundle, suffix: str) -> dict[Path, tuple[Path, Holds]]:

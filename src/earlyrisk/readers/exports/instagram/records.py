@@ -60,7 +60,8 @@ class Item(Medium):
     def seconds(self) -> int | None:
         times = [self.creation_timestamp, self.timestamp]
         times += [medium.creation_timestamp for medium in self.media or []]
-        times += [entry.timestamp or entry.timestamp_value for _, entry in self.labelled()]
+        if not any(times):
+            times = [entry.timestamp or entry.timestamp_value for _, entry in self.labelled()]
         return next(filter(None, times), None)
 
 

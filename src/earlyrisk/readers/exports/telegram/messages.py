@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import polars as pl
 from msgspec import UNSET
@@ -21,7 +20,7 @@ _BLOCK = 2048
 
 @dataclass
 class Messages:
-    find_picture: Callable[[str], Path | None]
+    find_picture: Callable[[str], str | None]
     skipped: Counter[str] = field(default_factory=Counter)
     names: set[str | None] = field(default_factory=set)
     _blocks: list[pl.DataFrame] = field(default_factory=list)
@@ -104,8 +103,7 @@ class Messages:
 
     def _pictures(self, photos: pl.Series) -> pl.Series:
         # In place of a path there may be a notice, which is the same every time.
-        files = {name: self.find_picture(name) for name in photos.drop_nulls().unique()}
-        found = {name: str(file) for name, file in files.items() if file}
+        found = {name: self.find_picture(name) for name in photos.drop_nulls().unique()}
         paths = photos.replace_strict(found, default=None, return_dtype=pl.String)
         self.skipped["pictures that are not in the export"] += photos.count() - paths.count()
         return paths.alias("image")

@@ -63,8 +63,7 @@ def _read(bundle: Bundle, file: Path, options: ReadOptions) -> Export | None:
 
 
 def _pictures(bundle: Bundle, folder: Path, names: pl.Series) -> pl.Series:
-    files = {name: bundle.find(folder, name) for name in names.drop_nulls().unique()}
-    paths = {name: str(file) for name, file in files.items() if file}
+    paths = {name: bundle.find(folder, name) for name in names.drop_nulls().unique()}
     found = names.replace_strict(paths, default=None, return_dtype=pl.String)
     return pl.select(pl.concat_list(found).list.drop_nulls()).to_series()
 

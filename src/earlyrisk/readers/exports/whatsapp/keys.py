@@ -2,15 +2,17 @@
 
 import polars as pl
 
+from earlyrisk.readers.repeats import times_before
+
 
 def keyed(exports: list[pl.DataFrame]) -> list[pl.DataFrame]:
     """Add `key`: the chat, the minute, the words, and how often the minute had those before.
 
     Android gives no seconds, and each phone has its own names for people, so neither is used.
     """
-    words = pl.col("text").str.replace_all(r"\s+", " ").hash()
+    words = pl.col("text").str.replace_all(r"\s{2,}|[^\S ]", " ").hash()  # a lone space stays
     said = pl.format("{} {}", pl.col("time").dt.epoch("s") // 60, words)
-    key = pl.format("{} {}", "key", pl.int_range(pl.len()).over("key"))
+    key = pl.format("{} {}", "key", times_before("key"))
     exports = [one.with_columns(key=said).with_columns(key=key) for one in exports]
     return [
         one.with_columns(key=f"{chat} " + pl.col("key"))

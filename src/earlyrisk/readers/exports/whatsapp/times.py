@@ -43,7 +43,7 @@ def read_times(file: Path, rows: pl.DataFrame, is_sent: pl.Series, order: str | 
             )
         dates = possible[order]
     clock = pl.duration(
-        hours=pl.lit(_hours(file, rows, numbers["hour"])),
+        hours=_hours(file, rows, numbers["hour"]),
         minutes="minute",
         seconds=pl.col("second").fill_null(0),
     )
@@ -57,7 +57,7 @@ def _dates(numbers: pl.DataFrame, fields: str) -> pl.Series:
     return numbers.select(text.str.to_date("%Y-%m-%d", strict=False)).to_series()
 
 
-def _hours(file: Path, rows: pl.DataFrame, hours: pl.Series) -> pl.Series:
+def _hours(file: Path, rows: pl.DataFrame, hours: pl.Series) -> pl.Expr:
     word = pl.coalesce("after", "before").str.to_lowercase().str.replace_all(r"[. ]", "")
     words = rows.select(word.fill_null("")).to_series()
     is_unknown = ~words.is_in([*_MORNING, *_AFTERNOON, _NOON, *_OCLOCK, ""])
@@ -67,6 +67,7 @@ def _hours(file: Path, rows: pl.DataFrame, hours: pl.Series) -> pl.Series:
             "mean morning or afternoon, and is not known. Set the phone to the 24-hour clock, and "
             "export the chat again."
         )
-    is_later = words.is_in(_AFTERNOON) | ((words == _NOON) & (hours < 10))
-    is_midnight = (words.is_in([*_MORNING, _NIGHT]) & (hours == 12)) | (hours == 24)
-    return (hours % 12 + 12).zip_with(is_later, hours).set(is_midnight, 0)
+    word, hour = pl.lit(words), pl.lit(hours)
+    is_later = word.is_in(_AFTERNOON) | ((word == _NOON) & (hour < 10))
+    is_midnight = (word.is_in([*_MORNING, _NIGHT]) & (hour == 12)) | (hour == 24)
+    return pl.when(is_midnight).then(0).when(is_later).then(hour % 12 + 12).otherwise(hour)
