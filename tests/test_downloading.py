@@ -144,7 +144,7 @@ def test_a_failure_leaves_all_as_it_was(models, tmp_path, monkeypatch):
     def full(*_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(convert, "convert", full)
+    monkeypatch.setattr(convert, "carry", full)
     before = listing(models)
     for out in (models, tmp_path / "new"):
         with pytest.raises(OSError, match="No space"):
@@ -153,6 +153,22 @@ def test_a_failure_leaves_all_as_it_was(models, tmp_path, monkeypatch):
         er.download(tmp_path / "new", picture_encoders="resnet")
     assert listing(models) == before
     assert not any(tmp_path.iterdir())
+
+
+def test_the_conversion_is_made_again_only_if_the_kept_one_is_damaged(tmp_path, monkeypatch):
+    monkeypatch.setattr("earlyrisk.downloading.DEFAULT_ENCODER", SMALL)
+    monkeypatch.setattr(convert, "cached_assets_path", lambda *_, **__: tmp_path)
+    er.download(tmp_path / "first")
+    kept = tmp_path / er.Encoder(SMALL).fingerprint / "model.bin"
+    whole = kept.read_bytes()
+    with monkeypatch.context() as patch:
+        patch.delattr(convert, "_specification")
+        er.download(tmp_path / "copied")
+    kept.write_bytes(whole[:-1000])
+    er.download(tmp_path / "mended")
+    for name in ("first", "copied", "mended"):
+        (carried,) = (tmp_path / name).rglob("model.bin")
+        assert carried.read_bytes() == whole
 
 
 def test_a_detectors_own_commit_needs_no_look_up(tmp_path, request):

@@ -72,7 +72,7 @@ def _add(out: Path, models: dict[store.Entry, Path], index: str) -> None:
             log.info("Copying %s.", entry.name)
             _copy(models[entry], draft / place)
             if recipe := read_recipe(draft / place):
-                convert.convert(recipe, convert.carried(recipe, entry.fingerprint))
+                convert.carry(recipe, entry.fingerprint)
         (draft / store.INDEX).write_text(index, encoding="utf-8")
         for path in filter(Path.is_file, draft.rglob("*")):
             with path.open("r+b") as file:

@@ -17,9 +17,23 @@ from earlyrisk.features.encoder.recipe import ACTIVATIONS, Recipe
 _VERSION = "int8-v1"
 
 
-def carried(recipe: Recipe, fingerprint: str) -> Path:
+def _carried(recipe: Recipe, fingerprint: str) -> Path:
     """Where a model that `download` copied has its conversion."""
     return recipe.folder / f"{_VERSION}-{fingerprint[:16]}"
+
+
+def carry(recipe: Recipe, fingerprint: str) -> None:
+    """Give a copied model its conversion: the one in the hub's cache, if that still loads."""
+    import ctranslate2
+
+    folder = _carried(recipe, fingerprint)
+    folder.mkdir(exist_ok=True)
+    try:
+        for file in _kept(recipe, fingerprint).iterdir():
+            shutil.copyfile(file, folder / file.name)
+        ctranslate2.Encoder(str(folder))
+    except (OSError, ValueError, RuntimeError):
+        convert(recipe, folder)
 
 
 def convert(recipe: Recipe, folder: Path) -> None:
@@ -30,7 +44,7 @@ def convert(recipe: Recipe, folder: Path) -> None:
 @contextmanager
 def converted(recipe: Recipe, fingerprint: str) -> Iterator[Path]:
     """Yield the folder of the converted model. Where none can be kept, it is a temporary one."""
-    folder = carried(recipe, fingerprint)
+    folder = _carried(recipe, fingerprint)
     try:
         folder = folder if folder.is_dir() else _kept(recipe, fingerprint)
     except (OSError, ValueError):  # the hub's client has the second for a path under a file
