@@ -15,6 +15,8 @@ from earlyrisk.arrays import Floats
 from earlyrisk.features.encoder.recipe import ACTIVATIONS, Recipe
 
 _VERSION = "int8-v1"
+#: Rows that are rounded at a time, which bounds the memory.
+_AT_ONCE = 1024
 
 
 def _carried(recipe: Recipe, fingerprint: str) -> Path:
@@ -130,7 +132,10 @@ def _fill_int8(spec: Any, weight: Floats) -> None:
     16 bits, and clip what overflows. CTranslate2's own scaling lets that happen, which doubles
     the error.
     """
-    pairs = weight[:, :-1:2] + weight[:, 1::2]
-    largest = np.maximum(np.abs(weight).max(axis=1), np.abs(pairs).max(axis=1))
-    spec.weight_scale = 127 / largest.clip(1e-12)
-    spec.weight = np.rint(weight * spec.weight_scale[:, None]).astype(np.int8)
+    scales, rounded = [], []
+    for rows in np.split(weight, range(_AT_ONCE, len(weight), _AT_ONCE)):
+        pairs = rows[:, :-1:2] + rows[:, 1::2]
+        largest = np.maximum(np.abs(rows).max(axis=1), np.abs(pairs).max(axis=1))
+        scales.append(127 / largest.clip(1e-12))
+        rounded.append(np.rint(rows * scales[-1][:, None]).astype(np.int8))
+    spec.weight_scale, spec.weight = np.concatenate(scales), np.concatenate(rounded)
