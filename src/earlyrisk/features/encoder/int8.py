@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import ctranslate2
@@ -42,10 +44,17 @@ class Int8Backend:
             ThreadPoolExecutor(1) as aside,
         ):
             model = aside.submit(_load, str(folder), joblib.cpu_count())
-            self._tokenizer = Tokenizer.from_file(str(recipe.folder / "tokenizer.json"))
+            self._tokenizer = self._read_tokenizer(recipe.folder, fingerprint)
         self._model = model.result()
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+
+    @staticmethod
+    @lru_cache(maxsize=1)
+    def _read_tokenizer(folder: Path, _fingerprint: str) -> Tokenizer:
+        """The latest is kept: a large one takes a second to read, and a third of that to free."""
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:
         texts = [text.lower() for text in texts] if self._recipe.lower_case else texts
