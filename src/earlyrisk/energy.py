@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 from earlyrisk.errors import InputError
@@ -25,7 +27,8 @@ class Meter:
         from codecarbon.input import DataSource
 
         self.country = country.upper() if country else None
-        if self.country and self.country not in DataSource().get_global_energy_mix_data():
+        countries = DataSource().get_global_energy_mix_data()  # imports pandas
+        if self.country and self.country not in countries:
             raise InputError(f"No country has the code {country!r}. Give three letters, as ESP.")
         logging.getLogger("codecarbon").setLevel(logging.CRITICAL)  # it talks before it is set up
         # What is not set here, a user's .codecarbon.config could turn on.
@@ -42,19 +45,24 @@ class Meter:
             use_national_grid_eso_api=False,
         )
         self._reading: dict[str, Any] = {key: (since or {}).get(key, 0.0) for key in TOTALS}
-        with self.running():  # finds the hardware, which is slow the first time
-            pass
+        # Finding the hardware is a second's wait, in which the caller can load its models. What
+        # both sides import must be imported by now: see `importing.IMPORT_LOCK`.
+        import_module("multiprocessing")
+        aside = ThreadPoolExecutor(1)
+        self._hardware = aside.submit(self._tracker.get_detected_hardware)
+        aside.shutdown(wait=False)
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        self._hardware.result()
         self._tracker.start_task()
         try:
             yield
         finally:
             used = self._tracker.stop_task()
             self._reading |= {key: self._reading[key] + getattr(used, key) for key in TOTALS}
-            self._reading |= {key: getattr(used, key) for key in HARDWARE}
 
     def reading(self) -> dict[str, Any]:
         """Return the totals so far and the hardware, under the names that MentalRiskES asks for."""
-        return self._reading | {"country_iso_code": self.country}
+        hardware = {key: self._hardware.result()[key] for key in HARDWARE}
+        return self._reading | hardware | {"country_iso_code": self.country}

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 from earlyrisk.cli.app import app
 from earlyrisk.energy import Meter
 
-Meter("ESP")
+with Meter("ESP").running():
+    pass
 httpx.Client().close()
 CliRunner().invoke(app, "campaign run none --task erisk --url none --journal none --runs 1")
