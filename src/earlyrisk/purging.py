@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import polars as pl
 
@@ -12,13 +12,13 @@ from earlyrisk.cohort import Cohort
 from earlyrisk.duplicates import PERSON
 from earlyrisk.errors import InputError, examples
 from earlyrisk.features.encoder.cache import cache_files, keep_only, key_of
+from earlyrisk.features.language import Language
 from earlyrisk.features.messages import emoji_to_words
 from earlyrisk.features.pictures.encoding import content_hash
 from earlyrisk.features.pictures.files import Fault
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.features.sources import has_pictures
 from earlyrisk.files import PathLike
-from earlyrisk.models.anchor_transformer.anchors import ANCHOR
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def _keys(posts: pl.DataFrame) -> set[bytes]:
     texts = posts["text"].unique().to_list()
     keys = {key_of(form) for text in texts for form in {text, *split_sentences(text)}}
     if find_spec("emoji"):
-        for language in ANCHOR:
+        for language in set(get_args(Language)) - {"auto"}:
             keys.update(map(key_of, set(emoji_to_words(texts, language)).difference(texts)))
     if has_pictures(posts):
         hashes = map(content_hash, posts["image"].explode().drop_nulls().unique())

@@ -8,7 +8,6 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-import joblib
 import numpy as np
 
 from earlyrisk import extras
@@ -70,6 +69,8 @@ def _encode_distinct(
     paths: list[str], recipe: Recipe, folder: PathLike | None
 ) -> dict[str, Floats | Fault]:
     """Map each path to its vector and looks in one row."""
+    import joblib
+
     require_extra()
     cache = None if folder is None else EmbeddingCache(Path(folder), recipe.fingerprint)
     by_path: dict[str, Floats | Fault] = {}
