@@ -21,21 +21,31 @@ def log_loss(logit: Floats, labels: Floats | Bools) -> tuple[Floats, Floats]:
 
 def fit_logistic(rows: Any, risk: Floats, training: Bools, l2: float) -> tuple[Floats, Floats]:
     """Return the weights and the bias of a class-balanced logistic regression for each fold."""
-    from scipy.optimize import minimize
+    import scipy.optimize  # noqa: F401  Before the limit, which reaches only a loaded BLAS.
 
-    def fit(seen: Bools) -> Any:
-        known = (rows[np.flatnonzero(seen)], risk[seen] >= 0.5, l2)
-        start = np.zeros(rows.shape[1] + 1)
-        return minimize(_objective, start, known, "L-BFGS-B", jac=True, options=_STOPPING).x
+    def fit(seen: Bools) -> Floats:
+        labels = risk[seen] >= 0.5
+        share = 0.5 / np.where(labels, labels.sum(), (~labels).sum())
+        return regression(rows[np.flatnonzero(seen)], labels, share, l2)
 
     with threadpool_limits(1, "blas"):  # more threads make fits this small several times as slow
         fits = np.array([fit(seen) for seen in training])
     return fits[:, :-1], fits[:, -1]
 
 
-def _objective(point: Floats, rows: Any, labels: Bools, l2: float) -> tuple[float, Floats]:
+def regression(rows: Any, labels: Bools, share: Floats, l2: float) -> Floats:
+    """Return the weights and then the bias. `share` is each row's share of the loss."""
+    from scipy.optimize import minimize
+
+    start, known = np.zeros(rows.shape[1] + 1), (rows, labels, share, l2)
+    point: Floats = minimize(_objective, start, known, "L-BFGS-B", jac=True, options=_STOPPING).x
+    return point
+
+
+def _objective(
+    point: Floats, rows: Any, labels: Bools, share: Floats, l2: float
+) -> tuple[float, Floats]:
     weights, bias, penalty = point[:-1], point[-1], l2 / len(labels)
-    share = 0.5 / np.where(labels, labels.sum(), (~labels).sum())
     loss, slopes = log_loss(rows @ weights + bias, labels)
     gradient = np.append(rows.T @ (share * slopes) + penalty * weights, share @ slopes)
-    return share @ loss + penalty / 2 * weights @ weights, gradient
+    return float(share @ loss + penalty / 2 * weights @ weights), gradient

@@ -1,4 +1,4 @@
-"""The four classifiers of Ramiandrisoa and Mothe 2020: scikit-learn fits, plain arrays predict.
+"""The four classifiers of Ramiandrisoa and Mothe 2020, kept as plain arrays.
 
 All but the forest give a logit that sums a polynomial of each feature. A missing value adds
 nothing, which for the linear ones is to put the training mean in its place.
@@ -12,6 +12,7 @@ from scipy.special import expit
 from earlyrisk.arrays import Arrays, Bools, Floats
 from earlyrisk.importing import IMPORT_LOCK
 from earlyrisk.models.classic.forest import forest_probability, grow_forest
+from earlyrisk.models.logistic import regression
 
 Classifier: TypeAlias = Literal["forest", "logistic", "svm", "bayes"]
 
@@ -58,12 +59,9 @@ def probability(learned: Arrays, rows: Floats) -> Floats:
 
 
 def _logistic(rows: Floats, labels: Bools, l2: float) -> tuple[Floats, float]:
-    with IMPORT_LOCK:
-        from sklearn.linear_model import LogisticRegression
-
     spread = rows.std(axis=0)
-    fit = LogisticRegression(C=1 / l2, max_iter=1000).fit(rows / spread, labels)
-    return fit.coef_[0] / spread, fit.intercept_[0]
+    fit = regression(rows / spread, labels, np.full(len(labels), 1 / len(labels)), l2)
+    return fit[:-1] / spread, fit[-1]
 
 
 def _svm(rows: Floats, labels: Bools) -> tuple[Floats, float]:
