@@ -36,7 +36,6 @@ def features(
     labelling: options.Target,
 ) -> None:
     """Write the 256 features of feature-forest or, without --out, print their ranking."""
-    from earlyrisk.cli.printing import print_ranking
     from earlyrisk.columns.formulas import write_table
     from earlyrisk.readers import read_cohort
 
@@ -51,6 +50,8 @@ def features(
             "write the features alone with --out FILE."
         )
     if ranking or compare or not out:
+        from earlyrisk.cli.printing import print_ranking
+
         ranks = er.rank_features(cohort, lexicon=lexicon)
         if compare:
             other = read_cohort(compare, None, labelling.options(), files.options())

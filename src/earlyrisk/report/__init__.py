@@ -1,9 +1,11 @@
 """Plain records in, text and HTML out."""
 
 import re
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 _IN_LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -11,15 +13,6 @@ _IN_LATEX = str.maketrans(
     | {sign: f"{{{sign}}}" for sign in "[]*"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-)
-
-_templates = Environment(
-    loader=PackageLoader("earlyrisk.report"),
-    autoescape=select_autoescape(),
-    undefined=StrictUndefined,
-    keep_trailing_newline=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
 )
 
 
@@ -35,8 +28,21 @@ def _latex(value: object) -> str:
     return " ".join(str(value).split()).translate(_IN_LATEX)
 
 
-_templates.filters |= {"plain": _plain, "latex": _latex}
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+
+    templates = Environment(
+        loader=PackageLoader("earlyrisk.report"),
+        autoescape=select_autoescape(),
+        undefined=StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"plain": _plain, "latex": _latex}
+    return templates
 
 
 def render(template: str, **values: Any) -> str:
-    return _templates.get_template(template).render(values)
+    return _templates().get_template(template).render(values)
