@@ -11,6 +11,7 @@ from earlyrisk.audit import Finding, audit
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.names import OFFSET
 from earlyrisk.errors import examples
+from earlyrisk.features.identifier import load_identifier
 from earlyrisk.features.language import languages_of
 
 
@@ -63,6 +64,8 @@ class Inspection:
 
 def inspect(cohort: Cohort) -> Inspection:
     """Say what was recognised, read and skipped, what the cohort is like, and what is amiss."""
+    load_identifier()
+    findings = audit(cohort)
     posts, origin, lengths = cohort.posts, cohort.origin, cohort.timelines.lengths
     return Inspection(
         formats=dict(origin.formats),
@@ -84,7 +87,7 @@ def inspect(cohort: Cohort) -> Inspection:
         kinds=_tally(posts, "kind"),
         platforms=_tally(posts, "platform"),
         labels=_labels(cohort) if cohort.labels else None,
-        audit=audit(cohort),
+        audit=findings,
     )
 
 

@@ -23,8 +23,8 @@ def audit(cohort: Cohort, *, grouped: bool = False) -> list[Finding]:
         posts = cohort.posts.filter(pl.col("subject").is_in(list(labels)))
         labelled = Cohort(posts, labels, cohort.attributes)
         independent = labelled.people.n_unique() / len(labels)
-        found += circumstances.findings(labelled, independent)
-        found += terms.findings(labelled, independent)
+        of_terms = terms.findings(labelled, independent)  # first, while the identifier loads
+        found += circumstances.findings(labelled, independent) + of_terms
     return sorted(found, key=lambda finding: -finding.size)
 
 

@@ -11,6 +11,7 @@ from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.outputs import check_chunk_files, check_results, check_tables
 from earlyrisk.errors import InputError
+from earlyrisk.features.identifier import load_identifier
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +74,7 @@ def evaluate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Measure models on subjects that they were not trained on."""
+    load_identifier()  # for the audit
     from earlyrisk.cli.printing import print_summary
     from earlyrisk.cluster import connect
     from earlyrisk.columns.formulas import write_table

@@ -5,6 +5,7 @@ from typer import echo
 import earlyrisk as er
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
+from earlyrisk.features.identifier import load_identifier
 
 
 @with_groups
@@ -19,6 +20,7 @@ def inspect(
     json: options.Json = False,
 ) -> None:
     """Say what was recognised, read and skipped, and audit the cohort."""
+    load_identifier()
     from earlyrisk.features.masking import without_terms
     from earlyrisk.readers import read_cohort
 

@@ -1,6 +1,8 @@
 """The command `predict`."""
 
+import json
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +14,7 @@ from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.outputs import check_chunk_files, check_csv
 from earlyrisk.cli.own_model import OwnModel
 from earlyrisk.errors import InputError
+from earlyrisk.features.identifier import load_identifier
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,8 @@ def predict(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Replay timelines, and write the score and alert after each post."""
+    if _checks_languages(detector):
+        load_identifier()
     from earlyrisk.cluster import connect
     from earlyrisk.readers import read_cohort
     from earlyrisk.readers.streaming import Scan, scan_posts
@@ -60,3 +65,10 @@ def predict(
     else:
         alerted = loaded.predict_to(out, scan, answers=answers, chunks=chunks, client=client)
     log.info("Wrote %s: %d of %d subjects alerted.", out, alerted, len(scan.timelines))
+
+
+def _checks_languages(detector: Path) -> bool:
+    """Look before the libraries load. `Detector.load` says what is amiss with the folder."""
+    with suppress(OSError, ValueError, TypeError):
+        return "languages" in json.loads((detector / "detector.json").read_bytes())
+    return False

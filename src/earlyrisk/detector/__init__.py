@@ -20,6 +20,7 @@ from earlyrisk.detector.writing import write_runs
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.identifier import load_identifier
 from earlyrisk.files import PathLike
 from earlyrisk.models import Model, ModelLike, find_model, model_class
 from earlyrisk.models.settings import with_sources
@@ -88,13 +89,15 @@ class Detector:
 
         With a `client`, the workers of its Dask cluster compute the features.
         """
+        if self.model.is_bound_to_language():
+            load_identifier()
         cohort, labels = cohort.labelled()
         check_labels(self.model, self.policy, labels)
         model = self.model.suited_to(cohort)
         features, extractors = model.sentence_features(), model.extractors()
         self.fit_batch(model, batch_of(cohort, features, self.encoder, extractors, client), labels)
-        languages = learned_languages(cohort.posts) if model.is_bound_to_language() else ()
         known = Acquaintance.of(cohort.posts)
+        languages = learned_languages(cohort.posts) if model.is_bound_to_language() else ()
         self._fitted = replace(self.fitted, acquaintance=known, languages=languages)
         if idle := [source for source in model.sources() if source not in self.sources]:
             log.info("Not clearly better than chance, and so not read: %s.", ", ".join(idle))

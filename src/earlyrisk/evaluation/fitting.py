@@ -9,7 +9,6 @@ from typing import NamedTuple, TypeVar
 
 import joblib
 import numpy as np
-import scipy.optimize  # noqa: F401  Before the threads, as their limit reaches only a loaded BLAS.
 from threadpoolctl import threadpool_limits
 
 from earlyrisk.arrays import Floats
@@ -122,6 +121,8 @@ def auc_under(labels: Labels, folds: Sequence[Fold], detector: Detector, batch: 
 
 def _side_by_side(work: Callable[[Job], Result], jobs: Sequence[Job], batch: Batch) -> list[Result]:
     """Fits run faster so than on many BLAS threads each."""
+    import scipy.optimize  # noqa: F401  Before the limit, which reaches only a loaded BLAS.
+
     cores = joblib.cpu_count()
     # Of five jobs on two cores, three and then two keep both busy. Two at a time would not.
     even = cores if len(jobs) >= 3 * cores else -(-len(jobs) // max(1, len(jobs) // cores))

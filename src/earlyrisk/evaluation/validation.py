@@ -24,6 +24,7 @@ from earlyrisk.evaluation.ranking import ranked_features
 from earlyrisk.evaluation.result import Evaluation
 from earlyrisk.evaluation.split import Split
 from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.identifier import load_identifier
 from earlyrisk.features.masking import without_terms
 from earlyrisk.files import PathLike
 from earlyrisk.models import ModelLike
@@ -71,6 +72,7 @@ def evaluate(
     names columns of the subjects or the labels to give the errors by.
     With a `client`, the workers of its Dask cluster compute the features.
     """
+    load_identifier()  # for the audit
     encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
     task = None if task is None else find_task(task)
     asked = model if isinstance(model, Iterable) and not isinstance(model, str) else [model]
@@ -101,10 +103,10 @@ def evaluate(
     models = [one.model for one in detectors.values()]
     features = {feature for one in models for feature in one.sentence_features()}
     extractors = [extractor for one in models for extractor in one.extractors()]
-    with ThreadPoolExecutor(1) as beside:  # both leave a core idle for much of their time
+    with ThreadPoolExecutor(1) as beside:  # each leaves a core idle for much of its time
         findings = beside.submit(_audit, split)
         batch = batch_of(split.posts, features, encoder, extractors, client)
-    trials = run_folds(detectors, batch, split, ablate=ablate)
+        trials = run_folds(detectors, batch, split, ablate=ablate)
     readings = {name: one.readings(split.scored.labels, task) for name, one in trials.items()}
     summary = summarise(readings, seed)
     for name, trial in trials.items() if permutations else ():

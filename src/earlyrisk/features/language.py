@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from earlyrisk.cohort import Cohort
+from earlyrisk.features.identifier import identify
 
 #: A model's setting. "auto" is settled at fit.
 Language: TypeAlias = Literal["auto", "en", "es", "zh"]
@@ -35,21 +36,17 @@ def languages_of(cohort: Cohort, most: int = 1000) -> pl.Series:
 
 def bytes_by_language(posts: pl.DataFrame) -> Counter[str]:
     """Return how much of a sample of posts is in each language, as one subject may use several."""
-    import py3langid
-
     texts = posts["text"].gather_every(len(posts) // (100 * _POSTS) + 1)
     texts = texts.str.head(_CHARACTERS_OF_A_POST).str.replace_all(r"https?://\S+|[^\pL\pM']+", " ")
     texts = texts.filter(texts.str.contains(r"\pL"))
     found = Counter[str]()
     for text in texts.sample(min(_POSTS, len(texts)), seed=0):
-        found[py3langid.classify(text)[0]] += len(text.encode())
+        found[identify(text)] += len(text.encode())
     del found[NO_LANGUAGE]
     return found
 
 
 def _sampled(cohort: Cohort, most: int, characters: int) -> list[tuple[str, str, int]]:
-    import py3langid
-
     sampled = cohort.subjects[:: -(-len(cohort.subjects) // most)]
     texts = (
         cohort.posts.filter(pl.col("subject").is_in(sampled))
@@ -57,6 +54,6 @@ def _sampled(cohort: Cohort, most: int, characters: int) -> list[tuple[str, str,
         .agg(pl.col("text").head(characters).str.join(" ").str.head(characters))
     )
     return [
-        (subject, py3langid.classify(text)[0], len(text) * any(map(str.isalpha, text)))
+        (subject, identify(text), len(text) * any(map(str.isalpha, text)))
         for subject, text in texts.rows()
     ]
