@@ -1,6 +1,7 @@
 """What a cohort holds, in counts. No post is quoted, though the audit may name terms."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -11,7 +12,6 @@ from earlyrisk.audit import Finding, audit
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.names import OFFSET
 from earlyrisk.errors import examples
-from earlyrisk.features.identifier import load_identifier
 from earlyrisk.features.language import languages_of
 
 
@@ -64,8 +64,9 @@ class Inspection:
 
 def inspect(cohort: Cohort) -> Inspection:
     """Say what was recognised, read and skipped, what the cohort is like, and what is amiss."""
-    load_identifier()
-    findings = audit(cohort)
+    with ThreadPoolExecutor(1) as beside:
+        languages = beside.submit(_languages, cohort)
+        findings = audit(cohort)
     posts, origin, lengths = cohort.posts, cohort.origin, cohort.timelines.lengths
     return Inspection(
         formats=dict(origin.formats),
@@ -81,7 +82,7 @@ def inspect(cohort: Cohort) -> Inspection:
             "mean": float(lengths.mean()),
             "max": int(lengths.max()),
         },
-        languages=_languages(cohort),
+        languages=languages.result(),
         dates=_dates(posts),
         sources=_sources(posts),
         kinds=_tally(posts, "kind"),

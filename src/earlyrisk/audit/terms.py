@@ -86,16 +86,22 @@ def _uses(cohort: Cohort, phrases: list[str], fewest: int) -> tuple[pl.Series, c
     ]
     posts = cohort.posts.select(pl.col("subject").rle_id(), "text")
     blocks = (
-        block.select("subject", term=kind).explode("term").drop_nulls().unique()
+        _distinct(block.select("subject", term=kind))
         for block in posts.iter_slices(_POSTS_AT_ONCE)
         for kind in kinds
     )
-    pairs = pl.concat(blocks).unique().filter(pl.len().over("term") >= fewest)
-    terms = pairs["term"].unique().sort()
-    places = pairs["subject"].to_numpy(), terms.search_sorted(pairs["term"]).to_numpy()
+    pairs = _distinct(pl.concat(blocks)).explode("term").drop_nulls()
+    terms = pairs["term"].value_counts().filter(pl.col("count") >= fewest)["term"].sort()
+    pairs = pairs.cast({"term": pl.Enum(terms)}, strict=False).drop_nulls()
+    places = pairs["subject"].to_numpy(), pairs["term"].to_physical().to_numpy()
     uses = csc_array((np.ones(len(pairs)), places), (len(cohort.subjects), len(terms)))
     # Last to first, so that a word wins a tie with its hashtag or a phrase.
     return terms.str.strip_chars().reverse(), uses[:, ::-1]
+
+
+def _distinct(lists: pl.DataFrame) -> pl.DataFrame:
+    """Return one list for each subject. That is twice as fast as distinct rows of both."""
+    return lists.group_by("subject").agg(pl.col("term").explode().unique())
 
 
 def _most_telling(uses: csc_array, worth: Floats) -> tuple[list[int], Bools]:
