@@ -9,6 +9,9 @@ import polars as pl
 
 from earlyrisk.errors import InputError
 
+#: Of zstd, for writing frames. The default takes nearly twice as long, to save an eighth.
+PARQUET_LEVEL = 1
+
 
 def to_polars(frame: Any, source: str) -> pl.DataFrame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):

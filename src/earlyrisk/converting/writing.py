@@ -10,6 +10,7 @@ import polars as pl
 
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.formulas import write_table
+from earlyrisk.columns.frames import PARQUET_LEVEL
 from earlyrisk.columns.names import POSITION, POST_COLUMNS
 from earlyrisk.errors import InputError
 from earlyrisk.features.sources import has_pictures
@@ -121,7 +122,7 @@ def _write_file(path: Path, frame: pl.DataFrame) -> None:
         return
     with draft_of(path) as draft, draft.open("wb") as file:
         if suffix == ".parquet":
-            frame.write_parquet(file, compression_level=1)  # half the time, a seventh more room
+            frame.write_parquet(file, compression_level=PARQUET_LEVEL)
         else:
             pl.DataFrame(list(map(_for_text, frame))).write_ndjson(file)
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.formulas import write_table
+from earlyrisk.columns.frames import PARQUET_LEVEL
 from earlyrisk.columns.label_options import LabelOptions
 from earlyrisk.columns.labels import read_labels
 from earlyrisk.columns.table import Table
@@ -52,7 +53,7 @@ class Selection:
         with draft_of(Path(folder)) as draft:
             draft.mkdir()
             with (draft / "posts.parquet").open("wb") as file:
-                self.cohort.posts.write_parquet(file)
+                self.cohort.posts.write_parquet(file, compression_level=PARQUET_LEVEL)
             write_table(draft / "labels.csv", self.labels)
             (draft / "selection.json").write_text(self.to_json() + "\n", encoding="utf-8")
 

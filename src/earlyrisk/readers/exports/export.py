@@ -8,6 +8,9 @@ import polars as pl
 
 from earlyrisk.origin import Origin
 
+#: No path holds it.
+PATH_END = "\0"
+
 
 @dataclass(frozen=True, eq=False)
 class Export:
@@ -35,3 +38,11 @@ class Export:
     shown_as: Mapping[str, str] = field(default_factory=dict)
     #: Whether an id means one person in anyone's export, as a contact's name does not.
     has_global_ids: bool = False
+
+
+def image_lists(paths: pl.Series) -> pl.Series:
+    """Make the column `image` of paths joined by `PATH_END`, with null for none.
+
+    Polars splits text many times faster than it builds lists.
+    """
+    return paths.str.split(PATH_END).fill_null([]).alias("image")

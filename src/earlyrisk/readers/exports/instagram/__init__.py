@@ -11,7 +11,7 @@ import polars as pl
 from earlyrisk.origin import Origin
 from earlyrisk.readers.archives import read_head
 from earlyrisk.readers.bundle import Bundle
-from earlyrisk.readers.exports.export import Export
+from earlyrisk.readers.exports.export import PATH_END, Export, image_lists
 from earlyrisk.readers.exports.instagram.account import Account
 from earlyrisk.readers.exports.instagram.first_layout import add_first_layout
 from earlyrisk.readers.exports.instagram.layout import PLATFORM, Download, Holds, downloads
@@ -43,14 +43,14 @@ def _export(bundle: Bundle, download: Download) -> Export:
             [
                 pl.Series("sort", [one.sort for one in writings], pl.String),
                 pl.Series("text", [one.text for one in writings], pl.String),
-                pl.Series("image", ["\0".join(one) or None for one in images], pl.String),
+                image_lists(
+                    pl.Series([PATH_END.join(one) or None for one in images], dtype=pl.String)
+                ),
                 from_seconds([one.seconds for one in writings]),
             ]
         )
         .drop_nulls("time")
         .with_columns(
-            # Polars is slow to take lists from Python, and no path holds this character.
-            pl.col("image").str.split("\0").fill_null([]),
             author=pl.lit(account.username),
             kind=sort.replace("story", "post"),
             # Posts have no id, and their captions and paths can change between exports.

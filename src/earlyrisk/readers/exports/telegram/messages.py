@@ -9,6 +9,7 @@ from msgspec import UNSET
 
 from earlyrisk.columns.cases import WIDEST_OFFSET
 from earlyrisk.columns.names import OFFSET
+from earlyrisk.readers.exports.export import image_lists
 from earlyrisk.readers.exports.json_files import from_seconds
 from earlyrisk.readers.exports.telegram.records import Chat, Entity, Message
 
@@ -55,7 +56,7 @@ class Messages:
         }.items():
             before, frame = len(frame), frame.filter(is_sound)
             self.skipped[reason] += before - len(frame)
-        return frame.with_columns(pl.concat_list("image").list.drop_nulls())
+        return frame.with_columns(image_lists(frame["image"]))
 
     def _written(self, rows: list[Message]) -> list[Message]:
         """Return the messages that their senders wrote, with plain text, and note all names."""

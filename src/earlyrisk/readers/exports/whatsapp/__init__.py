@@ -10,7 +10,7 @@ import polars as pl
 
 from earlyrisk.origin import Origin
 from earlyrisk.readers.bundle import Bundle
-from earlyrisk.readers.exports.export import Export
+from earlyrisk.readers.exports.export import Export, image_lists
 from earlyrisk.readers.exports.whatsapp.bodies import ATTACHMENTS, read_bodies
 from earlyrisk.readers.exports.whatsapp.keys import keyed
 from earlyrisk.readers.exports.whatsapp.lines import MARKS, is_chat, read_messages
@@ -64,8 +64,7 @@ def _read(bundle: Bundle, file: Path, options: ReadOptions) -> Export | None:
 
 def _pictures(bundle: Bundle, folder: Path, names: pl.Series) -> pl.Series:
     paths = {name: bundle.find(folder, name) for name in names.drop_nulls().unique()}
-    found = names.replace_strict(paths, default=None, return_dtype=pl.String)
-    return pl.select(pl.concat_list(found).list.drop_nulls()).to_series()
+    return image_lists(names.replace_strict(paths, default=None, return_dtype=pl.String))
 
 
 def _notes(file: Path, rows: pl.DataFrame) -> tuple[str, ...]:
