@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from importlib import import_module
 from multiprocessing import get_context
 from multiprocessing.pool import Pool
@@ -90,19 +91,26 @@ def print_job(bench: Bench, job: Job, wanted: list[str]) -> None:
     bench.prepare(job)
     costs = [bench.costs(job, size) for size in sizes.values()]
     ours = [max(cost for side, cost in one.items() if not side.is_rival) for one in costs]
-    for side in job.sides:
-        own, first = [one[side] for one in costs], side == job.sides[0]
-        leads = (f"{one.seconds / us.seconds:.1f}" for one, us in zip(own, ours, strict=True))
+    interfaces = {side.name: side for side in job.sides if not side.is_rival}
+    shown = [interfaces.get("command") or interfaces.get("HTTP"), interfaces.get("Python")]
+    for rival in (side for side in job.sides if side.is_rival):
+        theirs = [one[rival] for one in costs]
+        leads = (one.seconds / us.seconds for one, us in zip(theirs, ours, strict=True))
         print_row(
             [
-                job.name * first,
-                " / ".join(f"{size:,}" for size in sizes.values()) * first,
-                f"*{side.name}*" if side.is_rival else side.name,
-                " / ".join(f"{one.seconds:.{2 if one.seconds < 10 else 1}f}" for one in own),
-                " / ".join(f"{one.megabytes:.0f}" for one in own),
-                " / ".join(leads) * side.is_rival,
+                job.name,
+                " / ".join(f"{size:,}" for size in sizes.values()),
+                *(_seconds(one[side] for one in costs) if side else "" for side in shown),
+                rival.name,
+                _seconds(theirs),
+                " / ".join(f"{lead:.1f}" for lead in leads),
+                *(" / ".join(f"{one.megabytes:.0f}" for one in side) for side in (ours, theirs)),
             ]
         )
+
+
+def _seconds(costs: Iterable[Cost]) -> str:
+    return " / ".join(f"{one.seconds:.{2 if one.seconds < 1 else 1}f}" for one in costs)
 
 
 def print_headline(bench: Bench, cohorts: list[Path]) -> None:
@@ -131,7 +139,8 @@ def main() -> None:
         bench = Bench(str(Path(options.python).absolute()), Path(folder), helper)
         if options.data:
             print_headline(bench, [options.data / name for name in ("esconv", "cssrs")])
-        print_header("Job", "Sizes", "Side", "Seconds", "Peak MB", "Lead")
+        titles = "Command, s", "Python, s", "Alternative", "Its seconds", "Lead", "MB", "Its MB"
+        print_header("Job", "Sizes", *titles)
         for job in JOBS:
             if any(word in job.name for word in options.only):
                 print_job(bench, job, options.sizes)
