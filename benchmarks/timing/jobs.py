@@ -175,13 +175,22 @@ PREPARING = [
         "tables.run",
         (15_000, 500_000),
         [
-            command("score data/run.csv --labels data/labels.csv"),
+            command("score data/run.csv --labels data/labels.csv --json"),
             python(
                 "import polars as pl\n"
                 "labels = pl.read_csv('data/labels.csv', infer_schema=False)\n"
                 "print(er.score(er.read_run('data/run.csv'), dict(labels.iter_rows())))"
             ),
             rival("pandas, scikit-learn", "scoring"),
+        ],
+    ),
+    Job(
+        "score, with intervals",
+        "tables.run",
+        (15_000, 500_000),
+        [
+            command("score data/run.csv --labels data/labels.csv"),
+            rival("pandas, scikit-learn, without", "scoring"),
         ],
     ),
     Job(
