@@ -1,9 +1,7 @@
-"""How time and memory grow: `evaluate` beside encoding, a post at k = 2,000, a million posts."""
+"""How time and memory grow: a post at k = 2,000, and a million posts."""
 
 import multiprocessing
 import resource
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
@@ -12,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import COMPOSED, REAL, parser
+from common import COMPOSED, parser
 from printing import print_header, print_row
 
 import earlyrisk as er
@@ -23,19 +21,6 @@ def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
-
-
-def evaluate_beside_encoding(data: Path) -> None:
-    encoder = er.Encoder()
-    encoder.encode(["loaded before the clock starts"])
-    print_header("Cohort", "Encoding once, s", "`earlyrisk evaluate`, s", "Twice encoding + 10 s")
-    for name in [*REAL, COMPOSED[2]]:
-        texts = er.read(data / name).posts["text"]
-        sentences = [sentence for text in texts for sentence in split_sentences(text)]
-        encoding = seconds(partial(encoder.encode, sentences))
-        command = [sys.executable, "-m", "earlyrisk", "evaluate", data / name]
-        whole = seconds(partial(subprocess.run, command, check=True, capture_output=True))
-        print_row([name, *(f"{one:.1f}" for one in (encoding, whole, 2 * encoding + 10))])
 
 
 def cost_of_a_post(data: Path) -> None:
@@ -107,7 +92,7 @@ def memory(data: Path) -> None:
 
 
 def main() -> None:
-    parts = {"memory": memory, "evaluate": evaluate_beside_encoding, "post": cost_of_a_post}
+    parts = {"memory": memory, "post": cost_of_a_post}
     arguments = parser(__doc__)
     arguments.add_argument("--only", choices=parts)
     options = arguments.parse_args()
