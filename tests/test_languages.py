@@ -110,6 +110,6 @@ def test_predict_loads_the_identifier_only_for_a_detector_with_languages(english
     english.save(tmp_path)
     assert _checks_languages(tmp_path)
     assert not _checks_languages(tmp_path / "missing")
-    for content in (b'{"format": 3}', b"{", b"3", b"\xff"):
+    for content in (b'{"format": 3}', b"{", b"3", b"\xff", b"[" * 100_000):
         (tmp_path / "detector.json").write_bytes(content)
         assert not _checks_languages(tmp_path)

@@ -1,6 +1,5 @@
 """The command `predict`."""
 
-import json
 import logging
 from contextlib import suppress
 from pathlib import Path
@@ -69,6 +68,6 @@ def predict(
 
 def _checks_languages(detector: Path) -> bool:
     """Look before the libraries load. `Detector.load` says what is amiss with the folder."""
-    with suppress(OSError, ValueError, TypeError):
-        return "languages" in json.loads((detector / "detector.json").read_bytes())
+    with suppress(OSError):
+        return b'"languages"' in (detector / "detector.json").read_bytes()
     return False
