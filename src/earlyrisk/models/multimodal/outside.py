@@ -8,7 +8,6 @@ import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +21,8 @@ from earlyrisk.errors import InputError, examples
 from earlyrisk.features.captions import Captions
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.pictures import check_pictures, encode_pictures
-from earlyrisk.features.pictures.files import read_file
+from earlyrisk.features.pictures.encoding import content_hash
+from earlyrisk.features.pictures.files import Fault
 from earlyrisk.features.sources import has_pictures
 from earlyrisk.files import PathLike
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
@@ -53,18 +53,14 @@ def check_unseen_pictures(path: Path, scored: Cohort) -> None:
     """Refuse a set with the pictures of these subjects, under whatever name."""
     if not has_pictures(scored.posts):
         return
-    theirs = set(map(_digest, scored.posts["image"].explode().drop_nulls().unique())) - {None}
-    if shared := [file for file in read_picture_set(path) if _digest(file) in theirs]:
+    files = scored.posts["image"].explode().drop_nulls().unique()
+    theirs = set(map(content_hash, files)).difference(Fault)
+    if shared := [file for file in read_picture_set(path) if content_hash(file) in theirs]:
         raise InputError(
             f"{path} labels {len(shared)} picture(s) of subjects that are to be scored: "
             f"{examples(Path(file).name for file in shared)}. Take them out of it, or leave out "
             "the setting pictures to learn from each fold's training subjects."
         )
-
-
-def _digest(file: str) -> bytes | None:
-    content = read_file(file)
-    return sha256(content).digest() if isinstance(content, bytes) else None
 
 
 def corpus_vectors(path: Path, captions: Captions, word2vec: Word2vec, seed: int) -> Arrays:
