@@ -74,7 +74,8 @@ class LabelFile:
         _option("NAME=COLUMN", "Say which column is which, as text=contenido.", "--column"),
     ] = None
     date_order: Annotated[
-        str | None, _option("ORDER", "day-first or month-first, where the dates do not tell.")
+        str | None,
+        _option("ORDER", "day-first, month-first or year-first, where the dates do not tell."),
     ] = None
 
     def options(self, task: "Task | None" = None) -> "ReadOptions":

@@ -58,8 +58,8 @@ def read(
     earlier posts are read, as far back as `window`.
 
     `task` picks among gold files. `timezone` is the writers', for times that do not give it.
-    `columns` maps our names of columns to the file's, and `date_order` is "day-first" or
-    "month-first". `author` says whose words to read in a chat or a dump.
+    `columns` maps our names of columns to the file's, and `date_order` is "day-first",
+    "month-first" or "year-first". `author` says whose words to read in a chat or a dump.
     """
     options = ReadOptions.of(
         task,

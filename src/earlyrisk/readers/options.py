@@ -8,7 +8,7 @@ from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike
 from earlyrisk.scoring.tasks import Task, find_task
 
-DATE_ORDERS = ("day-first", "month-first")
+DATE_ORDERS = ("day-first", "month-first", "year-first")
 
 
 @dataclass(frozen=True)

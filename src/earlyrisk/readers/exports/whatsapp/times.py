@@ -32,16 +32,21 @@ def read_times(file: Path, rows: pl.DataFrame, is_sent: pl.Series, order: str | 
             f"{file}, line {line}: there is no such date when read {likeliest}, as the others are. "
             "Mend it or, if the line was pasted from another chat, delete it."
         )
-    forward = [dates for dates in possible.values() if dates.filter(is_sent).is_sorted()]
-    dates, *others = forward or possible.values()
-    if others and not dates.equals(others[0]):
-        if order is None:
+    forward = {name: dates for name, dates in possible.items() if dates.filter(is_sent).is_sorted()}
+    likely = forward or possible
+    # Few phones put a year of two digits first, so that reading needs the user's word or no rival.
+    likely = {
+        name: likely[name] for name in likely if name != "year-first" or name == order
+    } or likely
+    dates, *others = likely.values()
+    if others := [other for other in others if not other.equals(dates)]:
+        if order not in likely:
             raise InputError(
                 f"{file}, line {rows['line'].filter(dates != others[0])[0]}: day and month cannot "
                 "be told apart here, nor in any other line. Give --date-order day-first or "
                 "--date-order month-first."
             )
-        dates = possible[order]
+        dates = likely[order]
     clock = pl.duration(
         hours=_hours(file, rows, numbers["hour"]),
         minutes="minute",
