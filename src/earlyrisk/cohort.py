@@ -12,7 +12,7 @@ import polars.selectors as cs
 
 from earlyrisk.columns.cases import Cases
 from earlyrisk.columns.formulas import unguarded
-from earlyrisk.columns.label_options import LabelKeywords, LabelOptions
+from earlyrisk.columns.label_options import LabelKeywords, LabelOptions, names_in
 from earlyrisk.columns.labels import check_match, read_labels, table_of_labels
 from earlyrisk.columns.names import ASSESSED, check_names
 from earlyrisk.columns.posts import Context, read_post_columns
@@ -110,7 +110,16 @@ class Cohort:
     ) -> "Cohort":
         """Return the cohort with these labels or, if they carry dates, that of their cases."""
         cases = Cases.of(table, options, date_order, among_posts=among_posts)
-        origin = replace(self.origin, definition=options.definition(dated=cases is not None))
+        used = {cases.column} if cases else set()
+        if among_posts:
+            targets = names_in(options.target, table.frame.columns) or ["label"]
+            used.update(column for name in targets for column in table.named(name))
+        origin = replace(
+            self.origin,
+            definition=options.definition(dated=cases is not None),
+            window=cases.window if cases else None,
+            unused=tuple(name for name in self.origin.unused if name not in used),
+        )
         if cases is None:
             labels = read_labels(table, options, self.subjects)
             rows = _no_rows() if among_posts else _as_text(table, unguarded(table.subjects()))

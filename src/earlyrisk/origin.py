@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from typing import NamedTuple
 
 
@@ -34,6 +35,10 @@ class Origin:
     zoneless: bool | None = False
     #: How the labels were made, in words that may be shared.
     definition: str = ""
+    #: How far back from each assessment the posts were read, if there was a limit.
+    window: timedelta | None = None
+    #: The columns of the table of posts that nothing was read from.
+    unused: tuple[str, ...] = ()
 
     @classmethod
     def joined(cls, parts: Iterable["Origin"]) -> "Origin":
@@ -47,6 +52,8 @@ class Origin:
             tuple(circle for part in parts for circle in part.circles),
             zoneless=any(part.zoneless for part in parts),
             definition=" ".join(dict.fromkeys(filter(None, (part.definition for part in parts)))),
+            window=max(filter(None, (part.window for part in parts)), default=None),
+            unused=tuple(dict.fromkeys(name for part in parts for name in part.unused)),
         )
 
     def prefixed(self, prefix: str) -> "Origin":

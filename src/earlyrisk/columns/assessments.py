@@ -43,13 +43,13 @@ _DATE_AS_NUMBER = rf"^(?:[1-5]\d{{4}}|{_YEAR}\d{{4}}|\d{{9,}})(?:[.,]\d+)?$"
 _SAMPLE, _SHORTEST, _LONGEST = 1000, 3, 60
 
 
-def read_assessments(
-    table: Table, options: LabelOptions, date_order: str | None, *, among_posts: bool
-) -> pl.DataFrame | None:
+def assessment_column(table: Table, options: LabelOptions, *, among_posts: bool) -> str | None:
+    """Return the column that dates the labels, if one does."""
+    return _find(table, options, among_posts) if options.assessed is None else options.assessed
+
+
+def read_assessments(table: Table, column: str, date_order: str | None) -> pl.DataFrame | None:
     """Return each row's time `assessed`, and whether that `is_utc` or by the local clock."""
-    column = _find(table, options, among_posts) if options.assessed is None else options.assessed
-    if not column:
-        return None
     table = replace(table, given={"time": column})
     if not table.header.stated("time"):
         table.refuse_missing(column, f"Check --column {ASSESSED}=NAME")

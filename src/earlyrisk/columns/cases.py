@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from earlyrisk.columns.assessments import read_assessments
+from earlyrisk.columns.assessments import assessment_column, read_assessments
 from earlyrisk.columns.formulas import unguarded
 from earlyrisk.columns.label_options import LabelOptions
 from earlyrisk.columns.labels import check_match, read_labels
@@ -34,6 +34,8 @@ class Cases:
     window: timedelta | None
     #: How many labels had no date, and so are left out.
     undated: int
+    #: The column that holds the dates.
+    column: str
 
     @classmethod
     def of(
@@ -45,8 +47,8 @@ class Cases:
         among_posts: bool = False,
     ) -> "Cases | None":
         """Return None if the labels carry no dates."""
-        dates = read_assessments(table, options, date_order, among_posts=among_posts)
-        if dates is None:
+        column = assessment_column(table, options, among_posts=among_posts)
+        if not column or (dates := read_assessments(table, column, date_order)) is None:
             if options.window:
                 raise InputError(
                     f"{table.source}: --window counts back from each label's date, and there is "
@@ -69,7 +71,7 @@ class Cases:
             visits = visits.with_columns(subject="person")
         groups = visits["person"].rank("dense").cast(pl.Int64).to_numpy()
         named = replace(dated, subjects=visits["subject"].to_list(), groups=groups, dated=True)
-        return cls(named, visits, options.span, len(labels) - len(dated))
+        return cls(named, visits, options.span, len(labels) - len(dated), column)
 
     def posts_of(self, posts: pl.DataFrame, source: str, *, zoneless: bool | None) -> pl.DataFrame:
         """Return each case's posts, with the columns person and days_before.

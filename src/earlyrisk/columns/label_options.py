@@ -80,10 +80,12 @@ class LabelOptions:
 
     def definition(self, *, dated: bool) -> str:
         """Say what being at risk means, and which posts count, where the labels do not."""
-        said = []
+        said, column = [], ", ".join(names_in(self.target, ()))
         if self.cutoff is not None:
-            column = ", ".join(names_in(self.target, ()))
-            said.append(f"At risk: {column or 'label'!r} of {self.cutoff:g} or more.")
+            scale = ", on a scale of {:g} to {:g}".format(*self.limits) if self.limits else ""
+            said.append(f"At risk: {column or 'label'!r} of {self.cutoff:g} or more{scale}.")
+        elif column:
+            said.append(f"Labels: {column!r}.")
         if dated:
             days = f"the {self.span / timedelta(days=1):g} days " if self.span else ""
             said.append(f"Only posts from {days}before each assessment were read.")

@@ -15,7 +15,7 @@ POSITION = "timeline_position"
 ASSESSED = "assessed"
 POST_COLUMNS = ("subject", "text", "time", OFFSET, "kind", "platform", "image", "likes", "comments")
 #: What --column may name.
-OUR_NAMES = (*POST_COLUMNS, "followers", "following", "label", ASSESSED, "author", "bio")
+OUR_NAMES = (*POST_COLUMNS, "title", "followers", "following", "label", ASSESSED, "author", "bio")
 
 
 def _split(**names: str) -> dict[str, set[str]]:
@@ -26,6 +26,7 @@ def _split(**names: str) -> dict[str, set[str]]:
 OTHER_NAMES = _split(
     subject="subject_id user user_id author participant participant_id",
     text="body message",
+    title="post_title headline titulo título titre titel titolo 标题 標題",
     image="images picture pictures photo photos",
     time="date datetime timestamp created created_at created_utc posted_at sent_at",
 )
@@ -36,8 +37,8 @@ FURTHER_NAMES = _split(
     "participantid patient patientid sujeto usuario idusuario iddeusuario autor participante "
     "idparticipante paciente 用户 用戶 用户id 用戶id 用户名 用戶名 使用者 作者 被试 受试者 受試者 "
     "参与者 參與者",
-    text="content posttext messagetext fulltext tweet texto mensaje contenido 文本 内容 內容 正文 "
-    "文字 消息 訊息 微博正文 微博内容",
+    text="content posttext messagetext fulltext selftext tweet texto mensaje contenido 文本 内容 "
+    "內容 正文 文字 消息 訊息 微博正文 微博内容",
     time="datetime createdat createdutc createdtime postedat sentat postdate posttime fecha "
     "fechahora fechayhora 时间 時間 日期 发布时间 發布時間 發佈時間",
     image="imagen imagenes foto fotos 图片 圖片",

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.columns.cells import are_blank, as_numbers, on_all_cores
-from earlyrisk.columns.names import POSITION
+from earlyrisk.columns.names import POSITION, POST_COLUMNS
 from earlyrisk.columns.pictures import picture_paths
 from earlyrisk.columns.table import Table, or_ignored
-from earlyrisk.columns.times import read_times
+from earlyrisk.columns.times import read_times, time_columns
 from earlyrisk.columns.zones import with_offsets
 
 log = logging.getLogger(__name__)
@@ -22,6 +22,8 @@ LONGEST_POST = 1_000_000  # characters
 _KINDS = dict.fromkeys(["post", "submission", "t3"], "post")
 _KINDS |= dict.fromkeys(["comment", "reply", "t1"], "comment")
 _OF_POSTS, _OF_SUBJECTS = ("likes", "comments"), ("followers", "following")
+#: What programs write for a title that is missing.
+_NO_TITLE = ["", "NA", "N/A", "NaN", "nan", "None", "NULL", "null"]
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,15 @@ def read_post_columns(table: Table, context: Context) -> Posts:
     return Posts(_in_timelines(posts, _places(table, posts, context)), zoneless)
 
 
+def unused_columns(table: Table) -> tuple[str, ...]:
+    """Return the columns of a table of posts that `read_post_columns` does not look at."""
+    names = [*POST_COLUMNS, *_OF_SUBJECTS, POSITION, "title", "selftext"]
+    if not table.named("text"):
+        names.append("caption")
+    used = {column for name in names for column in table.named(name)}.union(time_columns(table))
+    return tuple(column for column in table.frame.columns if column not in used)
+
+
 def _places(table: Table, posts: pl.DataFrame, context: Context) -> pl.Series | None:
     """Return what orders a timeline, or None for the order of the rows."""
     if table.find(POSITION) is not None:
@@ -103,11 +114,33 @@ def _in_timelines(posts: pl.DataFrame, places: pl.Series | None) -> pl.DataFrame
     return posts if (order[1:] > order[:-1]).all() else posts.rechunk()[order]
 
 
+def read_texts(table: Table, body_name: str = "text") -> pl.Series:
+    """Return each post's body, below its title if it has one."""
+    body = table.text(body_name).alias("text")
+    if table.named("selftext") not in ([], table.named(body_name)):
+        # Reddit's submissions and comments keep their bodies in different columns.
+        body = body.zip_with(body != "", table.text("selftext"))
+    if not table.named("title"):
+        return body
+    title = table.text("title").str.strip_chars()
+    has_none = title.is_in(_NO_TITLE)
+    if len(kinds := read_kinds(table)[0]):  # a comment stands under someone else's title
+        has_none |= kinds.eq_missing("comment")
+    rest = pl.col("text").str.strip_prefix(pl.col("title"))
+    is_in_body = (rest != pl.col("text")) & ~rest.str.contains(r"^\w")
+    lines = ["title", pl.col("text").replace("", None)]
+    joined = pl.concat_str(lines, separator="\n", ignore_nulls=True)
+    text = pl.when(is_in_body | has_none).then("text").otherwise(joined)
+    return pl.DataFrame([body, title]).select(text).to_series()
+
+
 def _texts(table: Table, *, has_pictures: bool) -> pl.Series:
     if table.find("text") is not None or not has_pictures:
-        return table.text("text")
+        return read_texts(table)
     if table.find("caption") is not None:
-        return table.text("caption").alias("text")
+        return read_texts(table, "caption")
+    if table.find("title") is not None:
+        return table.text("title").alias("text")
     log.warning("%s: there is no column 'text', so the posts are read without any.", table.source)
     return pl.repeat("", len(table.frame), eager=True).alias("text")
 

@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 
 import polars as pl
+import polars.selectors as cs
 
 from earlyrisk.columns.cells import BLANKS, are_blank, as_numbers
 from earlyrisk.columns.names import plain_name
@@ -28,7 +29,7 @@ _YES, _NO = pl.Series([True]), pl.Series([False])
 
 def read_times(table: Table, date_order: str | None = None) -> Times | None:
     """Return the times, null where blank, or None if the table has none."""
-    if "time" not in table.given and (joined := _day_and_clock(table)) is not None:
+    if (joined := _day_and_clock(table)) is not None:
         return _from_text(table, joined, date_order)
     column = table.find("time")
     if column is None:
@@ -42,18 +43,25 @@ def read_times(table: Table, date_order: str | None = None) -> Times | None:
     return None if table.cite(times.utc.is_not_null()) is None else times
 
 
-def _day_and_clock(table: Table) -> pl.Series | None:
-    """Join the two where each has its own column, as spreadsheets often have them."""
-    readable = [
-        one for one in table.frame if one.dtype in (pl.String, pl.Date, pl.Time, pl.Datetime)
-    ]
+def time_columns(table: Table) -> list[str]:
+    """Return the columns that the times of posts are read from."""
+    return _day_and_clock_columns(table) or table.named("time")
+
+
+def _day_and_clock_columns(table: Table) -> list[str]:
+    readable = table.frame.select(cs.string() | cs.date() | cs.time() | cs.datetime()).columns
     days, clocks = (
-        [one for one in readable if plain_name(one.name) in names]
+        [name for name in readable if plain_name(name) in names]
         for names in (_OF_THE_DAY, _OF_THE_CLOCK)
     )
-    if not len(days) == len(clocks) == 1:
+    return days + clocks if "time" not in table.given and len(days) == len(clocks) == 1 else []
+
+
+def _day_and_clock(table: Table) -> pl.Series | None:
+    """Join the two where each has its own column, as spreadsheets often have them."""
+    if not (names := _day_and_clock_columns(table)):
         return None
-    day, clock = (one[0].cast(pl.String).str.strip_chars() for one in (days, clocks))
+    day, clock = (table.frame[name].cast(pl.String).str.strip_chars() for name in names)
     clock = clock.set(are_blank(clock), None)
     if not _first(table, clock).str.contains(_A_CLOCK).all():
         return None

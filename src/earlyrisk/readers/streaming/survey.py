@@ -8,7 +8,13 @@ from itertools import chain, pairwise
 import polars as pl
 
 from earlyrisk.columns.names import OFFSET
-from earlyrisk.columns.posts import Context, read_kinds, read_post_columns, tell_of_unknown_kinds
+from earlyrisk.columns.posts import (
+    Context,
+    read_kinds,
+    read_post_columns,
+    read_texts,
+    tell_of_unknown_kinds,
+)
 from earlyrisk.columns.table import Table
 from earlyrisk.origin import Origin
 from earlyrisk.readers import plain
@@ -120,7 +126,7 @@ def _sampled(posts: pl.DataFrame) -> pl.DataFrame:
 
 def _counts(table: Table) -> Counter[str]:
     kinds, unknown = read_kinds(table)
-    blank = 0 if table.named("image") else int((table.text("text") == "").sum())
+    blank = 0 if table.named("image") else int((read_texts(table) == "").sum())
     return Counter(posts=len(table.frame), blank=blank, known=kinds.count(), unknown=unknown)
 
 
