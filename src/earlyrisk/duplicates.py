@@ -1,9 +1,10 @@
-"""Tell when two timelines are one: they share stretches of the same posts in the same order."""
+"""Tell when two timelines are one: they share stretches of posts, or posts that few others have."""
 
 from hashlib import blake2b
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from earlyrisk.arrays import Ints
 
@@ -16,7 +17,7 @@ _MOST_COPIES = 10
 _MOST_WHOLE_COPIES = 0.2
 #: What a formula counts for, whatever its length.
 _BYTES_OF_A_FORMULA = 4
-#: A post that so few people share tells as much as a stretch, if it is long.
+#: A post that so few people share tells as much as a stretch, wherever it stands.
 _RARE_COPIES = 2
 
 #: Whose a post is: its subject's, unless that is a case.
@@ -33,11 +34,30 @@ def stretches(posts: pl.DataFrame) -> pl.DataFrame:
     plain = (
         pl.col("text").str.to_lowercase().str.replace_all(r"\s\s+|[^\S ]", " ").str.strip_chars()
     )
-    place = posts["subject"].rle_id()
-    written = posts.select(place, plain, person=first_subjects(posts)[place])
-    written = written.filter(pl.col("text") != "")
+    written = _written(posts, plain)
     digests = (blake2b(text.encode(), digest_size=8).digest() for text in written["text"])
-    hashes = np.frombuffer(b"".join(digests), "<u8")
+    return _with_stretches(written, np.frombuffer(b"".join(digests), "<u8"))
+
+
+def _stretches_of_words(posts: pl.DataFrame) -> pl.DataFrame:
+    """Return the same columns, but pass over punctuation too. These hashes are never stored."""
+    # Upper case, unlike lower, is the same for "ß" and "ss", and for both forms of sigma.
+    text = pl.col("text").str.normalize("NFKC").str.to_uppercase()
+    written = _written(
+        posts, text.str.replace_all(r"[\p{P}\p{Cf}[:punct:]]+", "").str.strip_chars()
+    )
+    letters = written["text"].str.replace_all(" ", "", literal=True).str.replace_all(r"\s+", "")
+    return _with_stretches(written, letters.hash().to_numpy())
+
+
+def _written(posts: pl.DataFrame, text: pl.Expr) -> pl.DataFrame:
+    place = posts["subject"].rle_id()
+    return posts.select(place, text, person=first_subjects(posts)[place]).filter(
+        pl.col("text") != ""
+    )
+
+
+def _with_stretches(written: pl.DataFrame, hashes: NDArray[np.uint64]) -> pl.DataFrame:
     k = written.select(pl.int_range(pl.len()).over("subject")).to_series().to_numpy()
     stretch = np.zeros_like(hashes)
     for lag in range(_POSTS_A_STRETCH):
@@ -76,12 +96,13 @@ def telling(rows: pl.DataFrame) -> pl.DataFrame:
 
 def duplicate_pairs(posts: pl.DataFrame) -> tuple[Ints, Ints]:
     """Return pairs of people, the second of whom has half of the first's timeline."""
-    rows = stretches(posts)
-    long_posts = rows.filter(pl.col("bytes") >= FEWEST_BYTES / 2).unique(["person", "post"])
+    rows = _stretches_of_words(posts)
+    distinct = rows.unique(["person", "post"])
     found = [
         _sharing(telling(rows), "stretch", _MOST_COPIES),
-        _sharing(long_posts, "post", _RARE_COPIES),
-        _often_copied(rows),
+        _sharing(distinct, "post", _RARE_COPIES),
+        _sharing(distinct.filter(pl.col("bytes") >= FEWEST_BYTES / 2), "post", _RARE_COPIES),
+        _whole_copies(distinct),
     ]
     pairs = pl.concat(found).unique().sort(pl.all()).cast(pl.Int64)
     return pairs["person"].to_numpy(), pairs["other"].to_numpy()
@@ -127,15 +148,16 @@ def _sharing(rows: pl.DataFrame, key: str, most_copies: int) -> pl.DataFrame:
     )
 
 
-def _often_copied(rows: pl.DataFrame) -> pl.DataFrame:
-    """Pair the first `person` with each `other`, where many have the very same timeline.
+def _whole_copies(rows: pl.DataFrame) -> pl.DataFrame:
+    """Pair the first `person` with each `other` who has the very same posts, in any order.
 
-    Its posts would pass for formulas, so here they are counted by the timelines that hold them.
+    `rows` has each person's distinct posts. Those of many copies would pass for formulas, so here
+    they are counted by the timelines that hold them.
     """
-    people = rows.group_by("person").agg(timeline=pl.col("stretch").unique().bitwise_xor())
-    most = _MOST_WHOLE_COPIES * len(people)
-    copies = people.filter(pl.len().over("timeline").is_between(_MOST_COPIES + 1, most))
-    posts = rows.join(copies, "person").select("timeline", "post", "bytes").unique()
+    people = rows.group_by("person").agg(timeline=pl.col("post").bitwise_xor())
+    most = max(_MOST_COPIES, _MOST_WHOLE_COPIES * len(people))
+    copies = people.filter(pl.len().over("timeline").is_between(2, most))
+    posts = rows.join(copies, "person").group_by("timeline", "post").agg(pl.min("bytes"))
     holders = rows.join(posts, "post", "semi").join(people, "person").group_by("post")
     own = posts.join(holders.agg(holders=pl.n_unique("timeline")), "post")
     own = own.filter(pl.col("holders") <= _MOST_COPIES)
