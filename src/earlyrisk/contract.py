@@ -5,6 +5,7 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ import polars as pl
 from earlyrisk.arrays import Arrays, Floats, Ints
 from earlyrisk.cohort import Cohort
 from earlyrisk.detector import Detector
+from earlyrisk.drafts import draft_folder
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
 from earlyrisk.models import ModelLike
@@ -119,7 +121,7 @@ def scores_odd_timelines(detector: Detector, cohort: Cohort) -> None:
 
 
 def survives_saving(detector: Detector, cohort: Cohort) -> None:
-    with tempfile.TemporaryDirectory() as folder:
+    with draft_folder(Path(tempfile.gettempdir())) as folder:
         detector.save(folder)
         loaded = Detector.load(folder, model=type(detector.model), encoder=detector.encoder.name)
     require_same(

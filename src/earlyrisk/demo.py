@@ -8,8 +8,10 @@ from pathlib import Path
 
 import polars as pl
 
+from earlyrisk import output_kinds
 from earlyrisk.cohort import Cohort
 from earlyrisk.detector import Detector
+from earlyrisk.drafts import remove_abandoned_drafts
 from earlyrisk.errors import InputError
 from earlyrisk.evaluation import Evaluation, evaluate
 from earlyrisk.features.encoder import Encoder
@@ -91,6 +93,7 @@ def run_demo(folder: Path) -> tuple[Evaluation, Run]:
     The cohort and every result are written to `folder`, which must not hold other work.
     """
     check_destination(folder, folder=True)
+    remove_abandoned_drafts(folder)
     if any(folder.glob("*")) and not (folder / _COHORT).is_dir():
         raise InputError(f"{folder} holds files that the demo might replace. Name a new folder.")
     cohort = _with_attributes(invented_cohort())
@@ -101,9 +104,10 @@ def run_demo(folder: Path) -> tuple[Evaluation, Run]:
         Detector(encoder=encoder).fit(cohort).save(folder / "detector")
         run = Detector.load(folder / "detector", cache=cache).predict(invented_cohort(30, seed=1))
     labels = pl.DataFrame(list(cohort.labels.items()), ["subject", "label"], orient="row")
-    write_text(folder / _COHORT / "posts.csv", cohort.posts.write_csv())
-    write_text(folder / _COHORT / "labels.csv", labels.cast({"label": pl.Int8}).write_csv())
-    write_text(folder / _COHORT / "subjects.csv", cohort.attributes.write_csv())
+    tables = {"posts": cohort.posts, "labels": labels, "subjects": cohort.attributes}
+    for name, table in tables.items():
+        text = table.cast({pl.Boolean: pl.Int8}).write_csv()
+        write_text(folder / _COHORT / f"{name}.csv", output_kinds.DEMO_TABLE, text)
     run.write_csv(folder / "new-subjects-run.csv")
     result.write(folder)
     return result, run

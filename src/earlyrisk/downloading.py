@@ -3,10 +3,11 @@
 import logging
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
+from earlyrisk.drafts import draft_folder
 from earlyrisk.errors import InputError
 from earlyrisk.features.encoder import DEFAULT_ENCODER, convert, source, store
 from earlyrisk.features.encoder.recipe import read_recipe
@@ -46,7 +47,8 @@ def download(
         _add(out, models, store.index_of([*present, *models]))
     except BaseException:
         if is_new:
-            shutil.rmtree(out, ignore_errors=True)
+            with suppress(OSError):
+                out.rmdir()
         raise
     return _listed(entry.name for entry in store.entries(out))
 
@@ -66,8 +68,7 @@ def _add(out: Path, models: dict[store.Entry, Path], index: str) -> None:
     `draft_of` would not do: `out` may be a drive's root, and other accounts must read the models.
     """
     by_place = {entry.place: entry for entry in models}
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=out) as temporary:
-        draft = Path(temporary)
+    with draft_folder(out, private=False) as draft:
         for place, entry in by_place.items():
             log.info("Copying %s.", entry.name)
             _copy(models[entry], draft / place)

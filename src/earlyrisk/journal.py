@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+from earlyrisk import output_kinds
 from earlyrisk.errors import InputError
 from earlyrisk.files import check_destination, draft_of
 from earlyrisk.locks import locked
@@ -64,7 +65,10 @@ class Journal:
         check_destination(path, folder=False)
         with locked(path, "client"):
             if not (path.exists() and path.stat().st_size):
-                with draft_of(path) as draft, closing(sqlite3.connect(draft)) as database:
+                with (
+                    draft_of(path, output_kinds.DATABASE) as draft,
+                    closing(sqlite3.connect(draft)) as database,
+                ):
                     database.executescript(_SCHEMA)
             with cls.opened(path) as journal:
                 # Reusing SQLite's rollback file is as safe as making it anew, and quicker.

@@ -1,14 +1,14 @@
 """A cohort's profiles of symptoms, as three tables. No labels are read."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
+from earlyrisk import output_kinds
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.formulas import write_table
+from earlyrisk.columns.formulas import with_guards
 from earlyrisk.duplicates import PERSON
 from earlyrisk.errors import InputError
 from earlyrisk.features.blocks import blocks
@@ -16,7 +16,8 @@ from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.sources import has_text, settled_sources
 from earlyrisk.features.symptoms import ALL, Anchors, Directions, read_anchors
 from earlyrisk.features.symptoms.profile import TOP, Reading
-from earlyrisk.files import PathLike, check_destination, draft_of
+from earlyrisk.files import PathLike, check_destination, drafts
+from earlyrisk.output_kinds import OutputKind
 from earlyrisk.progress import progress
 from earlyrisk.redaction.writers import with_common_words
 from earlyrisk.report.parts import masked_sentences
@@ -77,24 +78,24 @@ def in_parts(cohort: Cohort, anchors: Anchors, encoder: Encoder, top: int) -> It
     return parts()
 
 
-def files_in(folder: Path) -> list[Path]:
-    return [folder / f"{name}.csv" for name in Profiles._fields]
+def files_in(folder: Path) -> dict[Path, OutputKind]:
+    return {
+        folder / "profile.csv": output_kinds.SYMPTOM_PROFILE,
+        folder / "summary.csv": output_kinds.SYMPTOM_SUMMARY,
+        folder / "sentences.csv": output_kinds.SYMPTOM_SENTENCES,
+    }
 
 
 def write_parts(parts: Iterable[Profiles], folder: Path) -> None:
     """Hold one part at a time. Earlier files are replaced only once every part is written."""
     check_destination(folder, folder=True)
-    for file in files_in(folder):
-        check_destination(file, folder=False)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        drafts = [stack.enter_context(draft_of(file)) for file in files_in(folder)]
+    with drafts() as draft:
+        files = [draft(file, kind) for file, kind in files_in(folder).items()]
         for number, part in enumerate(parts):
-            for draft, table in zip(drafts, part, strict=True):
-                write_table(piece := draft.with_name("piece"), table)
-                with piece.open("rb") as rows, draft.open("ab") as whole:
-                    header = rows.readline()
-                    whole.write(header * (number == 0) + rows.read())
+            for file, table in zip(files, part, strict=True):
+                with file.open("ab") as whole:
+                    with_guards(table).write_csv(whole, include_header=number == 0)
 
 
 def _whole_subjects(cohort: Cohort) -> Iterator[Cohort]:

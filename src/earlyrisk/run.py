@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,10 +9,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
+from earlyrisk import output_kinds
 from earlyrisk.arrays import Bools, Floats, Ints
 from earlyrisk.columns.formulas import write_table
 from earlyrisk.errors import InputError, examples
-from earlyrisk.files import PathLike, check_destination, draft_of
+from earlyrisk.files import PathLike, drafts, remove_output
 from earlyrisk.targets import SEPARATOR, Target
 from earlyrisk.timelines import Timelines
 
@@ -132,7 +132,7 @@ class Run:
         return frame.cast({pl.Boolean: pl.Int8})
 
     def write_csv(self, path: PathLike, *, answers: bool = False) -> None:
-        write_table(path, self.to_frame(answers=answers))
+        write_table(path, output_kinds.RUN, self.to_frame(answers=answers))
 
     def write_chunks(self, prefix: PathLike) -> None:
         """Write eRisk's file for each chunk: PREFIX_1.txt, PREFIX_2.txt and so on.
@@ -150,26 +150,30 @@ class Run:
         count = int(self.chunk.max())
         closed = np.zeros_like(self.alert) if self.closed is None else self.closed
         codes = np.zeros(len(self.subjects), int)
-        with ExitStack() as drafts:  # no file is replaced until all are written
+        with drafts() as draft:
             for number, file in enumerate(chunk_files(prefix, count), 1):
                 rows = self.timelines.latest(self.chunk, number)
                 now = ALERT * self.alert[rows] + CLOSE * closed[rows] * (number < count)
                 codes = np.where((codes == 0) & (rows >= 0), now, codes)
                 lines = map("{}\t\t{}\n".format, self.subjects, codes)
-                check_destination(file, folder=False)
-                drafts.enter_context(draft_of(file)).write_bytes("".join(lines).encode())
+                draft(file, output_kinds.CHUNK).write_bytes("".join(lines).encode())
             # The organisers' format has no room for this mark, so a list beside it has.
             listed = Path(f"{prefix}_trained_on.txt")
             if self.trained_on is not None:
                 known = np.compress(self.trained_on[self.timelines.last], self.subjects)
                 text = "".join(map("{}\n".format, known))
-                drafts.enter_context(draft_of(listed)).write_bytes(text.encode())
+                draft(listed, output_kinds.TRAINED_ON).write_bytes(text.encode())
         if self.trained_on is None:
-            listed.unlink(missing_ok=True)
+            remove_output(listed, output_kinds.TRAINED_ON)
 
     def __repr__(self) -> str:
         alerted, posts = (one[self.timelines.last].sum() for one in (self.alert, self.k))
         return f"Run({len(self.subjects)} subjects, {posts} posts, {alerted} alerted)"
+
+
+def run_stem(model: str, *, is_alone: bool) -> str:
+    """Return how an evaluation's files of this model's runs are named."""
+    return "run" if is_alone else re.sub(r"[/\\:]", "-", f"run-{model}")
 
 
 def chunk_files(prefix: PathLike, count: int) -> list[Path]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from earlyrisk import output_kinds
 from earlyrisk.campaign.answers import restored
 from earlyrisk.campaign.binding import SERVER, TOKEN, bind, move
 from earlyrisk.campaign.exchange import Exchange
@@ -16,12 +17,12 @@ from earlyrisk.campaign.systems import System, lineup_of, loaded
 from earlyrisk.campaign.team import Team
 from earlyrisk.campaign.token import Token
 from earlyrisk.campaign.trained_on import known_among
-from earlyrisk.campaign.transcript import Transcript, write_runs
+from earlyrisk.campaign.transcript import Transcript, run_file, write_runs
 from earlyrisk.cohort import Cohort
 from earlyrisk.detector import Detector
 from earlyrisk.energy import Meter
 from earlyrisk.errors import InputError
-from earlyrisk.files import PathLike, check_destination
+from earlyrisk.files import PathLike, check_destination, check_replaceable
 from earlyrisk.journal import Journal
 from earlyrisk.models import ModelLike
 from earlyrisk.readers.journal import posts_in
@@ -66,6 +67,8 @@ def run_campaign(
         raise InputError("MentalRiskES asks for emissions. Give --country, such as ESP.")
     if out is not None:
         check_destination(Path(out), folder=True)
+        for slot in lineup:
+            check_replaceable(run_file(Path(out), slot), output_kinds.RUN)
     with Journal.claimed(Path(journal)) as opened:
         meter = Meter(country, since=opened.emissions()) if is_metered else None
         team = Team(loaded(lineup, partial(Detector.load, encoder=encoder, model=model)), timezone)

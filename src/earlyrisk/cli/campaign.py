@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer, echo
 
+from earlyrisk import output_kinds
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.own_model import OwnModel
@@ -163,7 +164,7 @@ def rehearse(
         cohorts[found[0]], found, runs=runs, trial=trial, faults=injected, port=port
     )
     for slot in rehearsal.slots:
-        check_output(out and run_file(out, slot), data, labels)
+        check_output(out and run_file(out, slot), output_kinds.RUN, data, labels)
     with rehearsal:
         _serve(rehearsal)
         try:

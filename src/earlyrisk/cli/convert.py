@@ -7,7 +7,6 @@ from typer import Option
 
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
-from earlyrisk.cli.outputs import check_output
 
 _OUT = "A .csv, .jsonl or .parquet file, or a new folder for posts, labels and subjects."
 _KEY = "Replace ids, clean texts and pictures, and shift dates, by this key. An absent one is made."
@@ -30,7 +29,5 @@ def convert(
     from earlyrisk.converting import Output
 
     output = Output(out, pseudonymise, keep)
-    if out.is_file():
-        check_output(out, files.authors)
     reading = files.options(options.Release(task).chosen_task())
     output.convert(data, labels, labelling.options(), reading)

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option, echo
 
 import earlyrisk as er
+from earlyrisk import output_kinds
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.outputs import check_chunk_files, check_results, check_tables
@@ -86,19 +87,20 @@ def evaluate(
     if test_labels and not test:
         raise InputError("--test-labels goes with --test. Name the test cohort too.")
     task, inputs = release.chosen_task(), [*data, labels, test, test_labels]
-    check_tables(tables, rounds, *inputs)
+    check_tables(tables, rounds, *inputs, out=out)
     check_chunk_files(chunk_files, release.chosen(), [rounds], *inputs)
     if chunk_files and ("," in model or ablate or repeats not in (None, 1)):
         raise InputError("--chunk-files writes one run. Name one model, and no repeats.")
+    models = training.models(model.split(","))
     if out:
-        check_results(out, rounds)
+        check_results(out, [] if ablate else [model.name for model in models], *inputs)
     client = connect(scheduler)
     cohort = read_cohort(data, labels, labelling.options(), files.options(task))
     target = cohort.labels.target
     of_test = labelling.options(*((target.classes, target.kind) if target.has_classes else ()))
     result = er.evaluate(
         cohort,
-        training.models(model.split(",")),
+        models,
         training.chosen_policy(),
         folds=5 if folds is None else folds,
         holdout=holdout,
@@ -126,7 +128,7 @@ def evaluate(
     if chunk_files:
         result.run.write_chunks(chunk_files)
     if rounds:
-        write_table(rounds, result.by_round())
+        write_table(rounds, output_kinds.ROUNDS, result.by_round())
     if as_json:
         log.info("\n".join(audit_lines([finding.shareable() for finding in result.audit])))
         echo(result.to_json())

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import earlyrisk as er
+from earlyrisk import output_kinds
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.outputs import check_output
@@ -43,9 +44,10 @@ def explain(
     """Write one subject's page: their score over time, and what in their posts it comes from."""
     from earlyrisk.readers import read_cohort, read_posts
 
-    check_output(out, data, labels, files.authors, *detector.glob("*"))
-    kind = out.suffix.lower()
-    if kind not in (".html", ".htm", ".csv"):
+    is_page = out.suffix.lower() in (".html", ".htm")
+    kind = output_kinds.SUBJECT_PAGE if is_page else output_kinds.EXPLANATION
+    check_output(out, kind, data, labels, files.authors, *detector.glob("*"))
+    if not is_page and out.suffix.lower() != ".csv":
         raise InputError(f"{out}: end the name in .html for the page, or in .csv for its table.")
     loaded = er.Detector.load(detector, encoder=encoder, cache=cache, model=model)
     moment: Any = int(k) if k.isdecimal() else k.lower()
@@ -55,6 +57,6 @@ def explain(
     else:
         cohort = read_posts(data, reading)
     found = loaded.explain(cohort, subject, k=moment, symptoms=symptoms, chunks=release.chosen())
-    (found.write_csv if kind == ".csv" else found.write_html)(out)
+    (found.write_html if is_page else found.write_csv)(out)
     alert = f"alerted at post {found.alert_k}" if found.alert_k else "not alerted"
     log.info("Wrote %s: %s. It holds posts, so keep it as you keep the data.", out, alert)

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 import earlyrisk as er
+from earlyrisk import output_kinds
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.outputs import check_csv
@@ -39,11 +40,11 @@ def features(
     from earlyrisk.columns.formulas import write_table
     from earlyrisk.readers import read_cohort
 
-    for file in (out, ranking):
-        check_csv(file, data, labels, compare, lexicon, files.authors)
+    for file, kind in ((out, output_kinds.FEATURE_TABLE), (ranking, output_kinds.RANKING)):
+        check_csv(file, kind, data, labels, compare, lexicon, files.authors)
     if out and ranking and out.resolve() == ranking.resolve():
         raise InputError("--out and --ranking name one file. Give each its own.")
-    cohort, ranks = read_cohort(data, labels, labelling.options(), files.options()), None
+    cohort = read_cohort(data, labels, labelling.options(), files.options())
     if not (cohort.labels or out):
         raise InputError(
             f"{data} has no labels to rank the features by. Name their file with --labels, or "
@@ -57,10 +58,9 @@ def features(
             other = read_cohort(compare, None, labelling.options(), files.options())
             ranks = er.compare_rankings(ranks, er.rank_features(other, lexicon=lexicon))
         print_ranking(ranks, [data, compare] if compare else [data])
-    for file, table in (
-        (out, er.feature_table(cohort, lexicon=lexicon) if out else None),
-        (ranking, ranks),
-    ):
-        if file and table is not None:
-            write_table(file, table)
-            log.info("Wrote %s.", file)
+        if ranking:
+            write_table(ranking, output_kinds.RANKING, ranks)
+            log.info("Wrote %s.", ranking)
+    if out:
+        write_table(out, output_kinds.FEATURE_TABLE, er.feature_table(cohort, lexicon=lexicon))
+        log.info("Wrote %s.", out)

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 import earlyrisk as er
+from earlyrisk import output_kinds
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.outputs import check_csv
@@ -63,10 +64,10 @@ def pictures(
     from earlyrisk.columns.formulas import write_table
     from earlyrisk.readers import read_posts
 
-    check_csv(out, data, files.authors, *detector.glob("*"))
+    check_csv(out, output_kinds.PICTURE_DEGREES, data, files.authors, *detector.glob("*"))
     loaded = er.Detector.load(detector, cache=cache)
     accuracy = er.picture_accuracy(loaded)
     degrees = er.picture_degrees(loaded, read_posts(data, files.options()))
-    write_table(out, degrees)
+    write_table(out, output_kinds.PICTURE_DEGREES, degrees)
     log.info("Wrote %s: %d pictures.", out, len(degrees))
     echo(accuracy)

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 import earlyrisk as er
+from earlyrisk import output_kinds
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
 from earlyrisk.cli.outputs import check_chunk_files, check_csv
@@ -46,7 +47,7 @@ def predict(
 
     if labels is None and labelling != options.Target():
         raise InputError("--target, --window and the like go with --labels. Name that file too.")
-    check_csv(out, data, labels, *detector.glob("*"))
+    check_csv(out, output_kinds.RUN, data, labels, *detector.glob("*"))
     loaded = er.Detector.load(detector, encoder=encoder, cache=cache, model=model)
     check_chunk_files(chunk_files, release.chosen() or loaded.chunks, [out], data)
     reading = files.options(release.chosen_task())

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, echo
 
 import earlyrisk as er
+from earlyrisk import output_kinds
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
 from earlyrisk.errors import InputError
@@ -81,7 +82,7 @@ def score(
 
     if rounds:
         frame = by_round(by_name)
-        write_table(rounds, frame if len(runs) > 1 else frame.drop("model"))
+        write_table(rounds, output_kinds.ROUNDS, frame if len(runs) > 1 else frame.drop("model"))
     if tables or not as_json:
         from earlyrisk.cli.printing import print_summary
         from earlyrisk.report.papers import write_tables

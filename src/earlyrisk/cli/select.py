@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, echo
 
+from earlyrisk import output_kinds
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
+from earlyrisk.files import check_replaceable
 
 if TYPE_CHECKING:
     from earlyrisk.selecting import Selection
@@ -53,11 +55,10 @@ def select(
     ] = False,
 ) -> None:
     """Label subjects by hashtags and bios, and mask those terms in their posts."""
-    from earlyrisk.files import check_unused
     from earlyrisk.selecting import select_by
     from earlyrisk.selecting.rules import read_rules
 
-    check_unused(out)
+    check_replaceable(out, output_kinds.COHORT_FOLDER)
     selection = select_by(read_rules(rules), data, subjects, follows, files.options())
     selection.write(out)
     echo(selection.to_json() if as_json else _summary(selection))

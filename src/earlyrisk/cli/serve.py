@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 import earlyrisk as er
-from earlyrisk import extras
+from earlyrisk import extras, output_kinds
 from earlyrisk.cli import options
 from earlyrisk.cli.outputs import check_csv
 from earlyrisk.cli.own_model import OwnModel
@@ -74,6 +74,6 @@ def reviews(
     from earlyrisk.service.database import opened
     from earlyrisk.service.labels import write_labels
 
-    check_csv(out, db, *db.parent.glob(f"{db.name}-*"))
+    check_csv(out, output_kinds.REVIEWS, db, *db.parent.glob(f"{db.name}-*"))
     with opened(db) as database:
         log.info("Wrote %s: %d reviewed subject(s).", out, write_labels(database, out))

@@ -57,8 +57,8 @@ def symptoms(
     from earlyrisk.readers import read_posts
 
     check_destination(out, folder=True)
-    for file in files_in(out):
-        check_output(file, data, anchors, files.authors)
+    for file, kind in files_in(out).items():
+        check_output(file, kind, data, anchors, files.authors)
     chosen, cohort = read_anchors(anchors, condition), read_posts(data, files.options())
     write_parts(in_parts(cohort, chosen, er.Encoder(encoder, cache=cache), top), out)
     log.info(

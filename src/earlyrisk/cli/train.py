@@ -7,8 +7,10 @@ from typing import Annotated
 from typer import Option
 
 import earlyrisk as er
+from earlyrisk import output_kinds
 from earlyrisk.cli import options
 from earlyrisk.cli.grouping import with_groups
+from earlyrisk.files import check_replaceable
 
 log = logging.getLogger(__name__)
 
@@ -30,10 +32,9 @@ def train(
 ) -> None:
     """Train a detector on a labelled cohort, and save it."""
     from earlyrisk.cluster import connect
-    from earlyrisk.detector.storage import check_replaceable
     from earlyrisk.readers import read_cohort
 
-    check_replaceable(out)
+    check_replaceable(out, output_kinds.DETECTOR)
     task = release.chosen_task()
     detector = er.Detector(
         training.models([model])[0],

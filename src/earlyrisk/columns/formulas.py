@@ -4,21 +4,27 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.files import PathLike, check_destination, draft_of
+from earlyrisk.files import PathLike, draft_of
+from earlyrisk.output_kinds import OutputKind
 
 # A spreadsheet would run such a cell as a formula, so it is written behind an apostrophe.
 # Cells that already look so guarded get one too, and every cell reads back unchanged.
 _FORMULA = r"(?:[=+@\t\r]|-$|-.*[^0-9])"
 
 
-def write_table(path: PathLike, frame: pl.DataFrame, *, marked: bool = False) -> None:
+def write_table(
+    path: PathLike, kind: OutputKind, frame: pl.DataFrame, *, marked: bool = False
+) -> None:
+    with draft_of(path, kind) as draft:
+        write_csv(draft, frame, marked=marked)
+
+
+def write_csv(draft: Path, frame: pl.DataFrame, *, marked: bool = False) -> None:
     """Write a CSV file with no cell that a spreadsheet would take for a formula.
 
     `marked` starts it with the byte order mark by which Excel knows UTF-8.
     """
-    check_destination(Path(path), folder=False)
-    with draft_of(Path(path)) as draft:
-        with_guards(frame).write_csv(draft, include_bom=marked)
+    with_guards(frame).write_csv(draft, include_bom=marked)
 
 
 def with_guards(frame: pl.DataFrame) -> pl.DataFrame:

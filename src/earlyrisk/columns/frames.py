@@ -1,5 +1,6 @@
 """Take a user's pandas or polars frame."""
 
+import io
 import os
 from contextlib import suppress
 from typing import Any
@@ -9,8 +10,13 @@ import polars as pl
 
 from earlyrisk.errors import InputError
 
-#: Of zstd, for writing frames. The default takes nearly twice as long, to save an eighth.
-PARQUET_LEVEL = 1
+
+def to_parquet(frame: pl.DataFrame) -> bytes:
+    """Return the bytes, because polars hides a full disk behind an error of its own."""
+    buffer = io.BytesIO()
+    # The default level takes nearly twice as long, to save an eighth.
+    frame.write_parquet(buffer, compression_level=1)
+    return buffer.getvalue()
 
 
 def to_polars(frame: Any, source: str) -> pl.DataFrame:

@@ -26,7 +26,7 @@ from earlyrisk.files import PathLike, check_destination
 from earlyrisk.origin import Origin
 from earlyrisk.pseudonymising import Key, pseudonymised
 from earlyrisk.readers import Data, paths_in, posts_and_gold, read_cohort
-from earlyrisk.readers.formats import source_files
+from earlyrisk.readers.formats import check_not_input, source_files
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.sheets import Sheet
 
@@ -80,12 +80,13 @@ class Output:
     keep: Names = None
 
     def __post_init__(self) -> None:
+        if self.key_file is not None:
+            self._check_key(Path(self.key_file))
+        elif self.keep:
+            raise InputError("--keep goes with --pseudonymise. Give that too.")
         check_place(self.path)
-        if self.key_file is None:
-            if self.keep:
-                raise InputError("--keep goes with --pseudonymise. Give that too.")
-            return
-        file = Path(self.key_file)
+
+    def _check_key(self, file: Path) -> None:
         others = [beside(self.path, one) for one in (LABELS, PICTURES) if is_one_file(self.path)]
         places = [one.resolve() for one in (self.path, *others)]
         if any(map(file.resolve().is_relative_to, places)) or file.resolve() in places[0].parents:
@@ -98,11 +99,10 @@ class Output:
     def convert(
         self, data: list[Path], labels: Path | None, labelling: LabelOptions, options: ReadOptions
     ) -> None:
-        inputs = (file for one in [*data, labels] if one for file in source_files(one))
-        if self.path.is_file() and any(map(self.path.samefile, inputs)):
-            raise InputError(
-                f"{self.path} is part of the input, and would be replaced. Name another."
-            )
+        for file in (self.path, beside(self.path, LABELS)) if is_one_file(self.path) else ():
+            check_not_input(file, [*data, labels])
+        if self.key_file is not None:
+            _check_is_no_input(Path(self.key_file), [*data, labels])
         if len(data) == 1:
             cohort, sheet = self._read(data[0], labels, labelling, options)
         else:
@@ -168,6 +168,13 @@ class Output:
         if dated or gold.options.cutoff is not None or has_more:
             return cohort, sheet
         return labelled, None
+
+
+def _check_is_no_input(key: Path, inputs: list[Path | None]) -> None:
+    """Anyone with the data could guess such a key. A key.txt beside exports is none of them."""
+    sources = (file for path in inputs if path for file in source_files(path))
+    if key.is_file() and key.suffix != ".txt" and any(map(key.samefile, sources)):
+        raise InputError(f"{key} is part of the input, and no key. Name the key, or a new file.")
 
 
 def _with_iso_dates(sheet: Sheet) -> pl.DataFrame:

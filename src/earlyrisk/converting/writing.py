@@ -1,20 +1,19 @@
 """Write a cohort as plain tables that read back equal."""
 
-import filecmp
 import json
 import logging
-from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
 
+from earlyrisk import output_kinds
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.formulas import write_table
-from earlyrisk.columns.frames import PARQUET_LEVEL
+from earlyrisk.columns.formulas import write_csv
+from earlyrisk.columns.frames import to_parquet
 from earlyrisk.columns.names import POSITION, POST_COLUMNS
 from earlyrisk.errors import InputError
 from earlyrisk.features.sources import has_pictures
-from earlyrisk.files import check_destination, check_unused, draft_of
+from earlyrisk.files import check_replaceable, draft_of, drafts
 from earlyrisk.pseudonymising import Key, copy_pictures
 from earlyrisk.readers.archives import is_zip
 from earlyrisk.readers.compression import is_compressed
@@ -32,11 +31,10 @@ def write_folder(cohort: Cohort, sheet: pl.DataFrame | None, path: Path, key: Ke
     posts, labels = _posts(cohort.posts), cohort.labels
     if sheet is None and labels:
         sheet = described(columns_of(labels), labels.target)
-    with draft_of(path) as draft:
+    with draft_of(path, output_kinds.COHORT_FOLDER) as draft:
         draft.mkdir()
         if key and has_pictures(posts):
-            with draft_of(draft / PICTURES) as pictures:
-                posts = copy_pictures(posts, key, pictures, PICTURES)
+            posts = copy_pictures(posts, key, draft / PICTURES, PICTURES)
         _write_file(draft / "posts.csv", posts)
         if sheet is not None:
             _write_file(draft / LABELS, sheet)
@@ -45,20 +43,19 @@ def write_folder(cohort: Cohort, sheet: pl.DataFrame | None, path: Path, key: Ke
 
 
 def write_one_file(cohort: Cohort, sheet: pl.DataFrame | None, path: Path, key: Key | None) -> None:
-    """The sheet and the pictures go beside the file, where they replace nothing."""
+    """The sheet and the pictures go beside the file."""
     posts, labels = _posts(cohort.posts), cohort.labels
-    with ExitStack() as drafts:
+    with drafts() as draft:
         if sheet is not None:
-            draft = drafts.enter_context(draft_of(beside(path, LABELS)))
-            write_table(draft, sheet, marked=True)
-            _check_unnamed(beside(path, LABELS), draft)
+            write_csv(draft(beside(path, LABELS), output_kinds.COHORT_LABELS), sheet, marked=True)
         if key and has_pictures(posts):
-            draft = drafts.enter_context(draft_of(beside(path, PICTURES)))
-            posts = copy_pictures(posts, key, draft, beside(path, PICTURES).name)
-            _check_unnamed(beside(path, PICTURES), draft)
+            folder = beside(path, PICTURES)
+            posts = copy_pictures(
+                posts, key, draft(folder, output_kinds.COHORT_PICTURES), folder.name
+            )
         if labels:
             posts = posts.join(columns_of(labels), "subject", "left", maintain_order="left")
-        _write_file(path, described(posts, labels.target))
+        _write_file(draft(path, output_kinds.COHORT_FILE), described(posts, labels.target))
     if sheet is not None:
         log.warning("The labels are in %s. Name it with --labels.", beside(path, LABELS))
     silent = len(set(labels) - set(cohort.subjects))
@@ -69,21 +66,6 @@ def write_one_file(cohort: Cohort, sheet: pl.DataFrame | None, path: Path, key: 
 
 def beside(file: Path, name: str) -> Path:
     return file.with_name(f"{file.stem}.{name}")
-
-
-def _check_unnamed(path: Path, draft: Path) -> None:
-    if path.exists() and not _are_equal(path, draft):
-        raise InputError(
-            f"{path} goes with this output, but holds something else, and is never replaced. "
-            "Move it, or give --out another name."
-        )
-
-
-def _are_equal(one: Path, other: Path) -> bool:
-    if not (one.is_dir() and other.is_dir()):
-        return filecmp.cmp(one, other, shallow=False)
-    names = {file.name for folder in (one, other) for file in folder.iterdir()}
-    return len(filecmp.cmpfiles(one, other, names, shallow=False)[0]) == len(names)
 
 
 def is_one_file(path: Path) -> bool:
@@ -97,10 +79,8 @@ def check_place(path: Path) -> None:
             f"{path}: this kind of file is not written. Name a folder, or end the name in "
             f"{', '.join(_WRITTEN)}."
         )
-    if is_one_file(path):
-        check_destination(path, folder=False)
-    else:
-        check_unused(path)
+    kind = output_kinds.COHORT_FILE if is_one_file(path) else output_kinds.COHORT_FOLDER
+    check_replaceable(path, kind)
 
 
 def _posts(posts: pl.DataFrame) -> pl.DataFrame:
@@ -115,16 +95,14 @@ def _posts(posts: pl.DataFrame) -> pl.DataFrame:
     return posts
 
 
-def _write_file(path: Path, frame: pl.DataFrame) -> None:
-    suffix = path.suffix.lower()
-    if suffix == ".csv":
-        write_table(path, pl.DataFrame([_for_csv(_for_text(one)) for one in frame]), marked=True)
-        return
-    with draft_of(path) as draft, draft.open("wb") as file:
-        if suffix == ".parquet":
-            frame.write_parquet(file, compression_level=PARQUET_LEVEL)
-        else:
-            pl.DataFrame(list(map(_for_text, frame))).write_ndjson(file)
+def _write_file(draft: Path, frame: pl.DataFrame) -> None:
+    suffix = draft.suffix.lower()
+    if suffix == ".parquet":
+        draft.write_bytes(to_parquet(frame))
+    elif suffix == ".csv":
+        write_csv(draft, pl.DataFrame(list(map(_for_csv, map(_for_text, frame)))), marked=True)
+    else:
+        pl.DataFrame(list(map(_for_text, frame))).write_ndjson(draft)
 
 
 def _for_text(column: pl.Series) -> pl.Series:

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from earlyrisk import output_kinds
 from earlyrisk.arrays import Arrays
 from earlyrisk.detector.acquaintance import Acquaintance
 from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
 from earlyrisk.errors import InputError, examples
-from earlyrisk.files import check_destination, draft_of
+from earlyrisk.files import draft_of
 from earlyrisk.models import MODELS, Model, is_users_own
 from earlyrisk.models.returns import is_array
 from earlyrisk.policies import POLICIES, Chunks
@@ -33,19 +34,7 @@ _INHERITING = ("0.1.", "0.2.", "0.3.")  # the releases in which a subclass had i
 _OF_TASK = ("name", "penalty_rate", "delay_offset")
 
 
-def check_replaceable(folder: Path) -> None:
-    """Refuse a destination that holds anything but an earlier detector."""
-    check_destination(folder, folder=True)
-    names = {file.name for file in folder.glob("*")}
-    if names and not (_DESCRIPTION in names and names <= {_DESCRIPTION, _WEIGHTS, _CARD}):
-        raise InputError(
-            f"{folder} holds other files, which saving a detector there would delete. "
-            "Name a new or empty folder."
-        )
-
-
 def save(fitted: Fitted, folder: Path) -> None:
-    check_replaceable(folder)
     known = fitted.acquaintance.to_arrays() if fitted.acquaintance else {}
     arrays = _packed(fitted) | prefixed(known, _KNOWN)
     weights = safetensors.numpy.save(
@@ -70,7 +59,7 @@ def save(fitted: Fitted, folder: Path) -> None:
         description["languages"] = fitted.languages
     if fitted.task:
         description["task"] = {key: getattr(fitted.task, key) for key in _OF_TASK}
-    with draft_of(folder) as draft:
+    with draft_of(folder, output_kinds.DETECTOR) as draft:
         draft.mkdir()
         (draft / _WEIGHTS).write_bytes(weights)
         (draft / _DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n", "utf-8")

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
+from earlyrisk import output_kinds
 from earlyrisk.columns.formulas import with_guards
-from earlyrisk.files import check_destination, draft_of
+from earlyrisk.files import check_replaceable, draft_of
 from earlyrisk.run import Run
 
 
@@ -17,7 +18,7 @@ def write_runs(path: Path, runs: Iterable[Run], *, answers: bool) -> int:
     Only the end tells whether the column trained_on is needed. Until then the parts wait beside
     `path` in a file without a name, which even a killed process does not leave behind.
     """
-    check_destination(path, folder=False)
+    check_replaceable(path, output_kinds.RUN)
     home = next(folder for folder in path.resolve().parents if folder.exists())
     sizes, alerted, is_marked = [], 0, False
     with tempfile.TemporaryFile(dir=home) as waiting:
@@ -27,7 +28,7 @@ def write_runs(path: Path, runs: Iterable[Run], *, answers: bool) -> int:
             alerted += int((run.alert_k > 0).sum())
             is_marked |= run.trained_on is not None and bool(run.trained_on.any())
         waiting.seek(0)
-        with draft_of(path) as draft, draft.open("wb") as whole:
+        with draft_of(path, output_kinds.RUN) as draft, draft.open("wb") as whole:
             for number, size in enumerate(sizes):
                 frame = pl.read_ipc(waiting.read(size))
                 frame = frame if is_marked else frame.drop("trained_on")

@@ -2,8 +2,6 @@
 
 import json
 import logging
-import re
-from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -12,17 +10,19 @@ from typing import Any
 
 import polars as pl
 
+from earlyrisk import output_kinds
 from earlyrisk.audit import Finding
+from earlyrisk.columns.formulas import write_csv
 from earlyrisk.errors import examples
 from earlyrisk.evaluation.provenance import shareable_settings
-from earlyrisk.files import PathLike, check_destination, draft_of, write_text
+from earlyrisk.files import PathLike, check_destination, drafts, remove_output, write_text
 from earlyrisk.policies import Policy
 from earlyrisk.report.cohort import Report
 from earlyrisk.report.figures import OPTIONAL
 from earlyrisk.report.headlines import audit_lines, headlines
 from earlyrisk.report.pages import framed
 from earlyrisk.report.papers import write_tables
-from earlyrisk.run import Run
+from earlyrisk.run import Run, run_stem
 from earlyrisk.scoring.bootstrap import Intervals
 from earlyrisk.scoring.groups import Breakdown
 from earlyrisk.scoring.metrics import Metrics
@@ -96,12 +96,13 @@ class Evaluation:
         return self._report.to_html()
 
     def write_html(self, path: PathLike) -> None:
-        write_text(path, self.to_html())
+        write_text(path, output_kinds.REPORT, self.to_html())
 
     def write_figures(self, folder: PathLike) -> None:
         """Write each of the report's figures as an SVG file."""
-        for name, drawing in self._report.drawings().items():
-            write_text(Path(folder, name), drawing)
+        with drafts() as draft:
+            for name, drawing in self._report.drawings().items():
+                draft(Path(folder, name), output_kinds.FIGURE).write_text(drawing, "utf-8")
 
     def write_tables(self, path: PathLike) -> None:
         """Write the tables for a paper: Markdown if the name ends in .md, or LaTeX for .tex."""
@@ -112,29 +113,27 @@ class Evaluation:
 
         An earlier evaluation's figures go. Its runs stay, as they may be the only copy.
         """
-        check_destination(Path(folder), folder=True)
-        written = set()
-        with ExitStack() as drafts:  # no file is replaced until all are written
-
-            def draft(name: str) -> Path:
-                check_destination(Path(folder, name), folder=False)
-                written.add(Path(folder, name))
-                return drafts.enter_context(draft_of(Path(folder, name)))
-
-            for name, runs in self.repeats.items():
-                stem = "run" + re.sub(r"[/\\:]", "-", f"-{name}") * (len(self.repeats) > 1)
-                runs[0].write_csv(draft(f"{stem}.csv"), answers=answers)
-                for number, run in enumerate(runs if len(runs) > 1 else [], 1):
-                    run.write_csv(draft(f"{stem}-repeat{number}.csv"), answers=answers)
-            draft("metrics.json").write_text(self.to_json() + "\n", "utf-8")
-            draft("report.html").write_text(self.to_html(), "utf-8")
-            for name, drawing in self._report.drawings().items():
-                draft(f"figures/{name}").write_text(drawing, "utf-8")
-        for file in set(Path(folder).glob("figures/*.svg")) - written:
-            if OPTIONAL.fullmatch(file.name) and file.is_file():
-                file.unlink()
-        runs_there = {*Path(folder).glob("run.csv"), *Path(folder).glob("run-*.csv")}
-        if earlier := sorted(file.name for file in runs_there - written):
+        folder, runs = Path(folder), {}
+        check_destination(folder, folder=True)
+        for name, repeats in self.repeats.items():
+            stem = run_stem(name, is_alone=len(self.repeats) == 1)
+            runs[folder / f"{stem}.csv"] = repeats[0]
+            for number, run in enumerate(repeats if len(repeats) > 1 else [], 1):
+                runs[folder / f"{stem}-repeat{number}.csv"] = run
+        drawings = self._report.drawings()
+        with drafts() as draft:
+            for file, run in runs.items():
+                write_csv(draft(file, output_kinds.RUN), run.to_frame(answers=answers))
+            metrics = draft(folder / "metrics.json", output_kinds.METRICS)
+            metrics.write_text(self.to_json() + "\n", "utf-8")
+            draft(folder / "report.html", output_kinds.REPORT).write_text(self.to_html(), "utf-8")
+            for name, drawing in drawings.items():
+                draft(folder / "figures" / name, output_kinds.FIGURE).write_text(drawing, "utf-8")
+        for file in folder.glob("figures/*.svg"):
+            if file.name not in drawings and OPTIONAL.fullmatch(file.name):
+                remove_output(file, output_kinds.FIGURE)
+        runs_there = {*folder.glob("run.csv"), *folder.glob("run-*.csv")}
+        if earlier := sorted(file.name for file in runs_there - set(runs)):
             log.warning("%s also holds runs of another evaluation: %s.", folder, examples(earlier))
 
     @cached_property

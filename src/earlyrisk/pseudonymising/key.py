@@ -12,6 +12,7 @@ from typing import Self
 
 from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike, check_destination
+from earlyrisk.output_kinds import kind_of
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,11 @@ class Key:
             raise InputError(f"{path} is a folder. Name a key's file, or a new file to make one.")
         with Path(path).open("rb") as file:
             content = file.read(_LONGEST + 1)
+        if kind := kind_of(content):
+            raise InputError(
+                f"{path} is {kind.name}, not a key, and would give everyone other ids. Name the "
+                "study's key. If this file took its place, restore it from a backup."
+            )
         secret = content.removeprefix(codecs.BOM_UTF8).strip()
         if len(secret) < _SHORTEST or len(content) > _LONGEST:
             fault = "short to be safe" if len(secret) < _SHORTEST else "long to be a key"

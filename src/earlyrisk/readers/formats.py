@@ -1,6 +1,6 @@
 """Tell what format DATA is in, and hand it to that format's reader."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from earlyrisk.errors import InputError
@@ -53,6 +53,13 @@ def is_plain(path: Path, options: ReadOptions) -> bool:
     if options.authors or options.all_authors:
         return not is_dump(table, is_expected=bool(options.authors))
     return not is_dump_named_posts(table, is_labelled=has_subjects(path))
+
+
+def check_not_input(output: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse to write a file that reading any of `inputs` may open."""
+    sources = (source for path in inputs if path for source in source_files(path))
+    if output.is_file() and any(map(output.samefile, sources)):
+        raise InputError(f"{output} is part of the input, and would be replaced. Name another.")
 
 
 def source_files(path: Path) -> list[Path]:

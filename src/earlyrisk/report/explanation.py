@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from earlyrisk import output_kinds
 from earlyrisk.columns.formulas import write_table
 from earlyrisk.files import PathLike, write_text
 from earlyrisk.models.attribution import Term
@@ -112,10 +113,10 @@ class Explanation:
         return subject_page(self)
 
     def write_html(self, path: PathLike) -> None:
-        write_text(path, self.to_html())
+        write_text(path, output_kinds.SUBJECT_PAGE, self.to_html())
 
     def write_csv(self, path: PathLike) -> None:
-        write_table(path, self.to_frame())
+        write_table(path, output_kinds.EXPLANATION, self.to_frame())
 
     def _row(self, post: Post, part: Part) -> dict[str, Any]:
         experts = [term.expert for term in self.terms]

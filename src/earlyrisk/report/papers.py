@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from earlyrisk import output_kinds
 from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike, write_text
 from earlyrisk.report import render
@@ -19,4 +20,5 @@ def template_for(path: PathLike) -> str:
 
 def write_tables(path: PathLike, summary: Summary) -> None:
     tables = paper_tables(summary)
-    write_text(path, render(template_for(path), tables=tables, conventions=summary.conventions))
+    text = render(template_for(path), tables=tables, conventions=summary.conventions)
+    write_text(path, output_kinds.PAPER_TABLES, text)

@@ -9,15 +9,16 @@ from typing import Any
 
 import polars as pl
 
+from earlyrisk import output_kinds
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.formulas import write_table
-from earlyrisk.columns.frames import PARQUET_LEVEL
+from earlyrisk.columns.formulas import write_csv
+from earlyrisk.columns.frames import to_parquet
 from earlyrisk.columns.label_options import LabelOptions
 from earlyrisk.columns.labels import read_labels
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
 from earlyrisk.features.masking import masked
-from earlyrisk.files import PathLike, check_unused, draft_of
+from earlyrisk.files import PathLike, draft_of
 from earlyrisk.readers import read_posts
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import table_in, unwrapped
@@ -49,12 +50,10 @@ class Selection:
 
     def write(self, folder: PathLike) -> None:
         """Write posts.parquet, labels.csv and selection.json to a new or empty folder."""
-        check_unused(Path(folder))
-        with draft_of(Path(folder)) as draft:
+        with draft_of(folder, output_kinds.COHORT_FOLDER) as draft:
             draft.mkdir()
-            with (draft / "posts.parquet").open("wb") as file:
-                self.cohort.posts.write_parquet(file, compression_level=PARQUET_LEVEL)
-            write_table(draft / "labels.csv", self.labels)
+            (draft / "posts.parquet").write_bytes(to_parquet(self.cohort.posts))
+            write_csv(draft / "labels.csv", self.labels)
             (draft / "selection.json").write_text(self.to_json() + "\n", encoding="utf-8")
 
     def __repr__(self) -> str:

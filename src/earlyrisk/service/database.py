@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from earlyrisk import output_kinds
 from earlyrisk.errors import InputError
 from earlyrisk.files import check_destination, draft_of
 from earlyrisk.locks import locked
@@ -84,7 +85,11 @@ def claimed(path: Path, model: str, detector: str) -> Iterator[sqlite3.Connectio
     check_destination(path, folder=False)
     with locked(path, "server"):
         if not (path.exists() and path.stat().st_size):
-            with draft_of(path) as draft, closing(sqlite3.connect(draft)) as new, new:
+            with (
+                draft_of(path, output_kinds.DATABASE) as draft,
+                closing(sqlite3.connect(draft)) as new,
+                new,
+            ):
                 new.executescript(f"BEGIN; {_SCHEMA}")
                 facts = model, detector, os.urandom(32)
                 new.execute("INSERT INTO facts VALUES (?, ?, ?, 0)", facts)

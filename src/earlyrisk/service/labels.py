@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from earlyrisk import output_kinds
 from earlyrisk.columns.formulas import write_table
 
 # With max(), SQLite takes the other columns from the same row. No column may look like dates, as
@@ -19,5 +20,5 @@ _COLUMNS = {"subject": str, "label": int, "k": int, "made": int, "review": str}
 def write_labels(database: sqlite3.Connection, path: Path) -> int:
     """Write each reviewed subject's latest review, and return how many there are."""
     labels = pl.DataFrame(database.execute(_LATEST).fetchall(), _COLUMNS, orient="row")
-    write_table(path, labels.drop("made"), marked=True)
+    write_table(path, output_kinds.REVIEWS, labels.drop("made"), marked=True)
     return len(labels)

@@ -12,6 +12,7 @@ from huggingface_hub import cached_assets_path
 from safetensors.numpy import load_file
 
 from earlyrisk.arrays import Floats
+from earlyrisk.drafts import draft_folder
 from earlyrisk.features.encoder.recipe import ACTIVATIONS, Recipe
 
 _VERSION = "int8-v1"
@@ -62,15 +63,13 @@ def _kept(recipe: Recipe, fingerprint: str) -> Path:
     home = cached_assets_path("earlyrisk", subfolder=_VERSION)
     folder = home / fingerprint
     if not folder.exists():
-        draft = Path(tempfile.mkdtemp(dir=home))
-        try:
+        with draft_folder(home, private=False) as draft:
             convert(recipe, draft)
-            draft.rename(folder)
-        except OSError:
-            if not folder.exists():  # otherwise another process got there first
-                raise
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+            try:
+                draft.rename(folder)
+            except OSError:
+                if not folder.exists():  # otherwise another process got there first
+                    raise
     return folder
 
 
