@@ -55,7 +55,7 @@ def test_entities_are_mended_and_no_text_is_lost(written, meant, tmp_path, caplo
         ("R&D &amp; more&nbsp;x &#233;", "utf-8", "R&D & more\xa0x é"),
         ("I <3 you <a> ]]> ok", "utf-8", "I <3 you <a> ]]> ok"),
         ("bell\x07rang\x00twice", "utf-8", "bell rang twice"),
-        ("I didn’t go to the café", "cp1252", "I didn’t go to the café"),
+        ("El niño está triste y no sé por qué", "cp1252", "El niño está triste y no sé por qué"),
         ("un café & más", "utf-16", "un café & más"),
     ],
 )

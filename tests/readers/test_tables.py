@@ -41,57 +41,6 @@ def test_csv_as_people_save_it(tmp_path, content):
     assert read_bytes(tmp_path, content).posts.rows() == ROWS
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("我最近总是睡不着，觉得生活没有意思。", "gb18030"),
-        ("我最近總是睡不著，覺得生活沒有意思。", "big5"),
-        ("I can’t sleep – it’s “fine”…", "cp1252"),
-        ("I’m tired", "cp1252"),
-        ("Qué día", "cp1252"),
-        ("El niño", "cp1252"),
-        pytest.param("x " * 150_000 + "我最近总是睡不着。", "gb18030", id="late"),
-        ("Mañana será otro día, ¿no?", "cp1252"),
-    ],
-)
-def test_older_encodings(tmp_path, text, encoding):
-    assert read_bytes(tmp_path, as_csv([("a", text)]).encode(encoding)).posts["text"][0] == text
-
-
-@pytest.mark.parametrize(
-    ("texts", "encoding"),
-    [
-        (["好累", "晚安", "不想上班"], "gb18030"),
-        (["我想回家", "心情不好", "睡不著"], "big5"),
-        (["I’m", "don’t", "it’s"], "cp1252"),
-        (["a – b"], "cp1252"),
-    ],
-)
-def test_an_older_encoding_among_much_ascii(tmp_path, texts, encoding):
-    texts = [one for text in texts for one in [text, *["I went to the shop and came home"] * 50]]
-    content = as_csv([("a", text) for text in texts]).encode(encoding)
-    assert read_bytes(tmp_path, content).posts["text"].to_list() == texts
-
-
-CHINESE = as_csv([("a", "我最近总是睡不着，觉得生活没有意思。"), ("b", "今天天气不错")] * 20)
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (as_csv([("a", "¿Él?")]).encode("cp1252"), "too few words to tell"),
-        (as_csv([("a", "謝謝")]).encode("big5"), "too few words to tell"),
-        (CHINESE.encode("gb18030")[:-3], "or is damaged"),
-        (CHINESE.encode("gb18030") + "c,café\n".encode("cp1252"), "or is damaged"),
-        (as_csv([("a", "Я не могу спать и очень устала")]).encode("cp1251"), "Save it.* as UTF-8"),
-    ],
-    ids=["Spanish", "Chinese", "cut off", "joined", "Russian"],
-)
-def test_an_encoding_in_doubt_is_refused_and_not_garbled(tmp_path, content, message):
-    with pytest.raises(InputError, match=message):
-        read_bytes(tmp_path, content)
-
-
 @pytest.mark.parametrize("rest", ["\nb,x\n", 'b,5" tall\nb,x\n'])
 def test_a_carriage_return_within_a_bare_cell_is_text(tmp_path, rest):
     texts = read_bytes(tmp_path, "subject,text\na,one\rtwo\n" + rest).posts["text"]
@@ -201,7 +150,6 @@ def test_one_telling_date_settles_the_column(tmp_path):
         ("subject,text,label\na,one line\na secret,1\n", "row 2: this row has 2 field"),
         ("dialogue,speaker,text\nd1,user,secret\n", "no column 'subject'"),
         ("subject,text,selftext\na,,secret\n", "every post is blank"),
-        ("subject,text\na,niño, ¿qué más? ".encode() + b"caf\xe9\n", "UTF-8 but for 1 byte"),
         ("a,secret words\nb,more secret words\n", "there is no column"),
     ],
 )

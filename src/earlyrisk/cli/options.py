@@ -77,6 +77,9 @@ class LabelFile:
         str | None,
         _option("ORDER", "day-first, month-first or year-first, where the dates do not tell."),
     ] = None
+    encoding: Annotated[
+        str | None, _option("NAME", "The tables' encoding, such as cp1252, if it is misjudged.")
+    ] = None
 
     def options(self, task: "Task | None" = None) -> "ReadOptions":
         from earlyrisk.readers.options import ReadOptions
@@ -85,7 +88,9 @@ class LabelFile:
         columns = {name.strip().lower(): column.strip() for name, _, column in pairs}
         if len(columns) < len(pairs) or not all(equals for _, equals, _ in pairs):
             raise InputError("Give --column once for each name, as in --column text=contenido.")
-        return ReadOptions(columns=columns, date_order=self.date_order, task=task)
+        return ReadOptions(
+            columns=columns, date_order=self.date_order, encoding=self.encoding, task=task
+        )
 
 
 @dataclass(frozen=True)
@@ -103,9 +108,10 @@ class Files(LabelFile):
     def options(self, task: "Task | None" = None) -> "ReadOptions":
         from earlyrisk.readers.table import as_utf8
 
-        listed = as_utf8(self.authors).decode().splitlines() if self.authors else []
+        options = super().options(task)
+        listed = as_utf8(self.authors, self.encoding).decode().splitlines() if self.authors else []
         return replace(
-            super().options(task),
+            options,
             timezone=self.timezone,
             sheet=self.sheet,
             authors=tuple(filter(None, map(str.strip, [*(self.author or []), *listed]))),

@@ -19,6 +19,10 @@ from earlyrisk.errors import InputError, examples
 log = logging.getLogger(__name__)
 
 _NAME_LIKE = re.compile(r"[a-zA-Z0-9_.À-ÿ-]{1,30}|\w{1,4}")
+#: As in 1.23457E+18. R writes 100000 as 1e+05, which loses nothing.
+_WITH_EXPONENT = r"(?i)^\d(?:[.,]\d+e\+?\d\d?|e\+[1-9]\d)$"
+#: Fewer zeros than this after the 15th digit, in all the ids together, may be chance.
+_TELLING_ZEROS = 3
 
 
 @contextmanager
@@ -114,17 +118,42 @@ class Table:
             text = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         return text.fill_null("").alias(name)
 
+    @cached_property
+    def _distinct_ids(self) -> pl.Series:
+        return on_all_cores(self.text("subject"), pl.first().unique())
+
     def ids(self) -> pl.Series:
         """Return the subjects, trimmed and in composed form, be they blank or not."""
-        subjects = self.text("subject")
-        distinct = on_all_cores(subjects, pl.first().unique())
+        subjects, distinct = self.text("subject"), self._distinct_ids
         tidy = distinct.str.strip_chars().str.normalize("NFC")
         return subjects if tidy.equals(distinct) else subjects.replace_strict(distinct, tidy)
 
     def subjects(self) -> pl.Series:
         ids = self.ids()
         self.require(ids != "", "the subject is blank. Fill it in, or delete the row")
+        self.refuse_rounded_ids()
         return ids
+
+    def refuse_rounded_ids(self) -> None:
+        """A spreadsheet keeps 15 digits of a number at most, so long ids may become one."""
+        distinct = self._distinct_ids.str.strip_chars()
+        rounded = distinct.filter(distinct.str.contains(_WITH_EXPONENT))
+        long = distinct.filter(distinct.str.contains(r"^[1-9]\d{15,}$"))
+        if rounded.is_empty() and long.is_empty():
+            return
+        ids, lost = self.ids(), long.str.slice(15)
+        is_whole = ids.is_in(long.filter(lost.str.contains("[1-9]")).implode())
+        if self.cite(is_whole) is None:
+            firsts = self.rows.filter(ids.is_in(long.implode()) & ids.is_first_distinct())
+            self.cited.update(firsts.head(_TELLING_ZEROS))
+            if lost.str.len_bytes().sum() >= _TELLING_ZEROS:
+                rounded = pl.concat([rounded, long])
+        self.require(
+            ~ids.is_in(rounded.implode()),
+            "the id {} is a long number that a spreadsheet has rounded, so different people may "
+            "share it. Take the ids from their source again, into a column of text",
+            ids,
+        )
 
     def flags(self, name: str) -> pl.Series:
         """Return a column of 0 and 1, however spelt, as booleans with null for blanks."""

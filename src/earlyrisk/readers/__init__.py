@@ -45,6 +45,7 @@ def read(
     columns: Mapping[str, str] | None = None,
     date_order: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     author: str | Sequence[str] = (),
     all_authors: bool = False,
     **labelling: Unpack[LabelKeywords],
@@ -60,6 +61,7 @@ def read(
     `task` picks among gold files. `timezone` is the writers', for times that do not give it.
     `columns` maps our names of columns to the file's, and `date_order` is "day-first",
     "month-first" or "year-first". `author` says whose words to read in a chat or a dump.
+    `encoding` is that of the tables, where it would be misjudged.
     """
     options = ReadOptions.of(
         task,
@@ -68,6 +70,7 @@ def read(
         timezone=timezone,
         date_order=date_order,
         sheet=sheet,
+        encoding=encoding,
         all_authors=all_authors,
     )
     return read_cohort(path, labels, LabelOptions(**labelling), options)
@@ -207,12 +210,13 @@ def _settled(labelling: LabelOptions, found: Gold, options: ReadOptions) -> Labe
 
 
 def subjects_table(folder: Path, options: ReadOptions) -> Table | None:
-    try:
-        file = table_in(folder, "subjects")
-        return read_table(file, options) if file else None
-    except InputError as error:  # few models read it
-        log.warning("%s The table of subjects is ignored.", error)
+    """Return the folder's table of subjects. A fault in it stops, as it may date the labels."""
+    if (file := table_in(folder, "subjects")) is None:
         return None
+    table = read_table(file, options)
+    if table.named("subject"):
+        table.refuse_rounded_ids()
+    return table
 
 
 def reported(cohort: Cohort) -> Cohort:

@@ -20,6 +20,8 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     date_order: str | None = None
     sheet: str | None = None
+    #: That of the tables, as Python names it.
+    encoding: str | None = None
     #: Whose words to read, in chats and dumps.
     authors: tuple[str, ...] = ()
     all_authors: bool = False
@@ -46,5 +48,12 @@ class ReadOptions:
         if self.date_order not in (None, *DATE_ORDERS):
             orders = " or ".join(DATE_ORDERS)
             raise InputError(f"There is no order of dates {self.date_order!r}. Give {orders}.")
+        try:
+            "a".encode("utf-8" if self.encoding is None else self.encoding)
+        except (LookupError, ValueError):
+            raise InputError(
+                f"There is no encoding {self.encoding!r}. Give a name such as utf-8, cp1252, "
+                "mac-roman, cp850 or gb18030."
+            ) from None
         if self.authors and self.all_authors:
             raise InputError("--all-authors reads everyone, and --author only some. Give one.")

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,7 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
         return None
     _refuse_damaged(others)
     files.sort(key=lambda file: _split(file)[1] or 0)  # chunk 10 comes after chunk 2
-    ids, posts, repaired = _parse_all(files)
+    ids, posts, repaired = _parse_all(files, options.encoding)
     timelines, owners, chunks = _timelines(files, ids)
     notes = _on_chunks(chunks)
     if repaired:
@@ -74,21 +75,27 @@ def _whose(file: Path, stated_id: str, chunk: int | None) -> tuple[str, int | No
     return named_id if is_in_name else stated_id or file.stem, chunk
 
 
-def _parse_all(files: Sequence[Path]) -> tuple[list[str], pl.DataFrame, list[str]]:
+def _parse_all(
+    files: Sequence[Path], encoding: str | None
+) -> tuple[list[str], pl.DataFrame, list[str]]:
     """Return each file's ID, the posts of all, and the names of the files that were repaired."""
     batches: dict[int, dict[int, Path]] = defaultdict(dict)
     for number, end in enumerate(accumulate(map(size_of, files))):
         batches[end // _BATCH_BYTES][number] = files[number]
     with ThreadPoolExecutor(min(_MOST_THREADS, pl.thread_pool_size())) as threads:
-        ids, frames, repaired = zip(*threads.map(_parse_batch, batches.values()), strict=True)
+        ids, frames, repaired = zip(
+            *threads.map(partial(_parse_batch, encoding=encoding), batches.values()), strict=True
+        )
     return [*chain(*ids)], pl.concat(frames), [*chain(*repaired)]
 
 
-def _parse_batch(files: Mapping[int, Path]) -> tuple[list[str], pl.DataFrame, list[str]]:
+def _parse_batch(
+    files: Mapping[int, Path], encoding: str | None
+) -> tuple[list[str], pl.DataFrame, list[str]]:
     ids, repaired = [], []
     columns: dict[str, list[Any]] = defaultdict(list)
     for number, file in files.items():
-        individual = parse(file)
+        individual = parse(file, encoding)
         ids.append(individual.id)
         repaired += [file.name] * individual.was_repaired
         for name, values in individual.columns.items():

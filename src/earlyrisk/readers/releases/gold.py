@@ -42,7 +42,7 @@ def read(file: Path, options: ReadOptions) -> Gold | None:
     """Return None for an ordinary table of labels."""
     if file.suffix.lower() not in SUFFIXES or not is_file(file):
         return None
-    if pairs := _without_header(file):
+    if pairs := _without_header(file, options):
         return _with_meaning(pairs, options)
     table = _renamed(read_table(file, options))
     names = set(table.frame.columns) - _CONTEXTS
@@ -56,7 +56,9 @@ def read(file: Path, options: ReadOptions) -> Gold | None:
 
 def parse(file: Path, options: ReadOptions) -> Gold:
     """Read a file that is known to be gold. Its table has the column subject."""
-    table = _without_header(file) or _renamed(read_table(file))
+    table = _without_header(file, options) or _renamed(
+        read_table(file, ReadOptions(encoding=options.encoding))
+    )
     if "subject" not in table.frame.columns:
         raise InputError(
             f"{file}: this is named as a gold file, but does not list subjects and their labels. "
@@ -65,9 +67,9 @@ def parse(file: Path, options: ReadOptions) -> Gold:
     return _with_meaning(table, options)
 
 
-def _without_header(file: Path) -> Table | None:
+def _without_header(file: Path, options: ReadOptions) -> Table | None:
     """Read a subject and their label from each line, if the first has a label and so no names."""
-    lines = enumerate(as_utf8(file).decode().splitlines(), 1)
+    lines = enumerate(as_utf8(file, options.encoding).decode().splitlines(), 1)
     rows = {number: line.strip() for number, line in lines if line.strip(',;" \t')}
     first = next(iter(rows.values()), "")
     separator = next((mark for mark in ";,|" if mark in first), None)

@@ -32,13 +32,13 @@ def is_individual(file: Path) -> bool:
     return _ROOT in read_head(file).replace(b"\0", b"")  # UTF-16 has a zero beside each letter
 
 
-def parse(file: Path) -> Individual:
+def parse(file: Path, encoding: str | None = None) -> Individual:
     try:
         root, was_repaired = _root(read_bytes(file)), False
     except etree.XMLSyntaxError:
-        root, was_repaired = _repaired(file), True
+        root, was_repaired = _repaired(file, encoding), True
     if root.getroottree().docinfo.internalDTD:  # an entity would cut its field's text short
-        root = _repaired(file)
+        root = _repaired(file, encoding)
     return Individual((root.findtext("ID") or "").strip(), _columns(root), was_repaired)
 
 
@@ -54,9 +54,9 @@ def _root(data: bytes) -> Element:
     return etree.fromstring(data, parser)
 
 
-def _repaired(file: Path) -> Element:
+def _repaired(file: Path, encoding: str | None) -> Element:
     """Escape what should have been. libxml2's own recovery would drop text, and say nothing."""
-    before, root, rest = as_utf8(file).partition(_ROOT)
+    before, root, rest = as_utf8(file, encoding).partition(_ROOT)
     if b"<!ENTITY" in before:
         raise InputError(
             f"{file}: this XML declares entities of its own, which are never expanded. No eRisk "

@@ -45,7 +45,7 @@ def read_items(bundle: Bundle, options: ReadOptions, layout: Layout) -> Contents
     sample = (file for _, files in by_folder for file in islice(files, _SAMPLE))
     if not any(layout.is_item(_first_keys(file)) for file in sample):
         return None
-    lists = {file: _items_in(file, layout) for file in candidates}
+    lists = {file: _items_in(file, layout, options.encoding) for file in candidates}
     files = {file: items for file, items in lists.items() if items}
     if not files:
         return None
@@ -78,9 +78,9 @@ def _keys(item: Item) -> frozenset[str]:
     return frozenset(item).union(*(value for value in item.values() if isinstance(value, dict)))
 
 
-def _items_in(file: Path, layout: Layout) -> list[Item] | None:
+def _items_in(file: Path, layout: Layout, encoding: str | None) -> list[Item] | None:
     """Return None for a file of another kind."""
-    values = json_values(file, as_utf8(file))
+    values = json_values(file, as_utf8(file, encoding))
     if not values:
         raise InputError(f"{file}: this file is empty or cut off. Get it again, or remove it.")
     if len(values) > 1 and all(isinstance(one, list) for one in values):  # a round a line

@@ -1,6 +1,6 @@
 """Read a table from a file of any format, which may be compressed or lie in a zip."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -34,8 +34,8 @@ __all__ = [
 @dataclass(frozen=True)
 class Format:
     name: str
-    #: Given the file and the user's names for columns, returns its tables by name.
-    read: Callable[[Path, Mapping[str, str]], dict[str, Table]]
+    #: Returns a file's tables by name.
+    read: Callable[[Path, ReadOptions], dict[str, Table]]
 
     @contextmanager
     def parsing(self, path: Path) -> Iterator[None]:
@@ -80,7 +80,7 @@ def read_sheets(path: Path, options: ReadOptions) -> dict[str, Table]:
     if size_of(path) == 0:
         raise InputError(f"{path}: the file is empty. Save it again.")
     with kind.parsing(path):
-        sheets = kind.read(path, options.columns)
+        sheets = kind.read(path, options)
     return {
         name: replace(
             table,

@@ -20,7 +20,9 @@ from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
 from earlyrisk.readers.archives import check_size
 from earlyrisk.readers.compression import is_compressed, open_unpacked
+from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.table.encoding import as_utf8
+from earlyrisk.readers.table.stray_quotes import swallowing_row
 
 HEADER_WITHIN = 50  # lines
 _SEPARATORS = ",;\t|"
@@ -32,10 +34,10 @@ _INNER_RETURN = "\ud800"
 OUR_START = BOM_UTF8 + b"subject,"
 
 
-def read_delimited(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
-    frame, title_lines = _read_in_place(path, given), 0
+def read_delimited(path: Path, options: ReadOptions) -> dict[str, Table]:
+    frame, title_lines = None if options.encoding else _read_in_place(path, options.columns), 0
     if frame is None:
-        frame, title_lines = _read_from_memory(path, given)
+        frame, title_lines = _read_from_memory(path, options)
     with open_unpacked(path) as file:
         if file.read(len(OUR_START)) == OUR_START:
             frame = as_before_guarding(frame)
@@ -56,17 +58,17 @@ def _read_in_place(path: Path, given: Mapping[str, str]) -> pl.DataFrame | None:
         file.seek(0)
         frame = pl.read_csv(file, separator=separator, infer_schema=False)
         if frame[:, -1].has_nulls():
-            _refuse_short_row(path, frame, as_utf8(path), separator, 0)
-        return frame
+            _refuse_short_row(path, frame, path.read_bytes().removeprefix(BOM_UTF8), separator, 0)
+        return None if swallowing_row(frame, separator) else frame
     return None
 
 
-def _read_from_memory(path: Path, given: Mapping[str, str]) -> tuple[pl.DataFrame, int]:
+def _read_from_memory(path: Path, options: ReadOptions) -> tuple[pl.DataFrame, int]:
     """Return the rows, and the number of lines above their header."""
-    data = as_utf8(path)
+    data = as_utf8(path, options.encoding)
     if has_old_mac_lines(data):
         data = data.replace(b"\r", b"\n")
-    title_lines, start, separator = find_header(data, given)
+    title_lines, start, separator = find_header(data, options.columns)
     data = data[start:]
     if is_spaced(BytesIO(data).readline().decode(), separator):
         quoted_or_spaced = rb'("[^"]*")|(%b) ' % re.escape(separator.encode())
@@ -79,6 +81,8 @@ def parsed(path: Path, data: bytes, separator: str, title_lines: int) -> pl.Data
     try:
         frame = pl.read_csv(data, separator=separator, infer_schema=False)
     except pl.exceptions.ComputeError:
+        if (unquoted := _unquoted(data, separator)) is not None:
+            return unquoted
         _refuse_malformed_row(path, data, separator, title_lines)
         # Polars stumbles on a quotation mark within a bare cell, such as 5" tall.
         rows = csv.reader(_lines(data), delimiter=separator)
@@ -87,7 +91,29 @@ def parsed(path: Path, data: bytes, separator: str, title_lines: int) -> pl.Data
         frame = pl.read_csv(text.encode(), separator=separator, infer_schema=False)
     if frame[:, -1].has_nulls():
         _refuse_short_row(path, frame, data, separator, title_lines)
-    return frame
+    if (swallowing := swallowing_row(frame, separator)) is None:
+        return frame
+    row, is_sure = swallowing
+    if is_sure and (unquoted := _unquoted(data, separator)) is not None:
+        return unquoted
+    raise InputError(
+        f"{path}, row {title_lines + row + 2}: a quotation mark opens here and closes on a later "
+        "line, and the lines between look like rows of their own. If they are, put each such text "
+        "between double quotes, and double the quotation marks inside it. If they are one text, "
+        "save the table as a workbook or as JSON Lines."
+    )
+
+
+def _unquoted(data: bytes, separator: str) -> pl.DataFrame | None:
+    """Read TSV that has a row on each line, and in which quotation marks are only text.
+
+    Many programs write it so, as few texts hold a tab. Return None for any other table.
+    """
+    if separator != "\t" or b'"' in BytesIO(data).readline():
+        return None
+    if len({line.count(b"\t") for line in BytesIO(data) if line.strip()}) > 1:
+        return None
+    return pl.read_csv(data, separator=separator, infer_schema=False, quote_char=None)
 
 
 def _lines(data: bytes) -> Iterator[str]:

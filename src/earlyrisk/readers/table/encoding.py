@@ -1,66 +1,58 @@
 """Turn a file of text into UTF-8."""
 
-import re
-from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from contextlib import suppress
-from io import BytesIO
-from itertools import filterfalse, islice
+import logging
+from codecs import BOM_UTF8
+from functools import cache
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
-
-import polars as pl
 
 from earlyrisk.errors import InputError
 from earlyrisk.readers.compression import read_unpacked
 
-_OLDER_ENCODINGS = ["cp1252", "gb18030", "big5"]
-_ASCII = bytes(range(128))
-#: It never cuts a character of these encodings.
-_WORD = re.compile(rb"[0-9@-\xff]+")
-_SAMPLE_LINES = 5000
-_FEW_BYTES = 20
-#: With less confidence, the detector takes "Íñigo" for Chinese, or one Chinese for the other.
-_SURELY_CHINESE = 0.03
+log = logging.getLogger(__name__)
+
+#: These would change plain ASCII, and chardet would find one in a post such as "+AGEAYgBj-".
+_UNLIKE_ASCII = "utf-7 hz iso2022_jp_2 iso2022_jp_2004 iso2022_jp_ext iso2022_kr cp864".split()  # noqa: SIM905
 
 
-def as_utf8(path: Path) -> bytes:
-    """Valid UTF-8 is never shown to the detector, which takes some for another encoding."""
-    data = read_unpacked(path)
-    with suppress(pl.exceptions.ComputeError):
-        pl.Series([data], dtype=pl.Binary).cast(pl.String)  # a check, far quicker than decoding
-        return data.removeprefix(BOM_UTF8)
-    encoding = "utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else _guessed(path, data)
-    with suppress(UnicodeError):
-        if encoding:
-            return data.decode(encoding).encode().removeprefix(BOM_UTF8)
-    raise InputError(
-        f"{path}: this is not text in a known encoding, or is damaged. Save it again as UTF-8."
-    )
-
-
-def _guessed(path: Path, data: bytes) -> str | None:
-    # Any bytes are some Windows-1252, so damaged UTF-8 would be garbled throughout.
-    invalid = len(data) - len(data.decode(errors="ignore").encode())
-    if invalid < len(data.translate(None, _ASCII)) / 4:
-        raise InputError(
-            f"{path}: this is UTF-8 but for {invalid} byte(s). It may be cut off, or joined from "
-            "files in different encodings. Save it again as UTF-8."
-        )
-    if b"\0" in data[:100]:
-        return None
+def as_utf8(path: Path, encoding: str | None = None) -> bytes:
+    """Return a file's text. Without `encoding`, chardet tells it from the whole file."""
     import chardet
 
-    # Only words outside ASCII are shown: among ids, links or English, Chinese passes for Western.
-    lines = islice(filterfalse(bytes.isascii, BytesIO(data)), _SAMPLE_LINES)
-    words = dict.fromkeys(filterfalse(bytes.isascii, _WORD.findall(b"".join(lines))))
-    sample = b" ".join([*words, b""])
-    found = chardet.detect(sample, include_encodings=_OLDER_ENCODINGS, no_match_encoding=None)
-    if found["encoding"] == "Windows-1252":
-        # It is also the answer for damaged Chinese and for other scripts, which have few of A to Z.
-        is_foreign = len(sample.translate(None, _ASCII)) > max(len(sample) / 2, _FEW_BYTES)
-        return None if is_foreign else "cp1252"
-    if found["encoding"] and found["confidence"] < _SURELY_CHINESE:
+    data = read_unpacked(path)
+    name = (
+        encoding
+        or chardet.detect(
+            data, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=_UNLIKE_ASCII
+        )["encoding"]
+    )
+    if name is None:
         raise InputError(
-            f"{path}: this is not UTF-8, and has too few words to tell whether it is Windows-1252, "
-            "GB18030 or Big5. Save it as UTF-8."
+            f"{path}: this is not text in a known encoding. Save it again as UTF-8, or name its "
+            "encoding with --encoding."
         )
-    return found["encoding"]
+    try:
+        text = _recoded(data, name)
+    except UnicodeError:  # the error holds the text
+        raise InputError(
+            f"{path}: this cannot be read as {name}. It is in another encoding, or is damaged. "
+            "Name the right one with --encoding, or save the file again as UTF-8."
+        ) from None
+    if not encoding and not data.endswith(text):
+        _tell(path, name)
+    return text
+
+
+def _recoded(data: bytes, encoding: str) -> bytes:
+    """Decode a part at a time, as a string of the whole may take four times the memory."""
+    source, text = TextIOWrapper(BytesIO(data), encoding, newline=""), BytesIO()
+    while part := source.read(2**16):
+        text.write(part.encode())
+    return text.getvalue().removeprefix(BOM_UTF8)
+
+
+@cache  # Several readers may look into one file, and the user is told once.
+def _tell(path: Path, encoding: str) -> None:
+    log.warning(
+        "%s is not UTF-8, and was read as %s. If that is wrong, give --encoding.", path, encoding
+    )

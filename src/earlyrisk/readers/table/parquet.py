@@ -1,6 +1,5 @@
 """Read Parquet, which is compressed within, and so is held to the limit on growth."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
@@ -8,11 +7,12 @@ import polars as pl
 from earlyrisk.columns.table import Table
 from earlyrisk.readers.archives import check_cells
 from earlyrisk.readers.compression import read_unpacked
+from earlyrisk.readers.options import ReadOptions
 
 CELL_BYTES = 8  # bytes, beside any text
 
 
-def read_parquet(path: Path, _: Mapping[str, str]) -> dict[str, Table]:
+def read_parquet(path: Path, _: ReadOptions) -> dict[str, Table]:
     scan = pl.scan_parquet(read_unpacked(path))  # given a name, polars would take it for a pattern
     size = CELL_BYTES * scan.select(pl.len()).collect().item() * len(scan.collect_schema())
     check_cells(path, size)

@@ -13,6 +13,7 @@ import polars as pl
 from earlyrisk.columns.names import Header
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
+from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.table.encoding import as_utf8
 
 MOST_KEYS = 2_000
@@ -20,16 +21,16 @@ EXACT_FLOATS = 2**53
 _FILLED = re.compile(r"\S")
 
 
-def read_json(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
-    return _tables(path, json_values(path, as_utf8(path)), given)
+def read_json(path: Path, options: ReadOptions) -> dict[str, Table]:
+    return _tables(path, json_values(path, as_utf8(path, options.encoding)), options.columns)
 
 
-def read_json_lines(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
-    data = as_utf8(path)
+def read_json_lines(path: Path, options: ReadOptions) -> dict[str, Table]:
+    data = as_utf8(path, options.encoding)
     has_several = re.search(rb"}\s*\n\s*{", data)  # one value alone may be a wrapper
     if has_several and (frame := read_quickly(data)) is not None:
         return {"": Table.of(frame, str(path))}
-    return _tables(path, json_values(path, data), given)
+    return _tables(path, json_values(path, data), options.columns)
 
 
 def read_quickly(data: bytes) -> pl.DataFrame | None:

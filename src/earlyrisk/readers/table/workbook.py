@@ -3,19 +3,25 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
 from io import BytesIO
 from pathlib import Path
+from typing import TYPE_CHECKING
 from zipfile import ZipFile
 
 import polars as pl
 
-from earlyrisk.columns.names import likeness_to_header
+from earlyrisk.columns.names import Header, likeness_to_header
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
 from earlyrisk.readers.archives import check_cells, check_zipped
 from earlyrisk.readers.compression import read_unpacked
+from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.table.delimited import HEADER_WITHIN, below_header
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
 
 _CELL = 32  # bytes
 #: Cells that hold something. An empty one with a style closes at once.
@@ -23,7 +29,7 @@ _COLUMNS = re.compile(rb' r="([A-Z]{1,3})\d+"[^>/]*>')
 _LAST_ROW = re.compile(rb'(?s).* r="[A-Z]+(\d{1,9})"[^>/]*>')
 
 
-def read_workbook(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
+def read_workbook(path: Path, options: ReadOptions) -> dict[str, Table]:
     """Return the sheets that are shown, and hold data."""
     import fastexcel
 
@@ -49,10 +55,27 @@ def read_workbook(path: Path, given: Mapping[str, str]) -> dict[str, Table]:
     for name, cells in frames.items():
         with suppress(InputError):  # an empty sheet
             source = f"{path}, sheet {name!r}" if len(frames) > 1 else str(path)
-            tables[name] = _table(cells.cast(pl.String), source, given)
+            table = _table(cells.cast(pl.String), source, options.columns)
+            tables[name] = _with_ids_as_stored(table, book, name, options.columns)
     if not tables:
         raise InputError(f"{path}: there are no rows of data. Is this the right workbook?")
     return tables
+
+
+def _with_ids_as_stored(
+    table: Table, book: "ExcelReader", sheet: str, given: Mapping[str, str]
+) -> Table:
+    """A long id that is stored as a number gets an exponent, which shows it to be rounded."""
+    for name in Header(table.frame.columns, given).named("subject"):
+        ids = table.frame[name]
+        for index in ids.str.contains(r"^\d{16,}$").arg_true().head(1):
+            cell = book.load_sheet(
+                sheet, header_row=None, skip_rows=table.rows[index] - 1, n_rows=1
+            ).to_polars()[0, table.frame.get_column_index(name)]
+            if isinstance(cell, int | float):
+                ids = ids.clone().scatter(index, f"{cell:.14E}")
+                table = replace(table, frame=table.frame.with_columns(ids))
+    return table
 
 
 def _extent(data: bytes) -> int:

@@ -36,7 +36,8 @@ def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
 
 
 def _read(bundle: Bundle, file: Path, options: ReadOptions) -> Export | None:
-    rows, skipped = read_messages(file)
+    # In a study, --encoding is meant for the tables, since WhatsApp itself writes UTF-8.
+    rows, skipped = read_messages(file, options.encoding if bundle.is_one_file else None)
     if not rows["author"].count():  # dated notes, say
         return None
     rows = read_bodies(rows)

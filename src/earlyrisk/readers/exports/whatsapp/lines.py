@@ -34,9 +34,9 @@ def is_chat(file: Path) -> bool:
     return any(headers) and (headers[0] or (may_be_cut and "\t" not in lines[0]))
 
 
-def read_messages(file: Path) -> tuple[pl.DataFrame, Counter[str]]:
+def read_messages(file: Path, encoding: str | None = None) -> tuple[pl.DataFrame, Counter[str]]:
     """Return each message's `line`, header fields, `author` (null for a notice) and `body`."""
-    data = re.sub(rb"\r+\n?", b"\n", as_utf8(file))
+    data = re.sub(rb"\r+\n?", b"\n", as_utf8(file, encoding))
     raw = pl.Series("raw", [data.decode()]).str.split("\n").explode()
     plain = pl.col("raw").str.replace_all(MARKS, "").str.replace_all(_SPACES, " ")
     lines = (
