@@ -10,13 +10,14 @@ from itertools import product
 import numpy as np
 from scipy.special import expit, log_softmax, logit, softmax
 
-from earlyrisk.arrays import Arrays, Floats
+from earlyrisk.arrays import Arrays, Floats, Ints
 from earlyrisk.features.batch import Batch
 from earlyrisk.models.base import Model
 from earlyrisk.models.calibration import post_weights
 from earlyrisk.models.fitting import FEWEST_PER_CLASS, as_signals, fit_and_score
 from earlyrisk.models.logistic import log_loss
 from earlyrisk.models.returns import advance
+from earlyrisk.scoring.folds import class_sizes
 from earlyrisk.states import merged, prefixed, under
 from earlyrisk.targets import Labels, Target
 
@@ -25,7 +26,7 @@ _PENALTY = 4.0  # in subjects' worth of evidence
 
 def fit_classes(model: Model, scores: Floats, batch: Batch, labels: Labels, seed: int) -> Arrays:
     """Return more arrays for a fitted model, given its out-of-fold `scores` for being at risk."""
-    questions, inputs = _questions(labels), [_input(model, scores)]
+    questions, inputs = _questions(labels, batch.groups), [_input(model, scores)]
     learned: Arrays = {"questions": np.array(len(questions))}
     for asked, number, prefix in _askings(model, len(questions)):
         of_question, scores = fit_and_score(asked, batch, questions[number], seed)
@@ -59,15 +60,18 @@ def advance_classes(
     return scores, probabilities, new_states
 
 
-def _questions(labels: Labels) -> list[Floats]:
-    """Return each subject's share of yes, for being at risk and each other learnable question."""
+def _questions(labels: Labels, groups: Ints) -> list[Floats]:
+    """Return each subject's share of yes, for being at risk and each other learnable question.
+
+    A question needs several people on each side, as one person's cases all lie in one fold.
+    """
     shares, asked = labels.shares, [labels.target.risk(labels.shares)]
     candidates = list(shares.T)
     if labels.target.kind == "levels":
         candidates = list(1 - shares.cumsum(axis=1).T)
     for yes in (one.clip(0, 1).round(9) for one in candidates):
         is_new = not any(np.allclose(yes, one) or np.allclose(yes, 1 - one) for one in asked)
-        if is_new and min((yes >= 0.5).sum(), (yes < 0.5).sum()) >= FEWEST_PER_CLASS:
+        if is_new and min(class_sizes(yes >= 0.5, groups)) >= FEWEST_PER_CLASS:
             asked.append(yes)
     return asked
 
