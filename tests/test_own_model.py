@@ -11,6 +11,7 @@ from manual import ROOT, blocks_of, run_shell
 from sklearn.linear_model import LogisticRegression
 
 import earlyrisk as er
+from earlyrisk.features.batch import Extractor
 from earlyrisk.models import Tfidf, find_model
 from earlyrisk.models.settings import configured
 
@@ -214,3 +215,27 @@ def test_models_with_one_recipe_learn_a_folds_vectors_once(cohort):
 
     er.evaluate(cohort, [Mine(), "tfidf", Mine(word="empty")], folds=3)
     assert fits == [40] * 3
+
+
+@pytest.mark.parametrize("method", ["suited_to", "post_vectors", "fit", "advance", "explain"])
+@pytest.mark.parametrize("ask", [lambda posts: posts["mood"], lambda posts: posts.select("mood")])
+def test_a_missing_column_is_named_beside_those_that_exist(method, ask, cohort):
+    def asking(self, *arguments):
+        ask(next(value.posts for value in arguments if hasattr(value, "posts")))
+
+    detector = er.Detector(type("Moody", (KeywordCount,), {method: asking, "__module__": __name__}))
+    with pytest.raises(er.InputError, match=r"column 'mood'.*They have: subject, text"):
+        detector.fit(cohort).explain(cohort, cohort.subjects[0], symptoms=False)
+
+
+def test_so_is_one_that_an_extractor_asks_for(cohort):
+    class Mood(Extractor):
+        def __call__(self, posts, encoder):
+            return posts["mood"]
+
+    class Moody(KeywordCount):
+        def extractors(self):
+            return (Mood(),)
+
+    with pytest.raises(er.InputError, match=r"Mood.__call__ asks for the column 'mood'"):
+        er.evaluate(cohort, Moody(), folds=2)

@@ -10,6 +10,7 @@ import numpy as np
 from earlyrisk.arrays import Arrays, Bools, Floats
 from earlyrisk.cohort import Cohort
 from earlyrisk.features.batch import Batch, Extractor, Feature
+from earlyrisk.features.missing_columns import report_missing_columns
 from earlyrisk.models.attribution import Attribution, Items
 from earlyrisk.policies import Policy, Threshold
 from earlyrisk.scoring.folds import INNER_FOLDS
@@ -43,6 +44,7 @@ class Model(ABC):
         super().__init_subclass__(**options)
         # A detector finds its model by name, so a subclass must not pass for its parent.
         cls.name = vars(cls).get("name", cls.__name__)
+        report_missing_columns(cls)
 
     @property
     def uses_encoder(self) -> bool:
