@@ -1,5 +1,7 @@
 """Text, pictures and behaviour in each combination, for both models that read them all."""
 
+from dataclasses import replace
+
 import numpy as np
 from common import SEEDS, parser, unseen_third
 from printing import print_header, print_row
@@ -20,9 +22,10 @@ METRICS = {
 def main() -> None:
     options = parser(__doc__, cache=True).parse_args()
     cohort, labels = er.read(options.data / "composed-multimodal-zh").labelled()
+    evidence = Evidence(reactions=True)  # so that both models read likes
     result = er.evaluate(
         cohort,
-        ["evidence", "multimodal-cnn", Evidence(picture_encoder="dinov2-small")],
+        [evidence, "multimodal-cnn", replace(evidence, picture_encoder="dinov2-small")],
         repeats=len(SEEDS),
         ablate=True,
         encoder=er.Encoder(cache=options.cache),

@@ -78,6 +78,14 @@ def assert_alike(run, wanted):
     np.testing.assert_allclose(run.score, wanted.score, atol=1e-6, rtol=0)
 
 
+def test_workers_keep_to_a_detectors_window(client, cohort):
+    timed = cohort.posts.with_columns(time=pl.datetime(2024, 1, pl.lit(cohort.timelines.k)))
+    visits = pl.DataFrame(list(cohort.labels.items()), ["subject", "label"], orient="row")
+    cases = er.Cohort.from_frame(timed, visits.with_columns(date=pl.date(2024, 1, 9)), window="5d")
+    detector, timelines = er.Detector("tfidf").fit(cases), er.Cohort.from_frame(timed)
+    assert_alike(detector.predict(timelines, client=client), detector.predict(timelines))
+
+
 def plugins(client):
     names = client.run(lambda dask_worker: list(dask_worker.plugins)).values()
     return [name for some in names for name in some if name.startswith("earlyrisk")]

@@ -128,7 +128,7 @@ def test_pictures_and_behaviour_have_their_shares(cohort, encoder, tmp_path):
     assert {term.source for term in found.terms} == {"text", "images", "behaviour"}
     picture, behaviour = found.posts[0].parts
     assert Image.open(BytesIO(picture.picture)).size == (200, 150) and picture.contribution > 0
-    assert behaviour.text == "Tuesday at 03:00, 0 likes" and behaviour.contribution > 0
+    assert behaviour.text == "Tuesday at 03:00" and behaviour.contribution > 0
     found.write_html(tmp_path / "page.html")
     with opened(tmp_path / "page.html") as page:
         assert (

@@ -9,6 +9,7 @@ import pytest
 
 import earlyrisk as er
 from earlyrisk.detector import storage
+from earlyrisk.detector.identity import content_hash
 from earlyrisk.models import Tfidf
 
 STORED = Path(__file__).parent / "stored" / "detector-format-1"
@@ -72,6 +73,20 @@ def test_a_symptoms_detector_of_format_3_still_gives_its_run():
     expected = er.read_run(stored / "run-symptoms.csv")
     np.testing.assert_allclose(run.score, expected.score, atol=0.02)
     assert np.abs(run.score - expected.score).mean() < 0.005
+
+
+def test_a_detector_of_format_4_still_keeps_to_its_window():
+    stored = STORED.with_name("detector-format-4")
+    detector = er.Detector.load(stored / "tfidf")
+    run, expected = detector.predict(er.read(stored / "posts.csv")), er.read_run(stored / "run.csv")
+    np.testing.assert_allclose(run.score, expected.score, atol=1e-6)
+    assert (detector.window.days, run.alert.tolist()) == (14, expected.alert.tolist())
+
+
+def test_an_older_detector_still_reads_likes_and_is_known_to_its_database():
+    detector = er.Detector.load(STORED_2 / "evidence-sources")
+    assert detector.model.reactions
+    assert content_hash(detector).startswith("351998ed89b67935")  # as release 0.4.0 gave it
 
 
 def test_it_holds_no_text_or_ids_and_is_its_owners_alone(folder):

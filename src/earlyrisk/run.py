@@ -168,7 +168,8 @@ class Run:
 
     def __repr__(self) -> str:
         alerted, posts = (one[self.timelines.last].sum() for one in (self.alert, self.k))
-        return f"Run({len(self.subjects)} subjects, {posts} posts, {alerted} alerted)"
+        unit = "subjects" if self.days_before is None else "cases"
+        return f"Run({len(self.subjects)} {unit}, {posts} posts, {alerted} alerted)"
 
 
 def run_stem(model: str, *, is_alone: bool) -> str:

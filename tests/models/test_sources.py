@@ -14,7 +14,7 @@ from earlyrisk.demo import invented_cohort
 from earlyrisk.features.pictures import encode_pictures
 from earlyrisk.models import Evidence
 
-SMALL = Evidence(picture_encoder="dinov2-small")
+SMALL = Evidence(picture_encoder="dinov2-small", reactions=True)
 
 
 @pytest.fixture(scope="module")
@@ -106,6 +106,30 @@ def test_the_date_and_followers_are_never_read(detector, strangers):
     moved = strangers.posts.with_columns(pl.col("time") + timedelta(weeks=300), followers=9.0)
     scores = [detector.predict(one).score for one in (er.Cohort.from_frame(moved), strangers)]
     np.testing.assert_array_equal(*scores)
+
+
+def test_likes_and_comments_are_read_only_when_asked(cohort, album):
+    timed = with_sources(cohort, album, ["behaviour"]).posts.drop("image", "likes")
+    leak = pl.Series([50 * cohort.labels[subject] for subject in timed["subject"]])
+    plain, liked = (
+        er.Cohort.from_frame(posts, cohort.labels)
+        for posts in (timed, timed.with_columns(likes=leak, comments=leak))
+    )
+    by_default = er.Detector(use="behaviour").fit(liked)
+    expected = er.Detector(use="behaviour").fit(plain).predict(plain).score
+    for posts in (plain, liked):
+        np.testing.assert_array_equal(by_default.predict(posts).score, expected)
+    asked = er.Detector(Evidence(reactions=True), use="behaviour").fit(liked)
+    for detector, is_named in ((by_default, False), (asked, True)):
+        found = detector.explain(liked, liked.subjects[0], symptoms=False)
+        assert ("likes" in found.parts[0].text) == is_named
+    with pytest.raises(er.InputError, match=r"relies on.*likes"):
+        asked.predict(plain)
+
+    hourless = er.Cohort.from_frame(cohort.posts.with_columns(likes=leak), cohort.labels)
+    assert Evidence().suited_to(hourless).sources() == ("text",)
+    with pytest.raises(er.InputError, match="--set reactions=true"):
+        er.Detector(use="behaviour").fit(hourless)
 
 
 def test_hours_are_read_only_where_the_zone_is_known(cohort, album):

@@ -42,6 +42,8 @@ def predict(
     if _checks_languages(detector):
         load_identifier()
     from earlyrisk.cluster import connect
+    from earlyrisk.detector.replay import subjects_of
+    from earlyrisk.detector.window import cut_cases, in_words
     from earlyrisk.readers import read_cohort
     from earlyrisk.readers.streaming import Scan, scan_posts
 
@@ -53,7 +55,7 @@ def predict(
     reading = files.options(release.chosen_task())
     client, chunks = connect(scheduler), release.chosen()
     scan = (
-        Scan.of(read_cohort(data, labels, labelling.options(), reading))
+        Scan.of(cut_cases(read_cohort(data, labels, labelling.options(), reading), loaded.window))
         if labels
         else scan_posts(data, reading)
     )
@@ -64,7 +66,11 @@ def predict(
         alerted = int((run.alert_k > 0).sum())
     else:
         alerted = loaded.predict_to(out, scan, answers=answers, chunks=chunks, client=client)
-    log.info("Wrote %s: %d of %d subjects alerted.", out, alerted, len(scan.timelines))
+    if loaded.window:
+        log.info(
+            "Each score rests on %s of posts at most, as in training.", in_words(loaded.window)
+        )
+    log.info("Wrote %s: %d of %s alerted.", out, alerted, subjects_of(scan))
 
 
 def _checks_languages(detector: Path) -> bool:

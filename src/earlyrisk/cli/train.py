@@ -48,4 +48,6 @@ def train(
     client = connect(scheduler)
     cohort = read_cohort(data, labels, labelling.options(), files.options(task))
     detector.fit(cohort, client=client).save(out)
+    training_set = detector.fitted.training
+    log.info(f"Trained on {training_set}. {training_set.definition}".strip())
     log.info("Wrote %s. Its target: %s. Its rule: %s.", out, detector.target, detector.rule)

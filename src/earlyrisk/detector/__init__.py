@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -16,6 +17,7 @@ from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
 from earlyrisk.detector.languages import learned_languages
 from earlyrisk.detector.replay import replay
 from earlyrisk.detector.training import policy_for, train
+from earlyrisk.detector.window import cut_cases
 from earlyrisk.detector.writing import write_runs
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
@@ -84,6 +86,11 @@ class Detector:
         """Which of text, images and behaviour it relies on."""
         return self.fitted.model.sources()
 
+    @property
+    def window(self) -> timedelta | None:
+        """That of its training cases. No score rests on posts from further back."""
+        return self.fitted.window
+
     def fit(self, cohort: Cohort, *, client: "Client | None" = None) -> Self:
         """Learn from the labelled subjects, and tune the policy on their out-of-fold scores.
 
@@ -98,7 +105,14 @@ class Detector:
         self.fit_batch(model, batch_of(cohort, features, self.encoder, extractors, client), labels)
         known = Acquaintance.of(cohort.posts)
         languages = learned_languages(cohort.posts) if model.is_bound_to_language() else ()
-        self._fitted = replace(self.fitted, acquaintance=known, languages=languages)
+        people, origin = cohort.people.n_unique(), cohort.origin
+        self._fitted = replace(
+            self.fitted,
+            training=replace(self.fitted.training, people=people, definition=origin.definition),
+            acquaintance=known,
+            languages=languages,
+            window=origin.window,
+        )
         if idle := [source for source in model.sources() if source not in self.sources]:
             log.info("Not clearly better than chance, and so not read: %s.", ", ".join(idle))
         for remark in self.fitted.model.remarks(self.fitted.learned):
@@ -165,11 +179,13 @@ class Detector:
 
         The alert is that of `predict` on this cohort. `symptoms` adds the symptom profile.
         """
+        cohort = cut_cases(cohort, self.window)
         own, chunks = explaining.alone(cohort, str(subject)), self._release(chunks)
         self.check_cohort(cohort)
         run = self.predict(cohort, chunks=chunks) if self.rule.ranks_within_cohort else None
         encoder = self.encoder if symptoms else None
-        found = explaining.explanation(self.fitted, own, self._batch(own), k, chunks, run, encoder)
+        fitted = self.fitted.for_cohort(cohort)
+        found = explaining.explanation(fitted, own, self._batch(own), k, chunks, run, encoder)
         return replace(found, trained_on=bool(self.trained_on(own)[0]))
 
     def save(self, folder: PathLike) -> None:
@@ -248,8 +264,9 @@ class Detector:
     def _runs(
         self, cohort: Cohort | Scan, chunks: int | Chunks | None, client: "Client | None"
     ) -> Iterator[Run]:
-        scan = cohort if isinstance(cohort, Scan) else Scan.of(cohort)
-        return replay(self.fitted, self.encoder, scan, self._release(chunks), client)
+        scan = cohort if isinstance(cohort, Scan) else Scan.of(cut_cases(cohort, self.window))
+        fitted = self.fitted.for_cohort(scan.sample)
+        return replay(fitted, self.encoder, scan, self._release(chunks), client)
 
     def _batch(self, new_posts: Cohort) -> Batch:
         check_encoder(self.fitted, self.encoder)

@@ -3,6 +3,7 @@
 from earlyrisk.cohort import Cohort
 from earlyrisk.detector.fitted import Fitted
 from earlyrisk.detector.languages import check_languages
+from earlyrisk.detector.window import require_times
 from earlyrisk.errors import InputError
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.sources import has_text, without_blank_sources
@@ -27,6 +28,8 @@ def check_labels(model: Model, policy: Policy, labels: Labels) -> None:
 
 
 def check_cohort(fitted: Fitted, cohort: Cohort) -> None:
+    if fitted.window:
+        require_times(cohort.posts, fitted.window)
     if len(cohort.posts) >= _FEWEST_TO_TELL:
         cohort = Cohort(without_blank_sources(cohort.posts))
         if "text" in fitted.model.sources() and not has_text(cohort.posts):

@@ -14,9 +14,11 @@ from earlyrisk.arrays import Floats, Ints
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.zones import local_times
 from earlyrisk.detector.fitted import Fitted
+from earlyrisk.detector.window import POSTS_READ, in_words
 from earlyrisk.duplicates import PERSON
 from earlyrisk.errors import InputError, examples
 from earlyrisk.features.batch import Batch
+from earlyrisk.features.behaviour import as_read
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.features.language import language_of
 from earlyrisk.features.pictures import Pictures
@@ -28,6 +30,7 @@ from earlyrisk.redaction.writers import with_common_words
 from earlyrisk.report.explanation import Explanation, Part, Post, Symptom
 from earlyrisk.report.parts import behaviour_in_words, masked_sentences, thumbnail
 from earlyrisk.run import Run
+from earlyrisk.timelines import Timelines
 
 log = logging.getLogger(__name__)
 
@@ -75,15 +78,20 @@ def explanation(
     alert_k, scores = int(run.alert_k[number]) or None, signals["score"]
     k = _settled(moment, alert_k, len(scores))
 
+    posts_read = signals.get(POSTS_READ, batch.timelines.k).astype(int)
+    first_k = k - int(posts_read[k - 1]) + 1
+    read = batch.part(Timelines.of([k - first_k + 1]), np.arange(first_k - 1, k))
+    # While earlier posts were in the window, the scores came from readings that began with them.
+    steps = scores[:k] if first_k == 1 else fitted.read_whole(read, [{}])[0]["score"]
     model, training = fitted.model, fitted.training
     before = training.at_risk / training.subjects if model.gives_probability else 0
-    attribution = model.explain(fitted.learned, batch.head(k), {}, np.append(before, scores[:k]))
+    attribution = model.explain(fitted.learned, read, {}, np.append(before, steps))
     sentences = masked_sentences(
         own.posts["text"], own.posts.select(PERSON).to_series(), own.origin
     )
-    parts = _parts(attribution, _contents(fitted, attribution, batch, sentences))
+    parts = _parts(attribution, _contents(fitted, attribution, batch, sentences), first_k)
 
-    language, thresholds = language_of(own), _thresholds(fitted.rule, run, rows)
+    language, thresholds = language_of(own), _thresholds(fitted.rule, run, rows, posts_read)
     times = own.posts.with_columns(time=local_times(own.posts).dt.replace_time_zone(None))["time"]
     answered = dict(zip(run.k[rows].tolist(), rows.tolist(), strict=True))
     posts = [
@@ -103,6 +111,7 @@ def explanation(
         subject=own.subjects[0],
         model=model.name,
         rule=str(fitted.rule)
+        + (f"; a score rests on the last {in_words(fitted.window)}" if fitted.window else "")
         + (f"; it answers only at the end of each of {chunks}" if chunks else ""),
         gives_probability=model.gives_probability,
         k=k,
@@ -129,22 +138,23 @@ def _settled(moment: Moment, alert_k: int | None, posts: int) -> int:
     return int(moment)
 
 
-def _thresholds(rule: Policy, run: Run, rows: Ints) -> Floats:
+def _thresholds(rule: Policy, run: Run, rows: Ints, posts_read: Ints) -> Floats:
     """Return the score to reach at each of a subject's k, or infinity for none."""
     k = np.arange(1, run.k[rows[-1]] + 1)
     found = np.full(len(k), np.inf)
     match rule:
         case Threshold():
-            found[k >= rule.least_k] = rule.threshold
+            found[posts_read >= rule.least_k] = rule.threshold
         case Steps():
             for step in rule.steps:
-                holds = (k >= step.least_k) & (k <= (step.last_k or np.inf))
+                holds = (posts_read >= step.least_k) & (posts_read <= (step.last_k or np.inf))
                 found[holds & (step.signal == "score") & (found > step.above)] = step.above
         case CohortRank():
             number = run.timelines.k if run.chunk is None else run.chunk
             rounds = Rounds(run.timelines, run.k, number, {"score": run.score})
             bars = rule.bars(rounds, np.full(len(run.subjects), np.nan))[number[rows] - 1]
-            found = np.where(k >= rule.least_k, bars[np.searchsorted(run.k[rows], k)], np.inf)
+            bars = bars[np.searchsorted(run.k[rows], k)]
+            found = np.where(posts_read >= rule.least_k, bars, np.inf)
     return found
 
 
@@ -175,12 +185,16 @@ def _contents(
     elif "images" in sources and has_pictures(posts):
         contents["images"] = posts["image"].to_list()
     if "behaviour" in explained:
-        contents["behaviour"] = [[text] if text else [] for text in behaviour_in_words(posts)]
+        contents["behaviour"] = [
+            [text] if text else [] for text in behaviour_in_words(as_read(batch))
+        ]
     return contents
 
 
-def _parts(attribution: Attribution, contents: dict[str, list[list[str]]]) -> list[list[Part]]:
-    """Return each post's parts, one at least."""
+def _parts(
+    attribution: Attribution, contents: dict[str, list[list[str]]], first_k: int
+) -> list[list[Part]]:
+    """Return each post's parts, one at least. The attribution starts at the post `first_k`."""
     whole = sum(float(np.abs(items.contributions).sum()) for items in attribution.items) or 1
     values = {items.source: _values(items, whole) for items in attribution.items}
     found = []
@@ -192,7 +206,7 @@ def _parts(attribution: Attribution, contents: dict[str, list[list[str]]]) -> li
                 number,
                 text="" if source == "images" else content,
                 picture=thumbnail(content) if source == "images" else None,
-                **next(values.get(source, iter(())), {}),
+                **(next(values.get(source, iter(())), {}) if k >= first_k else {}),
             )
             for source, some in zip(contents, by_source, strict=True)
             for number, content in enumerate(some, 1)

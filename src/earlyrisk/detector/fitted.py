@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Self
 
 import numpy as np
 
 from earlyrisk.arrays import Arrays, Bools, Ints
 from earlyrisk.cohort import Cohort
 from earlyrisk.detector.acquaintance import Acquaintance
+from earlyrisk.detector.window import POSTS_READ, fits_in, read_within
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.models import Model, is_users_own, questions, returns
@@ -38,6 +41,21 @@ class Training:
     at_risk: int
     posts: int
     seed: int
+    #: How many people the subjects are, as one may have several cases. Formats 1 to 3 do not say.
+    people: int | None = None
+    #: How the labels were made, in sentences.
+    definition: str = ""
+
+    def __str__(self) -> str:
+        subjects = subjects_in_words(self.subjects, self.people or self.subjects)
+        return f"{subjects}, with {self.at_risk:,} at risk; {self.posts:,} posts"
+
+
+def subjects_in_words(subjects: int, people: int) -> str:
+    """Several cases of one person must not pass for several people."""
+    if subjects == people:
+        return f"{subjects:,} subject{'s' * (subjects != 1)}"
+    return f"{subjects:,} cases of {people:,} {'person' if people == 1 else 'people'}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +76,12 @@ class Fitted:
     acquaintance: Acquaintance | None = None
     #: Those of the training posts, if the model is bound to them and they are known.
     languages: tuple[str, ...] = ()
+    #: The span of time that the training cases covered, and so the most that a score rests on.
+    window: timedelta | None = None
+
+    def for_cohort(self, cohort: Cohort) -> Self:
+        """Return it without its window if the cohort is cut to that already, which saves work."""
+        return replace(self, window=None) if self.window and fits_in(cohort, self.window) else self
 
     def trained_on(self, cohort: Cohort) -> Bools:
         known = self.acquaintance
@@ -69,8 +93,19 @@ class Fitted:
 
     def read(self, batch: Batch, earlier: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:
         """Return the model's signals after each post, and its part of each subject's new state."""
+        if self.window is None:
+            return self.read_whole(batch, earlier)
+        return read_within(self.window, self._signals, self._with_vectors(batch), earlier)
+
+    def read_whole(self, batch: Batch, earlier: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:
+        """`read`, for posts that are known to lie within the window. They need no times."""
+        return self._signals(self._with_vectors(batch), earlier)
+
+    def _with_vectors(self, batch: Batch) -> Batch:
+        return replace(batch, vectors=self.model.post_vectors(self.learned, batch))
+
+    def _signals(self, batch: Batch, earlier: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:
         model, learned, target = self.model, self.learned, self.target
-        batch = replace(batch, vectors=model.post_vectors(learned, batch))
         if tells_classes(model, target):
             scores, classes, new_states = model.advance_classes(learned, target, batch, earlier)
         elif target.has_classes:
@@ -119,7 +154,9 @@ class Fitted:
         of_policy = [
             under(state, "policy.") for state in [*earlier, *map(states.__getitem__, others)]
         ]
-        answer, of_policy = self.rule.answer(rounds, of_policy)
+        # A policy that waits for some posts was tuned on cases, so it counts those in the window.
+        posts_read = rounds.signals.get(POSTS_READ, rounds.k).astype(int)
+        answer, of_policy = self.rule.answer(replace(rounds, k=posts_read), of_policy)
 
         timelines, closed = rounds.timelines, None
         alert = timelines.ever(answer, start=gather(earlier, "policy.alert"))

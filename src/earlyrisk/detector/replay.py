@@ -14,7 +14,7 @@ from earlyrisk.arrays import Arrays, Bools
 from earlyrisk.cluster.jobs import on_workers
 from earlyrisk.cohort import Cohort
 from earlyrisk.detector.checks import check_cohort, check_encoder
-from earlyrisk.detector.fitted import Fitted
+from earlyrisk.detector.fitted import Fitted, subjects_in_words
 from earlyrisk.features.blocks import blocks
 from earlyrisk.features.encoder import Encoder
 from earlyrisk.policies import Chunks
@@ -67,10 +67,18 @@ def replay(
         known += int(roll.trained_on.sum())
     if known:
         log.warning(
-            "The detector was trained on %d of these %d subjects. Their scores are marked "
-            "trained_on, and are no result.",
-            *(known, subjects),
+            "The detector was trained on %d of these %s. Their scores are marked trained_on, and "
+            "are no result.",
+            *(known, subjects_of(scan)),
         )
+
+
+def subjects_of(scan: Scan) -> str:
+    """Say how many subjects there are, or how many cases of how many people."""
+    subjects, sample = len(scan.timelines), scan.sample
+    # Cases are never read in parts, so their sample is the whole cohort.
+    people = sample.people.n_unique() if "person" in sample.posts.columns else subjects
+    return subjects_in_words(subjects, people)
 
 
 def _scored(

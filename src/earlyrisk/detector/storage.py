@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, fields
+from datetime import timedelta
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,10 @@ from earlyrisk import output_kinds
 from earlyrisk.arrays import Arrays
 from earlyrisk.detector.acquaintance import Acquaintance
 from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
+from earlyrisk.detector.window import in_words
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import draft_of
-from earlyrisk.models import MODELS, Model, is_users_own
+from earlyrisk.models import MODELS, Evidence, Model, is_users_own
 from earlyrisk.models.returns import is_array
 from earlyrisk.policies import POLICIES, Chunks
 from earlyrisk.report import render
@@ -26,7 +28,7 @@ from earlyrisk.scoring.tasks import Task
 from earlyrisk.states import prefixed, under
 from earlyrisk.targets import Target
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _DESCRIPTION, _WEIGHTS, _CARD = "detector.json", "weights.safetensors", "README.md"
 _KNOWN = "acquaintance/"  # before the names of arrays that are not the model's
 _TEXT = "text/"  # before those of a model's arrays of strings, which are kept as JSON's bytes
@@ -57,6 +59,8 @@ def save(fitted: Fitted, folder: Path) -> None:
     }
     if fitted.languages:
         description["languages"] = fitted.languages
+    if fitted.window:
+        description["window_seconds"] = fitted.window.total_seconds()
     if fitted.task:
         description["task"] = {key: getattr(fitted.task, key) for key in _OF_TASK}
     with draft_of(folder, output_kinds.DETECTOR) as draft:
@@ -64,7 +68,11 @@ def save(fitted: Fitted, folder: Path) -> None:
         (draft / _WEIGHTS).write_bytes(weights)
         (draft / _DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n", "utf-8")
         card = render(
-            "card.md", **description, fitted=fitted, is_users_own=is_users_own(fitted.model)
+            "card.md",
+            **description,
+            fitted=fitted,
+            window=fitted.window and in_words(fitted.window),
+            is_users_own=is_users_own(fitted.model),
         )
         (draft / _CARD).write_text(card, "utf-8")
 
@@ -109,10 +117,13 @@ def load(
             "which it had in training. Name the code as it was then, or train again."
         )
     with _reading(folder / _DESCRIPTION):
+        if description["format"] < 4 and issubclass(kind, Evidence):
+            settings.setdefault("reactions", "behaviour" in settings.get("use", ()))
         tuples = {one.name for one in fields(kind) if isinstance(one.default, tuple)}
         model = kind(**{key: tuple(one) if key in tuples else one for key, one in settings.items()})
         policy, asked, rule = (description["policy"][key] for key in ("name", "asked", "rule"))
         chunks = description.get("chunks")  # format 1 has neither chunks nor a target
+        seconds = description.get("window_seconds")
         arrays = safetensors.numpy.load(weights)
         known = under(arrays, _KNOWN)
         return Fitted(
@@ -127,6 +138,7 @@ def load(
             task=Task(**description["task"]) if "task" in description else None,
             acquaintance=Acquaintance.from_arrays(known) if known else None,
             languages=tuple(description.get("languages", ())),
+            window=timedelta(seconds=seconds) if seconds else None,
         )
 
 

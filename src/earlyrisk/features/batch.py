@@ -15,6 +15,7 @@ from earlyrisk.cohort import Cohort
 from earlyrisk.errors import InputError
 from earlyrisk.features.anchors import ANCHORS
 from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.missing_columns import report_missing_columns
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.features.terms import count_terms, in_vocabulary
 from earlyrisk.files import PathLike
@@ -30,6 +31,10 @@ class Extractor(ABC, Generic[Rows]):
     """A feature of whole posts. Models with equal extractors share the work."""
 
     uses_encoder: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        report_missing_columns(cls)
 
     @abstractmethod
     def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> Rows:
@@ -111,16 +116,15 @@ class Batch:
 
     def take(self, subjects: Ints) -> "Batch":
         """Return the batch of these subjects alone. Nothing is computed again."""
-        return self._part(*self.timelines.take(subjects))
+        return self.part(*self.timelines.take(subjects))
 
     def head(self, k: int) -> "Batch":
         """Return the batch of each subject's first k posts."""
         timelines = self.timelines
-        return self._part(
-            Timelines(timelines.lengths.clip(max=k)), np.flatnonzero(timelines.k <= k)
-        )
+        return self.part(Timelines(timelines.lengths.clip(max=k)), np.flatnonzero(timelines.k <= k))
 
-    def _part(self, timelines: Timelines, posts: Ints) -> "Batch":
+    def part(self, timelines: Timelines, posts: Ints) -> "Batch":
+        """Return the batch of these rows of posts, laid out as `timelines` says."""
         _, sentences = Timelines(self.sentence_counts).take(posts)
         return Batch(
             posts=self.posts[posts],

@@ -1,4 +1,4 @@
-"""When a post was written, by its writer's clock, and what response it drew.
+"""When a post was written, by its writer's clock, and, if asked, what reactions it drew.
 
 The date, the gaps between posts and follower counts are left out: they tell how a cohort was
 collected, or were taken after the posts.
@@ -12,7 +12,7 @@ import polars as pl
 from earlyrisk.arrays import Floats
 from earlyrisk.columns.names import OFFSET
 from earlyrisk.columns.zones import local_times
-from earlyrisk.features.batch import Extractor
+from earlyrisk.features.batch import Batch, Extractor
 from earlyrisk.features.encoder import Encoder
 
 #: The column of posts that each feature needs.
@@ -24,18 +24,27 @@ NEEDS = {
     "likes": "likes",
     "comments": "comments",
 }
+#: They are counted at export, and so may tell what happened after the post.
+_REACTIONS = ("likes", "comments")
 _NIGHT_ENDS = 6  # o'clock
-
-
-def has_behaviour(posts: pl.DataFrame) -> bool:
-    return any(posts[column].count() for column in {*NEEDS.values()} & {*posts.columns})
 
 
 @dataclass(frozen=True)
 class Behaviour(Extractor[Floats]):
-    """A column for each of `NEEDS`, with NaN for what is unknown."""
+    """A column for each of `NEEDS`, with NaN for what is unknown or not to be read."""
+
+    #: Whether to read likes and comments.
+    reactions: bool = False
+
+    def readable(self, posts: pl.DataFrame) -> pl.DataFrame:
+        return posts if self.reactions else posts.drop(_REACTIONS, strict=False)
+
+    def is_in(self, posts: pl.DataFrame) -> bool:
+        columns = {*NEEDS.values()} & {*self.readable(posts).columns}
+        return any(posts[column].count() for column in columns)
 
     def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> Floats:
+        posts = self.readable(posts)
         lacking = {*NEEDS.values()} - {*posts.columns}
         posts = posts.with_columns(pl.lit(None, pl.Int16).alias(column) for column in lacking)
         time = pl.when(pl.col(OFFSET).is_not_null()).then(local_times(posts))
@@ -49,3 +58,9 @@ class Behaviour(Extractor[Floats]):
             comments=pl.col("comments").log1p(),
         )
         return features.select(pl.col(NEEDS).cast(pl.Float32)).to_numpy()
+
+
+def as_read(batch: Batch) -> pl.DataFrame:
+    """Return the posts for an explanation, which must not name reactions that were not read."""
+    hours = Behaviour(reactions=False)
+    return hours.readable(batch.posts) if hours in batch.extracted else batch.posts

@@ -10,7 +10,7 @@ from earlyrisk.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk.cohort import Cohort
 from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch, Extractor, Feature
-from earlyrisk.features.behaviour import Behaviour, has_behaviour
+from earlyrisk.features.behaviour import Behaviour
 from earlyrisk.features.pictures import (
     DEFAULT_PICTURE_ENCODER,
     PictureEncoder,
@@ -51,6 +51,8 @@ class Evidence(CalibratedModel):
     #: Of text, images and behaviour. By default, all that the cohort has.
     use: tuple[str, ...] = ()
     picture_encoder: PictureEncoder = DEFAULT_PICTURE_ENCODER
+    #: Whether behaviour includes likes and comments, which are mostly counted after the posts.
+    reactions: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -60,8 +62,17 @@ class Evidence(CalibratedModel):
         return self.use or ("text",)
 
     def suited_to(self, cohort: Cohort) -> Self:
-        tests = {"text": has_text, "images": has_pictures, "behaviour": has_behaviour}
+        behaviour = Behaviour(self.reactions)
+        tests = {"text": has_text, "images": has_pictures, "behaviour": behaviour.is_in}
         found = [source for source, is_in in tests.items() if is_in(cohort.posts)]
+        needs_behaviour = "behaviour" in self.use or not found
+        only_reactions = "behaviour" not in found and Behaviour(reactions=True).is_in(cohort.posts)
+        if needs_behaviour and only_reactions:
+            raise InputError(
+                "The posts have no local hours, and likes and comments are read only when asked, "
+                "as they are mostly counted after the posts. Give --timezone or, if the counts "
+                "were known at the time, --set reactions=true."
+            )
         suited = replace(self, use=settled_sources(self.use, found))
         suited.check_cohort({}, cohort)
         return suited
@@ -87,7 +98,7 @@ class Evidence(CalibratedModel):
     def extractors(self) -> tuple[Extractor[Any], ...]:
         wanted: dict[str, Extractor[Any]] = {
             "images": Pictures(self.picture_encoder),
-            "behaviour": Behaviour(),
+            "behaviour": Behaviour(self.reactions),
         }
         return tuple(extractor for name, extractor in wanted.items() if name in self.use)
 
@@ -142,8 +153,8 @@ class Evidence(CalibratedModel):
 
     @property
     def _sources(self) -> dict[str, Source]:
-        images = Images(Pictures(self.picture_encoder))
-        sources = {"text": Sentences(), "images": images, "behaviour": Habits()}
+        images, habits = Images(Pictures(self.picture_encoder)), Habits(Behaviour(self.reactions))
+        sources = {"text": Sentences(), "images": images, "behaviour": habits}
         return {name: sources[name] for name in self.sources()}
 
     def _pools(self, learned: Arrays) -> Pools:

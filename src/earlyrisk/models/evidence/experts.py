@@ -66,6 +66,6 @@ OF_IMAGES = (SIGHTS, OUTLOOK)
 #: The same, where an encoder gives each picture's grimness, which is then the sign to go by.
 OF_MOODS = tuple(replace(expert, sign_spread=0.3) for expert in OF_IMAGES)
 
-#: Follows when a subject posts, and how much response they get.
+#: Follows when a subject posts and, if asked, how many likes and comments they get.
 HABITS = Expert(l2=2, sign_spread=0.3, prefix_share=0.5, share=1)
 OF_BEHAVIOUR = (HABITS,)

@@ -20,7 +20,7 @@ _EXPERTS = {
         "words": "Telling words",
     },
     "images": {"sights": "A few telling pictures", "outlook": "What the pictures mostly look like"},
-    "behaviour": {"habits": "When the subject posts, and what response they get"},
+    "behaviour": {"habits": "When the subject posts, and any reactions that are read"},
 }
 
 

@@ -111,12 +111,14 @@ class Images(Source):
 class Habits(Source):
     prefix, experts = "behaviour.", OF_BEHAVIOUR
 
+    behaviour: Behaviour
+
     def counts(self, batch: Batch) -> Ints:
-        counts: Ints = np.sign(np.count_nonzero(~np.isnan(batch[Behaviour()]), axis=1))
+        counts: Ints = np.sign(np.count_nonzero(~np.isnan(batch[self.behaviour]), axis=1))
         return counts
 
     def learn(self, batch: Batch) -> Arrays:
-        rows = batch[Behaviour()].astype(float)
+        rows = batch[self.behaviour].astype(float)
         known = np.count_nonzero(~np.isnan(rows), axis=0)
         return {"known": known > 0, "usual": np.nansum(rows, axis=0) / known.clip(1)}
 
@@ -127,7 +129,9 @@ class Habits(Source):
     def inputs(self, learned: Arrays, batch: Batch) -> Inputs:
         """What is unknown of a post counts as usual."""
         counts = self.counts(batch)
-        rows = np.nan_to_num(batch[Behaviour()][counts > 0] - learned["usual"]).astype(np.float32)
+        rows = np.nan_to_num(batch[self.behaviour][counts > 0] - learned["usual"]).astype(
+            np.float32
+        )
         return Inputs(counts, rows[:, :0], rows[:, learned["known"]], _no_terms(rows))
 
 
