@@ -22,6 +22,7 @@ def detector(cohort, tmp_path_factory):
         lambda posts: posts,
         lambda posts: posts.with_columns(subject="x" + pl.col("subject")),
         lambda posts: posts.with_columns(pl.col("text").str.to_uppercase()),
+        lambda posts: posts.with_columns(pl.col("text").str.replace_all("[.,']", "")),
         lambda posts: posts.filter(K < 7),
         lambda posts: pl.concat([posts.with_columns(pl.col("text").str.reverse()), posts]),
     ],
