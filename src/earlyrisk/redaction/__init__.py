@@ -17,7 +17,7 @@ _MOST_READINGS = 8
 def redact(
     texts: pl.Series, names: Collection[str] = (), common: Collection[str] = ()
 ) -> pl.Series:
-    """Put [link], [email], [user], [phone], [card] or [name] in the place of each.
+    """Put [link], [email], [user], [phone], [card], [number] or [name] in the place of each.
 
     `names` are display names, as exports give them, and `common` are further ordinary words, from
     `common_words`. A text's result hangs on no other text.
