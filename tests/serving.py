@@ -15,6 +15,12 @@ from earlyrisk.service.server import service
 TOKEN = "token-of-the-tests"
 GRIM = "I feel empty and worthless. I wake up numb and alone. I go to bed dreading tomorrow."
 PLAIN = "Today a neighbour baked bread. After work we played cards."
+#: Five posts whose sentences all score higher than `URGENT`.
+LOW = [
+    f"{start} I feel worthless, I feel empty."
+    for start in ("Lately", "Most days", "Again", "These days", "Still")
+]
+URGENT = "I feel hopeless and I want to end my life tonight."
 
 
 class Client(httpx.Client):

@@ -1,6 +1,6 @@
 import polars as pl
 import pytest
-from serving import GRIM, PLAIN, on_disk, served
+from serving import GRIM, LOW, PLAIN, URGENT, on_disk, served
 
 import earlyrisk as er
 from earlyrisk.cli.serve import reviews
@@ -42,6 +42,107 @@ def test_after_a_dismissal_only_new_evidence_alerts(detector, db):
         assert client.write("a", GRIM, start=20)[0]["alert"]
         assert client.queue() == []
         assert [one["note"] for one in client.subject("a")["reviews"]] == ["lyrics", ""]
+
+
+def sentences(found):
+    return [sign["text"] for sign in found["evidence"]]
+
+
+@pytest.mark.parametrize("look", [None, "/subjects/a", "/alerts", "/review?id=a"])
+@pytest.mark.parametrize("given", [{}, {"k": 5}])
+def test_a_dismissal_never_covers_a_post_that_was_not_shown(client, look, given):
+    for k, text in enumerate(LOW, 1):
+        client.say("a", k, text)
+    if look:
+        client.get(look).raise_for_status()
+    client.say("a", 6, URGENT)
+    for _ in range(2):  # To send it again is not to have read anything.
+        refused = client.review("a", "dismiss", **given)
+        assert (refused.status_code, refused.json()["status"]) == (409, "open")
+    assert URGENT in sentences(refused.json())[5:]
+    found = client.subject("a")
+    assert (URGENT in sentences(found), found["reviews"]) == (True, [])
+    assert client.review("a", "dismiss").json()["status"] == "dismissed"
+    assert client.subject("a")["reviews"][0]["k"] == 6
+
+
+def test_a_review_without_k_covers_what_the_queue_showed(client):
+    for k, text in enumerate(LOW, 1):
+        client.say("a", k, text)
+    assert client.queue() == ["a"]
+    assert client.review("a", "dismiss", k=6).status_code == 422
+    assert client.review("a", "dismiss").json()["status"] == "dismissed"
+
+
+def test_a_post_in_which_the_detector_sees_nothing_is_shown_too(detector, db):
+    with served(detector, db) as client:
+        client.write("a", *LOW)
+        client.say("a", 6, f"{PLAIN} Write to ana@example.org.")
+    with served(detector, db) as client:
+        refused = client.review("a", "dismiss")
+        assert {"Today a neighbour baked bread.", "Write to [email]."} < {
+            *sentences(refused.json())
+        }
+        assert "Today a neighbour baked bread." not in sentences(
+            client.review("a", "dismiss", k=6).json()
+        )
+
+
+def test_a_flood_of_posts_hides_no_new_evidence_and_is_not_kept(client):
+    client.write("a", f"{' '.join(LOW)}", GRIM)
+    flood = [f"We baked {count} loaves. We played {count} games." for count in range(40)]
+    client.write("a", URGENT, *flood, start=3)
+    found = sentences(client.subject("a"))
+    assert {URGENT, "We baked 39 loaves."} < set(found)
+    assert len(found) <= 30
+
+
+def test_a_confirmation_leaves_later_posts_unreviewed(client):
+    client.write("a", *LOW)
+    client.say("a", 6, URGENT)
+    assert URGENT in sentences(client.review("a", "confirm", k=5).json())
+    assert client.review("a", "dismiss", k=5, reviews_seen=1).status_code == 409
+    assert [review["k"] for review in client.subject("a")["reviews"]] == [5]
+
+
+def test_a_corrected_dismissal_shows_the_posts_since(client):
+    client.write("a", *LOW)
+    client.review("a", "dismiss").raise_for_status()
+    assert not client.say("a", 6, URGENT).json()["alert"]
+    assert URGENT in sentences(client.review("a", "confirm").json())
+
+
+def test_a_dismissal_sent_twice_does_not_close_the_next_alert(client):
+    client.write("a", GRIM, GRIM)
+    client.review("a", "dismiss").raise_for_status()
+    assert client.write("a", GRIM, GRIM, start=3)[-1]["alert"]
+    assert client.review("a", "dismiss").status_code == 409
+    assert client.queue() == ["a"]
+
+
+@pytest.mark.parametrize("given", [{}, {"k": 2}, {"k": 2, "reviews_seen": 0}])
+def test_a_stale_dismissal_is_shown_the_confirmation(client, given):
+    client.write("a", GRIM, GRIM)
+    client.review("a", "confirm", note="I rang them")
+    assert client.queue(status="confirmed") == ["a"]
+    refused = client.review("a", "dismiss", **given)
+    assert (refused.status_code, refused.json()["status"]) == (409, "confirmed")
+    assert [review["note"] for review in refused.json()["reviews"]] == ["I rang them"]
+    assert client.review("a", "dismiss", reviews_seen=1).json()["status"] == "dismissed"
+    assert client.review("a", "confirm", reviews_seen=1).status_code == 409
+
+
+def test_whoever_alerts_again_has_no_label_until_reviewed(client):
+    def labels():
+        return client.get("/labels.csv").content.decode("utf-8-sig").splitlines()[1:]
+
+    client.write("a", GRIM, GRIM)
+    client.review("a", "dismiss")
+    assert labels() == ["a,0,2,dismiss"]
+    assert client.write("a", GRIM, GRIM, start=3)[-1]["alert"]
+    assert labels() == []
+    client.review("a", "confirm", k=4)
+    assert labels() == ["a,1,4,confirm"]
 
 
 def test_only_alerts_are_reviewed(client):
@@ -90,7 +191,7 @@ def test_reviews_export_as_labels(client, db, tmp_path):
 def test_a_decision_may_be_spelt_as_its_status(client):
     client.write("a", GRIM, GRIM)
     assert client.review("a", "Confirmed", note=None).json()["status"] == "confirmed"
-    assert client.review("a", "dismissed").json()["status"] == "dismissed"
+    assert client.review("a", "dismissed", reviews_seen=1).json()["status"] == "dismissed"
     assert client.review("a", "rejected").status_code == 422
     reviews = client.subject("a")["reviews"]
     assert [(one["decision"], one["note"]) for one in reviews] == [("confirm", ""), ("dismiss", "")]

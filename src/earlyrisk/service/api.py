@@ -1,5 +1,6 @@
 """The routes. Their docstrings are the API's own docs."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -20,6 +21,7 @@ from earlyrisk.service.records import (
     Status,
     Subject,
     SubjectsPost,
+    Unread,
     Verdict,
 )
 from earlyrisk.service.worker import Worker
@@ -58,10 +60,11 @@ def _routes(worker: Worker) -> APIRouter:
         return (await worker.add([whole]))[0]
 
     @routes.post("/posts")
-    async def add_posts(posts: Annotated[Posts, Body()]) -> list[Answer]:
+    async def add_posts(posts: Annotated[Posts, Body()]) -> Sequence[Unread | Answer]:
         """Read many posts in the order given: all of them or, if any is refused, none.
 
-        Send the list by itself, or as the field `posts` of an object.
+        Send the list by itself, or as the field `posts` of an object. Among others' posts, that
+        of a deleted subject is left unread, and its answer says so.
         """
         return await worker.add(posts)
 
@@ -73,12 +76,17 @@ def _routes(worker: Worker) -> APIRouter:
 
         A long trajectory is thinned to about 500 points. `from_k` gives 500 in a row instead.
         """
-        return await worker.call(lambda: monitor.subject(id, from_k))
+        return await worker.call(lambda: monitor.show_subject(id, from_k))
 
     @routes.delete("/subjects/{id:path}", status_code=204)
     async def delete_subject(id: Id) -> None:
-        """Forget a subject. Nothing of them remains in the file or its log."""
+        """Forget a subject. Only a keyed hash of the id remains, to refuse their later posts."""
         await worker.call(lambda: monitor.forget(id))
+
+    @routes.post("/subjects/{id:path}/enrol", status_code=204)
+    async def enrol_subject(id: Id) -> None:
+        """Take a deleted subject's posts again, as a newcomer's. Nobody else needs this."""
+        await worker.call(lambda: monitor.enrol(id))
 
     @routes.get("/alerts")
     async def get_alerts(
@@ -87,16 +95,19 @@ def _routes(worker: Worker) -> APIRouter:
         after: Cursor | None = None,
     ) -> Queue:
         """Give a page of the queue, highest score first. Later pages keep the first one's order."""
-        return await worker.call(lambda: monitor.store.queue(status, limit, after))
+        return await worker.call(lambda: monitor.show_queue(status, limit, after))
 
     @routes.post("/alerts/{id:path}/review")
     async def review(id: Id, verdict: Verdict) -> Alert:
-        """Confirm or dismiss an alert. After a dismissal, only new evidence alerts again."""
+        """Confirm or dismiss an alert. After a dismissal, only new evidence alerts again.
+
+        A review that has missed a post or another review gets 409, with the subject as they are.
+        """
         return await worker.call(lambda: monitor.review(id, verdict))
 
     @routes.get("/labels.csv", response_class=Response)
     async def get_labels() -> Response:
-        """Give each subject's latest review, as a table that `--labels` reads."""
+        """Give the reviews of alerts that are not open, as a table that `--labels` reads."""
         return Response(await worker.call(monitor.labels), media_type="text/csv")
 
     @routes.get("/health")

@@ -12,12 +12,13 @@ from earlyrisk.errors import InputError
 from earlyrisk.files import check_destination, draft_of
 from earlyrisk.locks import locked
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = b"ERsv"
+# This is format 1, which `_MIGRATIONS` bring up to date, in a new file as in an old one.
 # Moments (received, raised, changed, made) are microseconds since 1970.
 _SCHEMA = f"""
 PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)};
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = 1;
 CREATE TABLE facts (
     model TEXT NOT NULL, detector TEXT NOT NULL, secret BLOB NOT NULL, must_scrub INTEGER NOT NULL
 );
@@ -43,6 +44,8 @@ CREATE TABLE reviews (
     decision TEXT NOT NULL, note TEXT NOT NULL, k INTEGER NOT NULL, PRIMARY KEY (subject, made)
 ) WITHOUT ROWID;
 """
+#: For each later format, what makes it from the one before.
+_MIGRATIONS = {2: "CREATE TABLE deleted (id_hash BLOB PRIMARY KEY) WITHOUT ROWID;"}
 _SETTINGS = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
@@ -55,13 +58,12 @@ PRAGMA temp_store = MEMORY;
 
 @contextmanager
 def opened(path: Path) -> Iterator[sqlite3.Connection]:
-    """Open a database that exists. A server may be writing it meanwhile."""
+    """Open a database that exists, in the format that it has. A server may be writing it."""
+    # A URI with mode=rw would check this too, but SQLite refuses the host in that of a UNC path.
+    if not path.is_file():
+        raise InputError(f"There is no database at {path}. Name the file that serve keeps.")
     try:
-        with closing(
-            sqlite3.connect(
-                f"{path.resolve().as_uri()}?mode=rw", 10, uri=True, check_same_thread=False
-            )
-        ) as database:
+        with closing(sqlite3.connect(path.resolve(), 10, check_same_thread=False)) as database:
             (kind,) = database.execute("PRAGMA application_id").fetchone()
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if kind != int.from_bytes(_APPLICATION_ID):
@@ -104,10 +106,18 @@ def claimed(path: Path, model: str, detector: str) -> Iterator[sqlite3.Connectio
             for file in (_beside(path, ending) for ending in ("", "-wal", "-shm")):
                 if file.exists():
                     file.chmod(0o600)
+            _migrate(database)
             # A server may have been killed amid either of these.
             scrub(database)
             shutil.rmtree(_beside(path, ".passing"), ignore_errors=True)
             yield database
+
+
+def _migrate(database: sqlite3.Connection) -> None:
+    """Bring the database to the present format, in one transaction."""
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if steps := "".join(step for target, step in _MIGRATIONS.items() if target > version):
+        database.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
 
 
 def scrub(database: sqlite3.Connection) -> None:

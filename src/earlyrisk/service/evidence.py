@@ -19,6 +19,10 @@ from earlyrisk.service.records import Sign
 from earlyrisk.timelines import Timelines
 
 MOST_SIGNS = 5
+#: Of the posts since an alert, so many more signs are kept, the strongest.
+_MOST_SINCE_ALERT = 10
+#: While an alert stands, so many of the latest posts keep so many signs each, however weak.
+_LATEST_POSTS, _MOST_OF_A_POST = 5, 3
 #: In posts. Models forget, so a sign counts for half when it is so old.
 _HALF_LIFE = 50
 
@@ -42,16 +46,30 @@ def signs_in(reader: Reader, batch: Batch, rows: Ints, k: Ints) -> list[list[Sig
     return found
 
 
-def strongest(signs: Sequence[Sign], neutral: float) -> list[Sign]:
+def strongest(signs: Sequence[Sign], neutral: float, most: int = MOST_SIGNS) -> list[Sign]:
     """Return the few that count most by now, without repeats."""
     latest = max((sign.k for sign in signs), default=0)
     ranked = sorted(
-        signs, key=lambda one: (neutral - one.score) * 0.5 ** ((latest - one.k) / _HALF_LIFE)
+        signs, key=lambda sign: (neutral - sign.score) * 0.5 ** ((latest - sign.k) / _HALF_LIFE)
     )
     distinct: dict[str, Sign] = {}
     for sign in ranked:
         distinct.setdefault(sign.text, sign)
-    return sorted(list(distinct.values())[:MOST_SIGNS], key=lambda one: -one.score)
+    return sorted(list(distinct.values())[:most], key=lambda sign: -sign.score)
+
+
+def of_alert(signs: Sequence[Sign], neutral: float, alert_k: int, k: int) -> list[Sign]:
+    """Return the evidence of an alert that stands after post `k`, strongest first.
+
+    Later posts have places of their own, so that older and stronger sentences cannot hide them.
+    """
+    telling = [sign for sign in signs if sign.score > neutral or sign.k <= alert_k]
+    kept = strongest(telling, neutral)
+    kept += strongest([sign for sign in telling if sign.k > alert_k], neutral, _MOST_SINCE_ALERT)
+    for latest in range(max(alert_k, k - _LATEST_POSTS) + 1, k + 1):
+        kept += strongest([sign for sign in signs if sign.k == latest], neutral, _MOST_OF_A_POST)
+    distinct = {sign.text: sign for sign in sorted(kept, key=lambda sign: sign.k)}
+    return sorted(distinct.values(), key=lambda sign: -sign.score)
 
 
 def mask(signs: Sequence[Sign], posts: Sequence[str]) -> None:

@@ -180,7 +180,7 @@ def _response(error: Exception) -> JSONResponse:
             if isinstance(error, sqlite3.OperationalError | OSError)
             else Refusal(500, f"The request failed with {cause}. The service's log says where.")
         )
-    response = JSONResponse({"detail": str(error)}, error.status)
+    response = JSONResponse({"detail": str(error)} | error.fields, error.status)
     if error.status in (429, 503):
         response.headers["retry-after"] = "1"
     if error.status == 401:

@@ -21,12 +21,16 @@ from earlyrisk.service.records import (
     Alert,
     Answer,
     Point,
+    Queue,
     Refusal,
     Sign,
+    Status,
     Subject,
     SubjectsPost,
+    Unread,
     Verdict,
 )
+from earlyrisk.service.reviewing import Shown, check_review
 from earlyrisk.service.store import Entry, Store
 from earlyrisk.states import prefixed, under
 
@@ -35,6 +39,10 @@ MOST_POINTS = 500
 _AFRESH = "afresh."
 #: So many subjects without an alert have their strongest sentences in memory.
 _MOST_IN_MIND = 50_000
+_DELETED = (
+    "This subject was deleted, so their post was not read. Stop sending their posts or, if they "
+    "take part again, first send POST /subjects/{id}/enrol."
+)
 
 
 class Monitor:
@@ -42,6 +50,7 @@ class Monitor:
         self.reader, self.store, self._path = reader, store, path
         #: What would explain an alert, should one come. Only then is it written down.
         self._in_mind: OrderedDict[str, list[Sign]] = OrderedDict()
+        self._shown = Shown()
 
     @classmethod
     @contextmanager
@@ -51,13 +60,19 @@ class Monitor:
             yield cls(reader, Store(found), path)
 
     def add(self, posts: Sequence[SubjectsPost]) -> list[Answer]:
-        """Read all of the posts, or none. One that was read before gets its first answer."""
+        """Read all of the posts, or none. One that was read before gets its first answer.
+
+        A deleted subject's posts are passed over, so that they hold up nobody else's.
+        """
+        deleted = set(filter(self.store.is_deleted, {post.subject for post in posts}))
         hashes = [self.store.hashes(post) for post in posts]
         contents: dict[bytes, bytes] = {}
         answers: dict[bytes, Answer] = {}
         new: dict[str, list[int]] = {}
         for row, (post, (key, content)) in enumerate(zip(posts, hashes, strict=True)):
-            if earlier := self.store.earlier_post(post.subject, key):
+            if post.subject in deleted:
+                answers[key], contents[key] = self._unread(post.subject), content
+            elif earlier := self.store.earlier_post(post.subject, key):
                 contents[key], k, score, alert = earlier
                 answers[key] = Answer(subject=post.subject, k=k, score=score, alert=alert)
             elif key not in contents:
@@ -70,6 +85,7 @@ class Monitor:
                 )
         if rows := [row for some in new.values() for row in some]:
             entries = {subject: self.store.entry(subject) for subject in new}
+            never_alerted = [entry for entry in entries.values() if not entry.status]
             points, in_mind = self._read([posts[row] for row in rows], list(entries.values()))
             with self.store.database:
                 for entry in entries.values():
@@ -78,6 +94,9 @@ class Monitor:
                     self.store.add_post(entries[posts[row].subject], hashes[row], point)
                     answers[hashes[row][0]] = Answer(subject=posts[row].subject, **vars(point))
             self._bear_in_mind(in_mind)
+            # The reply that tells of a first alert stands for a showing. That of a later alert
+            # does not, as a dismissal of the earlier one may still be on its way.
+            self._shown.note({entry.id: entry.k for entry in never_alerted if entry.alert})
         return [answers[key] for key, _ in hashes]
 
     def subject(self, subject: str, from_k: int | None = None) -> Subject:
@@ -93,30 +112,63 @@ class Monitor:
             vars(entry) | rest | {"subject": subject, "alert": entry.alert}
         )
 
+    def show_subject(self, subject: str, from_k: int | None = None) -> Subject:
+        """Give a subject to a program, whose review without a `k` then covers these posts."""
+        found = self.subject(subject, from_k)
+        if found.status:
+            self._shown.note({subject: found.k})
+        return found
+
+    def show_queue(self, status: Status, limit: int, after: str | None) -> Queue:
+        """Give a page of the queue to a program, as `show_subject` gives one subject."""
+        queue = self.store.queue(status, limit, after)
+        self._shown.note({alert.subject: alert.k for alert in queue.alerts})
+        return queue
+
     def review(self, subject: str, verdict: Verdict) -> Alert:
         """A later review of the same alert corrects the earlier."""
         entry = self._known(subject)
         if entry.alert_k is None:
             raise Refusal(404, "This subject has had no alert, so there is nothing to review.")
-        latest = max([entry.alert_k, *(sign.k for sign in entry.evidence)])
-        if verdict.decision == "dismiss" and verdict.k is not None and verdict.k < latest:
-            raise Refusal(409, "New evidence has come since. Read it, and then review again.")
+        found, neutral = self.subject(subject), self.reader.neutral
+        seen_k = self._shown.k(found) if verdict.k is None else verdict.k
+        check_review(found, verdict, seen_k)
+        # A weak sentence was kept only so that a reviewer would see it.
+        entry.evidence = [
+            sign
+            for sign in entry.evidence
+            if sign.score > neutral or not entry.alert_k < sign.k <= seen_k
+        ]
         entry.status = "confirmed" if verdict.decision == "confirm" else "dismissed"
         if entry.alert:
             entry.state = {n: one for n, one in entry.state.items() if not n.startswith(_AFRESH)}
+            if since_dismissal := self._in_mind.get(subject):
+                signs = entry.evidence + since_dismissal
+                entry.evidence = evidence.of_alert(signs, neutral, entry.alert_k, entry.k)
         self.store.now()
         with self.store.database:
             self.store.save(entry)
-            self.store.add_review(entry, verdict.decision, verdict.note or "")
+            self.store.add_review(entry, verdict.decision, verdict.note or "", seen_k)
+        if entry.alert:
+            self._in_mind.pop(subject, None)
         return entry.as_alert()
 
     def forget(self, subject: str) -> None:
         self._in_mind.pop(subject, None)
+        self._shown.forget(subject)
         with self.store.database:
             was_known = self.store.delete(subject)
         database.scrub(self.store.database)  # also what an earlier try left undone
         if not was_known:
-            raise _unknown()
+            raise Refusal(
+                404,
+                "There is no such subject, and any post under this id is refused from now on. "
+                "Check the id, and that it is percent-encoded.",
+            )
+
+    def enrol(self, subject: str) -> None:
+        with self.store.database:
+            self.store.enrol(subject)
 
     def labels(self) -> bytes:
         with database.passing_folder(self._path) as folder:
@@ -169,11 +221,17 @@ class Monitor:
         found = [list(c.evidence if c.alert else self._in_mind.get(c.id, [])) for c in entries]
         by_post = evidence.signs_in(self.reader, batch, rows, run.k)
         for row, signs in zip(rows, by_post, strict=True):
-            telling = [sign for sign in signs if sign.score > neutral]
-            if alert[row] and not (was_alerted[row] or telling or found[timelines.owner[row]]):
+            telling = [sign for sign in signs if sign.score > neutral or was_alerted[row]]
+            if alert[row] and not (telling or found[timelines.owner[row]]):
                 telling = evidence.strongest(signs, neutral)[:1]
             found[timelines.owner[row]] += telling
-        found = [evidence.strongest(signs, neutral) for signs in found]
+        spans = zip(entries, timelines.last, timelines.first_flagged(alert), strict=True)
+        for owner, (entry, last, alerting) in enumerate(spans):
+            if alert[last]:
+                alert_k = (entry.alert and entry.alert_k) or int(run.k[alerting])
+                found[owner] = evidence.of_alert(found[owner], neutral, alert_k, int(run.k[last]))
+            else:
+                found[owner] = evidence.strongest(found[owner], neutral)
         new = [
             (sign, batch.posts["text"][int(first) + sign.k - entry.k - 1])
             for signs, entry, first in zip(found, entries, timelines.first, strict=True)
@@ -192,11 +250,12 @@ class Monitor:
         while len(self._in_mind) > _MOST_IN_MIND:
             self._in_mind.popitem(last=False)
 
+    def _unread(self, subject: str) -> Unread:
+        return Unread(subject=subject, k=0, score=self.reader.neutral, alert=False, detail=_DELETED)
+
     def _known(self, subject: str) -> Entry:
         if (entry := self.store.entry(subject)).number is None:
-            raise _unknown()
+            raise Refusal(
+                404, "There is no such subject. Check the id, and that it is percent-encoded."
+            )
         return entry
-
-
-def _unknown() -> Refusal:
-    return Refusal(404, "There is no such subject. Check the id, and that it is percent-encoded.")

@@ -11,6 +11,7 @@ from earlyrisk.policies import Policy, Threshold
 from earlyrisk.report.charts import Axis, Chart, Line, Points, Reference
 from earlyrisk.report.charts.records import Mark
 from earlyrisk.report.pages import page
+from earlyrisk.service.evidence import MOST_SIGNS
 from earlyrisk.service.records import LONGEST_NOTE, Cursor, Id, Refusal, Status, Subject, Verdict
 from earlyrisk.service.worker import Worker
 
@@ -25,7 +26,10 @@ def page_routes(worker: Worker) -> APIRouter:
         shared = {"model": fitted.model.name, "rule": fitted.rule, "link": _link}
         return HTMLResponse(page(f"service/{template}.html", None, **shared | values), code)
 
-    async def subject_page(id: str, refusal: Refusal | None = None, note: str = "") -> Response:
+    async def subject_page(
+        id: str, seen_k: int | None = None, refusal: Refusal | None = None, note: str = ""
+    ) -> Response:
+        """Posts after `seen_k` are shown first, as new."""
         try:
             found = await worker.call(lambda: monitor.subject(id))
         except Refusal as unknown:
@@ -36,6 +40,8 @@ def page_routes(worker: Worker) -> APIRouter:
             found=found,
             chart=_chart(found, fitted.rule, fitted.model.gives_probability),
             times={point.k: point.time for point in found.trajectory},
+            seen_k=found.k if seen_k is None else seen_k,
+            most_signs=MOST_SIGNS,
             refusal=refusal,
             note=note,
             longest_note=LONGEST_NOTE,
@@ -47,8 +53,8 @@ def page_routes(worker: Worker) -> APIRouter:
         return shown("queue", queue=found, status=status, after=after)
 
     @routes.get("/review")
-    async def subject(id: Id) -> Response:
-        return await subject_page(id)
+    async def subject(id: Id, seen_k: int | None = None) -> Response:
+        return await subject_page(id, seen_k)
 
     @routes.post("/review")
     async def review(id: Id, request: Request) -> Response:
@@ -56,14 +62,16 @@ def page_routes(worker: Worker) -> APIRouter:
         form["note"] = form.get("note", "").replace("\r\n", "\n")
         try:
             verdict = Verdict.model_validate(form)
-            await worker.call(lambda: monitor.review(id, verdict))
         except ValidationError:
-            return await subject_page(
-                id, Refusal(422, "Shorten the note, and decide."), form["note"]
-            )
+            invalid = Refusal(422, "Shorten the note, and decide.")
+            return await subject_page(id, None, invalid, form["note"])
+        try:
+            alert = await worker.call(lambda: monitor.review(id, verdict))
         except Refusal as refusal:
-            return await subject_page(id, refusal, form["note"])
-        return RedirectResponse("./", 303)
+            return await subject_page(id, verdict.k, refusal, form["note"])
+        missed_posts = alert.alert and verdict.k not in (None, alert.k)
+        place = _link("review", id=id, seen_k=str(verdict.k)) if missed_posts else "./"
+        return RedirectResponse(place, 303)
 
     @routes.get("/docs")
     async def docs(request: Request) -> Response:

@@ -19,11 +19,14 @@ Status: TypeAlias = Literal["open", "confirmed", "dismissed"]
 
 
 class Refusal(Exception):
-    """A request that is not carried out. The message quotes nothing from it."""
+    """A request that is not carried out. The message quotes nothing from it.
 
-    def __init__(self, status: int, message: str) -> None:
+    The reply holds the `fields` beside the message.
+    """
+
+    def __init__(self, status: int, message: str, fields: dict[str, Any] | None = None) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.fields = status, fields or {}
 
 
 def _id(value: Any) -> str:
@@ -101,6 +104,12 @@ class Answer(BaseModel):
     alert: bool = Field(description="Whether an alert stands: open, or confirmed.")
 
 
+class Unread(Answer):
+    """The answer to a deleted subject's post. It is that of someone of whom nothing is known."""
+
+    detail: str = Field(description="Why this post of a list was refused. Its `k` is 0.")
+
+
 class Point(BaseModel):
     k: int
     score: float
@@ -121,14 +130,21 @@ class Verdict(BaseModel):
     decision: Annotated[Literal["confirm", "dismiss"], BeforeValidator(_decision)]
     note: str | None = Field(default=None, max_length=LONGEST_NOTE)
     k: int | None = Field(
-        default=None, description="The k that you saw. Evidence since then gives 409."
+        default=None,
+        description="The `k` that you saw; by default, the last that the API gave with the "
+        "evidence. A dismissal gets 409 if a post has come since.",
+    )
+    reviews_seen: int | None = Field(
+        default=None,
+        description="How many `reviews` you saw. Another since then gives 409. It is needed to "
+        "dismiss a confirmed alert.",
     )
 
 
 class Review(BaseModel):
     decision: Literal["confirm", "dismiss"]
     note: str
-    k: int
+    k: int = Field(description="The last post that it covers.")
     time: datetime
 
 

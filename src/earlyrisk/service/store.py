@@ -98,10 +98,19 @@ class Store:
             )
 
     def delete(self, subject: str) -> bool:
+        """Keep only a keyed hash of the id, even of an unknown one: a post may be on its way."""
+        self._query("REPLACE INTO deleted VALUES (?)", self._hash(subject.encode()))
         found = self._query("DELETE FROM subjects WHERE id = ? RETURNING 1", subject)
         if found:
             self._query("UPDATE facts SET must_scrub = 1")
         return bool(found)
+
+    def is_deleted(self, subject: str) -> bool:
+        id_hash = self._hash(subject.encode())
+        return bool(self._query("SELECT 1 FROM deleted WHERE id_hash = ?", id_hash))
+
+    def enrol(self, subject: str) -> None:
+        self._query("DELETE FROM deleted WHERE id_hash = ?", self._hash(subject.encode()))
 
     def earlier_post(self, subject: str, id_hash: bytes) -> tuple[bytes, int, float, bool] | None:
         """Return the content's hash, k, score and alert of a post that was read before."""
@@ -126,8 +135,8 @@ class Store:
         )
         return [Point(k=k, score=score, alert=alert, time=at) for k, score, alert, at in rows]
 
-    def add_review(self, entry: Entry, decision: str, note: str) -> None:
-        values = entry.number, self._moment, decision, note, entry.k
+    def add_review(self, entry: Entry, decision: str, note: str, k: int) -> None:
+        values = entry.number, self._moment, decision, note, k
         self._query("INSERT INTO reviews VALUES (?, ?, ?, ?, ?)", *values)
 
     def reviews(self, entry: Entry) -> list[Review]:

@@ -10,7 +10,7 @@ from typing import TypeAlias, TypeVar
 
 from earlyrisk.columns.posts import LONGEST_POST
 from earlyrisk.service.monitor import Monitor
-from earlyrisk.service.records import MOST_POSTS, Answer, Refusal, SubjectsPost
+from earlyrisk.service.records import MOST_POSTS, Answer, Refusal, SubjectsPost, Unread
 
 MOST_POSTS_WAITING = 5 * MOST_POSTS
 _PAUSE, _MOST_PAUSES = 0.003, 5  # seconds, and how many
@@ -41,7 +41,11 @@ class Worker:
         self._waiting.append((posts, answers))
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
-        return await asyncio.shield(answers)
+        found = await asyncio.shield(answers)
+        unread = [answer for answer in found if isinstance(answer, Unread)]
+        if unread and len(unread) == len(found):
+            raise Refusal(410, unread[0].detail)
+        return found
 
     def close(self) -> None:
         self._thread.shutdown()
