@@ -26,7 +26,7 @@ class Part:
     #: Among those of its source in the post, from 1.
     number: int
     text: str
-    #: None if it comes after the score explained, or if the model tells nothing of it.
+    #: None if the score explained does not rest on it, or if the model tells nothing of it.
     contribution: float | None = None
     #: The contribution over the sum of all contributions' sizes: from -1 to 1.
     share: float | None = None
@@ -85,6 +85,8 @@ class Explanation:
     closed_k: int | None = None
     #: Whether the detector was trained on this subject.
     trained_on: bool = False
+    #: The first post that the score rests on. Any before it are outside the detector's window.
+    first_k: int = 1
 
     @property
     def score(self) -> float:
