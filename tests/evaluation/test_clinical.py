@@ -10,6 +10,7 @@ import earlyrisk as er
 from earlyrisk.demo import invented_cohort
 from earlyrisk.evaluation import split
 from earlyrisk.policies import Rounds
+from earlyrisk.report.headlines import headlines
 from earlyrisk.scoring.chance import Chance
 from earlyrisk.targets import Labels, Target
 from earlyrisk.timelines import Timelines
@@ -80,6 +81,8 @@ def test_a_sign_that_shows_only_after_the_assessment_gives_chance():
 def test_a_persons_cases_share_a_fold_so_their_own_words_tell_nothing():
     result = er.evaluate(study((), visits=(8, 12, 16, 20)), "tfidf", repeats=1)
     assert "160 cases of 40 people" in result.description
+    assert "of 80 cases at risk" in repr(result)
+    assert "subject" not in repr(result) + result.to_html().partition("<main")[2]
     assert not result.summary.chance["tfidf"].better_than_chance
     low, high = result.intervals["auc"]
     assert low < 0.5
@@ -97,7 +100,12 @@ def test_earliness_in_days_survives_the_runs_file(tmp_path):
     cohort = study(range(20), window="7d")
     result = er.evaluate(cohort, "tfidf", ALERT_AT_3, repeats=1, permutations=0)
     assert result.metrics["days_before_tp"] == 4.5
-    assert "half 4.5 days or more before the assessment" in repr(result)
+    assert result.metrics["days_before_alert_all"] == 6.5
+    assert result.summary.trivial["alert all"].metrics["days_before_tp"] == 6.5
+    assert not any("days" in line for line in headlines(result.summary))
+    result.write_tables(tmp_path / "tables.md")
+    beside = "assessment | 4.5 |\n| Median days, if all were alerted at once | 6.5 |"
+    assert beside in (tmp_path / "tables.md").read_text()
     result.run.write_csv(tmp_path / "run.csv")
     assert er.score(er.read_run(tmp_path / "run.csv"), cohort.labels)["days_before_tp"] == 4.5
     with pytest.raises(er.InputError, match="may have read later posts"):

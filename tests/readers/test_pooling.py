@@ -48,7 +48,11 @@ def test_columns_that_one_cohort_lacks_are_blank(tmp_path):
     pooled = er.read([rich, study(tmp_path / "bare", None)])
     assert pooled.posts["image"].list.len().to_list() == [0, 0, 1]
     assert pooled.posts["time"].null_count() == 2
-    assert pooled.attributes.rows() == [("rich/a", "30")]
+    assert pooled.attributes.rows() == [
+        ("bare/a", None, "corpus 1"),
+        ("bare/b", None, "corpus 1"),
+        ("rich/a", "30", "corpus 2"),
+    ]
 
 
 def test_classes_are_joined_by_name(tmp_path):

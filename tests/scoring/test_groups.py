@@ -3,10 +3,9 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
 
 import earlyrisk as er
-from earlyrisk.scoring.groups import FEWEST_PEOPLE, THE_REST, Grouping, wilson
+from earlyrisk.scoring.groups import FEWEST_PEOPLE, THE_REST, Grouping
 from earlyrisk.scoring.readings import Readings
 from earlyrisk.scoring.tasks import ERISK
 from earlyrisk.targets import Labels, Target
@@ -89,12 +88,6 @@ def test_numbers_go_in_bands_with_round_edges(values, names):
 def test_a_column_of_blanks_is_one_group():
     found = grouping(["", "NA", None])
     assert [found.names[group] for group in found.group] == ["(blank)"] * 3
-
-
-@given(st.integers(0, 50), st.integers(1, 50))
-def test_the_interval_is_wilsons(hits, more):
-    expected = binomtest(hits, hits + more).proportion_ci(method="wilson")
-    np.testing.assert_allclose(wilson(hits / (hits + more), hits + more), expected, atol=1e-6)
 
 
 def groups_by(cohort, column):

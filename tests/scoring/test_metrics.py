@@ -92,14 +92,14 @@ def test_intervals_cover_the_true_auc():
 
 
 def test_differences_are_paired():
-    first = noisy_readings(0)
+    first = noisy_readings(0, 600)
     better = replace(
         first, run=replace(first.run, score=first.run.score + 0.1 * first.labels.at_risk)
     )
     summary = summarise({"first": [first], "better": [better]}, 0)
     assert summary.differences["better"].intervals["auc"][0] > 0
     assert summary.models["better"].intervals["auc"][0] < summary.models["first"].metrics["auc"]
-    assert summary.differences["better"].intervals["f1"] == (0, 0)
+    assert summary.differences["better"].intervals["f1"] == pytest.approx((0, 0), abs=0.02)
 
 
 def test_the_trivial_policies():

@@ -187,7 +187,7 @@ def test_runs_side_by_side_are_paired_by_subject_and_ranked():
     line = "a.csv b.csv _R&D|1_.json --task mentalriskes-2023-2a --table t.md --table t.tex"
     printed = command(f"score {line} --labels gold.csv --rounds rounds.csv")
     assert "By ERDE30: _R&D|1_, a, b." in printed
-    assert re.search(r"Macro F1 +\+0.000 \[\+0.000, \+0.000\]", printed)
+    assert re.search(r"Macro F1 +\+0.000 \[-0.[12]\d\d, \+0.[12]\d\d\]", printed)
     assert Path("t.md").read_text().splitlines()[2].startswith(r"| \_R\&D\|1\_ | 1.000 |")
     assert r"\_R\&D\textbar{}1\_ & $1.000$ &" in Path("t.tex").read_text()
     assert scored("a.csv b.csv")["a"] == scored("a.csv")

@@ -1,5 +1,7 @@
 """Look for ways in which a model could score well without learning anything about risk."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from earlyrisk.arrays import Ints
@@ -21,7 +23,7 @@ def audit(cohort: Cohort, *, grouped: bool = False) -> list[Finding]:
         from earlyrisk.audit import circumstances, terms  # which import scipy
 
         posts = cohort.posts.filter(pl.col("subject").is_in(list(labels)))
-        labelled = Cohort(posts, labels, cohort.attributes)
+        labelled = replace(cohort, posts=posts, labels=labels)
         independent = labelled.people.n_unique() / len(labels)
         of_terms = terms.findings(labelled, independent)  # first, while the identifier loads
         found += circumstances.findings(labelled, independent) + of_terms

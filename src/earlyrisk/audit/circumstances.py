@@ -16,12 +16,15 @@ from earlyrisk.columns.table import Table
 from earlyrisk.columns.times import read_times
 from earlyrisk.errors import InputError
 from earlyrisk.features.language import NO_LANGUAGE, languages_of
+from earlyrisk.scoring.corpora import CORPUS, Corpora
 
 #: The chance of a finding here on a sound cohort, and the AUC from which one matters.
 _FALSE_ALARMS, _LEAST_AUC = 0.02, 0.6
+#: Any model can tell corpora apart, so their test has a level of its own.
+_LEVEL_FOR_CORPORA = 0.05
 _MAY_BE_MISSING = ("time", "utc_offset_minutes", "kind", "image", "likes", "comments", "followers")
 #: Columns of the table of subjects that are no covariates.
-_NOT_ATTRIBUTES = {"subject", "author", "bio", "label"}
+_NOT_ATTRIBUTES = {"subject", "author", "bio", "label", CORPUS}
 _KIND_OF_COLUMN: dict[str, Kind] = {"platform": "platform", "language": "language"}
 
 
@@ -51,7 +54,13 @@ def findings(cohort: Cohort, independent: float) -> list[Finding]:
         for fact, test in sorted(tests, key=lambda pair: pair[1].auc)
         if test.p < _FALSE_ALARMS / len(tests) and test.auc >= _LEAST_AUC
     }
-    return list(strongest.values())
+    found = list(strongest.values())
+    if corpora := Corpora.of(cohort):
+        titles = pl.Series(corpora.titles).gather(corpora.places_of(cohort.subjects))
+        test = tested(fact := _Fact("corpus", "the corpus", titles))
+        if test.p < _LEVEL_FOR_CORPORA and test.auc >= _LEAST_AUC:
+            found.append(_finding(fact, test))
+    return found
 
 
 def _finding(fact: _Fact, test: Association) -> Finding:

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from earlyrisk.errors import examples
 
 Kind: TypeAlias = Literal[
-    "date", "length", "language", "platform", "missing", "covariate", "term", "duplicate"
+    "corpus", "date", "length", "language", "platform", "missing", "covariate", "term", "duplicate"
 ]
 
 

@@ -133,4 +133,5 @@ def evaluate(
         log.info("\n".join(audit_lines([finding.shareable() for finding in result.audit])))
         echo(result.to_json())
     else:
-        print_summary(result.summary, result.description, result.audit, result.groups)
+        corpora = next(iter(result.readings.values()))[0].corpora
+        print_summary(result.summary, result.description, result.audit, result.groups, corpora)

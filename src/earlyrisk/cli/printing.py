@@ -11,7 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from earlyrisk.report.headlines import audit_lines, headlines
-from earlyrisk.report.tables import GROUPS, INTERVALS, group_tables, tables
+from earlyrisk.report.tables import CORPORA, GROUPS, INTERVALS, group_tables, tables
+from earlyrisk.scoring.corpora import Corpora
 from earlyrisk.scoring.groups import Breakdown
 from earlyrisk.scoring.summary import Summary
 
@@ -24,6 +25,7 @@ def print_summary(
     description: str,
     audit: "Sequence[Finding] | None" = None,
     groups: Mapping[str, Breakdown] | None = None,
+    corpora: Corpora | None = None,
 ) -> None:
     console = _console()
     console.print(description, "", *headlines(summary), sep="\n")
@@ -35,6 +37,8 @@ def print_summary(
             for title, cells in metrics.rows.items()
         )
         console.print(_table([metrics.title, *metrics.columns], rows))
+    if summary.corpora:
+        console.print(f"{corpora.legend() if corpora else ''} {CORPORA}".strip())
     console.print(INTERVALS, *[f"By group: {GROUPS}"] * bool(groups), summary.conventions, sep="\n")
 
 

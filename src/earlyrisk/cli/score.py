@@ -96,8 +96,8 @@ def score(
         metrics = {name: one.metrics() | energy for name, one in readings.items()}
         echo(json.dumps(metrics if len(runs) > 1 else metrics["run"], indent=2))
     else:
-        counts = f"{summary.subjects:,} subjects, {summary.at_risk:,} at risk"
-        print_summary(summary, f"{', '.join(map(str, runs))}: {counts}.")
+        counts = f"{summary.counted}, {summary.at_risk:,} at risk"
+        print_summary(summary, f"{', '.join(map(str, runs))}: {counts}.", corpora=scored[0].corpora)
 
 
 def _names(runs: list[Path], task: str) -> list[str]:
@@ -114,6 +114,7 @@ def _readings(
 ) -> list["Readings"]:
     from earlyrisk.columns.labels import check_match
     from earlyrisk.readers import read_label_file
+    from earlyrisk.scoring.corpora import Corpora
     from earlyrisk.scoring.matching import marked, trained_on
     from earlyrisk.scoring.readings import Readings
     from earlyrisk.scoring.tasks import find_task
@@ -130,9 +131,11 @@ def _readings(
             contexts = read_label_file(labels, task.context_labels, subjects, reading)
         else:
             log.warning("A run has no contexts, so only classes are scored. See --contexts.")
-    seen, readings = trained_on(*runs), []
+    seen, readings, corpora = trained_on(*runs), [], Corpora.by_prefix(truth.subjects)
     for run in runs:
         absent = seen - set(run.subjects)  # a run cannot mark whom it omits
         own = truth.of([subject for subject in truth if subject not in absent])
-        readings.append(Readings.of(marked(run, seen), own, task, contexts=contexts))
+        readings.append(
+            Readings.of(marked(run, seen), own, task, contexts=contexts, corpora=corpora)
+        )
     return readings

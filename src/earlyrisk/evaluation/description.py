@@ -3,16 +3,13 @@
 from collections.abc import Mapping
 
 from earlyrisk.evaluation.fitting import Trial
-from earlyrisk.evaluation.split import Split
+from earlyrisk.evaluation.split import Split, unit_of
 from earlyrisk.scoring.summary import Summary
 
 
 def described(split: Split, trials: Mapping[str, Trial], summary: Summary, masked: int) -> str:
     first = next(iter(trials.values())).first
-    people, counted = split.scored.people.n_unique(), f"{summary.subjects:,} subjects"
-    if people < len(split.scored.subjects):
-        counted = f"{summary.subjects:,} cases of {people:,} people"
-    counted += " scored in all" * (len(split.repeats) > 1)
+    counted = summary.counted + " scored in all" * (len(split.repeats) > 1)
     release = f", released in {first.chunks}" if first.chunks else ""
     sentences = [
         f"{split.protocol}, seed {first.seed}: {counted}, {summary.at_risk:,} at risk, "
@@ -52,5 +49,5 @@ def _caveats(trials: Mapping[str, Trial], split: Split) -> list[str]:
     found = [one.policy.caveat(fewest, float(share)) for one in detectors]
     found += [one.chunks.caveat(split.scored.timelines) for one in detectors if one.chunks]
     if len(split.repeats[0]) > 1 and any(one.policy.ranks_within_cohort for one in detectors):
-        found.insert(0, "Subjects are ranked within their fold.")
+        found.insert(0, f"{unit_of(split.scored).capitalize()}s are ranked within their fold.")
     return list(dict.fromkeys(found))

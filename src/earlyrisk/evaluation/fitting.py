@@ -11,7 +11,7 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from earlyrisk.arrays import Floats
+from earlyrisk.arrays import Floats, Ints
 from earlyrisk.contract import refuse_looking_ahead
 from earlyrisk.detector import Detector
 from earlyrisk.errors import InputError
@@ -46,10 +46,12 @@ class Trial:
     #: How many folds kept each source that the model was given.
     sources: dict[str, int]
 
-    def readings(self, labels: Labels, task: Task) -> list[Readings]:
-        may_be = self.first.model.gives_probability
+    def readings(self, split: Split, task: Task) -> list[Readings]:
+        labels, may_be = split.scored.labels, self.first.model.gives_probability
         return [
-            Readings.of(run, labels.of(run.subjects), task, may_be_probability=may_be)
+            Readings.of(
+                run, labels.of(run.subjects), task, may_be_probability=may_be, corpora=split.corpora
+            )
             for run in self.runs
         ]
 
@@ -102,8 +104,13 @@ def run_folds(
     return {name: trial(name) for name in detectors}
 
 
-def auc_under(labels: Labels, folds: Sequence[Fold], detector: Detector, batch: Batch) -> float:
-    """Return the out-of-fold AUC, had the subjects these labels. No policy is tuned for it."""
+def auc_under(
+    labels: Labels, folds: Sequence[Fold], detector: Detector, batch: Batch, corpus: Ints | None
+) -> float:
+    """Return the out-of-fold AUC, had the subjects these labels. No policy is tuned for it.
+
+    Given each subject's `corpus`, it is the AUC within corpora.
+    """
 
     def last_scores(fold: Fold) -> Floats:
         (seen, unseen), untuned = fold, copy(detector)
@@ -116,7 +123,8 @@ def auc_under(labels: Labels, folds: Sequence[Fold], detector: Detector, batch: 
         return run.score[run.timelines.last]
 
     scored = np.hstack([unseen for _, unseen in folds])
-    return plain_auc(labels.at_risk[scored], np.hstack(_side_by_side(last_scores, folds, batch)))
+    scores = np.hstack(_side_by_side(last_scores, folds, batch))
+    return plain_auc(labels.at_risk[scored], scores, None if corpus is None else corpus[scored])
 
 
 def _side_by_side(work: Callable[[Job], Result], jobs: Sequence[Job], batch: Batch) -> list[Result]:

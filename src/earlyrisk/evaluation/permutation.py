@@ -28,16 +28,20 @@ def permutations_for(split: Split, asked: int | None) -> int:
 
 
 def permutation_test(auc: float, trial: Trial, batch: Batch, split: Split, most: int) -> Chance:
-    """Folds learn from one another's labels, so under each shuffle they are all fitted again."""
+    """Folds learn from one another's labels, so under each shuffle they are all fitted again.
+
+    In a pooled cohort, `auc` is that within corpora, and labels are shuffled within each.
+    """
     detector, run = trial.first, trial.runs[0]
     seeds = count(detector.seed + 1)
 
     def measure(labels: Labels) -> float:
         report(1)
         if split.deal:
-            return auc_under(labels, split.deal(labels, next(seeds)), detector, batch)
-        return plain_auc(labels.at_risk, run.score[run.timelines.last])
+            return auc_under(labels, split.deal(labels, next(seeds)), detector, batch, corpus)
+        return plain_auc(labels.at_risk, run.score[run.timelines.last], corpus)
 
     labels = split.labels if split.deal else split.scored.labels.of(run.subjects)
+    corpus = split.corpora.places_of(labels.subjects) if split.corpora else None
     with progress("Shuffling the labels", most) as report:
-        return Chance.by_permutation(auc, labels, measure, most, detector.seed)
+        return Chance.by_permutation(auc, labels, measure, most, detector.seed, corpus)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from earlyrisk.cohort import Cohort
 from earlyrisk.duplicates import pairs_across
 from earlyrisk.errors import InputError, examples
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
+from earlyrisk.scoring.corpora import Corpora
 from earlyrisk.scoring.folds import assign_folds, class_sizes, hold_out, sizes_in_words
 from earlyrisk.targets import Labels, Target, class_key
 
@@ -42,6 +44,11 @@ class Split:
     @property
     def is_small(self) -> bool:
         return _is_small(self.scored)
+
+    @cached_property
+    def corpora(self) -> Corpora | None:
+        """Of the scored subjects, if they were pooled."""
+        return Corpora.of(self.scored)
 
     @property
     def labels(self) -> Labels:
@@ -75,10 +82,11 @@ class Split:
             return [(np.flatnonzero(~flags), np.flatnonzero(flags)) for flags in scored]
 
         splits = [deal(labels, seed + (one << 32)) for one in range(repeats)]
+        by, of = ("person", "people") if unit_of(labelled) == "case" else ("subject", "subjects")
         protocol = (
-            f"{folds}-fold cross-validation by subject"
+            f"{folds}-fold cross-validation by {by}"
             if holdout is None
-            else f"A test on {holdout * 100:g}% of the subjects"
+            else f"A test on {holdout * 100:g}% of the {of}"
         )
         protocol += f", as a mean over {repeats} repeats" * (repeats > 1)
         return cls(labelled, labelled, labelled, splits, protocol, [cohort.unmatched], deal)
@@ -92,8 +100,12 @@ class Split:
             notes.append(new)
             log.warning(new)
         folds = [(np.arange(len(labels)), len(labels) + np.arange(len(test_labels)))]
-        protocol = f"A test after training on {len(labels):,} subjects"
+        protocol = f"A test after training on {len(labels):,} {unit_of(training)}s"
         return cls(training, scored, posts, [folds], protocol, notes)
+
+
+def unit_of(cohort: Cohort) -> str:
+    return "case" if cohort.people.n_unique() < len(cohort.subjects) else "subject"
 
 
 def _is_small(cohort: Cohort) -> bool:

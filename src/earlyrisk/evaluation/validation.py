@@ -30,6 +30,7 @@ from earlyrisk.files import PathLike
 from earlyrisk.models import ModelLike
 from earlyrisk.policies import Chunks, Policy
 from earlyrisk.scoring.groups import Grouping
+from earlyrisk.scoring.metrics import AUC_WITHIN
 from earlyrisk.scoring.summary import summarise
 from earlyrisk.scoring.tasks import Task, find_task
 
@@ -107,11 +108,12 @@ def evaluate(
         findings = beside.submit(_audit, split)
         batch = batch_of(split.posts, features, encoder, extractors, client)
         trials = run_folds(detectors, batch, split, ablate=ablate)
-    readings = {name: one.readings(split.scored.labels, task) for name, one in trials.items()}
+    readings = {name: one.readings(split, task) for name, one in trials.items()}
     summary = summarise(readings, seed)
     for name, trial in trials.items() if permutations else ():
-        auc = summary.models[name].metrics["auc"] or 0
-        summary.chance[name] = permutation_test(auc, trial, batch, split, permutations)
+        auc = summary.models[name].metrics[AUC_WITHIN if split.corpora else "auc"]
+        if auc is not None:
+            summary.chance[name] = permutation_test(auc, trial, batch, split, permutations)
     if meter:
         used = {
             name: energy_a_round(one.first, split.scored, meter) for name, one in trials.items()

@@ -8,13 +8,18 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.cohort import Cohort
+from earlyrisk.columns.names import plain_name
 from earlyrisk.errors import InputError
 from earlyrisk.origin import Origin
+from earlyrisk.scoring.corpora import CORPUS, corpus_titles
 from earlyrisk.targets import Labels, Target, class_key
 
 
 def pool(paths: Sequence[Path], cohorts: Sequence[Cohort]) -> Cohort:
-    """Each id gets the name of its file or folder before it, as `2018/subject42`."""
+    """Each id gets the name of its file or folder before it, as `2018/subject42`.
+
+    The table of subjects gets a column `corpus`, which outlasts pseudonymising and holds no path.
+    """
     parts = list(zip(prefixes(paths), cohorts, strict=True))
 
     ids = pl.col("^(subject|person)$")
@@ -23,11 +28,13 @@ def pool(paths: Sequence[Path], cohorts: Sequence[Cohort]) -> Cohort:
         named = [one.with_columns((prefix + ids).name.keep()) for prefix, one in frames]
         return pl.concat(named, how="diagonal_relaxed").sort("subject", maintain_order=True)
 
+    names = sorted(prefix[:-1] for prefix, _ in parts)
+    titles = dict(zip(names, corpus_titles(len(names)), strict=True))
     posts = stacked([(prefix, one.posts) for prefix, one in parts])
     return Cohort(
         posts.with_columns(pl.col("^image$").fill_null([])),
         _labels(parts),
-        stacked([(prefix, one.attributes) for prefix, one in parts]),
+        stacked([(prefix, _attributes(one, titles[prefix[:-1]])) for prefix, one in parts]),
         Origin.joined(one.origin.prefixed(prefix) for prefix, one in parts),
         stacked([(prefix, one.label_rows) for prefix, one in parts]),
     )
@@ -42,6 +49,15 @@ def prefixes(paths: Sequence[Path]) -> list[str]:
     while len({parts[-length:] for parts in wholes}) < len(wholes):
         length += 1
     return ["/".join(parts[-length:]) + "/" for parts in wholes]
+
+
+def _attributes(cohort: Cohort, title: str) -> pl.DataFrame:
+    """Give every subject a row that names their corpus, and any corpus within it."""
+    subjects = pl.DataFrame({"subject": cohort.subjects})
+    rows = cohort.attributes.join(subjects, "subject", "full", coalesce=True, maintain_order="left")
+    own = [name for name in rows.columns if plain_name(name) == CORPUS]
+    corpus = pl.concat_str(pl.lit(title), *own, separator=": ", ignore_nulls=True)
+    return rows.select(pl.exclude(own), corpus.alias(CORPUS))
 
 
 def _labels(parts: Sequence[tuple[str, Cohort]]) -> Labels:

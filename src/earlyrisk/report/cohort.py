@@ -16,9 +16,8 @@ from earlyrisk.report.metric_table import MetricTable
 from earlyrisk.report.pages import page
 from earlyrisk.report.prevalence import Rates, prevalence_table
 from earlyrisk.scoring.curves import Curves
-from earlyrisk.scoring.groups import FEWEST_PEOPLE, Breakdown, people_of
+from earlyrisk.scoring.groups import FEWEST_PEOPLE, Breakdown
 from earlyrisk.scoring.readings import Readings
-from earlyrisk.scoring.repeats import Repeats
 from earlyrisk.scoring.summary import Summary
 from earlyrisk.targets import Target
 
@@ -44,11 +43,7 @@ class Report:
 
     def to_html(self) -> str:
         summary = self.summary
-        labels = Repeats([one.final for one in self.readings[self.first]]).labels
-        at_risk, controls = (
-            len(np.unique(people_of(labels)[side])) for side in (labels.at_risk, ~labels.at_risk)
-        )
-        rates = {name: Rates.of(summary, name, (at_risk, controls)) for name in summary.models}
+        rates = {name: Rates.of(estimate) for name, estimate in summary.models.items()}
         return page(
             "report.html",
             "report.js",

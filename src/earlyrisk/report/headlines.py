@@ -5,6 +5,7 @@ from math import ceil, floor
 
 from earlyrisk.audit import Finding
 from earlyrisk.scoring.chance import Chance
+from earlyrisk.scoring.metrics import AUC_WITHIN
 from earlyrisk.scoring.names import title_of
 from earlyrisk.scoring.summary import Summary
 from earlyrisk.targets import Target
@@ -13,7 +14,7 @@ from earlyrisk.targets import Target
 def headlines(summary: Summary) -> list[str]:
     lines = [] if summary.target == str(Target()) else [f"Target: {summary.target}."]
     for name in summary.models:
-        lines.append(outcome(summary, name))
+        lines += filter(None, [outcome(summary, name), within_corpora(summary, name)])
         if (chance := summary.chance.get(name)) and is_news(chance):
             lines.append(f"{name} {chance}.")
     return lines + rank_lines(summary)
@@ -33,17 +34,27 @@ def outcome(summary: Summary, name: str) -> str:
     # Half of one run's alerts come by its median's floor. That is untrue of a mean of medians.
     median = ceil(median) if summary.repeats > 1 else floor(median)
     when = f", half of them by post {median}" if recall else ""
-    if (days := metrics.get("days_before_tp")) is not None:
-        when += f" and half {days:,.1f} days or more before the assessment"
+    controls = "controls" if summary.unit == "subject" else "control cases"
     return (
-        f"{name} found {part(recall, summary.at_risk)} subjects at risk{when}, "
-        f"and falsely alerted {part(false_share, summary.subjects - summary.at_risk)} controls."
+        f"{name} found {part(recall, summary.at_risk)} {summary.unit}s at risk{when}, "
+        f"and falsely alerted {part(false_share, summary.subjects - summary.at_risk)} {controls}."
     )
+
+
+def within_corpora(summary: Summary, name: str) -> str:
+    """Set a pooled cohort's AUC beside the one that telling its corpora apart cannot raise."""
+    metrics = summary.models[name].metrics
+    if not summary.corpora or metrics["auc"] is None:
+        return ""
+    pooled = f"The AUC of {name} is {metrics['auc']:.2f} over the pooled corpora"
+    if (within := metrics[AUC_WITHIN]) is None:
+        return f"{pooled}, but no corpus has both classes, so it may only tell the corpora apart."
+    return f"{pooled}, and {within:.2f} within them."
 
 
 def is_news(chance: Chance) -> bool:
     """Whether it says more than that a clearly good result is one."""
-    return bool(chance.permutations) or not chance.better_than_chance
+    return bool(chance.permutations) or chance.within_corpora or not chance.better_than_chance
 
 
 def rank_lines(summary: Summary) -> list[str]:
@@ -58,10 +69,14 @@ def key_figures(summary: Summary, name: str) -> dict[str, tuple[str, str]]:
         value, interval = estimate.metrics[key], estimate.intervals[key]
         if value is None:
             return "-", ""
-        # Where every resample agrees, as at a share of 0, the interval would claim certainty.
-        ends = sorted(set(interval or ()), reverse=key == "specificity")
-        span = " to ".join(map(shown, ends))
-        return shown(value), f"95% interval {span}" if len(ends) > 1 else ""
+        ends = sorted(interval or (), reverse=key == "specificity")
+        return shown(value), f"95% interval {' to '.join(map(shown, ends))}" if ends else ""
+
+    auc = (
+        {"AUC within corpora": AUC_WITHIN}
+        if summary.corpora
+        else {"AUC after the last post": "auc"}
+    )
 
     return {
         "At risk found": figure("recall", "{:.0%}".format),
@@ -69,8 +84,7 @@ def key_figures(summary: Summary, name: str) -> dict[str, tuple[str, str]]:
             "latency_tp", lambda k: f"{round(k - summary.delay_offset, 1):,g}"
         ),
         "Controls falsely alerted": figure("specificity", lambda share: f"{1 - share:.0%}"),
-        "AUC after the last post": figure("auc", "{:.2f}".format),
-    }
+    } | {title: figure(key, "{:.2f}".format) for title, key in auc.items()}
 
 
 def audit_lines(findings: Sequence[Finding]) -> list[str]:

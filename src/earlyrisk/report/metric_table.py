@@ -7,7 +7,7 @@ from typing import Self
 from earlyrisk.scoring.names import title_of
 from earlyrisk.scoring.summary import Estimate
 
-_COUNTS = {"latency_tp", "days_before_tp", "false_alerts_per_1000"}
+_COUNTS = {"latency_tp", "days_before_tp", "days_before_alert_all", "false_alerts_per_1000"}
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from earlyrisk.report.metric_table import MetricTable
-from earlyrisk.scoring.groups import wilson
-from earlyrisk.scoring.summary import Summary
+from earlyrisk.scoring.summary import Estimate
 
 _USUAL = (0.01, 0.05, 0.1, 0.2)
 
@@ -16,13 +15,11 @@ class Rates:
     pairs: list[tuple[float, float]]
 
     @classmethod
-    def of(cls, summary: Summary, model: str, people: tuple[int, int]) -> "Rates":
-        """`people` counts those at risk and the controls."""
-        metrics = summary.models[model].metrics
+    def of(cls, estimate: Estimate) -> "Rates":
+        metrics, intervals = estimate.metrics, estimate.intervals
         found, false = metrics["recall"] or 0, 1 - (metrics["specificity"] or 0)
-        (least_found, least_false), (most_found, most_false) = (
-            ends.tolist() for ends in wilson([found, false], people)
-        )
+        least_found, most_found = intervals["recall"] or (0, 1)
+        most_false, least_false = (1 - end for end in intervals["specificity"] or (0, 1))
         return cls([(found, false), (least_found, most_false), (most_found, least_false)])
 
     def right_at(self, prevalence: float) -> tuple[str, str]:

@@ -10,27 +10,45 @@ from earlyrisk.report.metric_table import MetricTable
 from earlyrisk.scoring.bootstrap import RESAMPLES
 from earlyrisk.scoring.classes import Confusion
 from earlyrisk.scoring.groups import FEWEST_PEOPLE, THE_REST, Breakdown, Errors
+from earlyrisk.scoring.metrics import AUC_WITHIN
 from earlyrisk.scoring.names import title_of
 from earlyrisk.scoring.readings import Readings
 from earlyrisk.scoring.rounds import by_round
 from earlyrisk.scoring.summary import Estimate, Summary
 
-INTERVALS = f"In brackets: 95% intervals from {RESAMPLES:,} resamples of the subjects."
+INTERVALS = f"In brackets: 95% intervals from {RESAMPLES:,} resamples of the people."
 GROUPS = (
     f"Groups of under {FEWEST_PEOPLE} people are not named. A row that rests on fewer is "
     "withheld, and so is another where subtraction from the totals would give it away. In "
-    "brackets: Wilson's 95% intervals."
+    "brackets: 95% intervals."
 )
 
+CORPORA = (
+    "A model can score well on pooled corpora just by telling them apart. The AUC within corpora "
+    "compares each one at risk only with the controls of their own corpus."
+)
+
+_LEAD_TIMES = ("days_before_tp", "days_before_alert_all")
 _USUAL = (
-    *("auc", "average_precision", "brier", "rmse", "pearson", "auc_k1", "auc_k3", "auc_k5"),
+    *(
+        "auc",
+        AUC_WITHIN,
+        "average_precision",
+        "brier",
+        "rmse",
+        "pearson",
+        "auc_k1",
+        "auc_k3",
+        "auc_k5",
+    ),
     *("precision", "recall", "specificity", "f1", "alert_macro_f1", "macro_f1", "accuracy"),
     *("graded_f", "likeliest_macro_f1", "likeliest_accuracy", "likeliest_graded_f"),
     *("false_alerts_per_1000", "erde5", "erde30", "erde50", "latency_tp", "speed", "f_latency"),
-    "days_before_tp",
+    *_LEAD_TIMES,
 )
 _OF_READINGS = ("precision", "recall", "macro_f1", "accuracy", "erde30")
-_AT_A_GLANCE = ("auc", "precision", "recall", "f1", "erde30")
+_AT_A_GLANCE = ("auc", AUC_WITHIN, "precision", "recall", "f1", "erde30")
+_OF_CORPORA = ("auc", "recall", "specificity", "f1", "erde30")
 #: Each title's mean, and what turns it into the title's unit.
 _OF_ENERGY = {
     "Seconds": ("duration_mean", 1),
@@ -41,7 +59,7 @@ _ROUNDS = (1, 2, 3, 5, 10, 20, 50, 100, 500, 1000)
 
 
 def tables(summary: Summary) -> list[MetricTable]:
-    found = [main_table(summary)]
+    found = [main_table(summary), *corpus_tables(summary)]
     if len(summary.models) > 2 and not summary.shown:
         found.insert(0, MetricTable.of("At a glance", summary.models, _AT_A_GLANCE).turned())
     if summary.shown:
@@ -54,6 +72,24 @@ def main_table(summary: Summary) -> MetricTable:
     # The trivial policies are there for scale, so they go without intervals.
     trivial = {name: Estimate(one.metrics, {}) for name, one in summary.trivial.items()}
     return _main_table(summary, trivial)
+
+
+def corpus_tables(summary: Summary) -> list[MetricTable]:
+    """Return a table for each model, with a row for each of the pooled corpora."""
+
+    def table(model: str) -> MetricTable:
+        shown = {title: corpus for title, corpus in summary.corpora.items() if corpus}
+        estimates = {title: corpus.models[model] for title, corpus in shown.items()}
+        figures = MetricTable.of("", estimates, _OF_CORPORA).turned()
+        rows = {
+            title: [(f"{corpus.at_risk:,}/{corpus.subjects:,}", ""), *figures.rows[title]]
+            if corpus
+            else [("withheld", ""), *[("-", "")] * len(figures.columns)]
+            for title, corpus in summary.corpora.items()
+        }
+        return MetricTable(f"{model} within each corpus", ["At risk", *figures.columns], rows)
+
+    return [table(model) for model in summary.models] if summary.corpora else []
 
 
 def confusion_tables(summary: Summary) -> list[MetricTable]:
@@ -99,7 +135,8 @@ def group_tables(groups: Mapping[str, Breakdown]) -> list[MetricTable]:
 def paper_tables(summary: Summary) -> list[MetricTable]:
     """A task's metrics have a row for each run, the best first, as in the organisers' overviews."""
     main = _main_table(summary, {})
-    found = [main.turned() if summary.shown else main, ranking_table(summary).filled()]
+    found = [main.turned() if summary.shown else main, *corpus_tables(summary)]
+    found.append(ranking_table(summary).filled())
     return [table for table in [*found, _energy_table(summary)] if table.rows]
 
 
@@ -127,7 +164,9 @@ def _main_keys(summary: Summary) -> Sequence[str]:
         return _USUAL
     keys = dict.fromkeys(key for one in summary.models.values() for key in one.metrics)
     of_classes = [key for key in keys if key.startswith(("rmse_", "pearson_"))]
-    return [*summary.shown, *summary.ranks, *(f"{key}_c" for key in summary.shown), *of_classes]
+    shown = [*summary.shown, *summary.ranks]
+    lead_times = _LEAD_TIMES if "days_before_tp" in shown else ()
+    return [*shown, *lead_times, AUC_WITHIN, *(f"{key}_c" for key in summary.shown), *of_classes]
 
 
 def _differences_table(summary: Summary) -> MetricTable:

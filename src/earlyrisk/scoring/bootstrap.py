@@ -1,4 +1,8 @@
-"""Intervals from resampling subjects."""
+"""Intervals from resampling people.
+
+The method is Rubin's Bayesian bootstrap, with the imaginary people of `imaginary` added. For a
+plain share, such as sensitivity, it gives the exact mid-p binomial interval.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
@@ -6,20 +10,19 @@ from typing import TypeAlias
 import numpy as np
 
 from earlyrisk.arrays import Bools, Floats, Ints
-from earlyrisk.scoring.folds import by_group
+from earlyrisk.scoring.folds import by_group, people_of
+from earlyrisk.scoring.imaginary import cases_a_person
 from earlyrisk.scoring.repeats import Repeats
 
-#: 95% intervals by metric, None where the metric is undefined in most resamples.
+#: 95% intervals by metric, None where the data set no bound on the metric.
 Intervals: TypeAlias = dict[str, tuple[float, float] | None]
 
 RESAMPLES = 1000
 _WEIGHTS_AT_ONCE = 2_000_000
 
 
-def resamples(
-    labels: Bools, seed: int, count: int = RESAMPLES, groups: Ints | None = None
-) -> Iterator[Floats]:
-    """Yield blocks of rows that say how often each subject is drawn.
+def resamples(labels: Bools, seed: int, count: int, groups: Ints | None = None) -> Iterator[Floats]:
+    """Yield blocks of rows that say how often each subject is drawn, to tune a policy.
 
     A group is drawn as one. Those at risk, the controls and the mixed groups keep their numbers.
     """
@@ -35,23 +38,54 @@ def resamples(
         yield weights[:, places]
 
 
-def resampled_metrics(runs: Mapping[str, Repeats], seed: int) -> dict[str, dict[str, Floats]]:
-    """The runs are of the same subjects, and get the same resamples, so they can be paired."""
-    labels = next(iter(runs.values())).labels
+def resampled_metrics(run: Repeats, seed: int, *, opposite: bool = False) -> dict[str, Floats]:
+    """Return each metric in every resample. Under one seed, runs of the same subjects are paired.
+
+    The run is right about the imaginary people in every second resample or, if `opposite`, in the
+    others. So a difference between two runs allows for people on whom they disagree.
+    """
     blocks = [
-        {name: run.measure(weights) for name, run in runs.items()}
-        for weights in resamples(labels.at_risk, seed, groups=labels.groups)
+        run.measure_with_imaginary(weights[half::2], imaginary[half::2], right=half == opposite)
+        for weights, imaginary in _weights(people_of(run.labels), seed)
+        for half in (0, 1)
     ]
+    return {key: np.concatenate([block[key] for block in blocks]) for key in blocks[0]}
+
+
+def intervals_of(metrics: Mapping[str, float | None], resampled: Mapping[str, Floats]) -> Intervals:
     return {
-        name: {key: np.concatenate([block[name][key] for block in blocks]) for key in metrics}
-        for name, metrics in blocks[0].items()
+        key: None if value is None else _interval(value, resampled[key])
+        for key, value in metrics.items()
     }
 
 
-def percentile_intervals(resampled: Mapping[str, Floats]) -> Intervals:
-    intervals: Intervals = dict.fromkeys(resampled)
-    for name, values in resampled.items():
-        if np.isnan(values).mean() < 0.5:
-            low, high = np.nanpercentile(values, [2.5, 97.5])
-            intervals[name] = (float(low), float(high))
-    return intervals
+def share_with_interval(shares: Floats, people: Ints) -> tuple[float, float, float]:
+    """Return the mean of values from 0 to 1, and the two ends of its interval."""
+    means = []
+    for weights, imaginary in _weights(people, seed=0):
+        extra = imaginary[:, 0] * cases_a_person(people)
+        counted = weights @ shares + extra * (np.arange(len(extra)) % 2)
+        means.append(counted / (weights.sum(axis=1) + extra))
+    share = float(shares.mean())
+    return share, *(_interval(share, np.concatenate(means).clip(0, 1)) or (0, 1))
+
+
+def _weights(people: Ints, seed: int) -> Iterator[tuple[Floats, Floats]]:
+    """Yield blocks of rows of weights: for the subjects, and for the two imaginary people.
+
+    A person's cases get one weight. The share at risk varies, as it would in another cohort.
+    """
+    random, places = np.random.default_rng(seed), np.unique(people, return_inverse=True)[1]
+    block = 2 * max(1, _WEIGHTS_AT_ONCE // (2 * len(people)))
+    for start in range(0, RESAMPLES, block):
+        drawn = random.standard_exponential((min(block, RESAMPLES - start), places.max() + 3))
+        yield drawn[:, places], drawn[:, -2:]
+
+
+def _interval(value: float, resampled: Floats) -> tuple[float, float] | None:
+    defined = np.sort(resampled[~np.isnan(resampled)])
+    if len(defined) <= len(resampled) / 2:
+        return None
+    tail = int(0.025 * (len(defined) - 1))
+    low, high = min(float(defined[tail]), value), max(float(defined[-1 - tail]), value)
+    return (low, high) if np.isfinite([low, high]).all() else None

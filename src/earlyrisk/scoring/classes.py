@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earlyrisk.arrays import Bools, Floats
-from earlyrisk.scoring.ranking import ratio
+from earlyrisk.scoring.ranking import ratio, share
 from earlyrisk.targets import Labels, Target
 
 
@@ -39,7 +39,7 @@ def class_metrics(labels: Labels, prediction: Bools, weights: Floats) -> dict[st
     counts = (true + predicted > 0) | (not target.exclusive)
 
     def macro(part: Floats, whole: Floats) -> Floats:
-        return ratio((part / np.maximum(whole, 1)).sum(-1), counts.sum(-1))
+        return ratio(share(part, whole).sum(-1), counts.sum(-1))
 
     exact = weights @ (truth == prediction).all(axis=1)
     values = {
@@ -47,16 +47,16 @@ def class_metrics(labels: Labels, prediction: Bools, weights: Floats) -> dict[st
         "macro_precision": macro(hits, predicted),
         "macro_recall": macro(hits, true),
         "macro_f1": macro(2 * hits, true + predicted),
-        "micro_precision": hits.sum(-1) / np.maximum(predicted.sum(-1), 1),
-        "micro_recall": hits.sum(-1) / np.maximum(true.sum(-1), 1),
-        "micro_f1": 2 * hits.sum(-1) / np.maximum((true + predicted).sum(-1), 1),
+        "micro_precision": share(hits.sum(-1), predicted.sum(-1)),
+        "micro_recall": share(hits.sum(-1), true.sum(-1)),
+        "micro_f1": share(2 * hits.sum(-1), (true + predicted).sum(-1)),
     }
     if target.kind == "levels":
         # Gaur et al.: too high a level is a false positive, and too low a one a false negative.
         error = prediction.argmax(axis=1) - truth.argmax(axis=1)
         above, below = weights @ (error > 0), weights @ (error < 0)
-        values["graded_precision"] = exact / np.maximum(exact + above, 1)
-        values["graded_recall"] = exact / np.maximum(exact + below, 1)
+        values["graded_precision"] = share(exact, exact + above)
+        values["graded_recall"] = share(exact, exact + below)
         values["graded_f"] = 2 * exact / (2 * exact + above + below)
     return values
 
@@ -76,16 +76,16 @@ def closeness(
     if target.kind == "levels" and not target.soft:
         values = target.level_values[:, None]
         truth, probabilities = truth @ values, probabilities @ values
-    share = weights / weights.sum(-1, keepdims=True)
+    parts = weights / weights.sum(-1, keepdims=True)
     # Measured from the first subject's values, a constant column has a variance of exactly 0.
     x, y = probabilities - probabilities[0], truth - truth[0]
 
     def covariance(left: Floats, right: Floats) -> Floats:
-        return np.asarray(share @ (left * right) - (share @ left) * (share @ right))
+        return np.asarray(parts @ (left * right) - (parts @ left) * (parts @ right))
 
     spreads = np.sqrt((covariance(x, x) * covariance(y, y)).clip(0))
     columns = {
-        "rmse": np.sqrt(share @ (probabilities - truth) ** 2),
+        "rmse": np.sqrt(parts @ (probabilities - truth) ** 2),
         "pearson": ratio(covariance(x, y), spreads * (spreads > 1e-12)),
     }
     classes = target.classes if by_class and truth.shape[1] > 1 else ()

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from earlyrisk.arrays import Bools, Floats, Ints
+from earlyrisk.scoring.bootstrap import share_with_interval
 from earlyrisk.scoring.decisions import decision_metrics
-from earlyrisk.scoring.groups import FEWEST_PEOPLE, people_of, wilson
+from earlyrisk.scoring.folds import people_of
+from earlyrisk.scoring.groups import FEWEST_PEOPLE
 from earlyrisk.scoring.readings import Readings
 from earlyrisk.scoring.repeats import Repeats
 from earlyrisk.targets import Labels
@@ -106,9 +108,10 @@ def _calibration(labels: Labels, scores: Floats, people: Ints) -> Calibration:
     edges = np.quantile(scores, np.arange(1, count) / count)
     bins = np.searchsorted(edges, scores) == np.arange(count)[:, None]
     sizes = np.array([len(np.unique(people[members])) for members in bins])
-    bins, sizes = bins[sizes >= FEWEST_PEOPLE], sizes[sizes >= FEWEST_PEOPLE]
-    score, share = (bins @ one / bins.sum(1) for one in (scores, labels.target.risk(labels.shares)))
-    return Calibration(score, share, wilson(share, sizes))
+    bins, risk = bins[sizes >= FEWEST_PEOPLE], labels.target.risk(labels.shares)
+    found = [share_with_interval(risk[members], people[members]) for members in bins]
+    share, low, high = np.reshape(found, (-1, 3)).T
+    return Calibration(bins @ scores / bins.sum(1), share, (low, high))
 
 
 def _f1(readings: Readings, latest: Ints) -> dict[str, Floats]:

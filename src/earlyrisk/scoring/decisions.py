@@ -7,6 +7,7 @@ scores many resamples; or `alerted` and `k` have many rows, and one call scores 
 import numpy as np
 
 from earlyrisk.arrays import Bools, Floats, Ints
+from earlyrisk.scoring.ranking import share
 from earlyrisk.scoring.tasks import Task
 
 #: Every result has ERDE for these, whatever its task adds.
@@ -14,9 +15,12 @@ _DEADLINES = (5, 30, 50)
 
 
 def decision_metrics(
-    labels: Bools, alerted: Bools, k: Ints, weights: Floats, task: Task
+    labels: Bools, alerted: Bools, k: Ints | Floats, weights: Floats, task: Task
 ) -> dict[str, Floats]:
-    """`k` is that of each subject's alert, if they have one. Undefined values are NaN."""
+    """`k` is that of each subject's alert, if they have one. Undefined values are NaN.
+
+    Someone at risk whose `k` is infinite counts in the medians as later than any alert.
+    """
     delay, weight = k[..., labels] + task.delay_offset, weights[..., labels]
     hits = weight * alerted[..., labels]
     positives, controls = weight.sum(-1), weights[..., ~labels].sum(-1)
@@ -25,25 +29,25 @@ def decision_metrics(
     false_alerts = (weights[..., ~labels] * alerted[..., ~labels]).sum(-1)
     missed, cleared = positives - true_alerts, controls - false_alerts
 
-    recall = _share(true_alerts, positives)
-    f1 = _share(2 * true_alerts, 2 * true_alerts + false_alerts + missed)
-    control_f1 = _share(2 * cleared, 2 * cleared + false_alerts + missed)
+    recall = share(true_alerts, positives)
+    f1 = share(2 * true_alerts, 2 * true_alerts + false_alerts + missed)
+    control_f1 = share(2 * cleared, 2 * cleared + false_alerts + missed)
     classes_seen = 1.0 * (positives + false_alerts > 0) + (controls + missed > 0)
     fixed_costs = false_alerts * positives / subjects + missed
     deadlines = sorted({*_DEADLINES, *task.deadlines})
     late_costs = {o: (hits * _logistic(delay - o)).sum(-1) for o in deadlines}
-    middle_delays = middle_pair(delay, hits)
+    middle_delays = middle_pair(delay, np.where(np.isinf(delay), weight, hits))
     rate = task.penalty_rate or np.nan
     speed = 1 - (2 * _logistic(rate * (middle_delays - 1)) - 1).mean(0)
     if task.penalty_rate and task.zero_speed_without_hits:
         speed = np.nan_to_num(speed)
     return {
-        "precision": _share(true_alerts, true_alerts + false_alerts),
+        "precision": share(true_alerts, true_alerts + false_alerts),
         "recall": recall,
         "f1": f1,
         "macro_f1": (f1 + control_f1) / classes_seen,
         "sensitivity": np.where(positives > 0, recall, np.nan),
-        "specificity": np.where(controls > 0, _share(cleared, controls), np.nan),
+        "specificity": np.where(controls > 0, share(cleared, controls), np.nan),
         **{f"erde{o}": (cost + fixed_costs) / subjects for o, cost in late_costs.items()},
         "latency_tp": middle_delays.mean(0),
         "speed": speed,
@@ -55,11 +59,6 @@ def _logistic(values: Ints | Floats) -> Floats:
     """scipy's `expit`, whose import would take longer than scoring does."""
     with np.errstate(over="ignore"):
         return np.asarray(1 / (1 + np.exp(-values)))
-
-
-def _share(part: Floats, whole: Floats) -> Floats:
-    """A ratio of counts, which the campaigns take as 0 where there is nothing to divide."""
-    return part / np.maximum(whole, 1)
 
 
 def middle_pair(values: Ints | Floats, counts: Floats) -> Floats:

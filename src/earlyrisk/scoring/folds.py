@@ -3,8 +3,14 @@
 import numpy as np
 
 from earlyrisk.arrays import Bools, Floats, Ints
+from earlyrisk.targets import Labels
 
 INNER_FOLDS = 5
+
+
+def people_of(labels: Labels) -> Ints:
+    """Return a number for each subject, which a person's cases and copies share."""
+    return np.arange(len(labels)) if labels.groups is None else labels.groups
 
 
 def by_group(strata: Bools | Ints, groups: Ints | None) -> tuple[Floats, Ints]:

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
 
 from earlyrisk.arrays import Bools, Floats, Ints
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.cells import BLANKS, as_numbers
 from earlyrisk.columns.names import plain_name
 from earlyrisk.errors import InputError, examples
+from earlyrisk.scoring.bootstrap import share_with_interval
+from earlyrisk.scoring.corpora import CORPUS, Corpora
+from earlyrisk.scoring.folds import people_of
 from earlyrisk.scoring.readings import Readings
 from earlyrisk.targets import Labels, in_order
 
@@ -19,7 +21,6 @@ from earlyrisk.targets import Labels, in_order
 FEWEST_PEOPLE = 10
 BLANK, THE_REST = "(blank)", "(all withheld, together)"
 _MOST_BANDS, _PEOPLE_A_BAND, _LONGEST_NAME = 4, 50, 60
-_Z = 1.959964
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Grouping:
         known = {name: one for one in tables for name in one.columns if name != "subject"}
         found = [name for name in known if name == column]
         found += [name for name in known if plain_name(name) == plain_name(column)]
+        if not found and plain_name(column) == CORPUS and (corpora := Corpora.of(cohort)):
+            return cls(corpora.titles, corpora.places_of(cohort.subjects))
         if not found:
             raise InputError(
                 f"--by {column}: the scored cohort's tables of subjects and of labels have no such "
@@ -105,9 +108,12 @@ class Grouping:
         named = np.flatnonzero(self._sizes(people, counted) >= FEWEST_PEOPLE)
 
         def errors_of(members: Bools) -> Errors:
-            shares = wrong[:, members].sum(axis=1) / scored[:, members].sum(axis=1)
-            rows = np.column_stack([shares, *wilson(shares, len(np.unique(people[members])))])
-            by_model = dict(zip(models, map(tuple, rows.tolist()), strict=True))
+            # A subject stands once for each repeat that scored them.
+            rows = np.repeat(np.flatnonzero(members), scored[0, members].astype(int))
+            by_model = {
+                name: share_with_interval(wrong[number, rows] / scored[number, rows], people[rows])
+                for number, name in enumerate(models)
+            }
             return Errors(int(members.sum()), by_model)
 
         def by_group(side: Bools) -> dict[str, Errors | None]:
@@ -139,16 +145,3 @@ class Grouping:
     def _title(self, group: int) -> str:
         name = self.names[group]
         return name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}… ({group + 1})"
-
-
-def people_of(labels: Labels) -> Ints:
-    """Return a number for each subject, which a person's cases and copies share."""
-    return np.arange(len(labels)) if labels.groups is None else labels.groups
-
-
-def wilson(share: ArrayLike, count: ArrayLike) -> tuple[Floats, Floats]:
-    """Return Wilson's 95% interval, which keeps a width at a share of 0 or 1."""
-    share, pull = np.asarray(share, float), _Z**2 / np.asarray(count, float)
-    middle = (share + pull / 2) / (1 + pull)
-    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return (middle - half).clip(0, 1), (middle + half).clip(0, 1)

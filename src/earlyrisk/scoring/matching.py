@@ -66,8 +66,9 @@ def contexts_of(run: Run, contexts: Labels, subjects: Sequence[str]) -> tuple[Ru
 def fairly_scored(run: Run, labels: Labels) -> Labels:
     """Return the labels of those whose scores in this run can be a result."""
     check_cut(run, labels)
+    unit = "case" if labels.dated else "subject"
     if unlabelled := sum(subject not in labels for subject in run.subjects):
-        log.warning("Left out: %d subject(s) without a label.", unlabelled)
+        log.warning("Left out: %d %s(s) without a label.", unlabelled, unit)
     if labels.dated:
         check_match("labels", labels, run.subjects)
         if absent := len(labels) - len(labels := labels.of(run.subjects)):
@@ -80,7 +81,9 @@ def fairly_scored(run: Run, labels: Labels) -> Labels:
             "The detector was trained on every labelled subject in this run, so their scores are "
             "no result. Use evaluate, or predict for other subjects."
         )
-    log.warning("Left out: %d subject(s) that the detector was trained on.", len(labels) - len(new))
+    log.warning(
+        "Left out: %d %s(s) that the detector was trained on.", len(labels) - len(new), unit
+    )
     return new
 
 

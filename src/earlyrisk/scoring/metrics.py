@@ -1,7 +1,7 @@
 """Every metric of what a run came to."""
 
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from earlyrisk.arrays import Bools, Floats, Ints
 from earlyrisk.scoring.chunks import delay_after
 from earlyrisk.scoring.classes import alerts_as_classes, class_metrics, closeness
 from earlyrisk.scoring.decisions import decision_metrics, middle_pair
-from earlyrisk.scoring.ranking import auc, average_precision, ratio, top_of_ranking
+from earlyrisk.scoring.ranking import auc, auc_within, average_precision, ratio, top_of_ranking
 from earlyrisk.scoring.shares import precisions_at
 from earlyrisk.scoring.tasks import Task
 from earlyrisk.targets import Labels
@@ -18,6 +18,7 @@ from earlyrisk.targets import Labels
 Metrics: TypeAlias = dict[str, float | None]
 
 EARLY_KS = (1, 3, 5)
+AUC_WITHIN = "auc_within_corpora"
 _OF_LIKELIEST = ("accuracy", "macro_f1", "graded_f")
 
 
@@ -29,7 +30,7 @@ class Outcomes:
     labels: Labels
     alerted: Bools
     #: The delay of each alert. In chunks it may be 0.
-    alert_k: Ints
+    alert_k: Ints | Floats
     #: 0 where the run does not tell.
     posts: Ints
     #: None where only decisions are to be measured.
@@ -44,6 +45,25 @@ class Outcomes:
     contexts: tuple[Labels, Bools] | None = None
     #: From each alert's post to the assessment, where labels carry dates.
     days_before: Floats | None = None
+    #: The same from the first round's post, at which a policy that reads nothing could alert.
+    days_before_first: Floats | None = None
+    #: A number for each subject's corpus, if several were pooled.
+    corpus: Ints | None = None
+    #: A factor on each subject's weight in the AUCs, the Brier score, RMSE and Pearson's r.
+    score_weight: Floats | float = 1.0
+
+    def take(self, rows: Ints) -> "Outcomes":
+        arrays: dict[str, Any] = {
+            name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(
+            self,
+            labels=self.labels.take(rows),
+            score_at={k: scores[rows] for k, scores in self.score_at.items()},
+            probabilities_at={k: chances[rows] for k, chances in self.probabilities_at.items()},
+            contexts=self.contexts and (self.contexts[0].take(rows), self.contexts[1][rows]),
+            **arrays,
+        )
 
     def trivial(self, *, alert: bool) -> "Outcomes":
         """Return the outcomes of alerting everyone in the first round, or no one, unscored.
@@ -69,7 +89,7 @@ class Outcomes:
             probabilities=None if self.probabilities is None else commonest * np.nan,
             probabilities_at={},
             contexts=None,
-            days_before=None,
+            days_before=self.days_before_first,
         )
 
     def metrics(self) -> Metrics:
@@ -91,9 +111,14 @@ class Outcomes:
         false_alerts = weights @ (~at_risk & self.alerted)
         posts = weights @ (~at_risk * self.posts)
         values["false_alerts_per_1000"] = ratio(1000 * false_alerts, posts)
-        if self.days_before is not None:
-            hits = weights * (at_risk & self.alerted & ~np.isnan(self.days_before))
-            values["days_before_tp"] = middle_pair(self.days_before, hits).mean(0)
+        if self.days_before is not None and self.days_before_first is not None:
+            # A lead time mostly measures how far back the posts go, so it never comes alone.
+            timed = self.alerted | np.isinf(self.alert_k)
+            for key, days, counted in (
+                ("days_before_tp", self.days_before, at_risk & timed),
+                ("days_before_alert_all", self.days_before_first, at_risk),
+            ):
+                values[key] = middle_pair(days, weights * (counted & ~np.isnan(days))).mean(0)
         if self.prediction is not None:
             values["alert_macro_f1"] = values["macro_f1"]
             values |= class_metrics(self.labels, self.prediction, weights)
@@ -108,22 +133,25 @@ class Outcomes:
     def _of_final_scores(self, final: Floats, weights: Floats) -> dict[str, Floats]:
         labels, chances, are_shares = self.labels, self.probabilities, self.task.scores_are_shares
         chance = final.clip(0, 1) if self.is_probability else np.full(len(final), np.nan)
+        scaled = weights * self.score_weight
         values = {
-            "auc": auc(labels.at_risk, final, weights),
+            "auc": auc(labels.at_risk, final, scaled),
             "average_precision": average_precision(labels.at_risk, final, weights),
-            "brier": weights @ (chance - labels.at_risk) ** 2 / weights.sum(-1),
+            "brier": scaled @ (chance - labels.at_risk) ** 2 / scaled.sum(-1),
         }
+        if self.corpus is not None:
+            values[AUC_WITHIN] = auc_within(self.corpus, labels.at_risk, final, scaled)
         if chances is not None:
             likeliest = class_metrics(labels, labels.target.likeliest(chances), weights)
-            values |= closeness(labels, chances, weights, by_class=are_shares)
+            values |= closeness(labels, chances, scaled, by_class=are_shares)
             if_scored = np.nan if np.isnan(chances).any() else 1
             for name in filter(likeliest.__contains__, _OF_LIKELIEST):
                 values[f"likeliest_{name}"] = likeliest[name] * if_scored
         elif are_shares and not labels.target.has_classes:
             # As the organisers take it, even outside 0 to 1. An omitted subject has 0.
-            values |= closeness(labels, np.where(final == -np.inf, 0, final)[:, None], weights)
+            values |= closeness(labels, np.where(final == -np.inf, 0, final)[:, None], scaled)
         elif labels.target.soft and not are_shares:
-            values |= closeness(labels.without_classes(), chance[:, None], weights)
+            values |= closeness(labels.without_classes(), chance[:, None], scaled)
         return values | self._precisions(final, chances, weights)
 
     def _precisions(
@@ -139,7 +167,7 @@ class Outcomes:
         at_risk, values = self.labels.at_risk, {}
         for k, scores in self.score_at.items():
             if k in EARLY_KS:
-                values[f"auc_k{k}"] = auc(at_risk, scores, weights)
+                values[f"auc_k{k}"] = auc(at_risk, scores, weights * self.score_weight)
             if k in self.task.ranking_ks and self.task.precision_at:
                 precisions = self._precisions(scores, self.probabilities_at.get(k), weights)
                 values |= {f"{name}_k{k}": value for name, value in precisions.items()}

@@ -4,6 +4,7 @@ import re
 
 _TITLES = {
     "auc": "AUC",
+    "auc_within_corpora": "AUC within corpora",
     "average_precision": "Average precision",
     "brier": "Brier score",
     "rmse": "RMSE",
@@ -30,6 +31,7 @@ _TITLES = {
     "false_alerts_per_1000": "False alerts/1,000 posts",
     "latency_tp": "Median k of true alerts",
     "days_before_tp": "Median days before assessment",
+    "days_before_alert_all": "Median days, if all were alerted at once",
     "speed": "Speed",
     "f_latency": "Latency-weighted F1",
 }

@@ -6,22 +6,33 @@ A metric is NaN if any score is.
 
 import numpy as np
 
-from earlyrisk.arrays import Bools, Floats
+from earlyrisk.arrays import Bools, Floats, Ints
 
 
 def auc(labels: Bools, scores: Floats, weights: Floats) -> Floats:
-    positives, controls = _counts_by_score(labels, scores, weights)
-    wins = (controls * (positives.cumsum(-1) - positives / 2)).sum(-1)
-    return ratio(wins, positives.sum(-1) * controls.sum(-1))
+    return ratio(*_wins_and_pairs(labels, scores, weights))
 
 
-def plain_auc(labels: Bools, scores: Floats) -> float:
-    return float(auc(labels, scores, np.ones((1, len(scores))))[0])
+def plain_auc(labels: Bools, scores: Floats, corpus: Ints | None = None) -> float:
+    """Given each subject's `corpus`, return the AUC within corpora."""
+    weights = np.ones((1, len(scores)))
+    if corpus is None:
+        return float(auc(labels, scores, weights)[0])
+    return float(auc_within(corpus, labels, scores, weights)[0])
+
+
+def auc_within(corpus: Ints, labels: Bools, scores: Floats, weights: Floats) -> Floats:
+    """Count only the pairs of one corpus, so that telling the corpora apart earns nothing."""
+    by_corpus = [
+        _wins_and_pairs(labels[members], scores[members], weights[:, members])
+        for members in corpus == np.unique(corpus)[:, None]
+    ]
+    return ratio(*np.sum(by_corpus, axis=0))
 
 
 def average_precision(labels: Bools, scores: Floats, weights: Floats) -> Floats:
     positives, controls = _counts_by_score(labels, scores, weights)
-    precision = positives.cumsum(-1) / np.maximum((positives + controls).cumsum(-1), 1)
+    precision = share(positives.cumsum(-1), (positives + controls).cumsum(-1))
     return ratio((positives * precision).sum(-1), positives.sum(-1))
 
 
@@ -31,14 +42,14 @@ def top_of_ranking(labels: Bools, scores: Floats, weights: Floats) -> dict[str, 
         return dict.fromkeys(["p10", "ndcg10", "ndcg100"], np.full(len(weights), np.nan))
     order = np.argsort(-scores, kind="stable")
     at_risk = labels[order]
-    last_rank = weights[:, order].cumsum(-1)[:, at_risk].astype(int)
-    copies = weights[:, order[at_risk]].astype(int)
+    last_rank = weights[:, order].cumsum(-1)[:, at_risk]
+    copies = weights[:, order[at_risk]]
 
     def gains(worth: Floats) -> tuple[Floats, Floats]:
         """The worth of the ranks that subjects at risk hold, and the most that it could be."""
         worth_so_far = np.concatenate([[0], worth.cumsum()])
         after, before, ideal = (
-            worth_so_far.take(rank, mode="clip")
+            np.interp(rank, np.arange(len(worth_so_far)), worth_so_far)
             for rank in (last_rank, last_rank - copies, copies.sum(-1))
         )
         return (after - before).sum(-1), ideal
@@ -55,6 +66,17 @@ def top_of_ranking(labels: Bools, scores: Floats, weights: Floats) -> dict[str, 
 def ratio(part: Floats, whole: Floats) -> Floats:
     """Divide, with NaN where there is nothing to divide by."""
     return part / np.where(whole > 0, whole, np.nan)
+
+
+def share(part: Floats, whole: Floats) -> Floats:
+    """A ratio of counts, which the campaigns take as 0 where there is nothing to divide."""
+    return part / np.where(whole == 0, 1, whole)
+
+
+def _wins_and_pairs(labels: Bools, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    positives, controls = _counts_by_score(labels, scores, weights)
+    wins = (controls * (positives.cumsum(-1) - positives / 2)).sum(-1)
+    return wins, positives.sum(-1) * controls.sum(-1)
 
 
 def _counts_by_score(labels: Bools, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:

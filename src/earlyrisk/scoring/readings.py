@@ -15,6 +15,7 @@ from earlyrisk.columns.labels import check_match, table_of_labels
 from earlyrisk.files import PathLike
 from earlyrisk.run import Run
 from earlyrisk.scoring.chunks import chunk_of, delay_after
+from earlyrisk.scoring.corpora import Corpora
 from earlyrisk.scoring.matching import (
     check_cut,
     contexts_of,
@@ -40,6 +41,7 @@ class Readings:
     is_probability: bool
     #: The subjects' true contexts, if the run is scored on those too.
     contexts: Labels | None = None
+    corpora: Corpora | None = None
 
     @classmethod
     def of(
@@ -50,7 +52,10 @@ class Readings:
         *,
         contexts: Labels | None = None,
         may_be_probability: bool = True,
+        corpora: Corpora | None = None,
     ) -> "Readings":
+        """Without `corpora`, the ids tell whether the subjects were pooled."""
+        corpora = corpora or Corpora.by_prefix(labels.subjects)
         labels = fairly_scored(run, labels)
         present = [place for place, subject in enumerate(run.subjects) if subject in labels]
         in_run = set(run.subjects)
@@ -62,7 +67,7 @@ class Readings:
         if contexts is not None:
             run, contexts = contexts_of(run, contexts, labels.subjects)
         task = replace(task, ranking_ks=tuple(sorted({*task.ranking_ks, *run.rankings})))
-        return cls(run, labels, task, np.array(present, int), is_probability, contexts)
+        return cls(run, labels, task, np.array(present, int), is_probability, contexts, corpora)
 
     @cached_property
     def final(self) -> Outcomes:
@@ -118,9 +123,14 @@ class Readings:
             final_score=self._by_subject(np.where(latest < 0, np.nan, run.score[latest]), -np.inf),
             score_at={},
             is_probability=self.is_probability,
+            corpus=self._corpus,
         )
         if run.days_before is not None:
-            outcomes = replace(outcomes, days_before=column(run.days_before, since, np.nan))
+            outcomes = replace(
+                outcomes,
+                days_before=column(run.days_before, since, np.nan),
+                days_before_first=column(run.days_before, run.timelines.first, np.nan),
+            )
         shares = self.labels.shares.mean(axis=0)
         if run.prediction is not None:
             control = target.choose(shares[None] * target.exclusive, np.array([False]))[0]
@@ -132,6 +142,10 @@ class Readings:
             given = column(run.contexts, decided, False)
             outcomes = replace(outcomes, contexts=(self.contexts, given))
         return outcomes
+
+    @cached_property
+    def _corpus(self) -> Ints | None:
+        return None if self.corpora is None else self.corpora.places_of(self.labels.subjects)
 
     @cached_property
     def _delay(self) -> Ints:

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from earlyrisk.scoring.bootstrap import Intervals, percentile_intervals, resampled_metrics
+from earlyrisk.scoring.bootstrap import Intervals, intervals_of, resampled_metrics
 from earlyrisk.scoring.chance import Chance
 from earlyrisk.scoring.classes import Confusion
-from earlyrisk.scoring.metrics import Metrics, Outcomes
+from earlyrisk.scoring.folds import people_of
+from earlyrisk.scoring.groups import FEWEST_PEOPLE
+from earlyrisk.scoring.metrics import AUC_WITHIN, Metrics, Outcomes
 from earlyrisk.scoring.names import is_a_cost
 from earlyrisk.scoring.readings import Readings
 from earlyrisk.scoring.repeats import Repeats
@@ -21,8 +23,17 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Summary:
+class CorpusFigures:
     subjects: int
+    at_risk: int
+    models: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Summary:
+    #: Where labels carry dates, these are cases, and `people` may be fewer.
+    subjects: int
+    people: int
     at_risk: int
     posts: int
     #: Of the split. The counts above are of all who were scored in any.
@@ -45,8 +56,20 @@ class Summary:
     ranks: dict[str, list[str]]
     #: For each model that gives scores, whether its AUC can be told from chance.
     chance: dict[str, Chance]
+    #: Of a pooled cohort, by a title such as "corpus 1". None is withheld, as too few people.
+    corpora: dict[str, CorpusFigures | None]
     #: By model, what `efficiency` gives, where energy was measured.
     energy: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    @property
+    def unit(self) -> str:
+        """What the metrics count."""
+        return "case" if self.people < self.subjects else "subject"
+
+    @property
+    def counted(self) -> str:
+        of_people = f" of {self.people:,} people" * (self.people < self.subjects)
+        return f"{self.subjects:,} {self.unit}s{of_people}"
 
 
 def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
@@ -59,23 +82,27 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
     }
     (first_name, first), *_ = models.items()
     trivial = {"alert all": first.trivial(alert=True), "alert none": first.trivial(alert=False)}
-    everything = {**models, **trivial}
-    metrics = {name: outcomes.metrics() for name, outcomes in everything.items()}
-    resampled = resampled_metrics(everything, seed)
-
-    def estimate(name: str) -> Estimate:
-        return Estimate(metrics[name], percentile_intervals(resampled[name]))
+    metrics = {name: outcomes.metrics() for name, outcomes in models.items()}
+    resampled = {name: resampled_metrics(outcomes, seed) for name, outcomes in models.items()}
+    estimates = {
+        name: Estimate(metrics[name], intervals_of(metrics[name], resampled[name]))
+        for name in models
+    }
+    against = resampled_metrics(first, seed, opposite=True) if len(models) > 1 else {}
 
     def difference(name: str) -> Estimate:
         base = metrics[first_name]
         shared = {key: (one, base[key]) for key, one in metrics[name].items() if key in base}
-        gaps = {key: resampled[name][key] - resampled[first_name][key] for key in shared}
+        shared.pop("days_before_alert_all", None)  # it is no model's own
+        with np.errstate(invalid="ignore"):  # two unbounded medians have no difference
+            gaps = {key: resampled[name][key] - against[key] for key in shared}
         values = {key: None if a is None or b is None else a - b for key, (a, b) in shared.items()}
-        return Estimate(values, percentile_intervals(gaps))
+        return Estimate(values, intervals_of(values, gaps))
 
-    estimates = {name: estimate(name) for name in models}
+    corpora = first_runs[0].corpora
     return Summary(
         subjects=len(first.labels),
+        people=_people(first) if first.labels.dated else len(first.labels),
         at_risk=int(first.labels.at_risk.sum()),
         posts=first.posts,
         repeats=len(first.parts),
@@ -83,7 +110,7 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
         conventions=task.conventions,
         models=estimates,
         differences={name: difference(name) for name in models if name != first_name},
-        trivial={name: estimate(name) for name in trivial},
+        trivial={name: _estimate(outcomes, seed) for name, outcomes in trivial.items()},
         revisable={name: _estimate(Repeats(one), seed) for name, one in revisable.items() if one},
         confusion={
             name: {
@@ -95,9 +122,15 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
             if repeats.parts[0].prediction is not None
         },
         chance={
-            name: Chance.by_interval(interval)
-            for name, one in estimates.items()
-            if (interval := one.intervals.get("auc"))
+            name: Chance.by_interval(
+                estimate.intervals[AUC_WITHIN if corpora else "auc"], within_corpora=bool(corpora)
+            )
+            for name, estimate in estimates.items()
+            if estimate.intervals.get("auc")
+        },
+        corpora={
+            title: _of_corpus({name: run.within(place) for name, run in models.items()}, seed)
+            for place, title in enumerate(corpora.titles if corpora else ())
         },
         task=task.name,
         delay_offset=task.delay_offset,
@@ -116,8 +149,20 @@ def _ranked(values: Metrics, key: str) -> list[str]:
 
 
 def _estimate(repeats: Repeats, seed: int) -> Estimate:
-    (resampled,) = resampled_metrics({"": repeats}, seed).values()
-    return Estimate(repeats.metrics(), percentile_intervals(resampled))
+    metrics = repeats.metrics()
+    return Estimate(metrics, intervals_of(metrics, resampled_metrics(repeats, seed)))
+
+
+def _people(repeats: Repeats) -> int:
+    return len(np.unique(people_of(repeats.labels))) if repeats.parts else 0
+
+
+def _of_corpus(models: Mapping[str, Repeats], seed: int) -> CorpusFigures | None:
+    first = next(iter(models.values()))
+    if _people(first) < FEWEST_PEOPLE:
+        return None
+    estimates = {name: _estimate(repeats, seed) for name, repeats in models.items()}
+    return CorpusFigures(len(first.labels), int(first.labels.at_risk.sum()), estimates)
 
 
 def _confusion(parts: Sequence[Outcomes]) -> Confusion:

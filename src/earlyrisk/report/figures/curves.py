@@ -52,8 +52,8 @@ def of_last_scores(summary: Summary, curves: Mapping[str, Curves]) -> Figures:
             Axis("Mean last score", (0, 1)),
             share_axis("Share at risk"),
             [roc[0], *calibrated],
-            "Subjects in bins of like scores. On the diagonal, a score of 0.3 means that 30% are "
-            "at risk. The band is the first line's 95% interval.",
+            f"{summary.unit.capitalize()}s in bins of like scores. On the diagonal, a score of 0.3 "
+            "means that 30% are at risk. The band is the first line's 95% interval.",
         )
     return found
 

@@ -28,7 +28,7 @@ def side_by_side(summary: Summary) -> Figures:
 
     lowest = np.nanmin([0.5, *(_span(one, "auc")[1] for one in summary.models.values())])
     auc = Axis("AUC", (np.floor(lowest * 10 - 0.01).clip(0) / 10, 1))
-    ranks = "How well the last score ranks subjects. The dotted line is chance."
+    ranks = f"How well the last score ranks {summary.unit}s. The dotted line is chance."
     costs = "The cost of late, missed and false alerts. Lower is better."
     dearest = np.nanmax(
         [0.01, *np.ravel([_span(one, "erde30") for one in summary.models.values()])]

@@ -85,7 +85,7 @@ class Task:
         return (
             f"Conventions ({self.name}): {delay}; the first alert is final; "
             f"ERDE with o = {', '.join(map(str, self.deadlines))}, a false alert costing the share "
-            f"of scored subjects at risk; {penalty}.{self._of_precisions}"
+            f"at risk among those scored; {penalty}.{self._of_precisions}"
         )
 
     @property
