@@ -1,3 +1,5 @@
+import random
+
 import polars as pl
 import pytest
 from serving import GRIM, LOW, PLAIN, URGENT, on_disk, served
@@ -64,6 +66,30 @@ def test_a_dismissal_never_covers_a_post_that_was_not_shown(client, look, given)
     assert (URGENT in sentences(found), found["reviews"]) == (True, [])
     assert client.review("a", "dismiss").json()["status"] == "dismissed"
     assert client.subject("a")["reviews"][0]["k"] == 6
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_in_any_order_of_events_no_review_is_lost_and_no_post_dismissed_unseen(client, seed):
+    chance = random.Random(seed)
+    client.write("a", GRIM, GRIM)
+    tabs = [client.subject("a")] * 3
+    for step in range(40):
+        tab, now = chance.randrange(len(tabs)), client.subject("a")
+        match chance.choice(["post", "reload", "dismiss", "confirm"]):
+            case "post":
+                client.say("a", f"later-{step}", chance.choice([GRIM, PLAIN, URGENT]))
+            case "reload":
+                tabs[tab] = now
+            case decision:
+                k, seen = tabs[tab]["k"], len(tabs[tab]["reviews"])
+                reply = client.review("a", decision, k=k, reviews_seen=seen)
+                hides_post = decision == "dismiss" and now["alert"] and k < now["k"]
+                if hides_post or seen < len(now["reviews"]):
+                    assert (reply.status_code, client.subject("a")) == (409, now)
+                    tabs[tab] = reply.json()
+                else:
+                    assert reply.json()["status"] == f"{decision}ed"
+                    assert client.subject("a")["reviews"][-1]["k"] == k
 
 
 def test_a_review_without_k_covers_what_the_queue_showed(client):

@@ -12,6 +12,7 @@ import polars as pl
 
 from earlyrisk.arrays import Ints
 from earlyrisk.features.batch import Batch
+from earlyrisk.features.behaviour import as_read
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.report.parts import behaviour_in_words, masked_sentences
 from earlyrisk.service.reader import Reader
@@ -40,7 +41,7 @@ def signs_in(reader: Reader, batch: Batch, rows: Ints, k: Ints) -> list[list[Sig
             signs += [Sign(k=k[row], source="text", text=one, score=next(scores)) for one in texts]
     if sources != ("text",):
         rest = _without_text(batch, rows)
-        described = zip(_in_words(rest.posts, sources), _alone(reader, rest), strict=True)
+        described = zip(_in_words(as_read(rest), sources), _alone(reader, rest), strict=True)
         for signs, row, (text, score) in zip(found, rows, described, strict=True):
             signs += [Sign(k=k[row], source="other", text=text, score=score)] if text else []
     return found
@@ -85,7 +86,7 @@ def mask(signs: Sequence[Sign], posts: Sequence[str]) -> None:
 
 def _alone(reader: Reader, batch: Batch) -> list[float]:
     count = len(batch.posts)
-    return reader.fitted.read(batch, [{}] * count)[0]["score"].tolist() if count else []
+    return reader.fitted.read_whole(batch, [{}] * count)[0]["score"].tolist() if count else []
 
 
 def _of_sentences(reader: Reader, batch: Batch, rows: Ints, sentences: list[list[str]]) -> Batch:

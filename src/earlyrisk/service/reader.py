@@ -60,6 +60,12 @@ class Reader:
         hourless = self._hourless(posts) if OFFSET in self._needed else []
         for row, post in enumerate(posts):
             place = f"Post {row + 1} of this request"
+            if self.fitted.window and not post.time:
+                raise Refusal(
+                    422,
+                    f"{place} has no time, which this detector needs, as it reads only the posts "
+                    "in its window. Send it with every post.",
+                )
             if lacking := sorted(needed - post.model_fields_set):
                 raise Refusal(
                     422,
