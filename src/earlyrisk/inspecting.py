@@ -22,9 +22,12 @@ class Inspection:
     formats: dict[str, int]
     columns: list[str]
     renamed: dict[str, str]
+    unused_columns: list[str]
     notes: list[str]
     skipped: dict[str, int]
+    #: Where labels carry dates these are cases, of which one person may have several.
     subjects: int
+    people: int
     posts: int
     timeline_lengths: dict[str, float]
     languages: dict[str, float]
@@ -42,13 +45,20 @@ class Inspection:
         shares = (f"{code} {share:.0%}" for code, share in self.languages.items())
         lengths = "shortest {min:,}, median {median:,g}, longest {max:,} posts"
         dates = "{first:.10} to {last:.10}; {with_local_time:,} of {posts:,} in a known zone"
+        whose = f"{self.subjects:,} subjects"
+        if self.people < self.subjects:
+            whose = f"{self.people:,} people, in {self.subjects:,} cases"
         lines = [
             ("Formats", _counted(self.formats)),
             ("Columns", ", ".join(self.columns)),
             ("Renamed", ", ".join(f"{one!r} as {ours}" for one, ours in self.renamed.items())),
+            ("Not used", ", ".join(map(repr, self.unused_columns))),
             *(("Note", note) for note in self.notes),
-            ("Read", f"{self.posts:,} posts of {self.subjects:,} subjects"),
-            ("Skipped", _counted(self.skipped) or "nothing"),
+            ("Read", f"{self.posts:,} posts of {whose}"),
+            (
+                "Skipped",
+                _counted(self.skipped) or ("no rows" if self.unused_columns else "nothing"),
+            ),
             ("Timelines", lengths.format_map(self.timeline_lengths)),
             ("Languages", ", ".join(shares)),
             ("Dates", dates.format_map(self.dates) if self.dates else "none"),
@@ -72,9 +82,11 @@ def inspect(cohort: Cohort) -> Inspection:
         formats=dict(origin.formats),
         columns=posts.columns,
         renamed=dict(origin.renamed),
+        unused_columns=list(origin.unused),
         notes=[*origin.notes, *_unmatched(cohort)],
         skipped=dict((+origin.skipped).most_common()),
         subjects=len(cohort.subjects),
+        people=cohort.people.n_unique(),
         posts=len(posts),
         timeline_lengths={
             "min": int(lengths.min()),

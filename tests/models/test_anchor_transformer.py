@@ -210,7 +210,7 @@ def test_a_file_of_anchors_in_any_usual_encoding(tmp_path, encoding):
         (None, "no such file"),
         (b"# nothing\n", "no sentence"),
         (b"low\nhigh\n", "'high', has no pair"),
-        ("low".encode("utf-16-le"), "not plain text"),
+        ("low\0é".encode(), "not plain text"),
     ],
 )
 def test_a_bad_file_of_anchors_is_refused(tmp_path, content, cause):

@@ -92,7 +92,7 @@ def test_a_folder_of_dumps_counts_each_post_once(tmp_path):
     crosspost = submission("4", crosspost_parent="t3_9")
     dump(tmp_path / "c.jsonl", submission("1", selftext="body"), crosspost)
     (tmp_path / "labels.csv").write_text("subject,label\nAna_x,1\n")
-    (tmp_path / "chat.txt").write_text("23/07/2023, 18:40 - Ana: hi")
+    (tmp_path / "notes.txt").write_text("Downloaded in July")
     cohort = er.read(tmp_path, author="ana_x")
     assert sorted(cohort.posts["text"]) == ["Slow day\nbody", "hi", "saved"]
     assert cohort.origin.skipped == {
@@ -101,7 +101,9 @@ def test_a_folder_of_dumps_counts_each_post_once(tmp_path):
         "posts that were deleted later": 1,
     }
     assert cohort.origin.formats == {"Reddit dump": 3}
-    assert cohort.origin.notes == ("1 file(s) beside the dumps are not read as posts: 'chat.txt'.",)
+    assert cohort.origin.notes == (
+        "1 file(s) beside the dumps are not read as posts: 'notes.txt'.",
+    )
     assert list(cohort.labels) == ["Ana_x"]
 
 

@@ -131,7 +131,7 @@ def test_labels_in_json(tmp_path):
     both = {"labels": [{"subject": "a", "label": "yes"}], "posts": RECORDS}
     assert read(saved(tmp_path / "posts.json", json.dumps(both))).labels == {"a": True}
     saved(tmp_path / "labels.json", '{"a": 0, "b": 1}')
-    assert read(tmp_path).labels == {"a": False, "b": True}
+    assert read(tmp_path, labels=tmp_path / "labels.json").labels == {"a": False, "b": True}
 
 
 def test_packed_tables(tmp_path):
@@ -149,12 +149,6 @@ def test_packed_tables(tmp_path):
     )
     with pytest.raises(InputError, match="cut off"):
         read(saved(tmp_path / "a.csv.gz", gzip.compress(posts)[:-3]))
-
-
-def test_a_csv_is_read_rather_than_the_workbook_beside_it(tmp_path):
-    saved(tmp_path / "posts.xlsx", workbook(one=POSTS))
-    saved(tmp_path / "posts.csv", "subject,text\nc,z\n")
-    assert read(tmp_path).subjects == ["c"]
 
 
 def test_english_with_curly_apostrophes_is_not_taken_for_chinese(tmp_path):

@@ -52,7 +52,7 @@ def test_a_release_gives_back_the_cohort(layout, packed, few, tmp_path, caplog):
     assert timelines_of(found) == timelines_of(few)
     assert found.posts["time"].dtype == pl.Datetime("us", "UTC")
     assert dict(found.labels) == dict(few.labels)
-    assert not caplog.text
+    assert ("other people's messages" in caplog.text) if "threads" in layout else not caplog.text
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,6 @@ def test_entities_are_mended_and_no_text_is_lost(written, meant, tmp_path, caplo
         ("R&D &amp; more&nbsp;x &#233;", "utf-8", "R&D & more\xa0x é"),
         ("I <3 you <a> ]]> ok", "utf-8", "I <3 you <a> ]]> ok"),
         ("bell\x07rang\x00twice", "utf-8", "bell rang twice"),
-        ("El niño está triste y no sé por qué", "cp1252", "El niño está triste y no sé por qué"),
         ("un café & más", "utf-16", "un café & más"),
     ],
 )
@@ -63,6 +62,11 @@ def test_a_malformed_file_is_repaired_and_reported(written, encoding, meant, tmp
     content = individual("s", on_days(written, "next")).encode(encoding)
     assert texts_in(tmp_path, content) == [meant, "next"]
     assert "1 file(s) are not well-formed" in caplog.text
+
+
+def test_xml_in_an_older_encoding_is_read_in_the_one_named(tmp_path):
+    (tmp_path / "s.xml").write_bytes(individual("s", on_days("I didn’t go")).encode("cp1252"))
+    assert er.read(tmp_path, encoding="cp1252").posts["text"].to_list() == ["I didn’t go"]
 
 
 def test_a_missing_field_shifts_no_other(tmp_path):

@@ -248,7 +248,7 @@ def test_a_dump_in_a_participants_folder_is_one_more_export(tmp_path):
         *(("p1", "by telegram"), ("p2", "by dump"), ("p2", "by export"))
     ]
     dump.rename(tmp_path / dump.name)
-    with pytest.raises(er.InputError, match=r"'RC.zst' is in none"):
+    with pytest.raises(er.InputError, match=r"'p1/result.json' and the dump 'RC.zst'"):
         er.read(tmp_path)
 
 

@@ -149,7 +149,7 @@ def test_one_telling_date_settles_the_column(tmp_path):
         ("subject,text,time\na,x,1700000000\na,x,inf\n", "row 3: the time 'inf'"),
         ("subject,text,label\na,one line\na secret,1\n", "row 2: this row has 2 field"),
         ("dialogue,speaker,text\nd1,user,secret\n", "no column 'subject'"),
-        ("subject,text,selftext\na,,secret\n", "every post is blank"),
+        ("subject,text,remark\na,,secret\n", "every post is blank"),
         ("a,secret words\nb,more secret words\n", "there is no column"),
     ],
 )

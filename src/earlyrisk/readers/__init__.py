@@ -3,16 +3,20 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias, Unpack
 
+import polars as pl
+
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.cases import labels_or_cases
+from earlyrisk.columns.cells import are_blank, as_flags, as_numbers
 from earlyrisk.columns.label_options import LabelKeywords, LabelOptions, names_in
 from earlyrisk.columns.names import ASSESSED
 from earlyrisk.columns.posts import Context
+from earlyrisk.columns.summaries import without_summaries
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.files import PathLike
@@ -23,7 +27,7 @@ from earlyrisk.readers.contents import Contents, Gold
 from earlyrisk.readers.described import gold_of
 from earlyrisk.readers.formats import contents_in, is_plain
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.plain import table_in, unwrapped
+from earlyrisk.readers.plain import check_one, table_in, unwrapped
 from earlyrisk.readers.pooling import pool
 from earlyrisk.readers.releases import gold
 from earlyrisk.readers.table import read_table
@@ -137,21 +141,41 @@ def read_label_file(
     if found is None:
         raise InputError(f"{path}: this folder holds no labels. Name their file.")
     labelling = _settled(labelling, found, options)
-    return labels_or_cases(found.table, labelling, subjects, options.date_order)
+    return labels_or_cases(
+        without_summaries(found.table, subjects), labelling, subjects, options.date_order
+    )
 
 
 def _cohort(
     path: Path, contents: Contents, options: ReadOptions, subjects: Table | None = None
 ) -> Cohort:
+    if subjects is None:
+        subjects = subjects_table(path, options)
+        check_one(
+            path, "subjects", [table.source for table in (subjects, contents.subjects) if table]
+        )
+    origin = contents.origin
+    if subjects := subjects or contents.subjects:
+        subjects, origin = _less_summaries(subjects, _ids_in(contents.posts), origin)
     context = Context(
         folder=contents.folder,
         timezone=options.timezone,
-        subjects=subjects or subjects_table(path, options) or contents.subjects,
+        subjects=subjects,
         date_order=options.date_order,
         in_order=contents.in_order,
     )
     cohort = Cohort.of_posts(contents.posts, context)
-    return replace(cohort, origin=replace(contents.origin, zoneless=cohort.origin.zoneless))
+    return replace(cohort, origin=replace(origin, zoneless=cohort.origin.zoneless))
+
+
+def _ids_in(posts: Table) -> Iterator[str]:
+    """It is a generator, since few tables of subjects need the ids to be read."""
+    yield from posts.ids().unique()
+
+
+def _less_summaries(table: Table, subjects: Iterable[str], origin: Origin) -> tuple[Table, Origin]:
+    rest = without_summaries(table, subjects)
+    return rest, replace(origin, skipped=origin.skipped + (rest.skipped - table.skipped))
 
 
 def posts_and_gold(
@@ -162,8 +186,12 @@ def posts_and_gold(
     contents = contents_in(path, options)
     cohort = _cohort(path, contents, options)
     file = Path(labels) if labels else table_in(path, "labels")
+    if file and not labels:
+        check_one(path, "labels", [file, *contents.gold_places()])
     found = _gold(file, options) if file else contents.gold()
     column, *_ = names_in(labelling.target, contents.posts.frame.columns) or ["label"]
+    if found and not labels and _disagree(found.table, contents.posts, column):
+        check_one(path, "labels", [found.table.source, f"the posts' column {column!r}"])
     if found is None and not contents.posts.named(column):
         if labelling == LabelOptions():
             return cohort, None
@@ -173,7 +201,27 @@ def posts_and_gold(
         )
     found = found or Gold(contents.posts)
     among_posts = found.table is contents.posts
-    return cohort, Gold(found.table, _settled(labelling, found, options), among_posts)
+    table, origin = found.table, cohort.origin
+    if not among_posts:
+        table, origin = _less_summaries(table, cohort.subjects, origin)
+    labelling = _settled(labelling, found, options)
+    return replace(cohort, origin=origin), Gold(table, labelling, among_posts)
+
+
+def _disagree(labels: Table, posts: Table, column: str) -> bool:
+    """Whether the posts have this column too, and give someone a label that the table does not."""
+    if labels is posts or not all(table.named(column) for table in (labels, posts)):
+        return False
+
+    def pairs(table: Table) -> pl.DataFrame:
+        found = pl.DataFrame([table.ids(), table.text(column).alias("label")]).unique()
+        text = found["label"].str.strip_chars().str.to_lowercase()
+        number = as_flags(text).cast(pl.Float64).fill_null(as_numbers(text))
+        return found.with_columns(label=number.cast(pl.String).fill_null(text)).filter(
+            ~are_blank(text)
+        )
+
+    return not pairs(posts).join(pairs(labels), ["subject", "label"], "anti").is_empty()
 
 
 def _labelled(cohort: Cohort, found: Gold | None, options: ReadOptions, *, needed: bool) -> Cohort:

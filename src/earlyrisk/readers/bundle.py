@@ -31,6 +31,10 @@ class Bundle:
         """Return the files whose names end so, in any case."""
         return [file for file in self.files if file.name.lower().endswith(suffixes)]
 
+    def name_of(self, file: Path) -> str:
+        """Return a file's path from the root."""
+        return "/".join(file.parts[len(self.root.parts) :] or [file.name])
+
     def find(self, folder: Path, relative: str) -> str | None:
         """Return the absolute path of a file that an export in `folder` names, and has in it."""
         # As strings, since a Path takes many times as long to make, and exports name thousands.

@@ -1,6 +1,6 @@
 """What a reader finds, before it is checked and made a cohort."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -35,6 +35,8 @@ class Contents:
     in_order: bool = False
     #: The table of subjects that comes in one file with the posts.
     subjects: Table | None = None
+    #: Names the sheets or gold files that `gold` would look into.
+    gold_places: Callable[[], Iterable[object]] = list
 
 
 #: A reader returns None, quickly, for what is not in its format.

@@ -11,7 +11,7 @@ from earlyrisk.origin import Origin
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.releases.rounds import posts_of
+from earlyrisk.readers.releases.rounds import left_out, posts_of
 
 _ROUNDS_AT_ONCE = 50
 
@@ -22,7 +22,8 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
         return None
     with Journal.opened(path) as journal:
         posts = Table.of(posts_in(journal), str(path))
-    return Contents(posts, Origin(Counter(["campaign journal"])), in_order=True)
+        skipped = sum((left_out(journal.items(k)) for k in journal.numbers()), Counter[str]())
+    return Contents(posts, Origin(Counter(["campaign journal"]), skipped), in_order=True)
 
 
 def posts_in(journal: Journal) -> pl.DataFrame:

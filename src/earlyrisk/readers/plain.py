@@ -1,9 +1,10 @@
 """A plain cohort: one table of posts, or a folder with tables named posts, labels and subjects."""
 
 import logging
+import os
 import posixpath
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -11,6 +12,8 @@ from pathlib import Path
 import polars as pl
 
 from earlyrisk.columns.names import POST_COLUMNS, plain_name
+from earlyrisk.columns.posts import read_texts, unused_columns
+from earlyrisk.columns.summaries import TOTAL
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError, examples
 from earlyrisk.origin import Origin
@@ -24,21 +27,31 @@ from earlyrisk.readers.table import format_of, pick, read_sheets, sole_table
 
 log = logging.getLogger(__name__)
 
-#: A table in one of these is read rather than the workbook or the compressed copy beside it.
-_PREFERRED = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+_OR_NAME_IT = {
+    "posts": ", or give its own path, and that of any labels with --labels",
+    "labels": ", or name it with --labels",
+}
 
 
 def table_in(path: Path, stem: str) -> Path | None:
     """Return the table of this name, if the path is a folder or a zip that holds one."""
-    named = (one for one in _top_files(path) if stem_of(one) == stem)
-    found = sorted(filter(format_of, named))
-    found = [file for file in found if file.suffix.lower() in _PREFERRED] or found
-    if len(found) > 1:
-        raise InputError(
-            f"{path}: {examples(file.name for file in found)} could each be the {stem}. "
-            "Keep one in the folder, or give its own path."
-        )
+    found = tables_in(path, stem)
+    check_one(path, stem, found)
     return found[0] if found else None
+
+
+def tables_in(path: Path, stem: str) -> list[Path]:
+    return sorted(file for file in _top_files(path) if stem_of(file) == stem and format_of(file))
+
+
+def check_one(path: Path, what: str, places: Iterable[object]) -> None:
+    """Refuse to choose among the places that hold the posts, the labels or the subjects."""
+    names = dict.fromkeys(str(place).removeprefix(f"{path}{os.sep}") for place in places)
+    if len(names) > 1:
+        raise InputError(
+            f"{path}: {' and '.join(islice(names, 6))} could each be the {what}, and one may be "
+            f"out of date. Keep one in the folder{_OR_NAME_IT.get(what, '')}."
+        )
 
 
 def has_subjects(path: Path) -> bool:
@@ -93,7 +106,7 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     check_given(posts)
     if not posts.named("image"):
         posts = without_totals(posts)
-        tell_of_blanks(str(file), int((posts.text("text") == "").sum()), len(posts.frame))
+        tell_of_blanks(str(file), int((read_texts(posts) == "").sum()), len(posts.frame))
     labels = _sheets_of_labels(others)
     of_subjects = next((name for name in others if plain_name(name) == "subjects"), None)
     unread = others.keys() - {*labels, of_subjects}
@@ -101,10 +114,11 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     formats = Counter(kind.name for kind in [format_of(file)] if kind)
     return Contents(
         posts,
-        Origin(formats, skipped, renamed=tuple(_renamed(posts))),
+        Origin(formats, skipped, renamed=tuple(_renamed(posts)), unused=_unused(posts)),
         file.parent,
         partial(_gold, file, posts, labels),
         subjects=others[of_subjects] if of_subjects else None,
+        gold_places=lambda: [table.source for table in labels.values()],
     )
 
 
@@ -155,12 +169,20 @@ def _renamed(posts: Table) -> Iterator[tuple[str, str]]:
             yield found[0], name
 
 
+def _unused(posts: Table) -> tuple[str, ...]:
+    """The columns in which `convert` describes the labels are read with those."""
+    is_described = DESCRIPTION in posts.frame.columns
+    return tuple(
+        name
+        for name in unused_columns(posts)
+        if not (is_described and name.startswith((DESCRIPTION, "label:")))
+    )
+
+
 def without_totals(posts: Table) -> Table:
     """A spreadsheet's last row may sum up the others."""
     last = posts.take(pl.Series([len(posts.frame) - 1]))
-    is_total = last.text("subject").str.contains(
-        r"(?i)^\s*(totals?|totales|合计|总计|合計|總計):?\s*$"
-    )[0]
+    is_total = last.text("subject").str.contains(TOTAL)[0]
     if is_total and len(posts.frame) > 1 and last.text("text")[0] == "":
         return posts.without(pl.Series([len(posts.frame) - 1]), "rows of totals")
     return posts

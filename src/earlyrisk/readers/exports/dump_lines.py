@@ -24,7 +24,7 @@ _MARKS = _OF_REDDIT | {"subreddit_id", "retrieved_on", "retrieved_utc"}
 #: Fields that make it a table of posts, whatever it was made from.
 _OURS = {"subject", "text", "label", *OTHER_NAMES["subject"], *OTHER_NAMES["text"]}
 _OF_A_COMMENT = {"author", "body"}
-_UNREADABLE = (ValueError, RecursionError)
+_UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
 _PADDING = b"\0 \t\r\n"
 
 

@@ -18,11 +18,11 @@ from earlyrisk.readers.exports.dump_lines import Item, Sieve, is_dump
 from earlyrisk.readers.exports.export import Export
 from earlyrisk.readers.exports.instagram.layout import instagram_files
 from earlyrisk.readers.exports.reddit import PLATFORM
-from earlyrisk.readers.exports.reddit_text import is_gone, own_words
+from earlyrisk.readers.exports.reddit_text import NOBODY, is_gone, own_words
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import is_about_subjects, is_readme
 
-_NOBODY = ["", "[deleted]", "[removed]", "automoderator"]
+_NOBODY = ["", *NOBODY, "automoderator"]
 _BATCH = 20_000  # items held as Python objects
 
 

@@ -4,7 +4,14 @@ from collections import Counter
 
 import polars as pl
 
-_GONE = r"(?i)^\s*\\?\[\s*(?:deleted|removed)(?: by (?s:.*)| in response to .*)?\s*\\?\]\s*$"
+#: What Reddit shows for the author of a deleted account.
+NOBODY = ("[deleted]", "[removed]")
+#: What it shows for a text that is gone, such as [deleted by user] or [ Removed by Reddit ].
+_GONE = (
+    r"(?i)^\s*\\?\[\s*(?:deleted|removed)"
+    r"(?: (?:by|in response to) (?:[^\[\]]|\[[^\]]*\])*)?\s*\\?\]\s*$"
+)
+GONE_TEXTS = "deleted or removed texts"
 #: `&amp;` is last, so that "&amp;lt;" is unescaped once.
 _ENTITIES = [("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&"), ("&#x200[Bb];", ""), ("&nbsp;", " ")]
 _TARGET = r"\((?:[^()\n]|\([^()\n]*\))*\)"
@@ -33,7 +40,7 @@ def own_words(rows: pl.DataFrame) -> tuple[pl.DataFrame, Counter[str]]:
     empty = rows.filter(text="")
     gone = len(empty.filter(is_gone(title) | is_gone(body)))
     skipped = {
-        "deleted or removed texts": gone,
+        GONE_TEXTS: gone,
         "posts with no words of their own": len(empty) - gone,
     }
     return rows.filter(pl.col("text") != "").drop("title", "body"), +Counter(skipped)

@@ -1,5 +1,6 @@
 """Exports as a cohort. Each subfolder is one participant, and only their own words count."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,11 +18,18 @@ from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.exports import dumps, instagram, reddit, telegram, whatsapp
 from earlyrisk.readers.exports.donors import HOW_TO_NAME, Donor, find_donors
 from earlyrisk.readers.exports.export import Export
+from earlyrisk.readers.exports.instagram.layout import PLATFORM as INSTAGRAM
+from earlyrisk.readers.exports.instagram.layout import downloads
 from earlyrisk.readers.exports.merging import author_as_subject, has_local_times, in_utc, once_each
 from earlyrisk.readers.exports.participants import Participants
+from earlyrisk.readers.exports.whatsapp.lines import is_chat, read_messages
 from earlyrisk.readers.options import ReadOptions
+from earlyrisk.readers.plain import check_one
 
 PLATFORMS = (instagram.find, telegram.find, whatsapp.find, reddit.find)
+_DIRECT_MESSAGES = re.compile(
+    r"message(?:s|_\d+)\.json|(?:messages(?:_archive)?|chat_history)\.csv"
+)
 
 #: Exports, each with the id of the participant who gave it.
 Donated: TypeAlias = list[tuple[str, Export]]
@@ -46,21 +54,32 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     ]
     kept = pl.concat(frames, how="diagonal_relaxed")
     posts = once_each(kept) if len(frames) > 1 else kept
-    copies = Counter({"copies in overlapping exports": len(kept) - len(posts)})
+    skipped = Counter({"copies in overlapping exports": len(kept) - len(posts)})
     silent = participants.subfolders.difference(kept["giver"].unique()) if is_study else set()
-    own = Origin(skipped=copies, notes=tuple(_notes(participants, donated, silent)))
+    skipped["files of private messages, never opened"] = _private_files(bundle, donated)
+    own = Origin(skipped=skipped, notes=tuple(_notes(participants, donated, silent)))
     origin = Origin.joined([*(export.origin for _, export in donated), selection, own])
     if posts.is_empty():
         raise InputError(
             f"{bundle.root}: no post here is the donor's own. Check who the donor is, and what "
             f"was ticked when exporting. {origin.skipped_in_words}".strip()
         )
-    posts = posts.drop("giver", "key", "author")
+    posts = posts.drop("giver", "key", "author").sort("time", maintain_order=True)
     if "image" in posts.columns and not posts["image"].list.len().sum():
         posts = posts.drop("image")
     names = frozenset(name for _, export in donated for name in _writers_names(export))
     origin = replace(origin, names=names, circles=_circles(donated, kept))
     return Contents(Table.of(posts, str(bundle.root)), origin)
+
+
+def export_files(bundle: Bundle) -> Iterator[Path]:
+    """Yield a file of each export. Dated notes start as a chat does, but have no senders."""
+    yield from (download.writings[0] for download in downloads(bundle))
+    yield from telegram.files_in(bundle)
+    for file in filter(is_chat, bundle.ending(".txt")):
+        if read_messages(file)[0]["author"].count():
+            yield file
+    yield from filter(reddit.is_own, bundle.ending(".csv"))
 
 
 def _writers_names(export: Export) -> set[str]:
@@ -103,8 +122,8 @@ def _exports(participants: Participants) -> Iterator[tuple[str, Export]]:
     for find in PLATFORMS:
         for export in find(participants.bundle, participants.options):
             subfolder = participants.subfolder_of(export.root)
-            if subfolder is None and not read and _has_dumps(participants):
-                return  # a folder of dumps, whose reader tells of what else is there
+            if not read:
+                _check_no_dump_beside(participants, export)
             loose = export.file if subfolder is None else loose
             is_study |= subfolder is not None
             if loose and is_study:
@@ -117,8 +136,31 @@ def _exports(participants: Participants) -> Iterator[tuple[str, Export]]:
         yield from _dumps(participants, read)
 
 
-def _has_dumps(participants: Participants) -> bool:
-    return bool(dumps.dumps_in(participants.bundle, is_expected=bool(participants.options.authors)))
+def _check_no_dump_beside(participants: Participants, export: Export) -> None:
+    """A dump and an export go together only where each is in a participant's subfolder."""
+    bundle, is_loose = participants.bundle, participants.subfolder_of(export.root) is None
+    files = [
+        file for file in bundle.files if is_loose or not participants.subfolder_of(file.parent)
+    ]
+    others = set(bundle.files).difference(files) | {export.file}
+    is_expected = bool(participants.options.authors) or not is_loose
+    for file in dumps.dumps_in(bundle, is_expected=is_expected, besides=others)[:1]:
+        places = [
+            f"the export {bundle.name_of(export.file)!r}",
+            f"the dump {bundle.name_of(file)!r}",
+        ]
+        check_one(bundle.root, "posts", places)
+
+
+def _private_files(bundle: Bundle, donated: Donated) -> int:
+    """Count Instagram's and Reddit's files of direct messages, which hold other people's words."""
+    roots = {
+        export.root for _, export in donated if export.platform in (INSTAGRAM, reddit.PLATFORM)
+    }
+    return sum(
+        bool(_DIRECT_MESSAGES.fullmatch(file.name)) and not roots.isdisjoint(file.parents)
+        for file in bundle.files
+    )
 
 
 def _dumps(participants: Participants, read: set[Path]) -> Iterator[tuple[str, Export]]:

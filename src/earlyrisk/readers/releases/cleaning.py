@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 
 import polars as pl
 
+from earlyrisk.readers.exports.reddit_text import is_gone
+
 _UTC = pl.Datetime("us", "UTC")
 #: eRisk's entities have a space where the ampersand was, and Reddit escapes some twice.
 _ENTITY = r"[ &](?:amp;)*(?:amp|lt|gt|quot|apos|nbsp|#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});"
-#: What Reddit shows in place of a text that is gone.
-_GONE = ["[deleted]", "[removed]"]
 
 
 def text_frame(rows: Iterable[Sequence[object]], names: Sequence[str]) -> pl.DataFrame:
@@ -35,8 +35,9 @@ def _text_column(values: Sequence[object]) -> pl.Series:
 def from_reddit(raw: pl.DataFrame) -> pl.DataFrame:
     """Put text, time and kind in place of the columns title, body and date."""
     title, body = pl.lit(_mended(raw["title"])), pl.lit(_mended(raw["body"]))
+    left = [pl.when(~is_gone(text)).then(text) for text in (title, body)]
     return raw.drop("title", "body", "date").with_columns(
-        text=pl.concat_str(title, body, separator="\n", ignore_nulls=True),
+        text=pl.concat_str(left, separator="\n", ignore_nulls=True),
         time=as_times(raw["date"]),
         kind=pl.when(title.is_null()).then(pl.lit("comment")).otherwise(pl.lit("post")),
     )
@@ -51,7 +52,7 @@ def _mended(text: pl.Series) -> pl.Series:
         mended = damaged.str.replace_many(entities, [*map(_character, entities)], leftmost=True)
         text = text.clone().scatter(rows, mended)
     text = text.str.strip_chars()
-    return text.set(text.is_in(["", *_GONE]), None)
+    return text.set((text == "").fill_null(False), None)
 
 
 def _character(entity: str) -> str:

@@ -16,6 +16,7 @@ from earlyrisk.origin import Origin
 from earlyrisk.readers.archives import read_head, size_of
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
+from earlyrisk.readers.exports.reddit_text import GONE_TEXTS, is_gone
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases.cleaning import from_reddit
 from earlyrisk.readers.releases.folders import place_of
@@ -48,9 +49,11 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
             f"{len(repaired)} file(s) are not well-formed XML in UTF-8, and were repaired as they "
             f"were read: {examples(repaired)}."
         )
-    skipped = Counter({"XML files that are not eRisk's": len(others)})
+    skipped = Counter(
+        {"XML files that are not eRisk's": len(others), GONE_TEXTS: int(posts["gone"].sum())}
+    )
     origin = Origin(Counter({"eRisk XML": len(files)}), skipped, tuple(notes))
-    posts = posts.with_columns(timeline=pl.Series(owners).gather(posts["file"]))
+    posts = posts.drop("gone").with_columns(timeline=pl.Series(owners).gather(posts["file"]))
     return contents_of(bundle, options, timelines, posts, origin)
 
 
@@ -102,7 +105,8 @@ def _parse_batch(
             columns[name] += values
         columns["file"] += [number] * len(individual.columns["date"])
     raw = pl.DataFrame(columns, {**dict.fromkeys(FIELDS, pl.String), "file": pl.UInt32})
-    return ids, from_reddit(raw).with_columns(raw["date"]), repaired
+    gone = pl.sum_horizontal(is_gone(pl.lit(raw[name])) for name in ("title", "body")).alias("gone")
+    return ids, from_reddit(raw).with_columns(raw["date"], gone), repaired
 
 
 def _timelines(

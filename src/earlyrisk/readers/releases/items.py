@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 from pathlib import Path
@@ -20,7 +20,7 @@ from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases.cleaning import as_times, text_columns
 from earlyrisk.readers.releases.folders import place_of
 from earlyrisk.readers.releases.release import contents_of
-from earlyrisk.readers.releases.rounds import Item, posts_of
+from earlyrisk.readers.releases.rounds import Item, left_out, posts_of
 from earlyrisk.readers.releases.subjects import Timeline
 from earlyrisk.readers.repeats import times_before
 from earlyrisk.readers.table import as_utf8
@@ -40,12 +40,9 @@ class Layout:
 
 
 def read_items(bundle: Bundle, options: ReadOptions, layout: Layout) -> Contents | None:
-    candidates = sorted(set(bundle.ending(".json")) - instagram_files(bundle))
-    by_folder = groupby(candidates, lambda file: file.parent)
-    sample = (file for _, files in by_folder for file in islice(files, _SAMPLE))
-    if not any(layout.is_item(_first_keys(file)) for file in sample):
+    if not any(sampled(bundle, [layout])):
         return None
-    lists = {file: _items_in(file, layout, options.encoding) for file in candidates}
+    lists = {file: _items_in(file, layout, options.encoding) for file in _candidates(bundle)}
     files = {file: items for file, items in lists.items() if items}
     if not files:
         return None
@@ -62,8 +59,22 @@ def read_items(bundle: Bundle, options: ReadOptions, layout: Layout) -> Contents
         if not items
     )
     skipped["posts that were saved twice"] = len(posts) - len(once)
+    skipped += left_out([item for items in files.values() for item in items])
     origin = Origin(Counter({layout.name: len(files)}), skipped)
     return contents_of(bundle, options, timelines, once, origin)
+
+
+def sampled(bundle: Bundle, layouts: list[Layout], besides: Path | None = None) -> Iterator[Path]:
+    """Yield those of each folder's first files that are in any of these layouts."""
+    for _, files in groupby(_candidates(bundle), lambda file: file.parent):
+        for file in islice(files, _SAMPLE):
+            keys = _first_keys(file)
+            if file != besides and any(layout.is_item(keys) for layout in layouts):
+                yield file
+
+
+def _candidates(bundle: Bundle) -> list[Path]:
+    return sorted(set(bundle.ending(".json")) - instagram_files(bundle))
 
 
 def _first_keys(file: Path) -> frozenset[str]:

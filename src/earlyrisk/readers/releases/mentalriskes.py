@@ -15,12 +15,16 @@ _NAME = "MentalRiskES messages"
 
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
+    return read_items(bundle, options, layout(options))
+
+
+def layout(options: ReadOptions) -> Layout:
     @cache
     def is_message(keys: frozenset[str]) -> bool:
         is_table = names_a_subject(keys - {"nick"}, options.columns)
         return {"id_message", "message"} <= keys and not is_table
 
-    return read_items(bundle, options, Layout(_NAME, is_message, _as_served))
+    return Layout(_NAME, is_message, _as_served)
 
 
 def read_without_ids(bundle: Bundle, options: ReadOptions) -> Contents | None:

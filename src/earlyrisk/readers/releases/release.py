@@ -12,6 +12,7 @@ from earlyrisk.origin import Origin
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.options import ReadOptions
+from earlyrisk.readers.releases.gold_files import gold_files
 from earlyrisk.readers.releases.labelling import find_gold
 from earlyrisk.readers.releases.subjects import Timeline, identify
 
@@ -46,6 +47,7 @@ def contents_of(
         Origin.joined([origin, dated, identified]),
         gold=partial(find_gold, bundle, options, dict(zip(timelines, subjects, strict=True))),
         in_order=True,
+        gold_places=partial(gold_files, bundle),
     )
 
 

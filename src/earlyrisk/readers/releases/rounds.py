@@ -1,10 +1,12 @@
 """Make posts of the items that a campaign's server sends. Its releases are read the same way."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import polars as pl
 
+from earlyrisk.readers.exports.reddit_text import GONE_TEXTS, is_gone
 from earlyrisk.readers.releases.cleaning import as_times, from_reddit, text_columns, text_frame
 
 Item: TypeAlias = Mapping[str, Any]
@@ -22,6 +24,20 @@ def posts_of(items: Sequence[Item]) -> pl.DataFrame:
             _fields(items, subject="nick", title="title", body="content", date="date")
         )
     return of_messages(items)
+
+
+def left_out(items: Sequence[Item]) -> Counter[str]:
+    """Count what `posts_of` leaves out of these items, by the reason."""
+    others, texts = 0, list[object]()
+    for item in items:
+        if "targetSubject" in item:
+            own = list(_own_pieces(item))
+            others += 1 + len(item.get("comments") or ()) - len(own)
+            texts += [text for title, body, *_ in own for text in (title, body)]
+        else:
+            texts += [item.get("title"), item.get("content")]
+    gone = text_columns(text=[*filter(None, texts)]).select(is_gone(pl.col("text")).sum()).item()
+    return Counter({"other people's messages": others, GONE_TEXTS: gone})
 
 
 def of_messages(messages: Sequence[Item]) -> pl.DataFrame:

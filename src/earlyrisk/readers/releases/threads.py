@@ -7,16 +7,18 @@ from typing import Any
 from earlyrisk.errors import InputError, examples
 from earlyrisk.readers.bundle import Bundle
 from earlyrisk.readers.contents import Contents
+from earlyrisk.readers.exports.reddit_text import NOBODY
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases.items import Layout, read_items, subjects_in
 from earlyrisk.readers.releases.rounds import Item
 from earlyrisk.targets import FLAGS
 
+#: It stands for each comment of another person, so that they can be counted.
+_SOMEONE_ELSES: Item = {"author": None}
+
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
-    threads = Layout("eRisk threads", _is_thread, _as_served)
-    writings = Layout("eRisk rounds", _is_writing, _named)
-    return read_items(bundle, options, threads) or read_items(bundle, options, writings)
+    return read_items(bundle, options, THREADS) or read_items(bundle, options, WRITINGS)
 
 
 def _is_thread(keys: Collection[str]) -> bool:
@@ -41,7 +43,10 @@ def _as_served(file: Path, threads: list[Item]) -> list[Item]:
         targets = [_flagged(file, pieces)] * len(threads)
     served: list[Item] = []
     for thread, target, (opening, *comments) in zip(threads, targets, pieces, strict=True):
-        own = [_renamed(one, target) for one in comments if _author(one, target) == target]
+        own = [
+            _renamed(comment, target) if _author(comment, target) == target else _SOMEONE_ELSES
+            for comment in comments
+        ]
         extras = {"targetSubject": target, "number": thread.get("number"), "comments": own}
         served.append(_renamed(opening, target) | extras)
     return served
@@ -79,7 +84,7 @@ def _is_flagged(piece: Item) -> bool:
 def _author(piece: Item, target: Any) -> Any:
     """A piece that is flagged, but names no author, is the target's."""
     author = piece.get("author", piece.get("user_id"))
-    if author in (None, "", "[deleted]"):
+    if author in (None, "", *NOBODY):
         return target if _is_flagged(piece) else None
     return target if str(author) == str(target) else author
 
@@ -94,3 +99,7 @@ def _renamed(piece: Item, target: Any) -> dict[str, Any]:
         "date": piece.get("date", piece.get("created_utc")),
         **words,
     }
+
+
+THREADS = Layout("eRisk threads", _is_thread, _as_served)
+WRITINGS = Layout("eRisk rounds", _is_writing, _named)

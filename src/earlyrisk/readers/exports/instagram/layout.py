@@ -181,4 +181,4 @@ def _joined(parts: list[Download]) -> list[Download]:
 
 
 def _inside(bundle: Bundle, file: Path) -> str:
-    return "/".join(file.parts[len(bundle.root.parts) :] or [file.name]).lower()
+    return bundle.name_of(file).lower()

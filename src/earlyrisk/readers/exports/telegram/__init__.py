@@ -35,6 +35,10 @@ _OF_A_CHAT = re.compile(
 
 
 def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
+    return (_export(bundle, file) for file in files_in(bundle))
+
+
+def files_in(bundle: Bundle) -> list[Path]:
     """Accounts come first, as they tell who the donor is in single chats."""
     accounts, chats = [], []
     for file in sorted(set(bundle.ending(".json")) - instagram_files(bundle)):
@@ -47,7 +51,7 @@ def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
     for page in bundle.ending("messages.html", "export_results.html"):
         if folders.isdisjoint(page.parents) and b"Exported Data" in read_head(page):
             refuse_html(page, PLATFORM)
-    return (_export(bundle, file) for file in accounts + chats)
+    return accounts + chats
 
 
 def _export(bundle: Bundle, file: Path) -> Export:
