@@ -10,6 +10,7 @@ from helpers import KeywordCount
 from hypothesis import given
 from hypothesis import strategies as st
 from manual import run_shell
+from serving import served
 
 import earlyrisk as er
 from earlyrisk import contract
@@ -146,7 +147,7 @@ def test_an_explanation_credits_only_the_posts_in_the_window(detector, timelines
     found = detector.explain(timelines, subject, k=12, symptoms=False)
     assert [part.k for part in found.parts if part.contribution is not None] == [*range(5, 13)]
     assert found.to_frame()["contribution"].sum() == pytest.approx(found.score)
-    assert "the last 14 days" in found.to_html()
+    assert "Posts before post 5 had left" in found.to_html()
 
 
 def test_cases_are_cut_to_the_window_unless_they_have_their_own(detector):
@@ -187,6 +188,17 @@ def test_a_campaign_keeps_to_the_window_across_restarts(detector, timelines):
         scores.append(team.read(Round(number, [item]))["run"].score[0])
         state = team.dump_state()
     assert len(scores) > 8
+    np.testing.assert_allclose(scores, detector.predict(er.Cohort(own)).score)
+
+
+def test_the_service_keeps_to_the_window_and_asks_for_times(detector, timelines, tmp_path):
+    own = timelines.posts.filter(subject=timelines.subjects[0])
+    with served(detector, tmp_path / "live.sqlite") as client:
+        scores = [
+            client.say("a", number, text, time=time.isoformat()).json()["score"]
+            for number, (text, time) in enumerate(own.select("text", "time").iter_rows())
+        ]
+        assert client.say("a", "undated", "Hello.", time=None).status_code == 422
     np.testing.assert_allclose(scores, detector.predict(er.Cohort(own)).score)
 
 

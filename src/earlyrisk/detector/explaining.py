@@ -120,6 +120,7 @@ def explanation(
         baseline=attribution.baseline,
         terms=attribution.terms,
         posts=posts,
+        first_k=first_k,
         symptoms=_symptoms(batch, sentences, symptom_encoder) if symptom_encoder else (),
     )
 
@@ -144,7 +145,7 @@ def _thresholds(rule: Policy, run: Run, rows: Ints, posts_read: Ints) -> Floats:
     found = np.full(len(k), np.inf)
     match rule:
         case Threshold():
-            found[posts_read >= rule.least_k] = rule.threshold
+            found[posts_read >= (rule.least_k or 1)] = rule.threshold
         case Steps():
             for step in rule.steps:
                 holds = (posts_read >= step.least_k) & (posts_read <= (step.last_k or np.inf))

@@ -125,7 +125,9 @@ def _read_slot(
     timelines, rows = batch.timelines, np.flatnonzero(is_read)
     firsts = np.flatnonzero((starts | (timelines.k == 1))[rows])
     readings = Timelines(np.diff(firsts, append=len(rows)))
-    before = [{} if starts[row] else held[timelines.owner[row]] for row in rows[firsts]]
+    before: list[Arrays] = [
+        {} if starts[row] else held[timelines.owner[row]] for row in rows[firsts]
+    ]
     part = batch.part(readings, rows)
     # A model takes each reading for a subject, and may tell subjects apart by their ids.
     ids = part.posts["subject"] + "#" + pl.Series(expiry[rows]).cast(pl.String)
