@@ -42,9 +42,9 @@ def test_labels_may_be_a_column_of_the_posts():
 @pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
 @pytest.mark.parametrize("zone", [None, UTC])
 def test_times_order_a_timeline_and_ties_keep_row_order(frame, zone):
-    times = [datetime(2024, 1, day, tzinfo=zone) for day in (3, 2, 2, 1)]
+    times = [datetime(2024, 1, day, tzinfo=zone) for day in (1, 3, 3, 2)]
     cohort = Cohort.from_frame(frame({"subject": "a", "text": list("wxyz"), "time": times}))
-    assert cohort.posts["text"].to_list() == list("zxyw")
+    assert cohort.posts["text"].to_list() == list("wzxy")
 
 
 def test_a_post_without_a_time_among_timed_ones_is_refused():
@@ -96,9 +96,9 @@ def test_an_odd_pandas_column_matters_only_if_it_is_used(odd):
 
 
 @pytest.mark.parametrize("time", [datetime(2024, 1, 2), "2/1/2024 10:00"])
-def test_times_under_an_unknown_name_are_pointed_out(time, caplog):
-    Cohort.from_frame(pl.DataFrame(POSTS | {"when": time}))
-    assert "If the column 'when' holds the times" in caplog.text
+def test_times_under_an_unknown_name_are_asked_about(time):
+    with pytest.raises(InputError, match="--column time=when"):
+        Cohort.from_frame(pl.DataFrame(POSTS | {"when": time}))
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,14 @@ from typing import Any, Unpack
 import polars as pl
 import polars.selectors as cs
 
+from earlyrisk.columns.assessments import assessments_in, dates_in, with_assessments
 from earlyrisk.columns.cases import Cases
 from earlyrisk.columns.formulas import unguarded
 from earlyrisk.columns.label_options import LabelKeywords, LabelOptions, names_in
 from earlyrisk.columns.labels import check_match, read_labels, table_of_labels
 from earlyrisk.columns.names import ASSESSED, check_names
-from earlyrisk.columns.posts import Context, read_post_columns
+from earlyrisk.columns.order import Rows
+from earlyrisk.columns.posts import Context, read_post_columns, unused_columns
 from earlyrisk.columns.table import Table, or_ignored
 from earlyrisk.duplicates import PERSON, groups_of
 from earlyrisk.errors import InputError
@@ -36,6 +38,11 @@ def _as_text(table: Table, subjects: pl.Series) -> pl.DataFrame:
     return pl.DataFrame([subjects, *text])
 
 
+def with_facts(attributes: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
+    """Add columns to a table of subjects, and rows for those whom it lacks."""
+    return attributes.join(facts, "subject", "full", coalesce=True, maintain_order="left_right")
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
     """Made by `earlyrisk.read` or `Cohort.from_frame`.
@@ -46,7 +53,9 @@ class Cohort:
     table of subjects, as text. `label_rows` is the table of labels, likewise. The audit passes over
     it, as a questionnaire's items always tell the label.
 
-    Where labels carry dates, a subject is a case, and `posts` also has person and days_before.
+    Where only some times name a zone or an hour, `posts` also has zoneless, which is "clock" or
+    "date" for the others. Where labels carry dates, a subject is a case, and `posts` also has
+    person and days_before.
     """
 
     posts: pl.DataFrame
@@ -54,6 +63,8 @@ class Cohort:
     attributes: pl.DataFrame = field(default_factory=_no_rows)
     origin: Origin = field(default_factory=Origin)
     label_rows: pl.DataFrame = field(default_factory=_no_rows)
+    #: The tables of subjects and of posts, cut down to the columns that might date a label.
+    dates: tuple[Table, ...] = ()
 
     @classmethod
     def from_frame(
@@ -83,6 +94,11 @@ class Cohort:
         cohort = cls.of_posts(table, Context(timezone=timezone, date_order=date_order))
         if isinstance(labels, Labels) and options == LabelOptions():
             check_match("labels", labels, cohort.subjects)
+            if cohort.assessments(date_order) is not None:
+                raise InputError(
+                    "labels: the posts have a column that dates them. Give them as a frame, so "
+                    "that later posts are left out."
+                )
             return replace(cohort, labels=labels)
         if labels is None and options == LabelOptions() and table.find("label") is None:
             return cohort
@@ -93,12 +109,28 @@ class Cohort:
 
     @classmethod
     def of_posts(cls, posts: Table, context: Context | None = None) -> "Cohort":
-        frame, zoneless = read_post_columns(posts, context or Context())
-        cohort = cls(frame, origin=Origin(zoneless=zoneless))
-        if context and (subjects := context.subjects):
+        columns = read_post_columns(posts, context or Context())
+        frame, zoneless = Rows(columns).in_timelines(), columns.zoneless
+        subjects = context.subjects if context else None
+        dates = [dates_in(posts, unused_columns(posts))]
+        if subjects and len(subjects.named("subject")) == 1:
+            dates.append(dates_in(subjects, subjects.frame.columns, of_subjects=True))
+        cohort = cls(frame, origin=Origin(zoneless=zoneless), dates=tuple(filter(None, dates)))
+        facts = _no_rows()
+        if subjects:
             with or_ignored():
-                return replace(cohort, attributes=_as_text(subjects, subjects.subjects()))
-        return cohort
+                facts = _as_text(subjects, subjects.subjects())
+        with or_ignored():
+            if posts.named("corpus") and "corpus" not in facts.columns:
+                corpora = pl.DataFrame([posts.ids(), posts.text("corpus")])
+                corpora = corpora.unique("subject", keep="first", maintain_order=True)
+                facts = with_facts(facts, corpora)
+        return replace(cohort, attributes=facts)
+
+    def assessments(self, date_order: str | None) -> pl.DataFrame | None:
+        """Return subject and assessed, as text, if the table of subjects or of posts tells them."""
+        given = next((table.given.get(ASSESSED) for table in self.dates), None)
+        return assessments_in(self.dates, LabelOptions(assessed=given), date_order)
 
     def with_labels(
         self,
@@ -109,8 +141,11 @@ class Cohort:
         among_posts: bool = False,
     ) -> "Cohort":
         """Return the cohort with these labels or, if they carry dates, that of their cases."""
+        dated = with_assessments(table, options, self.dates, date_order, among_posts=among_posts)
+        table, options, used = dated.table, dated.options, set(dated.columns)
         cases = Cases.of(table, options, date_order, among_posts=among_posts)
-        used = {cases.column} if cases else set()
+        if cases and among_posts:
+            used.add(cases.column)
         if among_posts:
             targets = names_in(options.target, table.frame.columns) or ["label"]
             used.update(column for name in targets for column in table.named(name))
@@ -123,7 +158,7 @@ class Cohort:
         if cases is None:
             labels = read_labels(table, options, self.subjects)
             rows = _no_rows() if among_posts else _as_text(table, unguarded(table.subjects()))
-            return replace(self, labels=labels, origin=origin, label_rows=rows)
+            return replace(self, labels=labels, origin=origin, label_rows=rows, dates=())
         posts = cases.posts_of(
             self.posts.with_row_index("row"), table.source, zoneless=self.origin.zoneless
         )

@@ -4,7 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
+
+#: What a time gives if it names no zone, and so only stands as UTC: the writer's clock, or a date
+#: alone. None is for a time that is truly in UTC.
+Zoneless: TypeAlias = Literal["clock", "date"] | None
 
 
 class Circle(NamedTuple):
@@ -31,8 +35,8 @@ class Origin:
     circles: tuple[Circle, ...] = field(default=(), repr=False)
     #: Words of these names that the cohort writes as ordinary words, once that is worked out.
     common: frozenset[str] = field(default=frozenset(), repr=False)
-    #: Whether the posts' times name no zone, and only stand as UTC. None if some do.
-    zoneless: bool | None = False
+    #: What the posts' times give. Where they differ, the posts have a column of this name.
+    zoneless: Zoneless = None
     #: How the labels were made, in words that may be shared.
     definition: str = ""
     #: How far back from each assessment the posts were read, if there was a limit.
@@ -50,7 +54,7 @@ class Origin:
             frozenset().union(*(part.names for part in parts)),
             tuple(dict.fromkeys(pair for part in parts for pair in part.renamed)),
             tuple(circle for part in parts for circle in part.circles),
-            zoneless=any(part.zoneless for part in parts),
+            zoneless=next(filter(None, (part.zoneless for part in parts)), None),
             definition=" ".join(dict.fromkeys(filter(None, (part.definition for part in parts)))),
             window=max(filter(None, (part.window for part in parts)), default=None),
             unused=tuple(dict.fromkeys(name for part in parts for name in part.unused)),

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import polars as pl
 
-from earlyrisk.columns.assessments import date_columns
 from earlyrisk.columns.cells import as_numbers
+from earlyrisk.columns.dates import date_columns
 from earlyrisk.columns.formulas import unguarded
 from earlyrisk.columns.label_options import names_in
 from earlyrisk.columns.names import Header
@@ -60,19 +60,11 @@ class Sheet:
         return [name for name in self.table.frame.columns if name in (*found, self.assessed)]
 
     def in_iso(self, name: str, shifts: pl.Series | timedelta = timedelta(0)) -> pl.Series:
-        """Return a column of dates. Each keeps its hour, and its zone or its lack of one."""
+        """Return a column of dates as `Times.in_iso` does."""
         times = read_times(replace(self.table, given={"time": name}), self.date_order)
         if times is None:
             return pl.repeat(None, len(self.table.frame), dtype=pl.String, eager=True).alias(name)
-        full = pl.lit(times.utc + shifts).dt.strftime("%FT%T%.f")
-        text = (
-            pl.when(pl.lit(times.is_date))
-            .then(full.str.head(10))
-            .when(pl.lit(times.is_zoneless))
-            .then(full)
-            .otherwise(full + "Z")
-        )
-        return pl.select(text.alias(name)).to_series()
+        return times.in_iso(shifts).alias(name)
 
 
 def _as_text(column: pl.Series) -> pl.Series:

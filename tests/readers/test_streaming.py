@@ -114,9 +114,21 @@ SOUND = {
         "date": but(either_order, {20: "25/03/2024"}),
         "time": ("", {45: "10:30"}),
     },
-    "unused times": {"when": ("2024-01-01", {})},
+    "a late title": {"title": ("", {40: "Title"}), "text": ("x" * 30, {40: ""})},
+    "a late date among clocks": {"time": ("2024-01-01 10:00", {50: "2024-01-02"})},
+    "a late zone": {"time": ("2024-01-01 10:00", {50: "2024-01-01 10:00Z"})},
+    "a late day that is no year": {"time": ("24/03/21", {50: "24/03/99"})},
+    "a late year that is no day": {"time": ("24/03/21", {50: "99/03/21"})},
+    "milliseconds": {"timestamp_ms": lambda row: 1_700_000_000_000 - row},
+    "newest first": {"date": lambda row: f"2024-01-{9 - row // 24:02}"},
+    "one day's posts in a newest-first table": {"date": ("2024-01-02", {55: "2024-01-01"})},
+    "one day's posts in a table of both ways": {
+        "date": ("2024-01-02", {48: "2024-01-01", 55: "2024-01-03"})
+    },
 }
 FAULTY = {
+    "times under another name": {"when": ("", {41: "2024-01-01"}), "seen": ("2024-01-01", {})},
+    "a year that may come first": {"time": ("24/03/24", {37: "24/03/21"})},
     "dates that never tell": {"time": but(lambda _: "01/01/2024", {37: "01/02/2024"})},
     "mostly day first": {"time": ("25/03/2024", {0: "03/25/2024", 1: "03/26/2024"})},
     "mostly month first": {"time": ("03/25/2024", {0: "25/03/2024", 40: "26/03/2024"})},

@@ -2,59 +2,68 @@
 
 import logging
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple, NoReturn
 
 import polars as pl
 
-from earlyrisk.columns.cells import BLANKS
+from earlyrisk.columns.dates import (
+    OF_A_BIRTH,
+    OF_A_POST,
+    OF_A_VISIT,
+    OF_AN_ACCOUNT,
+    OF_JOINING,
+    date_columns,
+    number_columns,
+)
+from earlyrisk.columns.formulas import unguarded
 from earlyrisk.columns.label_options import LabelOptions, names_in
-from earlyrisk.columns.names import ASSESSED, plain_name
-from earlyrisk.columns.spellings import tidied
+from earlyrisk.columns.names import ASSESSED, Header, plain_name
 from earlyrisk.columns.table import Table
-from earlyrisk.columns.times import read_times
+from earlyrisk.columns.times import read_times, time_columns
+from earlyrisk.columns.zones import Times
 from earlyrisk.errors import InputError, examples
+
+__all__ = ["assessment_column", "assessments_in", "date_columns", "dates_in", "with_assessments"]
 
 log = logging.getLogger(__name__)
 
-# Of a column's plain name.
-_OF_A_VISIT = re.compile(
-    r"assess|visit|label|survey|questionnaire|interview|complet|evaluaci|encuesta|cuestionario"
-    r"|评估|評估|问卷|問卷"
-)
-_OF_A_DATE = re.compile(r"(?:^|_)(?:date|fecha)(?:_|$)|日期")
-_OF_A_TIME = re.compile(
-    r"(?:^|_)(?:date|time|when)|(?<!up)(?<!vali)(?<!candi)date(?:_|$)|时间|時間"
-)
-_OF_A_NUMBER = re.compile(r"(?:_|visit)(?:id|no|number|code|ms|seconds|score)$")
-_OF_A_BIRTH = re.compile(r"birth|born|^d\.?o\.?b\.?$|nacimiento|出生")
-_OF_JOINING = re.compile(r"consent|enrol|recruit|regist")
-_OF_A_POST = re.compile(r"edit|updat|modif|creat|retriev|scrap|crawl")
+_OF_A_LATER_VISIT = re.compile(r"next|follow|pr[oó]xim|下次")
+_REMEDY = f"Name its column with --column {ASSESSED}=NAME, or none with --column {ASSESSED}="
 
-# Of a value. Some of these cannot be read, or name no day, and are refused later.
-_YEAR, _MONTH = r"(?:19|20)\d\d", r"(?:0?[1-9]|1[0-2])"
-_DATE = (
-    rf"(?i)^(?:\pL{{3,9}}\.? )?(?:{_YEAR}[-/.年 ] ?\d\d?[-/.月 ] ?\d"
-    rf"|\d\d?[-/. ] ?\d\d?[-/. ] ?(?:{_YEAR}|\d\d)\b|\d\d?[-/. ]\pL{{3,9}}[-/. ]{_YEAR}"
-    r"|\d{0,4}[-/. ]?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\pL{0,6}[-/. ]+\d"
-    rf"|\d\d\pL{{3}}{_YEAR}|{_YEAR}[-/年]{_MONTH}月?$|{_MONTH}/{_YEAR}$)"
-)
-#: A spreadsheet's days, 20240314, or seconds since 1970.
-_DATE_AS_NUMBER = rf"^(?:[1-5]\d{{4}}|{_YEAR}\d{{4}}|\d{{9,}})(?:[.,]\d+)?$"
-_SAMPLE, _SHORTEST, _LONGEST = 1000, 3, 60
+
+class Candidates(NamedTuple):
+    """The columns that probably date the labels, and those to ask about if none does."""
+
+    likely: list[str]
+    possible: list[str]
+
+
+class DatedLabels(NamedTuple):
+    table: Table
+    options: LabelOptions
+    #: The columns of other tables that the dates were taken from.
+    columns: Sequence[str] = ()
 
 
 def assessment_column(table: Table, options: LabelOptions, *, among_posts: bool) -> str | None:
     """Return the column that dates the labels, if one does."""
-    return _find(table, options, among_posts) if options.assessed is None else options.assessed
+    if options.assessed is not None:
+        return options.assessed
+    found = _in_labels(table, options, among_posts)
+    names = set(map(plain_name, table.frame.columns))
+    if not (any(found) or among_posts or _has_timelines(table)) and {"year", "month"} <= names:
+        raise InputError(
+            f"{table.source}: if the year and the month date the labels, join them and the day in "
+            f"one column 'date'. If not, give --column {ASSESSED}="
+        )
+    return _only(table, found)
 
 
 def read_assessments(table: Table, column: str, date_order: str | None) -> pl.DataFrame | None:
     """Return each row's time `assessed`, and whether that `is_utc` or by the local clock."""
-    table = replace(table, given={"time": column})
-    if not table.header.stated("time"):
-        table.refuse_missing(column, f"Check --column {ASSESSED}=NAME")
-    times = read_times(table, date_order)
-    if times is None:
+    if (times := _times(table, column, date_order)) is None:
         return None
     log.info("%s: %r dates the labels, so later posts are not used.", table.source, column)
     return pl.DataFrame(
@@ -62,61 +71,166 @@ def read_assessments(table: Table, column: str, date_order: str | None) -> pl.Da
     )
 
 
-def date_columns(table: Table) -> list[str]:
-    """Return the columns that hold dates, told by their values and, for numbers, their names."""
+def dates_in(table: Table, columns: Iterable[str], *, of_subjects: bool = False) -> Table | None:
+    """Return the subjects with those of these columns that may hold dates, if any may."""
+    ids = table.named("subject")
+    part = replace(table, frame=table.frame.select(*ids, *(set(columns) - set(ids))))
+    names = {*date_columns(part), *number_columns(part), *table.header.stated(ASSESSED), *ids}
+    kept = [name for name in table.frame.columns if name in names]
+    if len(kept) == len(ids):
+        return None
+    given = {**table.given, "subject": ids[0], "time": ""}
+    return replace(table, frame=table.frame.select(kept), given=given, of_subjects=of_subjects)
 
-    def holds_dates(column: pl.Series) -> bool:
-        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
-            return False
-        text = column.drop_nulls().head(100 * _SAMPLE).cast(pl.String).str.strip_chars()
-        text = text.filter(~text.str.to_lowercase().is_in([*BLANKS, "nat"])).head(_SAMPLE)
-        name, pattern, too_few = plain_name(column.name), _DATE, len(text) / 2
-        if _OF_A_DATE.search(name) or name == ASSESSED:
-            pattern, too_few = r"(?:\d.*){3}", 0
-        elif (_OF_A_TIME.search(name) or _OF_A_VISIT.search(name)) and not _OF_A_NUMBER.search(
-            name
-        ):
-            pattern += f"|{_DATE_AS_NUMBER}"
-        sized = text.filter(
-            (text.str.len_bytes() >= _SHORTEST) & (text.str.len_chars() <= _LONGEST)
+
+def with_assessments(
+    labels: Table,
+    options: LabelOptions,
+    others: Sequence[Table],
+    date_order: str | None,
+    *,
+    among_posts: bool,
+) -> DatedLabels:
+    """Give labels that have no dates those that the table of subjects or of posts has for them."""
+    as_given = DatedLabels(labels, options)
+    if options.assessed == "" or _stated(labels, options.assessed):
+        return as_given
+    others = [table for table in others if table.of_subjects or not among_posts]
+    own = Candidates([], []) if options.assessed else _in_labels(labels, options, among_posts)
+    if own.likely:
+        _check_agreement(labels, own.likely, others, date_order)
+        return as_given
+    if own.possible:
+        others = [table for table in others if _in_other(table, options).likely]
+    if (dates := assessments_in(others, options, date_order)) is None:
+        if own.possible and not set(own.possible) & set(date_columns(labels)):
+            _ask(labels, own.possible)  # now, as pseudonymising would drop such numbers
+        return as_given
+    ids = unguarded(labels.subjects()).to_frame("subject")
+    dates = dates.with_columns(unguarded(dates["subject"])).unique("subject", keep="first")
+    column = ids.join(dates, "subject", "left", maintain_order="left")[ASSESSED]
+    return DatedLabels(
+        replace(labels, frame=labels.frame.with_columns(column)),
+        replace(options, assessed=ASSESSED),
+        [name for table in others for name in _in_other(table, options).likely],
+    )
+
+
+def assessments_in(
+    tables: Sequence[Table], options: LabelOptions, date_order: str | None
+) -> pl.DataFrame | None:
+    """Return each subject's one date of assessment, as text, from tables that `dates_in` gave."""
+    found = [(table, _in_other(table, options)) for table in tables]
+    found = [(table, names) for table, names in found if names.likely] or found
+    chosen = [(table, name) for table, names in found if (name := _only(table, names))]
+    if not chosen:
+        return None
+    dates = pl.concat(_as_text(table, name, date_order) for table, name in chosen)
+    dates = dates.unique(maintain_order=True)
+    places = " and ".join(f"{table.source}, column {name!r}" for table, name in chosen)
+    if len(repeated := dates.filter(pl.col("subject").is_duplicated())):
+        raise InputError(
+            f"{places}: subject {examples(repeated['subject'].head(1))} has several dates, and no "
+            f"label says which is its own. Put each beside its label, in a column {ASSESSED!r}. "
+            f"If they date no label, give --column {ASSESSED}="
         )
-        return not sized.is_empty() and tidied(sized).str.contains(pattern).sum() > too_few
-
-    others = table.frame.drop(table.named("subject"))
-    return [column.name for column in others if holds_dates(column)]
+    log.info("%s: these are the dates of the assessments.", places)
+    return dates
 
 
-def _find(table: Table, options: LabelOptions, among_posts: bool) -> str | None:
-    names = {name: plain_name(name) for name in date_columns(table)}
-    if ours := [name for name, plain in names.items() if plain == ASSESSED]:
-        return ours[0]
-    dated = [name for name, plain in names.items() if not _OF_A_BIRTH.search(plain)]
-    likely = [name for name in dated if not _OF_JOINING.search(names[name])]
+def _check_agreement(
+    labels: Table, columns: list[str], others: Sequence[Table], date_order: str | None
+) -> None:
+    """A column named `assessed` elsewhere must not lose unseen to a date that was only guessed."""
+    if len(columns) > 1 or plain_name(columns[0]) == ASSESSED:
+        return
+    day = pl.col(ASSESSED).str.head(10)
+    for table in others:
+        for name in table.named(ASSESSED):
+            own = _as_text(labels, columns[0], date_order).with_columns(day)
+            other = _as_text(table, name, date_order).with_columns(day).join(own, "subject", "semi")
+            if len(other.join(own, own.columns, "anti")):
+                raise InputError(
+                    f"{labels.source}: its column {columns[0]!r} and the column {name!r} of "
+                    f"{table.source} differ, and each could be the date of the label. {_REMEDY}"
+                )
+
+
+def _stated(table: Table, column: str | None) -> list[str]:
+    return Header(table.frame.columns, {ASSESSED: column or ""}).stated(ASSESSED)
+
+
+def _times(table: Table, column: str, date_order: str | None) -> Times | None:
+    if not _stated(table, column):
+        table.refuse_missing(column, f"Check --column {ASSESSED}=NAME")
+    return read_times(replace(table, given={"time": column}), date_order)
+
+
+def _as_text(table: Table, column: str, date_order: str | None) -> pl.DataFrame:
+    """Return the distinct pairs of subject and date."""
+    rows = pl.DataFrame({"subject": table.ids(), ASSESSED: table.frame[column]})
+    table = table.take(rows.to_struct().is_first_distinct().arg_true())
+    times = _times(table, column, date_order)
+    dates = times.in_iso() if times else pl.repeat(None, len(table.frame), eager=True)
+    return pl.DataFrame({"subject": table.ids(), ASSESSED: dates.cast(pl.String)}).drop_nulls()
+
+
+def _only(table: Table, found: Candidates) -> str | None:
+    if len(found.likely) != 1 and any(found):
+        _ask(table, found.likely or found.possible)
+    return found.likely[0] if found.likely else None
+
+
+def _ask(table: Table, columns: list[str]) -> NoReturn:
+    raise InputError(
+        f"{table.source}: {examples(columns)} could be the date of the label. {_REMEDY}"
+    )
+
+
+def _in_labels(table: Table, options: LabelOptions, among_posts: bool) -> Candidates:
     if among_posts or (options.cutoff is None and _has_timelines(table)):
-        # Most dates here are of a post or an account. Scores, though, are of some day.
-        others = [name for name in dated if name not in table.named("time")]
-        targets = [plain_name(one) for one in names_in(options.target, table.frame.columns)]
-        likely = [
-            name
-            for name in others
-            if _OF_A_VISIT.search(names[name]) or any(one in names[name] for one in targets)
-        ]
-        dated = [
-            name
-            for name in others
-            if options.cutoff is not None and not _OF_A_POST.search(names[name])
-        ]
-    elif not dated and {"year", "month"} <= set(map(plain_name, table.frame.columns)):
-        raise InputError(
-            f"{table.source}: if the year and the month date the labels, join them and the day in "
-            f"one column 'date'. If not, give --column {ASSESSED}="
-        )
-    if len(likely) != 1 and (doubtful := likely or dated):
-        raise InputError(
-            f"{table.source}: {examples(doubtful)} could be the date of the label. Name its column "
-            f"with --column {ASSESSED}=NAME, or none with --column {ASSESSED}="
-        )
-    return likely[0] if likely else None
+        return _in_other(replace(table, of_subjects=False), options, has_labels=True)
+    dates = _without(date_columns(table), OF_A_BIRTH)
+    if ours := [name for name in dates if plain_name(name) == ASSESSED]:
+        return Candidates(ours[:1], [])
+    numbers = _without(number_columns(table), OF_A_BIRTH, OF_JOINING, OF_AN_ACCOUNT)
+    return Candidates(_without(dates, OF_JOINING), [*dates, *numbers])
+
+
+def _in_other(table: Table, options: LabelOptions, *, has_labels: bool = False) -> Candidates:
+    """In a table of posts or of subjects, most dates are of a post or an account."""
+    if options.assessed is not None:
+        return Candidates(_stated(table, options.assessed), [])
+    times = time_columns(table)
+    dates = [name for name in _without(date_columns(table), OF_A_BIRTH) if name not in times]
+    if ours := [name for name in dates if plain_name(name) == ASSESSED]:
+        return Candidates(ours[:1], [])
+    targets = [plain_name(name) for name in names_in(options.target, table.frame.columns)]
+    likely = [
+        name
+        for name in _without(dates, _OF_A_LATER_VISIT)
+        if OF_A_VISIT.search(plain_name(name)) or any(part in plain_name(name) for part in targets)
+    ]
+    others = [*dates, *(name for name in number_columns(table) if name not in times)]
+    others = _without(others, OF_A_BIRTH, OF_A_POST)
+    if has_labels and options.cutoff is not None:  # scores are of some day
+        return Candidates(likely, others)
+    others = _without(others, OF_JOINING, OF_AN_ACCOUNT)
+    return Candidates(likely, [name for name in others if _is_of_subjects(table, name)])
+
+
+def _without(columns: list[str], *patterns: re.Pattern[str]) -> list[str]:
+    return [
+        name for name in columns if not any(found.search(plain_name(name)) for found in patterns)
+    ]
+
+
+def _is_of_subjects(table: Table, column: str) -> bool:
+    """Whether it tells of a subject and not of a post, as it is the same in all of their rows."""
+    if table.of_subjects:
+        return True
+    rows = pl.DataFrame({"subject": table.ids(), "value": table.frame[column]})
+    return rows.n_unique() == rows["subject"].n_unique() < len(rows)
 
 
 def _has_timelines(table: Table) -> bool:

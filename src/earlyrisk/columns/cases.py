@@ -13,8 +13,9 @@ from earlyrisk.columns.label_options import LabelOptions
 from earlyrisk.columns.labels import check_match, read_labels
 from earlyrisk.columns.names import ASSESSED, OFFSET
 from earlyrisk.columns.table import Table
-from earlyrisk.columns.zones import local_times
+from earlyrisk.columns.zones import is_whatsapp_clock, local_times, zoneless_of
 from earlyrisk.errors import InputError
+from earlyrisk.origin import Zoneless
 from earlyrisk.targets import Labels
 
 log = logging.getLogger(__name__)
@@ -73,11 +74,11 @@ class Cases:
         named = replace(dated, subjects=visits["subject"].to_list(), groups=groups, dated=True)
         return cls(named, visits, options.span, len(labels) - len(dated), column)
 
-    def posts_of(self, posts: pl.DataFrame, source: str, *, zoneless: bool | None) -> pl.DataFrame:
+    def posts_of(self, posts: pl.DataFrame, source: str, *, zoneless: Zoneless) -> pl.DataFrame:
         """Return each case's posts, with the columns person and days_before.
 
         A post that may follow the assessment, for want of an hour or a zone, is left out.
-        `zoneless` says that the posts' times are by the writers' clocks, and not truly in UTC.
+        `zoneless` is as in `Origin`.
         """
         check_match(source, self.visits["person"], posts["subject"].unique(maintain_order=True))
         if "time" not in posts.columns:
@@ -92,6 +93,8 @@ class Cases:
         is_before = (
             pl.when(has_no_hour).then(lead >= timedelta(days=1)).otherwise(lead > timedelta(0))
         )
+        form = zoneless_of(posts, zoneless)
+        least_lead = pl.when(form == "date").then(lead - timedelta(days=1)).otherwise(lead)
         earlier = (
             posts.rename({"subject": "person"})
             .lazy()
@@ -101,7 +104,7 @@ class Cases:
                 *posts.columns,
                 "person",
                 days_before=(lead / timedelta(days=1)).round(5),
-                in_doubt=_on_unlike_clocks(posts, zoneless) & (lead <= WIDEST_OFFSET),
+                in_doubt=_on_unlike_clocks(posts, form) & (least_lead <= WIDEST_OFFSET),
             )
             .sort("subject", maintain_order=True)
             .collect()
@@ -115,16 +118,13 @@ class Cases:
         return earlier.filter(in_doubt=False).drop("in_doubt")
 
 
-def _on_unlike_clocks(posts: pl.DataFrame, zoneless: bool | None) -> pl.Expr:
+def _on_unlike_clocks(posts: pl.DataFrame, zoneless: pl.Expr) -> pl.Expr:
     """Whether of a post and its assessment one is in UTC, and the other in an unknown zone."""
     offset, platform = (
         pl.col(name) if name in posts.columns else pl.lit(None) for name in (OFFSET, "platform")
     )
-    # Where no zone is given, a WhatsApp post keeps its local hour by an offset of 0.
-    only_seems_placed = platform.eq_missing("WhatsApp") & offset.eq_missing(0)
-    is_utc = pl.col("is_utc")
-    may_differ = zoneless is None or is_utc == zoneless
-    return pl.when(offset.is_null()).then(may_differ).otherwise(is_utc & only_seems_placed)
+    is_local = zoneless.is_not_null() | is_whatsapp_clock(platform, offset)
+    return pl.when("is_utc").then(is_local).otherwise(~is_local & offset.is_null())
 
 
 def labels_or_cases(

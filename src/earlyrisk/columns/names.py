@@ -30,8 +30,8 @@ OTHER_NAMES = _split(
     image="images picture pictures photo photos",
     time="date datetime timestamp created created_at created_utc posted_at sent_at",
 )
-#: But for times, they count only in a table that is no table of posts without them. Case, accents
-#: and what parts the words make no difference.
+#: They count only in a table that is no table of posts without them. Case, accents and what parts
+#: the words make no difference.
 FURTHER_NAMES = _split(
     subject="subject subjectid userid username authorid authorname screenname nick uid "
     "participantid patient patientid sujeto usuario idusuario iddeusuario autor participante "
@@ -39,11 +39,23 @@ FURTHER_NAMES = _split(
     "参与者 參與者",
     text="content posttext messagetext fulltext selftext tweet texto mensaje contenido 文本 内容 "
     "內容 正文 文字 消息 訊息 微博正文 微博内容",
-    time="datetime createdat createdutc createdtime postedat sentat postdate posttime fecha "
-    "fechahora fechayhora 时间 時間 日期 发布时间 發布時間 發佈時間",
     image="imagen imagenes foto fotos 图片 圖片",
     label="class etiqueta clase 标签 標籤",
 )
+#: The further names of a time, which count in any table: a word for it, perhaps between what it
+#: is of and its unit or zone.
+_OF_A_TIME = re.compile(
+    r"(?:(?:post|posted|message|msg|tweet|comment|created?|creation|published|sent|utc|local|unix)?"
+    r"(?:date|time|datetime|timestamp|epoch)|(?:created|posted|published|sent)(?:at|on)|created)"
+    r"(?:ms|us|ns|millis|unix|unixtime|epoch|iso|utc|gmt|local)?"
+    r"|fecha(?:y?hora)?(?:utc)?|datum|(?:发布|發布|發佈)?(?:时间|時間)|日期"
+)
+
+
+def says_utc(name: str) -> bool:
+    """Whether a column's name says that its times are in UTC, as "time (UTC+8)" does not."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return bool(re.search(r"(?<![a-z])(?:utc|gmt)(?![a-z]|\W*\d)", words))
 
 
 def plain_name(name: str) -> str:
@@ -67,7 +79,11 @@ class Header:
             others = [one for one in self.columns if plain_name(one) != "author"]
             if found := Header(others, self.given).named(name):
                 return found
-        if (found := self._usual(name)) or (self._has_usual_posts and name != "time"):
+        if name == "time":
+            found = self._usual(name) or self._called_a_time()
+            # Reddit's `created` is by the clock of its server.
+            return [column for column in found if says_utc(column)] or found
+        if (found := self._usual(name)) or self._has_usual_posts:
             return found
         names = FURTHER_NAMES.get(name, ())
         found = [one for one, plain in self._free.items() if _letters(plain) in names]
@@ -88,6 +104,9 @@ class Header:
             or self._called({plain_name(name)})
             or self._called(OTHER_NAMES.get(name, set()))
         )
+
+    def _called_a_time(self) -> list[str]:
+        return [name for name, plain in self._free.items() if _OF_A_TIME.fullmatch(_letters(plain))]
 
     def _called(self, names: set[str]) -> list[str]:
         return [one for one, plain in self._free.items() if plain in names]

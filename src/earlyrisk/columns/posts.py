@@ -1,19 +1,20 @@
-"""Read the columns of posts, and put the posts in timeline order."""
+"""Read the columns of posts."""
 
 import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-from earlyrisk.columns.cells import are_blank, as_numbers, on_all_cores
+from earlyrisk.columns.cells import are_blank, as_numbers
+from earlyrisk.columns.dates import ask_about_times
 from earlyrisk.columns.names import POSITION, POST_COLUMNS
 from earlyrisk.columns.pictures import picture_paths
 from earlyrisk.columns.table import Table, or_ignored
 from earlyrisk.columns.times import read_times, time_columns
-from earlyrisk.columns.zones import with_offsets
+from earlyrisk.columns.zones import ZONELESS, with_offsets, with_zoneless
+from earlyrisk.origin import Zoneless
 
 log = logging.getLogger(__name__)
 
@@ -35,16 +36,26 @@ class Context:
     timezone: str | None = None
     #: A row a subject, perhaps with counts of followers.
     subjects: Table | None = None
-    #: "day-first" or "month-first", for dates that do not tell.
+    #: "day-first", "month-first" or "year-first", for dates that do not tell.
     date_order: str | None = None
     #: Whether the rows are in timeline order whatever their times say.
     in_order: bool = False
 
 
 class Posts(NamedTuple):
+    """Posts in the order of their rows."""
+
     frame: pl.DataFrame
+    #: What orders a timeline, or None for the order of the rows.
+    places: pl.Series | None
     #: As in `Origin`.
-    zoneless: bool | None
+    zoneless: Zoneless
+
+    def between(self, first: str, last: str) -> "Posts":
+        """Return the posts of this range of subjects."""
+        kept = self.frame["subject"].is_between(pl.lit(first), pl.lit(last))
+        places = None if self.places is None else self.places.filter(kept)
+        return Posts(self.frame.filter(kept), places, self.zoneless)
 
 
 def read_post_columns(table: Table, context: Context) -> Posts:
@@ -65,15 +76,18 @@ def read_post_columns(table: Table, context: Context) -> Posts:
     if context.subjects:
         with or_ignored():
             posts = _with_followers(posts, context.subjects)
+    zoneless = None
     if (times := read_times(table, context.date_order)) is not None:
         posts = posts.with_columns(with_offsets(table, times, context.timezone))
-    zoneless = times is not None and times.are_zoneless
-    return Posts(_in_timelines(posts, _places(table, posts, context)), zoneless)
+        posts, zoneless = with_zoneless(posts, table, times, context.timezone)
+    elif not (context.in_order or "time" in table.given or table.named(POSITION)):
+        ask_about_times(table, unused_columns(table))
+    return Posts(posts, _places(table, posts, context), zoneless)
 
 
 def unused_columns(table: Table) -> tuple[str, ...]:
     """Return the columns of a table of posts that `read_post_columns` does not look at."""
-    names = [*POST_COLUMNS, *_OF_SUBJECTS, POSITION, "title", "selftext"]
+    names = [*POST_COLUMNS, *_OF_SUBJECTS, POSITION, ZONELESS, "title", "selftext", "corpus"]
     if not table.named("text"):
         names.append("caption")
     used = {column for name in names for column in table.named(name)}.union(time_columns(table))
@@ -81,7 +95,6 @@ def unused_columns(table: Table) -> tuple[str, ...]:
 
 
 def _places(table: Table, posts: pl.DataFrame, context: Context) -> pl.Series | None:
-    """Return what orders a timeline, or None for the order of the rows."""
     if table.find(POSITION) is not None:
         return table.numbers(POSITION)
     if "time" not in posts.columns or context.in_order:
@@ -94,24 +107,6 @@ def _places(table: Table, posts: pl.DataFrame, context: Context) -> pl.Series | 
             "Fill it in, or give --column time= to use the order of the rows",
         )
     return posts["time"].to_physical().fill_null(0)
-
-
-def _in_timelines(posts: pl.DataFrame, places: pl.Series | None) -> pl.DataFrame:
-    """Sort by subject, place and row. Subjects become ranks, which sort many times faster."""
-    subjects = on_all_cores(posts["subject"], pl.first().unique()).sort()
-    rank = pl.first().cast(pl.Enum(subjects)).to_physical()
-    ranks = on_all_cores(posts["subject"], rank).to_numpy().astype(np.int64)
-    order = np.arange(len(posts))
-    if places is not None:
-        goes_back, is_next = np.diff(places.to_numpy()) < 0, ranks[1:] != ranks[:-1]
-        is_grouped = is_next.sum() < len(subjects)
-        if (goes_back & ~is_next if is_grouped else goes_back).any():
-            by_place = places.to_frame().select(pl.arg_sort_by(places.name, maintain_order=True))
-            order = by_place.to_series().to_numpy()
-    keys = ranks[order] << 32 | np.arange(len(posts))
-    keys.sort()
-    order = order[keys & 0xFFFFFFFF]
-    return posts if (order[1:] > order[:-1]).all() else posts.rechunk()[order]
 
 
 def read_texts(table: Table, body_name: str = "text") -> pl.Series:

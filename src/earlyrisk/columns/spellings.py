@@ -24,6 +24,7 @@ def _with_clocks(dates: list[str]) -> list[str]:
 COMPACT = ["%Y%m%d", "%Y%m%d%H%M", "%Y%m%d%H%M%S", "%Y%m%dT%H%M%S"]
 YEAR_FIRST = _with_clocks(["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"]) + COMPACT[3:]
 ORDERS = {"day-first": _with_clocks(_DAYS + _NAMED), "month-first": _with_clocks(_MONTHS + _NAMED)}
+SHORT_YEAR_FIRST = _with_clocks([f"%y{mark}%m{mark}%d" for mark in "/.-"])
 
 _ZONE = r" ?(?:Z|z|UTC|GMT|(?:UTC|GMT)?([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)"
 _AFTER_A_CLOCK = re.compile(rf"(?::\d\d|T\d{{6}})(?:\.\d+)?(?: ?[AaPp][Mm])?({_ZONE})\Z", re.ASCII)
@@ -40,7 +41,8 @@ _TIDYING = [
     (r"(\d)(?:st|nd|rd|th)\b| del?\b", "$1"),
     (r"(?i)\b(feb|mar|may|jun|jul|sep|oct|nov)\pL*\.?", "$1"),
     *((rf"(?i)\b{name}\pL*\.?", english) for name, english in _SPANISH.items()),
-    (r"^(\pL{3} \pL{3} \d+) (\d+:.*) (\d{4})$", "$1 $3 $2"),  # the year last, as Twitter had it
+    # Twitter and Reddit put the year after the clock.
+    (r"^(\pL{3} \pL{3} \d+) (\d+:.*) (\d{4})( UTC| GMT| [+-]\d{4})?$", "$1 $3 $2$4"),
 ]
 
 

@@ -1,23 +1,26 @@
 """Read a column of times. A column has one order of day, month and year: nothing is guessed."""
 
-import logging
+import re
 from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import combinations
 
 import polars as pl
 import polars.selectors as cs
 
 from earlyrisk.columns.cells import BLANKS, are_blank, as_numbers
-from earlyrisk.columns.names import plain_name
-from earlyrisk.columns.spellings import COMPACT, ORDERS, YEAR_FIRST, parse, tidied
+from earlyrisk.columns.names import plain_name, says_utc
+from earlyrisk.columns.spellings import COMPACT, ORDERS, SHORT_YEAR_FIRST, YEAR_FIRST, parse, tidied
 from earlyrisk.columns.table import Table
 from earlyrisk.columns.zones import Times, offsets_in
 from earlyrisk.errors import examples
 
-log = logging.getLogger(__name__)
-
-_LOOKS_LIKE_A_TIME = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:$|[T ,]+\d)"
 _DIGITS_OF_A_DATE = r"^(?:19|20)\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?$"
-_OF_THE_DAY, _OF_THE_CLOCK = {"date", "fecha", "日期"}, {"time", "hora", "时间", "時間"}
+#: The year comes last, as in 31032024, whose leading zero a spreadsheet may drop.
+_DIGITS_BEFORE_A_YEAR = r"^([0-3]?\d)([0-3]\d)((?:19|20)\d\d)$"
+_MAY_START_WITH_A_YEAR = r"^\d\d[-/.]\d\d?[-/.]\d\d?(?:$|\D)"
+_OF_THE_DAY = re.compile(r"(?:post_)?date(?:_utc)?|fecha|datum|日期")
+_OF_THE_CLOCK = re.compile(r"(?:post_)?time(?:_utc)?|hora|heure|uhrzeit|zeit|时间|時間")
 #: A workbook gives a clock the day before its calendar starts.
 _A_CLOCK = r"^(?:1899-12-3[01] )?([012]?\d)[:.](\d\d)($|[^./\d])"
 _UTC = pl.Datetime("us", "UTC")
@@ -30,16 +33,15 @@ _YES, _NO = pl.Series([True]), pl.Series([False])
 def read_times(table: Table, date_order: str | None = None) -> Times | None:
     """Return the times, null where blank, or None if the table has none."""
     if (joined := _day_and_clock(table)) is not None:
-        return _from_text(table, joined, date_order)
-    column = table.find("time")
-    if column is None:
-        if "time" not in table.given:
-            _warn_of_unused_times(table)
+        times, names = _from_text(table, joined, date_order), time_columns(table)
+    elif (column := table.find("time")) is None:
         return None
-    if column.dtype in (pl.Datetime, pl.Date):
-        times = _from_typed(column)
+    elif column.dtype in (pl.Datetime, pl.Date):
+        times, names = _from_typed(column), [column.name]
     else:
-        times = _from_text(table, table.text("time"), date_order)
+        times, names = _from_text(table, table.text("time"), date_order), [column.name]
+    if any(map(says_utc, names)):
+        times = replace(times, is_zoneless=_NO)
     return None if table.cite(times.utc.is_not_null()) is None else times
 
 
@@ -51,8 +53,8 @@ def time_columns(table: Table) -> list[str]:
 def _day_and_clock_columns(table: Table) -> list[str]:
     readable = table.frame.select(cs.string() | cs.date() | cs.time() | cs.datetime()).columns
     days, clocks = (
-        [name for name in readable if plain_name(name) in names]
-        for names in (_OF_THE_DAY, _OF_THE_CLOCK)
+        [name for name in readable if pattern.fullmatch(plain_name(name))]
+        for pattern in (_OF_THE_DAY, _OF_THE_CLOCK)
     )
     return days + clocks if "time" not in table.given and len(days) == len(clocks) == 1 else []
 
@@ -69,20 +71,6 @@ def _day_and_clock(table: Table) -> pl.Series | None:
     if table.cite(day.str.contains(":", literal=True)) is not None:  # it has its own clock
         return None
     return (day + " " + clock.str.replace(_A_CLOCK, "$1:$2$3")).fill_null(day)
-
-
-def _warn_of_unused_times(table: Table) -> None:
-    for column in table.cite_head(1).select(pl.selectors.temporal() | pl.selectors.string()):
-        if (
-            column.dtype != pl.Duration
-            and column.cast(pl.String).str.contains(_LOOKS_LIKE_A_TIME).any()
-        ):
-            log.warning(
-                "%s: timelines follow the order of the rows. If the column %r holds the times of "
-                "the posts, name it 'time', or give --column time=NAME.",
-                *(table.source, column.name),
-            )
-            return
 
 
 def _from_typed(column: pl.Series) -> Times:
@@ -116,33 +104,63 @@ def _from_spelt(table: Table, text: pl.Series, date_order: str | None) -> Times:
     if not first.cast(pl.Float64, strict=False).has_nulls():
         if first.str.contains(_DIGITS_OF_A_DATE).any():
             return parse(text, COMPACT)
-        return _from_numbers(table, text.cast(pl.Float64, strict=False))
-    if first.str.contains(r"^\d{4}").any():
+        if not first.str.contains(_DIGITS_BEFORE_A_YEAR).any():
+            return _from_numbers(table, text.cast(pl.Float64, strict=False))
+        text = text.str.replace(_DIGITS_BEFORE_A_YEAR, "$1/$2/$3")
+    elif first.str.contains(r"^\d{4}").any():
         return parse(text, YEAR_FIRST)
-    return parse(text, ORDERS[date_order]) if date_order else _in_either_order(table, text)
+    if date_order in ORDERS:
+        return parse(text, ORDERS[date_order])
+    if not first.str.contains(_MAY_START_WITH_A_YEAR).any():
+        return _in_one_order(table, text, _with_year_last(table, text))
+    year_first = parse(text.set(~text.str.contains(_MAY_START_WITH_A_YEAR), None), SHORT_YEAR_FIRST)
+    if date_order:
+        return year_first
+    readings = _with_year_last(table, text)
+    if _may_be_year_first(table, text, year_first, readings):
+        readings["year-first"] = year_first
+    return _in_one_order(table, text, readings)
 
 
-def _in_either_order(table: Table, text: pl.Series) -> Times:
-    """Take the order of day and month that reads the column furthest."""
-
-    def reach(times: Times) -> int:
-        unread = _first_unread(table, text.head(len(times.utc)), times.utc)
-        return len(text) if unread is None else unread
-
-    orders = list(ORDERS.values())
+def _with_year_last(table: Table, text: pl.Series) -> dict[str, Times]:
+    """Read the column in both orders of day and month, unless its first rows rule one out."""
+    orders = list(ORDERS)
     if len(text) > _TRIAL_ROWS:
         trial = text.head(_TRIAL_ROWS)
-        orders = [one for one in orders if reach(parse(trial, one)) == len(text)] or orders
-    readings = [parse(text, one) for one in orders]
-    if min(map(reach, readings)) == len(text):
-        differing = table.cite(readings[0].utc != readings[-1].utc)
-        if differing is not None:
-            table.refuse(
-                differing,
-                f"day and month cannot be told apart in {examples([text[differing]])}, nor in any "
-                "other row. Give --date-order day-first or month-first",
-            )
-    return max(readings, key=reach)
+        fitting = [
+            order
+            for order in orders
+            if _first_unread(table, trial, parse(trial, ORDERS[order]).utc) is None
+        ]
+        orders = fitting or orders
+    return {order: parse(text, ORDERS[order]) for order in orders}
+
+
+def _may_be_year_first(
+    table: Table, text: pl.Series, year_first: Times, others: dict[str, Times]
+) -> bool:
+    """It is the rarer order, so it is ruled out where it alone puts a date in the future."""
+    now = datetime.now(UTC)
+    is_past = [table.cite(times.utc > now) is None for times in (year_first, *others.values())]
+    return _first_unread(table, text, year_first.utc) is None and (is_past[0] or not any(is_past))
+
+
+def _in_one_order(table: Table, text: pl.Series, readings: dict[str, Times]) -> Times:
+    """Take the order that reads the column furthest. If several read it all, they must agree."""
+    unread = {order: _first_unread(table, text, times.utc) for order, times in readings.items()}
+    whole = [order for order, index in unread.items() if index is None]
+    if not whole:
+        return readings[max(unread, key=lambda order: unread[order] or 0)]
+    pairs = combinations((readings[order].utc for order in whole), 2)
+    differing = [table.cite(first != second) for first, second in pairs]
+    if (index := min((row for row in differing if row is not None), default=None)) is not None:
+        parts = "day, month and year" if "year-first" in whole else "day and month"
+        table.refuse(
+            index,
+            f"{parts} cannot be told apart in {examples([text[index]])}, nor in any other row. "
+            f"Give --date-order {' or '.join(whole)}",
+        )
+    return readings[whole[0]]
 
 
 def _first(table: Table, text: pl.Series) -> pl.Series:

@@ -1,6 +1,8 @@
 """What each post's own clock showed: times are kept in UTC, beside an offset where it is known."""
 
 from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import cast
 
 import polars as pl
 
@@ -8,6 +10,11 @@ from earlyrisk.columns.cells import as_numbers
 from earlyrisk.columns.names import OFFSET
 from earlyrisk.columns.table import Table
 from earlyrisk.errors import InputError
+from earlyrisk.origin import Zoneless
+
+#: The column that tells posts apart, where only some of their times name a zone or an hour.
+ZONELESS = "zoneless"
+_FORMS = pl.Enum(["clock", "date"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +38,88 @@ class Times:
             known = offsets.set(offsets == 0, None)
         return cls(utc.cast(pl.Datetime("us", "UTC")), known, offsets.is_null(), is_date)
 
-    @property
-    def are_zoneless(self) -> bool | None:
-        """Whether none names its zone. None if only some of those with an hour do."""
-        if self.is_zoneless.all():
-            return True
-        return None if (self.is_zoneless & ~self.is_date & self.utc.is_not_null()).any() else False
+    def in_iso(self, shifts: pl.Series | timedelta = timedelta(0)) -> pl.Series:
+        """Return the times as text. Each keeps its hour, and its zone or its lack of one."""
+        zoneless = _form(pl.lit(self.is_date & self.is_zoneless), pl.lit(self.is_zoneless))
+        return pl.select(_in_iso(pl.lit(self.utc + shifts), zoneless)).to_series()
 
 
 def with_offsets(table: Table, written: Times, timezone: str | None) -> list[pl.Series]:
     """`in_zone`, for times whose table may give their offsets in a column."""
     if table.find(OFFSET) is not None:
-        written = replace(written, offsets=_stated(table))
+        is_unplaced = written.is_date
+        if timezone:
+            is_unplaced = is_unplaced | _are_by_a_phone(table, written)
+        stated = pl.when(~pl.lit(is_unplaced)).then(pl.lit(_stated(table)))
+        written = replace(written, offsets=pl.select(stated).to_series())
     return in_zone(written, timezone)
+
+
+def with_zoneless(
+    posts: pl.DataFrame, table: Table, written: Times, timezone: str | None
+) -> tuple[pl.DataFrame, Zoneless]:
+    """Say what the times that `with_offsets` placed give: once for all, or else in a column."""
+    if table.frame.schema.get(ZONELESS) == _FORMS:
+        forms = pl.lit(table.frame[ZONELESS])
+    else:
+        is_clock = pl.lit(written.is_zoneless & (not timezone))
+        if OFFSET in posts.columns:
+            is_clock &= pl.col(OFFSET).is_null() | pl.lit(_are_by_a_phone(table, written))
+        forms = _form(pl.lit(written.is_date), is_clock)
+    column = posts.select(forms.alias(ZONELESS)).to_series()
+    posts = posts.with_columns(column if len(column) > 1 else zoneless_as(column[0]))
+    is_timed = posts["time"].is_not_null()
+    found = [
+        form
+        for form in ("clock", "date", None)
+        if table.cite(is_timed & posts[ZONELESS].eq_missing(form)) is not None
+    ]
+    return (posts, None) if len(found) > 1 else (posts.drop(ZONELESS), cast(Zoneless, found[0]))
+
+
+def zoneless_as(form: Zoneless) -> pl.Expr:
+    """Return the column `zoneless` for posts whose times are all alike."""
+    return pl.lit(form, _FORMS).alias(ZONELESS)
+
+
+def zoneless_of(posts: pl.DataFrame, of_all: Zoneless) -> pl.Expr:
+    """Return what each post's time gives, given what the cohort's origin says of all."""
+    return pl.col(ZONELESS) if ZONELESS in posts.columns else zoneless_as(of_all)
+
+
+def as_written(posts: pl.DataFrame, of_all: Zoneless) -> pl.DataFrame:
+    """Return posts to write to a file, whose times claim no zone or hour that they never had."""
+    time = pl.col("time")
+    if ZONELESS in posts.columns:
+        return posts.with_columns(time=_in_iso(time, pl.col(ZONELESS))).drop(ZONELESS)
+    if of_all is None or "time" not in posts.columns:
+        return posts
+    return posts.with_columns(
+        time.dt.date() if of_all == "date" else time.dt.replace_time_zone(None)
+    )
+
+
+def is_whatsapp_clock(platform: pl.Expr, offset: pl.Expr) -> pl.Expr:
+    """Where no zone is given, a WhatsApp post keeps its local hour by an offset of 0."""
+    return platform.eq_missing("WhatsApp") & offset.eq_missing(0)
+
+
+def _are_by_a_phone(table: Table, written: Times) -> pl.Series:
+    """Flag the WhatsApp posts of a converted cohort whose zone is still unknown."""
+    if table.frame.schema.get("platform") != pl.String or table.find(OFFSET) is None:
+        return pl.Series([False])
+    flags = is_whatsapp_clock(pl.col("platform"), pl.lit(_stated(table)))
+    return table.frame.select(flags).to_series() & written.is_zoneless
+
+
+def _form(is_date: pl.Expr, is_clock: pl.Expr) -> pl.Expr:
+    return pl.when(is_date).then(zoneless_as("date")).when(is_clock).then(zoneless_as("clock"))
+
+
+def _in_iso(time: pl.Expr, zoneless: pl.Expr) -> pl.Expr:
+    full = time.dt.strftime("%FT%T%.f")
+    with_hour = pl.when(zoneless.is_null()).then(full + "Z").otherwise(full)
+    return pl.when(zoneless == "date").then(full.str.head(10)).otherwise(with_hour)
 
 
 def in_zone(written: Times, timezone: str | None) -> list[pl.Series]:

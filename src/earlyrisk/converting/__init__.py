@@ -8,10 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from earlyrisk.cohort import Cohort
+from earlyrisk.cohort import Cohort, with_facts
+from earlyrisk.columns.assessments import with_assessments
 from earlyrisk.columns.label_options import LabelKeywords, LabelOptions, Names
 from earlyrisk.columns.labels import check_match
-from earlyrisk.columns.names import OFFSET
+from earlyrisk.columns.names import ASSESSED, Header
 from earlyrisk.converting.writing import (
     LABELS,
     PICTURES,
@@ -26,6 +27,7 @@ from earlyrisk.files import PathLike, check_destination
 from earlyrisk.origin import Origin
 from earlyrisk.pseudonymising import Key, pseudonymised
 from earlyrisk.readers import Data, paths_in, posts_and_gold, read_cohort
+from earlyrisk.readers.contents import Gold
 from earlyrisk.readers.formats import check_not_input, source_files
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.sheets import Sheet
@@ -125,16 +127,15 @@ class Output:
     def write(
         self, cohort: Cohort, sheet: Sheet | None = None, date_order: str | None = None
     ) -> None:
-        key, zoneless = None, cohort.origin.zoneless and OFFSET not in cohort.posts.columns
+        key = None
+        if not (sheet or cohort.labels):
+            cohort = _with_assessments(cohort, date_order)
         if self.key_file is None:
             table = _with_iso_dates(sheet) if sheet else None
         else:
             file = Path(self.key_file)
             key = Key.read(file) if file.exists() else Key.create(file)
             cohort, table = pseudonymised(cohort, sheet, key, self.keep, date_order)
-        if zoneless and sheet and sheet.dates:  # on one clock, the copy has the same cases
-            posts = cohort.posts.with_columns(pl.col("time").dt.replace_time_zone(None))
-            cohort = replace(cohort, posts=posts)
         (write_one_file if is_one_file(self.path) else write_folder)(cohort, table, self.path, key)
         if key:
             log.info("The output is pseudonymised, and is still personal data.")
@@ -154,6 +155,10 @@ class Output:
         self._tell_of(cohort.origin)
         if gold is None:
             return cohort, None
+        table, settled, _ = with_assessments(
+            gold.table, gold.options, cohort.dates, options.date_order, among_posts=gold.among_posts
+        )
+        gold = Gold(table, settled, gold.among_posts)
         if not (gold.options.target or gold.table.named("label")):
             sheet = Sheet.of(gold, cohort.subjects, options.date_order, dated=True)
             check_match(gold.table.source, sheet.table.frame["subject"], cohort.subjects)
@@ -175,6 +180,14 @@ def _check_is_no_input(key: Path, inputs: list[Path | None]) -> None:
     sources = (file for path in inputs if path for file in source_files(path))
     if key.is_file() and key.suffix != ".txt" and any(map(key.samefile, sources)):
         raise InputError(f"{key} is part of the input, and no key. Name the key, or a new file.")
+
+
+def _with_assessments(cohort: Cohort, date_order: str | None) -> Cohort:
+    """Keep their dates among the facts of the subjects, for labels that are named later."""
+    if (dates := cohort.assessments(date_order)) is None:
+        return cohort
+    facts = cohort.attributes.drop(Header(cohort.attributes.columns).named(ASSESSED))
+    return replace(cohort, attributes=with_facts(facts, dates))
 
 
 def _with_iso_dates(sheet: Sheet) -> pl.DataFrame:

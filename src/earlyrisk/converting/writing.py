@@ -10,7 +10,8 @@ from earlyrisk import output_kinds
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.formulas import write_csv
 from earlyrisk.columns.frames import to_parquet
-from earlyrisk.columns.names import POSITION, POST_COLUMNS
+from earlyrisk.columns.names import ASSESSED, POSITION, POST_COLUMNS
+from earlyrisk.columns.zones import as_written
 from earlyrisk.errors import InputError
 from earlyrisk.features.sources import has_pictures
 from earlyrisk.files import check_replaceable, draft_of, drafts
@@ -28,7 +29,7 @@ LABELS, PICTURES = "labels.csv", "pictures"
 
 def write_folder(cohort: Cohort, sheet: pl.DataFrame | None, path: Path, key: Key | None) -> None:
     """`sheet` stands for the cohort's labels. With `key`, pictures are copied."""
-    posts, labels = _posts(cohort.posts), cohort.labels
+    posts, labels = _posts(cohort), cohort.labels
     if sheet is None and labels:
         sheet = described(columns_of(labels), labels.target)
     with draft_of(path, output_kinds.COHORT_FOLDER) as draft:
@@ -44,7 +45,15 @@ def write_folder(cohort: Cohort, sheet: pl.DataFrame | None, path: Path, key: Ke
 
 def write_one_file(cohort: Cohort, sheet: pl.DataFrame | None, path: Path, key: Key | None) -> None:
     """The sheet and the pictures go beside the file."""
-    posts, labels = _posts(cohort.posts), cohort.labels
+    posts, labels, facts = _posts(cohort), cohort.labels, cohort.attributes
+    # Without these, pooled corpora would read back as one, and labels named later as undated.
+    needed = ["corpus", *([] if labels or sheet is not None else [ASSESSED])]
+    for name in [name for name in needed if name in facts.columns]:
+        values = facts.select("subject", name).drop_nulls().unique("subject", keep="first")
+        posts, facts = (
+            posts.join(values, "subject", "left", maintain_order="left"),
+            facts.drop(name),
+        )
     with drafts() as draft:
         if sheet is not None:
             write_csv(draft(beside(path, LABELS), output_kinds.COHORT_LABELS), sheet, marked=True)
@@ -60,7 +69,7 @@ def write_one_file(cohort: Cohort, sheet: pl.DataFrame | None, path: Path, key: 
         log.warning("The labels are in %s. Name it with --labels.", beside(path, LABELS))
     silent = len(set(labels) - set(cohort.subjects))
     lost = [f"{silent} label(s) without posts"] * bool(silent)
-    if lost := lost + ["the table of subjects"] * (cohort.attributes.width > 1):
+    if lost := lost + ["the table of subjects"] * (facts.width > 1):
         log.warning("One file has no room for %s. A folder has.", " or ".join(lost))
 
 
@@ -83,16 +92,17 @@ def check_place(path: Path) -> None:
     check_replaceable(path, kind)
 
 
-def _posts(posts: pl.DataFrame) -> pl.DataFrame:
+def _posts(cohort: Cohort) -> pl.DataFrame:
     """Put the columns in their usual order, and number the posts if their times would mislead."""
-    first = [name for name in POST_COLUMNS if name in posts.columns]
-    posts = posts.select(*first, pl.exclude(*first, "person", "days_before", "group"))
+    first = [name for name in POST_COLUMNS if name in cohort.posts.columns]
+    posts = cohort.posts.select(*first, pl.exclude(*first, "person", "days_before", "group"))
     if "time" in posts.columns:
         time, follows = pl.col("time"), pl.col("subject") == pl.col("subject").shift()
         misleads = (time < time.shift()) | (time.is_null() != time.shift().is_null())
         if posts.select((follows & misleads).any()).item():
-            return posts.with_columns(pl.int_range(1, pl.len() + 1).over("subject").alias(POSITION))
-    return posts
+            places = pl.int_range(1, pl.len() + 1).over("subject")
+            posts = posts.with_columns(places.alias(POSITION))
+    return as_written(posts, cohort.origin.zoneless)
 
 
 def _write_file(draft: Path, frame: pl.DataFrame) -> None:

@@ -10,8 +10,10 @@ from earlyrisk.cohort import Cohort
 from earlyrisk.columns.label_options import Names, names_in
 from earlyrisk.columns.names import OFFSET
 from earlyrisk.columns.table import Table
+from earlyrisk.columns.zones import zoneless_of
 from earlyrisk.duplicates import PERSON
 from earlyrisk.errors import InputError, examples
+from earlyrisk.origin import Origin
 from earlyrisk.pseudonymising.columns import can_pass, names_in_cells
 from earlyrisk.pseudonymising.key import Key
 from earlyrisk.pseudonymising.pictures import copy_pictures
@@ -62,8 +64,9 @@ def pseudonymised(
 
     attributes, sheet = cleaned(subjects), cleaned(labels) if labels else None
     new = replace(cohort.labels, subjects=list(map(key.pseudonym, cohort.labels)))
+    origin = Origin(zoneless=cohort.origin.zoneless)
     posts = _posts(cohort.posts, identifiers, key)
-    return Cohort(posts, new.of(sorted(new)) if new else new, attributes), sheet
+    return Cohort(posts, new.of(sorted(new)) if new else new, attributes, origin), sheet
 
 
 def _posts(posts: pl.DataFrame, identifiers: Identifiers, key: Key) -> pl.DataFrame:
@@ -90,10 +93,14 @@ def _with_one_offset_each(posts: pl.DataFrame) -> pl.DataFrame:
     comes to precede an assessment.
     """
     offset, time = pl.col(OFFSET), pl.col("time")
-    least = pl.when(offset.is_not_null()).then(offset.min().over(PERSON))
-    moved = time + pl.duration(minutes=(offset - least).fill_null(0))
-    return posts.with_columns(least.alias(OFFSET), moved.alias("time")).with_columns(
-        time.cum_max().over("subject")
+    placed = pl.when(zoneless_of(posts, None).is_null()).then(offset)
+    least = pl.when(placed.is_not_null()).then(placed.min().over(PERSON))
+    moved = time + pl.duration(minutes=offset - pl.col("least"))
+    in_order = moved.cum_max().over("subject")
+    return (
+        posts.with_columns(least=least)
+        .with_columns(pl.coalesce("least", offset).alias(OFFSET), time=pl.coalesce(in_order, time))
+        .drop("least")
     )
 
 

@@ -16,9 +16,11 @@ from earlyrisk.columns.frames import to_parquet
 from earlyrisk.columns.label_options import LabelOptions
 from earlyrisk.columns.labels import read_labels
 from earlyrisk.columns.table import Table
+from earlyrisk.columns.zones import as_written
 from earlyrisk.errors import InputError
 from earlyrisk.features.masking import masked
 from earlyrisk.files import PathLike, draft_of
+from earlyrisk.origin import Origin
 from earlyrisk.readers import read_posts
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import table_in, unwrapped
@@ -50,9 +52,10 @@ class Selection:
 
     def write(self, folder: PathLike) -> None:
         """Write posts.parquet, labels.csv and selection.json to a new or empty folder."""
+        posts = as_written(self.cohort.posts, self.cohort.origin.zoneless)
         with draft_of(folder, output_kinds.COHORT_FOLDER) as draft:
             draft.mkdir()
-            (draft / "posts.parquet").write_bytes(to_parquet(self.cohort.posts))
+            (draft / "posts.parquet").write_bytes(to_parquet(posts))
             write_csv(draft / "labels.csv", self.labels)
             (draft / "selection.json").write_text(self.to_json() + "\n", encoding="utf-8")
 
@@ -95,7 +98,8 @@ def select_by(
             "Put a subjects.csv (subject, bio) in the folder, or name a file with --subjects."
         )
     table = read_table(Path(subjects), options)
-    posts = read_posts(data, options, table).posts
+    whole = read_posts(data, options, table)
+    posts, origin = whole.posts, Origin(zoneless=whole.origin.zoneless)
     profiles = read_profiles(table, posts["subject"].unique(maintain_order=True))
     keywords = every_keyword(rules)
     posts = posts.with_columns(suspect=keywords.may_be_in(posts["text"]))
@@ -109,7 +113,7 @@ def select_by(
     rows = posts["suspect"].arg_true()
     texts = posts["text"].clone().scatter(rows, masked(posts["text"][rows], keywords))
     labels = read_labels(Table.of(chosen, "labels"), LabelOptions(), chosen["subject"].to_list())
-    cohort = Cohort(posts.drop("label", "suspect").with_columns(text=texts), labels)
+    cohort = Cohort(posts.drop("label", "suspect").with_columns(text=texts), labels, origin=origin)
     return Selection(cohort, sieve.labels, sieve.counts, _count_posts(posts, texts), rules)
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import Self
@@ -14,6 +14,7 @@ import polars as pl
 from earlyrisk import readers
 from earlyrisk.cohort import Cohort
 from earlyrisk.columns.names import check_names
+from earlyrisk.columns.order import Rows, runs_newest_first
 from earlyrisk.columns.posts import Context, read_post_columns
 from earlyrisk.errors import InputError
 from earlyrisk.files import PathLike
@@ -71,12 +72,15 @@ def scan(
     timezone: str | None = None,
     columns: Mapping[str, str] | None = None,
     date_order: str | None = None,
+    encoding: str | None = None,
 ) -> Scan:
     """Check posts for `Detector.predict`, and leave a large table of them on disk.
 
     The arguments are those of `earlyrisk.read`. No labels are read.
     """
-    options = ReadOptions.of(timezone=timezone, columns=columns, date_order=date_order)
+    options = ReadOptions.of(
+        timezone=timezone, columns=columns, date_order=date_order, encoding=encoding
+    )
     return scan_posts(Path(path), options)
 
 
@@ -110,7 +114,9 @@ def scan_posts(path: Path, options: ReadOptions) -> Scan:
 
 def _is_large_table(path: Path, file: Path, options: ReadOptions) -> bool:
     """Exports and dumps may end as tables do."""
-    if options.authors or not file.is_file() or file.stat().st_size < LARGE_FILE:
+    if not file.is_file() or file.stat().st_size < LARGE_FILE:
+        return False
+    if options.authors or options.encoding:  # pieces are read as UTF-8
         return False
     if path.is_dir():
         return is_plain(path, options)
@@ -126,6 +132,17 @@ def _is_large_table(path: Path, file: Path, options: ReadOptions) -> bool:
 def _parts(
     pieces: Pieces, found: Survey, context: Context, stamp: tuple[int, int]
 ) -> Iterator[Cohort]:
+    parts = partial(_rows, pieces, found, context, stamp)
+    # This takes another pass, but only if it matters, and as far as the first timeline that rises.
+    is_newest_first = cache(lambda: runs_newest_first(parts()))
+    for rows in parts():
+        posts = rows.in_timelines(is_newest_first)
+        yield Cohort(posts.match_to_schema(found.sample.schema, missing_columns="insert"))
+
+
+def _rows(
+    pieces: Pieces, found: Survey, context: Context, stamp: tuple[int, int]
+) -> Iterator[Rows]:
     plan = _plan(found)
     # Where subjects come in order, a part starts in the piece that the last one ended in.
     tables = pieces.again([key for key, _ in groupby(one for _, _, some in plan for one in some)])
@@ -140,9 +157,8 @@ def _parts(
             is_wanted = table.ids().is_between(pl.lit(first), pl.lit(last))
             rows.append(rows_of(table, is_wanted & (table.rows <= found.last_row)))
         with quietly():
-            posts = read_post_columns(joined(rows), context).frame
-        posts = posts.filter(pl.col("subject").is_between(pl.lit(first), pl.lit(last)))
-        yield Cohort(posts.match_to_schema(found.sample.schema, missing_columns="insert"))
+            posts = read_post_columns(joined(rows), context).between(first, last)
+        yield Rows(posts)
 
 
 def _plan(found: Survey) -> list[tuple[str, str, list[int]]]:

@@ -72,7 +72,8 @@ def survey(pieces: Pieces, context: Context) -> Survey:
     columns = _report(witnesses, context, counts).schema
     columns.update({name: kind for name, kind in sample.schema.items() if name in _MAY_LACK})
     origin = Origin(skipped=pieces.skipped)
-    sample = sample.match_to_schema(columns, extra_columns="ignore").sort("subject")
+    sample = sample.match_to_schema(columns, extra_columns="ignore", missing_columns="insert")
+    sample = sample.sort("subject")
     return Survey(subjects, numbers, ends[-1], witnesses, sample, origin)
 
 
