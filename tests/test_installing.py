@@ -1,13 +1,19 @@
 """What an install needs, and what it says when something is missing."""
 
 import os
+import sys
 import tomllib
 from importlib.metadata import packages_distributions, requires
 from pathlib import Path
+from types import SimpleNamespace
 
+import pytest
 from helpers import run_python
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+
+import earlyrisk as er
+from earlyrisk import extras
 
 PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))[
     "project"
@@ -49,3 +55,24 @@ def test_the_core_reads_a_dated_study_on_a_system_with_no_time_zone_database(tmp
     printed = run_python(RUN_WITHOUT, hidden, *arguments, env=os.environ | {"PYTHONTZPATH": ""})
 
     assert "2 of 2 in a known zone" in printed
+
+
+@pytest.mark.parametrize("minor", [11, 13, 14, 15])
+@pytest.mark.parametrize("model", ["doc2vec", "forest-doc2vec", "multimodal-cnn"])
+def test_an_error_offers_the_extra_only_where_that_brings_gensim(model, minor, cohort, monkeypatch):
+    classic = map(Requirement, PROJECT["optional-dependencies"]["classic"])
+    marker = next(package.marker for package in classic if package.name == "gensim")
+    is_brought = marker.evaluate({"python_version": f"3.{minor}"})
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    monkeypatch.setattr(extras, "sys", SimpleNamespace(version_info=(3, minor)))
+
+    remedy = "needs the extra 'classic'" if is_brought else "needs gensim.* Python 3.13 or earlier"
+    with pytest.raises(er.InputError, match=remedy):
+        er.Detector(model).fit(cohort)
+
+
+def test_the_rest_of_classic_works_without_gensim(tmp_path):
+    (tmp_path / "posts.csv").write_text("subject,text\np1,I slept badly\np2,Off to work\n")
+    out = tmp_path / "features.csv"
+    run_python(RUN_WITHOUT, "gensim", "features", tmp_path / "posts.csv", "--out", out)
+    assert len(out.read_text("utf-8").splitlines()) == 3
