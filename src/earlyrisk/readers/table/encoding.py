@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 
 #: These would change plain ASCII, and chardet would find one in a post such as "+AGEAYgBj-".
 _UNLIKE_ASCII = "utf-7 hz iso2022_jp_2 iso2022_jp_2004 iso2022_jp_ext iso2022_kr cp864".split()  # noqa: SIM905
+_REMEDY = "Save it again as UTF-8 or, if it holds posts or labels, give --encoding."
 
 
 def as_utf8(path: Path, encoding: str | None = None) -> bytes:
@@ -27,16 +28,13 @@ def as_utf8(path: Path, encoding: str | None = None) -> bytes:
         )["encoding"]
     )
     if name is None:
-        raise InputError(
-            f"{path}: this is not text in a known encoding. Save it again as UTF-8, or name its "
-            "encoding with --encoding."
-        )
+        raise InputError(f"{path}: this is not text in a known encoding. {_REMEDY}")
     try:
         text = _recoded(data, name)
     except UnicodeError:  # the error holds the text
         raise InputError(
             f"{path}: this cannot be read as {name}. It is in another encoding, or is damaged. "
-            "Name the right one with --encoding, or save the file again as UTF-8."
+            f"{_REMEDY}"
         ) from None
     if not encoding and not data.endswith(text):
         _tell(path, name)
@@ -53,6 +51,4 @@ def _recoded(data: bytes, encoding: str) -> bytes:
 
 @cache  # Several readers may look into one file, and the user is told once.
 def _tell(path: Path, encoding: str) -> None:
-    log.warning(
-        "%s is not UTF-8, and was read as %s. If that is wrong, give --encoding.", path, encoding
-    )
+    log.warning("%s is not UTF-8, and was read as %s. Is that wrong? %s", path, encoding, _REMEDY)
