@@ -275,3 +275,22 @@ def test_a_table_of_reddits_submissions_and_comments(tmp_path):
     )
     assert texts(file) == ["Title\nBelow", "Comment"]
     assert er.read(file).posts["time"][0].timestamp() == 1600000000
+
+
+def test_a_chat_keeps_its_own_clock_in_a_copy(tmp_path):
+    (chats := tmp_path / "study/p1").mkdir(parents=True)
+    lines = [f"{day}/03/2024, {hour}:00 - Ana: {day}" for day, hour in [(13, 10), (20, 23)]]
+    (chats / "WhatsApp Chat with Leo.txt").write_text("\n".join(lines))
+    (labels := tmp_path / "visits.csv").write_text("subject,label,date\np1,1,2024-03-20T18:00Z\n")
+    er.convert(chats.parent, tmp_path / "out.csv", author="Ana")
+    for zone, wanted in [(None, ["13"]), ("Asia/Taipei", ["13", "20"])]:
+        assert texts(chats.parent, labels=labels, timezone=zone, author="Ana") == wanted
+        assert texts(tmp_path / "out.csv", labels=labels, timezone=zone) == wanted
+
+
+def test_pooled_times_keep_their_zones_and_corpora(tmp_path):
+    for name, time in [("a", "2024-03-01 10:00"), ("b", "2024-03-01 10:00Z")]:
+        (tmp_path / f"{name}.csv").write_text(f"subject,time,text\np,{time},x\n")
+    er.convert([tmp_path / "a.csv", tmp_path / "b.csv"], out := tmp_path / "out.csv")
+    assert pl.read_csv(out)["time"].to_list() == ["2024-03-01T10:00:00", "2024-03-01T10:00:00Z"]
+    assert er.read(out).attributes["corpus"].n_unique() == 2

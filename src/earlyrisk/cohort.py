@@ -18,6 +18,7 @@ from earlyrisk.columns.labels import check_match, read_labels, table_of_labels
 from earlyrisk.columns.names import ASSESSED, check_names
 from earlyrisk.columns.order import Rows
 from earlyrisk.columns.posts import Context, read_post_columns, unused_columns
+from earlyrisk.columns.summaries import without_summaries
 from earlyrisk.columns.table import Table, or_ignored
 from earlyrisk.duplicates import PERSON, groups_of
 from earlyrisk.errors import InputError
@@ -104,6 +105,7 @@ class Cohort:
             return cohort
         if labels is not None:
             table = replace(table_of_labels(labels, options.target), given=given)
+            table = without_summaries(table, cohort.subjects)
         options = replace(options, assessed=given.get(ASSESSED))
         return cohort.with_labels(table, options, date_order, among_posts=labels is None)
 
@@ -201,7 +203,8 @@ class Cohort:
         """Say what `labelled` leaves out, if anything."""
         matched = sum(subject in self.labels for subject in self.subjects)
         unlabelled, silent = len(self.subjects) - matched, len(self.labels) - matched
-        counts = f"{unlabelled} subject(s) without a label, and {silent} label(s) without posts"
+        noun = "case" if self.labels.dated else "subject"
+        counts = f"{unlabelled} {noun}(s) without a label, and {silent} label(s) without posts"
         return f"Left out: {counts}." if unlabelled or silent else ""
 
     def labelled(self) -> tuple["Cohort", Labels]:

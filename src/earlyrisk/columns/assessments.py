@@ -83,6 +83,12 @@ def dates_in(table: Table, columns: Iterable[str], *, of_subjects: bool = False)
     return replace(table, frame=table.frame.select(kept), given=given, of_subjects=of_subjects)
 
 
+def with_prefix(dates: Table, prefix: str) -> Table:
+    """Follow the ids of a table that `dates_in` gave, when they get a prefix."""
+    ids = (prefix + dates.ids()).alias(dates.given["subject"])
+    return replace(dates, frame=dates.frame.with_columns(ids))
+
+
 def with_assessments(
     labels: Table,
     options: LabelOptions,

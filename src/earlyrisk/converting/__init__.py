@@ -128,7 +128,9 @@ class Output:
         self, cohort: Cohort, sheet: Sheet | None = None, date_order: str | None = None
     ) -> None:
         key = None
-        if not (sheet or cohort.labels):
+        # A folder has room for the table of subjects, with whatever dates that holds.
+        loses_dates = is_one_file(self.path) or not all(table.of_subjects for table in cohort.dates)
+        if loses_dates and not (sheet or cohort.labels):
             cohort = _with_assessments(cohort, date_order)
         if self.key_file is None:
             table = _with_iso_dates(sheet) if sheet else None
