@@ -17,7 +17,7 @@ from earlyrisk.redaction.writers import redact_posts
 
 #: In pixels.
 _THUMBNAIL = 200
-_TOKEN = re.compile(r"(?P<mask>\[(?:link|email|user|phone|card|name)\])|[A-Za-z]+|\S")
+_TOKEN = re.compile(r"(?P<mask>\[(?:link|email|user|phone|card|number|name)\])|[A-Za-z]+|\S")
 
 
 def masked_sentences(
