@@ -2,30 +2,38 @@
 
 Each person has a level of their own, which moves the scores of all their cases, so that cases are
 far from independent. The truth is the figure of a cohort of 40,000 people drawn the same way.
+A second table is of models that are cross-validated, whose truth is how they do on new people.
 """
 
 import argparse
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
 from printing import print_header, print_row
+from scipy.special import expit, ndtri
 
 from earlyrisk.report.prevalence import Rates
 from earlyrisk.run import Run
 from earlyrisk.scoring.curves import Curves
+from earlyrisk.scoring.folds import assign_folds, class_sizes
 from earlyrisk.scoring.groups import Grouping
+from earlyrisk.scoring.metrics import Metrics, Outcomes
 from earlyrisk.scoring.readings import Readings
-from earlyrisk.scoring.repeats import Repeats
 from earlyrisk.scoring.summary import summarise
 from earlyrisk.scoring.tasks import ERISK
 from earlyrisk.targets import Labels, Target
 from earlyrisk.timelines import Timelines
 
 POSTS, POPULATION, PREVALENCE_ELSEWHERE = 40, 40_000, 0.1
-#: The gap between the classes' scores in standard deviations, and the share at risk.
-MODELS = ((0, 0.3), (1.2, 0.5), (3, 0.4))
+#: The gap between the classes in standard deviations, the share at risk, and the repeats.
+MODELS = ((0, 0.3, 1), (1.2, 0.5, 3), (3, 0.4, 1))
+#: The rankings at some k take much of the time, and have no value in a population.
+TASK = replace(ERISK, ranking_ks=())
+FEATURES, FOLDS = 50, 5
 ROWS = {
     "Sensitivity": ("sensitivity",),
     "Specificity, false alerts": ("specificity", "false_alerts_per_1000"),
@@ -56,25 +64,28 @@ class Design:
     prevalence: float
 
 
+def labels_of(design: Design, random: np.random.Generator) -> Labels:
+    """With visits, a person has 1 to 7 cases, of which 15% draw their label afresh."""
+    visits = random.integers(1, 8 if design.visits else 2, design.people)
+    person = np.repeat(np.arange(design.people), visits)
+    usual, fresh = (random.random(size) < design.prevalence for size in (len(visits), len(person)))
+    at_risk = np.where(random.random(len(person)) < 0.15, fresh, usual[person])
+    if min(class_sizes(at_risk, person)) < 3:
+        return labels_of(design, random)
+    return Labels(list(map(str, range(len(person)))), 1.0 * at_risk[:, None], Target(), person)
+
+
+def noise(labels: Labels, random: np.random.Generator) -> np.ndarray:
+    """Return standard normal values, four fifths of whose variance is the person's."""
+    of_people, of_cases = random.normal(size=(2, len(labels)))
+    return 0.8**0.5 * of_people[labels.groups] + 0.2**0.5 * of_cases
+
+
 def simulated(design: Design, random: np.random.Generator) -> dict[str, list[Readings]]:
     """Return the runs of two models, of which the second is the noisier."""
-    visits = random.integers(1, 8, design.people) if design.visits else np.ones(design.people, int)
-    person = np.repeat(np.arange(design.people), visits)
-    count = len(person)
-
-    def of_cases() -> np.ndarray:
-        """Return standard normal values, four fifths of whose variance is the person's."""
-        return 0.8**0.5 * random.normal(size=design.people)[person] + 0.2**0.5 * random.normal(
-            size=count
-        )
-
-    at_risk = (random.random(design.people) < design.prevalence)[person]
-    at_risk = np.where(
-        random.random(count) < 0.15, random.random(count) < design.prevalence, at_risk
-    )
-    ids = list(map(str, range(count)))
-    labels = Labels(ids, 1.0 * at_risk[:, None], Target(), person if design.visits else None)
-    level, lateness = design.gap * (at_risk - 0.5) + of_cases(), of_cases()
+    labels = labels_of(design, random)
+    ids, count, of_cases = labels.subjects, len(labels), partial(noise, labels, random)
+    level, lateness = design.gap * (labels.at_risk - 0.5) + of_cases(), of_cases()
     timelines = Timelines.of([POSTS] * count)
     k, owner = timelines.k, timelines.owner
     days = np.exp(of_cases() / 2)[owner] * (POSTS + 1 - k)
@@ -85,18 +96,23 @@ def simulated(design: Design, random: np.random.Generator) -> dict[str, list[Rea
         early = (1 - k / POSTS) * of_cases()[owner]
         score = 1 / (1 + np.exp(-level[owner] - early))
         alert = (level > 0)[owner] & (k >= due[owner])
-        return Readings.of(Run(ids, timelines, k, score, alert, days_before=days), labels, ERISK)
+        return Readings.of(Run(ids, timelines, k, score, alert, days_before=days), labels, TASK)
 
     levels = {"first": level, "second": level + 0.5 * of_cases()}
     return {name: [readings(own) for _ in range(design.repeats)] for name, own in levels.items()}
 
 
+@cache
+def population(design: Design) -> tuple[Metrics, Metrics, Outcomes]:
+    """Return both models' true metrics, and the first's outcomes."""
+    first, second = (runs[0].final for runs in simulated(design, np.random.default_rng(1)).values())
+    return first.metrics(), second.metrics(), first
+
+
 def coverage(design: Design, cohorts: int) -> dict[str, list[bool]]:
     """Return, for each figure, whether each interval that was given held the truth."""
     random = np.random.default_rng(0)
-    population = simulated(replace(design, people=POPULATION, repeats=1), random)
-    true, other = (Repeats([runs[0].final]).metrics() for runs in population.values())
-    final = population["first"][0].final
+    true, other, final = population(replace(design, people=POPULATION, repeats=1))
     found, false = (
         PREVALENCE_ELSEWHERE * true["recall"],
         (1 - PREVALENCE_ELSEWHERE) * (1 - true["specificity"]),
@@ -111,8 +127,6 @@ def coverage(design: Design, cohorts: int) -> dict[str, list[bool]]:
         models = simulated(design, random)
         first = models["first"]
         labels = first[0].labels
-        if not 2 <= labels.at_risk.sum() <= len(labels) - 2:
-            continue
         summary = summarise(models, len(held["auc"]))
         for key in true.keys() & set().union(*ROWS.values()):
             note(key, true[key], summary.models["first"].intervals[key])
@@ -140,27 +154,93 @@ def coverage(design: Design, cohorts: int) -> dict[str, list[bool]]:
     return held
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cohorts", type=int, default=300, help="for each design")
-    cohorts = parser.parse_args().cohorts
-    columns = list(product((15, 30, 60), (False, True)))
-    lowest = defaultdict(lambda: 1.0)
-    for (people, visits), (gap, prevalence), repeats in product(columns, MODELS, (1, 3)):
-        for key, held in coverage(
-            Design(people, visits, repeats, gap, prevalence), cohorts
-        ).items():
+def coverage_in_folds(design: Design, cohorts: int) -> dict[str, list[bool]]:
+    """The models score by the nearer class mean, of which one feature holds all the signal."""
+    random, held = np.random.default_rng(0), defaultdict(list)
+    is_new_at_risk = np.arange(200) < 200 * design.prevalence
+    quantiles = [ndtri((np.arange(size) + 0.5) / size) for size in np.bincount(~is_new_at_risk)]
+
+    def readings(labels: Labels, scores: np.ndarray) -> Readings:
+        ones = np.ones(len(labels), int)
+        run = Run(labels.subjects, Timelines(ones), ones, expit(scores / 10), scores > 0)
+        return replace(Readings.of(run, labels, TASK), cross_validated=True)
+
+    def validated(labels: Labels, features: np.ndarray) -> tuple[list[Readings], dict]:
+        runs, new = [], []
+        for seed in range(design.repeats):
+            fold, scores = (
+                assign_folds(labels.at_risk, FOLDS, seed, labels.groups),
+                np.empty(len(labels)),
+            )
+            for unseen in fold == np.arange(FOLDS)[:, None]:
+                ill, well = (
+                    features[~unseen & (labels.at_risk == side)].mean(0) for side in (1, 0)
+                )
+                slope, bias = ill - well, (well @ well - ill @ ill) / 2
+                scores[unseen] = features[unseen] @ slope + bias
+                shift = design.gap * slope[0] * is_new_at_risk + bias
+                new.append(np.hstack(quantiles) * np.linalg.norm(slope) + shift)
+            runs.append(readings(labels, scores))
+        shares = np.tile(1.0 * is_new_at_risk, len(new))[:, None]
+        population = Labels(list(map(str, range(len(shares)))), shares, Target())
+        return runs, readings(population, np.hstack(new)).final.metrics()
+
+    for seed in range(cohorts):
+        labels = labels_of(design, random)
+        features = np.column_stack([noise(labels, random) for _ in range(FEATURES)])
+        features[:, 0] += design.gap * labels.at_risk
+        (first, true), (second, other) = (
+            validated(labels, features[:, :used]) for used in (FEATURES, FEATURES // 2)
+        )
+        summary = summarise({"first": first, "second": second}, seed)
+        for key in (
+            "sensitivity",
+            "specificity",
+            "precision",
+            "f1",
+            "macro_f1",
+            "auc",
+            "average_precision",
+            "brier",
+            "erde30",
+        ):
+            for name, truth, (low, high) in (
+                (key, true[key], summary.models["first"].intervals[key]),
+                (
+                    f"difference {key}",
+                    other[key] - true[key],
+                    summary.differences["second"].intervals[key],
+                ),
+            ):
+                held[name].append(low <= truth <= high)
+    return held
+
+
+def print_lowest(title: str, measure: Callable, cohorts: int) -> None:
+    columns, lowest = list(product((15, 30, 60), (False, True))), defaultdict(lambda: 1.0)
+    for (people, visits), (gap, prevalence, repeats) in product(columns, MODELS):
+        design = Design(people, visits, repeats, gap, prevalence)
+        for key, held in measure(design, cohorts).items():
             if len(held) >= cohorts / 3:  # fewer would measure little but noise
                 cell = key.split()[0], people, visits
                 lowest[cell] = min(lowest[cell], np.mean(held))
-    print_header(
-        "Lowest coverage", *(f"{people}{', visits' * visits}" for people, visits in columns)
-    )
-    for title, keys in ROWS.items():
-        cells = (
+    print_header(title, *(f"{people}{', visits' * visits}" for people, visits in columns))
+    for row, keys in ROWS.items():
+        cells = [
             [lowest[key, *column] for key in keys if (key, *column) in lowest] for column in columns
-        )
-        print_row([title, *(f"{min(cell):.0%}" if cell else "none" for cell in cells)])
+        ]
+        if any(cells):
+            print_row([row, *(f"{min(cell):.0%}" if cell else "-" for cell in cells)])
+
+
+def main() -> None:
+    tables = {"fixed": ("Fixed models", coverage), "folds": ("Cross-validated", coverage_in_folds)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cohorts", type=int, default=200, help="for each design")
+    parser.add_argument("--only", choices=tables)
+    options = parser.parse_args()
+    for name in [options.only] if options.only else tables:
+        print_lowest(*tables[name], options.cohorts)
 
 
 if __name__ == "__main__":

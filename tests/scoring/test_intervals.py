@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import brentq
@@ -5,6 +7,7 @@ from scipy.stats import binom
 
 from earlyrisk import Run
 from earlyrisk.scoring.bootstrap import share_with_interval
+from earlyrisk.scoring.folds import assign_folds
 from earlyrisk.scoring.readings import Readings
 from earlyrisk.scoring.summary import summarise
 from earlyrisk.scoring.tasks import ERISK
@@ -80,3 +83,16 @@ def test_intervals_of_fifteen_people_hold_the_truth(most_visits):
         ):
             given = filter(None, (estimate.intervals[key] for estimate in estimates))
             assert np.mean([low <= truth <= high for low, high in given]) >= 0.9, key
+
+
+def test_the_auc_of_a_model_cross_validated_on_noise_holds_a_half():
+    random, at_risk, held = np.random.default_rng(0), np.arange(30) < 14, []
+    for seed in range(60):
+        features, scores = random.normal(size=(30, 50)), np.empty(30)
+        for unseen in assign_folds(at_risk, 5, seed) == np.arange(5)[:, None]:
+            ill, well = (features[~unseen & side].mean(0) for side in (at_risk, ~at_risk))
+            scores[unseen] = (features[unseen] - (ill + well) / 2) @ (ill - well)
+        readings = replace(readings_of(at_risk, scores), cross_validated=True)
+        low, high = summarise({"a": [readings]}, seed).models["a"].intervals["auc"]
+        held.append(low <= 0.5 <= high)
+    assert np.mean(held) >= 0.9

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, product
 from typing import NamedTuple, TypeVar
 
@@ -48,12 +48,14 @@ class Trial:
 
     def readings(self, split: Split, task: Task) -> list[Readings]:
         labels, may_be = split.scored.labels, self.first.model.gives_probability
-        return [
+        readings = [
             Readings.of(
                 run, labels.of(run.subjects), task, may_be_probability=may_be, corpora=split.corpora
             )
             for run in self.runs
         ]
+        cross_validated = split.is_small and len(split.folds) > 1
+        return [replace(repeat, cross_validated=cross_validated) for repeat in readings]
 
 
 class _Fit(NamedTuple):

@@ -19,6 +19,12 @@ Intervals: TypeAlias = dict[str, tuple[float, float] | None]
 
 RESAMPLES = 1000
 _WEIGHTS_AT_ONCE = 2_000_000
+#: In cross-validation, a chance likeness between two people counts twice, as each is scored by a
+#: model that learned from the other. That can double the variance of every metric but these.
+_OF_ONE_CLASS = {
+    *("recall", "sensitivity", "specificity", "false_alerts_per_1000"),
+    *("latency_tp", "speed", "days_before_tp", "days_before_alert_all"),
+}
 
 
 def resamples(labels: Bools, seed: int, count: int, groups: Ints | None = None) -> Iterator[Floats]:
@@ -44,12 +50,19 @@ def resampled_metrics(run: Repeats, seed: int, *, opposite: bool = False) -> dic
     The run is right about the imaginary people in every second resample or, if `opposite`, in the
     others. So a difference between two runs allows for people on whom they disagree.
     """
-    blocks = [
-        run.measure_with_imaginary(weights[half::2], imaginary[half::2], right=half == opposite)
-        for weights, imaginary in _weights(people_of(run.labels), seed)
-        for half in (0, 1)
-    ]
-    return {key: np.concatenate([block[key] for block in blocks]) for key in blocks[0]}
+
+    def resampled(*, doubled: bool) -> dict[str, Floats]:
+        blocks = [
+            run.measure_with_imaginary(weights[half::2], imaginary[half::2], right=half == opposite)
+            for weights, imaginary in _weights(people_of(run.labels), seed, doubled=doubled)
+            for half in (0, 1)
+        ]
+        return {key: np.concatenate([block[key] for block in blocks]) for key in blocks[0]}
+
+    plain = resampled(doubled=False)
+    if not run.parts[0].cross_validated:
+        return plain
+    return resampled(doubled=True) | {key: plain[key] for key in plain.keys() & _OF_ONE_CLASS}
 
 
 def intervals_of(metrics: Mapping[str, float | None], resampled: Mapping[str, Floats]) -> Intervals:
@@ -59,10 +72,12 @@ def intervals_of(metrics: Mapping[str, float | None], resampled: Mapping[str, Fl
     }
 
 
-def share_with_interval(shares: Floats, people: Ints) -> tuple[float, float, float]:
+def share_with_interval(
+    shares: Floats, people: Ints, *, doubled: bool = False
+) -> tuple[float, float, float]:
     """Return the mean of values from 0 to 1, and the two ends of its interval."""
     means = []
-    for weights, imaginary in _weights(people, seed=0):
+    for weights, imaginary in _weights(people, seed=0, doubled=doubled):
         extra = imaginary[:, 0] * cases_a_person(people)
         counted = weights @ shares + extra * (np.arange(len(extra)) % 2)
         means.append(counted / (weights.sum(axis=1) + extra))
@@ -70,16 +85,19 @@ def share_with_interval(shares: Floats, people: Ints) -> tuple[float, float, flo
     return share, *(_interval(share, np.concatenate(means).clip(0, 1)) or (0, 1))
 
 
-def _weights(people: Ints, seed: int) -> Iterator[tuple[Floats, Floats]]:
+def _weights(people: Ints, seed: int, *, doubled: bool) -> Iterator[tuple[Floats, Floats]]:
     """Yield blocks of rows of weights: for the subjects, and for the two imaginary people.
 
     A person's cases get one weight. The share at risk varies, as it would in another cohort.
+    Weights have a mean of 1, and a variance of 1 or, if `doubled`, of 2.
     """
     random, places = np.random.default_rng(seed), np.unique(people, return_inverse=True)[1]
+    variance = 2 if doubled else 1
     block = 2 * max(1, _WEIGHTS_AT_ONCE // (2 * len(people)))
     for start in range(0, RESAMPLES, block):
-        drawn = random.standard_exponential((min(block, RESAMPLES - start), places.max() + 3))
-        yield drawn[:, places], drawn[:, -2:]
+        rows = min(block, RESAMPLES - start)
+        drawn = random.gamma(1 / variance, variance, (rows, places.max() + 1))
+        yield drawn[:, places], random.standard_exponential((rows, 2))
 
 
 def _interval(value: float, resampled: Floats) -> tuple[float, float] | None:

@@ -74,10 +74,12 @@ class Curves:
             [np.where(rows < 0, np.nan, one.run.score[rows]) for one, rows in so_far]
         )
         f1 = [_f1(one, rows) for one, rows in so_far]
-        is_probability = all(one.is_probability for one in repeats)
+        calibration = None
+        if all(one.is_probability for one in repeats):
+            calibration = _calibration(pooled, scores[-1], people, repeats[0].cross_validated)
         return cls(
             ranking=_ranking(pooled.at_risk, scores[-1]),
-            calibration=_calibration(pooled, scores[-1], people) if is_probability else None,
+            calibration=calibration,
             rounds=rounds,
             f1={reading: np.mean([one[reading] for one in f1], axis=0) for reading in f1[0]},
             quartiles={
@@ -102,14 +104,19 @@ def _ranking(at_risk: Bools, scores: Floats) -> Cuts:
     return Cuts(false / false[-1], found / found[-1], found / (found + false))
 
 
-def _calibration(labels: Labels, scores: Floats, people: Ints) -> Calibration:
+def _calibration(
+    labels: Labels, scores: Floats, people: Ints, cross_validated: bool
+) -> Calibration:
     """Bins are of about one size, and equal scores share a bin."""
     count = np.clip(len(np.unique(people)) // _PEOPLE_A_BIN, 2, _MOST_BINS)
     edges = np.quantile(scores, np.arange(1, count) / count)
     bins = np.searchsorted(edges, scores) == np.arange(count)[:, None]
     sizes = np.array([len(np.unique(people[members])) for members in bins])
     bins, risk = bins[sizes >= FEWEST_PEOPLE], labels.target.risk(labels.shares)
-    found = [share_with_interval(risk[members], people[members]) for members in bins]
+    found = [
+        share_with_interval(risk[members], people[members], doubled=cross_validated)
+        for members in bins
+    ]
     share, low, high = np.reshape(found, (-1, 3)).T
     return Calibration(bins @ scores / bins.sum(1), share, (low, high))
 

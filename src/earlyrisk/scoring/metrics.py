@@ -49,6 +49,8 @@ class Outcomes:
     days_before_first: Floats | None = None
     #: A number for each subject's corpus, if several were pooled.
     corpus: Ints | None = None
+    #: Whether these few subjects trained the models that scored one another, as in small folds.
+    cross_validated: bool = False
     #: A factor on each subject's weight in the AUCs, the Brier score, RMSE and Pearson's r.
     score_weight: Floats | float = 1.0
 
@@ -89,6 +91,7 @@ class Outcomes:
             probabilities=None if self.probabilities is None else commonest * np.nan,
             probabilities_at={},
             contexts=None,
+            cross_validated=False,
             days_before=self.days_before_first,
         )
 

@@ -42,6 +42,8 @@ class Readings:
     #: The subjects' true contexts, if the run is scored on those too.
     contexts: Labels | None = None
     corpora: Corpora | None = None
+    #: As in `Outcomes`.
+    cross_validated: bool = False
 
     @classmethod
     def of(
@@ -124,6 +126,7 @@ class Readings:
             score_at={},
             is_probability=self.is_probability,
             corpus=self._corpus,
+            cross_validated=self.cross_validated,
         )
         if run.days_before is not None:
             outcomes = replace(
