@@ -3,7 +3,7 @@
 import polars as pl
 
 from earlyrisk.columns.names import OFFSET
-from earlyrisk.columns.zones import from_local, offsets_in
+from earlyrisk.columns.zones import from_local, offsets_in, zoneless_as
 from earlyrisk.readers.exports.export import Export
 from earlyrisk.readers.repeats import times_before
 
@@ -24,7 +24,9 @@ def in_utc(export: Export, timezone: str | None) -> pl.DataFrame:
         times = from_local(times, timezone) if is_local else times
         return export.messages.with_columns(times, offsets_in(times, timezone).alias(OFFSET))
     if is_local:
-        return export.messages.with_columns(times.dt.replace_time_zone("UTC"), **{OFFSET: 0})
+        return export.messages.with_columns(
+            times.dt.replace_time_zone("UTC"), zoneless_as("clock"), **{OFFSET: 0}
+        )
     return export.messages.with_columns(times)
 
 
