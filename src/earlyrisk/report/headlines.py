@@ -69,8 +69,9 @@ def key_figures(summary: Summary, name: str) -> dict[str, tuple[str, str]]:
         value, interval = estimate.metrics[key], estimate.intervals[key]
         if value is None:
             return "-", ""
-        ends = sorted(interval or (), reverse=key == "specificity")
-        return shown(value), f"95% interval {' to '.join(map(shown, ends))}" if ends else ""
+        ends = sorted(set(interval or ()), reverse=key == "specificity")
+        span = " to ".join(map(shown, ends))
+        return shown(value), f"95% interval {span}" if len(ends) > 1 else ""
 
     auc = (
         {"AUC within corpora": AUC_WITHIN}

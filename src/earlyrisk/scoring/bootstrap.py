@@ -82,7 +82,8 @@ def share_with_interval(
         counted = weights @ shares + extra * (np.arange(len(extra)) % 2)
         means.append(counted / (weights.sum(axis=1) + extra))
     share = float(shares.mean())
-    return share, *(_interval(share, np.concatenate(means).clip(0, 1)) or (0, 1))
+    low, high = _interval(share, np.concatenate(means).clip(0, 1)) or (0, 1)
+    return share, low, high
 
 
 def _weights(people: Ints, seed: int, *, doubled: bool) -> Iterator[tuple[Floats, Floats]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from earlyrisk.arrays import Ints
+from earlyrisk.arrays import Floats, Ints
 from earlyrisk.scoring.folds import by_group
 from earlyrisk.targets import Labels
 
@@ -60,7 +60,7 @@ class Chance:
 def _shuffle(labels: Labels, corpus: Ints | None, random: np.random.Generator) -> Ints:
     """Return whose label each subject gets. Groups of one size and corpus swap all of theirs."""
     _, group = by_group(labels.at_risk, labels.groups)
-    alike = [np.bincount(group)[group]]
+    alike: list[Ints | Floats] = [np.bincount(group)[group]]
     if corpus is not None:
         alike.append(by_group(corpus, labels.groups)[0][group])
     source = np.empty(len(group), np.int64)
