@@ -9,8 +9,8 @@ import polars as pl
 from earlyrisk.audit.association import Association, of_categories, of_order
 from earlyrisk.audit.findings import Finding, Kind
 from earlyrisk.cohort import Cohort
-from earlyrisk.columns.assessments import date_columns
 from earlyrisk.columns.cells import BLANKS, as_numbers
+from earlyrisk.columns.dates import date_columns
 from earlyrisk.columns.names import plain_name
 from earlyrisk.columns.table import Table
 from earlyrisk.columns.times import read_times

@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 
 from earlyrisk.cohort import Cohort
+from earlyrisk.columns.assessments import with_prefix
 from earlyrisk.columns.names import plain_name
+from earlyrisk.columns.zones import zoneless_of
 from earlyrisk.errors import InputError
 from earlyrisk.origin import Origin
 from earlyrisk.scoring.corpora import CORPUS, corpus_titles
@@ -30,13 +32,20 @@ def pool(paths: Sequence[Path], cohorts: Sequence[Cohort]) -> Cohort:
 
     names = sorted(prefix[:-1] for prefix, _ in parts)
     titles = dict(zip(names, corpus_titles(len(names)), strict=True))
-    posts = stacked([(prefix, one.posts) for prefix, one in parts])
+    frames = [(prefix, cohort.posts) for prefix, cohort in parts]
+    if len({cohort.origin.zoneless for cohort in cohorts}) > 1:
+        frames = [
+            (prefix, cohort.posts.with_columns(zoneless_of(cohort.posts, cohort.origin.zoneless)))
+            for prefix, cohort in parts
+        ]
+    posts = stacked(frames)
     return Cohort(
         posts.with_columns(pl.col("^image$").fill_null([])),
         _labels(parts),
         stacked([(prefix, _attributes(one, titles[prefix[:-1]])) for prefix, one in parts]),
         Origin.joined(one.origin.prefixed(prefix) for prefix, one in parts),
         stacked([(prefix, one.label_rows) for prefix, one in parts]),
+        tuple(with_prefix(table, prefix) for prefix, cohort in parts for table in cohort.dates),
     )
 
 
