@@ -248,11 +248,13 @@ def test_more_spellings_of_a_time(tmp_path, spelling, order):
         min_size=1,
     )
 )
-def test_timelines_are_by_time_and_then_by_row(tmp_path_factory, rows):
+def test_timelines_are_by_subject_and_time(tmp_path_factory, rows):
     lines = [f"{one},{row},{day:%Y%m%d}" for row, (one, day) in enumerate(rows)]
     path = saved(tmp_path_factory.mktemp("t") / "a.csv", "\n".join(["user,text,time", *lines]))
-    posts, order = read(path).posts, sorted(range(len(rows)), key=rows.__getitem__)
-    assert posts["text"].cast(int).to_list() == order
+    posts = read(path).posts
+    order = posts["text"].cast(int).to_list()
+    assert sorted(order) == list(range(len(rows)))
+    assert [rows[row] for row in order] == sorted(rows)
     assert posts["time"].dt.date().to_list() == [rows[row][1] for row in order]
 
 

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 import earlyrisk as er
 from earlyrisk.cli.app import app
 from earlyrisk.cli.outputs import check_output
+from earlyrisk.output_kinds import RUN
 
 LABELS = "subject,label\np1,1\np2,0\n"
 XML = "<INDIVIDUAL><WRITING><DATE>2020-01-02 03:04:05</DATE><TEXT>hi</TEXT></WRITING></INDIVIDUAL>"
@@ -139,11 +140,12 @@ def test_twelve_at_night_is_midnight(tmp_path):
 
 
 def test_no_output_replaces_a_gold_file(tmp_path):
-    laid_out(tmp_path, {"data/p1.xml": XML, "gold.csv": LABELS, "run.csv": "an earlier run"})
+    run = "subject,k,score,alert\np1,1,0.5,0\n"
+    laid_out(tmp_path, {"data/p1.xml": XML, "gold.csv": LABELS, "run.csv": run})
     for data in (tmp_path, tmp_path / "data", tmp_path / "data/p1.xml"):
-        check_output(tmp_path / "run.csv", data)
+        check_output(tmp_path / "run.csv", RUN, data)
         with pytest.raises(er.InputError, match="part of the input"):
-            check_output(tmp_path / "gold.csv", data)
+            check_output(tmp_path / "gold.csv", RUN, data)
 
 
 def test_a_workbook_holds_a_whole_cohort(tmp_path):
