@@ -107,3 +107,11 @@ def test_a_file_that_is_cut_within_a_character_is_refused(tmp_path, encoding):
     file.write_bytes(file.read_bytes()[:-2])
     with pytest.raises(InputError, match="or is damaged"):
         read(file)
+
+
+@pytest.mark.parametrize("last", [b"b,caf\xe9\n", "b,好累".encode()[:-1]])
+def test_damaged_utf8_is_refused_at_its_line(tmp_path, last):
+    file = tmp_path / "posts.csv"
+    file.write_bytes(("subject,text\n" + "a,El niño está triste\n" * 20).encode() + last)
+    with pytest.raises(InputError, match="line 22: this is UTF-8 but for"):
+        read(file)

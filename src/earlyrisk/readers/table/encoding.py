@@ -37,8 +37,20 @@ def as_utf8(path: Path, encoding: str | None = None) -> bytes:
             f"{_REMEDY}"
         ) from None
     if not encoding and not data.endswith(text):
+        _refuse_damaged_utf8(path, data)
         _tell(path, name)
     return text
+
+
+def _refuse_damaged_utf8(path: Path, data: bytes) -> None:
+    """One bad byte would have a whole file of UTF-8 read as something else, and garbled."""
+    damaged = len(data) - len(data.decode(errors="ignore").encode())
+    if 0 < damaged < len(data.translate(None, bytes(range(128)))) / 4:
+        line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
+        raise InputError(
+            f"{path}, line {line}: this is UTF-8 but for {damaged} byte(s). It may be cut off, or "
+            "joined from files in different encodings. Save it again as UTF-8."
+        )
 
 
 def _recoded(data: bytes, encoding: str) -> bytes:
