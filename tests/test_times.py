@@ -82,6 +82,19 @@ def test_a_date_that_cannot_be_read_is_not_passed_over(tmp_path, value):
         er.read(dated(tmp_path, "labels", "x", value))
 
 
+@pytest.mark.parametrize(
+    ("names", "values", "fault"),
+    [
+        ("visit_year,visit_month,visit_day", "2024,3,13", "one column 'date'"),
+        ("entered,onset", "2024-06-01,20240313", "could be the date"),
+        ("diagnosed", "240313", "year-first"),
+    ],
+)
+def test_a_date_in_digits_is_not_passed_over(tmp_path, names, values, fault):
+    with pytest.raises(er.InputError, match=fault):
+        er.read(dated(tmp_path, "labels", names, values))
+
+
 @pytest.mark.parametrize("place", ["subjects", "posts"])
 @pytest.mark.parametrize(
     ("name", "value"),
@@ -211,6 +224,12 @@ def test_times_under_any_other_name_are_asked_about(tmp_path, values):
         er.read(file)
     assert texts(file, columns={"time": "ts"}) == ["a", "b", "c"]
     assert texts(file, columns={"time": ""}) == ["b", "a", "c"]
+
+
+def test_an_exact_time_beside_the_day_is_asked_about(tmp_path):
+    file = table_of(tmp_path, "subject,date,timestamp_ms,text\np,2024-05-01,1714557600000,a\n")
+    with pytest.raises(er.InputError, match=r"time=timestamp_ms\. If not, give --column time=date"):
+        er.read(file)
 
 
 def test_ids_and_counts_are_no_times(tmp_path):

@@ -127,6 +127,7 @@ SOUND = {
     },
 }
 FAULTY = {
+    "a late exact time": {"date": ("2024-01-01", {}), "timestamp_ms": ("", {50: "1700000000000"})},
     "times under another name": {"when": ("", {41: "2024-01-01"}), "seen": ("2024-01-01", {})},
     "a year that may come first": {"time": ("24/03/24", {37: "24/03/21"})},
     "dates that never tell": {"time": but(lambda _: "01/01/2024", {37: "01/02/2024"})},

@@ -10,12 +10,14 @@ import polars as pl
 
 from earlyrisk.columns.dates import (
     OF_A_BIRTH,
+    OF_A_DATE,
     OF_A_POST,
     OF_A_VISIT,
     OF_AN_ACCOUNT,
     OF_JOINING,
     date_columns,
     number_columns,
+    parts_of_dates,
 )
 from earlyrisk.columns.formulas import unguarded
 from earlyrisk.columns.label_options import LabelOptions, names_in
@@ -52,8 +54,8 @@ def assessment_column(table: Table, options: LabelOptions, *, among_posts: bool)
     if options.assessed is not None:
         return options.assessed
     found = _in_labels(table, options, among_posts)
-    names = set(map(plain_name, table.frame.columns))
-    if not (any(found) or among_posts or _has_timelines(table)) and {"year", "month"} <= names:
+    is_in_parts = {"year", "month"} <= parts_of_dates(table.frame.columns)
+    if is_in_parts and not (any(found) or among_posts or _has_timelines(table)):
         raise InputError(
             f"{table.source}: if the year and the month date the labels, join them and the day in "
             f"one column 'date'. If not, give --column {ASSESSED}="
@@ -199,8 +201,10 @@ def _in_labels(table: Table, options: LabelOptions, among_posts: bool) -> Candid
     dates = _without(date_columns(table), OF_A_BIRTH)
     if ours := [name for name in dates if plain_name(name) == ASSESSED]:
         return Candidates(ours[:1], [])
-    numbers = _without(number_columns(table), OF_A_BIRTH, OF_JOINING, OF_AN_ACCOUNT)
-    return Candidates(_without(dates, OF_JOINING), [*dates, *numbers])
+    likely, numbers = _without(dates, OF_JOINING), _without(number_columns(table), OF_A_BIRTH)
+    if numbers and likely == _without(likely, OF_A_VISIT, OF_A_DATE):  # no name tells them apart
+        likely = []
+    return Candidates(likely, [*dates, *numbers])
 
 
 def _in_other(table: Table, options: LabelOptions, *, has_labels: bool = False) -> Candidates:

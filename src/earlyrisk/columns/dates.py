@@ -1,6 +1,7 @@
 """Tell which columns hold dates, by their values, and what of, by their names."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
@@ -29,8 +30,8 @@ OF_A_POST = re.compile(
     r"edit|updat|modif|creat|retriev|scrap|crawl|collect|export|download|donat|archiv|delet"
     r"|(?:first|last)_?(?:post|seen|active|login)"
 )
-_OF_A_SUBJECT = (OF_A_VISIT, OF_A_BIRTH, OF_JOINING, OF_AN_ACCOUNT)
-_OF_A_DATE = re.compile(r"(?:^|_)(?:date|fecha|datum)(?:_|$)|日期")
+_OF_A_SUBJECT = (re.compile(f"^{ASSESSED}$"), OF_A_BIRTH, OF_JOINING, OF_AN_ACCOUNT)
+OF_A_DATE = re.compile(r"(?:^|_)(?:date|fecha|datum)(?:_|$)|日期")
 _OF_A_TIME = re.compile(
     r"(?:^|_)(?:date|time|when|epoch|unix)|(?<!up)(?<!vali)(?<!candi)date(?:_|$)|datum|时间|時間"
 )
@@ -40,6 +41,11 @@ _OF_A_NUMBER = re.compile(
     r"|follow[ei]|income|salary|ingreso|zip|postal|postcode|phone|tel[eé]f|mobile|mrn|nhs|ssn|dni"
     r"|record$|karma|views|likes|steps|duration|elapsed|icd|dsm|snomed"
 )
+_PARTS = {
+    "year": "year año ano jahr année anno 年",
+    "month": "month mes mês monat mois mese 月",
+    "day": "day día dia tag jour giorno 日",
+}
 _OF_A_SPAN = re.compile(r"_(?:ms|seconds)$")
 
 # Of a value. Some of these cannot be read, or name no day, and are refused later.
@@ -76,14 +82,21 @@ def number_columns(table: Table) -> list[str]:
     ]
 
 
-def ask_about_times(table: Table, unused: tuple[str, ...]) -> None:
-    """Refuse posts without times if one of these columns may hold them, by its first value."""
-    names = {plain_name(name) for name in unused}
-    if {"year", "month", "day"} <= names:
+def parts_of_dates(columns: Iterable[str]) -> set[str]:
+    """Return which of year, month and day have a column of their own, other than a birth's."""
+    names = [name for name in map(plain_name, columns) if not OF_A_BIRTH.search(name)]
+    last_words = {name.rpartition("_")[2] for name in names}
+    return {part for part, words in _PARTS.items() if last_words.intersection(words.split())}
+
+
+def ask_about_times(table: Table, unused: Sequence[str]) -> None:
+    """Refuse the table if one of these columns may hold the posts' times, by its first value."""
+    if {"year", "month", "day"} <= parts_of_dates(unused):
         raise InputError(
             f"{table.source}: if the year, the month and the day date the posts, join them in one "
             "column 'date'. To keep the order of the rows, give --column time="
         )
+    instead = next(iter(table.named("time")), " to keep the order of the rows.")
     for name in unused:
         if any(pattern.search(plain_name(name)) for pattern in _OF_A_SUBJECT):
             continue
@@ -95,7 +108,7 @@ def ask_about_times(table: Table, unused: tuple[str, ...]) -> None:
         if _are_dates(name, first) or _are_like_dates(name, first):
             raise InputError(
                 f"{table.source}: the column {name!r} may hold the times of the posts. If it does, "
-                f"give --column time={name}. To keep the order of the rows, give --column time="
+                f"give --column time={name}. If not, give --column time={instead}"
             )
 
 
@@ -129,12 +142,12 @@ def _are_filled(column: pl.Series) -> pl.Series:
 def _are_dates(name: str, cells: pl.Series) -> bool:
     name, pattern, too_few = plain_name(name), _DATE, len(cells) / 2
     is_number = _OF_A_NUMBER.search(name) or _OF_A_SPAN.search(name)
-    if _OF_A_DATE.search(name) or name == ASSESSED:
+    if OF_A_DATE.search(name) or name == ASSESSED:
         pattern, too_few = r"(?:\d.*){3}", 0
     elif _OF_A_TIME.search(name) and not is_number:
         pattern += f"|{_TIME_AS_NUMBER}"
     elif OF_A_VISIT.search(name) and not is_number:
-        pattern, too_few = rf"{pattern}|{_LIKE_A_DATE}|^\d\d[01]\d[0-3]\d$", 0
+        pattern, too_few = rf"{pattern}|{_LIKE_A_DATE}|^[0-3]\d[0-3]\d[0-3]\d$", 0
     sized = cells.filter((cells.str.len_bytes() >= _SHORTEST) & (cells.str.len_chars() <= _LONGEST))
     sized = sized.filter(sized.str.contains(r"\d"))
     # Tidying is slow, and changes no plain number.

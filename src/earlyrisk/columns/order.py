@@ -56,7 +56,7 @@ class Rows:
         """Sort rows by subject, and otherwise keep their order."""
         keys = self._ranks[rows] << 32 | np.arange(len(rows))
         keys.sort()
-        return rows[keys & 0xFFFFFFFF]
+        return rows.take(keys & 0xFFFFFFFF)
 
 
 def runs_newest_first(parts: Iterable[Rows]) -> bool:

@@ -9,7 +9,7 @@ import polars as pl
 
 from earlyrisk.columns.cells import are_blank, as_numbers
 from earlyrisk.columns.dates import ask_about_times
-from earlyrisk.columns.names import POSITION, POST_COLUMNS
+from earlyrisk.columns.names import POSITION, POST_COLUMNS, Header
 from earlyrisk.columns.pictures import picture_paths
 from earlyrisk.columns.table import Table, or_ignored
 from earlyrisk.columns.times import read_times, time_columns
@@ -80,8 +80,11 @@ def read_post_columns(table: Table, context: Context) -> Posts:
     if (times := read_times(table, context.date_order)) is not None:
         posts = posts.with_columns(with_offsets(table, times, context.timezone))
         posts, zoneless = with_zoneless(posts, table, times, context.timezone)
-    elif not (context.in_order or "time" in table.given or table.named(POSITION)):
-        ask_about_times(table, unused_columns(table))
+    if not (context.in_order or "time" in table.given or table.named(POSITION)):
+        if times is None:
+            ask_about_times(table, unused_columns(table))
+        elif zoneless == "date":  # another column may give the order within each day
+            ask_about_times(table, Header(unused_columns(table)).named("time"))
     return Posts(posts, _places(table, posts, context), zoneless)
 
 

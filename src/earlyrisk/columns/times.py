@@ -16,8 +16,8 @@ from earlyrisk.columns.zones import Times, offsets_in
 from earlyrisk.errors import examples
 
 _DIGITS_OF_A_DATE = r"^(?:19|20)\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?$"
-#: The year comes last, as in 31032024, whose leading zero a spreadsheet may drop.
-_DIGITS_BEFORE_A_YEAR = r"^([0-3]?\d)([0-3]\d)((?:19|20)\d\d)$"
+#: Digits in an order that is yet to be told: 310324, or 31032024, perhaps less a leading zero.
+_IN_SOME_ORDER = r"^(?:([0-3]?\d)([0-3]\d)((?:19|20)\d\d)|([0-3]\d)([0-3]\d)([0-3]\d))$"
 _MAY_START_WITH_A_YEAR = r"^\d\d[-/.]\d\d?[-/.]\d\d?(?:$|\D)"
 _OF_THE_DAY = re.compile(r"(?:post_)?date(?:_utc)?|fecha|datum|日期")
 _OF_THE_CLOCK = re.compile(r"(?:post_)?time(?:_utc)?|hora|heure|uhrzeit|zeit|时间|時間")
@@ -104,9 +104,10 @@ def _from_spelt(table: Table, text: pl.Series, date_order: str | None) -> Times:
     if not first.cast(pl.Float64, strict=False).has_nulls():
         if first.str.contains(_DIGITS_OF_A_DATE).any():
             return parse(text, COMPACT)
-        if not first.str.contains(_DIGITS_BEFORE_A_YEAR).any():
+        if not first.str.contains(_IN_SOME_ORDER).any():
             return _from_numbers(table, text.cast(pl.Float64, strict=False))
-        text = text.str.replace(_DIGITS_BEFORE_A_YEAR, "$1/$2/$3")
+        text = text.str.replace(_IN_SOME_ORDER, "${1}${4}/${2}${5}/${3}${6}")
+        first = _first(table, text)
     elif first.str.contains(r"^\d{4}").any():
         return parse(text, YEAR_FIRST)
     if date_order in ORDERS:
