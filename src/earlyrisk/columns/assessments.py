@@ -27,8 +27,6 @@ from earlyrisk.columns.times import read_times, time_columns
 from earlyrisk.columns.zones import Times
 from earlyrisk.errors import InputError, examples
 
-__all__ = ["assessment_column", "assessments_in", "date_columns", "dates_in", "with_assessments"]
-
 log = logging.getLogger(__name__)
 
 _OF_A_LATER_VISIT = re.compile(r"next|follow|pr[oó]xim|下次")
