@@ -16,6 +16,7 @@ from earlyrisk.cli.app import app
 from earlyrisk.demo import invented_cohort
 from earlyrisk.evaluation.provenance import WITHHELD, shareable_settings
 from earlyrisk.models import FeatureForest, MultimodalCnn
+from earlyrisk.models.evidence import Evidence
 from earlyrisk.report.headlines import outcome
 from earlyrisk.report.metric_table import MetricTable
 from earlyrisk.scoring.readings import Readings
@@ -211,7 +212,9 @@ def test_a_tiny_test_without_an_alert(cohort, newcomers, tmp_path):
 def test_ablation_has_its_section(cohort, encoder):
     likes = pl.Series(np.arange(len(cohort.posts)) % 7)
     cohort = er.Cohort.from_frame(cohort.posts.with_columns(likes=likes), cohort.labels)
-    result = er.evaluate(cohort, holdout=0.3, ablate=True, encoder=encoder)
+    result = er.evaluate(
+        cohort, Evidence(reactions=True), holdout=0.3, ablate=True, encoder=encoder
+    )
     assert "Ablation" in headings(result) and "ablation.svg" in result.to_html()
 
 
