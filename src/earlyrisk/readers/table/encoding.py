@@ -32,6 +32,7 @@ def as_utf8(path: Path, encoding: str | None = None) -> bytes:
     try:
         text = _recoded(data, name)
     except UnicodeError:  # the error holds the text
+        _refuse_damaged_utf8(path, data)
         raise InputError(
             f"{path}: this cannot be read as {name}. It is in another encoding, or is damaged. "
             f"{_REMEDY}"
