@@ -173,7 +173,11 @@ def test_a_key_is_neither_replaced_nor_mistaken(folder):
     assert Path("study.key").read_bytes() == key
     Path("lost.key").write_text("subject,k,score,alert\np01,1,0.5,0\n")
     Path("study/labels.csv").write_text(Path("study/labels.csv").read_text("utf-8-sig"))
-    for wrong, message in [("lost.key", "is a run, not a key"), ("study/labels.csv", "no key")]:
+    for wrong, message in [
+        ("lost.key", "is a run, not a key"),
+        ("detector/detector.json", "not a key"),
+        ("study/labels.csv", "no key"),
+    ]:
         with pytest.raises(er.InputError, match=message):
             command(f"convert study --out again --pseudonymise {wrong}")
 

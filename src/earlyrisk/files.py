@@ -107,6 +107,11 @@ def _refusal(path: Path, kind: OutputKind) -> InputError:
         return InputError(
             f"{path} holds {held}, which are never replaced. Name a new or empty folder."
         )
+    if kind.is_stamped and kind.resembles(path):
+        return InputError(
+            f"{path} may be your own work, and so is never replaced. If it is only {kind.name} "
+            "that was copied, or that an older earlyrisk wrote, delete it first."
+        )
     return InputError(
         f"{path} is not {kind.name} as earlyrisk wrote it, and so is never replaced. Name another "
         "file, or move this one away."

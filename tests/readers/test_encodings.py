@@ -105,7 +105,7 @@ def test_a_wrong_encoding_is_refused(tmp_path, encoding, message):
 def test_a_file_that_is_cut_within_a_character_is_refused(tmp_path, encoding):
     file = table(tmp_path, CHINESE, encoding)
     file.write_bytes(file.read_bytes()[:-2])
-    with pytest.raises(InputError, match="or is damaged"):
+    with pytest.raises(InputError, match="cut off|or is damaged"):
         read(file)
 
 
