@@ -20,7 +20,9 @@ Intervals: TypeAlias = dict[str, tuple[float, float] | None]
 RESAMPLES = 1000
 _WEIGHTS_AT_ONCE = 2_000_000
 #: In cross-validation, a chance likeness between two people counts twice, as each is scored by a
-#: model that learned from the other. That can double the variance of every metric but these.
+#: model that learned from the other. That adds to the variance of a metric that compares the
+#: classes, and half as much to that of a metric of one class.
+VARIANCE_OF_BOTH_CLASSES, VARIANCE_OF_ONE_CLASS = 2.0, 1.5
 _OF_ONE_CLASS = {
     *("recall", "sensitivity", "specificity", "false_alerts_per_1000"),
     *("latency_tp", "speed", "days_before_tp", "days_before_alert_all"),
@@ -51,18 +53,18 @@ def resampled_metrics(run: Repeats, seed: int, *, opposite: bool = False) -> dic
     others. So a difference between two runs allows for people on whom they disagree.
     """
 
-    def resampled(*, doubled: bool) -> dict[str, Floats]:
+    def resampled(variance: float) -> dict[str, Floats]:
         blocks = [
             run.measure_with_imaginary(weights[half::2], imaginary[half::2], right=half == opposite)
-            for weights, imaginary in _weights(people_of(run.labels), seed, doubled=doubled)
+            for weights, imaginary in _weights(people_of(run.labels), seed, variance)
             for half in (0, 1)
         ]
         return {key: np.concatenate([block[key] for block in blocks]) for key in blocks[0]}
 
-    plain = resampled(doubled=False)
     if not run.parts[0].cross_validated:
-        return plain
-    return resampled(doubled=True) | {key: plain[key] for key in plain.keys() & _OF_ONE_CLASS}
+        return resampled(1)
+    both, single = resampled(VARIANCE_OF_BOTH_CLASSES), resampled(VARIANCE_OF_ONE_CLASS)
+    return both | {key: single[key] for key in single.keys() & _OF_ONE_CLASS}
 
 
 def intervals_of(metrics: Mapping[str, float | None], resampled: Mapping[str, Floats]) -> Intervals:
@@ -73,11 +75,11 @@ def intervals_of(metrics: Mapping[str, float | None], resampled: Mapping[str, Fl
 
 
 def share_with_interval(
-    shares: Floats, people: Ints, *, doubled: bool = False
+    shares: Floats, people: Ints, variance: float = 1
 ) -> tuple[float, float, float]:
     """Return the mean of values from 0 to 1, and the two ends of its interval."""
     means = []
-    for weights, imaginary in _weights(people, seed=0, doubled=doubled):
+    for weights, imaginary in _weights(people, 0, variance):
         extra = imaginary[:, 0] * cases_a_person(people)
         counted = weights @ shares + extra * (np.arange(len(extra)) % 2)
         means.append(counted / (weights.sum(axis=1) + extra))
@@ -86,14 +88,13 @@ def share_with_interval(
     return share, low, high
 
 
-def _weights(people: Ints, seed: int, *, doubled: bool) -> Iterator[tuple[Floats, Floats]]:
+def _weights(people: Ints, seed: int, variance: float) -> Iterator[tuple[Floats, Floats]]:
     """Yield blocks of rows of weights: for the subjects, and for the two imaginary people.
 
     A person's cases get one weight. The share at risk varies, as it would in another cohort.
-    Weights have a mean of 1, and a variance of 1 or, if `doubled`, of 2.
+    Weights have a mean of 1, and the plain bootstrap has a variance of 1.
     """
     random, places = np.random.default_rng(seed), np.unique(people, return_inverse=True)[1]
-    variance = 2 if doubled else 1
     block = 2 * max(1, _WEIGHTS_AT_ONCE // (2 * len(people)))
     for start in range(0, RESAMPLES, block):
         rows = min(block, RESAMPLES - start)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earlyrisk.arrays import Bools, Floats, Ints
-from earlyrisk.scoring.bootstrap import share_with_interval
+from earlyrisk.scoring.bootstrap import VARIANCE_OF_BOTH_CLASSES, share_with_interval
 from earlyrisk.scoring.decisions import decision_metrics
 from earlyrisk.scoring.folds import people_of
 from earlyrisk.scoring.groups import FEWEST_PEOPLE
@@ -112,11 +112,9 @@ def _calibration(
     edges = np.quantile(scores, np.arange(1, count) / count)
     bins = np.searchsorted(edges, scores) == np.arange(count)[:, None]
     sizes = np.array([len(np.unique(people[members])) for members in bins])
+    variance = VARIANCE_OF_BOTH_CLASSES if cross_validated else 1
     bins, risk = bins[sizes >= FEWEST_PEOPLE], labels.target.risk(labels.shares)
-    found = [
-        share_with_interval(risk[members], people[members], doubled=cross_validated)
-        for members in bins
-    ]
+    found = [share_with_interval(risk[members], people[members], variance) for members in bins]
     share, low, high = np.reshape(found, (-1, 3)).T
     return Calibration(bins @ scores / bins.sum(1), share, (low, high))
 

@@ -11,7 +11,7 @@ from earlyrisk.cohort import Cohort
 from earlyrisk.columns.cells import BLANKS, as_numbers
 from earlyrisk.columns.names import plain_name
 from earlyrisk.errors import InputError, examples
-from earlyrisk.scoring.bootstrap import share_with_interval
+from earlyrisk.scoring.bootstrap import VARIANCE_OF_ONE_CLASS, share_with_interval
 from earlyrisk.scoring.corpora import CORPUS, Corpora
 from earlyrisk.scoring.folds import people_of
 from earlyrisk.scoring.readings import Readings
@@ -104,6 +104,7 @@ class Grouping:
                 rows = [place[subject] for subject in one.labels]
                 wrong[number, rows] += one.final.alerted != one.labels.at_risk
                 scored[number, rows] += 1
+        variance = VARIANCE_OF_ONE_CLASS if next(iter(models.values()))[0].cross_validated else 1
         people, counted = people_of(labels), scored[0] > 0
         named = np.flatnonzero(self._sizes(people, counted) >= FEWEST_PEOPLE)
 
@@ -111,7 +112,9 @@ class Grouping:
             # A subject stands once for each repeat that scored them.
             rows = np.repeat(np.flatnonzero(members), scored[0, members].astype(int))
             by_model = {
-                name: share_with_interval(wrong[number, rows] / scored[number, rows], people[rows])
+                name: share_with_interval(
+                    wrong[number, rows] / scored[number, rows], people[rows], variance
+                )
                 for number, name in enumerate(models)
             }
             return Errors(int(members.sum()), by_model)
