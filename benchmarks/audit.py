@@ -4,7 +4,7 @@ from common import COMPOSED, REAL, parser
 from printing import print_header, print_row
 
 import earlyrisk as er
-from earlyrisk.audit import audit
+from earlyrisk.evaluation.audit.audit import audit
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ from timing.measuring import RIVALS
 from timing.peers import TASK
 
 import earlyrisk as er
-from earlyrisk.campaign import Rehearsal
+from earlyrisk.campaign.rehearsal.rehearsal import Rehearsal
 from earlyrisk.campaign.rehearsal.serving import Request, Response
 
 SUBJECTS, TIMED = 149, 7

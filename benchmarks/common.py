@@ -12,7 +12,8 @@ import numpy as np
 
 import earlyrisk as er
 from earlyrisk.features.batch import Batch
-from earlyrisk.models import MODELS, Doc2vec
+from earlyrisk.models import Doc2vec
+from earlyrisk.models.registry import MODELS
 
 REAL = ["cssrs", "esconv"]
 COMPOSED = [

@@ -10,9 +10,9 @@ from printing import print_header, print_row
 
 import earlyrisk as er
 from earlyrisk.features.linguistic.columns import AT
-from earlyrisk.features.linguistic.empath import CATEGORIES, empath_entries
 from earlyrisk.features.linguistic.lexicon import Lexicon
 from earlyrisk.features.linguistic.tokens import Tokens
+from earlyrisk.features.linguistic.word_lists import CATEGORIES, empath_entries
 
 COHORTS = ["esconv", "composed-depression-en", "cssrs"]
 

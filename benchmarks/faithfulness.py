@@ -10,9 +10,9 @@ from common import COMPOSED, parser, unseen_third
 from printing import print_header, print_row
 
 import earlyrisk as er
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.batch import Batch
-from earlyrisk.scoring.folds import assign_folds
-from earlyrisk.timelines import Timelines
+from earlyrisk.metrics.folds import assign_folds
 
 DELETED, DRAWS = 3, 100
 

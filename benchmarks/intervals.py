@@ -16,17 +16,17 @@ import numpy as np
 from printing import print_header, print_row
 from scipy.special import expit, ndtri
 
+from earlyrisk.data.run import Run
+from earlyrisk.data.targets import Labels, Target
+from earlyrisk.data.timelines import Timelines
+from earlyrisk.metrics.curves import Curves
+from earlyrisk.metrics.folds import assign_folds, class_sizes
+from earlyrisk.metrics.groups import Grouping
+from earlyrisk.metrics.outcomes import Metrics, Outcomes
+from earlyrisk.metrics.readings import Readings
+from earlyrisk.metrics.summary import summarise
+from earlyrisk.metrics.tasks.catalogue import ERISK
 from earlyrisk.report.prevalence import Rates
-from earlyrisk.run import Run
-from earlyrisk.scoring.curves import Curves
-from earlyrisk.scoring.folds import assign_folds, class_sizes
-from earlyrisk.scoring.groups import Grouping
-from earlyrisk.scoring.metrics import Metrics, Outcomes
-from earlyrisk.scoring.readings import Readings
-from earlyrisk.scoring.summary import summarise
-from earlyrisk.scoring.tasks import ERISK
-from earlyrisk.targets import Labels, Target
-from earlyrisk.timelines import Timelines
 
 POSTS, POPULATION, PREVALENCE_ELSEWHERE = 40, 40_000, 0.1
 #: The gap between the classes in standard deviations, the share at risk, and the repeats.

@@ -6,7 +6,7 @@ from common import COMPOSED, SEEDS, parser
 from printing import print_header, print_row
 
 import earlyrisk as er
-from earlyrisk.scoring.folds import assign_folds
+from earlyrisk.metrics.folds import assign_folds
 
 
 def subset(cohort: er.Cohort, subjects: np.ndarray) -> er.Cohort:

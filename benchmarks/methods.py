@@ -4,7 +4,7 @@ from common import COMPOSED, REAL, fitting_once, parser
 from printing import print_header, print_row
 
 import earlyrisk as er
-from earlyrisk.models import MODELS as ALL_MODELS
+from earlyrisk.models.registry import MODELS as ALL_MODELS
 
 #: sources.py and symptoms.py measure the other two.
 MODELS = [name for name in ALL_MODELS if name not in ("multimodal-cnn", "symptoms")]

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 from printing import print_header, print_row
 
 import earlyrisk as er
-from earlyrisk.demo import invented_cohort
+from earlyrisk.cli.demo_cohort import invented_cohort
 
 QUIET = [
     "--disable-background-networking",

@@ -13,7 +13,8 @@ from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from earlyrisk.features.pictures import PictureEncoder, encode_pictures
+from earlyrisk.features.pictures.encoders import PictureEncoder
+from earlyrisk.features.pictures.encoding import encode_pictures
 
 RESNET = "microsoft/resnet-50"
 

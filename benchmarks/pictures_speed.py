@@ -16,7 +16,8 @@ from printing import print_header, print_row
 from rivals import vgg16
 from sklearn.metrics.pairwise import paired_cosine_distances
 
-from earlyrisk.features.pictures import PictureEncoder, encode_pictures
+from earlyrisk.features.pictures.encoders import PictureEncoder
+from earlyrisk.features.pictures.encoding import encode_pictures
 
 PLAIN = "plain VGG16"
 

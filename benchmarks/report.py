@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 from printing import print_header, print_row
 
 import earlyrisk as er
-from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk._utils.arrays import Arrays, Bools, Floats
 from earlyrisk.features.batch import Batch
 
 POSTS_EACH = 100

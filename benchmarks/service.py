@@ -25,7 +25,7 @@ from timing.peers import CLIENTS, port_of, send, send_together
 import earlyrisk as er
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.service.monitor import Monitor
-from earlyrisk.service.records import Point, SubjectsPost
+from earlyrisk.service.schemas import Point, SubjectsPost
 
 LONG = 2000
 

@@ -10,7 +10,8 @@ from printing import print_header, print_row
 from sklearn.metrics import roc_auc_score
 
 import earlyrisk as er
-from earlyrisk.features.symptoms import Anchors, Directions, read_anchors
+from earlyrisk.features.symptoms.anchors import Anchors, read_anchors
+from earlyrisk.features.symptoms.similarity import Directions
 
 CONDITIONS = {
     "cssrs": "suicide",

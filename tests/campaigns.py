@@ -7,9 +7,10 @@ import sys
 import numpy as np
 
 import earlyrisk as er
-from earlyrisk.campaign import Rehearsal, run_campaign
+from earlyrisk.campaign.client import run_campaign
+from earlyrisk.campaign.rehearsal.rehearsal import Rehearsal
 from earlyrisk.campaign.rehearsal.serving import Response
-from earlyrisk.cli import main
+from earlyrisk.cli.main import main
 
 TOKEN = "t0ken-of-the-test-team"
 

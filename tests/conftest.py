@@ -2,7 +2,7 @@ import pytest
 from hypothesis import settings
 
 import earlyrisk as er
-from earlyrisk.demo import invented_cohort
+from earlyrisk.cli.demo_cohort import invented_cohort
 from earlyrisk.evaluation import split
 from earlyrisk.features.pictures.encoders import recipe_of
 

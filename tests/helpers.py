@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import earlyrisk as er
-from earlyrisk.states import gather, scatter
+from earlyrisk.data.states import gather, scatter
 
 # Makes any attempt to connect an error that no `except Exception` can swallow.
 NO_NETWORK = """

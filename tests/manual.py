@@ -14,7 +14,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from typer.testing import CliRunner
 
-from earlyrisk.cli.app import app
+from earlyrisk.cli.main import app
 
 ROOT = Path(__file__).parents[1]
 

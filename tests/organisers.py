@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from earlyrisk.cli.app import app
+from earlyrisk.cli.main import app
 
 
 def cases(name):
-    file = Path(__file__).parent / "scoring" / "vectors" / f"{name}.json"
+    file = Path(__file__).parent / "metrics" / "vectors" / f"{name}.json"
     found = json.loads(file.read_text())["cases"]
     return pytest.mark.parametrize("case", found, ids=lambda case: case["name"])
 

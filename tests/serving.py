@@ -9,7 +9,7 @@ from urllib.parse import quote
 import httpx
 import numpy as np
 
-from earlyrisk.cli import main
+from earlyrisk.cli.main import main
 from earlyrisk.service.server import service
 
 TOKEN = "token-of-the-tests"

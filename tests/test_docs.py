@@ -17,7 +17,7 @@ from typer.main import get_command
 from workspace import write_workspace
 
 import earlyrisk as er
-from earlyrisk.cli.app import app
+from earlyrisk.cli.main import app
 
 DOCS = ROOT / "docs"
 PAGES = sorted([*ROOT.glob("*.md"), *DOCS.rglob("*.md")])

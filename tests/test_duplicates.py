@@ -3,7 +3,7 @@ import pytest
 from helpers import cohort_of
 
 import earlyrisk as er
-from earlyrisk.audit import audit
+from earlyrisk.evaluation.audit.audit import audit
 
 EDITS = {
     "no full stop": lambda posts: [post.rstrip(".") for post in posts],

@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import earlyrisk as er
-from earlyrisk import extras
+from earlyrisk._utils import imports as extras
 
 PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))[
     "project"
@@ -22,7 +22,7 @@ PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text
 RUN_WITHOUT = """
 import sys
 sys.modules |= dict.fromkeys(sys.argv.pop(1).split())  # None makes an import fail.
-from earlyrisk.cli import main
+from earlyrisk.cli.main import main
 main()
 """
 

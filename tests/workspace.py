@@ -13,7 +13,7 @@ from pictures import write_pictures
 from releases import START, put, write_erisk, write_mentalriskes, zipped
 
 import earlyrisk as er
-from earlyrisk.scoring.tasks import find_task
+from earlyrisk.metrics.tasks.catalogue import find_task
 
 SIGNS = ["I feel empty.", "I am so alone.", "Nothing matters now.", "I cry all day."]
 ORDINARY = ["We baked bread.", "The bus was late.", "Nice match!", "It rained.", "Lunch at two."]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import earlyrisk as er
 from earlyrisk.service.monitor import Monitor
-from earlyrisk.service.records import SubjectsPost, Verdict
+from earlyrisk.service.schemas import SubjectsPost, Verdict
 from inputs.posts import CHAT, invented, labels_of
 
 

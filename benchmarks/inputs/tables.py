@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 import earlyrisk as er
-from earlyrisk.demo import invented_cohort
+from earlyrisk.cli.demo_cohort import invented_cohort
 from earlyrisk.features.sentences import split_sentences
-from earlyrisk.features.symptoms import read_anchors
+from earlyrisk.features.symptoms.anchors import read_anchors
 from inputs.posts import CHAT, invented, labels_of
 
 _TIME = "%Y-%m-%d %H:%M:%S"

@@ -1,3 +1,3 @@
-from earlyrisk.cli import main
+from earlyrisk.cli.main import main
 
 main()

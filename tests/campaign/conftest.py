@@ -2,7 +2,7 @@ import pytest
 from campaigns import TOKEN, labelled_for
 
 import earlyrisk as er
-from earlyrisk.campaign import link
+from earlyrisk.campaign import http_client as link
 
 
 @pytest.fixture(autouse=True)

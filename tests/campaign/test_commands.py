@@ -13,9 +13,10 @@ from manual import ROOT, blocks_of
 from typer.testing import CliRunner
 
 import earlyrisk as er
-from earlyrisk.campaign import Rehearsal, run_campaign
-from earlyrisk.cli.app import app
-from earlyrisk.scoring.tasks import find_task
+from earlyrisk.campaign.client import run_campaign
+from earlyrisk.campaign.rehearsal.rehearsal import Rehearsal
+from earlyrisk.cli.main import app
+from earlyrisk.metrics.tasks.catalogue import find_task
 
 
 def invoke(*arguments):

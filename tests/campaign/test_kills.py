@@ -12,9 +12,9 @@ import pytest
 from campaigns import Meddled, assert_same, run_command
 
 import earlyrisk as er
-from earlyrisk.campaign import Faults
+from earlyrisk.campaign.rehearsal.rehearsal import Faults
 from earlyrisk.campaign.rehearsal.serving import Response
-from earlyrisk.demo import invented_cohort
+from earlyrisk.cli.demo_cohort import invented_cohort
 
 KILLS = 20
 #: Each client that is killed gets two new rounds at most.

@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import earlyrisk as er
-from earlyrisk.campaign import Faults, Rehearsal
+from earlyrisk._utils.energy import HARDWARE, TOTALS
 from earlyrisk.campaign.protocols import Slot
+from earlyrisk.campaign.rehearsal.rehearsal import Faults, Rehearsal
 from earlyrisk.campaign.rehearsal.rules import RuleError, Rules
-from earlyrisk.energy import HARDWARE, TOTALS
-from earlyrisk.scoring.tasks import find_task
+from earlyrisk.metrics.tasks.catalogue import find_task
 
 COHORT = cohort_of({"ana": ["one", "two", "three"], "bo": ["uno"]})
 

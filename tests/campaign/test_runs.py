@@ -9,7 +9,7 @@ import pytest
 from campaigns import Counter, Meddled, StoredCounter, answer, assert_same
 
 import earlyrisk as er
-from earlyrisk.campaign import Faults, Rehearsal
+from earlyrisk.campaign.rehearsal.rehearsal import Faults, Rehearsal
 
 STANCES = ("control", "suffer+in favour", "suffer+against", "suffer+other")
 DISORDERS = ("none", "depression", "anxiety")

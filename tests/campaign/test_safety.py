@@ -12,9 +12,9 @@ import pytest
 from campaigns import TOKEN, Counter, Meddled, answer, as_json, assert_same
 
 import earlyrisk as er
-from earlyrisk.campaign import Rehearsal
+from earlyrisk.campaign.rehearsal.rehearsal import Rehearsal
 from earlyrisk.campaign.rehearsal.serving import Response
-from earlyrisk.journal import Journal
+from earlyrisk.readers.journal_file import Journal
 
 STORED = Path(__file__).parents[1] / "stored"
 

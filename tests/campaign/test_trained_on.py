@@ -12,8 +12,9 @@ from releases import write_erisk
 from typer.testing import CliRunner
 
 import earlyrisk as er
-from earlyrisk.campaign import Faults, Rehearsal, run_campaign
-from earlyrisk.cli.app import app
+from earlyrisk.campaign.client import run_campaign
+from earlyrisk.campaign.rehearsal.rehearsal import Faults, Rehearsal
+from earlyrisk.cli.main import app
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import pytest
 from campaigns import TOKEN
 
 import earlyrisk as er
-from earlyrisk.campaign import run_campaign
+from earlyrisk.campaign.client import run_campaign
 
 LENGTHS = {"ana": 5, "bo": 2, "cy": 4}
 

@@ -4,8 +4,8 @@ import campaigns  # noqa: F401
 import httpx
 from typer.testing import CliRunner
 
-from earlyrisk.cli.app import app
-from earlyrisk.energy import Meter
+from earlyrisk._utils.energy import Meter
+from earlyrisk.cli.main import app
 
 with Meter("ESP").running():
     pass

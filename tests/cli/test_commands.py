@@ -9,7 +9,7 @@ import pytest
 from helpers import run_python
 
 from earlyrisk.cli import options
-from earlyrisk.models import MODELS
+from earlyrisk.models.registry import MODELS
 
 
 def earlyrisk(line, folder, **environment):

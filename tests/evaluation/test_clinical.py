@@ -7,13 +7,13 @@ import polars as pl
 import pytest
 
 import earlyrisk as er
-from earlyrisk.demo import invented_cohort
+from earlyrisk.cli.demo_cohort import invented_cohort
+from earlyrisk.data.targets import Labels, Target
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.evaluation import split
-from earlyrisk.policies import Rounds
+from earlyrisk.metrics.chance import Chance
+from earlyrisk.models.policies.base import Rounds
 from earlyrisk.report.headlines import headlines
-from earlyrisk.scoring.chance import Chance
-from earlyrisk.targets import Labels, Target
-from earlyrisk.timelines import Timelines
 
 START = datetime(2024, 1, 1, 12, tzinfo=UTC)
 WORDS = [f"word{number}" for number in range(200)]

@@ -6,9 +6,9 @@ import pytest
 from typer.testing import CliRunner
 
 import earlyrisk as er
-from earlyrisk.audit import audit
-from earlyrisk.cli.app import app
-from earlyrisk.scoring.chance import Chance
+from earlyrisk.cli.main import app
+from earlyrisk.evaluation.audit.audit import audit
+from earlyrisk.metrics.chance import Chance
 
 QUICK = {"repeats": 1, "permutations": 0}
 

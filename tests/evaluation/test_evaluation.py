@@ -6,10 +6,10 @@ import pytest
 from helpers import KeywordCount
 
 import earlyrisk as er
-from earlyrisk.demo import invented_cohort
+from earlyrisk.cli.demo_cohort import invented_cohort
 from earlyrisk.features.encoder.int8 import Int8Backend
+from earlyrisk.metrics.folds import assign_folds
 from earlyrisk.models import Tfidf
-from earlyrisk.scoring.folds import assign_folds
 
 
 def test_each_fold_is_a_detector_trained_without_it(cohort):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import earlyrisk as er
-from earlyrisk.scoring.folds import hold_out
+from earlyrisk.metrics.folds import hold_out
 
 
 @given(st.lists(st.integers(0, 3), min_size=1), st.floats(0.05, 0.95), st.integers(0, 9))

@@ -8,8 +8,9 @@ import pytest
 from helpers import NO_NETWORK, run_python
 
 from earlyrisk import Encoder, InputError
-from earlyrisk.features.encoder import convert, hashes, source
-from earlyrisk.features.encoder.general import TorchBackend
+from earlyrisk.features.encoder import convert, source
+from earlyrisk.features.encoder import source as hashes
+from earlyrisk.features.encoder.encoder import TorchBackend
 from earlyrisk.features.encoder.int8 import Int8Backend
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"

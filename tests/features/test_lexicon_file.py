@@ -4,10 +4,10 @@ from helpers import cohort_of
 from safetensors.numpy import load, save
 
 import earlyrisk as er
-from earlyrisk.feature_tables import feature_table
+from earlyrisk.evaluation.feature_tables import feature_table
 from earlyrisk.features.batch import Batch
-from earlyrisk.features.linguistic import EXTRACTORS, learn_features, subject_features
 from earlyrisk.features.linguistic.columns import AT
+from earlyrisk.features.linguistic.learning import EXTRACTORS, learn_features, subject_features
 
 ENGLISH = "I am happy, but the grey rain is raining all day long"  # 12 words
 SPANISH = "estoy feliz con la lluvia y el frío"  # 8 words

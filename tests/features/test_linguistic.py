@@ -10,21 +10,19 @@ from hypothesis import strategies as st
 
 import earlyrisk as er
 from earlyrisk.features.batch import Batch
-from earlyrisk.features.linguistic import (
+from earlyrisk.features.linguistic.columns import AT, FEATURES, LANGUAGES, NAMES, dropped_columns
+from earlyrisk.features.linguistic.english import syllables
+from earlyrisk.features.linguistic.languages import languages_of
+from earlyrisk.features.linguistic.learning import (
     EXTRACTORS,
-    FEATURES,
-    dropped_columns,
     feature_names,
     learn_features,
     running_features,
     subject_features,
 )
-from earlyrisk.features.linguistic.columns import AT, LANGUAGES, NAMES
-from earlyrisk.features.linguistic.empath import CATEGORIES, empath_entries
-from earlyrisk.features.linguistic.english import syllables
-from earlyrisk.features.linguistic.languages import languages_of
 from earlyrisk.features.linguistic.lexicon import Lexicon
 from earlyrisk.features.linguistic.tokens import Tokens
+from earlyrisk.features.linguistic.word_lists import CATEGORIES, empath_entries
 
 ENGLISH = "I feel the rain, and I feel the cold. The garden is grey."
 SPANISH = "No puedo dormir y estoy deprimida, yo misma lo noto con mi sertralina"

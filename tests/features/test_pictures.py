@@ -21,10 +21,12 @@ from torch.nn import functional
 
 from earlyrisk import Encoder, InputError
 from earlyrisk.features import pictures
-from earlyrisk.features.pictures import Pictures, check_pictures, encode_pictures, networks, siglip
+from earlyrisk.features.pictures import networks, siglip
 from earlyrisk.features.pictures.decoding import read_picture
 from earlyrisk.features.pictures.encoders import RECIPES
+from earlyrisk.features.pictures.encoding import encode_pictures
 from earlyrisk.features.pictures.files import MAX_BYTES, Fault
+from earlyrisk.features.pictures.posts import Pictures, check_pictures
 
 #: The quickest encoder, for what all of them share.
 SMALL = RECIPES["dinov2-small"]

@@ -9,16 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import earlyrisk as er
-from earlyrisk import extras
+from earlyrisk._utils import imports as extras
+from earlyrisk.data.targets import Labels, Target
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.batch import Batch
 from earlyrisk.models import AnchorTransformer
 from earlyrisk.models.anchor_transformer import network
 from earlyrisk.models.anchor_transformer.anchors import STANCES, read_anchors
 from earlyrisk.models.anchor_transformer.training import Training
 from earlyrisk.models.anchor_transformer.windows import MessageWindows
-from earlyrisk.policies import Rounds
-from earlyrisk.targets import Labels, Target
-from earlyrisk.timelines import Timelines
+from earlyrisk.models.policies.base import Rounds
 
 SMALL = AnchorTransformer("en", anchor="a", stances=STANCES["en"], epochs=8, learning_rate=0.01)
 TARGET = Target("classes", ("calm", "against", "busy", "other"), ("against", "other"))
@@ -111,7 +111,7 @@ def test_soft_labels_are_learned_as_shares():
     batch, hard = invented(64, 0)
     shares = np.array([[0.6, 0.1, 0.2, 0.1], [0.1, 0.6, 0.1, 0.2]])[hard.at_risk.astype(int)]
     model, labels = replace(SMALL, epochs=20), replace(hard, shares=shares)
-    learned, _ = model.fit_shares(batch, TARGET.risk(shares), 0)
+    learned, _ = model.fit_soft_labels(batch, TARGET.risk(shares), 0)
     learned |= model.fit_classes(learned, batch, labels, 0)
     assert abs(replay(model, learned, batch)[1][batch.timelines.last] - shares).mean() < 0.03
 

@@ -20,9 +20,9 @@ from sklearn.metrics.pairwise import paired_cosine_distances
 
 import earlyrisk as er
 from earlyrisk.features.batch import Batch
-from earlyrisk.features.linguistic import FEATURES
+from earlyrisk.features.linguistic.columns import FEATURES
 from earlyrisk.models import Doc2vec, FeatureForest, ForestDoc2vec
-from earlyrisk.models.classic.paragraphs import Paragraphs
+from earlyrisk.models.classic.doc2vec import Paragraphs
 
 SMALL = {"size": 12, "epochs": 8}
 

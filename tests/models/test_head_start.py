@@ -3,9 +3,9 @@ import pytest
 from helpers import cohort_of
 
 import earlyrisk as er
-from earlyrisk.demo import invented_cohort
+from earlyrisk.cli.demo_cohort import invented_cohort
 from earlyrisk.models.evidence import training
-from earlyrisk.models.evidence.head_start import ENOUGH_SUBJECTS
+from earlyrisk.models.evidence.training import ENOUGH_SUBJECTS
 
 LOW = ["I can't stop crying.", "I feel hopeless.", "I am so sad.", "I feel empty inside."]
 PLAIN = ["The bus was late.", "We painted the fence.", "I fixed my bike.", "It rained today."]

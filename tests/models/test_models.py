@@ -7,16 +7,16 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import earlyrisk as er
-from earlyrisk.demo import invented_cohort
+from earlyrisk.cli.demo_cohort import invented_cohort
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.features import terms
 from earlyrisk.features.batch import Batch
 from earlyrisk.models import Evidence, Tfidf
 from earlyrisk.models.calibration import calibrate, fit_calibration
 from earlyrisk.models.evidence import training
-from earlyrisk.models.evidence.descent import minimise_rows
+from earlyrisk.models.evidence.lbfgs import minimise_rows
 from earlyrisk.models.logistic import fit_logistic
 from earlyrisk.models.settings import configured
-from earlyrisk.timelines import Timelines
 
 
 @pytest.fixture(scope="module")

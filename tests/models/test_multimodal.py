@@ -18,14 +18,13 @@ from pictures import write_pictures
 from torch.nn import functional
 
 import earlyrisk as er
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.captions import Captions
 from earlyrisk.features.words import hash_words
 from earlyrisk.models import MultimodalCnn
 from earlyrisk.models.multimodal import network, outside
-from earlyrisk.models.multimodal.scaling import learn_scaling, scaled
-from earlyrisk.models.multimodal.windows import VectorWindows
+from earlyrisk.models.multimodal.inputs import VectorWindows, learn_scaling, scaled
 from earlyrisk.models.multimodal.word2vec import Word2vec
-from earlyrisk.timelines import Timelines
 
 SMALL = MultimodalCnn(size=16, length=12, batch_size=8, word_epochs=300, language="en")
 TOPICS = [

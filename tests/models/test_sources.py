@@ -10,8 +10,8 @@ from helpers import NO_NETWORK, run_python
 from pictures import write_pictures
 
 import earlyrisk as er
-from earlyrisk.demo import invented_cohort
-from earlyrisk.features.pictures import encode_pictures
+from earlyrisk.cli.demo_cohort import invented_cohort
+from earlyrisk.features.pictures.encoding import encode_pictures
 from earlyrisk.models import Evidence
 
 SMALL = Evidence(picture_encoder="dinov2-small", reactions=True)

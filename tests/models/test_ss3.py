@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import earlyrisk as er
+from earlyrisk.data.targets import Labels, Target
 from earlyrisk.features.batch import Batch
 from earlyrisk.models import SS3
-from earlyrisk.policies import CohortRank
-from earlyrisk.targets import Labels, Target
+from earlyrisk.models.policies.published import CohortRank
 
 TWO, THREE = json.loads((Path(__file__).parent / "vectors" / "ss3.json").read_text())["cases"]
 

@@ -6,8 +6,7 @@ import pytest
 
 from earlyrisk import InputError
 from earlyrisk.readers import archives
-from earlyrisk.readers.archives import read_bytes
-from earlyrisk.readers.bundle import Bundle
+from earlyrisk.readers.archives import Bundle, read_bytes
 
 
 def zipped(files):

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import earlyrisk as er
-from earlyrisk.readers.exports.dump_lines import LONGEST_LINE
+from earlyrisk.readers.exports.dumps import LONGEST_LINE
 
 START = datetime(2023, 7, 23, 18, 40, tzinfo=UTC)
 SECONDS = int(START.timestamp())
@@ -59,7 +59,7 @@ def test_a_dump_is_filtered_and_one_cut_off_is_refused(tmp_path, suffix):
         ("Ana_x", "Slow day", "post", START),
         ("Ana_x", "flat & 😢", "comment", START.replace(minute=41)),
     ]
-    assert cohort.origin.skipped == {"other people's posts": 1}
+    assert cohort.read_report.skipped == {"other people's posts": 1}
     file.write_bytes(file.read_bytes()[:-12])
     with pytest.raises(er.InputError, match="cut off"):
         er.read(file, author="Ana_x")
@@ -72,14 +72,14 @@ def test_everyone_is_read_only_on_request(tmp_path):
         er.read(file)
     cohort = er.read(file, all_authors=True)
     assert cohort.posts["subject"].to_list() == ["Bo", "Bo", "ana"]
-    assert cohort.origin.skipped == {"posts of deleted accounts and of AutoModerator": 3}
-    assert cohort.origin.names == {"Bo", "ana"}
+    assert cohort.read_report.skipped == {"posts of deleted accounts and of AutoModerator": 3}
+    assert cohort.read_report.names == {"Bo", "ana"}
 
 
 def test_authors_who_are_not_found_are_counted(tmp_path):
     file = dump(tmp_path / "RC.zst", comment())
     names = ["https://www.reddit.com/user/Ana_x/", *(f"n{number}" for number in range(5000))]
-    (note,) = er.read(file, author=names).origin.notes
+    (note,) = er.read(file, author=names).read_report.notes
     assert note.startswith("5,000 of the authors")
     with pytest.raises(er.InputError, match=r"no post is left.*'cy'"):
         er.read(file, author="cy")
@@ -95,13 +95,13 @@ def test_a_folder_of_dumps_counts_each_post_once(tmp_path):
     (tmp_path / "notes.txt").write_text("Downloaded in July")
     cohort = er.read(tmp_path, author="ana_x")
     assert sorted(cohort.posts["text"]) == ["Slow day\nbody", "hi", "saved"]
-    assert cohort.origin.skipped == {
+    assert cohort.read_report.skipped == {
         "copies in overlapping dumps": 3,
         "crossposts": 1,
         "posts that were deleted later": 1,
     }
-    assert cohort.origin.formats == {"Reddit dump": 3}
-    assert cohort.origin.notes == (
+    assert cohort.read_report.formats == {"Reddit dump": 3}
+    assert cohort.read_report.notes == (
         "1 file(s) beside the dumps are not read as posts: 'notes.txt'.",
     )
     assert list(cohort.labels) == ["Ana_x"]
@@ -121,8 +121,8 @@ def test_odd_lines_are_read(tmp_path):
 def test_malformed_lines_are_counted_and_the_first_is_named(tmp_path):
     bad = [comment()[:-9], comment(created_utc="soon"), b"[" * 10**5, comment(body=[1]), b"\xff"]
     cohort = er.read(dump(tmp_path / "RC.zst", bad[0], comment(), *bad[1:]), author="ana_x")
-    assert cohort.origin.skipped == {"malformed lines": 5}
-    assert cohort.origin.notes[0].endswith("RC.zst, line 1.")
+    assert cohort.read_report.skipped == {"malformed lines": 5}
+    assert cohort.read_report.notes[0].endswith("RC.zst, line 1.")
 
 
 def test_a_line_past_the_limit_is_refused(tmp_path):
@@ -174,7 +174,7 @@ def test_every_line_is_a_post_or_is_counted(tmp_path_factory, lines):
     file = dump(tmp_path_factory.mktemp("dump") / "RC.zst", comment("first"), *lines)
     for options in ({"author": "ana_x"}, {"all_authors": True}):
         cohort = er.read(file, **options)
-        assert len(cohort.posts) + cohort.origin.skipped.total() == 1 + len(lines)
+        assert len(cohort.posts) + cohort.read_report.skipped.total() == 1 + len(lines)
 
 
 @given(st.sampled_from(list(PACKERS)), st.integers(0, 120), st.binary(max_size=4))

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from earlyrisk import InputError, read
-from earlyrisk.cli.app import app
-from earlyrisk.readers.table import as_utf8
+from earlyrisk.cli.main import app
+from earlyrisk.readers.table.encoding import as_utf8
 
 SPANISH = "Mañana será otro día. ¿Qué más da? Últimamente el niño está triste y no sé por qué"
 CHINESE = "我最近总是睡不着，觉得生活没有意思。"
@@ -105,7 +105,7 @@ def test_a_wrong_encoding_is_refused(tmp_path, encoding, message):
 def test_a_file_that_is_cut_within_a_character_is_refused(tmp_path, encoding):
     file = table(tmp_path, CHINESE, encoding)
     file.write_bytes(file.read_bytes()[:-2])
-    with pytest.raises(InputError, match="cut off|or is damaged"):
+    with pytest.raises(InputError, match=r"cut off|or is damaged"):
         read(file)
 
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from earlyrisk import InputError, read
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.table import read_table
+from earlyrisk.readers.table.loading import read_table
 
 POSTS = [["subject", "text"], ["a", "x"], ["b", "y"]]
 LABELS = [["ID", "Label"], ["a", True], ["b", 0]]
@@ -64,7 +64,7 @@ def test_a_sheet_as_people_keep_it(tmp_path):
         ("123456789012345", "NA", datetime(2024, 3, 4, 5, 6, 7, tzinfo=UTC)),
         ("7", "null", datetime(2024, 5, 6, 7, 8, tzinfo=UTC)),
     ]
-    assert cohort.origin.skipped == {"rows above the header": 2, "empty rows": 1}
+    assert cohort.read_report.skipped == {"rows above the header": 2, "empty rows": 1}
     with pytest.raises(InputError, match="row 8: the subject is blank"):
         read(saved(tmp_path / "a.xlsx", workbook(one=[*rows, ["", "x"]])))
 
@@ -74,7 +74,7 @@ def test_sheets_of_posts_and_of_labels_are_told_apart(tmp_path):
     path = saved(tmp_path / "a.xlsx", book)
     for cohort in (read(path), read(path, labels=path)):
         assert (cohort.posts.rows(), cohort.labels) == (ROWS, {"a": True, "b": False})
-        assert cohort.origin.skipped == {"other sheets or lists": 1}
+        assert cohort.read_report.skipped == {"other sheets or lists": 1}
 
 
 def test_one_of_several_sheets_of_posts_must_be_named(tmp_path):
@@ -167,7 +167,7 @@ def test_usual_names(tmp_path, header):
     content = f"Usuario,admin\n{header}\na,y,2024-01-02\n{header}\na,x,2024-01-01\n"
     cohort = read(saved(tmp_path / "a.csv", content))
     assert cohort.posts["text"].to_list() == ["x", "y"]
-    assert cohort.origin.skipped == {"rows above the header": 1, "repeated headers": 1}
+    assert cohort.read_report.skipped == {"rows above the header": 1, "repeated headers": 1}
 
 
 def test_further_names_leave_a_table_with_usual_ones_alone_but_for_its_times(tmp_path):

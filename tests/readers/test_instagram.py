@@ -77,7 +77,10 @@ def test_carousels_keep_their_pictures_and_nothing_from_outside(tmp_path):
     cohort = er.read(tmp_path)
     assert cohort.posts["text"].to_list() == ["six", "lost"]
     assert pictures(cohort) == [[b"one", b"....ftypheic"], []]
-    assert cohort.origin.skipped == {"video files": 2, "pictures that are not in the export": 3}
+    assert cohort.read_report.skipped == {
+        "video files": 2,
+        "pictures that are not in the export": 3,
+    }
 
 
 def test_stories_reels_and_archived_posts_count_once_each(tmp_path):
@@ -106,7 +109,7 @@ def test_the_newer_shape_gives_captions_and_no_other_field(tmp_path):
     ]
     cohort = er.read(put(tmp_path, {f"{MEDIA}/posts.json": posts, "media/1.jpg": b"one"}))
     assert (cohort.posts["text"].to_list(), pictures(cohort)) == (["new", ""], [[b"one"], []])
-    assert "read without text" in cohort.origin.notes[0]
+    assert "read without text" in cohort.read_report.notes[0]
 
 
 def test_comments_are_read_in_any_language(tmp_path):
@@ -123,14 +126,14 @@ def test_comments_are_read_in_any_language(tmp_path):
     files = {"post_comments_1.json": known}
     files["post_comments.json"] = {"comments_media_comments": [older]}
     put(tmp_path / COMMENTS, files)
-    assert er.read(tmp_path).origin.notes == ()
+    assert er.read(tmp_path).read_report.notes == ()
     unknown = comment(4, ("Σχόλιο", "ωραία"), ("Κάτοχος", "nikos"))
     write_json(tmp_path / COMMENTS / "reels_comments.json", {"comments_reels_comments": [unknown]})
     cohort = er.read(tmp_path)
     assert cohort.posts["text"].to_list() == ["agreed", "mooi", "yes", "ωραία"]
     assert set(cohort.posts["kind"]) == {"comment"}
-    assert cohort.origin.circles[0].names == {"iker_9", "only.a.gif", "ane.z", "nikos"}
-    assert "language that is not known" in cohort.origin.notes[0]
+    assert cohort.read_report.circles[0].names == {"iker_9", "only.a.gif", "ane.z", "nikos"}
+    assert "language that is not known" in cohort.read_report.notes[0]
 
 
 def test_follower_counts_never_tell_the_future(tmp_path):
@@ -144,7 +147,7 @@ def test_follower_counts_never_tell_the_future(tmp_path):
     write_json(file, {"relationships_following": following})
     cohort = er.read(tmp_path)
     assert cohort.posts.select("followers", "following").rows() == [(1, 1), (3, 1), (3, 2)]
-    assert cohort.origin.circles[0].names >= {"marta.r", "f30", "ane.z", "jon_b"}
+    assert cohort.read_report.circles[0].names >= {"marta.r", "f30", "ane.z", "jon_b"}
 
 
 FIRST_LAYOUT = {
@@ -167,7 +170,7 @@ def test_the_first_layout_is_read(tmp_path):
     rows = [("pair", "post", 0), ("día", "post", 1), ("nice", "comment", 1)]
     assert cohort.posts.select("text", "kind", "followers").rows() == rows
     assert pictures(cohort)[0] == [b"1", b"2"]
-    assert cohort.origin.circles[0].names == {"marta.r", "ane.z", "jon_b"}
+    assert cohort.read_report.circles[0].names == {"marta.r", "ane.z", "jon_b"}
 
 
 @pytest.mark.parametrize(
@@ -184,7 +187,7 @@ def test_pictures_are_found_in_later_zips(tmp_path, names, data):
     for part, name in zip([first, second], names, strict=True):
         zipped(part, tmp_path / "study/p1" / name)
     cohort = er.read(tmp_path / "study" / data)
-    assert (cohort.subjects, pictures(cohort), cohort.origin.notes) == (["p1"], [[b"one"]], ())
+    assert (cohort.subjects, pictures(cohort), cohort.read_report.notes) == (["p1"], [[b"one"]], ())
 
 
 def test_exports_with_like_names_are_not_taken_for_parts(tmp_path):

@@ -49,7 +49,7 @@ def test_a_summary_row_is_nobody(tmp_path, heading):
     assert cohort.labels == LABELS
     assert not cohort.labels.target.soft
     assert cohort.attributes["subject"].to_list() == list(LABELS)
-    assert cohort.origin.skipped == {"summary rows": 2}
+    assert cohort.read_report.skipped == {"summary rows": 2}
 
 
 def test_a_summary_may_be_headed_in_another_column(tmp_path):
@@ -107,7 +107,7 @@ def test_a_writing_whose_title_is_gone_is_still_a_post(tmp_path):
     )
     cohort = er.read(tmp_path)
     assert cohort.posts.select("text", "kind").rows() == [("hi", "post")]
-    assert cohort.origin.skipped == {"deleted or removed texts": 1}
+    assert cohort.read_report.skipped == {"deleted or removed texts": 1}
 
 
 def test_an_exports_files_of_private_messages_are_counted(tmp_path):
@@ -115,4 +115,4 @@ def test_an_exports_files_of_private_messages_are_counted(tmp_path):
         "id,permalink,date,subreddit,body\nc,x,2024-03-01,s,hi\n"
     )
     (tmp_path / "messages.csv").write_text("id,from,to,body\nm,bo,ana,hello\n")
-    assert er.read(tmp_path).origin.skipped == {"files of private messages, never opened": 1}
+    assert er.read(tmp_path).read_report.skipped == {"files of private messages, never opened": 1}

@@ -11,9 +11,9 @@ import xlsxwriter
 from typer.testing import CliRunner
 
 import earlyrisk as er
-from earlyrisk.cli.app import app
+from earlyrisk._utils.output_kinds import RUN
+from earlyrisk.cli.main import app
 from earlyrisk.cli.outputs import check_output
-from earlyrisk.output_kinds import RUN
 
 LABELS = "subject,label\np1,1\np2,0\n"
 XML = "<INDIVIDUAL><WRITING><DATE>2020-01-02 03:04:05</DATE><TEXT>hi</TEXT></WRITING></INDIVIDUAL>"
@@ -54,7 +54,7 @@ def test_stray_files_are_named_and_are_taken_for_nothing(tmp_path):
     }
     cohort = er.read(laid_out(tmp_path, STUDY | strays))
     assert said(cohort) == ROWS
-    assert cohort.origin.notes == (
+    assert cohort.read_report.notes == (
         "2 file(s) are in no known export, and not read as posts: 'notes.json', 'p1/chat.txt'.",
     )
 
@@ -162,7 +162,7 @@ def test_a_workbook_holds_a_whole_cohort(tmp_path):
         sheet.write_blank("XFD1048576", None, book.add_format({"bold": True}))
     cohort = er.read(tmp_path / "a.xlsx")
     assert cohort.attributes.rows() == [("p1", "Ana", "5")]
-    assert (cohort.posts["followers"][0], cohort.origin.skipped_in_words) == (5, "")
+    assert (cohort.posts["followers"][0], cohort.read_report.skipped_in_words) == (5, "")
 
 
 def test_a_small_table_cannot_fill_the_memory(tmp_path):

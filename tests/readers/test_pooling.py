@@ -3,7 +3,7 @@ import pytest
 from releases import put, timelines_of, write_erisk, write_mentalriskes, zipped
 
 import earlyrisk as er
-from earlyrisk.demo import invented_cohort
+from earlyrisk.cli.demo_cohort import invented_cohort
 
 
 def study(folder, labels, posts="subject,text\na,x\nb,y\n"):
@@ -29,8 +29,8 @@ def test_releases_of_any_format_are_pooled_and_train_a_detector(tmp_path):
         for subject, posts in timelines_of(one).items()
     }
     assert pooled.labels.at_risk.sum() == 2 * first.labels.at_risk.sum()
-    assert pooled.origin.formats == {"eRisk XML": 20, "MentalRiskES messages": 20}
-    assert not pooled.origin.notes
+    assert pooled.read_report.formats == {"eRisk XML": 20, "MentalRiskES messages": 20}
+    assert not pooled.read_report.notes
     assert er.Detector(model="tfidf").fit(pooled).predict(pooled).subjects == pooled.subjects
 
 

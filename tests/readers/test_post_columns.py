@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import earlyrisk as er
-from earlyrisk.columns.zones import local_times
+from earlyrisk.data.columns.zones import local_times
 
 
 def read(folder, timezone=None, **columns):

@@ -30,7 +30,7 @@ def test_posts_and_comments_make_one_timeline(tmp_path, zipped):
         ("p1", *third[1:], "post"),
     ]
     assert "192.0.2.7" not in str(cohort.posts.rows())
-    assert cohort.origin.formats == {"Reddit export": 2}
+    assert cohort.read_report.formats == {"Reddit export": 2}
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_what_is_gone_is_counted_and_a_title_survives(tmp_path):
     comments = hourly("[deleted]", "[ Removed by Reddit ]", "> theirs", "![gif](giphy|x)")
     cohort = er.read(write_reddit(tmp_path, posts, comments))
     assert cohort.posts["text"].to_list() == ["Still here"]
-    assert +cohort.origin.skipped == {
+    assert +cohort.read_report.skipped == {
         "deleted or removed texts": 3,
         "posts with no words of their own": 2,
     }

@@ -16,8 +16,8 @@ from releases import (
 )
 
 import earlyrisk as er
-from earlyrisk.demo import invented_cohort
-from earlyrisk.readers.bundle import Bundle
+from earlyrisk.cli.demo_cohort import invented_cohort
+from earlyrisk.readers.archives import Bundle
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases import erisk, mentalriskes, threads
 

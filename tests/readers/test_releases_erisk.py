@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from releases import individual, put, write_erisk
 
 import earlyrisk as er
-from earlyrisk.demo import invented_cohort
-from earlyrisk.readers import read_posts
+from earlyrisk.cli.demo_cohort import invented_cohort
+from earlyrisk.readers.reading import read_posts
 from earlyrisk.readers.releases.rounds import posts_of
 
 

@@ -4,11 +4,11 @@ import pytest
 from releases import messages, put
 
 import earlyrisk as er
-from earlyrisk.readers.bundle import Bundle
+from earlyrisk.metrics.tasks.catalogue import find_task
+from earlyrisk.readers.archives import Bundle
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases import gold
 from earlyrisk.readers.releases.labelling import gold_for
-from earlyrisk.scoring.tasks import find_task
 
 OF_2023 = {
     "task2a": "Subject,label\na,1\nb,0\n",

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earlyrisk import InputError, read, scan
-from earlyrisk.readers import streaming
 from earlyrisk.readers.streaming import pieces
+from earlyrisk.readers.streaming import scan as streaming
 
 TEXTS = ['"I am so tired', "Lovely day at the beach", 'She said goodbye"', "ok"]
 NUMBERED, NAMED = ["p1", "p2", "p3", "p4"], ["ana", "bob", "eva", "ian"]

@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import earlyrisk as er
-from earlyrisk.columns import pictures, times
-from earlyrisk.columns.posts import Context
-from earlyrisk.readers import read_posts, streaming
+from earlyrisk.data.columns import pictures, times
+from earlyrisk.data.columns.posts import Context
 from earlyrisk.readers.options import ReadOptions
+from earlyrisk.readers.reading import read_posts
 from earlyrisk.readers.streaming import pieces
+from earlyrisk.readers.streaming import scan as streaming
 from earlyrisk.readers.streaming.delimited import DelimitedPieces
 from earlyrisk.readers.streaming.survey import survey
 

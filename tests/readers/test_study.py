@@ -21,7 +21,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import earlyrisk as er
-from earlyrisk.origin import Origin
+from earlyrisk.data.read_report import ReadReport
 from earlyrisk.readers.exports import study
 from earlyrisk.readers.exports.export import Export
 
@@ -46,7 +46,7 @@ def notebooks(monkeypatch):
         lines = [line.split(": ") for line in file.read_text("utf-8").splitlines()]
         messages = pl.DataFrame(lines, ["author", "text"], orient="row")
         messages = messages.with_columns(time=START.replace(tzinfo=None), key="text")
-        return Export("Notebook", file, file.parent, messages, Origin())
+        return Export("Notebook", file, file.parent, messages, ReadReport())
 
     def write(file, *lines):
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -69,7 +69,7 @@ def test_each_subfolder_or_zip_is_a_participant_whose_exports_merge_in_time(tmp_
     assert timelines(root) == {"007": ["first", "second", "third"], "p.2": ["alone"]}
     assert cohort.posts["platform"][:2].to_list() == ["Instagram", "Telegram"]
     assert dict(cohort.labels) == {"007": True, "p.2": False}
-    assert cohort.origin.notes == (
+    assert cohort.read_report.notes == (
         "2 subfolder(s) hold no post that can be read: 'empty', 'other'.",
         "1 file(s) are in no known export, and not read as posts: 'other/settings.json'.",
     )
@@ -101,7 +101,7 @@ def test_chats_may_share_message_ids_and_a_copy_with_its_picture_wins(tmp_path):
     (tmp_path / "p1/1.jpg").touch()
     cohort = er.read(tmp_path, author="Marta")
     assert sorted(cohort.posts["image"].list.len()) == [0, 1]
-    assert cohort.origin.skipped == {"copies in overlapping exports": 1}
+    assert cohort.read_report.skipped == {"copies in overlapping exports": 1}
 
 
 def test_subjects_csv_names_donors_and_zones(tmp_path, notebooks):
@@ -110,7 +110,7 @@ def test_subjects_csv_names_donors_and_zones(tmp_path, notebooks):
     notebooks(tmp_path / "p2/a.notes", "Marta: hers", "~ Na: mine")
     table = "Subject;Author;Timezone\np1;marta | 34600111;{}\np2;Na;\n"
     (tmp_path / "subjects.csv").write_text(table.format(""))
-    assert "1 participant(s) have exports in local time" in er.read(tmp_path).origin.notes[0]
+    assert "1 participant(s) have exports in local time" in er.read(tmp_path).read_report.notes[0]
     (tmp_path / "subjects.csv").write_text(table.format("Europe/Madrid"))
     cohort = er.read(tmp_path, timezone="America/Lima")
     assert cohort.posts.select("text", "time", "utc_offset_minutes").rows() == [
@@ -118,7 +118,7 @@ def test_subjects_csv_names_donors_and_zones(tmp_path, notebooks):
         ("telegram", START, 120),
         ("mine", START + timedelta(hours=5), -300),
     ]
-    assert cohort.origin.notes == ()
+    assert cohort.read_report.notes == ()
     (tmp_path / "subjects.csv").write_text(table.format("Bilbao"))
     with pytest.raises(er.InputError, match=r"subjects\.csv, subject 'p1': .* zone 'Bilbao'"):
         er.read(tmp_path)
@@ -147,7 +147,7 @@ def test_a_chat_in_which_the_donor_never_wrote_passes_but_no_misspelt_name(tmp_p
     (tmp_path / "subjects.csv").write_text("subject,author\np1,Marta\n")
     cohort = er.read(tmp_path)
     assert cohort.posts["text"].to_list() == ["hers"]
-    assert "'p1: a.json', 'p1: c.notes'" in cohort.origin.notes[0]
+    assert "'p1: a.json', 'p1: c.notes'" in cohort.read_report.notes[0]
     (tmp_path / "subjects.csv").write_text("subject,author\np1,Marta|Martha R\n")
     with pytest.raises(er.InputError, match=r"c\.notes: no author goes by 'Martha R'"):
         er.read(tmp_path)
@@ -174,7 +174,7 @@ def test_a_namesake_is_told_from_the_donor_by_id(tmp_path):
 def test_an_author_who_is_not_the_donor_is_reported(tmp_path):
     cohort = er.read(write_telegram(tmp_path, posts_of(["hers"])), author="Iker")
     assert cohort.posts["text"].to_list() == ["hers"]
-    assert cohort.origin.notes == ("1 name(s) given with --author are no donor's: 'Iker'.",)
+    assert cohort.read_report.notes == ("1 name(s) given with --author are no donor's: 'Iker'.",)
 
 
 def test_two_accounts_merge_only_where_subjects_csv_says_so(tmp_path):
@@ -191,7 +191,7 @@ def test_two_accounts_merge_only_where_subjects_csv_says_so(tmp_path):
 def test_one_account_in_two_subfolders_is_reported(tmp_path):
     for name in ("p1", "p2"):
         write_telegram(tmp_path / name, posts_of(["hers"]))
-    assert "may be one person: 'p1', 'p2'" in er.read(tmp_path).origin.notes[0]
+    assert "may be one person: 'p1', 'p2'" in er.read(tmp_path).read_report.notes[0]
 
 
 def test_all_authors_neither_merges_namesakes_nor_splits_an_id(tmp_path, notebooks):
@@ -227,7 +227,7 @@ def test_other_peoples_messages_are_let_go_before_the_next_export_is_read(tmp_pa
         assert [frame() for frame in earlier] == [None] * len(earlier)
         messages = pl.DataFrame({"author": ["me", "you"], "text": "a", "time": START, "key": "1"})
         earlier.append(weakref.ref(messages))
-        return Export("Notebook", file, file.parent, messages, Origin(), donor="me")
+        return Export("Notebook", file, file.parent, messages, ReadReport(), donor="me")
 
     monkeypatch.setattr(study, "PLATFORMS", [lambda bundle, _: map(export, bundle.files)])
     for name in "abc":

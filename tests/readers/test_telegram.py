@@ -43,8 +43,8 @@ def test_an_account_gives_the_donors_own_words_and_counts_the_rest(tmp_path):
     cohort = er.read(account(tmp_path / "p1", MIXED).parent)
     assert cohort.subjects == ["p1"]
     assert cohort.posts["text"].to_list() == ["so tired today", "I know", "ask @ane_z"]
-    assert cohort.origin.formats == {"Telegram export": 1}
-    assert cohort.origin.skipped == {
+    assert cohort.read_report.formats == {"Telegram export": 1}
+    assert cohort.read_report.skipped == {
         "system lines": 1,
         "forwards": 2,
         "unsupported messages": 1,
@@ -53,8 +53,8 @@ def test_an_account_gives_the_donors_own_words_and_counts_the_rest(tmp_path):
         "messages without text or picture": 1,
         "messages made by bots": 1,
     }
-    assert cohort.origin.names == {"Marta"}
-    [circle] = cohort.origin.circles
+    assert cohort.read_report.names == {"Marta"}
+    [circle] = cohort.read_report.circles
     assert circle.names == {"Marta", "Iker", "Leire", "Unai", "Nerea", "Jon", "ane_z"}
 
 
@@ -77,7 +77,7 @@ def test_left_chats_are_read_and_login_codes_never(tmp_path):
     write_json(tmp_path / "result.json", {"chats": {"list": chats}, "left_chats": {"list": left}})
     cohort = er.read(tmp_path)
     assert cohort.posts["text"].to_list() == ["note", "bye"]
-    assert cohort.origin.skipped == {"chats of verification codes": 2}
+    assert cohort.read_report.skipped == {"chats of verification codes": 2}
 
 
 def test_the_exporting_clock_gives_the_offset_unless_the_user_gives_a_zone(tmp_path):
@@ -119,7 +119,7 @@ def test_photos_load_from_a_zip_and_no_path_leads_outside(tmp_path):
         cohort = er.read(data)
         pictures = [list(map(read_file, paths)) for paths in cohort.posts["image"]]
         assert (cohort.subjects, pictures) == (["p1"], [[b"a picture"], [], [], []])
-        assert cohort.origin.skipped == {"pictures that are not in the export": 3}
+        assert cohort.read_report.skipped == {"pictures that are not in the export": 3}
 
 
 @pytest.mark.parametrize(

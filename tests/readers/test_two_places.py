@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 
 import earlyrisk as er
-from earlyrisk.readers import streaming
+from earlyrisk.readers.streaming import scan as streaming
 
 POSTS, LABELS = "subject,text\np1,hello\np2,goodbye\n", "subject,label\np1,1\np2,0\n"
 CHAT = "23/07/2023, 18:40 - Ana: hi\n"

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import earlyrisk as er
-from earlyrisk.readers.bundle import Bundle
-from earlyrisk.readers.exports import whatsapp
+from earlyrisk.readers.archives import Bundle
+from earlyrisk.readers.exports.whatsapp import reader as whatsapp
 from earlyrisk.readers.options import ReadOptions
 
 ANDROID, IPHONE = "23/07/2023, 18:40 - ", "[23/07/2023, 18:40:00] "
@@ -112,7 +112,7 @@ def test_pasted_chats_are_not_the_senders_words(tmp_path):
         "24/7/23 9:00 - dentist",
     )
     assert texts(export) == ["look\ncan you believe it", "my plan\n24/7/23 9:00 - dentist"]
-    assert export.origin.skipped["chats pasted into a message"] == 2
+    assert export.read_report.skipped["chats pasted into a message"] == 2
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ def test_pasted_chats_are_not_the_senders_words(tmp_path):
 def test_what_the_sender_did_not_type_is_counted(tmp_path, line, reason):
     header = IPHONE if line.startswith("[") else ANDROID
     export = chat(tmp_path, line, f"{header}Ana: hi")
-    assert (texts(export), export.origin.skipped) == (["hi"], {reason: 1})
+    assert (texts(export), export.read_report.skipped) == (["hi"], {reason: 1})
 
 
 @pytest.mark.parametrize("header", [ANDROID, IPHONE])
@@ -230,8 +230,8 @@ def test_names_are_noted_for_pseudonymising(tmp_path):
         f"{ANDROID}\u202a+1 555 0100\u202c: <Media omitted>",
         name="与小组的 WhatsApp 聊天.txt",
     )
-    assert export.origin.names == {"Fern club", "Ana", "Cy Ode", "+1 555 0100", "小组"}
-    assert export.origin.formats == {"WhatsApp export": 1}
+    assert export.read_report.names == {"Fern club", "Ana", "Cy Ode", "+1 555 0100", "小组"}
+    assert export.read_report.formats == {"WhatsApp export": 1}
 
 
 @pytest.mark.parametrize(
@@ -240,7 +240,7 @@ def test_names_are_noted_for_pseudonymising(tmp_path):
 )
 def test_an_export_near_its_cap_is_noted(tmp_path, count, last, warns):
     export = chat(tmp_path, *[f"{ANDROID}Ana: hi"] * count, f"{ANDROID}Ana: {last}")
-    assert bool(export.origin.notes) == warns
+    assert bool(export.read_report.notes) == warns
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -250,7 +250,7 @@ def test_a_chat_saved_again_reads_the_same(tmp_path, encoding, newline):
     (tmp_path / "x.TXT").write_bytes(newline.join(lines).encode(encoding))
     (export,) = exports(tmp_path)
     assert texts(export) == ["mañana\nsí", "adiós", "adiós"]
-    assert export.origin.skipped == {"lines before the first message": 1}
+    assert export.read_report.skipped == {"lines before the first message": 1}
 
 
 @pytest.mark.parametrize(
@@ -300,4 +300,4 @@ def test_marked_forwards_and_bracketed_placeholders_are_not_the_senders_words(tm
     bodies += ["<documento omitido> plan.pdf", "<image omitted> my fern", "I [Forwarded] it"]
     export = chat(tmp_path, *(f"{IPHONE}Ana: {body}" for body in bodies))
     assert texts(export) == ["my fern", "I [Forwarded] it"]
-    assert export.origin.skipped["forwards"] == 2
+    assert export.read_report.skipped["forwards"] == 2

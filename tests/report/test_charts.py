@@ -5,7 +5,8 @@ from browser import opened, watched
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earlyrisk.report.charts import Axis, Band, Bars, Chart, Line, Points, Reference, svg
+from earlyrisk.report.charts.chart import Axis, Band, Bars, Chart, Line, Points, Reference
+from earlyrisk.report.charts.drawing import svg
 from earlyrisk.report.charts.scales import graduated, thinned
 
 MARKUP = '</text><script>throw 1</script>&"'

@@ -12,18 +12,18 @@ from helpers import KeywordCount, with_classes
 from typer.testing import CliRunner
 
 import earlyrisk as er
-from earlyrisk.cli.app import app
-from earlyrisk.demo import invented_cohort
+from earlyrisk.cli.demo_cohort import invented_cohort
+from earlyrisk.cli.main import app
+from earlyrisk.data.targets import Labels, Target
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.evaluation.provenance import WITHHELD, shareable_settings
+from earlyrisk.metrics.readings import Readings
+from earlyrisk.metrics.summary import Estimate
+from earlyrisk.metrics.tasks.catalogue import ERISK
 from earlyrisk.models import FeatureForest, MultimodalCnn
-from earlyrisk.models.evidence import Evidence
+from earlyrisk.models.evidence.evidence import Evidence
 from earlyrisk.report.headlines import outcome
-from earlyrisk.report.metric_table import MetricTable
-from earlyrisk.scoring.readings import Readings
-from earlyrisk.scoring.summary import Estimate
-from earlyrisk.scoring.tasks import ERISK
-from earlyrisk.targets import Labels, Target
-from earlyrisk.timelines import Timelines
+from earlyrisk.report.tables import MetricTable
 
 MARKUP = '<img src=x onerror="document.title=1"></script>&amp;'
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from pictures import draw
 from PIL import Image
 
+from earlyrisk.data.read_report import ReadReport
+from earlyrisk.data.redaction.redact import redact
 from earlyrisk.features.sentences import split_sentences
-from earlyrisk.origin import Origin
-from earlyrisk.redaction import redact
 from earlyrisk.report.parts import masked_sentences, thumbnail
 
 PIECES = [
@@ -32,7 +32,7 @@ PIECES = [
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=8).map(" ".join), min_size=1))
 def test_sentences_hold_what_masking_leaves_of_the_whole_post(texts):
     texts, names = pl.Series(texts), ["Ana B. Ruiz"]
-    found = masked_sentences(texts, origin=Origin(names=frozenset(names)))
+    found = masked_sentences(texts, read_report=ReadReport(names=frozenset(names)))
     for text, masked, sentences in zip(texts, redact(texts, names), found, strict=True):
         assert len(sentences) == len(split_sentences(text))
         assert "".join("".join(sentences).replace("…", "").split()) == "".join(masked.split())

@@ -13,7 +13,7 @@ import earlyrisk as er
 from earlyrisk.cli.serve import reviews
 from earlyrisk.service.database import _MIGRATIONS, FORMAT_VERSION
 from earlyrisk.service.monitor import Monitor
-from earlyrisk.service.records import SubjectsPost
+from earlyrisk.service.schemas import SubjectsPost
 
 STORED = Path(__file__).parents[1] / "stored"
 

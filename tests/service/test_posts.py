@@ -12,7 +12,7 @@ from serving import GRIM, PLAIN, assert_as_predicted, on_disk, path, posts_of, s
 import earlyrisk as er
 from earlyrisk.service.monitor import Monitor
 from earlyrisk.service.reader import Reader
-from earlyrisk.service.records import Refusal, SubjectsPost
+from earlyrisk.service.schemas import Refusal, SubjectsPost
 from earlyrisk.service.worker import Worker
 
 STORED = Path(__file__).parents[1] / "stored"

@@ -1,7 +1,5 @@
 """Answer a campaign's server, and rehearse against a local one."""
 
-from earlyrisk.campaign.client import run_campaign
-from earlyrisk.campaign.protocols import Round
-from earlyrisk.campaign.rehearsal import Faults, Rehearsal
+import lazy_loader
 
-__all__ = ["Faults", "Rehearsal", "Round", "run_campaign"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,5 +1,6 @@
 """What a run says of one subject in one round, in each of the tasks' shapes."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -7,11 +8,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from earlyrisk._utils.errors import InputError
 from earlyrisk.campaign.protocols import server_of
-from earlyrisk.columns.label_options import names_in
-from earlyrisk.errors import InputError
-from earlyrisk.scoring.tasks import Task
-from earlyrisk.targets import class_key
+from earlyrisk.data.columns.label_options import names_in
+from earlyrisk.data.targets import class_key
+from earlyrisk.metrics.tasks.task import Server, Task
+
+# SECTION: What a run says of one subject in one round, in each of the tasks' shapes.
+
 
 NO_CONTEXT = "none"
 #: The shapes that have a second part, and its key in a submission.
@@ -123,3 +127,41 @@ def _contexts(known: Sequence[str], given: Any, alert: bool) -> str:
     if named - {NO_CONTEXT} - set(known if alert else ()):
         raise ValueError
     return "#".join(name for name in known if name in named) or NO_CONTEXT
+
+
+# SECTION: The body of a POST: written by the client, and read by the rehearsal server.
+
+
+def write(server: Server, answers: Answers, emissions: Mapping[str, Any]) -> bytes:
+    if server.protocol == "erisk":
+        entries = [
+            {"nick": subject, "decision": answer.value, "score": answer.score}
+            for subject, answer in answers.items()
+        ]
+        return json.dumps(entries).encode()
+    payload = {"predictions": {subject: answer.value for subject, answer in answers.items()}}
+    if key := EXTRA_KEYS.get(server.answer):
+        payload[key] = {subject: answer.extra for subject, answer in answers.items()}
+    # As the organisers' own client has it: NaN for what is absent, and JSON inside a JSON string.
+    payload["emissions"] = {key: math.nan if one is None else one for key, one in emissions.items()}
+    return json.dumps([json.dumps(payload)]).encode()
+
+
+def read(server: Server, body: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return each subject's unchecked value, and the emissions. ValueError says what is wanted."""
+    key = EXTRA_KEYS.get(server.answer)
+    try:
+        sent = json.loads(body)
+        if server.protocol == "erisk":
+            return {entry["nick"]: (entry["decision"], entry["score"]) for entry in sent}, {}
+        (payload,) = sent
+        payload = json.loads(payload) if isinstance(payload, str) else payload
+        values = {**payload["predictions"]}
+        if key:
+            values = {subject: (one, payload[key].get(subject)) for subject, one in values.items()}
+        return values, {**payload["emissions"]}
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
+        if server.protocol == "erisk":
+            raise ValueError("a JSON list of objects with nick, decision and score") from None
+        keys = ", ".join(filter(None, ["predictions", key]))
+        raise ValueError(f"a JSON list of one object, with {keys} and emissions") from None

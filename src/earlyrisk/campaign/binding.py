@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from earlyrisk.campaign.link import is_local
-from earlyrisk.errors import InputError
-from earlyrisk.journal import Journal
+from earlyrisk._utils.errors import InputError
+from earlyrisk.campaign.http_client import is_local
+from earlyrisk.readers.journal_file import Journal
 
 #: The two parts of a setup that the organisers may change.
 SERVER, TOKEN = "server", "token's check digits"

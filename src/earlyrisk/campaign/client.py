@@ -7,28 +7,28 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from earlyrisk import output_kinds
+from earlyrisk._utils import output_kinds
+from earlyrisk._utils.energy import Meter
+from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.files import PathLike, check_destination, check_replaceable
 from earlyrisk.campaign.answers import restored
 from earlyrisk.campaign.binding import SERVER, TOKEN, bind, move
 from earlyrisk.campaign.exchange import Exchange
-from earlyrisk.campaign.link import Link
+from earlyrisk.campaign.http_client import HttpClient
 from earlyrisk.campaign.protocols import Round, Slot, fetch_path
 from earlyrisk.campaign.systems import System, lineup_of, loaded
 from earlyrisk.campaign.team import Team
 from earlyrisk.campaign.token import Token
 from earlyrisk.campaign.trained_on import known_among
 from earlyrisk.campaign.transcript import Transcript, run_file, write_runs
-from earlyrisk.cohort import Cohort
-from earlyrisk.detector import Detector
-from earlyrisk.energy import Meter
-from earlyrisk.errors import InputError
-from earlyrisk.files import PathLike, check_destination, check_replaceable
-from earlyrisk.journal import Journal
-from earlyrisk.models import ModelLike
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.run import Run
+from earlyrisk.detector.detector import Detector
+from earlyrisk.metrics.matching import marked
+from earlyrisk.metrics.tasks.task import Task
+from earlyrisk.models.registry import ModelLike
 from earlyrisk.readers.journal import posts_in
-from earlyrisk.run import Run
-from earlyrisk.scoring.matching import marked
-from earlyrisk.scoring.tasks import Task
+from earlyrisk.readers.journal_file import Journal
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def run_campaign(
     """
     token = Token()
     token.keep_out_of(journal, out, systems)
-    link = Link(url, token, timeout, patience)
+    link = HttpClient(url, token, timeout, patience)
     lineup = lineup_of(systems, runs)
     _check_stage(lineup, link.url, trial)
     server = next(iter(lineup)).server
@@ -128,10 +128,10 @@ def _runs(journal: Journal, slots: Sequence[Slot]) -> dict[Slot, Run]:
 
 def _marked(runs: Mapping[Slot, Run], team: Team, journal: Journal) -> dict[Slot, Run]:
     """Return the runs of detectors, with the subjects that they were trained on marked."""
-    if not (acquaintances := team.acquaintances()):
+    if not (fingerprints := team.fingerprints()):
         return {}
     cohort, found = Cohort(posts_in(journal).sort("subject", maintain_order=True)), {}
-    for slot, theirs in acquaintances.items():
+    for slot, theirs in fingerprints.items():
         if known := known_among(cohort, theirs):
             log.warning(
                 "%s was trained on %d of these %d subjects. Their scores are marked trained_on, "

@@ -6,19 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 import safetensors.numpy
 
-from earlyrisk.arrays import Arrays
+from earlyrisk._utils.arrays import Arrays
+from earlyrisk._utils.errors import InputError
 from earlyrisk.campaign.answers import NO_CONTEXT, Answer, Answers, alerting, loose_key
 from earlyrisk.campaign.protocols import Round, server_of
-from earlyrisk.cohort import Cohort
-from earlyrisk.columns.table import Table
-from earlyrisk.columns.times import read_times
-from earlyrisk.columns.zones import with_offsets
-from earlyrisk.detector import Detector
-from earlyrisk.errors import InputError
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.columns.table import Table
+from earlyrisk.data.columns.times import read_times
+from earlyrisk.data.columns.zones import with_offsets
+from earlyrisk.data.run import Run
+from earlyrisk.detector.detector import Detector
 from earlyrisk.features.batch import Batch
+from earlyrisk.metrics.tasks.task import Server, Task
 from earlyrisk.readers.releases.rounds import posts_of
-from earlyrisk.run import Run
-from earlyrisk.scoring.tasks import Server, Task
 
 
 class Detectors:

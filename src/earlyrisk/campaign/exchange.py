@@ -9,8 +9,9 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
-from earlyrisk.campaign import submissions
-from earlyrisk.campaign.link import Link, Reply
+from earlyrisk._utils.errors import InputError
+from earlyrisk.campaign import answers as submissions
+from earlyrisk.campaign.http_client import HttpClient, Reply
 from earlyrisk.campaign.protocols import (
     FIRST_NUMBER,
     Round,
@@ -22,8 +23,7 @@ from earlyrisk.campaign.protocols import (
 )
 from earlyrisk.campaign.team import Team
 from earlyrisk.campaign.trained_on import packed
-from earlyrisk.errors import InputError
-from earlyrisk.journal import Journal, Status
+from earlyrisk.readers.journal_file import Journal, Status
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ _HOW_TO_GO_ON = "Use the journal and --runs of the campaign's start, or else add
 
 class Exchange:
     def __init__(
-        self, link: Link, journal: Journal, team: Team, *, trial: bool, despite_gaps: bool
+        self, link: HttpClient, journal: Journal, team: Team, *, trial: bool, despite_gaps: bool
     ) -> None:
         self._link, self._journal, self._team = link, journal, team
         self._trial, self._despite_gaps = trial, despite_gaps
@@ -47,7 +47,7 @@ class Exchange:
         self._statuses: dict[str, Status] = journal.statuses(self._k)
         #: What went wrong last with an answer of this round that is not known to have arrived.
         self._doubt = ""
-        self._untold = team.acquaintances()
+        self._untold = team.fingerprints()
         link.is_known_to_work = self._k > 0
 
     def rounds(self) -> Iterator[Round]:

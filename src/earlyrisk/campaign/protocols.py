@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from earlyrisk.errors import InputError
-from earlyrisk.files import PathLike
-from earlyrisk.scoring.tasks import Server, Task, find_task
+from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.files import PathLike
+from earlyrisk.metrics.tasks.catalogue import find_task
+from earlyrisk.metrics.tasks.task import Server, Task
 
 MOST_RUNS = {"erisk": 5, "mentalriskes": 3}
 FIRST_NUMBER = {"erisk": 0, "mentalriskes": 1}

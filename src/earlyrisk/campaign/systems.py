@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.files import PathLike
+from earlyrisk._utils.imports import imported, names_code
 from earlyrisk.campaign.answers import Answers, checked
 from earlyrisk.campaign.protocols import Round, Slot, slots_of, tasks_in_step
-from earlyrisk.detector import Detector
-from earlyrisk.errors import InputError, examples
-from earlyrisk.files import PathLike
-from earlyrisk.importing import imported, names_code
-from earlyrisk.scoring.tasks import Task
+from earlyrisk.detector.detector import Detector
+from earlyrisk.metrics.tasks.task import Task
 
 log = logging.getLogger(__name__)
 

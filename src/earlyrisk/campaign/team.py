@@ -14,17 +14,16 @@ from typing import Any
 
 import numpy as np
 
+from earlyrisk._utils.energy import Meter
+from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.progress import progress
 from earlyrisk.campaign.answers import Answers, restored, settled
 from earlyrisk.campaign.detectors import Detectors, answers_of, check_fit
 from earlyrisk.campaign.protocols import Round, Slot
 from earlyrisk.campaign.systems import Loaded, Own, name_of, own_answers
-from earlyrisk.detector import Detector
-from earlyrisk.detector.acquaintance import Acquaintance
-from earlyrisk.detector.identity import content_hash
-from earlyrisk.energy import Meter
-from earlyrisk.errors import InputError
-from earlyrisk.journal import Journal
-from earlyrisk.progress import progress
+from earlyrisk.detector.detector import Detector, content_hash
+from earlyrisk.detector.fingerprints import TrainingFingerprints
+from earlyrisk.readers.journal_file import Journal
 
 log = logging.getLogger(__name__)
 
@@ -63,13 +62,13 @@ class Team:
         names |= {slot: "+".join(hashes) for slot, hashes in self._hashes.items()}
         return {str(slot): names[slot] for slot in self.slots}
 
-    def acquaintances(self) -> dict[Slot, list[Acquaintance]]:
+    def fingerprints(self) -> dict[Slot, list[TrainingFingerprints]]:
         """Return whom each run's detectors were trained on, where they know it."""
         return {
             slot: known
             for slot, system in self._systems.items()
             if isinstance(system, tuple)
-            and (known := [one.fitted.acquaintance for one in system if one.fitted.acquaintance])
+            and (known := [one.fitted.fingerprints for one in system if one.fitted.fingerprints])
         }
 
     def restore(self, journal: Journal, meter: Meter | None) -> None:

@@ -6,7 +6,7 @@ import os
 import re
 from urllib.parse import quote
 
-from earlyrisk.errors import InputError
+from earlyrisk._utils.errors import InputError
 
 VARIABLE = "EARLYRISK_CAMPAIGN_TOKEN"
 

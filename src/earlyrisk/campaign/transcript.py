@@ -9,9 +9,9 @@ import numpy as np
 
 from earlyrisk.campaign.answers import Answer, Answers, settled
 from earlyrisk.campaign.protocols import Slot, server_of
-from earlyrisk.run import Run
-from earlyrisk.scoring.tasks import Task
-from earlyrisk.timelines import Timelines
+from earlyrisk.data.run import Run
+from earlyrisk.data.timelines import Timelines
+from earlyrisk.metrics.tasks.task import Task
 
 
 class Transcript:

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer, echo
 
-from earlyrisk import output_kinds
+from earlyrisk._utils import output_kinds
+from earlyrisk._utils.errors import InputError
 from earlyrisk.cli import options
-from earlyrisk.cli.grouping import with_groups
-from earlyrisk.cli.own_model import OwnModel
-from earlyrisk.errors import InputError
+from earlyrisk.cli.detectors import OwnModel
+from earlyrisk.cli.options import with_groups
 
 if TYPE_CHECKING:
-    from earlyrisk.campaign import Rehearsal
     from earlyrisk.campaign.protocols import Slot
-    from earlyrisk.scoring.readings import Readings
+    from earlyrisk.campaign.rehearsal.rehearsal import Rehearsal
+    from earlyrisk.metrics.readings import Readings
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ def run(
 
     The team's token is read from the variable EARLYRISK_CAMPAIGN_TOKEN.
     """
-    from earlyrisk.campaign import run_campaign
+    from earlyrisk.campaign.client import run_campaign
     from earlyrisk.campaign.systems import by_task
     from earlyrisk.campaign.token import Token
 
@@ -136,14 +136,14 @@ def rehearse(
 
     It takes the token that is in the variable EARLYRISK_CAMPAIGN_TOKEN.
     """
-    from earlyrisk.campaign import Faults, Rehearsal
     from earlyrisk.campaign.protocols import tasks_in_step
+    from earlyrisk.campaign.rehearsal.rehearsal import Faults, Rehearsal
     from earlyrisk.campaign.rehearsal.results import results_of
     from earlyrisk.campaign.token import Token
     from earlyrisk.campaign.transcript import run_file, write_runs
     from earlyrisk.cli.outputs import check_output
-    from earlyrisk.columns.table import or_ignored
-    from earlyrisk.readers import read_cohort
+    from earlyrisk.data.columns.table import or_ignored
+    from earlyrisk.readers.reading import read_cohort
 
     Token()  # before a large release is read
     injected = Faults(faults, fault_kinds.replace(",", " ").split(), seed=seed, delay=delay)
@@ -197,8 +197,8 @@ def _print_scores(
     rehearsal: "Rehearsal", readings: "dict[Slot, Readings]", as_json: bool, seed: int
 ) -> None:
     from earlyrisk.cli.printing import print_summary
-    from earlyrisk.scoring.efficiency import efficiency
-    from earlyrisk.scoring.summary import summarise
+    from earlyrisk.metrics.efficiency import efficiency
+    from earlyrisk.metrics.summary import summarise
 
     energy = {
         slot: efficiency(rehearsal.rules.emissions[slot], slot.task.shortest_reading)

@@ -16,8 +16,8 @@ def demo(
     ] = None,
 ) -> None:
     """Run the whole job on a small invented cohort."""
+    from earlyrisk.cli.demo_cohort import run_demo
     from earlyrisk.cli.printing import print_summary
-    from earlyrisk.demo import run_demo
 
     log.info("This cohort is invented. Its figures say nothing about real people.")
     with tempfile.TemporaryDirectory() as scratch:

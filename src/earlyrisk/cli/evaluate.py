@@ -7,12 +7,12 @@ from typing import Annotated
 from typer import Option, echo
 
 import earlyrisk as er
-from earlyrisk import output_kinds
+from earlyrisk._utils import output_kinds
+from earlyrisk._utils.errors import InputError
 from earlyrisk.cli import options
-from earlyrisk.cli.grouping import with_groups
+from earlyrisk.cli.options import with_groups
 from earlyrisk.cli.outputs import check_chunk_files, check_results, check_tables
-from earlyrisk.errors import InputError
-from earlyrisk.features.identifier import load_identifier
+from earlyrisk.features.language import load_identifier
 
 log = logging.getLogger(__name__)
 
@@ -77,9 +77,9 @@ def evaluate(
     """Measure models on subjects that they were not trained on."""
     load_identifier()  # for the audit
     from earlyrisk.cli.printing import print_summary
-    from earlyrisk.cluster import connect
-    from earlyrisk.columns.formulas import write_table
-    from earlyrisk.readers import read_cohort
+    from earlyrisk.data.columns.formulas import write_table
+    from earlyrisk.features.cluster.connecting import connect
+    from earlyrisk.readers.reading import read_cohort
     from earlyrisk.report.headlines import audit_lines
 
     if sum(one is not None for one in (folds, holdout, test)) > 1:

@@ -1,19 +1,54 @@
 """The arguments and options that commands share."""
 
-from dataclasses import dataclass, replace
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import earlyrisk as er
-from earlyrisk.errors import InputError
+from earlyrisk._utils.errors import InputError
 
 if TYPE_CHECKING:
-    from earlyrisk.columns.label_options import LabelOptions
-    from earlyrisk.policies import Policy
+    from earlyrisk.data.columns.label_options import LabelOptions
+    from earlyrisk.metrics.tasks.task import Task
+    from earlyrisk.models.policies.base import Policy
     from earlyrisk.readers.options import ReadOptions
-    from earlyrisk.scoring.tasks import Task
+
+
+# SECTION: Options that come in groups, which typer does not know.
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass as one argument. Typer sees its fields as options."""
+    parameters = inspect.signature(command).parameters
+    groups = {
+        name: inspect.signature(one.annotation).parameters
+        for name, one in parameters.items()
+        if isinstance(one.annotation, type) and is_dataclass(one.annotation)
+    }
+
+    @functools.wraps(command)
+    def flat(**values: Any) -> None:
+        for name, fields in groups.items():
+            values[name] = parameters[name].annotation(**{key: values.pop(key) for key in fields})
+        command(**values)
+
+    spread = [
+        field.replace(kind=field.KEYWORD_ONLY)
+        for name, one in parameters.items()
+        for field in groups.get(name, {name: one}).values()
+    ]
+    vars(flat)["__signature__"] = inspect.Signature(spread)
+    flat.__annotations__ = {field.name: field.annotation for field in spread}
+    return flat
+
+
+# SECTION: The arguments and options that commands share.
+
 
 MODELS = (
     "evidence, tfidf, mean-embedding, anchor-transformer, feature-forest, doc2vec, "
@@ -106,7 +141,7 @@ class Files(LabelFile):
     ] = False
 
     def options(self, task: "Task | None" = None) -> "ReadOptions":
-        from earlyrisk.readers.table import as_utf8
+        from earlyrisk.readers.table.encoding import as_utf8
 
         options = super().options(task)
         listed = as_utf8(self.authors, self.encoding).decode().splitlines() if self.authors else []
@@ -140,7 +175,7 @@ class Target:
     ] = None
 
     def options(self, known: tuple[str, ...] = (), kind: str | None = None) -> "LabelOptions":
-        from earlyrisk.columns.label_options import LabelOptions
+        from earlyrisk.data.columns.label_options import LabelOptions
 
         return LabelOptions(**vars(replace(self, kind=self.kind or kind)), known=known)
 
@@ -156,7 +191,7 @@ class Release:
     ] = None
 
     def chosen_task(self) -> "Task | None":
-        from earlyrisk.scoring.tasks import find_task
+        from earlyrisk.metrics.tasks.catalogue import find_task
 
         return None if self.task is None else find_task(self.task)
 
@@ -198,7 +233,7 @@ class Training:
     seed: Seed = 0
 
     def models(self, names: list[str]) -> list["er.Model"]:
-        from earlyrisk.models import find_model
+        from earlyrisk.models.registry import find_model
         from earlyrisk.models.settings import configured
 
         pairs = dict(setting.partition("=")[::2] for setting in self.settings or [])

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import earlyrisk as er
-from earlyrisk import output_kinds
-from earlyrisk.errors import InputError
-from earlyrisk.files import check_destination, check_replaceable
-from earlyrisk.output_kinds import OutputKind
+from earlyrisk._utils import output_kinds
+from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.files import check_destination, check_replaceable
+from earlyrisk._utils.output_kinds import OutputKind
 
 
 def check_output(file: Path | None, kind: OutputKind, *inputs: Path | None) -> None:
@@ -23,7 +23,7 @@ def check_output(file: Path | None, kind: OutputKind, *inputs: Path | None) -> N
 def check_csv(file: Path | None, kind: OutputKind, *inputs: Path | None) -> None:
     """Also refuse the name of another format, under which nothing would open it."""
     from earlyrisk.readers.compression import is_compressed
-    from earlyrisk.readers.table import format_of, is_delimited
+    from earlyrisk.readers.table.loading import format_of, is_delimited
 
     if file and (is_compressed(file) or (format_of(file) and not is_delimited(file))):
         raise InputError(f"{file}: this is written as CSV. End its name in .csv.")
@@ -32,7 +32,7 @@ def check_csv(file: Path | None, kind: OutputKind, *inputs: Path | None) -> None
 
 def check_results(out: Path, models: Sequence[str], *inputs: Path | None) -> None:
     """Check what an evaluation is sure to write. The rest is checked when it is known."""
-    from earlyrisk.run import run_stem
+    from earlyrisk.data.run import run_stem
 
     check_destination(out, folder=True)
     check_destination(out / "figures", folder=True)
@@ -51,7 +51,7 @@ def check_tables(
 ) -> None:
     """`out` is the folder of an evaluation that is written too."""
     for file in tables or []:
-        from earlyrisk.report.papers import template_for
+        from earlyrisk.report.tables import template_for
 
         template_for(file)
         check_output(file, output_kinds.PAPER_TABLES, *inputs)
@@ -67,7 +67,7 @@ def check_chunk_files(
     others: Sequence[Path | None],
     *inputs: Path | None,
 ) -> None:
-    from earlyrisk.run import chunk_files
+    from earlyrisk.data.run import chunk_files
 
     if prefix and not chunks:
         raise InputError("--chunk-files needs chunks. Give --task erisk-chunks, or --chunks.")

@@ -10,14 +10,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from earlyrisk.metrics.corpora import Corpora
+from earlyrisk.metrics.groups import Breakdown
+from earlyrisk.metrics.summary import Summary
 from earlyrisk.report.headlines import audit_lines, headlines
 from earlyrisk.report.tables import CORPORA, GROUPS, INTERVALS, group_tables, tables
-from earlyrisk.scoring.corpora import Corpora
-from earlyrisk.scoring.groups import Breakdown
-from earlyrisk.scoring.summary import Summary
 
 if TYPE_CHECKING:
-    from earlyrisk.audit import Finding
+    from earlyrisk.report.findings import Finding
 
 
 def print_summary(

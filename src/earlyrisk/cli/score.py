@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, echo
 
 import earlyrisk as er
-from earlyrisk import output_kinds
+from earlyrisk._utils import output_kinds
+from earlyrisk._utils.errors import InputError
 from earlyrisk.cli import options
-from earlyrisk.cli.grouping import with_groups
-from earlyrisk.errors import InputError
+from earlyrisk.cli.options import with_groups
 
 if TYPE_CHECKING:
+    from earlyrisk.metrics.readings import Readings
     from earlyrisk.readers.options import ReadOptions
-    from earlyrisk.scoring.readings import Readings
 
 log = logging.getLogger(__name__)
 
@@ -52,13 +52,12 @@ def score(
 ) -> None:
     """Score runs, from earlyrisk or any other system."""
     from earlyrisk.cli.outputs import check_tables
-    from earlyrisk.columns.formulas import write_table
-    from earlyrisk.readers.runs import run_files, runs_in
-    from earlyrisk.readers.runs.emissions import read_emissions
-    from earlyrisk.scoring.efficiency import efficiency
-    from earlyrisk.scoring.matching import marked, trained_on
-    from earlyrisk.scoring.rounds import by_round
-    from earlyrisk.scoring.tasks import find_task
+    from earlyrisk.data.columns.formulas import write_table
+    from earlyrisk.metrics.efficiency import efficiency
+    from earlyrisk.metrics.matching import marked, trained_on
+    from earlyrisk.metrics.rounds import by_round
+    from earlyrisk.metrics.tasks.catalogue import find_task
+    from earlyrisk.readers.runs.loading import read_emissions, run_files, runs_in
 
     chosen = find_task(task)
     runs = [run for path in runs for run in runs_in(path, chosen)]
@@ -85,8 +84,8 @@ def score(
         write_table(rounds, output_kinds.ROUNDS, frame if len(runs) > 1 else frame.drop("model"))
     if tables or not as_json:
         from earlyrisk.cli.printing import print_summary
-        from earlyrisk.report.papers import write_tables
-        from earlyrisk.scoring.summary import summarise
+        from earlyrisk.metrics.summary import summarise
+        from earlyrisk.report.tables import write_tables
 
         summary = replace(summarise(by_name, seed), energy={"run": energy} if energy else {})
         for file in tables or []:
@@ -112,12 +111,12 @@ def _names(runs: list[Path], task: str) -> list[str]:
 def _readings(
     runs: list["er.Run"], labels: Path, labelling: options.Target, reading: "ReadOptions"
 ) -> list["Readings"]:
-    from earlyrisk.columns.labels import check_match
-    from earlyrisk.readers import read_label_file
-    from earlyrisk.scoring.corpora import Corpora
-    from earlyrisk.scoring.matching import marked, trained_on
-    from earlyrisk.scoring.readings import Readings
-    from earlyrisk.scoring.tasks import find_task
+    from earlyrisk.data.columns.labels import check_match
+    from earlyrisk.metrics.corpora import Corpora
+    from earlyrisk.metrics.matching import marked, trained_on
+    from earlyrisk.metrics.readings import Readings
+    from earlyrisk.metrics.tasks.catalogue import find_task
+    from earlyrisk.readers.reading import read_label_file
 
     subjects, task = runs[0].subjects, find_task(reading.task)
     classes = [name for run in runs for name in run.classes]

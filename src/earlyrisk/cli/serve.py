@@ -9,11 +9,11 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 import earlyrisk as er
-from earlyrisk import extras, output_kinds
+from earlyrisk._utils import imports, output_kinds
+from earlyrisk._utils.errors import InputError
 from earlyrisk.cli import options
+from earlyrisk.cli.detectors import OwnModel
 from earlyrisk.cli.outputs import check_csv
-from earlyrisk.cli.own_model import OwnModel
-from earlyrisk.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ def serve(
 
     The token is EARLYRISK_TOKEN, or else one that is made and printed.
     """
-    extras.require("serve", "The service", "fastapi", "uvicorn")
+    imports.require("serve", "The service", "fastapi", "uvicorn")
     from earlyrisk.service.guard import Limits
     from earlyrisk.service.server import find_token, service
 

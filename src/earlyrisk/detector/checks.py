@@ -1,17 +1,22 @@
 """Refuse what a detector cannot serve, before any text is encoded."""
 
-from earlyrisk.cohort import Cohort
+import polars as pl
+
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.targets import Labels
 from earlyrisk.detector.fitted import Fitted
-from earlyrisk.detector.languages import check_languages
 from earlyrisk.detector.window import require_times
-from earlyrisk.errors import InputError
-from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.encoder.encoder import Encoder
+from earlyrisk.features.language import bytes_by_language
 from earlyrisk.features.sources import has_text, without_blank_sources
-from earlyrisk.models import Model
+from earlyrisk.metrics.folds import class_sizes, sizes_in_words
+from earlyrisk.models.base import Model
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
-from earlyrisk.policies import Policy
-from earlyrisk.scoring.folds import class_sizes, sizes_in_words
-from earlyrisk.targets import Labels
+from earlyrisk.models.policies.base import Policy
+
+# SECTION: Refuse what a detector cannot serve, before any text is encoded.
+
 
 #: A column that is blank in so many posts is a source that is lacking, and no mere chance.
 _FEWEST_TO_TELL = 20
@@ -47,4 +52,35 @@ def check_encoder(fitted: Fitted, encoder: Encoder) -> None:
             f"This detector was trained with the encoder {record.name} (content hash "
             f"{record.fingerprint[:12]}), but {encoder.name} has the hash "
             f"{encoder.fingerprint[:12]}. Give --encoder a copy of the original, or train again."
+        )
+
+
+# SECTION: Keep a detector that knows only the words of training from cohorts in other languages.
+
+
+#: Less text than this says too little of a cohort's language.
+_FEWEST_BYTES = 1000
+#: A language with a smaller share of the text is a stray post, or a misjudged one.
+_LEAST_SHARE = 0.05
+
+
+def learned_languages(posts: pl.DataFrame) -> tuple[str, ...]:
+    """Return the languages of training posts, the commonest first."""
+    found = bytes_by_language(posts)
+    least = _LEAST_SHARE * found.total()
+    return tuple(language for language, size in found.most_common() if size >= least)
+
+
+def check_languages(learned: tuple[str, ...], posts: pl.DataFrame) -> None:
+    """Refuse posts with next to nothing in these languages. With none, nothing is known."""
+    if not learned or posts["text"].str.len_bytes().cast(pl.Int64).sum() < _FEWEST_BYTES:
+        return
+    found = bytes_by_language(posts)
+    readable = sum(found[language] for language in learned)
+    if found.total() >= _FEWEST_BYTES and readable < _LEAST_SHARE * found.total():
+        raise InputError(
+            f"The posts are not in the language of training: they are mostly in "
+            f"{found.most_common(1)[0][0]!r}, and this detector knows only words of "
+            f"{', '.join(map(repr, learned))}. Train on posts in their language, or choose a "
+            "multilingual model such as evidence."
         )

@@ -10,27 +10,30 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Floats, Ints
-from earlyrisk.cohort import Cohort
-from earlyrisk.columns.zones import local_times
+from earlyrisk._utils.arrays import Floats, Ints
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.columns.zones import local_times
+from earlyrisk.data.duplicates import PERSON
+from earlyrisk.data.redaction.redact import with_common_words
+from earlyrisk.data.run import Run
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.detector.fitted import Fitted
 from earlyrisk.detector.window import POSTS_READ, in_words
-from earlyrisk.duplicates import PERSON
-from earlyrisk.errors import InputError, examples
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.behaviour import as_read
-from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.language import language_of
-from earlyrisk.features.pictures import Pictures
+from earlyrisk.features.pictures.posts import Pictures
 from earlyrisk.features.sources import has_pictures
-from earlyrisk.features.symptoms import subject_profile
-from earlyrisk.models.attribution import Attribution, Items
-from earlyrisk.policies import Chunks, CohortRank, Policy, Rounds, Steps, Threshold
-from earlyrisk.redaction.writers import with_common_words
+from earlyrisk.features.symptoms.similarity import subject_profile
+from earlyrisk.models.base import Attribution, Items
+from earlyrisk.models.policies.base import Policy, Rounds
+from earlyrisk.models.policies.chunks import Chunks
+from earlyrisk.models.policies.published import CohortRank, Steps
+from earlyrisk.models.policies.threshold import Threshold
 from earlyrisk.report.explanation import Explanation, Part, Post, Symptom
 from earlyrisk.report.parts import behaviour_in_words, masked_sentences, thumbnail
-from earlyrisk.run import Run
-from earlyrisk.timelines import Timelines
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +61,9 @@ def alone(cohort: Cohort, subject: str) -> Cohort:
             + (f"Did you mean {examples(near)}?" if near else f"Try {examples(cohort.subjects)}.")
         )
     writers = cohort.posts.select(PERSON).to_series()
-    return Cohort(posts, origin=with_common_words(cohort.origin, cohort.posts["text"], writers))
+    return Cohort(
+        posts, read_report=with_common_words(cohort.read_report, cohort.posts["text"], writers)
+    )
 
 
 def explanation(
@@ -87,7 +92,7 @@ def explanation(
     before = training.at_risk / training.subjects if model.gives_probability else 0
     attribution = model.explain(fitted.learned, read, {}, np.append(before, steps))
     sentences = masked_sentences(
-        own.posts["text"], own.posts.select(PERSON).to_series(), own.origin
+        own.posts["text"], own.posts.select(PERSON).to_series(), own.read_report
     )
     parts = _parts(attribution, _contents(fitted, attribution, batch, sentences), first_k)
 

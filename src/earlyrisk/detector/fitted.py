@@ -7,21 +7,23 @@ from typing import Self
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays, Bools, Ints
-from earlyrisk.cohort import Cohort
-from earlyrisk.detector.acquaintance import Acquaintance
+from earlyrisk._utils.arrays import Arrays, Bools, Ints
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.run import Run, first_decisions
+from earlyrisk.data.states import gather, merged, prefixed, scatter, under
+from earlyrisk.data.targets import Target
+from earlyrisk.data.timelines import Timelines
+from earlyrisk.detector.fingerprints import TrainingFingerprints
 from earlyrisk.detector.window import POSTS_READ, fits_in, read_within
 from earlyrisk.features.batch import Batch
-from earlyrisk.features.encoder import Encoder
-from earlyrisk.models import Model, is_users_own, questions, returns
-from earlyrisk.models.base import tells_classes
+from earlyrisk.features.encoder.encoder import Encoder
+from earlyrisk.metrics.tasks.task import Task
+from earlyrisk.models import one_vs_rest, validation
+from earlyrisk.models.base import Model, tells_classes
 from earlyrisk.models.fitting import as_signals
-from earlyrisk.policies import Chunks, Policy, Rounds
-from earlyrisk.run import Run, first_decisions
-from earlyrisk.scoring.tasks import Task
-from earlyrisk.states import gather, merged, prefixed, scatter, under
-from earlyrisk.targets import Target
-from earlyrisk.timelines import Timelines
+from earlyrisk.models.policies.base import Policy, Rounds
+from earlyrisk.models.policies.chunks import Chunks
+from earlyrisk.models.registry import is_users_own
 
 #: Beside the model's signals, each post's class probabilities and its days_before go so.
 _CLASSES, _DAYS = "classes.", "days_before."
@@ -73,7 +75,7 @@ class Fitted:
     #: What the policy was tuned under. A saved detector keeps only its name and its costs of delay.
     task: Task | None = None
     #: Formats 1 and 2 have none.
-    acquaintance: Acquaintance | None = None
+    fingerprints: TrainingFingerprints | None = None
     #: Those of the training posts, if the model is bound to them and they are known.
     languages: tuple[str, ...] = ()
     #: The span of time that the training cases covered, and so the most that a score rests on.
@@ -84,7 +86,7 @@ class Fitted:
         return replace(self, window=None) if self.window and fits_in(cohort, self.window) else self
 
     def trained_on(self, cohort: Cohort) -> Bools:
-        known = self.acquaintance
+        known = self.fingerprints
         return known.among(cohort) if known else np.zeros(len(cohort.subjects), bool)
 
     def batch(self, new_posts: Cohort, encoder: Encoder) -> Batch:
@@ -109,11 +111,11 @@ class Fitted:
         if tells_classes(model, target):
             scores, classes, new_states = model.advance_classes(learned, target, batch, earlier)
         elif target.has_classes:
-            scores, classes, new_states = questions.advance_classes(
+            scores, classes, new_states = one_vs_rest.advance_classes(
                 model, learned, target, batch, earlier
             )
         else:
-            scores, new_states = returns.advance(model, learned, batch, earlier)
+            scores, new_states = validation.advance(model, learned, batch, earlier)
             classes = np.empty((len(scores), 0))
         signals = as_signals(model, scores) | {_CLASSES: classes.astype(float)}
         if "days_before" in batch.posts.columns:
@@ -129,7 +131,7 @@ class Fitted:
         run, of_policy = self.decide(signals, batch.timelines, subjects, states)
         last = run.timelines.last
         if is_users_own(self.model):
-            of_model = [returns.storable_state(self.model, state) for state in of_model]
+            of_model = [validation.storable_state(self.model, state) for state in of_model]
         of_policy = merged(of_policy, scatter(alert=run.alert[last]))
         return run, {
             subject: k | prefixed(model, "model.") | prefixed(policy, "policy.")

@@ -1,32 +1,40 @@
 """Replay a cohort part by part, here or on a cluster."""
 
 import logging
+import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Arrays, Bools
-from earlyrisk.cluster.jobs import on_workers
-from earlyrisk.cohort import Cohort
+from earlyrisk._utils import output_kinds
+from earlyrisk._utils.arrays import Arrays, Bools
+from earlyrisk._utils.files import check_replaceable, draft_of
+from earlyrisk._utils.progress import progress
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.columns.formulas import escape_formulas
+from earlyrisk.data.run import Run
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.detector.checks import check_cohort, check_encoder
 from earlyrisk.detector.fitted import Fitted, subjects_in_words
 from earlyrisk.features.blocks import blocks
-from earlyrisk.features.encoder import Encoder
-from earlyrisk.policies import Chunks
-from earlyrisk.progress import progress
-from earlyrisk.readers.streaming import Scan
-from earlyrisk.run import Run
-from earlyrisk.timelines import Timelines
+from earlyrisk.features.cluster.jobs import on_workers
+from earlyrisk.features.encoder.encoder import Encoder
+from earlyrisk.models.policies.chunks import Chunks
+from earlyrisk.readers.streaming.scan import Scan
 
 if TYPE_CHECKING:
     from distributed import Client
 
 log = logging.getLogger(__name__)
+
+
+# SECTION: Replay a cohort part by part, here or on a cluster.
 
 
 @dataclass(frozen=True)
@@ -95,7 +103,7 @@ def _scored(
     if client is None:
         read = _read(fitted, encoder, parts())
     else:
-        work = partial(_read_all, replace(fitted, acquaintance=None))
+        work = partial(_read_all, replace(fitted, fingerprints=None))
         features, extractors = fitted.model.sentence_features(), fitted.model.extractors()
         read = on_workers(client, work, parts(), scan.size, features, encoder, extractors)
     held, count = list[Arrays](), 0
@@ -126,3 +134,30 @@ def _read_all(fitted: Fitted, encoder: Encoder, posts: pl.DataFrame) -> Arrays:
 
 def _joined(parts: Sequence[Arrays]) -> Arrays:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+# SECTION: Write a run that comes in parts.
+
+
+def write_runs(path: Path, runs: Iterable[Run], *, answers: bool) -> int:
+    """Write what `write_csv` would of the whole, and return how many subjects are alerted.
+
+    Only the end tells whether the column trained_on is needed. Until then the parts wait beside
+    `path` in a file without a name, which even a killed process does not leave behind.
+    """
+    check_replaceable(path, output_kinds.RUN)
+    home = next(folder for folder in path.resolve().parents if folder.exists())
+    sizes, alerted, is_marked = [], 0, False
+    with tempfile.TemporaryFile(dir=home) as waiting:
+        for run in runs:
+            packed = run.to_frame(answers=answers).write_ipc(None, compression="lz4")
+            sizes.append(waiting.write(packed.getvalue()))
+            alerted += int((run.alert_k > 0).sum())
+            is_marked |= run.trained_on is not None and bool(run.trained_on.any())
+        waiting.seek(0)
+        with draft_of(path, output_kinds.RUN) as draft, draft.open("wb") as whole:
+            for number, size in enumerate(sizes):
+                frame = pl.read_ipc(waiting.read(size))
+                frame = frame if is_marked else frame.drop("trained_on")
+                escape_formulas(frame).write_csv(whole, include_header=number == 0)
+    return alerted

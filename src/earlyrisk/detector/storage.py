@@ -13,20 +13,23 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from earlyrisk import output_kinds
-from earlyrisk.arrays import Arrays
-from earlyrisk.detector.acquaintance import Acquaintance
+from earlyrisk._utils import output_kinds
+from earlyrisk._utils.arrays import Arrays
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.files import draft_of
+from earlyrisk.data.states import prefixed, under
+from earlyrisk.data.targets import Target
+from earlyrisk.detector.fingerprints import TrainingFingerprints
 from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
 from earlyrisk.detector.window import in_words
-from earlyrisk.errors import InputError, examples
-from earlyrisk.files import draft_of
-from earlyrisk.models import MODELS, Evidence, Model, is_users_own
-from earlyrisk.models.returns import is_array
-from earlyrisk.policies import POLICIES, Chunks
-from earlyrisk.report import render
-from earlyrisk.scoring.tasks import Task
-from earlyrisk.states import prefixed, under
-from earlyrisk.targets import Target
+from earlyrisk.metrics.tasks.task import Task
+from earlyrisk.models.base import Model
+from earlyrisk.models.evidence.evidence import Evidence
+from earlyrisk.models.policies.chunks import Chunks
+from earlyrisk.models.policies.registry import POLICIES
+from earlyrisk.models.registry import MODELS, is_users_own
+from earlyrisk.models.validation import is_array
+from earlyrisk.report.rendering import render
 
 FORMAT_VERSION = 4
 _DESCRIPTION, _WEIGHTS, _CARD = "detector.json", "weights.safetensors", "README.md"
@@ -37,7 +40,7 @@ _OF_TASK = ("name", "penalty_rate", "delay_offset")
 
 
 def save(fitted: Fitted, folder: Path) -> None:
-    known = fitted.acquaintance.to_arrays() if fitted.acquaintance else {}
+    known = fitted.fingerprints.to_arrays() if fitted.fingerprints else {}
     arrays = _packed(fitted) | prefixed(known, _KNOWN)
     weights = safetensors.numpy.save(
         {name: np.asarray(array, order="C") for name, array in arrays.items()}
@@ -136,7 +139,7 @@ def load(
             encoder=EncoderRecord(**encoder) if model.uses_encoder else None,
             training=Training(**description["training"]),
             task=Task(**description["task"]) if "task" in description else None,
-            acquaintance=Acquaintance.from_arrays(known) if known else None,
+            fingerprints=TrainingFingerprints.from_arrays(known) if known else None,
             languages=tuple(description.get("languages", ())),
             window=timedelta(seconds=seconds) if seconds else None,
         )

@@ -5,17 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays, Floats
+from earlyrisk._utils.arrays import Arrays, Floats
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.targets import Labels
 from earlyrisk.detector.fitted import rounds_of
-from earlyrisk.errors import InputError
 from earlyrisk.features.batch import Batch
-from earlyrisk.models import Model, is_users_own, questions
-from earlyrisk.models.base import tells_classes
+from earlyrisk.metrics.tasks.task import Task
+from earlyrisk.models import one_vs_rest
+from earlyrisk.models.base import Model, tells_classes
 from earlyrisk.models.fitting import as_signals, fit_and_score
-from earlyrisk.models.returns import fit_question
-from earlyrisk.policies import Chunks, Policy, Rounds, Threshold, find_policy
-from earlyrisk.scoring.tasks import Task
-from earlyrisk.targets import Labels
+from earlyrisk.models.policies.base import Policy, Rounds
+from earlyrisk.models.policies.chunks import Chunks
+from earlyrisk.models.policies.registry import find_policy
+from earlyrisk.models.policies.threshold import Threshold
+from earlyrisk.models.registry import is_users_own
+from earlyrisk.models.validation import fit_question
 
 
 def policy_for(model: Model, asked: str | Policy | None) -> Policy:
@@ -53,7 +57,7 @@ def train(
     if tells_classes(model, target):
         learned = learned | model.fit_classes(learned, batch, labels, seed)
     elif target.has_classes and scores is not None:
-        learned = learned | questions.fit_classes(model, scores, batch, labels, seed)
+        learned = learned | one_vs_rest.fit_classes(model, scores, batch, labels, seed)
     if scores is not None and not policy.is_settled:
         rounds = rounds_of(as_signals(model, scores), batch.timelines, batch.timelines.k, chunks)
         rounds = _until_closed(rounds, chunks)

@@ -14,12 +14,12 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Arrays, Bools, Floats
-from earlyrisk.cohort import Cohort
-from earlyrisk.errors import InputError, examples
+from earlyrisk._utils.arrays import Arrays, Bools, Floats
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.states import gather, prefixed, scatter, under
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.batch import Batch
-from earlyrisk.states import gather, prefixed, scatter, under
-from earlyrisk.timelines import Timelines
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def require_times(posts: pl.DataFrame, window: timedelta) -> None:
 
 def cut_cases(cohort: Cohort, window: timedelta | None) -> Cohort:
     """Cut cases that were read without a window, as reading them with this one would have."""
-    if window is None or cohort.origin.window or not _holds_cases(cohort):
+    if window is None or cohort.read_report.window or not _holds_cases(cohort):
         return cohort
     posts = cohort.posts.filter(pl.col("days_before") <= window / _DAY)
     if posts.is_empty():
@@ -64,7 +64,7 @@ def cut_cases(cohort: Cohort, window: timedelta | None) -> Cohort:
             f"No post comes in the {in_words(window)} before its subject's assessment, which is "
             "this detector's window. Check the dates."
         )
-    cut = replace(cohort, posts=posts, origin=replace(cohort.origin, window=window))
+    cut = replace(cohort, posts=posts, read_report=replace(cohort.read_report, window=window))
     if empty := len(cohort.subjects) - len(cut.subjects):
         log.warning("Left out %d case(s) without posts in the detector's window.", empty)
     return cut
@@ -72,7 +72,7 @@ def cut_cases(cohort: Cohort, window: timedelta | None) -> Cohort:
 
 def fits_in(cohort: Cohort, window: timedelta) -> bool:
     """Whether these are cases that the window covers whole, so that one reading of each will do."""
-    return _holds_cases(cohort) and (cohort.origin.window or timedelta.max) <= window
+    return _holds_cases(cohort) and (cohort.read_report.window or timedelta.max) <= window
 
 
 def read_within(

@@ -1,6 +1,1 @@
-"""Measure detectors on subjects that they have never seen."""
-
-from earlyrisk.evaluation.result import Evaluation
-from earlyrisk.evaluation.validation import evaluate
-
-__all__ = ["Evaluation", "evaluate"]
+"""Measure models on subjects that they have not seen, and audit and describe a cohort."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from earlyrisk.evaluation.fitting import Trial
 from earlyrisk.evaluation.split import Split, unit_of
-from earlyrisk.scoring.summary import Summary
+from earlyrisk.metrics.summary import Summary
 
 
 def described(split: Split, trials: Mapping[str, Trial], summary: Summary, masked: int) -> str:
@@ -14,7 +14,7 @@ def described(split: Split, trials: Mapping[str, Trial], summary: Summary, maske
     sentences = [
         f"{split.protocol}, seed {first.seed}: {counted}, {summary.at_risk:,} at risk, "
         f"{summary.posts:,} posts{release}.",
-        split.scored.origin.definition,
+        split.scored.read_report.definition,
         _policies(trials),
         _sources_read(trials, len(split.folds)),
         f"{masked} term(s) were masked." if masked else "",

@@ -4,15 +4,15 @@ from copy import copy
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays
-from earlyrisk.cohort import Cohort
-from earlyrisk.detector import Detector
-from earlyrisk.energy import Meter
-from earlyrisk.features.encoder import Encoder
-from earlyrisk.progress import progress
-from earlyrisk.scoring.chunks import chunk_of
-from earlyrisk.scoring.efficiency import efficiency
-from earlyrisk.timelines import Timelines
+from earlyrisk._utils.arrays import Arrays
+from earlyrisk._utils.energy import Meter
+from earlyrisk._utils.progress import progress
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.timelines import Timelines
+from earlyrisk.detector.detector import Detector
+from earlyrisk.features.encoder.encoder import Encoder
+from earlyrisk.metrics.decisions import chunk_of
+from earlyrisk.metrics.efficiency import efficiency
 
 
 def energy_a_round(detector: Detector, cohort: Cohort, meter: Meter) -> dict[str, float]:

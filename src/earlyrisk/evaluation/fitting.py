@@ -4,27 +4,32 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from itertools import count, islice, product
 from typing import NamedTuple, TypeVar
 
 import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from earlyrisk.arrays import Floats, Ints
-from earlyrisk.contract import refuse_looking_ahead
-from earlyrisk.detector import Detector
-from earlyrisk.errors import InputError
+from earlyrisk._utils.arrays import Floats, Ints
+from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.progress import progress
+from earlyrisk.data.run import Run
+from earlyrisk.data.targets import Labels
+from earlyrisk.detector.contract import refuse_looking_ahead
+from earlyrisk.detector.detector import Detector
 from earlyrisk.evaluation.split import Fold, Split
 from earlyrisk.features.batch import Batch
-from earlyrisk.models import is_users_own
-from earlyrisk.policies import Policy, Threshold
-from earlyrisk.progress import progress
-from earlyrisk.run import Run
-from earlyrisk.scoring.ranking import plain_auc
-from earlyrisk.scoring.readings import Readings
-from earlyrisk.scoring.tasks import Task
-from earlyrisk.targets import Labels
+from earlyrisk.metrics.chance import Chance
+from earlyrisk.metrics.ranking import plain_auc
+from earlyrisk.metrics.readings import Readings
+from earlyrisk.metrics.tasks.task import Task
+from earlyrisk.models.policies.base import Policy
+from earlyrisk.models.policies.threshold import Threshold
+from earlyrisk.models.registry import is_users_own
+
+# SECTION: Fit and replay detectors on the folds of a split, side by side.
+
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -139,3 +144,42 @@ def _side_by_side(work: Callable[[Job], Result], jobs: Sequence[Job], batch: Bat
     at_once = max(1, min(even, _BYTES_AT_ONCE // (batch.nbytes + 1)))
     with threadpool_limits(max(1, cores // at_once)), ThreadPoolExecutor(at_once) as workers:
         return list(workers.map(work, jobs))
+
+
+# SECTION: The permutation test of an evaluation.
+
+
+#: The default where each shuffle takes a fit for each fold, and where it takes none.
+_WITH_FITS, _WITHOUT_FITS = 24, 999
+_FEWEST, _MOST = 19, 100_000
+
+
+def permutations_for(split: Split, asked: int | None) -> int:
+    if asked is None:
+        return split.is_small * (_WITH_FITS if split.deal else _WITHOUT_FITS)
+    if asked and not _FEWEST <= asked <= _MOST:
+        raise InputError(
+            f"There are {asked} permutations. Give 0 for no test, or {_FEWEST} to {_MOST:,}: fewer "
+            "cannot reach p = 0.05."
+        )
+    return asked
+
+
+def permutation_test(auc: float, trial: Trial, batch: Batch, split: Split, most: int) -> Chance:
+    """Folds learn from one another's labels, so under each shuffle they are all fitted again.
+
+    In a pooled cohort, `auc` is that within corpora, and labels are shuffled within each.
+    """
+    detector, run = trial.first, trial.runs[0]
+    seeds = count(detector.seed + 1)
+
+    def measure(labels: Labels) -> float:
+        report(1)
+        if split.deal:
+            return auc_under(labels, split.deal(labels, next(seeds)), detector, batch, corpus)
+        return plain_auc(labels.at_risk, run.score[run.timelines.last], corpus)
+
+    labels = split.labels if split.deal else split.scored.labels.of(run.subjects)
+    corpus = split.corpora.places_of(labels.subjects) if split.corpora else None
+    with progress("Shuffling the labels", most) as report:
+        return Chance.by_permutation(auc, labels, measure, most, detector.seed, corpus)

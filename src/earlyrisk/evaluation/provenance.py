@@ -13,7 +13,7 @@ from typing import Any, Literal, get_origin
 
 import polars as pl
 
-from earlyrisk.cohort import Cohort
+from earlyrisk.data.cohort import Cohort
 from earlyrisk.evaluation.fitting import Trial
 from earlyrisk.evaluation.split import Split
 from earlyrisk.features.linguistic.columns import FAMILIES, NAMES

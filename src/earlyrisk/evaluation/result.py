@@ -10,25 +10,25 @@ from typing import Any
 
 import polars as pl
 
-from earlyrisk import output_kinds
-from earlyrisk.audit import Finding
-from earlyrisk.columns.formulas import write_csv
-from earlyrisk.errors import examples
+from earlyrisk._utils import output_kinds
+from earlyrisk._utils.errors import examples
+from earlyrisk._utils.files import PathLike, check_destination, drafts, remove_output, write_text
+from earlyrisk.data.columns.formulas import write_csv
+from earlyrisk.data.run import Run, run_stem
 from earlyrisk.evaluation.provenance import shareable_settings
-from earlyrisk.files import PathLike, check_destination, drafts, remove_output, write_text
-from earlyrisk.policies import Policy
+from earlyrisk.metrics.bootstrap import Intervals
+from earlyrisk.metrics.groups import Breakdown
+from earlyrisk.metrics.outcomes import Metrics
+from earlyrisk.metrics.readings import Readings
+from earlyrisk.metrics.rounds import by_round
+from earlyrisk.metrics.summary import Summary
+from earlyrisk.models.policies.base import Policy
 from earlyrisk.report.cohort import Report
 from earlyrisk.report.figures import OPTIONAL
+from earlyrisk.report.findings import Finding
 from earlyrisk.report.headlines import audit_lines, headlines
-from earlyrisk.report.pages import framed
-from earlyrisk.report.papers import write_tables
-from earlyrisk.run import Run, run_stem
-from earlyrisk.scoring.bootstrap import Intervals
-from earlyrisk.scoring.groups import Breakdown
-from earlyrisk.scoring.metrics import Metrics
-from earlyrisk.scoring.readings import Readings
-from earlyrisk.scoring.rounds import by_round
-from earlyrisk.scoring.summary import Summary
+from earlyrisk.report.rendering import framed
+from earlyrisk.report.tables import write_tables
 
 log = logging.getLogger(__name__)
 

@@ -9,14 +9,14 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Bools, Ints
-from earlyrisk.cohort import Cohort
-from earlyrisk.duplicates import pairs_across
-from earlyrisk.errors import InputError, examples
+from earlyrisk._utils.arrays import Bools, Ints
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.duplicates import pairs_across
+from earlyrisk.data.targets import Labels, Target, class_key
+from earlyrisk.metrics.corpora import Corpora
+from earlyrisk.metrics.folds import assign_folds, class_sizes, hold_out, sizes_in_words
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
-from earlyrisk.scoring.corpora import Corpora
-from earlyrisk.scoring.folds import assign_folds, class_sizes, hold_out, sizes_in_words
-from earlyrisk.targets import Labels, Target, class_key
 
 log = logging.getLogger(__name__)
 

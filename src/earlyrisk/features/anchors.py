@@ -6,7 +6,7 @@ English serves Spanish and Chinese too.
 
 import numpy as np
 
-from earlyrisk.arrays import Floats, Ints
+from earlyrisk._utils.arrays import Floats, Ints
 
 #: First-person statements of distress, by theme.
 SIGNS = {

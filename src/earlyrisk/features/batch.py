@@ -10,16 +10,16 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, issparse, vstack
 
-from earlyrisk.arrays import Floats, Ints, row_lengths
-from earlyrisk.cohort import Cohort
-from earlyrisk.errors import InputError
+from earlyrisk._utils.arrays import Floats, Ints, row_lengths
+from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.files import PathLike
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.anchors import ANCHORS
-from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.missing_columns import report_missing_columns
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.features.terms import count_terms, in_vocabulary
-from earlyrisk.files import PathLike
-from earlyrisk.timelines import Timelines
 
 Feature: TypeAlias = Literal["embeddings", "terms", "anchors"]
 Rows = TypeVar("Rows")

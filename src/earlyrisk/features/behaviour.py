@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Floats
-from earlyrisk.columns.names import OFFSET
-from earlyrisk.columns.zones import local_times
+from earlyrisk._utils.arrays import Floats
+from earlyrisk.data.columns.names import OFFSET
+from earlyrisk.data.columns.zones import local_times
 from earlyrisk.features.batch import Batch, Extractor
-from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.encoder.encoder import Encoder
 
 #: The column of posts that each feature needs.
 NEEDS = {

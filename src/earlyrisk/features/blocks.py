@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Ints
+from earlyrisk._utils.arrays import Ints
 
 #: A replay holds the features of so much text at a time. Posts and pictures count as some too.
 BLOCK_BYTES = 3_000_000

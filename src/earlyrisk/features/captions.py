@@ -9,15 +9,15 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk import extras
-from earlyrisk.errors import InputError
+from earlyrisk._utils import imports
+from earlyrisk._utils.errors import InputError
 from earlyrisk.features.batch import Extractor
 from earlyrisk.features.chinese import HAN, segment, simplified
-from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.linguistic.word_lists import own_list
 from earlyrisk.features.messages import emoji_to_words
 from earlyrisk.features.words import hash_word_lists
-from earlyrisk.readers.table import as_utf8
+from earlyrisk.readers.table.encoding import as_utf8
 
 WRITING = ("words", "first_person", "depression_hashtags", "hashtags", "emoji", "absolutist")
 
@@ -83,8 +83,8 @@ class Captions(Extractor[pl.DataFrame]):
 
 
 def require_extras() -> None:
-    extras.require("torch", "Turning emoji into words", "emoji")
-    extras.require("classic", "Segmenting Chinese", "opencc", "rjieba")
+    imports.require("torch", "Turning emoji into words", "emoji")
+    imports.require("classic", "Segmenting Chinese", "opencc", "rjieba")
 
 
 def read_dictionary(path: Path) -> tuple[str, ...]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from earlyrisk.arrays import Bools, Floats, Ints
-from earlyrisk.timelines import Timelines
+from earlyrisk._utils.arrays import Bools, Floats, Ints
+from earlyrisk.data.timelines import Timelines
 
 _TIE = 1e-9  # bits: cuts that differ by rounding alone are equally good
 

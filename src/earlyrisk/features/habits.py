@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Arrays, Floats
-from earlyrisk.columns.zones import local_times
+from earlyrisk._utils.arrays import Arrays, Floats
+from earlyrisk.data.columns.zones import local_times
+from earlyrisk.data.states import gather, scatter
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.captions import WRITING
-from earlyrisk.states import gather, scatter
-from earlyrisk.timelines import Timelines
 
 _COUNTS = ("following", "followers", "likes", "comments")
 #: Each feature in order, and the column that it needs.

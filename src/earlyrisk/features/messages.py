@@ -8,10 +8,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import polars as pl
 
-from earlyrisk import extras
-from earlyrisk.arrays import Floats, row_lengths
+from earlyrisk._utils import imports
+from earlyrisk._utils.arrays import Floats, row_lengths
 from earlyrisk.features.batch import Extractor
-from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.encoder.encoder import Encoder
 
 _SKIN_TONES = re.compile("[\U0001f3fb-\U0001f3ff]")
 _JOINER = "\u200d"
@@ -24,7 +24,7 @@ def emoji_to_words(texts: Iterable[str], language: str) -> list[str]:
 
     Skin tones are dropped, as they hint at ethnicity.
     """
-    extras.require("torch", "Turning emoji into words", "emoji")
+    imports.require("torch", "Turning emoji into words", "emoji")
     import emoji
 
     emoji.config.load_language(language)

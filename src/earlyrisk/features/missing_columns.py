@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from earlyrisk.errors import InputError, examples
+from earlyrisk._utils.errors import InputError, examples
 
 
 def report_missing_columns(kind: type) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from earlyrisk.errors import InputError, examples
+from earlyrisk._utils.errors import InputError, examples
 
 SOURCES = ("text", "images", "behaviour")
 _OTHER_NAMES = {"image": "images", "pictures": "images", "behavior": "behaviour"}

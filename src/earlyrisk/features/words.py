@@ -8,11 +8,10 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from earlyrisk.arrays import Ints
+from earlyrisk._utils.arrays import Ints
 from earlyrisk.features.batch import Extractor
-from earlyrisk.features.encoder import Encoder
-from earlyrisk.features.murmur import hash_spans, hash_strings
-from earlyrisk.features.terms import HASHES
+from earlyrisk.features.encoder.encoder import Encoder
+from earlyrisk.features.terms import HASHES, hash_spans, hash_strings
 
 _WORD = r"[\p{L}\p{M}\p{N}--\p{Han}]+|\p{Han}"
 #: Puts ASCII in lower case, and 0 for whatever parts words.

@@ -2,19 +2,63 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeAlias, TypeGuard
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays, Bools, Floats
-from earlyrisk.cohort import Cohort
+from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.targets import Labels, Target
 from earlyrisk.features.batch import Batch, Extractor, Feature
 from earlyrisk.features.missing_columns import report_missing_columns
-from earlyrisk.models.attribution import Attribution, Items
-from earlyrisk.policies import Policy, Threshold
-from earlyrisk.scoring.folds import INNER_FOLDS
-from earlyrisk.targets import Labels, Target
+from earlyrisk.metrics.folds import INNER_FOLDS
+from earlyrisk.models.policies.base import Policy
+from earlyrisk.models.policies.threshold import Threshold
+
+# SECTION: What a model says of one subject's score: how much each post, sentence or picture adds to
+# it.
+
+
+@dataclass(frozen=True)
+class Term:
+    """What one expert adds to the logit."""
+
+    expert: str
+    source: str
+    #: What it looks for, in words.
+    finds: str
+    value: float
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """A row for each sentence, readable picture, post with known behaviour, or post."""
+
+    #: Text, images or behaviour, or else "post".
+    source: str
+    #: How many each post has.
+    counts: Ints
+    contributions: Floats
+    #: By expert: each item's part of that expert's term, and its share of that expert's pool.
+    terms: dict[str, Floats] = field(default_factory=dict)
+    pool_shares: dict[str, Floats] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Attribution:
+    """The baseline and all contributions of a timeline add up to its last score.
+
+    With `terms` they add up to the logit of that score instead, as the baseline and the terms do.
+    """
+
+    baseline: float
+    items: Sequence[Items]
+    terms: Sequence[Term] = ()
+
+
+# SECTION: What every model is: it reads posts, and gives a score after each.
+
 
 #: For each fold, what was learned in it, and flags for the subjects that it did not see.
 Folds: TypeAlias = list[tuple[Arrays, Bools]]
@@ -117,7 +161,9 @@ class Model(ABC):
         post, which the policy is tuned on. For None, the detector works those out if need be.
         """
 
-    def fit_shares(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, Floats | None]:
+    def fit_soft_labels(
+        self, batch: Batch, shares: Floats, seed: int
+    ) -> tuple[Arrays, Floats | None]:
         """`fit`, on the share of annotators who saw a risk. By default, their majority's label."""
         return self.fit(batch, shares >= 0.5, seed)
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays, Bools, Floats, Ints
-from earlyrisk.errors import InputError
+from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.states import gather, merged, scatter
 from earlyrisk.features.batch import Batch
+from earlyrisk.metrics.folds import inner_folds
 from earlyrisk.models.base import Model, held_out
 from earlyrisk.models.calibration import calibrate, fit_calibration
 from earlyrisk.models.settings import check_settings
-from earlyrisk.scoring.folds import inner_folds
-from earlyrisk.states import gather, merged, scatter
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class CalibratedModel(Model):
     gives_probability = True
 
     @abstractmethod
-    def fit_shares(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, Floats]: ...
+    def fit_soft_labels(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, Floats]: ...
 
     @abstractmethod
     def signals(
@@ -46,7 +46,7 @@ class CalibratedModel(Model):
         check_settings(self)
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, Floats]:
-        return self.fit_shares(batch, labels.astype(float), seed)
+        return self.fit_soft_labels(batch, labels.astype(float), seed)
 
     def advance(
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
@@ -83,7 +83,7 @@ class Baseline(CalibratedModel):
     def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
         """Return what all folds share, which no label may inform, and what has a row a fold."""
 
-    def fit_shares(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, Floats]:
+    def fit_soft_labels(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, Floats]:
         training = self._training(batch, shares, seed)
         shared, by_fold = self.learn(batch, shares, training)
         learned = shared | averaged(by_fold)

@@ -7,7 +7,7 @@ few knots, and interpolates between those in log k.
 import numpy as np
 from scipy.special import expit
 
-from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk._utils.arrays import Arrays, Floats, Ints
 from earlyrisk.models.logistic import log_loss
 
 # Penalties, in subjects' worth of evidence, so that they matter in small cohorts only.

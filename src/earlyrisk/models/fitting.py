@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk._utils.arrays import Arrays, Bools, Floats
 from earlyrisk.features.batch import Batch
+from earlyrisk.metrics.folds import inner_folds
 from earlyrisk.models.base import Model, held_out
-from earlyrisk.models.returns import advance, fit_question
-from earlyrisk.scoring.folds import inner_folds
+from earlyrisk.models.validation import advance, fit_question
 
 FEWEST_PER_CLASS = 3
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from earlyrisk.arrays import Bools, Floats
+from earlyrisk._utils.arrays import Bools, Floats
 
 #: Where scikit-learn's `LogisticRegression` stops. It gives the same fits, but importing it takes
 #: longer than they do.

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from earlyrisk.arrays import Arrays
+from earlyrisk._utils.arrays import Arrays
 
 Weights: TypeAlias = dict[str, Tensor]
 

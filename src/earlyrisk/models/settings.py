@@ -6,9 +6,27 @@ from dataclasses import fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from earlyrisk.errors import InputError
+from earlyrisk._utils.errors import InputError
 from earlyrisk.features.sources import checked_sources
 from earlyrisk.models.base import Model
+
+# SECTION: Settings that name a user's file. A saved detector keeps what was learned, and no path.
+
+
+#: Stands for the path in a trained model.
+OWN_FILE = "<the user's own>"
+
+
+def check_path_known(setting: str, path: str) -> None:
+    if path == OWN_FILE:
+        raise InputError(
+            f"A trained detector does not keep the path of its {setting}. To train again, name "
+            f"it in the setting {setting}."
+        )
+
+
+# SECTION: A model's settings: read from text, and checked against their types.
+
 
 _FLAGS = {"true": True, "yes": True, "on": True, "1": True}
 _FLAGS |= {"false": False, "no": False, "off": False, "0": False}

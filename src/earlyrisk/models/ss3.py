@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk._utils.arrays import Arrays, Bools, Floats
+from earlyrisk.data.states import gather, scatter
+from earlyrisk.data.targets import Labels, Target
 from earlyrisk.features.batch import Batch, Extractor
 from earlyrisk.features.terms import choose_vocabulary, in_vocabulary
 from earlyrisk.features.words import Words, count_words
 from earlyrisk.models.base import ClassModel
+from earlyrisk.models.policies.base import Policy
+from earlyrisk.models.policies.published import CohortRank
 from earlyrisk.models.settings import check_settings
-from earlyrisk.policies import CohortRank, Policy
-from earlyrisk.states import gather, scatter
-from earlyrisk.targets import Labels, Target
 
 
 @dataclass(frozen=True)

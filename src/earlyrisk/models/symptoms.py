@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import polars as pl
 
-from earlyrisk.arrays import Arrays, Bools, Floats
-from earlyrisk.cohort import Cohort
+from earlyrisk._utils.arrays import Arrays, Bools, Floats
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.states import gather, scatter
 from earlyrisk.features.batch import Batch, Extractor
-from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.sources import has_text, settled_sources
-from earlyrisk.features.symptoms import ALL, MEMORY, Anchors, Directions, pooled, read_anchors
+from earlyrisk.features.symptoms.anchors import ALL, Anchors, read_anchors
+from earlyrisk.features.symptoms.similarity import MEMORY, Directions, pooled
 from earlyrisk.models.base import Model
-from earlyrisk.models.own_files import OWN_FILE, check_path_known
-from earlyrisk.models.settings import check_settings
-from earlyrisk.states import gather, scatter
+from earlyrisk.models.settings import OWN_FILE, check_path_known, check_settings
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from earlyrisk.arrays import Ints
-from earlyrisk.timelines import Timelines
+from earlyrisk._utils.arrays import Ints
+from earlyrisk.data.timelines import Timelines
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import zstandard
 
-from earlyrisk.errors import InputError
+from earlyrisk._utils.errors import InputError
 from earlyrisk.readers.archives import (
     check_growth,
     check_size,

@@ -1,15 +1,22 @@
 """What a reader finds, before it is checked and made a cohort."""
 
+import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from earlyrisk.columns.label_options import LabelOptions
-from earlyrisk.columns.table import Table
-from earlyrisk.origin import Origin
-from earlyrisk.readers.bundle import Bundle
+import polars as pl
+
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.columns.label_options import LabelOptions
+from earlyrisk.data.columns.table import Table
+from earlyrisk.data.read_report import ReadReport
+from earlyrisk.data.targets import Labels, Target
+from earlyrisk.readers.archives import Bundle
 from earlyrisk.readers.options import ReadOptions
+
+# SECTION: What a reader finds, before it is checked and made a cohort.
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class Gold:
 class Contents:
     #: The columns that `read_post_columns` takes. Without times, rows are in timeline order.
     posts: Table
-    origin: Origin
+    read_report: ReadReport
     #: Where the paths of pictures start from.
     folder: Path = field(default_factory=Path)
     #: Finds the labels that come with the posts. It is called only if they are wanted.
@@ -41,3 +48,61 @@ class Contents:
 
 #: A reader returns None, quickly, for what is not in its format.
 Reader: TypeAlias = Callable[[Bundle, ReadOptions], Contents | None]
+
+
+# SECTION: Labels as a table that says what its classes mean, so that it reads back without options.
+
+
+#: The column that holds the target, as JSON, in one row at least.
+DESCRIPTION = "earlyrisk_target"
+_VERSION = 1
+#: Before a class's name, in the name of its column of shares.
+_SHARE = "label:"
+
+
+def columns_of(labels: Labels) -> pl.DataFrame:
+    """Return subject and label or, for shares of classes and for several labels, a column each."""
+    target = labels.target
+    subjects = pl.Series("subject", list(labels.subjects), pl.String)
+    if target.has_classes and target.exclusive and not target.soft:
+        return pl.DataFrame([subjects, pl.Series("label", target.classes)[labels.shares.argmax(1)]])
+    names = [_SHARE + name for name in target.classes] if target.has_classes else ["label"]
+    shares = labels.shares if target.soft else labels.shares.astype("int8")
+    return pl.DataFrame([subjects, *map(pl.Series, names, shares.T)])
+
+
+def described(frame: pl.DataFrame, target: Target) -> pl.DataFrame:
+    if not target.has_classes:
+        return frame
+    meaning = {"format": _VERSION, "kind": target.kind}
+    text = json.dumps(
+        meaning | {"classes": target.classes, "positive": target.positive}, ensure_ascii=False
+    )
+    # In each subject's first row, so that any of the subjects can be cut out with it.
+    return frame.with_columns(
+        pl.when(pl.col("subject").is_first_distinct()).then(pl.lit(text)).alias(DESCRIPTION)
+    )
+
+
+def gold_of(table: Table) -> Gold:
+    """Return a table of labels, with the options that it gives for itself, if any."""
+    if DESCRIPTION not in table.frame.columns:
+        return Gold(table)
+    try:
+        (meaning,) = map(json.loads, set(table.text(DESCRIPTION).unique()) - {""})
+        options = LabelOptions(None, meaning["positive"], meaning["kind"], meaning["classes"])
+        is_known = meaning["format"] == _VERSION
+    except (KeyError, RecursionError, TypeError, ValueError):
+        is_known = False
+    if not is_known:
+        raise InputError(
+            f"{table.source}: the column {DESCRIPTION!r} is damaged, differs between rows, or is "
+            "from a later release. Delete it, and give --positive."
+        )
+    shares = {
+        one.name.removeprefix(_SHARE): one for one in table.frame if one.name.startswith(_SHARE)
+    }
+    if not shares:
+        return Gold(table, options)
+    frame = pl.DataFrame({"subject": table.subjects()} | shares)
+    return Gold(replace(table, frame=frame), replace(options, target=list(shares), levels=None))

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from earlyrisk.errors import InputError
+from earlyrisk._utils.errors import InputError
 from earlyrisk.readers import plain
-from earlyrisk.readers.archives import is_zip
-from earlyrisk.readers.bundle import Bundle
+from earlyrisk.readers.archives import Bundle, is_zip
 from earlyrisk.readers.compression import COMPRESSIONS, plain_name_of
 from earlyrisk.readers.contents import Contents, Reader
 from earlyrisk.readers.exports import reddit
-from earlyrisk.readers.exports.dump_lines import is_dump, is_dump_named_posts
+from earlyrisk.readers.exports.dumps import is_dump, is_dump_named_posts
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import (
     check_one,
@@ -21,7 +20,7 @@ from earlyrisk.readers.plain import (
     tables_in,
     unwrapped,
 )
-from earlyrisk.readers.table import format_of
+from earlyrisk.readers.table.loading import format_of
 
 #: How the files of releases, dumps and chats end. Some tables end so too.
 _SUFFIXES = (".xml", ".json", ".jsonl", ".ndjson", ".txt")
@@ -83,7 +82,8 @@ def _places_of_posts(bundle: Bundle, table: Path | None) -> list[str]:
     ):
         return []  # as in most folders, and without the import of every reader
     from earlyrisk.readers.exports import dumps, study
-    from earlyrisk.readers.releases import individuals, items, mentalriskes, threads
+    from earlyrisk.readers.releases import erisk as individuals
+    from earlyrisk.readers.releases import items, mentalriskes, threads
 
     layouts = [threads.THREADS, threads.WRITINGS, mentalriskes.layout(ReadOptions())]
     found: dict[str, Iterable[Path]] = {
@@ -123,7 +123,7 @@ def source_files(path: Path) -> list[Path]:
     files = [path]
     files += [file for stem in ("posts", "labels", "subjects") for file in tables_in(path, stem)]
     if not is_plain(path, ReadOptions()):
-        from earlyrisk.readers.releases.gold_files import gold_files
+        from earlyrisk.readers.releases.gold import gold_files
 
         bundle = Bundle(path)
         files += bundle.ending(*_SUFFIXES, *COMPRESSIONS)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from earlyrisk.columns.table import Table
-from earlyrisk.errors import InputError
-from earlyrisk.journal import Journal, is_journal
-from earlyrisk.origin import Origin
-from earlyrisk.readers.bundle import Bundle
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.columns.table import Table
+from earlyrisk.data.read_report import ReadReport
+from earlyrisk.readers.archives import Bundle
 from earlyrisk.readers.contents import Contents
+from earlyrisk.readers.journal_file import Journal, is_journal
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases.rounds import Item, left_out, posts_of
 
@@ -27,7 +27,7 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
             frames.append(posts_of(items))
             skipped += left_out(items)
     posts = Table.of(pl.concat(frames), str(path))
-    return Contents(posts, Origin(Counter(["campaign journal"]), skipped), in_order=True)
+    return Contents(posts, ReadReport(Counter(["campaign journal"]), skipped), in_order=True)
 
 
 def posts_in(journal: Journal) -> pl.DataFrame:

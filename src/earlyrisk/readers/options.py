@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from earlyrisk.errors import InputError
-from earlyrisk.files import PathLike
-from earlyrisk.scoring.tasks import Task, find_task
+from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.files import PathLike
+from earlyrisk.metrics.tasks.catalogue import find_task
+from earlyrisk.metrics.tasks.task import Task
 
 DATE_ORDERS = ("day-first", "month-first", "year-first")
 

@@ -11,19 +11,17 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.names import POST_COLUMNS, plain_name
-from earlyrisk.columns.posts import read_texts, unused_columns
-from earlyrisk.columns.summaries import TOTAL
-from earlyrisk.columns.table import Table
-from earlyrisk.errors import InputError, examples
-from earlyrisk.origin import Origin
-from earlyrisk.readers.archives import is_litter, is_zip, names_in_zip
-from earlyrisk.readers.bundle import Bundle
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.columns.names import POST_COLUMNS, plain_name
+from earlyrisk.data.columns.posts import read_texts, unused_columns
+from earlyrisk.data.columns.summaries import TOTAL
+from earlyrisk.data.columns.table import Table
+from earlyrisk.data.read_report import ReadReport
+from earlyrisk.readers.archives import Bundle, is_litter, is_zip, names_in_zip
 from earlyrisk.readers.compression import stem_of
-from earlyrisk.readers.contents import Contents, Gold
-from earlyrisk.readers.described import DESCRIPTION, gold_of
+from earlyrisk.readers.contents import DESCRIPTION, Contents, Gold, gold_of
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.table import format_of, pick, read_sheets, sole_table
+from earlyrisk.readers.table.loading import format_of, pick, read_sheets, sole_table
 
 log = logging.getLogger(__name__)
 
@@ -114,7 +112,7 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     formats = Counter(kind.name for kind in [format_of(file)] if kind)
     return Contents(
         posts,
-        Origin(formats, skipped, renamed=tuple(_renamed(posts)), unused=_unused(posts)),
+        ReadReport(formats, skipped, renamed=tuple(_renamed(posts)), unused=_unused(posts)),
         file.parent,
         partial(_gold, file, posts, labels),
         subjects=others[of_subjects] if of_subjects else None,

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from earlyrisk.cohort import Cohort
-from earlyrisk.columns.assessments import with_prefix
-from earlyrisk.columns.names import plain_name
-from earlyrisk.columns.zones import zoneless_of
-from earlyrisk.errors import InputError
-from earlyrisk.origin import Origin
-from earlyrisk.scoring.corpora import CORPUS, corpus_titles
-from earlyrisk.targets import Labels, Target, class_key
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.columns.assessments import with_prefix
+from earlyrisk.data.columns.names import plain_name
+from earlyrisk.data.columns.zones import zoneless_of
+from earlyrisk.data.read_report import ReadReport
+from earlyrisk.data.targets import Labels, Target, class_key
+from earlyrisk.metrics.corpora import CORPUS, corpus_titles
 
 
 def pool(paths: Sequence[Path], cohorts: Sequence[Cohort]) -> Cohort:
@@ -33,9 +33,12 @@ def pool(paths: Sequence[Path], cohorts: Sequence[Cohort]) -> Cohort:
     names = sorted(prefix[:-1] for prefix, _ in parts)
     titles = dict(zip(names, corpus_titles(len(names)), strict=True))
     frames = [(prefix, cohort.posts) for prefix, cohort in parts]
-    if len({cohort.origin.zoneless for cohort in cohorts}) > 1:
+    if len({cohort.read_report.zoneless for cohort in cohorts}) > 1:
         frames = [
-            (prefix, cohort.posts.with_columns(zoneless_of(cohort.posts, cohort.origin.zoneless)))
+            (
+                prefix,
+                cohort.posts.with_columns(zoneless_of(cohort.posts, cohort.read_report.zoneless)),
+            )
             for prefix, cohort in parts
         ]
     posts = stacked(frames)
@@ -43,7 +46,7 @@ def pool(paths: Sequence[Path], cohorts: Sequence[Cohort]) -> Cohort:
         posts.with_columns(pl.col("^image$").fill_null([])),
         _labels(parts),
         stacked([(prefix, _attributes(one, titles[prefix[:-1]])) for prefix, one in parts]),
-        Origin.joined(one.origin.prefixed(prefix) for prefix, one in parts),
+        ReadReport.joined(one.read_report.prefixed(prefix) for prefix, one in parts),
         stacked([(prefix, one.label_rows) for prefix, one in parts]),
         tuple(with_prefix(table, prefix) for prefix, cohort in parts for table in cohort.dates),
     )

@@ -4,8 +4,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from earlyrisk.errors import InputError
-from earlyrisk.readers.table import as_utf8
+from earlyrisk._utils.errors import InputError
+from earlyrisk.readers.table.encoding import as_utf8
 
 _MOST_BYTES = 1_000_000
 

@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from earlyrisk.data.targets import Target
+from earlyrisk.metrics.curves import Curves
+from earlyrisk.metrics.groups import FEWEST_PEOPLE, Breakdown
+from earlyrisk.metrics.readings import Readings
+from earlyrisk.metrics.summary import Summary
 from earlyrisk.report import figures, headlines, tables
-from earlyrisk.report.charts import svg
+from earlyrisk.report.charts.drawing import svg
 from earlyrisk.report.figures import Figures
-from earlyrisk.report.metric_table import MetricTable
-from earlyrisk.report.pages import page
 from earlyrisk.report.prevalence import Rates, prevalence_table
-from earlyrisk.scoring.curves import Curves
-from earlyrisk.scoring.groups import FEWEST_PEOPLE, Breakdown
-from earlyrisk.scoring.readings import Readings
-from earlyrisk.scoring.summary import Summary
-from earlyrisk.targets import Target
+from earlyrisk.report.rendering import page
+from earlyrisk.report.tables import MetricTable
 
 #: Those that get curves.
 _MOST_MODELS = 8

@@ -7,13 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from earlyrisk import output_kinds
-from earlyrisk.columns.formulas import write_table
-from earlyrisk.files import PathLike, write_text
-from earlyrisk.models.attribution import Term
-from earlyrisk.report.pages import framed
+from earlyrisk._utils import output_kinds
+from earlyrisk._utils.files import PathLike, write_text
+from earlyrisk.data.columns.formulas import write_table
+from earlyrisk.data.targets import SEPARATOR
+from earlyrisk.models.base import Term
+from earlyrisk.report.rendering import framed
 from earlyrisk.report.subject import subject_page
-from earlyrisk.targets import SEPARATOR
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from math import ceil, floor
 
-from earlyrisk.audit import Finding
-from earlyrisk.scoring.chance import Chance
-from earlyrisk.scoring.metrics import AUC_WITHIN
-from earlyrisk.scoring.names import title_of
-from earlyrisk.scoring.summary import Summary
-from earlyrisk.targets import Target
+from earlyrisk.data.targets import Target
+from earlyrisk.metrics.chance import Chance
+from earlyrisk.metrics.names import title_of
+from earlyrisk.metrics.outcomes import AUC_WITHIN
+from earlyrisk.metrics.summary import Summary
+from earlyrisk.report.findings import Finding
 
 
 def headlines(summary: Summary) -> list[str]:

@@ -8,12 +8,12 @@ from itertools import accumulate
 
 import polars as pl
 
-from earlyrisk.columns.names import OFFSET
-from earlyrisk.columns.zones import local_times
+from earlyrisk.data.columns.names import OFFSET
+from earlyrisk.data.columns.zones import local_times
+from earlyrisk.data.read_report import ReadReport
+from earlyrisk.data.redaction.redact import redact_posts
 from earlyrisk.features.pictures.files import Fault
 from earlyrisk.features.sentences import split_sentences
-from earlyrisk.origin import Origin
-from earlyrisk.redaction.writers import redact_posts
 
 #: In pixels.
 _THUMBNAIL = 200
@@ -21,20 +21,22 @@ _TOKEN = re.compile(r"(?P<mask>\[(?:link|email|user|phone|card|number|name)\])|[
 
 
 def masked_sentences(
-    texts: pl.Series, writers: pl.Series | None = None, origin: Origin | None = None
+    texts: pl.Series, writers: pl.Series | None = None, read_report: ReadReport | None = None
 ) -> list[list[str]]:
     """Return each post's sentences, one for each that a model reads.
 
     Whole posts are masked, as an address or a name may lie across the end of a sentence.
     """
-    origin = origin or Origin()
+    read_report = read_report or ReadReport()
     found = [split_sentences(text) for text in texts]
-    masked = redact_posts(texts, writers, origin)
+    masked = redact_posts(texts, writers, read_report)
     if not (changed := (masked != texts).arg_true().to_list()):
         return found
     sentences = pl.Series([one for row in changed for one in found[row]], dtype=pl.String)
     rows = [row for row in changed for _ in found[row]]
-    alone = iter(redact_posts(sentences, None if writers is None else writers.gather(rows), origin))
+    alone = iter(
+        redact_posts(sentences, None if writers is None else writers.gather(rows), read_report)
+    )
     for row in changed:
         each = [next(alone) for _ in found[row]]
         agree = _squeezed("".join(each)) == _squeezed(masked[row])

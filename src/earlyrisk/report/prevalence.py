@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from earlyrisk.report.metric_table import MetricTable
-from earlyrisk.scoring.summary import Estimate
+from earlyrisk.metrics.summary import Estimate
+from earlyrisk.report.tables import MetricTable
 
 _USUAL = (0.01, 0.05, 0.1, 0.2)
 

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from earlyrisk.report.charts import Axis, Chart, Line, Points, Reference
-from earlyrisk.report.charts.records import Mark
-from earlyrisk.report.pages import page
+from earlyrisk.report.charts.chart import Axis, Chart, Line, Mark, Points, Reference
+from earlyrisk.report.rendering import page
 
 if TYPE_CHECKING:
     from earlyrisk.report.explanation import Explanation, Part, Symptom

@@ -1,20 +1,76 @@
 """A summary in rows, the same on a terminal and on a page."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
-from earlyrisk.report.metric_table import MetricTable
-from earlyrisk.scoring.bootstrap import RESAMPLES
-from earlyrisk.scoring.classes import Confusion
-from earlyrisk.scoring.groups import FEWEST_PEOPLE, THE_REST, Breakdown, Errors
-from earlyrisk.scoring.metrics import AUC_WITHIN
-from earlyrisk.scoring.names import title_of
-from earlyrisk.scoring.readings import Readings
-from earlyrisk.scoring.rounds import by_round
-from earlyrisk.scoring.summary import Estimate, Summary
+from earlyrisk._utils import output_kinds
+from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.files import PathLike, write_text
+from earlyrisk.metrics.bootstrap import RESAMPLES
+from earlyrisk.metrics.classes import Confusion
+from earlyrisk.metrics.groups import FEWEST_PEOPLE, THE_REST, Breakdown, Errors
+from earlyrisk.metrics.names import title_of
+from earlyrisk.metrics.outcomes import AUC_WITHIN
+from earlyrisk.metrics.readings import Readings
+from earlyrisk.metrics.rounds import by_round
+from earlyrisk.metrics.summary import Estimate, Summary
+from earlyrisk.report.rendering import render
+
+# SECTION: A table of figures with their intervals, as text.
+
+
+_COUNTS = {"latency_tp", "days_before_tp", "days_before_alert_all", "false_alerts_per_1000"}
+
+
+@dataclass(frozen=True)
+class MetricTable:
+    title: str
+    columns: list[str]
+    #: By row, each column's value and interval.
+    rows: dict[str, list[tuple[str, str]]]
+
+    @classmethod
+    def of(
+        cls, title: str, columns: Mapping[str, Estimate], keys: Iterable[str], sign: str = ""
+    ) -> Self:
+        """Give a row to each of these metrics that some column has."""
+
+        def cell(estimate: Estimate, key: str) -> tuple[str, str]:
+            style = f"{sign}z.{1 if key in _COUNTS else 3}f"
+            value, interval = estimate.metrics.get(key), estimate.intervals.get(key)
+            return (
+                "-" if value is None else f"{value:{style}}",
+                f"[{interval[0]:{style}}, {interval[1]:{style}}]" if interval else "",
+            )
+
+        rows = {
+            title_of(key): [cell(one, key) for one in columns.values()]
+            for key in keys
+            if any(key in one.metrics for one in columns.values())
+        }
+        return cls(title, list(columns), rows)
+
+    def turned(self) -> Self:
+        if not self.rows:
+            return self
+        rows = dict(
+            zip(self.columns, map(list, zip(*self.rows.values(), strict=True)), strict=True)
+        )
+        return replace(self, columns=list(self.rows), rows=rows)
+
+    def filled(self) -> Self:
+        """Drop the rows in which no column has a value."""
+        rows = {name: row for name, row in self.rows.items() if any(one != "-" for one, _ in row)}
+        return replace(self, rows=rows)
+
+
+# SECTION: A summary in rows, the same on a terminal and on a page.
+
 
 INTERVALS = f"In brackets: 95% intervals from {RESAMPLES:,} resamples of the people."
 GROUPS = (
@@ -217,3 +273,21 @@ def _confusion_table(name: str, by_reading: dict[str, Confusion]) -> MetricTable
     }
     note = " (revisable in brackets)" if revisable else ""
     return MetricTable(f"{name}: true class by row{note}", list(final.columns), rows)
+
+
+# SECTION: A summary's tables for a paper, in Markdown or LaTeX.
+
+
+_TEMPLATES = {".md": "tables.md", ".tex": "tables.tex"}
+
+
+def template_for(path: PathLike) -> str:
+    if (suffix := Path(path).suffix.lower()) not in _TEMPLATES:
+        raise InputError(f"{path}: tables are Markdown or LaTeX. End the name in .md or .tex.")
+    return _TEMPLATES[suffix]
+
+
+def write_tables(path: PathLike, summary: Summary) -> None:
+    tables = paper_tables(summary)
+    text = render(template_for(path), tables=tables, conventions=summary.conventions)
+    write_text(path, output_kinds.PAPER_TABLES, text)

@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 
 from earlyrisk.service.guard import Guard, Limits
 from earlyrisk.service.pages import page_routes
-from earlyrisk.service.records import (
+from earlyrisk.service.schemas import (
     Alert,
     Answer,
     Cursor,

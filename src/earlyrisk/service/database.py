@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from earlyrisk import output_kinds
-from earlyrisk.errors import InputError
-from earlyrisk.files import check_destination, draft_of
-from earlyrisk.locks import locked
+from earlyrisk._utils import output_kinds
+from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.files import check_destination, draft_of
+from earlyrisk._utils.locks import locked
 
 FORMAT_VERSION = 2
 _APPLICATION_ID = b"ERsv"

@@ -10,14 +10,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Ints
+from earlyrisk._utils.arrays import Ints
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.behaviour import as_read
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.report.parts import behaviour_in_words, masked_sentences
 from earlyrisk.service.reader import Reader
-from earlyrisk.service.records import Sign
-from earlyrisk.timelines import Timelines
+from earlyrisk.service.schemas import Sign
 
 MOST_SIGNS = 5
 #: Of the posts since an alert, so many more signs are kept, the strongest.

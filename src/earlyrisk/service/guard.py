@@ -16,7 +16,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from earlyrisk.service.records import Refusal
+from earlyrisk.service.schemas import Refusal
 
 log = logging.getLogger(__name__)
 

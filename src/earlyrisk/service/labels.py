@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk import output_kinds
-from earlyrisk.columns.formulas import write_table
+from earlyrisk._utils import output_kinds
+from earlyrisk.data.columns.formulas import write_table
 
 # With max(), SQLite takes the other columns from the same row. No column may look like dates, as
 # a bare note could: the labels would then be read as assessments.

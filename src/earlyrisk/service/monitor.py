@@ -9,15 +9,16 @@ from typing import Self
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays, Bools
-from earlyrisk.detector import Detector
-from earlyrisk.detector.identity import content_hash
+from earlyrisk._utils.arrays import Arrays, Bools
+from earlyrisk.data.run import Run
+from earlyrisk.data.states import prefixed, under
+from earlyrisk.detector.detector import Detector, content_hash
 from earlyrisk.features.batch import Batch
-from earlyrisk.run import Run
 from earlyrisk.service import database, evidence
 from earlyrisk.service.labels import write_labels
 from earlyrisk.service.reader import Reader
-from earlyrisk.service.records import (
+from earlyrisk.service.reviewing import Shown, check_review
+from earlyrisk.service.schemas import (
     Alert,
     Answer,
     Point,
@@ -30,9 +31,7 @@ from earlyrisk.service.records import (
     Unread,
     Verdict,
 )
-from earlyrisk.service.reviewing import Shown, check_review
 from earlyrisk.service.store import Entry, Store
-from earlyrisk.states import prefixed, under
 
 MOST_POINTS = 500
 #: Before the names in a second state, which has read only the posts since a dismissal.

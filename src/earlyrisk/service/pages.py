@@ -7,12 +7,12 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import ValidationError
 
-from earlyrisk.policies import Policy, Threshold
-from earlyrisk.report.charts import Axis, Chart, Line, Points, Reference
-from earlyrisk.report.charts.records import Mark
-from earlyrisk.report.pages import page
+from earlyrisk.models.policies.base import Policy
+from earlyrisk.models.policies.threshold import Threshold
+from earlyrisk.report.charts.chart import Axis, Chart, Line, Mark, Points, Reference
+from earlyrisk.report.rendering import page
 from earlyrisk.service.evidence import MOST_SIGNS
-from earlyrisk.service.records import LONGEST_NOTE, Cursor, Id, Refusal, Status, Subject, Verdict
+from earlyrisk.service.schemas import LONGEST_NOTE, Cursor, Id, Refusal, Status, Subject, Verdict
 from earlyrisk.service.worker import Worker
 
 _PAGE = 25

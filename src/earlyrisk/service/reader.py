@@ -7,16 +7,17 @@ from typing import Any
 
 import polars as pl
 
-from earlyrisk.cohort import Cohort
-from earlyrisk.columns.names import OFFSET
-from earlyrisk.columns.zones import Times, in_zone
-from earlyrisk.detector import Detector
-from earlyrisk.errors import InputError
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.columns.names import OFFSET
+from earlyrisk.data.columns.zones import Times, in_zone
+from earlyrisk.detector.detector import Detector
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.pictures.encoding import require_extra
 from earlyrisk.features.pictures.files import Fault
-from earlyrisk.models import AnchorTransformer, MultimodalCnn
-from earlyrisk.service.records import Refusal, SubjectsPost
+from earlyrisk.models.anchor_transformer.anchor_transformer import AnchorTransformer
+from earlyrisk.models.multimodal.multimodal_cnn import MultimodalCnn
+from earlyrisk.service.schemas import Refusal, SubjectsPost
 
 _COLUMNS: dict[str, Any] = {
     "subject": pl.String,

@@ -1,6 +1,6 @@
 """Which posts a review covers, and when it comes too late to be saved."""
 
-from earlyrisk.service.records import Refusal, Subject, Verdict
+from earlyrisk.service.schemas import Refusal, Subject, Verdict
 
 
 class Shown:

@@ -13,8 +13,8 @@ from pathlib import Path
 import uvicorn
 from threadpoolctl import threadpool_limits
 
-from earlyrisk.detector import Detector
-from earlyrisk.errors import InputError
+from earlyrisk._utils.errors import InputError
+from earlyrisk.detector.detector import Detector
 from earlyrisk.service.api import application
 from earlyrisk.service.guard import LOOPBACK, Limits
 from earlyrisk.service.monitor import Monitor

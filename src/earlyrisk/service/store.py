@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from earlyrisk.arrays import Arrays
-from earlyrisk.service.records import Alert, Point, Queue, Review, Sign, Status, SubjectsPost
+from earlyrisk._utils.arrays import Arrays
+from earlyrisk.service.schemas import Alert, Point, Queue, Review, Sign, Status, SubjectsPost
 
 # The queue as it stood at :moment. Whoever has posted since is placed by their score back then.
 _QUEUE = """

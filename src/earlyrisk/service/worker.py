@@ -8,9 +8,9 @@ from functools import partial
 from itertools import chain, islice
 from typing import TypeAlias, TypeVar
 
-from earlyrisk.columns.posts import LONGEST_POST
+from earlyrisk.data.columns.posts import LONGEST_POST
 from earlyrisk.service.monitor import Monitor
-from earlyrisk.service.records import MOST_POSTS, Answer, Refusal, SubjectsPost, Unread
+from earlyrisk.service.schemas import MOST_POSTS, Answer, Refusal, SubjectsPost, Unread
 
 MOST_POSTS_WAITING = 5 * MOST_POSTS
 _PAUSE, _MOST_PAUSES = 0.003, 5  # seconds, and how many

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Mapping
 
 from earlyrisk.campaign.protocols import Slot
-from earlyrisk.campaign.rehearsal import Rehearsal
-from earlyrisk.run import Run
-from earlyrisk.scoring.matching import marked, trained_on
-from earlyrisk.scoring.readings import Readings
-from earlyrisk.scoring.tasks import Task
-from earlyrisk.targets import Labels
+from earlyrisk.campaign.rehearsal.rehearsal import Rehearsal
+from earlyrisk.data.run import Run
+from earlyrisk.data.targets import Labels
+from earlyrisk.metrics.matching import marked, trained_on
+from earlyrisk.metrics.readings import Readings
+from earlyrisk.metrics.tasks.task import Task
 
 log = logging.getLogger(__name__)
 

@@ -2,16 +2,59 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from earlyrisk.campaign import submissions
+import polars as pl
+
+from earlyrisk._utils.energy import HARDWARE, TOTALS
+from earlyrisk._utils.errors import examples
+from earlyrisk.campaign import answers as submissions
 from earlyrisk.campaign.answers import Answers, checked
 from earlyrisk.campaign.protocols import Slot
-from earlyrisk.campaign.rehearsal.items import items_of
 from earlyrisk.campaign.transcript import Transcript
-from earlyrisk.cohort import Cohort
-from earlyrisk.energy import HARDWARE, TOTALS
-from earlyrisk.errors import examples
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.metrics.tasks.task import Server
+
+# SECTION: A cohort's posts as a campaign's server would send them.
+
+
+#: Posts without a time are sent a minute apart from here on, as clients expect a date.
+_MADE_UP_START = datetime(2000, 1, 1, tzinfo=UTC)
+
+
+def items_of(cohort: Cohort, server: Server, k: int) -> list[dict[str, Any]]:
+    """Return the k-th post of each subject who has one."""
+    (writers,) = (cohort.timelines.lengths >= k).nonzero()
+    rows = cohort.timelines.first[writers] + k - 1
+    posts = cohort.posts[rows].select(pl.selectors.matches("^(subject|text|time|kind)$"))
+    return [
+        _item(server, k, post, row + 1, writer + 1)
+        for post, row, writer in zip(posts.to_dicts(), rows.tolist(), writers.tolist(), strict=True)
+    ]
+
+
+def _item(server: Server, k: int, post: dict[str, Any], row: int, writer: int) -> dict[str, Any]:
+    subject, text = post["subject"], post["text"]
+    time = post.get("time") or _MADE_UP_START + timedelta(minutes=k)
+    if server.protocol == "mentalriskes":
+        date = f"{time:%Y-%m-%d %H:%M:%S}"
+        return {"id_message": row, "round": k, "nick": subject, "message": text, "date": date}
+    is_post = post.get("kind") == "post"
+    title, _, body = text.partition("\n") if is_post else ("", "", text)
+    shared = {"number": k - 1, "date": time.isoformat(timespec="milliseconds"), "title": title}
+    if server.fetch != "getdiscussions":
+        return {"id": row, "nick": subject, "redditor": writer, "content": body} | shared
+    thread = {"submissionId": f"s{row}", "targetSubject": subject} | shared
+    if is_post:
+        return thread | {"author": subject, "body": body, "comments": []}
+    comment = {"commentId": f"c{row}", "author": subject, "body": body, "parent": f"s{row}"}
+    comments = [comment | {"date": shared["date"]}]
+    return thread | {"author": f"other-than-{subject}", "body": "", "comments": comments}
+
+
+# SECTION: The organisers' side of a campaign: which round is out, and which submissions are in
+# order.
 
 
 class RuleError(Exception):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from earlyrisk.errors import InputError
+from earlyrisk._utils.errors import InputError
 
 MOST_BODY_BYTES = 20_000_000
 

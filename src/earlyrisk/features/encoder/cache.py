@@ -10,8 +10,8 @@ from typing import Protocol
 
 import numpy as np
 
-from earlyrisk.arrays import Floats
-from earlyrisk.errors import InputError
+from earlyrisk._utils.arrays import Floats
+from earlyrisk._utils.errors import InputError
 
 FORMAT_VERSION = 1
 _TABLE = "CREATE TABLE IF NOT EXISTS embeddings (key BLOB PRIMARY KEY, vector BLOB)"

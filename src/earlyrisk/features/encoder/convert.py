@@ -11,8 +11,8 @@ import numpy as np
 from huggingface_hub import cached_assets_path
 from safetensors.numpy import load_file
 
-from earlyrisk.arrays import Floats
-from earlyrisk.drafts import draft_folder
+from earlyrisk._utils.arrays import Floats
+from earlyrisk._utils.drafts import draft_folder
 from earlyrisk.features.encoder.recipe import ACTIVATIONS, Recipe
 
 _VERSION = "int8-v1"

@@ -15,7 +15,7 @@ import joblib
 import numpy as np
 from tokenizers import Tokenizer
 
-from earlyrisk.arrays import Floats
+from earlyrisk._utils.arrays import Floats
 from earlyrisk.features.encoder.convert import converted
 from earlyrisk.features.encoder.recipe import POOLINGS, Recipe
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from earlyrisk.arrays import Floats
+from earlyrisk._utils.arrays import Floats
 from earlyrisk.features.encoder.source import read_json
 
 #: From (texts, tokens, width) to (texts, width). Batches hold no padding, so there is no mask.

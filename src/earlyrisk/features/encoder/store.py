@@ -5,8 +5,8 @@ import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from earlyrisk.errors import InputError
-from earlyrisk.files import PathLike
+from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.files import PathLike
 
 FORMAT_VERSION = 1
 INDEX = "earlyrisk-models.json"

@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Arrays, Bools
-from earlyrisk.errors import InputError, examples
-from earlyrisk.features.linguistic.empath import CATEGORIES
+from earlyrisk._utils.arrays import Arrays, Bools
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.features.linguistic.word_lists import CATEGORIES
 from earlyrisk.features.words import hash_words, split_words
 
 LANGUAGES = ("en", "es", "zh")

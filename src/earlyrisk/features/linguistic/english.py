@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Bools, Ints
+from earlyrisk._utils.arrays import Bools, Ints
 from earlyrisk.features.linguistic.tokens import Tokens, plain_words
 from earlyrisk.features.linguistic.word_lists import own_list, packaged_lines
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from earlyrisk.arrays import Bools, Ints
+from earlyrisk._utils.arrays import Bools, Ints
 from earlyrisk.features.linguistic.columns import LANGUAGES
 from earlyrisk.features.linguistic.english import tagged_words
 from earlyrisk.features.linguistic.tokens import Tokens

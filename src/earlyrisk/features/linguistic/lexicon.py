@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from earlyrisk.arrays import Arrays, Ints
+from earlyrisk._utils.arrays import Arrays, Ints
 from earlyrisk.features.linguistic.columns import AT
 from earlyrisk.features.linguistic.tokens import Tokens
 from earlyrisk.features.words import hash_words

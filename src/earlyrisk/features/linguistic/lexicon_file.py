@@ -9,13 +9,13 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.names import plain_name
-from earlyrisk.columns.table import Table
-from earlyrisk.errors import InputError, examples
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.columns.names import plain_name
+from earlyrisk.data.columns.table import Table
 from earlyrisk.features.linguistic.columns import FEATURES, LANGUAGES
 from earlyrisk.features.linguistic.english import tagged_words
 from earlyrisk.features.linguistic.tokens import WHOLE_WORDS, Tokens
-from earlyrisk.readers.table import as_utf8
+from earlyrisk.readers.table.encoding import as_utf8
 
 log = logging.getLogger(__name__)
 

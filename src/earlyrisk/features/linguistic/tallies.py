@@ -8,17 +8,16 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from earlyrisk.arrays import Bools, Ints
-from earlyrisk.columns.zones import local_times
+from earlyrisk._utils.arrays import Bools, Ints
+from earlyrisk.data.columns.zones import local_times
 from earlyrisk.features.batch import Extractor
-from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.linguistic.columns import AT, FEATURES, LANGUAGES
-from earlyrisk.features.linguistic.empath import empath_entries
 from earlyrisk.features.linguistic.english import english_tallies
 from earlyrisk.features.linguistic.languages import languages_of
 from earlyrisk.features.linguistic.lexicon import Lexicon
 from earlyrisk.features.linguistic.tokens import Tokens
-from earlyrisk.features.linguistic.word_lists import own_list
+from earlyrisk.features.linguistic.word_lists import empath_entries, own_list
 
 NIGHT_ENDS = 7  # o'clock, by the post's own clock
 

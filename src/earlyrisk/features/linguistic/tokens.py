@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from earlyrisk.arrays import Bools, Ints
+from earlyrisk._utils.arrays import Bools, Ints
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.words import hash_words
-from earlyrisk.timelines import Timelines
 
 #: A sound entry of a list. Less their marks, such entries as ".45" or ":D" would be other words.
 WHOLE_WORDS = r"^[\p{L}\p{N}](.*[\w*])?$"

@@ -9,7 +9,10 @@ from typing import Any
 
 import polars as pl
 
-from earlyrisk.extras import require
+from earlyrisk._utils.imports import require
+from earlyrisk.features.linguistic.tokens import WHOLE_WORDS
+
+# SECTION: Where word lists come from: our own files, and the data files of installed packages.
 
 
 def packaged_lines(package: str, path: str) -> pl.Series:
@@ -31,3 +34,40 @@ def own_list(language: str, name: str) -> frozenset[str]:
 def _lists(language: str) -> dict[str, Any]:
     path = files("earlyrisk.features.linguistic") / "lists" / f"{language}.toml"
     return tomllib.loads(path.read_text(encoding="utf-8"))
+
+
+# SECTION: Empath's categories, read from its installed package. Its code is never imported.
+
+
+_NAMES = """
+    achievement affection aggression air_travel alcohol ancient anger animal anonymity anticipation
+    appearance art attractive banking beach beauty blue_collar_job body breaking business car
+    celebration cheerfulness childish children cleaning clothing cold college communication
+    competing computer confusion contentment cooking crime dance death deception disappointment
+    disgust dispute divine domestic_work dominant_heirarchical dominant_personality driving eating
+    economics emotional envy exasperation exercise exotic fabric family farming fashion fear
+    feminine fight fire friends fun furniture gain giving government hate healing health hearing
+    help heroic hiking hipster home horror hygiene independence injury internet irritability
+    journalism joy kill law leader legend leisure liquid listen love lust magic masculine
+    medical_emergency medieval meeting messaging military money monster morning movement music
+    musical negative_emotion neglect negotiate nervousness night noise occupation ocean office
+    optimism order pain party payment pet philosophy phone plant play politeness politics poor
+    positive_emotion power pride prison programming rage reading real_estate religion restaurant
+    ridicule royalty rural sadness sailing school science sexual shame shape_and_size ship shopping
+    sleep smell social_media sound speaking sports stealing strength suffering superhero surprise
+    swearing_terms swimming sympathy technology terrorism timidity tool torment tourism toy
+    traveling trust ugliness urban vacation valuable vehicle violence war warmth water weakness
+    wealthy weapon weather wedding white_collar_job work worship writing youth zest
+"""
+#: Named here, so that the columns are known without the package.
+CATEGORIES = tuple(f"empath_{name}" for name in _NAMES.split())
+
+
+@cache
+def empath_entries() -> pl.DataFrame:
+    """Return the columns word and category. The words of a phrase are joined by _ or -."""
+    cells = packaged_lines("empath", "data/categories.tsv").str.split("\t")
+    entries = pl.DataFrame(
+        {"word": cells.list.slice(1), "category": "empath_" + cells.list.first()}
+    )
+    return entries.explode("word").filter(pl.col("word").str.contains(WHOLE_WORDS))

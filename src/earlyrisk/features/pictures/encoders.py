@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from earlyrisk.errors import InputError
-from earlyrisk.features.encoder.hashes import file_hash
-from earlyrisk.features.encoder.source import MissingModelError, locate
+from earlyrisk._utils.errors import InputError
+from earlyrisk.features.encoder.source import MissingModelError, file_hash, locate
 
 PictureEncoder: TypeAlias = Literal["dinov2-small", "siglip", "vgg16"]
 DEFAULT_PICTURE_ENCODER: PictureEncoder = "siglip"

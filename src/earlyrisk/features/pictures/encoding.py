@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earlyrisk import extras
-from earlyrisk.arrays import Bools, Floats
-from earlyrisk.errors import InputError
+from earlyrisk._utils import imports
+from earlyrisk._utils.arrays import Bools, Floats
+from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.files import PathLike
+from earlyrisk._utils.progress import progress
 from earlyrisk.features.encoder.cache import EmbeddingCache
 from earlyrisk.features.pictures.encoders import DEFAULT_PICTURE_ENCODER, Recipe, recipe_of
 from earlyrisk.features.pictures.files import Fault, describe, read_file
-from earlyrisk.files import PathLike
-from earlyrisk.progress import progress
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class EncodedPictures(NamedTuple):
 
 def require_extra() -> None:
     user = "Reading pictures, unless you leave them out with --use text,"
-    extras.require("images", user, "PIL", "pillow_heif", "torch")
+    imports.require("images", user, "PIL", "pillow_heif", "torch")
 
 
 def encode_pictures(

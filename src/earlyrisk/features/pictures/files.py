@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 
-from earlyrisk.columns.pictures import URL
-from earlyrisk.errors import InputError
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.columns.pictures import URL
 from earlyrisk.readers.archives import read_bytes, size_of
 
 MAX_BYTES = 128 * 2**20

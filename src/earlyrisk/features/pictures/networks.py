@@ -9,12 +9,12 @@ import torch
 from PIL.Image import Image
 from safetensors.torch import load_file
 
-from earlyrisk.arrays import Floats
+from earlyrisk._utils.arrays import Floats
+from earlyrisk._utils.threads import one_thread
 from earlyrisk.features.pictures.dinov2 import Dinov2
 from earlyrisk.features.pictures.encoders import Recipe
 from earlyrisk.features.pictures.siglip import Siglip
 from earlyrisk.features.pictures.vgg16 import Vgg16
-from earlyrisk.threads import one_thread
 
 #: The mean and the deviation of each colour that a network was trained with.
 _IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)

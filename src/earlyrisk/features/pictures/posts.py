@@ -7,15 +7,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from earlyrisk.arrays import Floats, Ints
-from earlyrisk.errors import InputError
+from earlyrisk._utils.arrays import Floats, Ints
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.batch import Extractor
-from earlyrisk.features.encoder import Encoder
+from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.pictures.encoders import DEFAULT_PICTURE_ENCODER, recipe_of
 from earlyrisk.features.pictures.encoding import encode_pictures, require_extra
 from earlyrisk.features.pictures.files import Fault, describe
 from earlyrisk.features.sources import has_pictures
-from earlyrisk.timelines import Timelines
 
 
 @dataclass(frozen=True, eq=False)

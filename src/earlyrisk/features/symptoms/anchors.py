@@ -9,8 +9,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from earlyrisk.errors import InputError, examples
-from earlyrisk.files import PathLike
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.files import PathLike
 from earlyrisk.readers.toml import read_toml
 
 #: As a condition, every symptom at once.

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from earlyrisk.errors import InputError
-from earlyrisk.readers.table import as_utf8
+from earlyrisk._utils.errors import InputError
+from earlyrisk.readers.table.encoding import as_utf8
 
 #: "Me siento deprimido" is the paper's. The rest are model-written, and no clinician has checked
 #: them.

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from earlyrisk.arrays import Arrays, Bools, Floats, Ints
+from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
+from earlyrisk._utils.threads import one_thread
 from earlyrisk.models.anchor_transformer.windows import BLOCK, MessageWindows
 from earlyrisk.models.neural import Weights, dense, new_dense, tensors
-from earlyrisk.threads import one_thread
 
 #: Windows that pass through the layer at a time in replay: few enough to stay in the CPU's cache.
 _AT_ONCE = 16

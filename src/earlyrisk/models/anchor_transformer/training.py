@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from earlyrisk.arrays import Arrays, Bools, Floats, Ints
+from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
+from earlyrisk._utils.threads import one_thread
 from earlyrisk.models.anchor_transformer import network
 from earlyrisk.models.anchor_transformer.windows import MessageWindows
 from earlyrisk.models.neural import Weights, dense, descend, tensors
-from earlyrisk.threads import one_thread
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk._utils.arrays import Arrays, Floats, Ints
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.models.windows import Windows
-from earlyrisk.timelines import Timelines
 
 #: Windows that are worked on at a time, which bounds the memory.
 BLOCK = 512

@@ -2,30 +2,69 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
-from earlyrisk.arrays import Arrays, Bools, Floats
-from earlyrisk.cohort import Cohort
-from earlyrisk.errors import InputError
-from earlyrisk.extras import require
+from earlyrisk._utils.arrays import Arrays, Bools, Floats
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.imports import require
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.states import prefixed, under
 from earlyrisk.features.batch import Batch, Extractor
 from earlyrisk.features.chi_squared import chi_squared
-from earlyrisk.features.linguistic import (
+from earlyrisk.features.encoder.encoder import Encoder
+from earlyrisk.features.linguistic.columns import FEATURES, dropped_columns
+from earlyrisk.features.linguistic.learning import (
     EXTRACTORS,
-    dropped_columns,
     learn_features,
     running_features,
     subject_features,
 )
+from earlyrisk.features.words import Words
 from earlyrisk.models.base import Model
 from earlyrisk.models.classic.classifiers import Classifier, fit_classifier, probability, varying
-from earlyrisk.models.classic.refusals import check_language, check_sources
-from earlyrisk.models.own_files import OWN_FILE, check_path_known
-from earlyrisk.models.settings import check_settings
-from earlyrisk.policies import Policy, Step, Steps
-from earlyrisk.states import prefixed, under
+from earlyrisk.models.policies.base import Policy
+from earlyrisk.models.policies.published import Step, Steps
+from earlyrisk.models.settings import OWN_FILE, check_path_known, check_settings
+
+# SECTION: Refuse input on which the features that a fit kept would all along be missing.
+
+
+_POSTS, _CHARACTERS = 300, 1000  # that are sampled
+_FEWEST_WORDS = 200  # that say something of a cohort's language
+
+
+def check_sources(kept: Bools, posts: pl.DataFrame) -> None:
+    """Refuse posts without a column that a kept feature needs."""
+    for source in sorted({"time", "kind"} - set(posts.columns)):
+        if needy := [one for one in compress(FEATURES, kept) if one.needs == source]:
+            raise InputError(
+                f"The posts have no column {source!r}, and this detector reads it for the "
+                f"features {examples(one.name for one in needy)}. Add the column, or train on "
+                "posts without it."
+            )
+
+
+def check_language(features: Arrays, usual: Bools, cohort: Cohort) -> None:
+    """Refuse a cohort in a language that some of these features cannot be counted in."""
+    sampled = cohort.posts.sample(min(_POSTS, len(cohort.posts)), seed=0)
+    as_one = sampled.select(subject=pl.lit(""), text=pl.col("text").str.head(_CHARACTERS))
+    batch = Batch.of(Cohort(as_one), (), Encoder(), EXTRACTORS)
+    if batch[Words()].list.len().sum() < _FEWEST_WORDS:
+        return
+    missing = usual & np.isnan(subject_features(features, batch)[0])
+    if unserved := [one.name for one in compress(FEATURES, missing) if one.languages]:
+        raise InputError(
+            f"The posts are not in the language of training, so {len(unserved)} of this "
+            f"detector's features cannot be counted: {examples(unserved)}. Train on posts in "
+            "their language, or choose a multilingual model such as evidence."
+        )
+
+
+# SECTION: Ramiandrisoa and Mothe's ModRF: 256 features, chi-squared selection, and a classifier.
 
 
 @dataclass(frozen=True)

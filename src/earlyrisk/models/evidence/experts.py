@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from earlyrisk.arrays import Floats
+from earlyrisk._utils.arrays import Floats
 
 #: Every pool starts with this many neutral items, which steady the first scores.
 NEUTRAL_ITEMS = 2

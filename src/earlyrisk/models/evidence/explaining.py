@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from earlyrisk.arrays import Floats, Ints
+from earlyrisk._utils.arrays import Floats, Ints
 from earlyrisk.features.batch import Batch
-from earlyrisk.models.attribution import Attribution, Items, Term
+from earlyrisk.models.base import Attribution, Items, Term
 from earlyrisk.models.calibration import blend_at
 from earlyrisk.models.evidence.experts import Expert
 from earlyrisk.models.evidence.pools import Pools, keeping

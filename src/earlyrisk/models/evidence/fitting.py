@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays, Bools, Floats
+from earlyrisk._utils.arrays import Arrays, Bools, Floats
+from earlyrisk.data.states import prefixed
 from earlyrisk.features.batch import Batch
 from earlyrisk.models.calibrated import averaged
 from earlyrisk.models.evidence.pools import by_post, evidence_of
 from earlyrisk.models.evidence.sources import Source
 from earlyrisk.models.evidence.training import train_experts
-from earlyrisk.states import prefixed
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ sentence. Which of the two wins depends on the cohort, so it is measured, on sim
 import numpy as np
 from scipy.special import expit
 
-from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk._utils.arrays import Arrays, Floats, Ints
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.models.calibration import blended
 from earlyrisk.models.evidence.pools import Pools
-from earlyrisk.timelines import Timelines
 
 #: Controls with timelines this many times as long ...
 _STRETCH = 10

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from earlyrisk.arrays import Floats, Ints
-from earlyrisk.timelines import Timelines
+from earlyrisk._utils.arrays import Floats, Ints
+from earlyrisk.data.timelines import Timelines
 
 
 @dataclass(frozen=True, eq=False)

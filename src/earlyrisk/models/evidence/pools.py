@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk._utils.arrays import Arrays, Floats, Ints
+from earlyrisk.data.states import under
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.sources import require_columns
 from earlyrisk.models.evidence.experts import Expert
 from earlyrisk.models.evidence.inputs import Inputs
 from earlyrisk.models.evidence.sources import Source
-from earlyrisk.states import under
-from earlyrisk.timelines import Timelines
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,14 +8,14 @@ from typing import ClassVar
 import numpy as np
 from scipy.sparse import csr_array
 
-from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk._utils.arrays import Arrays, Floats, Ints
+from earlyrisk._utils.imports import IMPORT_LOCK
 from earlyrisk.features.anchors import THEME_ENDS, closeness_to_signs
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.behaviour import NEEDS, Behaviour
-from earlyrisk.features.pictures import Pictures
 from earlyrisk.features.pictures.encoders import recipe_of
+from earlyrisk.features.pictures.posts import Pictures
 from earlyrisk.features.terms import choose_vocabulary, inverse_frequency, tfidf
-from earlyrisk.importing import IMPORT_LOCK
 from earlyrisk.models.evidence.experts import OF_BEHAVIOUR, OF_IMAGES, OF_MOODS, OF_TEXT, Expert
 from earlyrisk.models.evidence.inputs import Inputs
 

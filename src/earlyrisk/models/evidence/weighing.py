@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Bools, Floats, Ints
+from earlyrisk._utils.arrays import Bools, Floats, Ints
 
 #: In standard errors. Chance passes it about one time in thirty, and then gets a small share.
 _LEAST_LEAD = 2.0

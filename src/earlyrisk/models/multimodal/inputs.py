@@ -2,23 +2,81 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk._utils.arrays import Arrays, Floats, Ints
+from earlyrisk.data.columns.names import OFFSET
+from earlyrisk.data.states import merged, prefixed, under
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.captions import Captions
-from earlyrisk.features.habits import running_habits
-from earlyrisk.features.pictures import Pictures
+from earlyrisk.features.habits import HABITS, running_habits
+from earlyrisk.features.pictures.posts import Pictures
 from earlyrisk.features.sources import require_columns
 from earlyrisk.features.terms import in_vocabulary
 from earlyrisk.features.words import count_words
-from earlyrisk.models.multimodal.scaling import learn_scaling, needed_columns, scaled
-from earlyrisk.models.multimodal.windows import VectorWindows
-from earlyrisk.states import merged, prefixed, under
+from earlyrisk.models.classic.classifiers import varying
+from earlyrisk.models.windows import Windows
+
+# SECTION: Min-max scaling of the behaviour features, and the columns that they need.
+
+
+def learn_scaling(rows: Floats, posts: pl.DataFrame) -> Arrays:
+    """Keep the features that vary, which leaves out those that the posts lack a column for."""
+    kept = varying(rows)
+    lowest, highest = np.fmin.reduce(rows[:, kept]), np.fmax.reduce(rows[:, kept])
+    return {
+        "kept": kept,
+        "lowest": lowest,
+        "highest": highest,
+        "mean": np.nanmean(rows[:, kept], axis=0),
+        "local": np.array(OFFSET in posts.columns),
+    }
+
+
+def scaled(scaling: Arrays, rows: Floats) -> Floats:
+    """Return values in [0, 1] less their training mean, which stands in for what is unknown."""
+    lowest, highest = scaling["lowest"], scaling["highest"]
+    values = (rows[:, scaling["kept"]].clip(lowest, highest) - scaling["mean"]) / (highest - lowest)
+    return np.asarray(np.nan_to_num(values), np.float32)
+
+
+def needed_columns(scaling: Arrays) -> list[str]:
+    columns = list(dict.fromkeys(compress(HABITS.values(), scaling["kept"])))
+    return [*columns, OFFSET] if "time" in columns and scaling["local"] else columns
+
+
+# SECTION: Windows of vectors, of words or of pictures, as the convolutions read them.
+
+
+#: How many places a convolution, or a pooling, takes in.
+SPAN = 5
+
+
+@dataclass(frozen=True, eq=False)
+class VectorWindows(Windows):
+    """What is held is vectors or, if there is a `table` of them, its row numbers."""
+
+    table: Floats | None = None
+
+    @property
+    def width(self) -> int:
+        return int((self.held if self.table is None else self.table).shape[1])
+
+    def vectors(self, places: Ints) -> tuple[Floats, Ints]:
+        """Return the vectors at these places, each once, and which of them is at each place."""
+        keys = places if self.table is None else self.held[places]
+        used, rows = np.unique(keys, return_inverse=True)
+        return (self.held if self.table is None else self.table)[used], rows.reshape(places.shape)
+
+
+# SECTION: What the network reads after each post: the latest words and pictures, and the habits so
+# far.
+
 
 VGG16 = Pictures("vgg16")
 #: The prefixes of what is learned.

@@ -12,11 +12,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from earlyrisk.arrays import Arrays, Bools, Floats, Ints
-from earlyrisk.models.multimodal.windows import SPAN, VectorWindows
+from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
+from earlyrisk._utils.threads import one_thread
+from earlyrisk.data.timelines import Timelines
+from earlyrisk.models.multimodal.inputs import SPAN, VectorWindows
 from earlyrisk.models.neural import Weights, dense, descend, new_dense, tensors
-from earlyrisk.threads import one_thread
-from earlyrisk.timelines import Timelines
 
 _LAYERS = 3
 _HE = 6**0.5  # the gain that keeps the scale of what passes a ReLU

@@ -7,29 +7,63 @@ as long as their files are unchanged.
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Arrays
-from earlyrisk.cohort import Cohort
-from earlyrisk.columns.pictures import picture_paths
-from earlyrisk.duplicates import pairs_across
-from earlyrisk.errors import InputError, examples
+from earlyrisk._utils.arrays import Arrays
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.files import PathLike
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.columns.pictures import picture_paths
+from earlyrisk.data.duplicates import pairs_across
 from earlyrisk.features.captions import Captions
-from earlyrisk.features.encoder import Encoder
-from earlyrisk.features.pictures import check_pictures, encode_pictures
-from earlyrisk.features.pictures.encoding import content_hash
+from earlyrisk.features.encoder.encoder import Encoder
+from earlyrisk.features.pictures.encoding import content_hash, encode_pictures
 from earlyrisk.features.pictures.files import Fault
+from earlyrisk.features.pictures.posts import check_pictures
 from earlyrisk.features.sources import has_pictures
-from earlyrisk.files import PathLike
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
 from earlyrisk.models.multimodal.word2vec import Word2vec
-from earlyrisk.readers import read_posts
 from earlyrisk.readers.formats import source_files
-from earlyrisk.readers.table import read_table
+from earlyrisk.readers.reading import read_posts
+from earlyrisk.readers.table.loading import read_table
+
+# SECTION: How the picture classifier did on pictures that it was not trained on.
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    pictures: int
+    #: None if no picture could be held out.
+    accuracy: float | None
+    #: What always naming the commoner label would reach.
+    baseline: float | None
+
+    @classmethod
+    def of(cls, layers: Arrays) -> Self:
+        counts = layers["held_out"]
+        if not (total := int(counts.sum())):
+            return cls(0, None, None)
+        return cls(total, int(np.trace(counts)) / total, int(counts.sum(axis=1).max()) / total)
+
+    def __str__(self) -> str:
+        if not self.pictures:
+            return "The picture classifier's accuracy is unknown, as no picture could be held out."
+        return (
+            f"The picture classifier's accuracy is {self.accuracy:.3f} on {self.pictures:,} "
+            f"held-out pictures. Always naming the commoner label gives {self.baseline:.3f}."
+        )
+
+
+# SECTION: What is learned from outside the cohort: a corpus of posts, and a set of labelled
+# pictures. Every fold and every combination of sources asks for the same, so the latest answers are
+# kept for as long as their files are unchanged.
+
 
 _corpus_lock, _pictures_lock = threading.Lock(), threading.Lock()
 

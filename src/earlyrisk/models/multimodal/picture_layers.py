@@ -5,11 +5,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from earlyrisk.arrays import Arrays, Floats, Ints, row_lengths
+from earlyrisk._utils.arrays import Arrays, Floats, Ints, row_lengths
+from earlyrisk._utils.threads import one_thread
+from earlyrisk.metrics.folds import assign_folds
 from earlyrisk.models.multimodal.network import Schedule
 from earlyrisk.models.neural import Weights, dense, descend, new_dense, tensors
-from earlyrisk.scoring.folds import assign_folds
-from earlyrisk.threads import one_thread
 
 _VALUES = 64
 #: VGG16's vectors are given length 1, centred, and multiplied by this.

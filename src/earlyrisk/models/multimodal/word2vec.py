@@ -8,11 +8,11 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from earlyrisk.arrays import Arrays, Floats, Ints
+from earlyrisk._utils.arrays import Arrays, Floats, Ints
+from earlyrisk._utils.imports import IMPORT_LOCK
 from earlyrisk.features.terms import choose_vocabulary, in_vocabulary
 from earlyrisk.features.words import count_words
-from earlyrisk.importing import IMPORT_LOCK
-from earlyrisk.models.classic.paragraphs import posts_in_pieces
+from earlyrisk.models.classic.doc2vec import posts_in_pieces
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import NoReturn
 
 import polars as pl
 
-from earlyrisk.errors import InputError, examples
-from earlyrisk.origin import Origin
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.read_report import ReadReport
 from earlyrisk.readers.exports.export import Export
 
 HOW_TO_NAME = (
@@ -127,7 +127,7 @@ class Donor:
         )
 
 
-def find_donors(donors: Sequence[Donor]) -> tuple[list[tuple[str, Export]], Origin]:
+def find_donors(donors: Sequence[Donor]) -> tuple[list[tuple[str, Export]], ReadReport]:
     """Return each export, with its participant's id and their own messages alone."""
     ids = [(donor, export, own) for donor in donors for export, own in donor.ids().items()]
     shared = [donor for donor in donors if not donor.are_own_names]
@@ -167,7 +167,9 @@ def find_donors(donors: Sequence[Donor]) -> tuple[list[tuple[str, Export]], Orig
     others = sum(donor.messages_seen for donor in donors) - sum(
         len(one.messages) for _, one in kept
     )
-    return kept, Origin(skipped=Counter({"other people's messages": others}), notes=tuple(notes))
+    return kept, ReadReport(
+        skipped=Counter({"other people's messages": others}), notes=tuple(notes)
+    )
 
 
 def _written_by(export: Export, ids: Collection[str | None]) -> pl.DataFrame:

@@ -1,12 +1,21 @@
 """One export as a platform's reader finds it, before it is known whose words to keep."""
 
-from collections.abc import Mapping
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NoReturn
 
+import msgspec
 import polars as pl
 
-from earlyrisk.origin import Origin
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.read_report import ReadReport
+from earlyrisk.readers.archives import read_bytes
+
+# SECTION: One export as a platform's reader finds it, before it is known whose words to keep.
+
 
 #: No path holds it.
 PATH_END = "\0"
@@ -31,7 +40,7 @@ class Export:
     #: The folder or zip at which the export starts.
     root: Path
     messages: pl.DataFrame
-    origin: Origin
+    read_report: ReadReport
     #: The author who made the export, where it says so.
     donor: str | None = None
     #: By author, the name that they are shown under, where that is not their id.
@@ -46,3 +55,59 @@ def image_lists(paths: pl.Series) -> pl.Series:
     Polars splits text many times faster than it builds lists.
     """
     return paths.str.split(PATH_END).fill_null([]).alias("image")
+
+
+# SECTION: The start of a text file, to tell its format by.
+
+
+def first_lines(head: bytes) -> list[str]:
+    """Return the lines that are not blank. Only their ASCII can be relied on."""
+    encoding = "utf-16" if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
+    lines = head.decode(encoding, "ignore").replace("\r", "\n").split("\n")
+    return list(filter(str.strip, lines))
+
+
+# SECTION: Decode an export's JSON into typed records. What has no field in them is never decoded.
+
+
+_YEAR_3000 = 32_503_680_000
+
+
+def json_bytes(file: Path) -> bytes:
+    return read_bytes(file).removeprefix(BOM_UTF8)
+
+
+@contextmanager
+def decoding(file: Path, platform: str) -> Iterator[None]:
+    """Turn the decoder's faults into ours. Its messages give places and types, and no values."""
+    try:
+        yield
+    except msgspec.ValidationError as error:
+        _refuse(file, f"is not laid out as {platform} writes it ({error})", error)
+    except msgspec.DecodeError as error:
+        fault = "is cut off" if "truncated" in str(error) else f"is damaged ({error})"
+        _refuse(file, fault, error)
+    except UnicodeError:
+        _refuse(file, "is not UTF-8", None)  # the error holds the text
+    except RecursionError as error:
+        _refuse(file, "is nested too deeply", error)
+
+
+def refuse_html(file: Path, platform: str) -> NoReturn:
+    raise InputError(
+        f"{file}: this {platform} export is in HTML, which is not read. Please export again as "
+        "JSON, and put that in its place."
+    )
+
+
+def from_seconds(seconds: list[int | None] | pl.Series) -> pl.Series:
+    """Return times in UTC, with null for a count of seconds that is missing or absurd."""
+    counts = pl.Series("time", seconds, pl.Int64, strict=False)
+    sound = counts.set(~counts.is_between(1, _YEAR_3000).fill_null(False), None)
+    return (sound * 10**6).cast(pl.Datetime("us", "UTC"))
+
+
+def _refuse(file: Path, fault: str, cause: Exception | None) -> NoReturn:
+    raise InputError(
+        f"{file}: this file {fault}. Export again, and give the file as it comes."
+    ) from cause

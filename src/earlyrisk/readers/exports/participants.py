@@ -10,19 +10,17 @@ from typing import NoReturn
 
 import polars as pl
 
-from earlyrisk.columns.cells import BLANKS
-from earlyrisk.columns.table import Table
-from earlyrisk.columns.zones import from_local
-from earlyrisk.errors import InputError, examples
-from earlyrisk.readers.archives import is_litter, is_zip
-from earlyrisk.readers.bundle import Bundle
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.columns.table import BLANKS, Table
+from earlyrisk.data.columns.zones import from_local
+from earlyrisk.readers.archives import Bundle, is_litter, is_zip
 from earlyrisk.readers.compression import COMPRESSIONS
-from earlyrisk.readers.exports import whatsapp
 from earlyrisk.readers.exports.donors import Donor
 from earlyrisk.readers.exports.export import Export
+from earlyrisk.readers.exports.whatsapp import reader as whatsapp
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import is_about_subjects, is_readme, table_in
-from earlyrisk.readers.table import FORMATS, read_table
+from earlyrisk.readers.table.loading import FORMATS, read_table
 
 _NAMED_BY_A_PLATFORM = re.compile(r"(?:ChatExport_|DataExport_|instagram-.+-)\d{4}-\d\d-\d\d")
 

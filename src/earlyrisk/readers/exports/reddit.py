@@ -7,16 +7,14 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.names import names_a_subject, plain_name
-from earlyrisk.columns.times import read_times
-from earlyrisk.origin import Origin
-from earlyrisk.readers.archives import read_head
-from earlyrisk.readers.bundle import Bundle
-from earlyrisk.readers.exports.export import Export
-from earlyrisk.readers.exports.heads import first_lines
+from earlyrisk.data.columns.names import names_a_subject, plain_name
+from earlyrisk.data.columns.times import read_times
+from earlyrisk.data.read_report import ReadReport
+from earlyrisk.readers.archives import Bundle, read_head
+from earlyrisk.readers.exports.export import Export, first_lines
 from earlyrisk.readers.exports.reddit_text import own_words
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.table import read_table
+from earlyrisk.readers.table.loading import read_table
 
 #: Of the export's files, only those of posts and of comments have all these columns.
 _COLUMNS = {"id", "permalink", "date", "subreddit", "body"}
@@ -27,9 +25,9 @@ _DONOR = "donor"
 def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
     for file in (one for one in bundle.ending(".csv") if is_own(one, options.columns)):
         messages, skipped = own_words(_rows(file, options))
-        origin = Origin(Counter(["Reddit export"]), skipped)
+        read_report = ReadReport(Counter(["Reddit export"]), skipped)
         messages = messages.with_columns(author=pl.lit(_DONOR))
-        yield Export(PLATFORM, file, file.parent, messages, origin, _DONOR)
+        yield Export(PLATFORM, file, file.parent, messages, read_report, _DONOR)
 
 
 def is_own(file: Path, given: Mapping[str, str] | None = None) -> bool:

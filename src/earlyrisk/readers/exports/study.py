@@ -10,21 +10,72 @@ from typing import TypeAlias
 
 import polars as pl
 
-from earlyrisk.columns.table import Table
-from earlyrisk.errors import InputError, examples
-from earlyrisk.origin import Circle, Origin
-from earlyrisk.readers.bundle import Bundle
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.columns.names import OFFSET
+from earlyrisk.data.columns.table import Table
+from earlyrisk.data.columns.zones import from_local, offsets_in, zoneless_as
+from earlyrisk.data.read_report import Circle, ReadReport
+from earlyrisk.readers.archives import Bundle
 from earlyrisk.readers.contents import Contents
-from earlyrisk.readers.exports import dumps, instagram, reddit, telegram, whatsapp
+from earlyrisk.readers.exports import dumps, reddit
 from earlyrisk.readers.exports.donors import HOW_TO_NAME, Donor, find_donors
 from earlyrisk.readers.exports.export import Export
+from earlyrisk.readers.exports.instagram import reader as instagram
 from earlyrisk.readers.exports.instagram.layout import PLATFORM as INSTAGRAM
 from earlyrisk.readers.exports.instagram.layout import downloads
-from earlyrisk.readers.exports.merging import author_as_subject, has_local_times, in_utc, once_each
 from earlyrisk.readers.exports.participants import Participants
+from earlyrisk.readers.exports.telegram import reader as telegram
+from earlyrisk.readers.exports.whatsapp import reader as whatsapp
 from earlyrisk.readers.exports.whatsapp.lines import is_chat, read_messages
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import check_one
+from earlyrisk.readers.repeats import times_before
+
+# SECTION: Put several exports' messages on one clock and under one set of ids, each once.
+
+
+def author_as_subject(giver: str, export: Export, *, is_study: bool) -> pl.Expr:
+    """A name in one participant's phone is not the same person as in another's."""
+    author = pl.col("author")
+    if export.has_global_ids:
+        return author
+    other = pl.lit(f"{giver}/") + author if is_study else author
+    return pl.when(author.eq_missing(export.donor)).then(pl.lit(giver)).otherwise(other)
+
+
+def in_utc(export: Export, timezone: str | None) -> pl.DataFrame:
+    """Without a zone, a time by the donor's clock stands as UTC, and so keeps its hour."""
+    times, is_local = export.messages["time"].dt.cast_time_unit("us"), has_local_times(export)
+    if timezone:  # the user's word counts over the clock of an exporting computer
+        times = from_local(times, timezone) if is_local else times
+        return export.messages.with_columns(times, offsets_in(times, timezone).alias(OFFSET))
+    if is_local:
+        return export.messages.with_columns(
+            times.dt.replace_time_zone("UTC"), zoneless_as("clock"), **{OFFSET: 0}
+        )
+    return export.messages.with_columns(times)
+
+
+def has_local_times(export: Export) -> bool:
+    return not getattr(export.messages["time"].dtype, "time_zone", None)
+
+
+def once_each(messages: pl.DataFrame) -> pl.DataFrame:
+    """Of two copies of a message, keep the one that has more of its pictures."""
+    rows = messages.with_row_index()
+    if "image" in rows.columns:
+        rows = rows.sort(pl.col("image").list.len().fill_null(0), "index", descending=[True, False])
+    rows = rows.filter(pl.struct("giver", "subject", "platform", "key").is_first_distinct())
+    if rows["subject"].n_unique() < rows.select("giver", "subject").n_unique():
+        # Two people's exports of one chat may number its messages differently.
+        same = ("subject", "platform", "time", "text")
+        repeat = times_before("giver", *same)
+        rows = rows.filter(pl.struct(*same, repeat=repeat).is_first_distinct())
+    return rows.sort("index").drop("index")
+
+
+# SECTION: Exports as a cohort. Each subfolder is one participant, and only their own words count.
+
 
 PLATFORMS = (instagram.find, telegram.find, whatsapp.find, reddit.find)
 _DIRECT_MESSAGES = re.compile(
@@ -57,19 +108,21 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     skipped = Counter({"copies in overlapping exports": len(kept) - len(posts)})
     silent = participants.subfolders.difference(kept["giver"].unique()) if is_study else set()
     skipped["files of private messages, never opened"] = _private_files(bundle, donated)
-    own = Origin(skipped=skipped, notes=tuple(_notes(participants, donated, silent)))
-    origin = Origin.joined([*(export.origin for _, export in donated), selection, own])
+    own = ReadReport(skipped=skipped, notes=tuple(_notes(participants, donated, silent)))
+    read_report = ReadReport.joined(
+        [*(export.read_report for _, export in donated), selection, own]
+    )
     if posts.is_empty():
         raise InputError(
             f"{bundle.root}: no post here is the donor's own. Check who the donor is, and what "
-            f"was ticked when exporting. {origin.skipped_in_words}".strip()
+            f"was ticked when exporting. {read_report.skipped_in_words}".strip()
         )
     posts = posts.drop("giver", "key", "author").sort("time", maintain_order=True)
     if "image" in posts.columns and not posts["image"].list.len().sum():
         posts = posts.drop("image")
     names = frozenset(name for _, export in donated for name in _writers_names(export))
-    origin = replace(origin, names=names, circles=_circles(donated, kept))
-    return Contents(Table.of(posts, str(bundle.root)), origin)
+    read_report = replace(read_report, names=names, circles=_circles(donated, kept))
+    return Contents(Table.of(posts, str(bundle.root)), read_report)
 
 
 def export_files(bundle: Bundle) -> Iterator[Path]:
@@ -86,13 +139,13 @@ def _writers_names(export: Export) -> set[str]:
     """Return the names of the donor, and of all whose messages are kept. Ids are no names."""
     authors = {export.donor, *export.messages["author"].unique()}
     shown = {name for author, name in export.shown_as.items() if author in authors}
-    return (shown | (export.origin.names & authors)) - {""}
+    return (shown | (export.read_report.names & authors)) - {""}
 
 
 def _circles(donated: Donated, messages: pl.DataFrame) -> tuple[Circle, ...]:
     names: dict[str, set[str]] = defaultdict(set)
     for giver, export in donated:
-        names[giver] |= export.origin.names - {""}
+        names[giver] |= export.read_report.names - {""}
     pairs = messages.select("giver", "subject").unique(maintain_order=True)
     pairs = pairs.with_columns(
         Table.of(pairs, "The exports").subjects()
@@ -105,10 +158,10 @@ def _circles(donated: Donated, messages: pl.DataFrame) -> tuple[Circle, ...]:
     )
 
 
-def _donated(participants: Participants) -> tuple[Donated, Origin]:
+def _donated(participants: Participants) -> tuple[Donated, ReadReport]:
     """Return the exports with the wanted messages alone, and what there is to say of the rest."""
     if participants.options.all_authors:
-        return list(_exports(participants)), Origin()
+        return list(_exports(participants)), ReadReport()
     donors: dict[str, Donor] = {}
     for giver, export in _exports(participants):
         donors.setdefault(giver, participants.donor(giver)).add(export)

@@ -4,25 +4,108 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import polars as pl
+from lxml import etree
 
-from earlyrisk.errors import InputError, examples
-from earlyrisk.origin import Origin
-from earlyrisk.readers.archives import read_head, size_of
-from earlyrisk.readers.bundle import Bundle
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.read_report import ReadReport
+from earlyrisk.readers.archives import Bundle, read_bytes, read_head, size_of
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.exports.reddit_text import GONE_TEXTS, is_gone
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases.cleaning import from_reddit
-from earlyrisk.readers.releases.folders import place_of
-from earlyrisk.readers.releases.individuals import FIELDS, is_individual, parse
 from earlyrisk.readers.releases.release import contents_of
-from earlyrisk.readers.releases.subjects import Timeline
+from earlyrisk.readers.releases.subjects import Timeline, place_of
+from earlyrisk.readers.table.encoding import as_utf8
+
+# SECTION: Parse one of eRisk's XML files: strictly, and where that fails, after repairs.
+
+
+Element: TypeAlias = etree._Element
+
+FIELDS = {"title": "TITLE", "body": "TEXT", "date": "DATE"}
+_ROOT = b"<INDIVIDUAL"
+_RAW_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)")
+_RAW_BRACKET = re.compile(rb"<(?!/?(?:INDIVIDUAL|ID|WRITING|TITLE|DATE|INFO|TEXT)\b[^<>]*>)")
+_FORBIDDEN = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
+
+
+@dataclass(frozen=True)
+class Individual:
+    id: str
+    #: A list of values for each of title, body and date.
+    columns: dict[str, list[str | None]]
+    was_repaired: bool
+
+
+def is_individual(file: Path) -> bool:
+    return _ROOT in read_head(file).replace(b"\0", b"")  # UTF-16 has a zero beside each letter
+
+
+def parse(file: Path, encoding: str | None = None) -> Individual:
+    try:
+        root, was_repaired = _root(read_bytes(file)), False
+    except etree.XMLSyntaxError:
+        root, was_repaired = _repaired(file, encoding), True
+    if root.getroottree().docinfo.internalDTD:  # an entity would cut its field's text short
+        root = _repaired(file, encoding)
+    return Individual((root.findtext("ID") or "").strip(), _columns(root), was_repaired)
+
+
+def _root(data: bytes) -> Element:
+    parser = etree.XMLParser(
+        resolve_entities=False,
+        no_network=True,
+        remove_blank_text=True,
+        remove_comments=True,
+        remove_pis=True,
+        collect_ids=False,
+    )
+    return etree.fromstring(data, parser)
+
+
+def _repaired(file: Path, encoding: str | None) -> Element:
+    """Escape what should have been. libxml2's own recovery would drop text, and say nothing."""
+    before, root, rest = as_utf8(file, encoding).partition(_ROOT)
+    if b"<!ENTITY" in before:
+        raise InputError(
+            f"{file}: this XML declares entities of its own, which are never expanded. No eRisk "
+            "release has any. Remove its DOCTYPE."
+        )
+    data = _RAW_AMPERSAND.sub(b"&amp;", _FORBIDDEN.sub(b" ", root + rest))
+    try:
+        return _root(_RAW_BRACKET.sub(b"&lt;", data).replace(b"]]>", b"]]&gt;"))
+    except etree.XMLSyntaxError as error:  # its message may quote a post
+        line = before.count(b"\n") + (error.lineno or 1)
+        raise InputError(
+            f"{file}, line {line}: this XML is cut off, has a tag out of place, or has over 10 MB "
+            "in one field. Mend it, or get the file again."
+        ) from None
+
+
+def _columns(root: Element) -> dict[str, list[str | None]]:
+    columns = {name: [field.text for field in root.iter(tag)] for name, tag in FIELDS.items()}
+    is_whole = {len(values) for values in columns.values()} == {root.xpath("count(WRITING)")}
+    if is_whole and not root.xpath("count(*/*/*)"):
+        return columns
+    # A field is missing or has markup within it. This way takes several times as long.
+    writings = list(root.iter("WRITING"))
+    return {name: [_text(one.find(tag)) for one in writings] for name, tag in FIELDS.items()}
+
+
+def _text(field: Element | None) -> str | None:
+    return None if field is None else "".join(map(str, field.itertext()))
+
+
+# SECTION: eRisk's XML releases, 2017 to 2024: a file for each subject, or for each subject and
+# chunk.
+
 
 CHUNKS = 10
 _CHUNK_NAME = re.compile(r"(.+)_(\d{1,2})")
@@ -52,9 +135,9 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     skipped = Counter(
         {"XML files that are not eRisk's": len(others), GONE_TEXTS: int(posts["gone"].sum())}
     )
-    origin = Origin(Counter({"eRisk XML": len(files)}), skipped, tuple(notes))
+    read_report = ReadReport(Counter({"eRisk XML": len(files)}), skipped, tuple(notes))
     posts = posts.drop("gone").with_columns(timeline=pl.Series(owners).gather(posts["file"]))
-    return contents_of(bundle, options, timelines, posts, origin)
+    return contents_of(bundle, options, timelines, posts, read_report)
 
 
 def _refuse_damaged(others: Iterable[Path]) -> None:

@@ -10,21 +10,19 @@ from typing import Any
 
 import polars as pl
 
-from earlyrisk.errors import InputError
-from earlyrisk.origin import Origin
-from earlyrisk.readers.archives import read_head
-from earlyrisk.readers.bundle import Bundle
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.read_report import ReadReport
+from earlyrisk.readers.archives import Bundle, read_head
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.exports.instagram.layout import instagram_files
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases.cleaning import as_times, text_columns
-from earlyrisk.readers.releases.folders import place_of
 from earlyrisk.readers.releases.release import contents_of
 from earlyrisk.readers.releases.rounds import Item, left_out, posts_of
-from earlyrisk.readers.releases.subjects import Timeline
+from earlyrisk.readers.releases.subjects import Timeline, place_of
 from earlyrisk.readers.repeats import times_before
-from earlyrisk.readers.table import as_utf8
-from earlyrisk.readers.table.records import json_values
+from earlyrisk.readers.table.encoding import as_utf8
+from earlyrisk.readers.table.json_rows import json_values
 
 #: How many files of each folder are looked into, to tell whether this is a release at all.
 _SAMPLE = 20
@@ -60,8 +58,8 @@ def read_items(bundle: Bundle, options: ReadOptions, layout: Layout) -> Contents
     )
     skipped["posts that were saved twice"] = len(posts) - len(once)
     skipped += left_out([item for items in files.values() for item in items])
-    origin = Origin(Counter({layout.name: len(files)}), skipped)
-    return contents_of(bundle, options, timelines, once, origin)
+    read_report = ReadReport(Counter({layout.name: len(files)}), skipped)
+    return contents_of(bundle, options, timelines, once, read_report)
 
 
 def sampled(bundle: Bundle, layouts: list[Layout], besides: Path | None = None) -> Iterator[Path]:

@@ -9,16 +9,14 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.cells import as_flags
-from earlyrisk.columns.table import Table
-from earlyrisk.errors import InputError, examples
-from earlyrisk.readers.bundle import Bundle
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.columns.table import Table, as_flags
+from earlyrisk.readers.archives import Bundle
 from earlyrisk.readers.contents import Gold
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases import gold
-from earlyrisk.readers.releases.folders import class_of, home_of, whole_path
-from earlyrisk.readers.releases.gold_files import gold_by_subtask
-from earlyrisk.readers.releases.subjects import Timeline
+from earlyrisk.readers.releases.gold import gold_by_subtask
+from earlyrisk.readers.releases.subjects import Timeline, class_of, home_of, whole_path
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-from earlyrisk.columns.names import names_a_subject
-from earlyrisk.readers.bundle import Bundle
+from earlyrisk.data.columns.names import names_a_subject
+from earlyrisk.readers.archives import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases.items import Layout, read_items, subjects_in

@@ -6,13 +6,13 @@ from functools import partial
 
 import polars as pl
 
-from earlyrisk.columns.table import Table
-from earlyrisk.errors import InputError
-from earlyrisk.origin import Origin
-from earlyrisk.readers.bundle import Bundle
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.columns.table import Table
+from earlyrisk.data.read_report import ReadReport
+from earlyrisk.readers.archives import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.releases.gold_files import gold_files
+from earlyrisk.readers.releases.gold import gold_files
 from earlyrisk.readers.releases.labelling import find_gold
 from earlyrisk.readers.releases.subjects import Timeline, identify
 
@@ -22,7 +22,7 @@ def contents_of(
     options: ReadOptions,
     timelines: Sequence[Timeline],
     posts: pl.DataFrame,
-    origin: Origin,
+    read_report: ReadReport,
 ) -> Contents:
     """`posts` is in the files' order, and has the columns of `rounds.posts_of` but subject.
 
@@ -36,7 +36,7 @@ def contents_of(
     if posts.is_empty():
         raise InputError(f"{bundle.root}: no subject here has any post. Check the download.")
     empty = Counter({"subjects without posts": len(timelines) - posts["timeline"].n_unique()})
-    dated = Origin(skipped=empty, notes=_check_dates(timelines, posts))
+    dated = ReadReport(skipped=empty, notes=_check_dates(timelines, posts))
     subjects, posts, identified = identify(timelines, posts)
     posts = _in_order(posts.drop("date"))
     frame = posts.select(
@@ -44,7 +44,7 @@ def contents_of(
     )
     return Contents(
         Table(frame, str(bundle.root), pl.int_range(1, len(frame) + 1, eager=True)),
-        Origin.joined([origin, dated, identified]),
+        ReadReport.joined([read_report, dated, identified]),
         gold=partial(find_gold, bundle, options, dict(zip(timelines, subjects, strict=True))),
         in_order=True,
         gold_places=partial(gold_files, bundle),

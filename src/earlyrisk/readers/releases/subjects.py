@@ -1,17 +1,70 @@
 """Tell who is who in a release, whose years may reuse an id or issue one person again."""
 
+import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.errors import InputError, examples
-from earlyrisk.origin import Origin
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.read_report import ReadReport
 from earlyrisk.readers.pooling import prefixes
-from earlyrisk.readers.releases.folders import home_of
+
+# SECTION: What the names of a release's folders say.
+
+
+_TURN = re.compile(r"(?i)(?:chunk|round)[ _-]?(\d+)")
+_CLASS = re.compile(r"(?i)(pos|neg)(?:itives?|atives?)?(?:[ _-]examples.*)?")
+#: A folder of subjects alone, which has its gold file beside it.
+_SUBJECTS = re.compile(r"(?i)(?:data|datos|subjects|all_combined)(?:[ _-](?:train|trial|test)\w*)?")
+
+
+def whole_path(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
+
+
+def place_of(file: Path) -> tuple[Path, int | None]:
+    """Return a file's folder or, for one such as `chunk_3`, the folder above and that number."""
+    return _place(file.absolute().parent)
+
+
+@lru_cache(maxsize=1024)
+def _place(folder: Path) -> tuple[Path, int | None]:
+    folder = whole_path(folder)
+    match = _TURN.fullmatch(_name(folder))
+    return (folder.parent, int(match[1])) if match else (folder, None)
+
+
+def class_of(folder: Path) -> str | None:
+    """Return "1" or "0" for a folder such as `pos` or `negative_examples`."""
+    match = _CLASS.fullmatch(_name(folder))
+    return str(int(match[1].lower() == "pos")) if match else None
+
+
+def home_of(folder: Path) -> Path:
+    """Return the folder within which an id is one person's, and to which a gold file belongs."""
+    folder = _place(folder)[0]
+    return folder if class_of(folder) is None else folder.parent
+
+
+def surroundings(data: Path) -> list[Path]:
+    """Return the folders outside DATA that its gold file may lie in, the nearest first."""
+    is_part = data.suffix.lower() in (".xml", ".json") or home_of(data) != data
+    if is_part or _SUBJECTS.fullmatch(_name(data)):
+        return [data.parent, *surroundings(data.parent)]
+    return []
+
+
+def _name(folder: Path) -> str:
+    return folder.stem if folder.suffix.lower() == ".zip" else folder.name
+
+
+# SECTION: Tell who is who in a release, whose years may reuse an id or issue one person again.
 
 
 @dataclass(frozen=True)
@@ -29,7 +82,7 @@ class Timeline:
 
 def identify(
     timelines: Sequence[Timeline], posts: pl.DataFrame
-) -> tuple[list[str], pl.DataFrame, Origin]:
+) -> tuple[list[str], pl.DataFrame, ReadReport]:
     """Return each timeline's subject, and the posts with a person's copies made one timeline."""
     numbers = defaultdict(list)
     for number, timeline in enumerate(timelines):
@@ -37,7 +90,7 @@ def identify(
     subjects = [timeline.id for timeline in timelines]
     shared = [group for group in numbers.values() if len(group) > 1]
     if not shared:
-        return subjects, posts, Origin()
+        return subjects, posts, ReadReport()
 
     marks = _marks(posts.filter(pl.col("timeline").is_in([*chain.from_iterable(shared)])))
     namesakes: list[str] = []
@@ -63,7 +116,7 @@ def identify(
             f"{len(namesakes)} subjects share an id but not their posts, so they are named by "
             f"their folders: {examples(namesakes)}."
         )
-    return subjects, posts, Origin(notes=tuple(notes))
+    return subjects, posts, ReadReport(notes=tuple(notes))
 
 
 def _marks(posts: pl.DataFrame) -> dict[int, set[int]]:

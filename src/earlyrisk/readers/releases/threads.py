@@ -4,14 +4,14 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from earlyrisk.errors import InputError, examples
-from earlyrisk.readers.bundle import Bundle
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.targets import FLAGS
+from earlyrisk.readers.archives import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.exports.reddit_text import NOBODY
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases.items import Layout, read_items, subjects_in
 from earlyrisk.readers.releases.rounds import Item
-from earlyrisk.targets import FLAGS
 
 #: It stands for each comment of another person, so that they can be counted.
 _SOMEONE_ELSES: Item = {"author": None}

@@ -7,17 +7,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Floats
-from earlyrisk.columns.cells import as_flags, as_numbers
-from earlyrisk.columns.label_options import names_in
-from earlyrisk.columns.labels import check_match
-from earlyrisk.columns.table import Table
-from earlyrisk.errors import InputError, examples
-from earlyrisk.readers.runs.records import read_records
-from earlyrisk.readers.runs.table import run_in
-from earlyrisk.run import Ranking, Run
-from earlyrisk.scoring.tasks import Task
-from earlyrisk.targets import SEPARATOR, Target, class_key
+from earlyrisk._utils.arrays import Floats
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.columns.label_options import names_in
+from earlyrisk.data.columns.labels import check_match
+from earlyrisk.data.columns.table import Table, as_flags, as_numbers
+from earlyrisk.data.run import Ranking, Run
+from earlyrisk.data.targets import SEPARATOR, Target, class_key
+from earlyrisk.metrics.tasks.task import Task
+from earlyrisk.readers.runs.table import read_records, run_in
 
 
 def read_answers(table: Table, task: Task) -> Run:

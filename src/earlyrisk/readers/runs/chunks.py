@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Ints
-from earlyrisk.columns.table import Table
-from earlyrisk.errors import InputError, examples
-from earlyrisk.readers.table import as_utf8
-from earlyrisk.run import ALERT, CLOSE, Run, first_decisions
-from earlyrisk.scoring.chunks import delay_after
-from earlyrisk.scoring.matching import marked
-from earlyrisk.timelines import Timelines
+from earlyrisk._utils.arrays import Ints
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.columns.table import Table
+from earlyrisk.data.run import ALERT, CLOSE, Run, first_decisions
+from earlyrisk.data.timelines import Timelines
+from earlyrisk.metrics.decisions import delay_after
+from earlyrisk.metrics.matching import marked
+from earlyrisk.readers.table.encoding import as_utf8
 
 log = logging.getLogger(__name__)
 

@@ -1,18 +1,61 @@
 """A run as a table of subject, k, score and alert, whichever system wrote it."""
 
+import json
 from collections.abc import Callable
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
-from earlyrisk.arrays import Bools, Floats, Ints
-from earlyrisk.columns.formulas import unguarded
-from earlyrisk.columns.table import Table, or_ignored
-from earlyrisk.errors import InputError
-from earlyrisk.run import Run, first_decisions
-from earlyrisk.targets import MOST_CLASSES, SEPARATOR, class_key
-from earlyrisk.timelines import Timelines
+from earlyrisk._utils.arrays import Bools, Floats, Ints
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.columns.formulas import unescaped
+from earlyrisk.data.columns.table import Table, or_ignored
+from earlyrisk.data.run import Run, first_decisions
+from earlyrisk.data.targets import MOST_CLASSES, SEPARATOR, class_key
+from earlyrisk.data.timelines import Timelines
+from earlyrisk.readers.table.encoding import as_utf8
+from earlyrisk.readers.table.json_rows import MOST_KEYS, json_values
+from earlyrisk.readers.table.loading import read_table
+
+# SECTION: Read tables, and the scorers' JSON, which may go by subject and hold lists of numbers.
+
+
+def read_records(file: Path) -> Table:
+    if file.suffix.lower() != ".json":
+        return read_table(file)
+    records = read_objects(file)
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    if len(keys) > MOST_KEYS:
+        raise InputError(f"{file}: its entries have over {MOST_KEYS:,} keys. Is this a run?")
+    cells = {_cell(key): [_cell(record.get(key)) for record in records] for key in keys}
+    return Table.of(pl.DataFrame(cells, dict.fromkeys(cells, pl.String)), str(file))
+
+
+def read_objects(file: Path) -> list[dict[str, Any]]:
+    """Read a JSON list of objects, or an object of them by subject."""
+    values = json_values(file, as_utf8(file))
+    found = values[0] if len(values) == 1 else values
+    entries = list(found.values()) if isinstance(found, dict) else found
+    if not (isinstance(entries, list) and all(isinstance(one, dict) for one in entries)):
+        raise InputError(
+            f"{file}: this must be a list of objects, or an object such as "
+            '{"subject7": {"pred": 1, "round": 0}}.'
+        )
+    if isinstance(found, dict):
+        return [entry | {"subject": subject} for subject, entry in found.items()]
+    return entries
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()  # JSON allows half a surrogate pair
+    return "" if value is None else json.dumps(value)
+
+
+# SECTION: A run as a table of subject, k, score and alert, whichever system wrote it.
+
 
 Column = TypeVar("Column")
 
@@ -21,8 +64,8 @@ def run_in(table: Table) -> Run:
     """Rows may be in any order, and skip values of k."""
     subjects, k = table.subjects(), _counts(table, "k")
     names = subjects.unique(maintain_order=True)
-    if unguarded(names).n_unique() < len(names):  # a spreadsheet kept the guard in some rows
-        subjects = unguarded(subjects)
+    if unescaped(names).n_unique() < len(names):  # a spreadsheet kept the guard in some rows
+        subjects = unescaped(subjects)
         names = subjects.unique(maintain_order=True)
     owner = subjects.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
     if (np.diff(place := (owner << 32) + k) <= 0).any():
@@ -40,7 +83,7 @@ def run_in(table: Table) -> Run:
         classes, prediction, probabilities = _classes(table)
     context_names, contexts = _optional(table, "contexts", _named) or ((), None)
     return Run(
-        subjects=unguarded(names).to_list(),
+        subjects=unescaped(names).to_list(),
         timelines=timelines,
         k=k,
         score=table.numbers("score").to_numpy(),
@@ -107,7 +150,7 @@ def _classes(table: Table) -> tuple[tuple[str, ...], Bools | None, Floats | None
 
 def _named(table: Table, column: str) -> tuple[tuple[str, ...], Bools]:
     """Return the names in a column's cells, and a column of flags for each."""
-    text = unguarded(table.text(column).str.strip_chars())
+    text = unescaped(table.text(column).str.strip_chars())
     distinct = text.unique().sort()
     named = [[one.strip() for one in cell.split(SEPARATOR) if one.strip()] for cell in distinct]
     spelt = {class_key(name): name for names in named for name in names}

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from earlyrisk.columns.formulas import has_formulas, without_guards
-from earlyrisk.columns.table import Table
+from earlyrisk.data.columns.formulas import has_formulas, unescape_formulas
+from earlyrisk.data.columns.table import Table
 from earlyrisk.readers.streaming.pieces import TextPieces, UnfitError, as_text
 from earlyrisk.readers.table import delimited
 
@@ -54,7 +54,7 @@ class DelimitedPieces(TextPieces):
     def _parsed(self, data: bytes, number: int) -> pl.DataFrame:
         data, above = self._header + data, self._titles + self._before[number]
         frame = delimited.parsed(self.path, data, self._separator, above)
-        return without_guards(frame) if self._is_guarded else frame
+        return unescape_formulas(frame) if self._is_guarded else frame
 
     def _table(self, frame: pl.DataFrame, before: int) -> Table:
         return delimited.without_headers(super()._table(frame, before + self._titles + 1))

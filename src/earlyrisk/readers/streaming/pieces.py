@@ -9,12 +9,12 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.table import Table
-from earlyrisk.errors import InputError
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.columns.table import Table
 from earlyrisk.readers.archives import check_cells
 from earlyrisk.readers.compression import is_compressed, open_unpacked
 from earlyrisk.readers.table.delimited import has_old_mac_lines
-from earlyrisk.readers.table.parquet import CELL_BYTES, bytes_in
+from earlyrisk.readers.table.loading import CELL_BYTES, bytes_in
 
 PIECE_BYTES = 4 * 2**20
 #: No sound row is so long.

@@ -7,19 +7,19 @@ from itertools import chain, pairwise
 
 import polars as pl
 
-from earlyrisk.columns.names import OFFSET
-from earlyrisk.columns.posts import (
+from earlyrisk.data.columns.names import OFFSET
+from earlyrisk.data.columns.posts import (
     Context,
     read_kinds,
     read_post_columns,
     read_texts,
     tell_of_unknown_kinds,
 )
-from earlyrisk.columns.table import Table
-from earlyrisk.origin import Origin
+from earlyrisk.data.columns.table import Table
+from earlyrisk.data.read_report import ReadReport
 from earlyrisk.readers import plain
+from earlyrisk.readers.streaming.deciding_rows import copied, hear, joined, rows_of
 from earlyrisk.readers.streaming.pieces import Pieces, UnfitError
-from earlyrisk.readers.streaming.witnesses import copied, hear, joined, rows_of
 
 _SAMPLE = 1000  # posts
 _ROW_BYTES = 100  # beside its cells, while it is read and scored
@@ -42,7 +42,7 @@ class Survey:
     witnesses: Table
     #: Posts from all over the table, with all its columns, and a value in each that has any.
     sample: pl.DataFrame
-    origin: Origin
+    read_report: ReadReport
 
 
 def survey(pieces: Pieces, context: Context) -> Survey:
@@ -71,10 +71,10 @@ def survey(pieces: Pieces, context: Context) -> Survey:
         witnesses = joined([witnesses, rows_of(table, table.rows == row)])
     columns = _report(witnesses, context, counts).schema
     columns.update({name: kind for name, kind in sample.schema.items() if name in _MAY_LACK})
-    origin = Origin(skipped=pieces.skipped)
+    read_report = ReadReport(skipped=pieces.skipped)
     sample = sample.match_to_schema(columns, extra_columns="ignore", missing_columns="insert")
     sample = sample.sort("subject")
-    return Survey(subjects, numbers, ends[-1], witnesses, sample, origin)
+    return Survey(subjects, numbers, ends[-1], witnesses, sample, read_report)
 
 
 def _tables(pieces: Pieces) -> Iterator[tuple[int, Table]]:

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.columns.formulas import as_before_guarding
-from earlyrisk.columns.names import likeness_to_header
-from earlyrisk.columns.posts import LONGEST_POST
-from earlyrisk.columns.table import Table
-from earlyrisk.errors import InputError
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.columns.formulas import as_before_guarding
+from earlyrisk.data.columns.names import likeness_to_header
+from earlyrisk.data.columns.posts import LONGEST_POST
+from earlyrisk.data.columns.table import Table
 from earlyrisk.readers.archives import check_size
 from earlyrisk.readers.compression import is_compressed, open_unpacked
 from earlyrisk.readers.options import ReadOptions

@@ -6,7 +6,7 @@ from functools import cache
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
-from earlyrisk.errors import InputError
+from earlyrisk._utils.errors import InputError
 from earlyrisk.readers.compression import read_unpacked
 
 log = logging.getLogger(__name__)

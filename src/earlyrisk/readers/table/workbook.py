@@ -12,9 +12,9 @@ from zipfile import ZipFile
 
 import polars as pl
 
-from earlyrisk.columns.names import Header, likeness_to_header
-from earlyrisk.columns.table import Table
-from earlyrisk.errors import InputError
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.columns.names import Header, likeness_to_header
+from earlyrisk.data.columns.table import Table
 from earlyrisk.readers.archives import check_cells, check_zipped
 from earlyrisk.readers.compression import read_unpacked
 from earlyrisk.readers.options import ReadOptions

@@ -9,9 +9,9 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
-from earlyrisk.arrays import Floats
+from earlyrisk._utils.arrays import Floats
+from earlyrisk.report.charts.chart import Chart, Mark
 from earlyrisk.report.charts.marks import GREY, drawn, extent, key
-from earlyrisk.report.charts.records import Chart, Mark
 from earlyrisk.report.charts.scales import Scale, graduated
 
 _FONT = "system-ui, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"

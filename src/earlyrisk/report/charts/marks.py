@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from earlyrisk.arrays import Floats
-from earlyrisk.report.charts.records import Band, Bars, Line, Mark, Points, Reference
+from earlyrisk._utils.arrays import Floats
+from earlyrisk.report.charts.chart import Band, Bars, Line, Mark, Points, Reference
 from earlyrisk.report.charts.scales import Scale, thinned
 
 GREY = "#5b6472"

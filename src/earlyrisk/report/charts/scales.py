@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from earlyrisk.arrays import Floats, Ints
-from earlyrisk.report.charts.records import Axis
+from earlyrisk._utils.arrays import Floats, Ints
+from earlyrisk.report.charts.chart import Axis
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,8 @@ from enum import Enum, auto
 from functools import lru_cache
 from pathlib import Path
 
-from earlyrisk.readers.archives import is_zip, read_head
-from earlyrisk.readers.bundle import Bundle
-from earlyrisk.readers.exports.json_files import refuse_html
+from earlyrisk.readers.archives import Bundle, is_zip, read_head
+from earlyrisk.readers.exports.export import refuse_html
 
 PLATFORM = "Instagram"
 

@@ -1,0 +1,1 @@
+"""Plumbing that has nothing to do with timelines: errors, files, locks and imports."""

@@ -1,0 +1,206 @@
+"""The command `explain`."""
+
+import logging
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option, echo
+
+import earlyrisk as er
+from earlyrisk._utils import output_kinds
+from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.files import check_replaceable
+from earlyrisk.cli import options
+from earlyrisk.cli.options import with_groups
+from earlyrisk.cli.outputs import check_chunk_files, check_csv, check_output
+from earlyrisk.features.language import load_identifier
+
+log = logging.getLogger(__name__)
+
+
+# SECTION: The command `check`, and the option by which a detector finds a model of the user's own.
+
+
+OwnModel = Annotated[
+    str | None,
+    Option("--model", metavar="FILE.py:CLASS", help="Your own model's code; or several, as A,B."),
+]
+
+
+@with_groups
+def check(
+    data: options.Pooled,
+    *,
+    model: Annotated[str, Option(metavar="FILE.py:CLASS", help="The model to check.")],
+    files: options.Files,
+    labels: options.Labels = None,
+    labelling: options.Target,
+    training: options.Training,
+) -> None:
+    """Check that a model of your own does not look ahead, and can be saved and served."""
+    from earlyrisk.readers.reading import read_cohort
+
+    detector = er.Detector(
+        training.models([model])[0],
+        training.chosen_policy(),
+        use=training.use,
+        encoder=er.Encoder(training.encoder, cache=training.cache),
+        seed=training.seed,
+    )
+    cohort = read_cohort(data, labels, labelling.options(), files.options(None))
+    for promise in er.check(detector, cohort):
+        echo(f"Holds: {promise}")
+
+
+# SECTION: The command `train`.
+
+
+@with_groups
+def train(
+    data: options.Pooled,
+    *,
+    out: Annotated[Path, Option(metavar="DETECTOR", help="The folder to save the detector in.")],
+    model: Annotated[
+        str, Option(metavar="A", help=f"One of: {options.MODELS}, FILE.py:CLASS.")
+    ] = "evidence",
+    files: options.Files,
+    labels: options.Labels = None,
+    labelling: options.Target,
+    release: options.Release,
+    training: options.Training,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Train a detector on a labelled cohort, and save it."""
+    from earlyrisk.features.cluster.connecting import connect
+    from earlyrisk.readers.reading import read_cohort
+
+    check_replaceable(out, output_kinds.DETECTOR)
+    task = release.chosen_task()
+    detector = er.Detector(
+        training.models([model])[0],
+        training.chosen_policy(),
+        use=training.use,
+        task=task,
+        chunks=release.chosen(),
+        encoder=er.Encoder(training.encoder, cache=training.cache),
+        seed=training.seed,
+    )
+    client = connect(scheduler)
+    cohort = read_cohort(data, labels, labelling.options(), files.options(task))
+    detector.fit(cohort, client=client).save(out)
+    training_set = detector.fitted.training
+    log.info(f"Trained on {training_set}. {training_set.definition}".strip())
+    log.info("Wrote %s. Its target: %s. Its rule: %s.", out, detector.target, detector.rule)
+
+
+# SECTION: The command `predict`.
+
+
+@with_groups
+def predict(
+    detector: options.Detector,
+    data: options.Data,
+    *,
+    out: Annotated[Path, Option(metavar="FILE", help="The CSV file to write the run to.")],
+    chunk_files: options.ChunkFiles = None,
+    answers: options.Answers = False,
+    release: options.Release,
+    files: options.Files,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="Dated labels, to replay their cases.")
+    ] = None,
+    labelling: options.Target,
+    model: OwnModel = None,
+    encoder: options.Encoder = None,
+    cache: options.Cache = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Replay timelines, and write the score and alert after each post."""
+    if _checks_languages(detector):
+        load_identifier()
+    from earlyrisk.detector.replay import subjects_of
+    from earlyrisk.detector.window import cut_cases, in_words
+    from earlyrisk.features.cluster.connecting import connect
+    from earlyrisk.readers.reading import read_cohort
+    from earlyrisk.readers.streaming.scan import Scan, scan_posts
+
+    if labels is None and labelling != options.Target():
+        raise InputError("--target, --window and the like go with --labels. Name that file too.")
+    check_csv(out, output_kinds.RUN, data, labels, *detector.glob("*"))
+    loaded = er.Detector.load(detector, encoder=encoder, cache=cache, model=model)
+    check_chunk_files(chunk_files, release.chosen() or loaded.chunks, [out], data)
+    reading = files.options(release.chosen_task())
+    client, chunks = connect(scheduler), release.chosen()
+    scan = (
+        Scan.of(cut_cases(read_cohort(data, labels, labelling.options(), reading), loaded.window))
+        if labels
+        else scan_posts(data, reading)
+    )
+    if chunk_files:
+        run = loaded.predict(scan, chunks=chunks, client=client)
+        run.write_chunks(chunk_files)
+        run.write_csv(out, answers=answers)
+        alerted = int((run.alert_k > 0).sum())
+    else:
+        alerted = loaded.predict_to(out, scan, answers=answers, chunks=chunks, client=client)
+    if loaded.window:
+        log.info(
+            "Each score rests on %s of posts at most, as in training.", in_words(loaded.window)
+        )
+    log.info("Wrote %s: %d of %s alerted.", out, alerted, subjects_of(scan))
+
+
+def _checks_languages(detector: Path) -> bool:
+    """Look before the libraries load. `Detector.load` says what is amiss with the folder."""
+    with suppress(OSError):
+        return b'"languages"' in (detector / "detector.json").read_bytes()
+    return False
+
+
+# SECTION: The command `explain`.
+
+
+@with_groups
+def explain(
+    detector: options.Detector,
+    data: options.Data,
+    *,
+    subject: Annotated[str, Option(metavar="ID", help="The subject to explain.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="The page to write (.html), or its table (.csv).")
+    ],
+    k: Annotated[
+        str,
+        Option("--k", metavar="last|alert|N", help="The post after which to explain the score."),
+    ] = "last",
+    symptoms: Annotated[bool, Option(help="Add the symptom profile, with the encoder.")] = True,
+    release: options.Release,
+    files: options.Files,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="Dated labels, to explain one of their cases.")
+    ] = None,
+    labelling: options.Target,
+    model: OwnModel = None,
+    encoder: options.Encoder = None,
+    cache: options.Cache = None,
+) -> None:
+    """Write one subject's page: their score over time, and what in their posts it comes from."""
+    from earlyrisk.readers.reading import read_cohort, read_posts
+
+    is_page = out.suffix.lower() in (".html", ".htm")
+    kind = output_kinds.SUBJECT_PAGE if is_page else output_kinds.EXPLANATION
+    check_output(out, kind, data, labels, files.authors, *detector.glob("*"))
+    if not is_page and out.suffix.lower() != ".csv":
+        raise InputError(f"{out}: end the name in .html for the page, or in .csv for its table.")
+    loaded = er.Detector.load(detector, encoder=encoder, cache=cache, model=model)
+    moment: Any = int(k) if k.isdecimal() else k.lower()
+    reading = files.options(release.chosen_task())
+    if labels or labelling != options.Target():
+        cohort = read_cohort(data, labels, labelling.options(), reading)
+    else:
+        cohort = read_posts(data, reading)
+    found = loaded.explain(cohort, subject, k=moment, symptoms=symptoms, chunks=release.chosen())
+    (found.write_html if is_page else found.write_csv)(out)
+    alert = f"alerted at post {found.alert_k}" if found.alert_k else "not alerted"
+    log.info("Wrote %s: %s. It holds posts, so keep it as you keep the data.", out, alert)

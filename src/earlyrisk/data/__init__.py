@@ -1,0 +1,1 @@
+"""Cohorts, labels and runs, and the checking of the columns that they are made from."""

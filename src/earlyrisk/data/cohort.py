@@ -1,0 +1,247 @@
+"""Posts and, perhaps, labels for many subjects."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Unpack
+
+import polars as pl
+import polars.selectors as cs
+
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.columns.assessments import assessments_in, dates_in, with_assessments
+from earlyrisk.data.columns.cases import Cases
+from earlyrisk.data.columns.formulas import unescaped
+from earlyrisk.data.columns.label_options import LabelKeywords, LabelOptions, names_in
+from earlyrisk.data.columns.labels import check_match, read_labels, table_of_labels
+from earlyrisk.data.columns.names import ASSESSED, check_names
+from earlyrisk.data.columns.order import Rows
+from earlyrisk.data.columns.posts import Context, read_post_columns, unused_columns
+from earlyrisk.data.columns.summaries import without_summaries
+from earlyrisk.data.columns.table import Table, or_ignored
+from earlyrisk.data.duplicates import PERSON, groups_of
+from earlyrisk.data.read_report import ReadReport
+from earlyrisk.data.targets import Labels
+from earlyrisk.data.timelines import Timelines
+
+log = logging.getLogger(__name__)
+
+
+def _no_rows() -> pl.DataFrame:
+    return pl.DataFrame(schema={"subject": str})
+
+
+def _as_text(table: Table, subjects: pl.Series) -> pl.DataFrame:
+    others = table.frame.drop(table.named("subject")).drop("subject", strict=False)
+    text = others.select(~(cs.nested() | cs.binary() | cs.duration() | cs.object())).cast(pl.String)
+    return pl.DataFrame([subjects, *text])
+
+
+def with_facts(attributes: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
+    """Add columns to a table of subjects, and rows for those whom it lacks."""
+    return attributes.join(facts, "subject", "full", coalesce=True, maintain_order="left_right")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cohort:
+    """Made by `earlyrisk.read` or `Cohort.from_frame`.
+
+    `posts` has the columns subject, text and perhaps kind, image (a list of paths), likes,
+    comments, platform, followers, following, time (in UTC) and utc_offset_minutes. It is sorted by
+    subject and then in timeline order. `labels` is True for a subject at risk. `attributes` is the
+    table of subjects, as text. `label_rows` is the table of labels, likewise. The audit passes over
+    it, as a questionnaire's items always tell the label.
+
+    Where only some times name a zone or an hour, `posts` also has zoneless, which is "clock" or
+    "date" for the others. Where labels carry dates, a subject is a case, and `posts` also has
+    person and days_before.
+    """
+
+    posts: pl.DataFrame
+    labels: Labels = field(default_factory=Labels.none)
+    attributes: pl.DataFrame = field(default_factory=_no_rows)
+    read_report: ReadReport = field(default_factory=ReadReport)
+    label_rows: pl.DataFrame = field(default_factory=_no_rows)
+    #: The tables of subjects and of posts, cut down to the columns that might date a label.
+    dates: tuple[Table, ...] = ()
+
+    @classmethod
+    def from_frame(
+        cls,
+        posts: Any,
+        labels: Any = None,
+        *,
+        timezone: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        date_order: str | None = None,
+        **labelling: Unpack[LabelKeywords],
+    ) -> "Cohort":
+        """Take pandas or polars frames.
+
+        `labels` is a frame or a mapping from subject to label; without it, a column of `posts`
+        serves. The other arguments are those of `earlyrisk.read`.
+        """
+        options = LabelOptions(**labelling)
+        if isinstance(labels, Labels) and labels.dated:
+            raise InputError(
+                "labels: these hold only for the posts before some dates, which they do not keep. "
+                "Give the frame of labels with their dates."
+            )
+        given = columns or {}
+        check_names(given)
+        table = replace(Table.of(posts, "posts"), given=given)
+        cohort = cls.of_posts(table, Context(timezone=timezone, date_order=date_order))
+        if isinstance(labels, Labels) and options == LabelOptions():
+            check_match("labels", labels, cohort.subjects)
+            if cohort.assessments(date_order) is not None:
+                raise InputError(
+                    "labels: the posts have a column that dates them. Give them as a frame, so "
+                    "that later posts are left out."
+                )
+            return replace(cohort, labels=labels)
+        if labels is None and options == LabelOptions() and table.find("label") is None:
+            return cohort
+        if labels is not None:
+            table = replace(table_of_labels(labels, options.target), given=given)
+            table = without_summaries(table, cohort.subjects)
+        options = replace(options, assessed=given.get(ASSESSED))
+        return cohort.with_labels(table, options, date_order, among_posts=labels is None)
+
+    @classmethod
+    def of_posts(cls, posts: Table, context: Context | None = None) -> "Cohort":
+        columns = read_post_columns(posts, context or Context())
+        frame, zoneless = Rows(columns).in_timelines(), columns.zoneless
+        subjects = context.subjects if context else None
+        dates = [dates_in(posts, unused_columns(posts))]
+        if subjects and len(subjects.named("subject")) == 1:
+            dates.append(dates_in(subjects, subjects.frame.columns, of_subjects=True))
+        cohort = cls(
+            frame, read_report=ReadReport(zoneless=zoneless), dates=tuple(filter(None, dates))
+        )
+        facts = _no_rows()
+        if subjects:
+            with or_ignored():
+                facts = _as_text(subjects, subjects.subjects())
+        with or_ignored():
+            if posts.named("corpus") and "corpus" not in facts.columns:
+                corpora = pl.DataFrame([posts.ids(), posts.text("corpus")])
+                corpora = corpora.unique("subject", keep="first", maintain_order=True)
+                facts = with_facts(facts, corpora)
+        return replace(cohort, attributes=facts)
+
+    def assessments(self, date_order: str | None) -> pl.DataFrame | None:
+        """Return subject and assessed, as text, if the table of subjects or of posts tells them."""
+        given = next((table.given.get(ASSESSED) for table in self.dates), None)
+        return assessments_in(self.dates, LabelOptions(assessed=given), date_order)
+
+    def with_labels(
+        self,
+        table: Table,
+        options: LabelOptions,
+        date_order: str | None = None,
+        *,
+        among_posts: bool = False,
+    ) -> "Cohort":
+        """Return the cohort with these labels or, if they carry dates, that of their cases."""
+        dated = with_assessments(table, options, self.dates, date_order, among_posts=among_posts)
+        table, options, used = dated.table, dated.options, set(dated.columns)
+        cases = Cases.of(table, options, date_order, among_posts=among_posts)
+        if cases and among_posts:
+            used.add(cases.column)
+        if among_posts:
+            targets = names_in(options.target, table.frame.columns) or ["label"]
+            used.update(column for name in targets for column in table.named(name))
+        read_report = replace(
+            self.read_report,
+            definition=options.definition(dated=cases is not None),
+            window=cases.window if cases else None,
+            unused=tuple(name for name in self.read_report.unused if name not in used),
+        )
+        if cases is None:
+            labels = read_labels(table, options, self.subjects)
+            rows = _no_rows() if among_posts else _as_text(table, unescaped(table.subjects()))
+            return replace(self, labels=labels, read_report=read_report, label_rows=rows, dates=())
+        posts = cases.posts_of(
+            self.posts.with_row_index("row"), table.source, zoneless=self.read_report.zoneless
+        )
+        if posts.is_empty():
+            raise InputError(
+                f"{table.source}: no post comes before its subject's assessment"
+                f"{', and within the window' * bool(cases.window)}. Check the dates."
+            )
+        known = cases.visits.select("subject", "person").join(
+            self.attributes.select(person="subject").with_row_index(), "person"
+        )
+        attributes = self.attributes[known["index"]].with_columns(known["subject"])
+        skipped = {
+            "posts that are in no case, by their dates": len(self.posts) - posts["row"].n_unique(),
+            "cases left without posts": len(cases.labels) - posts["subject"].n_unique(),
+            "labels without a date": cases.undated,
+        }
+        read_report = ReadReport.joined([read_report, ReadReport(skipped=Counter(skipped))])
+        rows = _as_text(table.take(cases.visits["index"]), cases.visits["subject"])
+        return Cohort(
+            posts.drop("row"),
+            cases.labels,
+            attributes,
+            read_report,
+            _no_rows() if among_posts else rows,
+        )
+
+    @cached_property
+    def subjects(self) -> list[str]:
+        return self.posts["subject"].unique(maintain_order=True).to_list()
+
+    @cached_property
+    def people(self) -> pl.Series:
+        """Each subject's person, which is the subject itself unless that is a case."""
+        firsts = self.posts.filter(pl.col("subject").is_first_distinct())
+        return firsts.select(PERSON).to_series()
+
+    @cached_property
+    def timelines(self) -> Timelines:
+        return Timelines.of(self.posts["subject"].unique_counts())
+
+    @cached_property
+    def unmatched(self) -> str:
+        """Say what `labelled` leaves out, if anything."""
+        matched = sum(subject in self.labels for subject in self.subjects)
+        unlabelled, silent = len(self.subjects) - matched, len(self.labels) - matched
+        noun = "case" if self.labels.dated else "subject"
+        counts = f"{unlabelled} {noun}(s) without a label, and {silent} label(s) without posts"
+        return f"Left out: {counts}." if unlabelled or silent else ""
+
+    def labelled(self) -> tuple["Cohort", Labels]:
+        """Return the subjects that have both posts and a label, and those labels in order.
+
+        A person's cases, and duplicated timelines, get one group in both.
+        """
+        if not self.labels:
+            raise InputError(
+                "The cohort has no labels. Put a labels.csv (subject, label) in the folder of "
+                "the posts, or name a file with --labels."
+            )
+        labels = self.labels.of(self.subjects)
+        if self.unmatched:
+            log.warning(self.unmatched)
+        if len(set(labels.values())) < 2:
+            raise InputError(
+                f"All {len(labels)} labelled subjects are of one class. Both subjects at risk (1) "
+                "and controls (0) are needed."
+            )
+        posts = self.posts.filter(pl.col("subject").is_in(list(labels)))
+        labels = replace(labels, groups=groups_of(posts))
+        posts = posts.drop("group", strict=False)
+        if labels.groups is not None:
+            posts = posts.with_columns(
+                group=pl.lit(pl.Series(labels.groups)).gather(pl.col("subject").rle_id())
+            )
+        return replace(self, posts=posts, labels=labels), labels
+
+    def __repr__(self) -> str:
+        return (
+            f"Cohort({len(self.subjects)} subjects, {len(self.posts)} posts, "
+            f"{len(self.labels)} labels)"
+        )

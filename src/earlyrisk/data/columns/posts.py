@@ -1,0 +1,198 @@
+"""Read the columns of posts."""
+
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from earlyrisk.data.columns.dates import ask_about_times
+from earlyrisk.data.columns.names import POSITION, POST_COLUMNS, Header
+from earlyrisk.data.columns.pictures import picture_paths
+from earlyrisk.data.columns.table import Table, are_blank, as_numbers, or_ignored
+from earlyrisk.data.columns.times import read_times, time_columns
+from earlyrisk.data.columns.zones import ZONELESS, with_offsets, with_zoneless
+from earlyrisk.data.read_report import Zoneless
+
+log = logging.getLogger(__name__)
+
+LONGEST_POST = 1_000_000  # characters
+#: The spellings of a post's kind. Any other leaves it unknown.
+_KINDS = dict.fromkeys(["post", "submission", "t3"], "post")
+_KINDS |= dict.fromkeys(["comment", "reply", "t1"], "comment")
+_OF_POSTS, _OF_SUBJECTS = ("likes", "comments"), ("followers", "following")
+#: What programs write for a title that is missing.
+_NO_TITLE = ["", "NA", "N/A", "NaN", "nan", "None", "NULL", "null"]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What is known of posts besides their own table."""
+
+    #: Where the paths of pictures start from.
+    folder: Path = field(default_factory=Path)
+    timezone: str | None = None
+    #: A row a subject, perhaps with counts of followers.
+    subjects: Table | None = None
+    #: "day-first", "month-first" or "year-first", for dates that do not tell.
+    date_order: str | None = None
+    #: Whether the rows are in timeline order whatever their times say.
+    in_order: bool = False
+
+
+class Posts(NamedTuple):
+    """Posts in the order of their rows."""
+
+    frame: pl.DataFrame
+    #: What orders a timeline, or None for the order of the rows.
+    places: pl.Series | None
+    #: As in `ReadReport`.
+    zoneless: Zoneless
+
+    def between(self, first: str, last: str) -> "Posts":
+        """Return the posts of this range of subjects."""
+        kept = self.frame["subject"].is_between(pl.lit(first), pl.lit(last))
+        places = None if self.places is None else self.places.filter(kept)
+        return Posts(self.frame.filter(kept), places, self.zoneless)
+
+
+def read_post_columns(table: Table, context: Context) -> Posts:
+    pictures = []
+    with or_ignored():
+        pictures = picture_paths(table, context.folder)
+    posts = pl.DataFrame([table.subjects(), _texts(table, has_pictures=bool(pictures))])
+    if (posts["text"].str.len_bytes() > LONGEST_POST).any():
+        table.require(
+            posts["text"].str.len_chars() <= LONGEST_POST,
+            f"this post is over the limit of {LONGEST_POST:,} characters. Check its quotation "
+            "marks, or split it",
+        )
+    posts = posts.with_columns(*_kinds(table), *pictures, *_counts(table, _OF_POSTS + _OF_SUBJECTS))
+    with or_ignored():
+        if table.find("platform") is not None:
+            posts = posts.with_columns(table.text("platform").str.strip_chars().replace("", None))
+    if context.subjects:
+        with or_ignored():
+            posts = _with_followers(posts, context.subjects)
+    zoneless = None
+    if (times := read_times(table, context.date_order)) is not None:
+        posts = posts.with_columns(with_offsets(table, times, context.timezone))
+        posts, zoneless = with_zoneless(posts, table, times, context.timezone)
+    if not (context.in_order or "time" in table.given or table.named(POSITION)):
+        if times is None:
+            ask_about_times(table, unused_columns(table))
+        elif zoneless == "date":  # another column may give the order within each day
+            ask_about_times(table, Header(unused_columns(table)).named("time"))
+    return Posts(posts, _places(table, posts, context), zoneless)
+
+
+def unused_columns(table: Table) -> tuple[str, ...]:
+    """Return the columns of a table of posts that `read_post_columns` does not look at."""
+    names = [*POST_COLUMNS, *_OF_SUBJECTS, POSITION, ZONELESS, "title", "selftext", "corpus"]
+    if not table.named("text"):
+        names.append("caption")
+    used = {column for name in names for column in table.named(name)}.union(time_columns(table))
+    return tuple(column for column in table.frame.columns if column not in used)
+
+
+def _places(table: Table, posts: pl.DataFrame, context: Context) -> pl.Series | None:
+    if table.find(POSITION) is not None:
+        return table.numbers(POSITION)
+    if "time" not in posts.columns or context.in_order:
+        return None
+    if posts["time"].has_nulls():
+        untimed = pl.col("time").is_null()
+        table.require(
+            posts.select(~untimed | untimed.all().over("subject")).to_series(),
+            "this post has no time, though the subject's others do, so its place is unknown. "
+            "Fill it in, or give --column time= to use the order of the rows",
+        )
+    return posts["time"].to_physical().fill_null(0)
+
+
+def read_texts(table: Table, body_name: str = "text") -> pl.Series:
+    """Return each post's body, below its title if it has one."""
+    body = table.text(body_name).alias("text")
+    if table.named("selftext") not in ([], table.named(body_name)):
+        # Reddit's submissions and comments keep their bodies in different columns.
+        body = body.zip_with(body != "", table.text("selftext"))
+    if not table.named("title"):
+        return body
+    title = table.text("title").str.strip_chars()
+    has_none = title.is_in(_NO_TITLE)
+    if len(kinds := read_kinds(table)[0]):  # a comment stands under someone else's title
+        has_none |= kinds.eq_missing("comment")
+    rest = pl.col("text").str.strip_prefix(pl.col("title"))
+    is_in_body = (rest != pl.col("text")) & ~rest.str.contains(r"^\w")
+    lines = ["title", pl.col("text").replace("", None)]
+    joined = pl.concat_str(lines, separator="\n", ignore_nulls=True)
+    text = pl.when(is_in_body | has_none).then("text").otherwise(joined)
+    return pl.DataFrame([body, title]).select(text).to_series()
+
+
+def _texts(table: Table, *, has_pictures: bool) -> pl.Series:
+    if table.find("text") is not None or not has_pictures:
+        return read_texts(table)
+    if table.find("caption") is not None:
+        return read_texts(table, "caption")
+    if table.find("title") is not None:
+        return table.text("title").alias("text")
+    log.warning("%s: there is no column 'text', so the posts are read without any.", table.source)
+    return pl.repeat("", len(table.frame), eager=True).alias("text")
+
+
+def _kinds(table: Table) -> list[pl.Series]:
+    """Return the column of kinds, if it tells any post's."""
+    kinds, unknown = read_kinds(table)
+    if table.cite(kinds.is_not_null()) is None:
+        return []
+    tell_of_unknown_kinds(table.source, unknown)
+    return [kinds]
+
+
+def read_kinds(table: Table) -> tuple[pl.Series, int]:
+    """Return the kinds, and how many are filled in but unknown."""
+    column = table.find("kind")
+    if column is None or column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return pl.Series(dtype=pl.String), 0
+    text = table.text("kind").str.strip_chars().str.to_lowercase()
+    kinds = text.replace_strict(_KINDS, default=None, return_dtype=pl.String)
+    return kinds, int((kinds.is_null() & (text != "")).sum())
+
+
+def tell_of_unknown_kinds(source: str, count: int) -> None:
+    if count:
+        log.warning("%s: %d posts are of neither kind, post or comment.", source, count)
+
+
+def _counts(table: Table, names: tuple[str, ...]) -> list[pl.Series]:
+    """Return those of the columns that hold counts. A negative one is hidden, and so unknown."""
+    columns = []
+    for name in names:
+        with or_ignored():
+            if (column := table.find(name)) is None:
+                continue
+            if column.dtype.is_integer():
+                columns.append(column.cast(pl.Float64).set(column < 0, None).alias(name))
+                continue
+            text = table.text(name).str.strip_chars()
+            if not column.dtype.is_numeric():
+                in_thousands = text.str.contains(r"^[1-9]\d{0,2}(?:[.,\s']\d{3})+$")
+                text = text.str.replace_all(r"\D", "").zip_with(in_thousands, text)
+            counts = as_numbers(text).fill_nan(None)
+            is_blank = are_blank(text)
+            table.require(
+                counts.is_finite() | is_blank, f"{name!r} is not a count, written in full"
+            )
+            columns.append(counts.set(counts < 0, None).alias(name))
+    return columns
+
+
+def _with_followers(posts: pl.DataFrame, subjects: Table) -> pl.DataFrame:
+    if not (counts := _counts(subjects, _OF_SUBJECTS)):
+        return posts
+    ids = subjects.subjects()
+    subjects.require(ids.is_first_distinct(), "subject {} has an earlier row too. Keep one", ids)
+    rest = posts.drop([one.name for one in counts], strict=False)
+    return rest.join(pl.DataFrame([ids, *counts]), "subject", "left", maintain_order="left")

@@ -1,0 +1,298 @@
+"""A table that knows where it came from, so that a fault can be pointed to."""
+
+import io
+import logging
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NoReturn, Self
+
+import numpy as np
+import polars as pl
+
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.columns.names import OUR_NAMES, Header
+from earlyrisk.data.targets import FLAGS
+
+log = logging.getLogger(__name__)
+
+
+# SECTION: What the text in a cell may stand for: nothing, yes or no, or a number.
+
+
+BLANKS = ["", "na", "n/a", "<na>", "nan", "none", "null", "#n/a", "?", "-", "."]
+
+
+def are_blank(text: pl.Series) -> pl.Series:
+    """Flag the cells that stand for no value."""
+    return text.str.to_lowercase().is_in(BLANKS)
+
+
+def as_flags(text: pl.Series) -> pl.Series:
+    """Return booleans, with null for what is no spelling of 0 or 1."""
+    distinct = text.unique()
+    plain = distinct.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "$1")
+    flags = plain.replace_strict(FLAGS, default=None, return_dtype=pl.Boolean)
+    return text.replace_strict(distinct, flags, default=None, return_dtype=pl.Boolean)
+
+
+def as_numbers(text: pl.Series) -> pl.Series:
+    """Return floats, with null for what is no number. A comma is a decimal point."""
+    numbers = text.cast(pl.Float64, strict=False)
+    odd = numbers.is_null().arg_true()
+    plain = text[odd].str.normalize("NFKC").str.replace(",", ".", literal=True)
+    return numbers.scatter(odd, plain.cast(pl.Float64, strict=False))
+
+
+def on_all_cores(column: pl.Series, expression: pl.Expr) -> pl.Series:
+    """Apply an expression of `pl.first()`. A column's own methods use one core."""
+    if len(column) < 10_000:
+        return column.to_frame().select(expression).to_series()
+    return column.to_frame().lazy().select(expression).collect(engine="streaming").to_series()
+
+
+# SECTION: Take a user's pandas or polars frame.
+
+
+def to_parquet(frame: pl.DataFrame) -> bytes:
+    """Return the bytes, because polars hides a full disk behind an error of its own."""
+    buffer = io.BytesIO()
+    # The default level takes nearly twice as long, to save an eighth.
+    frame.write_parquet(buffer, compression_level=1)
+    return buffer.getvalue()
+
+
+def to_polars(frame: Any, source: str) -> pl.DataFrame:
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.lazy().collect()
+    if not hasattr(frame, "reset_index"):
+        raise InputError(f"{source}: give a pandas or polars frame, not {type(frame).__name__}.")
+    # Column by column, because polars' own conversion needs pyarrow for text.
+    named_levels = [name for name in frame.index.names if name and name not in frame]
+    frame = frame.reset_index(level=named_levels) if named_levels else frame
+    columns = [_from_pandas(column).alias(str(name)) for name, column in frame.items()]
+    if len({column.name for column in columns}) < len(columns):
+        raise InputError(f"{source}: two columns have one name. Rename one of them.")
+    return pl.DataFrame(columns)
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """What is not text, texts or a number becomes a binary column, refused if it is used."""
+    is_float = column.dtype.kind == "f"
+    sample = column.dropna().head(100)
+    with suppress(TypeError, ValueError):
+        if any(isinstance(one, list | tuple | np.ndarray) for one in sample):
+            cells = column.to_numpy(object, na_value=None)
+            lists = [
+                one if one is None else [os.fspath(path) for path in np.atleast_1d(one).tolist()]
+                for one in cells
+            ]
+            return pl.Series(lists, dtype=pl.List(pl.String))
+        if not any(isinstance(one, bytes | dict) for one in sample):
+            typed = column.astype("Float64" if is_float else "string")
+            values = typed.to_numpy(object, na_value=None).tolist()
+            return pl.Series(values, dtype=pl.Float64 if is_float else pl.String)
+    return pl.repeat(None, len(column), dtype=pl.Binary, eager=True)
+
+
+# SECTION: A table that knows where it came from, so that a fault can be pointed to.
+
+
+_NAME_LIKE = re.compile(r"[a-zA-Z0-9_.À-ÿ-]{1,30}|\w{1,4}")
+#: As in 1.23457E+18. R writes 100000 as 1e+05, which loses nothing.
+_WITH_EXPONENT = r"(?i)^\d(?:[.,]\d+e\+?\d\d?|e\+[1-9]\d)$"
+#: Fewer zeros than this after the 15th digit, in all the ids together, may be chance.
+_TELLING_ZEROS = 3
+
+
+@contextmanager
+def or_ignored() -> Iterator[None]:
+    """Read an optional column, whose name a table may well use for something else."""
+    try:
+        yield
+    except InputError as error:
+        log.warning("%s That column is ignored.", error)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`rows` holds the number that each row has in `source`, for messages."""
+
+    frame: pl.DataFrame
+    source: str
+    rows: pl.Series
+    #: How many rows were left out, by the reason.
+    skipped: Counter[str] = field(default_factory=Counter)
+    #: As in `Header`.
+    given: Mapping[str, str] = field(default_factory=dict)
+    of_subjects: bool = False
+    #: The numbers of the rows that a choice for a whole column, or a fault, has hung on. A large
+    #: table's parts are read beside these, so such a choice looks at rows through `cite` alone.
+    cited: set[int] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, frame: Any, source: str, first_row: int = 1) -> Self:
+        """Take a polars or pandas frame, less its empty rows."""
+        frame = to_polars(frame, source)
+        if any(name.startswith("^") or name == "*" for name in frame.columns):
+            frame = frame.clone()  # polars would take such a name for a pattern
+            frame.columns = [re.sub(r"^(?=\^|\*$)", " ", name) for name in frame.columns]
+        rows = pl.int_range(first_row, first_row + len(frame), dtype=pl.UInt32, eager=True)
+        empty = _empty_rows(frame)
+        if len(empty) == len(frame):
+            raise InputError(f"{source}: there are no rows of data. Is this the right table?")
+        return cls(frame, source, rows).without(empty, "empty rows")
+
+    def without(self, indices: pl.Series, reason: str) -> Self:
+        if indices.is_empty():
+            return self
+        kept = pl.repeat(True, len(self.frame), eager=True).scatter(indices, False)
+        skipped = self.skipped + Counter({reason: len(indices)})
+        return replace(
+            self, frame=self.frame.filter(kept), rows=self.rows.filter(kept), skipped=skipped
+        )
+
+    def take(self, indices: pl.Series) -> "Table":
+        return replace(self, frame=self.frame[indices], rows=self.rows[indices])
+
+    @cached_property
+    def header(self) -> Header:
+        return Header(self.frame.columns, self.given, self.of_subjects)
+
+    def named(self, name: str) -> list[str]:
+        """Return the columns that go by this name."""
+        return self.header.named(name)
+
+    def find(self, name: str) -> pl.Series | None:
+        """Return the column that goes by this name, if there is one."""
+        found = self.named(name)
+        if len(found) > 1:
+            raise InputError(
+                f"{self.source}: the columns {examples(found)} could each be {name!r}. "
+                f"Give that name to one column only{_or_flag(name)}."
+            )
+        return self.frame[found[0]] if found else None
+
+    def refuse_missing(self, column: str, remedy: str) -> NoReturn:
+        # Without a header the "names" are someone's post, so only name-like ones are quoted.
+        has_header = bool(self.named("subject"))
+        names = [
+            one if has_header or _NAME_LIKE.fullmatch(one) else "..." for one in self.frame.columns
+        ]
+        raise InputError(
+            f"{self.source}: there is no column {column!r}; its columns are "
+            f"{examples(names, 12)}. {remedy}."
+        )
+
+    def text(self, name: str) -> pl.Series:
+        """Return a column that must be there, as text with "" for blanks."""
+        column = self.find(name)
+        if column is None:
+            self.refuse_missing(name, f"Name the right one {name!r}{_or_flag(name)}")
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+            raise InputError(
+                f"{self.source}: the column {name!r} must hold plain values, in valid Unicode."
+            )
+        text = column.cast(pl.String)
+        if column.dtype.is_float():  # whole numbers with a gap among them are stored as floats
+            text = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return text.fill_null("").alias(name)
+
+    @cached_property
+    def _distinct_ids(self) -> pl.Series:
+        return on_all_cores(self.text("subject"), pl.first().unique())
+
+    def ids(self) -> pl.Series:
+        """Return the subjects, trimmed and in composed form, be they blank or not."""
+        subjects, distinct = self.text("subject"), self._distinct_ids
+        tidy = distinct.str.strip_chars().str.normalize("NFC")
+        return subjects if tidy.equals(distinct) else subjects.replace_strict(distinct, tidy)
+
+    def subjects(self) -> pl.Series:
+        ids = self.ids()
+        self.require(ids != "", "the subject is blank. Fill it in, or delete the row")
+        self.refuse_rounded_ids()
+        return ids
+
+    def refuse_rounded_ids(self) -> None:
+        """A spreadsheet keeps 15 digits of a number at most, so long ids may become one."""
+        distinct = self._distinct_ids.str.strip_chars()
+        rounded = distinct.filter(distinct.str.contains(_WITH_EXPONENT))
+        long = distinct.filter(distinct.str.contains(r"^[1-9]\d{15,}$"))
+        if rounded.is_empty() and long.is_empty():
+            return
+        ids, lost = self.ids(), long.str.slice(15)
+        is_whole = ids.is_in(long.filter(lost.str.contains("[1-9]")).implode())
+        if self.cite(is_whole) is None:
+            firsts = self.rows.filter(ids.is_in(long.implode()) & ids.is_first_distinct())
+            self.cited.update(firsts.head(_TELLING_ZEROS))
+            if lost.str.len_bytes().sum() >= _TELLING_ZEROS:
+                rounded = pl.concat([rounded, long])
+        self.require(
+            ~ids.is_in(rounded.implode()),
+            "the id {} is a long number that a spreadsheet has rounded, so different people may "
+            "share it. Take the ids from their source again, into a column of text",
+            ids,
+        )
+
+    def flags(self, name: str) -> pl.Series:
+        """Return a column of 0 and 1, however spelt, as booleans with null for blanks."""
+        text = self.text(name).str.strip_chars()
+        flags = as_flags(text)
+        if flags.has_nulls():
+            fault = f"{name!r} is {{}}. Write 1 or 0 (or yes or no, true or false)"
+            self.require(flags.is_not_null() | are_blank(text), fault, text)
+        return flags
+
+    def numbers(self, name: str) -> pl.Series:
+        """Return a column of finite numbers."""
+        text = self.text(name).str.strip_chars()
+        numbers = as_numbers(text)
+        self.require(numbers.is_finite(), f"{name!r} is {{}}. Write a number", text)
+        return numbers
+
+    def require(self, sound: pl.Series, fault: str, values: pl.Series | None = None) -> None:
+        """Refuse the first row that is not sound. `{}` in `fault` stands for its value."""
+        if (index := self.cite(~sound.fill_null(False))) is not None:
+            value = "" if values is None else examples([values[index]])
+            self.refuse(index, fault.replace("{}", value))
+
+    def refuse(self, index: int, fault: str) -> NoReturn:
+        self.cited.add(self.rows[index])
+        raise InputError(f"{self.source}, row {self.rows[index]}: {fault}.")
+
+    def cite(self, flags: pl.Series) -> int | None:
+        """Return the index of the first row that is flagged, if any, and note that it mattered."""
+        if not flags.any():
+            return None
+        index = flags.arg_max() or 0
+        self.cited.add(self.rows[index])
+        return index
+
+    def cite_head(self, count: int) -> pl.DataFrame:
+        self.cited.update(self.rows.head(count))
+        return self.frame.head(count)
+
+
+def _or_flag(name: str) -> str:
+    return f", or give --column {name}=NAME" if name in OUR_NAMES else ""
+
+
+def _empty_rows(frame: pl.DataFrame) -> pl.Series:
+    """Each column is looked at only in the rows that are empty so far."""
+    rows = pl.int_range(len(frame), dtype=pl.UInt32, eager=True)
+    for column in frame:
+        if rows.is_empty():
+            break
+        cells = column if len(rows) == len(frame) else column[rows]
+        if cells.dtype == pl.String:
+            unsure = ((cells < "!") | (cells > "~")).fill_null(True)  # quicker than the pattern
+            rows, cells = rows.filter(unsure), cells.filter(unsure)
+            rows = rows.filter(~cells.str.contains(r"\S").fill_null(False))
+        else:
+            rows = rows.filter(cells.is_null())
+    return rows

@@ -1,0 +1,169 @@
+"""Tell when two timelines are one: they share stretches of posts, or posts that few others have."""
+
+from hashlib import blake2b
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from earlyrisk._utils.arrays import Ints
+
+#: Less text than this, in bytes, may be the same by chance.
+FEWEST_BYTES = 80
+_POSTS_A_STRETCH = 3
+#: What more people share is a formula, such as a chat's greeting or an answer from a menu.
+_MOST_COPIES = 10
+#: More may have one whole timeline, up to this share of the cohort.
+_MOST_WHOLE_COPIES = 0.2
+#: What a formula counts for, whatever its length.
+_BYTES_OF_A_FORMULA = 4
+#: A post that so few people share tells as much as a stretch, wherever it stands.
+_RARE_COPIES = 2
+
+#: Whose a post is: its subject's, unless that is a case.
+PERSON = pl.coalesce("^person$", "subject").alias("person")
+
+
+def stretches(posts: pl.DataFrame) -> pl.DataFrame:
+    """Return, for each post with text, its `subject`, `person`, bytes, `post` and `stretch` hash.
+
+    Subjects go by their place, and people by that of their first subject. A stretch is the post
+    and the two before it, and `whole` if there are two. Case and spacing do not count. Detectors
+    store these hashes, so they are part of that format.
+    """
+    plain = (
+        pl.col("text").str.to_lowercase().str.replace_all(r"\s\s+|[^\S ]", " ").str.strip_chars()
+    )
+    written = _written(posts, plain)
+    digests = (blake2b(text.encode(), digest_size=8).digest() for text in written["text"])
+    return _with_stretches(written, np.frombuffer(b"".join(digests), "<u8"))
+
+
+def _stretches_of_words(posts: pl.DataFrame) -> pl.DataFrame:
+    """Return the same columns, but pass over punctuation too. These hashes are never stored."""
+    # Upper case, unlike lower, is the same for "ß" and "ss", and for both forms of sigma.
+    text = pl.col("text").str.normalize("NFKC").str.to_uppercase()
+    written = _written(
+        posts, text.str.replace_all(r"[\p{P}\p{Cf}[:punct:]]+", "").str.strip_chars()
+    )
+    letters = written["text"].str.replace_all(" ", "", literal=True).str.replace_all(r"\s+", "")
+    return _with_stretches(written, letters.hash().to_numpy())
+
+
+def _written(posts: pl.DataFrame, text: pl.Expr) -> pl.DataFrame:
+    place = posts["subject"].rle_id()
+    return posts.select(place, text, person=first_subjects(posts)[place]).filter(
+        pl.col("text") != ""
+    )
+
+
+def _with_stretches(written: pl.DataFrame, hashes: NDArray[np.uint64]) -> pl.DataFrame:
+    k = written.select(pl.int_range(pl.len()).over("subject")).to_series().to_numpy()
+    stretch = np.zeros_like(hashes)
+    for lag in range(_POSTS_A_STRETCH):
+        stretch += np.roll(hashes, lag) * (k >= lag) * np.uint64(2 * lag + 1)
+    return written.select(
+        "subject",
+        "person",
+        bytes=pl.col("text").str.len_bytes(),
+        post=hashes,
+        stretch=stretch,
+        whole=k >= _POSTS_A_STRETCH - 1,
+    )
+
+
+def first_subjects(posts: pl.DataFrame) -> pl.Series:
+    """Return, for each subject, the place of their person's first."""
+    people = posts.filter(pl.col("subject").is_first_distinct()).select(PERSON).with_row_index()
+    return people.select(pl.first("index").over("person")).to_series()
+
+
+def telling(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return each person's distinct stretches, each with as many bytes as are no formula.
+
+    They are the whole ones or, of a timeline too short for one, the stretch that it is.
+    """
+    copies = pl.col("person").n_unique().over("post")
+    own = pl.when(copies > _MOST_COPIES).then(_BYTES_OF_A_FORMULA).otherwise("bytes")
+    return (
+        rows.with_columns(bytes=own)
+        .with_columns(pl.col("bytes").rolling_sum(_POSTS_A_STRETCH, min_samples=1).over("subject"))
+        .filter(pl.col("whole") | pl.col("subject").is_last_distinct())
+        .unique(["person", "stretch"], keep="first", maintain_order=True)
+        .with_columns(pl.col("bytes") * (pl.len().over("stretch") <= _MOST_COPIES))
+    )
+
+
+def duplicate_pairs(posts: pl.DataFrame) -> tuple[Ints, Ints]:
+    """Return pairs of people, the second of whom has half of the first's timeline."""
+    rows = _stretches_of_words(posts)
+    distinct = rows.unique(["person", "post"])
+    found = [
+        _sharing(telling(rows), "stretch", _MOST_COPIES),
+        _sharing(distinct, "post", _RARE_COPIES),
+        _sharing(distinct.filter(pl.col("bytes") >= FEWEST_BYTES / 2), "post", _RARE_COPIES),
+        _whole_copies(distinct),
+    ]
+    pairs = pl.concat(found).unique().sort(pl.all()).cast(pl.Int64)
+    return pairs["person"].to_numpy(), pairs["other"].to_numpy()
+
+
+def pairs_across(one: pl.DataFrame, other: pl.DataFrame) -> tuple[Ints, Ints]:
+    """Return the places, in each of two cohorts' posts, of people who are duplicates."""
+    parts = [
+        posts.select("text", subject=side + pl.col("subject"), person=side + PERSON)
+        for side, posts in (("0", one), ("1", other))
+    ]
+    first, second = np.sort(duplicate_pairs(pl.concat(parts)), axis=0)
+    before = one["subject"].n_unique()
+    across = (first < before) & (second >= before)
+    return first[across], second[across] - before
+
+
+def groups_of(posts: pl.DataFrame) -> Ints | None:
+    """Number the subjects, giving one number to a person's cases and to duplicates.
+
+    Return None if every subject stands alone.
+    """
+    groups, pairs = first_subjects(posts).to_numpy(), duplicate_pairs(posts)
+    if len(pairs[0]):
+        from scipy.sparse import coo_array, csgraph  # slow to import, and seldom needed
+
+        links = coo_array((np.ones(len(pairs[0])), pairs), shape=(len(groups), len(groups)))
+        groups = csgraph.connected_components(links, directed=False)[1][groups]
+    return None if len(set(groups)) == len(groups) else groups.astype(np.int64)
+
+
+def _sharing(rows: pl.DataFrame, key: str, most_copies: int) -> pl.DataFrame:
+    """Pair each `person` with any `other` who has half of their bytes, in what few people have."""
+    shared = rows.select("person", key, "bytes", total=pl.sum("bytes").over("person"))
+    shared = shared.filter(pl.len().over(key).is_between(2, most_copies))
+    return (
+        shared.join(shared.select(key, other="person"), key)
+        .filter(pl.col("person") != pl.col("other"))
+        .group_by("person", "other")
+        .agg(pl.sum("bytes"), pl.first("total"))
+        .filter(pl.col("bytes") >= pl.max_horizontal(pl.col("total") / 2, FEWEST_BYTES))
+        .select("person", "other")
+    )
+
+
+def _whole_copies(rows: pl.DataFrame) -> pl.DataFrame:
+    """Pair the first `person` with each `other` who has the very same posts, in any order.
+
+    `rows` has each person's distinct posts. Those of many copies would pass for formulas, so here
+    they are counted by the timelines that hold them.
+    """
+    people = rows.group_by("person").agg(timeline=pl.col("post").bitwise_xor())
+    most = max(_MOST_COPIES, _MOST_WHOLE_COPIES * len(people))
+    copies = people.filter(pl.len().over("timeline").is_between(2, most))
+    posts = rows.join(copies, "person").group_by("timeline", "post").agg(pl.min("bytes"))
+    holders = rows.join(posts, "post", "semi").join(people, "person").group_by("post")
+    own = posts.join(holders.agg(holders=pl.n_unique("timeline")), "post")
+    own = own.filter(pl.col("holders") <= _MOST_COPIES)
+    long_enough = own.filter(pl.sum("bytes").over("timeline") >= FEWEST_BYTES)
+    return (
+        copies.join(long_enough, "timeline", "semi")
+        .select(pl.min("person").over("timeline"), other="person")
+        .filter(pl.col("person") != pl.col("other"))
+    )

@@ -1,0 +1,1 @@
+"""Replace what identifies people in a text: addresses, numbers and given names."""

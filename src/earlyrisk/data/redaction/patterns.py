@@ -1,0 +1,176 @@
+"""Phone numbers and other long runs of digits, told from dates, weights, prices and calories."""
+
+import re
+import unicodedata
+from itertools import pairwise
+
+import polars as pl
+
+# SECTION: Links, e-mail addresses and handles. Polars' regular expressions never backtrack.
+
+
+#: Not Chinese, which may touch an address with no space between.
+_LETTER = r"[\p{Latin}\p{Cyrillic}\p{Greek}0-9０-９]"
+_LABEL = rf"{_LETTER}[{_LETTER}_-]*"
+_IN_PATH = rf"""[[!-~{_LETTER}]--["<>()\[\]]]"""
+_STEP = rf"(?:{_IN_PATH}|\({_IN_PATH}*\)|[/=]\p{{Han}}+)"
+_PATH = rf"{_STEP}*(?:[{_IN_PATH}--[.,;:!?'*]]|\({_IN_PATH}*\)|[/=]\p{{Han}}+)"
+#: After a forgotten space, other endings are words: they make a link only with a path.
+_ENDING = (
+    "(?:(?i:com|org|net|edu|gov)|io|info|app|dev|xyz|co|es|uk|ca|au|nz|ie|mx|ar|cl|pe|uy|cn|tw|hk)"
+)
+_BARE_LINK = (
+    rf"(?:{_LABEL}\.)+(?:(?:{_ENDING}|[a-z]{{2}}|link|page|site|blog)(?::[0-9]+)?/(?:{_PATH})?"
+    rf"|{_ENDING}(?:\?[a-z]+={_PATH}|(?-u:\b)))"
+)
+_HANDLE = r"(?:~\s?)?(?:[\p{L}_]|[0-9]+[\p{L}_]{3}|\+?\d{6})(?:[\w.@＠-]*\w)?"
+
+#: What a text must hold to be worth searching, a pattern, and its replacement. In order.
+_RULES = [
+    (r"\]\(", r"\[([^\[\]\n]*)\]\((?:[a-z]+:|www\.|/)(?:[^\s()]|\([^\s()]*\))+\)", "$1 [link]"),
+    ("://", rf"(?:(?i-u:https?|ftp)|(?-u:\b)[a-z]+)://(?:{_PATH})", "[link]"),
+    (
+        "[@＠]",
+        rf"(?:mailto:)?{_LETTER}[{_LETTER}_.%+'-]*[@＠](?:{_LABEL}[.．])+[A-Za-z]{{2,}}",
+        "[email]",
+    ),
+    (r"(?i-u)www\.", rf"(?-u:\b)(?i-u:www)\.{_LABEL}\.{_PATH}", "[link]"),
+    (rf"\.(?:{_ENDING}(?-u:\b)|[a-z]+[/:])", _BARE_LINK, "[link]"),
+    # WhatsApp sets a mention between isolates.
+    ("\u2068", "@\u2068[^\u2068\u2069\n]*\u2069", "[user]"),
+    # After a letter, @ is one itself: amig@s, f@t.
+    ("[@＠]", rf"(^|[^{_LETTER}])[@＠]{_HANDLE}", "${1}[user]"),
+    (
+        "[uU]/|user/|wxid_",
+        r"(?:/?(?-u:\b)[uU]/|/user/|wxid_)(?:[A-Za-z0-9_-]|\\_){3,}",
+        "[user]",
+    ),
+]
+_ANY_SIGN = "|".join(f"(?:{sign})" for sign, _, _ in _RULES)
+
+
+def without_addresses(texts: pl.Series) -> pl.Series:
+    if not texts.str.contains(_ANY_SIGN).any():  # for one live post, each search is overhead
+        return texts
+    texts = texts.clone()
+    for sign, pattern, replacement in _RULES:
+        if len(rows := texts.str.contains(sign).arg_true()):
+            texts.scatter(rows, texts[rows].str.replace_all(pattern, replacement))
+    return texts
+
+
+# SECTION: Phone numbers and other long runs of digits, told from dates, weights, prices and
+# calories.
+
+
+_FEWEST_DIGITS = 7
+#: Where a number without a country code is looked up. One from elsewhere becomes [number].
+_REGIONS = "US GB CN ES MX TW HK AU IN BR DE FR AR CO CL PE".split()  # noqa: SIM905
+
+#: One character for one, so that a match has the same place in the text as written.
+_PUNCTUATION = "＋（）－．／：\u066b\u3000\u00a0\u2009\u202f\u2010\u2011\u2012\u2013\u2212"
+_PLAIN = str.maketrans(_PUNCTUATION, "+()-./:.    -----")
+_ENOUGH_DIGITS = rf"(?:\d[ ()./{_PUNCTUATION}-]{{0,3}}){{{_FEWEST_DIGITS}}}"
+
+_UNIT = r"""[ ]?(?:[€$£¥%元块塊步卡克斤]|大卡|千卡|公斤|(?:k?cals?|calor[ií]e?a?s|kj|kgs?|lbs?|mc?g
+    |ml|iu|gramo?s|steps|pasos|euros?|pesos|dollars|d[oó]lares|pounds|usd|eur)\b)"""
+_QUANTITY = r"""
+      (?:19|20)\d\d (?:[-./]\d\d?[-./]\d\d? | [01]\d[0-3]\d)    # a date, year first
+    | (?:19|20)\d\d [-/] \d\d                                   # a month, or a school year
+    | [0-3]?\d [-./ ] [0-3]?\d [-./ ] (?:19|20)\d\d             # a date, year last
+    | [0-3]?\d [-./] [0-3]?\d [-./] \d\d
+    | \d{1,6}\.\d\d? | \d\.\d{1,8}                              # a weight, a price or a ratio
+    | (?!0\d\d) \d{1,3} / \d{1,3}                               # a day, a rating, blood pressure
+"""
+_TIME = r"\d\d?:\d\d (?::\d\d (?:\.\d{1,9})?)? (?!\d)"
+_AMOUNT = r"[1-9]\d{0,2} (?:[. ]\d{3}){1,3} | \d{1,5} [-/] \d{1,5} | \d{1,9}"
+#: None of these may be the start of a longer number.
+_ORDINARY = rf"""
+      {_TIME}
+    | (?:{_QUANTITY}) (?:[-/](?:{_QUANTITY})){{0,5}} (?![-./]?\d)
+    | (?:(?<=[$€£¥￥]) | (?<=[$€£¥￥][ ])) (?:{_AMOUNT}) (?![-./]?\d)
+    | (?:{_AMOUNT}) {_UNIT}
+"""
+_GAP = r"(?!\.[ ]) [ ()./-]{1,3}"
+# An ordinary number is matched to be passed over. It also ends a run of digits, unless that began
+# with a country's or an area's code. Every look-ahead is bounded, so the search is linear.
+_NUMBER = re.compile(
+    rf"""
+    (?=[\d+(])
+    (?: (?P<ordinary>{_ORDINARY})
+      | (?:\(\+\d+\)[ ]? | \+[ ]?(?!{_ORDINARY}) | \(\d{{2,5}}\)[ -]? | (?=0\d))
+        \d+ (?:{_GAP} (?!{_TIME}) \d+)*
+      | \d+ (?:[-./] (?!{_TIME}) \d+ | {_GAP} (?!{_ORDINARY}) \d+)*
+    )
+    """,
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+
+
+def without_numbers(texts: pl.Series) -> pl.Series:
+    """Replace each number that may identify someone. Only texts with enough digits are read."""
+    if (rows := texts.str.contains(_ENOUGH_DIGITS).arg_true()).is_empty():
+        return texts
+    return texts.clone().scatter(rows, pl.Series(map(_replaced, texts[rows]), dtype=pl.String))
+
+
+def _replaced(text: str) -> str:
+    pieces, end = [], 0
+    for found in _NUMBER.finditer(text if text.isascii() else _in_ascii_digits(text)):
+        if not found["ordinary"] and (placeholder := _placeholder(found[0])):
+            pieces += [text[end : found.start()], placeholder]
+            end = found.end()
+    return "".join([*pieces, text[end:]])
+
+
+def _in_ascii_digits(text: str) -> str:
+    plain = text.translate(_PLAIN)
+    return re.sub(r"[^\D0-9]", lambda digit: str(unicodedata.decimal(digit[0])), plain)
+
+
+def _placeholder(run: str) -> str | None:
+    """Return what stands for a run of digits, or None if it may stay."""
+    groups = re.findall(r"\d+", run)
+    if len(digits := "".join(groups)) < _FEWEST_DIGITS:
+        return None
+    if run[0] not in "+(":
+        is_round = run[0] != "0" and len(digits.rstrip("0")) <= 4
+        is_few_numbers = len(digits) == _FEWEST_DIGITS and " " in run and max(map(len, groups)) < 4
+        if is_round or is_few_numbers:
+            return None
+        if _is_series(groups):
+            return "[phone]" if len(groups) == 3 and _is_phone(run, exactly=True) else None
+    if _is_phone(run):
+        return "[phone]"
+    return "[card]" if 15 <= len(digits) <= 19 else "[number]"
+
+
+def _is_series(groups: list[str]) -> bool:
+    """Whether these are years, round numbers or nearly equal ones, as in a diary of weights."""
+    if len(groups) < 2 or any(len(group) > 6 for group in groups):
+        return False
+    values = [int(group) for group in groups]
+    is_pair = len(values) == 2
+    if not is_pair and groups[0].startswith("0") and values[0]:  # an area's code
+        return False
+    # Two halves of a phone number often end in 5 or 0 by chance, but seldom make a range too.
+    step = 10 if max(values) >= 10_000 or (is_pair and values[0] > values[1]) else 5
+    if all(value % step == 0 or 1900 < value < 2100 for value in values):
+        return True
+    are_near = all(abs(a - b) <= max(1, a / 20) for a, b in pairwise(values))
+    return are_near and not is_pair and max(values) < 1000
+
+
+def _is_phone(run: str, *, exactly: bool = False) -> bool:
+    """Whether all of a run is a phone number. `exactly` asks for its country's own grouping too."""
+    from phonenumbers import Leniency, PhoneNumberMatcher
+
+    is_international = "+" in run
+    leniency = Leniency.POSSIBLE if is_international else Leniency.VALID
+    return any(
+        match.raw_string == run
+        for region in ([None] if is_international else _REGIONS)
+        for match in PhoneNumberMatcher(
+            run, region, Leniency.EXACT_GROUPING if exactly else leniency, max_tries=1
+        )
+    )

@@ -1,0 +1,35 @@
+"""A subject's state is plain named arrays, kept outside the model. A new subject's is empty."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earlyrisk._utils.arrays import Arrays
+
+
+def gather(states: Sequence[Arrays], name: str, shape: tuple[int, ...] = ()) -> NDArray[Any]:
+    """Stack one entry of each subject's state, with zeros for new subjects."""
+    zeros = np.zeros(shape, np.int64)
+    return np.array([state.get(name, zeros) for state in states])
+
+
+def scatter(**entries: NDArray[Any]) -> list[Arrays]:
+    """Make a state for each subject from arrays that have a row for each."""
+    rows = zip(*entries.values(), strict=True)
+    return [dict(zip(entries, map(np.array, row), strict=True)) for row in rows]
+
+
+def prefixed(arrays: Arrays, prefix: str) -> Arrays:
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def under(arrays: Arrays, prefix: str) -> Arrays:
+    """Undo `prefixed`, and leave out the rest."""
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+
+
+def merged(states: Sequence[Arrays], more: Sequence[Arrays]) -> list[Arrays]:
+    """Join two parts of each subject's state."""
+    return [state | rest for state, rest in zip(states, more, strict=True)]

@@ -1,0 +1,105 @@
+"""Look into a detector of the model multimodal-cnn: its word vectors and its picture classifier."""
+
+import numpy as np
+import polars as pl
+
+from earlyrisk._utils.arrays import Arrays, Floats
+from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.states import under
+from earlyrisk.detector.detector import Detector
+from earlyrisk.features.captions import Captions, require_extras
+from earlyrisk.features.pictures.posts import check_pictures
+from earlyrisk.features.sources import has_pictures
+from earlyrisk.features.words import hash_words
+from earlyrisk.models.multimodal.inputs import LAYERS, VGG16
+from earlyrisk.models.multimodal.multimodal_cnn import MultimodalCnn
+from earlyrisk.models.multimodal.outside import Accuracy
+
+
+def word_similarity(detector: Detector, word: str, other: str) -> float:
+    """Return the cosine of two words' vectors."""
+    return float(_vector(detector, word)[1] @ _vector(detector, other)[1])
+
+
+def nearest_words(
+    detector: Detector, word: str, among: Cohort, *, top: int = 5
+) -> dict[str, float]:
+    """Return the words of `among` that are nearest to this one, with their cosines, best first.
+
+    A detector holds only hashes, so posts are needed to spell them. Chinese comes as Simplified.
+    """
+    word, vector = _vector(detector, word)
+    found = map(_captions(detector).content_words, among.posts["text"])
+    words = sorted({one for some in found for one in some} - {word})
+    known, vectors = _known(detector.fitted.learned, words)
+    if not known:
+        raise InputError(
+            "The detector knows no other word of these posts. Try those it trained on."
+        )
+    cosines = vectors @ vector
+    return {known[row]: float(cosines[row]) for row in np.argsort(-cosines, kind="stable")[:top]}
+
+
+def picture_accuracy(detector: Detector) -> Accuracy:
+    """Return how the picture classifier did on pictures that were held out of its training."""
+    return Accuracy.of(_layers(detector))
+
+
+def picture_degrees(detector: Detector, cohort: Cohort) -> pl.DataFrame:
+    """Return subject, k, image and degree, from 0 to 1, for each picture that can be read."""
+    layers = _layers(detector)
+    if not has_pictures(cohort.posts):
+        raise InputError("The posts have no pictures. Name their files in the column 'image'.")
+    check_pictures(cohort.posts)
+    from earlyrisk.models.multimodal.picture_layers import describe
+
+    pictures = VGG16(cohort.posts, detector.encoder)
+    posts = cohort.posts.select("subject", k=cohort.timelines.k)
+    return posts[np.repeat(np.arange(len(posts)), pictures.counts)].with_columns(
+        image=pl.Series(pictures.paths.tolist(), dtype=pl.String),
+        degree=describe(layers, pictures.vectors)[1],
+    )
+
+
+def _reader_of(source: str, detector: Detector) -> MultimodalCnn:
+    model = detector.fitted.model
+    if not isinstance(model, MultimodalCnn) or source not in model.use:
+        raise InputError(
+            f"This needs a detector of the model {MultimodalCnn.name} that reads {source}. This "
+            f"one is of {model.name}, and reads {', '.join(model.sources())}. Train another."
+        )
+    return model
+
+
+def _layers(detector: Detector) -> Arrays:
+    _reader_of("images", detector)
+    return under(detector.fitted.learned, LAYERS)
+
+
+def _captions(detector: Detector) -> Captions:
+    require_extras()
+    return _reader_of("text", detector).captions
+
+
+def _vector(detector: Detector, text: str) -> tuple[str, Floats]:
+    """Return the word as it is read in a post, and its vector."""
+    words = _captions(detector).content_words(text)
+    if len(words) != 1:
+        fault = f"is read as {len(words)} words: {examples(words)}" if words else "has no vector"
+        raise InputError(f"{examples([text])} {fault}. Give one word that is not a stop word.")
+    known, vectors = _known(detector.fitted.learned, words)
+    if not known:
+        raise InputError(
+            f"{examples([text])} has no vector, as fewer than three subjects used it in training. "
+            "Try a commoner word."
+        )
+    return known[0], vectors[0]
+
+
+def _known(learned: Arrays, words: list[str]) -> tuple[list[str], Floats]:
+    """Return the words that have a vector, and those vectors at length 1."""
+    hashes, vocabulary = hash_words(words), learned["vocabulary"]
+    places = np.flatnonzero(np.isin(hashes, vocabulary))
+    vectors = learned["word_vectors"][vocabulary.searchsorted(hashes[places])]
+    return [words[place] for place in places], vectors / vectors.shape[1] ** 0.5

@@ -1,0 +1,1 @@
+"""Look for ways in which a model could score well without learning anything about risk."""

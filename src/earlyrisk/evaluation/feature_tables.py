@@ -1,0 +1,95 @@
+"""The 256 features as a named table, and their ranking by chi-squared."""
+
+import os
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from earlyrisk._utils.arrays import Bools, Floats
+from earlyrisk._utils.files import PathLike
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.targets import Labels
+from earlyrisk.features.batch import Batch
+from earlyrisk.features.chi_squared import chi_squared
+from earlyrisk.features.encoder.encoder import Encoder
+from earlyrisk.features.linguistic.columns import FEATURES
+from earlyrisk.features.linguistic.learning import (
+    EXTRACTORS,
+    feature_names,
+    learn_features,
+    subject_features,
+)
+from earlyrisk.models.base import Model
+from earlyrisk.models.classic.feature_forest import FeatureForest
+from earlyrisk.models.classic.forest_doc2vec import ForestDoc2vec
+
+# SECTION: The 256 features as a named table, and their ranking by chi-squared.
+
+
+def feature_table(cohort: Cohort, *, lexicon: PathLike | None = None) -> pl.DataFrame:
+    """Return a row for each subject, with null for what is missing.
+
+    The unigrams are the commonest among those at risk or, if none is, among all subjects.
+    """
+    at_risk = np.array([cohort.labels.get(subject, False) for subject in cohort.subjects])
+    names, rows = _named_features(cohort, at_risk if at_risk.any() else ~at_risk, lexicon)
+    table = pl.DataFrame(rows, names, orient="row").fill_nan(None)
+    return table.insert_column(0, pl.Series("subject", cohort.subjects))
+
+
+def rank_features(cohort: Cohort, *, lexicon: PathLike | None = None) -> pl.DataFrame:
+    """Return rank, feature, family and chi2, best first. Selection keeps those above 0.
+
+    Equal scores share a rank. A feature that no subject has comes last, with nulls.
+    """
+    cohort, labels = cohort.labelled()
+    at_risk = labels.at_risk
+    names, rows = _named_features(cohort, at_risk, lexicon)
+    scores = np.where(np.isnan(rows).all(axis=0), np.nan, chi_squared(rows, at_risk))
+    families = [column.family for column in FEATURES]
+    table = pl.DataFrame({"feature": names, "family": families, "chi2": scores}).fill_nan(None)
+    rank = pl.col("chi2").round(9).rank("min", descending=True).cast(pl.Int64).alias("rank")
+    return table.select(rank, pl.all()).sort("rank", nulls_last=True, maintain_order=True)
+
+
+def compare_rankings(a: pl.DataFrame, b: pl.DataFrame) -> pl.DataFrame:
+    """Return two rankings side by side: first what both keep, then by the sum of the ranks.
+
+    A unigram that only one cohort has is null in the other.
+    """
+    sides = [
+        ranking.select("feature", "family", pl.col("rank", "chi2").name.suffix(suffix))
+        for ranking, suffix in [(a, "_a"), (b, "_b")]
+    ]
+    both = sides[0].join(sides[1], ["feature", "family"], "full", coalesce=True)
+    kept = pl.all_horizontal(pl.col("chi2_a", "chi2_b").fill_null(0) > 0)
+    ranks = pl.sum_horizontal(pl.col("rank_a", "rank_b").fill_null(len(FEATURES) + 1))
+    return both.with_columns(kept_in_both=kept).sort(~kept, ranks, "feature")
+
+
+def _named_features(
+    cohort: Cohort, at_risk: Bools, lexicon: PathLike | None
+) -> tuple[list[str], Floats]:
+    batch = Batch.of(cohort, (), Encoder(), EXTRACTORS)
+    learned = learn_features(batch, at_risk, os.fspath(lexicon or ""))
+    return feature_names(learned, batch), subject_features(learned, batch)
+
+
+# SECTION: The feature ranking that goes with the models which select among the 256 features.
+
+
+def ranked_features(
+    models: Iterable[Model], batch: Batch, labels: Labels
+) -> dict[str, float] | None:
+    """Return each chi-squared above 0, best first. A unigram goes by its number, not its word.
+
+    `labels` are those of the batch's first subjects, the training ones.
+    """
+    if not any(isinstance(model, FeatureForest | ForestDoc2vec) for model in models):
+        return None
+    batch = batch.take(np.arange(len(labels)))
+    rows = subject_features(learn_features(batch, labels.at_risk), batch)
+    scores = chi_squared(rows, labels.at_risk)
+    best = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
+    return {FEATURES[place].name: float(scores[place]) for place in best}

@@ -1,0 +1,1 @@
+from .encoding import encode_pictures as encode_pictures

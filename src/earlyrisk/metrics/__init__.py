@@ -1,0 +1,1 @@
+"""Measure a run against its labels: metrics, intervals, folds and the campaigns' conventions."""

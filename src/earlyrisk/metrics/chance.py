@@ -1,0 +1,69 @@
+"""Tell whether a result could be chance, by measuring again with the labels shuffled."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from earlyrisk._utils.arrays import Floats, Ints
+from earlyrisk.data.targets import Labels
+from earlyrisk.metrics.folds import by_group
+
+LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Chance:
+    better_than_chance: bool
+    #: Of the permutation test. Without one, the AUC's interval decides.
+    p: float | None = None
+    permutations: int = 0
+    #: Whether only subjects of one corpus were compared, as they are in a pooled cohort.
+    within_corpora: bool = False
+
+    @classmethod
+    def by_interval(cls, interval: tuple[float, float] | None, *, within_corpora: bool) -> "Chance":
+        return cls(interval is not None and interval[0] > 0.5, within_corpora=within_corpora)
+
+    @classmethod
+    def by_permutation(
+        cls,
+        auc: float,
+        labels: Labels,
+        measure: Callable[[Labels], float],
+        most: int,
+        seed: int,
+        corpus: Ints | None = None,
+    ) -> "Chance":
+        """Stop early once p must be over the level, as Besag and Clifford (1991) do."""
+        random, enough, reached = np.random.default_rng(seed), int(LEVEL * (most + 1)) + 1, 0
+        for tried in range(1, most + 1):
+            shuffled = replace(labels, shares=labels.shares[_shuffle(labels, corpus, random)])
+            reached += not measure(shuffled) < auc - 1e-12  # an undefined AUC counts against it
+            if reached == enough:
+                return cls(False, reached / tried, tried, corpus is not None)
+        p = (reached + 1) / (most + 1)
+        return cls(p <= LEVEL, p, most, corpus is not None)
+
+    def __str__(self) -> str:
+        verdict = "is better than" if self.better_than_chance else "cannot be told from"
+        verdict += " chance" + " within corpora" * self.within_corpora
+        if self.p is not None:
+            return f"{verdict}: p = {self.p:.2g}, from {self.permutations} shuffles of the labels"
+        if self.better_than_chance:
+            return f"{verdict}: the interval of its AUC lies over 0.5"
+        if self.within_corpora:
+            return f"{verdict}: nothing shows that its AUC there is over 0.5"
+        return f"{verdict}: the interval of its AUC does not lie over 0.5"
+
+
+def _shuffle(labels: Labels, corpus: Ints | None, random: np.random.Generator) -> Ints:
+    """Return whose label each subject gets. Groups of one size and corpus swap all of theirs."""
+    _, group = by_group(labels.at_risk, labels.groups)
+    alike: list[Ints | Floats] = [np.bincount(group)[group]]
+    if corpus is not None:
+        alike.append(by_group(corpus, labels.groups)[0][group])
+    source = np.empty(len(group), np.int64)
+    shuffled = random.permutation(len(group))[group]
+    source[np.lexsort([group, *alike])] = np.lexsort([shuffled, *alike])
+    return source

@@ -1,0 +1,169 @@
+"""A Transformer over a subject's messages, helped by their cosines to anchor sentences.
+
+It follows a MentalRiskES 2023 system. The first stage gives the risk, and the second a class.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from earlyrisk._utils import imports
+from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.targets import Labels, Target
+from earlyrisk.features.batch import Batch
+from earlyrisk.features.language import Language, language_of
+from earlyrisk.features.messages import Messages
+from earlyrisk.models.anchor_transformer.anchors import ANCHOR, STANCES, read_anchors
+from earlyrisk.models.anchor_transformer.windows import MessageWindows
+from earlyrisk.models.base import ClassModel
+from earlyrisk.models.policies.base import Policy
+from earlyrisk.models.policies.published import Step, Steps
+from earlyrisk.models.settings import check_settings
+
+if TYPE_CHECKING:
+    from earlyrisk.models.anchor_transformer.training import Training
+
+
+#: No score is nearer to 0 or 1 than this.
+_DOUBT = 1e-12
+
+
+@dataclass(frozen=True)
+class AnchorTransformer(ClassModel):
+    name = "anchor-transformer"
+    gives_probability = True
+    signal_names = ("cosine",)
+    tuning_folds = 2
+
+    #: Of the emoji's names, and of the anchors that are not given.
+    language: Language = "auto"
+    #: A file to read `anchor`, and perhaps `stances`, from.
+    anchors: str = ""
+    #: The sentence that signals risk.
+    anchor: str = ""
+    #: The second stage's anchors, in opposed pairs.
+    stances: tuple[str, ...] = ()
+    #: How many of the latest messages are attended to.
+    history: int = 100
+    heads: int = 2
+    feed_forward: int = 128
+    hidden: int = 60
+    epochs: int = 40
+    learning_rate: float = 2e-4
+    batch_size: int = 16
+    #: Whether rare classes are drawn as often as the commonest, in both stages.
+    oversample: bool = False
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        if self.batch_size < 2:
+            raise InputError(f"The setting batch_size of {self.name} is 1. Give 2 or more.")
+        if len(self.stances) % 2:
+            raise InputError(
+                f"The setting stances of {self.name} has {len(self.stances)} sentence(s). Give "
+                "opposed pairs, in a file (the setting anchors) if any holds a comma."
+            )
+
+    def own_policy(self) -> Policy:
+        return Steps((Step(0.5), Step(0.5, last_k=1, signal="cosine")))
+
+    def suited_to(self, cohort: Cohort) -> Self:
+        self._require()
+        anchor, stances = read_anchors(Path(self.anchors)) if self.anchors else ("", ())
+        language = language_of(cohort) if self.language == "auto" else self.language
+        if language not in ANCHOR:
+            raise InputError(
+                f"The posts seem to be in the language {language!r}, and {self.name} has anchors "
+                f"in {', '.join(ANCHOR)} only. Choose one with --set language=en, and perhaps give "
+                "your own with --set anchors=FILE."
+            )
+        return replace(
+            self,
+            language=language,  # type: ignore[arg-type]
+            anchors="",
+            anchor=anchor or self.anchor.strip() or ANCHOR[language],
+            stances=stances or self.stances or STANCES[language],
+        )
+
+    def extractors(self) -> tuple[Messages]:
+        return (Messages(self.language, (self.anchor, *self.stances)),)
+
+    def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
+        return self.fit_soft_labels(batch, labels.astype(float), seed)
+
+    def fit_soft_labels(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, None]:
+        windows = self._last_windows(batch)
+        if (width := windows.embeddings.shape[1]) % self.heads:
+            raise InputError(
+                f"The setting heads of {self.name} is {self.heads}. Give a number that divides "
+                f"the encoder's width, {width}."
+            )
+        learned = self._training(seed).first_stage(windows, shares, self.heads, self.feed_forward)
+        # Until a subject writes, they have the training subjects' rate, short of an alert.
+        return learned | {"prior": np.array(min(shares.mean(), 0.5))}, None
+
+    def fit_classes(self, learned: Arrays, batch: Batch, labels: Labels, seed: int) -> Arrays:
+        """Learn from the subjects whose side, at risk or not, has more than one class."""
+        from earlyrisk.models.anchor_transformer.network import subject_vectors
+
+        sides = labels.target.alerting
+        subjects = np.flatnonzero((labels.at_risk[:, None] == sides).sum(axis=1) > 1)
+        if len(subjects) < 2:
+            return {}
+        windows = self._last_windows(batch).take(subjects)
+        vectors = subject_vectors(learned, windows, self.heads)
+        features = np.hstack([vectors, windows.stance_statistics()])
+        return self._training(seed).second_stage(features, labels.shares[subjects], sides)
+
+    def advance(
+        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[Floats, list[Arrays]]:
+        scores, _, new_states = self.advance_classes(learned, Target(), batch, states)
+        return scores, new_states
+
+    def advance_classes(
+        self, learned: Arrays, target: Target, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[Floats, Floats, list[Arrays]]:
+        self._require()
+        from earlyrisk.models.anchor_transformer.network import probabilities, subject_vectors
+
+        windows, in_force = self._windows(batch, states)
+        vectors, sides = subject_vectors(learned, windows, self.heads), target.alerting
+        features = np.hstack([vectors, windows.anchor_statistics()])
+        risk = probabilities(learned, "risk", features, np.ones(2, bool))[:, :1]
+        risk = np.where(windows.lengths[:, None], risk, learned["prior"]).clip(_DOUBT, 1 - _DOUBT)
+        if target.has_classes and "stance.output.bias" in learned:
+            features = np.hstack([vectors, windows.stance_statistics()])
+            within = probabilities(learned, "stance", features, sides)
+        else:
+            within = 1 / (sides[:, None] == sides).sum(axis=1)
+        cosine = batch[self.extractors()[0]][:, windows.embeddings.shape[1]]
+        return (
+            np.column_stack([risk[in_force], cosine]),
+            (np.where(sides, risk, 1 - risk) * within)[in_force],
+            [{"window": held} for held in windows.take(in_force[batch.timelines.last]).contents()],
+        )
+
+    def _require(self) -> None:
+        imports.require("torch", f"The model {self.name}", "torch", "emoji")
+
+    def _windows(self, batch: Batch, states: Sequence[Arrays]) -> tuple[MessageWindows, Ints]:
+        (messages,) = self.extractors()
+        return MessageWindows.slide(
+            batch[messages], len(messages.anchors), batch.timelines, states, self.history
+        )
+
+    def _last_windows(self, batch: Batch) -> MessageWindows:
+        windows, in_force = self._windows(batch, [{} for _ in batch.timelines.lengths])
+        return windows.take(in_force[batch.timelines.last])
+
+    def _training(self, seed: int) -> "Training":
+        from earlyrisk.models.anchor_transformer.training import Training
+
+        schedule = self.epochs, self.learning_rate, self.batch_size, self.oversample
+        return Training(self.hidden, *schedule, np.random.default_rng(seed))

@@ -1,0 +1,92 @@
+"""Ramiandrisoa and Mothe's ModComb: an alert as soon as either of their two models gives one."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from earlyrisk._utils.arrays import Arrays, Bools, Floats
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.states import merged, prefixed, under
+from earlyrisk.features.batch import Batch, Extractor
+from earlyrisk.models.base import Model
+from earlyrisk.models.classic.doc2vec import Doc2vec
+from earlyrisk.models.classic.feature_forest import FeatureForest
+from earlyrisk.models.policies.base import Policy
+from earlyrisk.models.policies.published import Step, Steps, four_steps
+from earlyrisk.models.settings import check_settings
+
+
+@dataclass(frozen=True)
+class ForestDoc2vec(Model):
+    """The score is the mean of the two probabilities. Each setting is one of its parts'."""
+
+    name = "forest-doc2vec"
+    gives_probability = True
+    signal_names = ("doc2vec", "forest")
+
+    size: int = Doc2vec.size
+    window: int = Doc2vec.window
+    epochs: int = Doc2vec.epochs
+    l2: float = Doc2vec.l2
+    select: bool = FeatureForest.select
+    drop: tuple[str, ...] = FeatureForest.drop
+    lexicon: str = FeatureForest.lexicon
+    trees: int = FeatureForest.trees
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        self.extractors()  # makes the parts, which check the rest
+
+    def is_bound_to_language(self) -> bool:
+        return True
+
+    def own_policy(self) -> Policy:
+        return Steps((*four_steps("doc2vec"), Step(0.5, signal="forest")))
+
+    def suited_to(self, cohort: Cohort) -> Self:
+        self._doc2vec.suited_to(cohort)
+        forest = self._forest.suited_to(cohort)
+        suited = replace(self, lexicon=forest.lexicon)
+        object.__setattr__(suited, "_forest", forest)  # it alone still knows the lexicon's path
+        return suited
+
+    def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
+        self._forest.check_cohort(under(learned, "forest."), cohort)
+
+    def extractors(self) -> tuple[Extractor[Any], ...]:
+        return self._doc2vec.extractors() + self._forest.extractors()
+
+    def vector_recipe(self) -> Hashable:
+        return self._doc2vec.vector_recipe()
+
+    def learn_vectors(self, batch: Batch, seed: int) -> Arrays:
+        return self._doc2vec.learn_vectors(batch, seed)
+
+    def post_vectors(self, learned: Arrays, batch: Batch) -> Floats:
+        return self._doc2vec.post_vectors(learned, batch)
+
+    def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
+        doc2vec, forest = (one.fit(batch, labels, seed)[0] for one in (self._doc2vec, self._forest))
+        return prefixed(doc2vec, "doc2vec.") | prefixed(forest, "forest."), None
+
+    def advance(
+        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[Floats, list[Arrays]]:
+        # The parts' states have no name in common.
+        doc2vec, ones = self._doc2vec.advance(under(learned, "doc2vec."), batch, states)
+        forest, others = self._forest.advance(under(learned, "forest."), batch, states)
+        scores = np.column_stack([(doc2vec + forest) / 2, doc2vec, forest])
+        return scores, merged(ones, others)
+
+    @cached_property
+    def _doc2vec(self) -> Doc2vec:
+        return Doc2vec(size=self.size, window=self.window, epochs=self.epochs, l2=self.l2)
+
+    @cached_property
+    def _forest(self) -> FeatureForest:
+        return FeatureForest(
+            select=self.select, drop=self.drop, lexicon=self.lexicon, trees=self.trees
+        )

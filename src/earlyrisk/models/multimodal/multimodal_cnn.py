@@ -1,0 +1,200 @@
+"""Huang, Chiang and Chen's (2019) CNN over a subject's words, pictures and behaviour."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from earlyrisk._utils import imports
+from earlyrisk._utils.arrays import Arrays, Bools, Floats
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.states import prefixed, under
+from earlyrisk.features.batch import Batch, Extractor
+from earlyrisk.features.captions import Captions, read_dictionary
+from earlyrisk.features.habits import HABITS
+from earlyrisk.features.language import Language, language_of
+from earlyrisk.features.pictures.posts import check_pictures
+from earlyrisk.features.sources import (
+    SOURCES,
+    checked_sources,
+    has_pictures,
+    has_text,
+    settled_sources,
+)
+from earlyrisk.models.base import Model
+from earlyrisk.models.multimodal import outside
+from earlyrisk.models.multimodal.inputs import LAYERS, SPAN, VGG16, Inputs, Shared
+from earlyrisk.models.multimodal.outside import Accuracy
+from earlyrisk.models.multimodal.word2vec import Word2vec
+from earlyrisk.models.policies.base import Policy
+from earlyrisk.models.policies.published import Step, Steps
+from earlyrisk.models.settings import OWN_FILE, check_path_known, check_settings
+
+#: The prefix of its weights among what is learned.
+_NETWORK = "network."
+
+
+@dataclass(frozen=True)
+class MultimodalCnn(Model):
+    name = "multimodal-cnn"
+    gives_probability = True
+    tuning_folds = 3
+
+    use: tuple[str, ...] = ()
+    #: Other people's posts to learn the word vectors from, in place of the training subjects'.
+    corpus: str = ""
+    #: A table of image and label to learn the picture layers from, likewise.
+    pictures: str = ""
+    #: A file of further `terms`.
+    dictionary: str = ""
+    #: Chinese terms that stay one word, beside the built-in drugs.
+    terms: tuple[str, ...] = ()
+    #: Of the emoji's names.
+    language: Language = "auto"
+    #: Of a word's vector.
+    size: int = 400
+    #: How many of the latest words, and of the latest pictures, are read.
+    length: int = 1000
+    filters: int = 32
+    hidden: int = 64
+    epochs: int = 20
+    learning_rate: float = 3e-3
+    batch_size: int = 32
+    word_epochs: int = 10
+    picture_epochs: int = 5
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        object.__setattr__(self, "use", checked_sources(self.use))
+        if self.length < SPAN:
+            raise InputError(
+                f"The setting length of {self.name} is {self.length}. Give {SPAN} or more."
+            )
+
+    @property
+    def captions(self) -> Captions:
+        return Captions(self.language, self.terms)
+
+    def sources(self) -> tuple[str, ...]:
+        return self.use or SOURCES
+
+    def is_bound_to_language(self) -> bool:
+        return "text" in self.sources()
+
+    def own_policy(self) -> Policy:
+        return Steps((Step(0.5),))
+
+    def suited_to(self, cohort: Cohort) -> Self:
+        self._require_torch()
+        posts = cohort.posts
+        has_behaviour = has_text(posts) or bool(
+            set(HABITS.values()) & set(posts.drop("text").columns)
+        )
+        found = {"text": has_text(posts), "images": has_pictures(posts), "behaviour": has_behaviour}
+        use = settled_sources(self.use, [source for source in found if found[source]])
+        check_path_known("corpus", self.corpus)
+        check_path_known("pictures", self.pictures)
+        if "text" in use:
+            imports.require("classic", f"The model {self.name}", "gensim")
+            if self.corpus:
+                outside.check_corpus(Path(self.corpus))
+        if "images" in use:
+            check_pictures(posts)
+            if self.pictures:
+                outside.check_picture_set(Path(self.pictures))
+        language = language_of(cohort) if self.language == "auto" else self.language
+        terms = self.terms + (read_dictionary(Path(self.dictionary)) if self.dictionary else ())
+        return replace(
+            self,
+            use=use,
+            dictionary="",
+            terms=tuple(sorted(set(terms))),
+            language=language if language in ("es", "zh") else "en",  # type: ignore[arg-type]
+        )
+
+    def check_unseen(self, scored: Cohort) -> None:
+        if "text" in self.sources() and self.corpus not in ("", OWN_FILE):
+            outside.check_unseen_posts(Path(self.corpus), scored)
+        if "images" in self.sources() and self.pictures not in ("", OWN_FILE):
+            outside.check_unseen_pictures(Path(self.pictures), scored)
+
+    def narrowed(self, learned: Arrays) -> Self:
+        return replace(
+            self,
+            corpus=OWN_FILE if self.corpus and "text" in self.use else "",
+            pictures=OWN_FILE if self.pictures and "images" in self.use else "",
+        )
+
+    def remarks(self, learned: Arrays) -> list[str]:
+        return [str(Accuracy.of(under(learned, LAYERS)))] if "images" in self.use else []
+
+    def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
+        self._inputs.check_columns(learned, cohort.posts)
+        if "images" in self.use:
+            check_pictures(cohort.posts)
+
+    def extractors(self) -> tuple[Extractor[Any], ...]:
+        return tuple(VGG16 if one == "images" else self.captions for one in self.sources())
+
+    def vector_recipe(self) -> Hashable:
+        if "text" not in self.use:
+            return None
+        pictures = self.pictures if "images" in self.use else ""
+        words = self.captions, self.corpus, self.size, self.word_epochs
+        return self.name, words, pictures, self.picture_epochs
+
+    def learn_vectors(self, batch: Batch, seed: int) -> Arrays:
+        learned: Arrays = {}
+        word2vec = Word2vec(self.size, self.word_epochs)
+        if "text" in self.use and self.corpus:
+            learned |= outside.corpus_vectors(Path(self.corpus), self.captions, word2vec, seed)
+        elif "text" in self.use:
+            learned |= word2vec.learn(
+                batch[self.captions], batch.groups[batch.timelines.owner], seed
+            )
+        if "images" in self.use and self.pictures:
+            path, epochs = Path(self.pictures), self.picture_epochs
+            learned |= prefixed(outside.picture_set_layers(path, epochs, seed, batch.cache), LAYERS)
+        return learned
+
+    def post_vectors(self, learned: Arrays, batch: Batch) -> Shared:
+        return self._inputs.shared(learned, batch)
+
+    def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
+        return self.fit_soft_labels(batch, labels.astype(float), seed)
+
+    def fit_soft_labels(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, None]:
+        from earlyrisk.models.multimodal import network
+
+        learned = self._inputs.learn(batch, shares, self.picture_epochs, seed)
+        windows, habits, _ = self._inputs.read(learned, batch, [{}] * len(shares))
+        last, random = batch.timelines.last, np.random.default_rng(seed)
+        weights = network.train(
+            {name: one.take(last) for name, one in windows.items()},
+            habits[last],
+            shares,
+            self.filters,
+            self.hidden,
+            network.Schedule(self.epochs, self.learning_rate, self.batch_size, random),
+        )
+        return learned | prefixed(weights, _NETWORK), None
+
+    def advance(
+        self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
+    ) -> tuple[Floats, list[Arrays]]:
+        self._require_torch()
+        self._inputs.check_columns(learned, batch.posts)
+        from earlyrisk.models.multimodal.network import probabilities
+
+        windows, habits, new_states = self._inputs.read(learned, batch, states)
+        return probabilities(under(learned, _NETWORK), windows, habits), new_states
+
+    @property
+    def _inputs(self) -> Inputs:
+        return Inputs(self.use, self.captions, self.length)
+
+    def _require_torch(self) -> None:
+        imports.require("torch", f"The model {self.name}", "torch")

@@ -1,0 +1,1 @@
+"""Turn scores into alerts. "Not yet" is an answer; an alert is final."""

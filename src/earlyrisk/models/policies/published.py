@@ -1,0 +1,133 @@
+"""UNSL's policy for SS3: alert those whose score stands out from the cohort's."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from earlyrisk._utils.arrays import Arrays, Bools, Floats
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.states import scatter
+from earlyrisk.models.policies.base import Policy, Rounds
+
+# SECTION: Fixed rules, as papers state them: an alert once any one of a few conditions holds.
+
+
+@dataclass(frozen=True)
+class Step:
+    """Holds when `signal` is over `above`, from post `least_k` to post `last_k`."""
+
+    above: float
+    least_k: int = 1
+    last_k: int | None = None
+    signal: str = "score"
+
+    def __str__(self) -> str:
+        span = f" from k = {self.least_k}" * (self.least_k > 1)
+        span += f" up to k = {self.last_k}" if self.last_k else ""
+        return f"{self.signal} > {self.above:g}{span}"
+
+
+@dataclass(frozen=True)
+class Steps(Policy):
+    """Alert once any of the steps holds."""
+
+    name = "steps"
+
+    steps: tuple[Step, ...]
+
+    def __post_init__(self) -> None:
+        steps = tuple(Step(**one) if isinstance(one, dict) else one for one in self.steps)
+        object.__setattr__(self, "steps", steps)
+
+    def __str__(self) -> str:
+        return "alert at " + ", or ".join(map(str, self.steps))
+
+    def check(self, controls: int, signals: Collection[str]) -> None:
+        for step in self.steps:
+            if step.signal not in signals:
+                raise InputError(
+                    f"The policy reads the signal {step.signal!r}, and the model gives only "
+                    f"{', '.join(signals)}. Choose another policy."
+                )
+
+    def answer(self, rounds: Rounds, states: Sequence[Arrays]) -> tuple[Bools, list[Arrays]]:
+        answer = np.zeros(len(rounds.k), bool)
+        for step in self.steps:
+            in_span = (rounds.k >= step.least_k) & (rounds.k <= (step.last_k or math.inf))
+            answer |= in_span & (rounds.signals[step.signal] > step.above)
+        return answer, [{} for _ in states]
+
+
+def four_steps(signal: str = "score") -> tuple[Step, ...]:
+    """Ramiandrisoa and Mothe's rule: the more posts are read, the lower a probability will do."""
+    return tuple(
+        Step(above, least_k, signal=signal)
+        for above, least_k in ((0.9, 1), (0.7, 10), (0.55, 20), (0.5, 201))
+    )
+
+
+# SECTION: UNSL's policy for SS3: alert those whose score stands out from the cohort's.
+
+
+_SCORES_AT_ONCE = 1_000_000
+_FEW_SUBJECTS, _MANY_AT_RISK = 10, 0.4
+
+
+@dataclass(frozen=True, kw_only=True)
+class CohortRank(Policy):
+    """Alert at a score over median + `gamma` x MAD of all subjects' current scores.
+
+    Subjects move in step, a round at a time. One with nothing new keeps their latest score.
+    """
+
+    name = "cohort-rank"
+    ranks_within_cohort = True
+
+    gamma: float = 2.0
+    least_k: int = 3
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.gamma < math.inf and self.least_k >= 1):
+            raise InputError("The policy's gamma must be 0 or more, and its least k 1 or more.")
+        object.__setattr__(self, "gamma", float(self.gamma))
+        object.__setattr__(self, "least_k", int(self.least_k))
+
+    def __str__(self) -> str:
+        return f"alert over the cohort's median score + {self.gamma:g} MAD, from k = {self.least_k}"
+
+    def caveat(self, subjects: int, share_at_risk: float) -> str:
+        if subjects < _FEW_SUBJECTS:
+            return f"The policy {self.name} has only {subjects} subject(s) to rank at a time."
+        if share_at_risk >= _MANY_AT_RISK:
+            return (
+                f"The policy {self.name} alerts those who stand out, so with {share_at_risk:.0%} "
+                "at risk it misses many. Try --policy threshold."
+            )
+        return ""
+
+    def answer(self, rounds: Rounds, states: Sequence[Arrays]) -> tuple[Bools, list[Arrays]]:
+        bars = self.bars(rounds, np.array([state.get("score", np.nan) for state in states]))
+        answer = (rounds.score > bars[rounds.number - 1]) & (rounds.k >= self.least_k)
+        return answer, scatter(score=rounds.score[rounds.timelines.last])
+
+    def bars(self, rounds: Rounds, earlier: Floats) -> Floats:
+        """Return the score to beat in each round. `earlier` is NaN for a new subject."""
+        timelines, count = rounds.timelines, int(rounds.number.max())
+        bars = np.full(count, np.inf)
+        held = np.unique(rounds.number)
+        for numbers in np.array_split(held, len(held) * len(earlier) // _SCORES_AT_ONCE + 1):
+            rows = timelines.latest(rounds.number, numbers[:, None])
+            current = np.tile(earlier, (len(numbers), 1))
+            np.copyto(current[:, : len(timelines)], rounds.score[rows], where=rows >= 0)
+            median = _medians(current)
+            bars[numbers - 1] = median + self.gamma * _medians(np.abs(current - median[:, None]))
+        return bars
+
+
+def _medians(rows: Floats) -> Floats:
+    """Return each row's median without its NaN, several times as fast as `np.nanmedian`."""
+    ranked, count = np.sort(rows), np.count_nonzero(~np.isnan(rows), axis=1)
+    middle: Floats = ranked[np.arange(len(rows)), [(count - 1) // 2, count // 2]].mean(axis=0)
+    return middle

@@ -1,0 +1,1 @@
+"""Write a cohort out again: converted, pseudonymised, or labelled by keywords."""

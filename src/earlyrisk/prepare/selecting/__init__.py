@@ -1,0 +1,1 @@
+"""Label a cohort by hashtags and self-reports, and mask the terms that selected it."""

@@ -1,0 +1,315 @@
+"""No post from after an assessment is read, no timeline runs backwards, and a copy is alike."""
+
+from datetime import UTC, datetime, timedelta, timezone
+from itertools import product
+from random import Random
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import earlyrisk as er
+from earlyrisk.data.columns import times
+
+POSTS = "subject,time,text\np1,2024-03-01 10:00,before\np1,2024-05-01 10:00,after\n"
+LABELS = "subject,label\np1,1\n"
+OUTPUTS = ["out.csv", "out.jsonl", "out.parquet", "out"]
+
+
+def study(folder, **tables):
+    (folder := folder / "study").mkdir()
+    for name, text in ({"posts": POSTS, "labels": LABELS} | tables).items():
+        if text:
+            (folder / f"{name}.csv").write_text(text, "utf-8")
+    return folder
+
+
+def with_column(table, name, value):
+    header, *rows = table.splitlines()
+    return "\n".join([f"{header},{name}", *(f"{row},{value}" for row in rows)])
+
+
+def dated(folder, place, name, value, **tables):
+    table = {"posts": POSTS, "labels": LABELS, "subjects": "subject,age\np1,30\n"}[place]
+    return study(folder, **{place: with_column(table, name, value)}, **tables)
+
+
+def texts(path, **options):
+    return er.read(path, **options).posts["text"].to_list()
+
+
+def table_of(folder, text):
+    (folder / "posts.csv").write_text(text, "utf-8")
+    return folder / "posts.csv"
+
+
+PLACES = pytest.mark.parametrize("place", ["labels", "subjects", "posts"])
+
+
+@PLACES
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("assessed", "2024-03-13"),
+        ("diagnosed", "20240313"),
+        ("Visit date", "45364"),
+        ("phq9_at", "1710288000"),
+        ("survey", "1710288000000"),
+        ("fecha de evaluación", "13 de marzo de 2024"),
+        ("诊断", "2024年3月13日"),
+        ("Untersuchung", "13032024"),
+        ("dx", "13MAR2024"),
+    ],
+)
+def test_the_date_of_an_assessment_counts_wherever_it_stands(tmp_path, place, name, value):
+    assert texts(dated(tmp_path, place, name, value)) == ["before"]
+
+
+@PLACES
+@pytest.mark.parametrize("value", ["20240313", "45364", "1710288000"])
+def test_a_number_that_may_date_the_label_is_asked_about(tmp_path, place, value):
+    folder = dated(tmp_path, place, "päivä", value)
+    with pytest.raises(er.InputError, match="'päivä' could be the date of the label"):
+        er.read(folder)
+    assert texts(folder, columns={"assessed": "päivä"}) == ["before"]
+    assert texts(folder, columns={"assessed": ""}) == ["before", "after"]
+
+
+@pytest.mark.parametrize("value", ["13. März 2024", "2024년 3월 13일", "113/03/13"])
+def test_a_date_that_cannot_be_read_is_not_passed_over(tmp_path, value):
+    with pytest.raises(er.InputError, match="cannot be read"):
+        er.read(dated(tmp_path, "labels", "x", value))
+
+
+@pytest.mark.parametrize(
+    ("names", "values", "fault"),
+    [
+        ("visit_year,visit_month,visit_day", "2024,3,13", "one column 'date'"),
+        ("entered,onset", "2024-06-01,20240313", "could be the date"),
+        ("diagnosed", "240313", "year-first"),
+    ],
+)
+def test_a_date_in_digits_is_not_passed_over(tmp_path, names, values, fault):
+    with pytest.raises(er.InputError, match=fault):
+        er.read(dated(tmp_path, "labels", names, values))
+
+
+@pytest.mark.parametrize("place", ["subjects", "posts"])
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("date_of_birth", "1990-01-01"),
+        ("consent_date", "2024-03-13"),
+        ("account_created", "2024-03-13"),
+        ("income", "45364"),
+        ("followers", "45364"),
+        ("diagnosis", "29620"),
+        ("record_id", "20240313"),
+    ],
+)
+def test_other_facts_date_no_label(tmp_path, place, name, value):
+    assert texts(dated(tmp_path, place, name, value)) == ["before", "after"]
+
+
+def test_labels_among_the_posts_take_the_subjects_date(tmp_path):
+    posts = with_column(POSTS, "label", 1)
+    folder = dated(tmp_path, "subjects", "assessed", "2024-03-13", posts=posts, labels="")
+    assert texts(folder) == ["before"]
+
+
+def test_frames_are_dated_as_files_are():
+    posts = pl.read_csv(with_column(POSTS, "assessed", "2024-03-13").encode())
+    assert len(er.Cohort.from_frame(posts, {"p1": 1}).posts) == 1
+    labels = er.Cohort.from_frame(posts.drop("assessed"), {"p1": 1}).labels
+    with pytest.raises(er.InputError, match="later posts"):
+        er.Cohort.from_frame(posts, labels)
+
+
+@pytest.mark.parametrize(
+    ("tables", "fault"),
+    [
+        ({"posts": with_column(POSTS, "assessed", "2024-06-01")}, "several dates"),
+        ({"labels": with_column(LABELS, "entered", "2024-06-01")}, "differ"),
+    ],
+)
+def test_dates_that_disagree_are_refused(tmp_path, tables, fault):
+    with pytest.raises(er.InputError, match=fault):
+        er.read(dated(tmp_path, "subjects", "assessed", "2024-03-13", **tables))
+
+
+@pytest.mark.parametrize("place", ["subjects", "posts"])
+@pytest.mark.parametrize("out", ["out.jsonl", "out"])
+@pytest.mark.parametrize("key", [None, "key"])
+@pytest.mark.parametrize("labels", [LABELS, ""])
+def test_a_copy_keeps_a_date_that_is_not_beside_its_label(tmp_path, place, out, key, labels):
+    folder, out = dated(tmp_path, place, "diagnosed", "20240313", labels=labels), tmp_path / out
+    er.convert(folder, out, pseudonymise=key and tmp_path / key)
+    sheet = tmp_path / "out.labels.csv"
+    if not labels:
+        sheet.write_text(LABELS.replace("p1", er.read(out).subjects[0]))
+    assert texts(out, labels=sheet if sheet.exists() else None) == ["before"]
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"), [("created_utc", 1), ("createdUTC", 1), ("time (GMT)", 1), ("created", 2)]
+)
+def test_a_column_whose_name_says_utc_is_in_utc(tmp_path, name, kept):
+    posts = f"subject,{name},text\np1,2024-03-01 10:00,a\np1,2024-03-10 05:00,13:00 in Taipei\n"
+    folder = study(tmp_path, posts=posts, labels=with_column(LABELS, "date", "2024-03-10 09:00"))
+    assert len(texts(folder, timezone="Asia/Taipei")) == kept
+
+
+def test_an_assessment_may_be_in_utc_by_its_name(tmp_path):
+    labels = with_column(LABELS, "assessed_utc", "2024-03-01 12:00")  # 07:00 in Lima
+    folder = study(tmp_path, posts=POSTS + "p1,2024-03-01 06:00,early\n", labels=labels)
+    assert texts(folder, timezone="America/Lima") == ["early"]
+
+
+def test_a_day_may_end_after_a_visit_in_utc(tmp_path):
+    posts = "subject,date,text,utc_offset_minutes\np1,2024-03-01,a,-300\np1,2024-03-09,b,-300\n"
+    labels = with_column(LABELS, "date", "2024-03-10T02:00Z")
+    assert texts(study(tmp_path, posts=posts, labels=labels)) == ["a"]
+
+
+VISIT = datetime(2024, 3, 10, 9, tzinfo=UTC)
+SPELLINGS = [
+    lambda time: f"{time:%F}",
+    lambda time: f"{time:%F %T}",
+    lambda time: f"{time:%FT%T}Z",
+    lambda time: time.astimezone(timezone(timedelta(hours=8))).isoformat(),
+]
+
+
+@pytest.mark.parametrize(("out", "key"), list(product(OUTPUTS, [None, "key"])))
+@pytest.mark.parametrize("seed", range(5))
+def test_a_copy_gives_the_cases_of_the_original(tmp_path, out, key, seed):
+    random = Random(f"{seed} {out} {key}")
+    spellings = random.sample(SPELLINGS, random.choice([1, 1, 2, 4]))
+    rows = [
+        f"{subject},{random.choice(spellings)(VISIT + timedelta(minutes=minutes))},{'x' * place}"
+        for subject in ("p1", "p2")
+        for place, minutes in enumerate([-9000, *random.sample(range(-2400, 900), 7)], 1)
+    ]
+    visits = [f"{subject},1,{random.choice(SPELLINGS)(VISIT)}" for subject in ("p1", "p2")]
+    posts = "\n".join(["subject,time,text", *rows])
+    folder = study(tmp_path, posts=posts, labels="\n".join(["subject,label,date", *visits]))
+    labels, out = folder / "labels.csv", tmp_path / out
+    is_named_later = not key and seed % 2
+    data = folder / "posts.csv" if is_named_later else folder
+    er.convert(data, out, pseudonymise=key and tmp_path / key)
+    sheet = out / "labels.csv" if out.is_dir() else tmp_path / "out.labels.csv"
+
+    def cases(path, labels, zone):
+        posts = er.read(path, labels=labels, timezone=zone, window="6w").posts
+        each = posts.partition_by("subject")
+        return sorted(sorted(case.select("text", "days_before").rows()) for case in each)
+
+    for zone in (None, "America/Lima", "Asia/Taipei"):
+        assert cases(out, labels if is_named_later else sheet, zone) == cases(folder, labels, zone)
+
+
+@pytest.mark.parametrize("name", ["timestamp_ms", "createTime", "published_at", "date_utc"])
+def test_further_names_of_the_time(tmp_path, name):
+    file = table_of(tmp_path, f"subject,{name},text\np,1714557600000,b\np,1709287200000,a\n")
+    assert texts(file) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "values", [("2024-05-01", "2024-03-01"), ("1714557600", "1709287200"), ("45400", "45300")]
+)
+def test_times_under_any_other_name_are_asked_about(tmp_path, values):
+    file = table_of(tmp_path, "subject,ts,text\nq,,c\np,{},b\np,{},a\n".format(*values))
+    with pytest.raises(er.InputError, match="--column time=ts"):
+        er.read(file)
+    assert texts(file, columns={"time": "ts"}) == ["a", "b", "c"]
+    assert texts(file, columns={"time": ""}) == ["b", "a", "c"]
+
+
+def test_an_exact_time_beside_the_day_is_asked_about(tmp_path):
+    file = table_of(tmp_path, "subject,date,timestamp_ms,text\np,2024-05-01,1714557600000,a\n")
+    with pytest.raises(er.InputError, match=r"time=timestamp_ms\. If not, give --column time=date"):
+        er.read(file)
+
+
+def test_ids_and_counts_are_no_times(tmp_path):
+    file = table_of(tmp_path, "subject,post_id,views,text\np,1714557600,45400,a\n")
+    assert "time" not in er.read(file).posts.columns
+
+
+def days(folder, cells, **options):
+    file = table_of(folder, "\n".join(["subject,text,time", *(f"p,x,{cell}" for cell in cells)]))
+    return er.read(file, **options).posts["time"].dt.strftime("%F").to_list()
+
+
+def test_a_short_year_may_come_first(tmp_path, monkeypatch):
+    class In2025(datetime):
+        now = staticmethod(lambda zone: datetime(2025, 1, 1, tzinfo=zone))
+
+    monkeypatch.setattr(times, "datetime", In2025)
+    cells = ["23/12/31", "24/01/05"]
+    with pytest.raises(er.InputError, match="--date-order day-first or year-first"):
+        days(tmp_path, cells)
+    assert days(tmp_path, cells, date_order="year-first") == ["2023-12-31", "2024-01-05"]
+    assert days(tmp_path, ["14/03/24", "28/03/24"]) == ["2024-03-14", "2024-03-28"]
+    assert days(tmp_path, ["99/03/14"]) == ["1999-03-14"]
+
+
+@pytest.mark.parametrize("cell", ["Tue Nov 15 09:35:45 2022 UTC", "15112022"])
+def test_a_year_may_come_last(tmp_path, cell):
+    assert days(tmp_path, [cell]) == ["2022-11-15"]
+
+
+@given(st.lists(st.lists(st.integers(1, 3), min_size=1, max_size=5), max_size=3), st.booleans())
+def test_a_table_gives_the_same_timelines_newest_first(timelines, is_grouped):
+    rows = [
+        (str(subject), f"2024-03-0{day}", f"post {place}")
+        for subject, timeline in enumerate([[1, 1, 2, 2], *timelines])
+        for place, day in enumerate(sorted(timeline))
+    ]
+    table = pl.DataFrame(rows, ["subject", "date", "text"], orient="row")
+    table = table if is_grouped else table.sort("date", maintain_order=True)
+    for frame in (table, table.reverse()):
+        assert er.Cohort.from_frame(frame).posts["text"].to_list() == [row[2] for row in rows]
+
+
+def test_a_title_is_part_of_the_text(tmp_path):
+    rows = [
+        "Title,Body,post",
+        "Title,,post",
+        "NA,Body,post",
+        "Title,Title. Body,",
+        "Theirs,Body,t1",
+    ]
+    file = table_of(tmp_path, "\n".join(["subject,title,body,kind", *(f"p,{row}" for row in rows)]))
+    assert texts(file) == ["Title\nBody", "Title", "Body", "Title. Body", "Body"]
+    assert texts(file, columns={"title": ""})[0] == "Body"
+
+
+def test_a_table_of_reddits_submissions_and_comments(tmp_path):
+    file = table_of(
+        tmp_path,
+        "author,created,created_utc,title,selftext,body\n"
+        "p,1600028800,1600000000,Title,Below,\np,1600128800,1600100000,,,Comment\n",
+    )
+    assert texts(file) == ["Title\nBelow", "Comment"]
+    assert er.read(file).posts["time"][0].timestamp() == 1600000000
+
+
+def test_a_chat_keeps_its_own_clock_in_a_copy(tmp_path):
+    (chats := tmp_path / "study/p1").mkdir(parents=True)
+    lines = [f"{day}/03/2024, {hour}:00 - Ana: {day}" for day, hour in [(13, 10), (20, 23)]]
+    (chats / "WhatsApp Chat with Leo.txt").write_text("\n".join(lines))
+    (labels := tmp_path / "visits.csv").write_text("subject,label,date\np1,1,2024-03-20T18:00Z\n")
+    er.convert(chats.parent, tmp_path / "out.csv", author="Ana")
+    for zone, wanted in [(None, ["13"]), ("Asia/Taipei", ["13", "20"])]:
+        assert texts(chats.parent, labels=labels, timezone=zone, author="Ana") == wanted
+        assert texts(tmp_path / "out.csv", labels=labels, timezone=zone) == wanted
+
+
+def test_pooled_times_keep_their_zones_and_corpora(tmp_path):
+    for name, time in [("a", "2024-03-01 10:00"), ("b", "2024-03-01 10:00Z")]:
+        (tmp_path / f"{name}.csv").write_text(f"subject,time,text\np,{time},x\n")
+    er.convert([tmp_path / "a.csv", tmp_path / "b.csv"], out := tmp_path / "out.csv")
+    assert pl.read_csv(out)["time"].to_list() == ["2024-03-01T10:00:00", "2024-03-01T10:00:00Z"]
+    assert er.read(out).attributes["corpus"].n_unique() == 2
