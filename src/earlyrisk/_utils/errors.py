@@ -13,3 +13,8 @@ def examples(values: Iterable[object], most: int = 3) -> str:
     first = list(islice(values, most + 1))
     quoted = [repr(str(value)[:40]) for value in first[:most]]
     return ", ".join(quoted + ["..."] * (len(first) > most))
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Return a count with its noun, as in "1 subject" or "1,200 posts"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
