@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -29,18 +30,18 @@ def _tokens(page):
 
 
 def blocks_of(page):
-    return [Block(one.info, one.content) for one in _tokens(page) if one.type == "fence"]
+    return [Block(token.info, token.content) for token in _tokens(page) if token.type == "fence"]
 
 
 def links_of(page):
     inline = [child for token in _tokens(page) for child in token.children or ()]
-    return [link for one in inline if (link := one.attrs.get("href") or one.attrs.get("src"))]
+    return [link for token in inline if (link := token.attrs.get("href") or token.attrs.get("src"))]
 
 
 def anchors_of(page):
     """Return the headings' anchors, as GitHub spells them."""
     tokens = _tokens(page)
-    titles = [tokens[n + 1].content for n, one in enumerate(tokens) if one.type == "heading_open"]
+    titles = [title.content for token, title in pairwise(tokens) if token.type == "heading_open"]
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 

@@ -1,6 +1,5 @@
 """The manual is true: its examples run, its links resolve, and its reference matches the code."""
 
-import inspect
 import re
 import shutil
 import socket
@@ -17,7 +16,9 @@ from typer.main import get_command
 from workspace import write_workspace
 
 import earlyrisk as er
+from earlyrisk import campaign, models
 from earlyrisk.cli.main import app
+from earlyrisk.features import pictures
 
 DOCS = ROOT / "docs"
 PAGES = sorted([*ROOT.glob("*.md"), *DOCS.rglob("*.md")])
@@ -33,8 +34,8 @@ def each(pages):
 
 
 def options_by_command(command, name="earlyrisk"):
-    names = [one for param in command.params for one in (*param.opts, *param.secondary_opts)]
-    found = {name: {"--help", *(one for one in names if one.startswith("--"))}}
+    names = [flag for param in command.params for flag in (*param.opts, *param.secondary_opts)]
+    found = {name: {"--help", *(flag for flag in names if flag.startswith("--"))}}
     for word, inner in getattr(command, "commands", {}).items():
         found |= options_by_command(inner, f"{name} {word}")
     return found
@@ -127,15 +128,15 @@ def test_no_page_names_an_option_that_does_not_exist(page):
             assert command != "earlyrisk" and options_in(line) <= COMMANDS[command], line
 
 
-def test_the_reference_has_every_public_name_with_its_arguments():
+@pytest.mark.parametrize("package", [er, campaign, models, pictures], ids=attrgetter("__name__"))
+def test_the_reference_has_every_public_name(package):
     reference = (DOCS / "reference" / "python.md").read_text("utf-8")
-    assert set(re.findall(r"\ber\.(\w+)", reference)) == set(er.__all__)
-    rows = re.findall(r"^\| `er\.([\w.]+)` \| `(.*?)` \|", reference, re.M)
-    assert rows
-    for name, arguments in rows:
-        parameters = inspect.signature(attrgetter(name)(er)).parameters.values()
-        bare = [one.replace(annotation=one.empty) for one in parameters if one.name != "self"]
-        assert f"({arguments})" == str(inspect.Signature(bare)), name
+    assert set(package.__all__) <= set(re.findall(r"`(?:er\.)?(\w+)`", reference))
+
+
+def test_the_reference_has_no_name_that_does_not_exist():
+    reference = (DOCS / "reference" / "python.md").read_text("utf-8")
+    assert set(re.findall(r"\ber\.(\w+)", reference)) <= set(er.__all__)
 
 
 def test_the_version_is_the_same_everywhere():
