@@ -41,6 +41,13 @@ def test_a_post_that_comes_while_the_page_is_open_is_not_dismissed_unseen(browse
     page.get_by_text("No alert is waiting").wait_for()
 
 
+def test_posts_that_a_programs_dismissal_missed_come_first(browser, client):
+    client.write("a", *LOW)
+    client.say("a", 6, URGENT)
+    client.review("a", "dismiss")
+    assert tab_of("a", browser, client).locator(".new .words").all_inner_texts() == [URGENT]
+
+
 def test_a_confirmation_is_saved_and_shown_the_posts_that_it_missed(browser, client):
     client.write("a", *LOW)
     page = tab_of("a", browser, client)

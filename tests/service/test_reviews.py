@@ -50,22 +50,71 @@ def sentences(found):
     return [sign["text"] for sign in found["evidence"]]
 
 
-@pytest.mark.parametrize("look", [None, "/subjects/a", "/alerts", "/review?id=a"])
-@pytest.mark.parametrize("given", [{}, {"k": 5}])
-def test_a_dismissal_never_covers_a_post_that_was_not_shown(client, look, given):
-    for k, text in enumerate(LOW, 1):
-        client.say("a", k, text)
-    if look:
-        client.get(look).raise_for_status()
-    client.say("a", 6, URGENT)
-    for _ in range(2):  # To send it again is not to have read anything.
-        refused = client.review("a", "dismiss", **given)
-        assert (refused.status_code, refused.json()["status"]) == (409, "open")
-    assert URGENT in sentences(refused.json())[5:]
-    found = client.subject("a")
-    assert (URGENT in sentences(found), found["reviews"]) == (True, [])
+VIEWS = ["/subjects/a", "/alerts", "/review?id=a", "/"]
+#: It scores below someone of whom nothing is known, as an urgent sentence in unusual words may.
+WEAK = "Today a neighbour baked bread."
+
+
+def say_each(client, *texts, start=1):
+    for k, text in enumerate(texts, start):
+        client.say("a", k, text).raise_for_status()
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize(("text", "others_view"), [(URGENT, "/alerts"), (WEAK, "/subjects/a")])
+def test_another_clients_view_is_not_the_reviewers(client, view, text, others_view):
+    say_each(client, *LOW)
+    client.get(view).raise_for_status()
+    client.say("a", 6, text)
+    client.get(others_view).raise_for_status()
+    for _ in range(2):  # Sending a dismissal again does not mean that anything was read.
+        alert = client.review("a", "dismiss").raise_for_status().json()
+        assert (alert["status"], text in sentences(alert)) == ("open", True)
+    assert client.get("/labels.csv").text.count("\n") == 1
+    assert client.queue() == ["a"]
     assert client.review("a", "dismiss").json()["status"] == "dismissed"
-    assert client.subject("a")["reviews"][0]["k"] == 6
+    found = client.subject("a")
+    assert [review["k"] for review in found["reviews"]] == [5, 5, 6]
+    assert text in sentences(found)
+
+
+def test_the_first_view_outlasts_a_restart(detector, db):
+    with served(detector, db) as client:
+        say_each(client, *LOW)
+        client.subject("a")
+    with served(detector, db) as client:
+        client.say("a", 6, URGENT)
+        assert client.queue() == ["a"]
+        assert client.review("a", "dismiss").json()["status"] == "open"
+
+
+def test_with_no_view_a_dismissal_covers_the_posts_that_came_with_the_alert(client):
+    client.write("a", *LOW)
+    client.say("a", 6, URGENT)
+    assert client.review("a", "dismiss").json()["status"] == "open"
+    assert client.subject("a")["reviews"][0]["k"] == 5
+
+
+def test_a_dismissal_of_a_stale_k_is_refused_and_shown_the_new_post(client):
+    say_each(client, *LOW, URGENT)
+    assert client.queue() == ["a"]
+    refused = client.review("a", "dismiss", k=5)
+    assert (refused.status_code, refused.json()["status"]) == (409, "open")
+    assert (URGENT in sentences(refused.json())[5:], refused.json()["reviews"]) == (True, [])
+    assert client.review("a", "dismiss", k=6).json()["status"] == "dismissed"
+
+
+@pytest.mark.parametrize(("later", "unshown"), [(5, 0), (14, 0), (15, 1), (20, 6)])
+def test_each_new_post_is_shown_or_counted(client, later, unshown):
+    client.write("a", *LOW)
+    say_each(client, WEAK, *(f"We baked {count} loaves." for count in range(later)), start=6)
+    found = client.review("a", "dismiss", k=5).json()
+    assert (WEAK in sentences(found), found["unshown_posts"]) == (not unshown, unshown)
+    assert (f"cannot show {unshown} new post" in found["detail"]) == bool(unshown)
+    assert client.get("/alerts").json()["alerts"][0]["unshown_posts"] == unshown
+    page = client.get("/review?id=a&seen_k=5").text
+    assert (f"Not shown: {unshown}." in page) == (f"{unshown} unreviewed" in page) == bool(unshown)
+    assert client.review("a", "confirm", k=found["k"]).json()["unshown_posts"] == 0
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -93,11 +142,12 @@ def test_in_any_order_of_events_no_review_is_lost_and_no_post_dismissed_unseen(c
 
 
 def test_a_review_without_k_covers_what_the_queue_showed(client):
-    for k, text in enumerate(LOW, 1):
-        client.say("a", k, text)
-    assert client.queue() == ["a"]
-    assert client.review("a", "dismiss", k=6).status_code == 422
-    assert client.review("a", "dismiss").json()["status"] == "dismissed"
+    for start in (1, 6):
+        say_each(client, *LOW, start=start)
+        assert client.queue() == ["a"]
+        assert client.review("a", "dismiss", k=start + 5).status_code == 422
+        assert client.review("a", "dismiss").json()["status"] == "dismissed"
+        assert (client.queue(), client.queue(status="dismissed")) == ([], ["a"])
 
 
 def test_a_post_in_which_the_detector_sees_nothing_is_shown_too(detector, db):
@@ -105,7 +155,7 @@ def test_a_post_in_which_the_detector_sees_nothing_is_shown_too(detector, db):
         client.write("a", *LOW)
         client.say("a", 6, f"{PLAIN} Write to ana@example.org.")
     with served(detector, db) as client:
-        refused = client.review("a", "dismiss")
+        refused = client.review("a", "dismiss", k=5)
         assert {"Today a neighbour baked bread.", "Write to [email]."} < {
             *sentences(refused.json())
         }
@@ -142,7 +192,7 @@ def test_a_dismissal_sent_twice_does_not_close_the_next_alert(client):
     client.write("a", GRIM, GRIM)
     client.review("a", "dismiss").raise_for_status()
     assert client.write("a", GRIM, GRIM, start=3)[-1]["alert"]
-    assert client.review("a", "dismiss").status_code == 409
+    assert client.review("a", "dismiss").json()["status"] == "open"
     assert client.queue() == ["a"]
 
 

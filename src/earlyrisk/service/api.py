@@ -76,7 +76,7 @@ def _routes(worker: Worker) -> APIRouter:
 
         A long trajectory is thinned to about 500 points. `from_k` gives 500 in a row instead.
         """
-        return await worker.call(lambda: monitor.show_subject(id, from_k))
+        return await worker.call(lambda: monitor.subject(id, from_k))
 
     @routes.delete("/subjects/{id:path}", status_code=204)
     async def delete_subject(id: Id) -> None:
@@ -95,13 +95,14 @@ def _routes(worker: Worker) -> APIRouter:
         after: Cursor | None = None,
     ) -> Queue:
         """Give a page of the queue, highest score first. Later pages keep the first one's order."""
-        return await worker.call(lambda: monitor.show_queue(status, limit, after))
+        return await worker.call(lambda: monitor.queue(status, limit, after))
 
     @routes.post("/alerts/{id:path}/review")
     async def review(id: Id, verdict: Verdict) -> Alert:
         """Confirm or dismiss an alert. After a dismissal, only new evidence alerts again.
 
-        A review that has missed a post or another review gets 409, with the subject as they are.
+        Give the `k` that you saw: a dismissal that has missed a post then gets 409, with the
+        subject's present fields. Without `k` it is saved, and the alert's status stays `open`.
         """
         return await worker.call(lambda: monitor.review(id, verdict))
 

@@ -45,7 +45,14 @@ CREATE TABLE reviews (
 ) WITHOUT ROWID;
 """
 #: For each later format, what makes it from the one before.
-_MIGRATIONS = {2: "CREATE TABLE deleted (id_hash BLOB PRIMARY KEY) WITHOUT ROWID;"}
+_MIGRATIONS = {
+    2: """
+CREATE TABLE deleted (id_hash BLOB PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE first_views (
+    subject INTEGER PRIMARY KEY REFERENCES subjects ON DELETE CASCADE, k INTEGER NOT NULL
+);
+"""
+}
 _SETTINGS = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;

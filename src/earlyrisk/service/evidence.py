@@ -6,6 +6,7 @@ which is no longer there, serves every model, and needs no second pass of the en
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import polars as pl
@@ -22,8 +23,8 @@ from earlyrisk.service.schemas import Sign
 MOST_SIGNS = 5
 #: Of the posts since an alert, so many more signs are kept, the strongest.
 _MOST_SINCE_ALERT = 10
-#: While an alert stands, so many of the latest posts keep so many signs each, however weak.
-_LATEST_POSTS, _MOST_OF_A_POST = 5, 3
+#: While an alert stands, this many of the newest sentences are kept, however low they score.
+_MOST_NEWEST, _MOST_OF_A_POST = 15, 3
 #: In posts. Models forget, so a sign counts for half when it is so old.
 _HALF_LIFE = 50
 
@@ -67,8 +68,12 @@ def of_alert(signs: Sequence[Sign], neutral: float, alert_k: int, k: int) -> lis
     telling = [sign for sign in signs if sign.score > neutral or sign.k <= alert_k]
     kept = strongest(telling, neutral)
     kept += strongest([sign for sign in telling if sign.k > alert_k], neutral, _MOST_SINCE_ALERT)
-    for latest in range(max(alert_k, k - _LATEST_POSTS) + 1, k + 1):
-        kept += strongest([sign for sign in signs if sign.k == latest], neutral, _MOST_OF_A_POST)
+    since_alert = sorted((sign for sign in signs if sign.k > alert_k), key=lambda sign: -sign.k)
+    newest: dict[str, Sign] = {}
+    for _, of_post in groupby(since_alert, lambda sign: sign.k):
+        for sign in strongest(list(of_post), neutral, _MOST_OF_A_POST):
+            newest.setdefault(sign.text, sign)
+    kept += list(newest.values())[:_MOST_NEWEST]
     distinct = {sign.text: sign for sign in sorted(kept, key=lambda sign: sign.k)}
     return sorted(distinct.values(), key=lambda sign: -sign.score)
 

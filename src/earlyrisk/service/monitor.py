@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from earlyrisk._utils.arrays import Arrays, Bools
+from earlyrisk._utils.errors import counted
 from earlyrisk.data.run import Run
 from earlyrisk.data.states import prefixed, under
 from earlyrisk.detector.detector import Detector, content_hash
@@ -17,7 +18,6 @@ from earlyrisk.features.batch import Batch
 from earlyrisk.service import database, evidence
 from earlyrisk.service.labels import write_labels
 from earlyrisk.service.reader import Reader
-from earlyrisk.service.reviewing import Shown, check_review
 from earlyrisk.service.schemas import (
     Alert,
     Answer,
@@ -49,7 +49,6 @@ class Monitor:
         self.reader, self.store, self._path = reader, store, path
         #: What would explain an alert, should one come. Only then is it written down.
         self._in_mind: OrderedDict[str, list[Sign]] = OrderedDict()
-        self._shown = Shown()
 
     @classmethod
     @contextmanager
@@ -84,7 +83,6 @@ class Monitor:
                 )
         if rows := [row for some in new.values() for row in some]:
             entries = {subject: self.store.entry(subject) for subject in new}
-            never_alerted = [entry for entry in entries.values() if not entry.status]
             points, in_mind = self._read([posts[row] for row in rows], list(entries.values()))
             with self.store.database:
                 for entry in entries.values():
@@ -93,52 +91,79 @@ class Monitor:
                     self.store.add_post(entries[posts[row].subject], hashes[row], point)
                     answers[hashes[row][0]] = Answer(subject=posts[row].subject, **vars(point))
             self._bear_in_mind(in_mind)
-            # The reply that tells of a first alert stands for a showing. That of a later alert
-            # does not, as a dismissal of the earlier one may still be on its way.
-            self._shown.note({entry.id: entry.k for entry in never_alerted if entry.alert})
         return [answers[key] for key, _ in hashes]
 
     def subject(self, subject: str, from_k: int | None = None) -> Subject:
-        """The trajectory is thinned evenly, or else goes on from `from_k` post by post."""
+        """Show a subject. The trajectory is thinned evenly, or goes post by post from `from_k`."""
         entry = self._known(subject)
+        if entry.alert:
+            with self.store.database:
+                self.store.record_views([subject])
+        return self._describe(entry, from_k)
+
+    def queue(self, status: Status, limit: int, after: str | None) -> Queue:
+        """Show a page of the alerts that have this status."""
+        queue = self.store.queue(status, limit, after)
+        with self.store.database:
+            self.store.record_views(alert.subject for alert in queue.alerts if alert.alert)
+        return queue
+
+    def _describe(self, entry: Entry, from_k: int | None = None) -> Subject:
         if from_k is None:
             even = np.linspace(1, entry.k, min(entry.k, MOST_POINTS)).round().astype(int).tolist()
             ks = [*even, entry.alert_k or 1, *(sign.k for sign in entry.evidence)]
         else:
             ks = list(range(from_k, from_k + MOST_POINTS))
         rest = {"trajectory": self.store.points(entry, ks), "reviews": self.store.reviews(entry)}
-        return Subject.model_validate(
-            vars(entry) | rest | {"subject": subject, "alert": entry.alert}
-        )
+        return Subject.model_validate(entry.reply_fields() | rest)
 
-    def show_subject(self, subject: str, from_k: int | None = None) -> Subject:
-        """Give a subject to a program, whose review without a `k` then covers these posts."""
-        found = self.subject(subject, from_k)
-        if found.status:
-            self._shown.note({subject: found.k})
-        return found
-
-    def show_queue(self, status: Status, limit: int, after: str | None) -> Queue:
-        """Give a page of the queue to a program, as `show_subject` gives one subject."""
-        queue = self.store.queue(status, limit, after)
-        self._shown.note({alert.subject: alert.k for alert in queue.alerts})
-        return queue
+    def _check_review(self, entry: Entry, verdict: Verdict) -> None:
+        """Refuse a review whose reviewer has missed another review, or dismisses a stale view."""
+        if verdict.k is not None and not 0 <= verdict.k <= entry.k:
+            raise Refusal(422, "The subject has no post of that k. Give the k that you were shown.")
+        dismisses = verdict.decision == "dismiss"
+        if verdict.reviews_seen not in (None, len(self.store.reviews(entry))):
+            reason = "Another review was saved meanwhile. Read it, and then review again."
+        elif dismisses and entry.status == "confirmed" and verdict.reviews_seen is None:
+            reason = (
+                "This alert has been confirmed. To correct that, read its reviews, and give their "
+                "number as reviews_seen."
+            )
+        elif dismisses and entry.alert and verdict.k is not None and verdict.k < entry.k:
+            reason = (
+                "New evidence has come since you were shown this alert. Read it, and review again."
+            )
+            if unshown := entry.unshown_after(verdict.k):
+                reason += f" The service cannot show {counted(unshown, 'new post')}."
+        else:
+            return
+        raise Refusal(409, reason, self._describe(entry).model_dump(mode="json"))
 
     def review(self, subject: str, verdict: Verdict) -> Alert:
-        """A later review of the same alert corrects the earlier."""
+        """Save a review, which corrects any earlier one.
+
+        A dismissal closes the alert only if it covers every post so far.
+        """
         entry = self._known(subject)
         if entry.alert_k is None:
             raise Refusal(404, "This subject has had no alert, so there is nothing to review.")
-        found, neutral = self.subject(subject), self.reader.neutral
-        seen_k = self._shown.k(found) if verdict.k is None else verdict.k
-        check_review(found, verdict, seen_k)
-        # A weak sentence was kept only so that a reviewer would see it.
-        entry.evidence = [
-            sign
-            for sign in entry.evidence
-            if sign.score > neutral or not entry.alert_k < sign.k <= seen_k
-        ]
-        entry.status = "confirmed" if verdict.decision == "confirm" else "dismissed"
+        self._check_review(entry, verdict)
+        neutral = self.reader.neutral
+        if verdict.k is None:
+            seen_k = self.store.surely_seen_k(entry)
+        else:
+            seen_k = verdict.k
+            # Low-scoring sentences were kept only so that a reviewer would see them.
+            entry.evidence = [
+                sign
+                for sign in entry.evidence
+                if sign.score > neutral or not entry.alert_k < sign.k <= seen_k
+            ]
+        entry.reviewed_k = max(entry.reviewed_k, seen_k)
+        if verdict.decision == "confirm":
+            entry.status = "confirmed"
+        else:
+            entry.status = "open" if entry.alert and seen_k < entry.k else "dismissed"
         if entry.alert:
             entry.state = {n: one for n, one in entry.state.items() if not n.startswith(_AFRESH)}
             if since_dismissal := self._in_mind.get(subject):
@@ -154,7 +179,6 @@ class Monitor:
 
     def forget(self, subject: str) -> None:
         self._in_mind.pop(subject, None)
-        self._shown.forget(subject)
         with self.store.database:
             was_known = self.store.delete(subject)
         database.scrub(self.store.database)  # also what an earlier try left undone

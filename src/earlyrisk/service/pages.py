@@ -40,7 +40,7 @@ def page_routes(worker: Worker) -> APIRouter:
             found=found,
             chart=_chart(found, fitted.rule, fitted.model.gives_probability),
             times={point.k: point.time for point in found.trajectory},
-            seen_k=found.k if seen_k is None else seen_k,
+            seen_k=seen_k,
             most_signs=MOST_SIGNS,
             refusal=refusal,
             note=note,
@@ -49,7 +49,7 @@ def page_routes(worker: Worker) -> APIRouter:
 
     @routes.get("/")
     async def queue(status: Status = "open", after: Cursor | None = None) -> Response:
-        found = await worker.call(lambda: monitor.store.queue(status, _PAGE, after))
+        found = await worker.call(lambda: monitor.queue(status, _PAGE, after))
         return shown("queue", queue=found, status=status, after=after)
 
     @routes.get("/review")

@@ -131,8 +131,9 @@ class Verdict(BaseModel):
     note: str | None = Field(default=None, max_length=LONGEST_NOTE)
     k: int | None = Field(
         default=None,
-        description="The `k` that you saw; by default, the last that the API gave with the "
-        "evidence. A dismissal gets 409 if a post has come since.",
+        description="The `k` that you saw. A dismissal gets 409 if a post has come since. Without "
+        "it, a review covers the posts of the alert's first view by any client, and any later "
+        "post keeps the alert open.",
     )
     reviews_seen: int | None = Field(
         default=None,
@@ -148,12 +149,18 @@ class Review(BaseModel):
     time: datetime
 
 
+_UnshownPosts = Annotated[
+    int, Field(description="How many posts that no review covers have nothing in `evidence`.")
+]
+
+
 class Alert(Answer):
     id: str = Field(description="The subject's id, as a subject has one alert at a time.")
     status: Status
     alert_k: int
     raised: datetime
     evidence: list[Sign]
+    unshown_posts: _UnshownPosts
 
 
 class Queue(BaseModel):
@@ -166,4 +173,5 @@ class Subject(Answer):
     alert_k: int | None
     trajectory: list[Point]
     evidence: list[Sign]
+    unshown_posts: _UnshownPosts
     reviews: list[Review]

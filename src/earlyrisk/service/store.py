@@ -31,7 +31,8 @@ SELECT * FROM (
 ORDER BY place DESC, subject DESC LIMIT :limit
 """
 _ENTRY = """
-SELECT id, number, subjects.k, subjects.score, state, status, alerts.k, raised, evidence
+SELECT id, number, subjects.k, subjects.score, state, status, alerts.k, raised, evidence,
+    (SELECT ifnull(max(k), 0) FROM reviews WHERE subject = number)
 FROM subjects LEFT JOIN alerts ON subject = number
 """
 
@@ -50,14 +51,24 @@ class Entry:
     alert_k: int | None = None
     raised: int = 0
     evidence: list[Sign] = field(default_factory=list)
+    #: The last post that any review covers.
+    reviewed_k: int = 0
 
     @property
     def alert(self) -> bool:
         return self.status in ("open", "confirmed")
 
+    def unshown_after(self, k: int) -> int:
+        """Count the posts after post `k` of which the evidence holds nothing."""
+        return self.k - k - len({sign.k for sign in self.evidence if sign.k > k})
+
+    def reply_fields(self) -> dict[str, Any]:
+        """Return the fields from which replies about the subject are made."""
+        unshown = self.unshown_after(self.reviewed_k)
+        return vars(self) | {"subject": self.id, "alert": self.alert, "unshown_posts": unshown}
+
     def as_alert(self) -> Alert:
-        facts = vars(self) | {"subject": self.id, "alert": self.alert}
-        return Alert.model_validate(facts | {"raised": _as_time(self.raised)})
+        return Alert.model_validate(self.reply_fields() | {"raised": _as_time(self.raised)})
 
 
 class Store:
@@ -135,9 +146,30 @@ class Store:
         )
         return [Point(k=k, score=score, alert=alert, time=at) for k, score, alert, at in rows]
 
+    def record_views(self, subjects: Iterable[str]) -> None:
+        """Record the `k` at which each alert was first viewed since its last review."""
+        self._query(
+            "INSERT OR IGNORE INTO first_views SELECT number, k FROM subjects "
+            "WHERE id IN (SELECT value FROM json_each(?))",
+            json.dumps(list(subjects)),
+        )
+
+    def surely_seen_k(self, entry: Entry) -> int:
+        """Return the last post that a review covers if it gives no `k`.
+
+        Clients cannot be told apart, so the reviewer's view may have been the earliest of all.
+        With no view since the last review, no more is covered than then. With neither, it is
+        the posts that arrived together with the alert.
+        """
+        if views := self._query("SELECT k FROM first_views WHERE subject = ?", entry.number):
+            return int(views[0][0])
+        query = "SELECT max(k) FROM posts WHERE subject = ? AND received <= ?"
+        return entry.reviewed_k or int(self._query(query, entry.number, entry.raised)[0][0])
+
     def add_review(self, entry: Entry, decision: str, note: str, k: int) -> None:
         values = entry.number, self._moment, decision, note, k
         self._query("INSERT INTO reviews VALUES (?, ?, ?, ?, ?)", *values)
+        self._query("DELETE FROM first_views WHERE subject = ?", entry.number)
 
     def reviews(self, entry: Entry) -> list[Review]:
         rows = self._query(
@@ -171,10 +203,10 @@ class Store:
 
 
 def _as_entry(subject: str, number: int, k: int, score: float, state: bytes, *alert: Any) -> Entry:
-    status, alert_k, raised, evidence = alert
+    status, alert_k, raised, evidence, reviewed_k = alert
     signs = [Sign(**sign) for sign in json.loads(evidence or "[]")]
     arrays = safetensors.numpy.load(state)
-    return Entry(subject, number, k, score, arrays, status, alert_k, raised, signs)
+    return Entry(subject, number, k, score, arrays, status, alert_k, raised, signs, reviewed_k)
 
 
 def _as_time(moment: int) -> datetime:
