@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Unpack
@@ -17,8 +17,8 @@ from earlyrisk.data.columns.formulas import unescaped
 from earlyrisk.data.columns.label_options import LabelKeywords, LabelOptions, names_in
 from earlyrisk.data.columns.labels import check_match, read_labels, table_of_labels
 from earlyrisk.data.columns.names import ASSESSED, check_names
-from earlyrisk.data.columns.order import Rows
-from earlyrisk.data.columns.posts import Context, read_post_columns, unused_columns
+from earlyrisk.data.columns.order import in_timelines
+from earlyrisk.data.columns.posts import Context, Posts, read_post_columns, unused_columns
 from earlyrisk.data.columns.summaries import without_summaries
 from earlyrisk.data.columns.table import Table, or_ignored
 from earlyrisk.data.duplicates import PERSON, groups_of
@@ -92,7 +92,7 @@ class Cohort:
         given = columns or {}
         check_names(given)
         table = replace(Table.of(posts, "posts"), given=given)
-        cohort = cls.of_posts(table, Context(timezone=timezone, date_order=date_order))
+        cohort = cls.from_table(table, Context(timezone=timezone, date_order=date_order))
         if isinstance(labels, Labels) and options == LabelOptions():
             check_match("labels", labels, cohort.subjects)
             if cohort.assessments(date_order) is not None:
@@ -110,16 +110,24 @@ class Cohort:
         return cohort.with_labels(table, options, date_order, among_posts=labels is None)
 
     @classmethod
-    def of_posts(cls, posts: Table, context: Context | None = None) -> "Cohort":
-        columns = read_post_columns(posts, context or Context())
-        frame, zoneless = Rows(columns).in_timelines(), columns.zoneless
+    def from_posts(
+        cls, posts: Posts, is_newest_first: Callable[[], bool] | None = None
+    ) -> "Cohort":
+        """Sort normalised posts into timelines. Posts from every source pass through here.
+
+        If the posts are a part of a table, `is_newest_first` tells the direction of the whole.
+        """
+        frame = in_timelines(posts, is_newest_first)
+        return cls(frame, read_report=ReadReport(zoneless=posts.zoneless))
+
+    @classmethod
+    def from_table(cls, posts: Table, context: Context | None = None) -> "Cohort":
+        """Check a table of posts, and keep what it and the table of subjects say of people."""
+        cohort = cls.from_posts(read_post_columns(posts, context or Context()))
         subjects = context.subjects if context else None
         dates = [dates_in(posts, unused_columns(posts))]
         if subjects and len(subjects.named("subject")) == 1:
             dates.append(dates_in(subjects, subjects.frame.columns, of_subjects=True))
-        cohort = cls(
-            frame, read_report=ReadReport(zoneless=zoneless), dates=tuple(filter(None, dates))
-        )
         facts = _no_rows()
         if subjects:
             with or_ignored():
@@ -129,7 +137,9 @@ class Cohort:
                 corpora = pl.DataFrame([posts.ids(), posts.text("corpus")])
                 corpora = corpora.unique("subject", keep="first", maintain_order=True)
                 facts = with_facts(facts, corpora)
-        return replace(cohort, attributes=facts)
+        return replace(cohort, attributes=facts, dates=tuple(filter(None, dates)))
+
+    of_posts = from_table
 
     def assessments(self, date_order: str | None) -> pl.DataFrame | None:
         """Return subject and assessed, as text, if the table of subjects or of posts tells them."""

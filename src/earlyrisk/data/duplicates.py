@@ -1,4 +1,4 @@
-"""Tell when two timelines are one: they share stretches of posts, or posts that few others have."""
+"""Tell when two timelines are one: they share shingles of posts, or posts that few others have."""
 
 from hashlib import blake2b
 
@@ -10,65 +10,65 @@ from earlyrisk._utils.arrays import Ints
 
 #: Less text than this, in bytes, may be the same by chance.
 FEWEST_BYTES = 80
-_POSTS_A_STRETCH = 3
+_POSTS_PER_SHINGLE = 3
 #: What more people share is a formula, such as a chat's greeting or an answer from a menu.
 _MOST_COPIES = 10
 #: More may have one whole timeline, up to this share of the cohort.
 _MOST_WHOLE_COPIES = 0.2
 #: What a formula counts for, whatever its length.
-_BYTES_OF_A_FORMULA = 4
-#: A post that so few people share tells as much as a stretch, wherever it stands.
+_BOILERPLATE_BYTES = 4
+#: A post that so few people share tells as much as a shingle, wherever it stands.
 _RARE_COPIES = 2
 
 #: Whose a post is: its subject's, unless that is a case.
 PERSON = pl.coalesce("^person$", "subject").alias("person")
 
 
-def stretches(posts: pl.DataFrame) -> pl.DataFrame:
-    """Return, for each post with text, its `subject`, `person`, bytes, `post` and `stretch` hash.
+def shingles(posts: pl.DataFrame) -> pl.DataFrame:
+    """Return, for each post with text, its `subject`, `person`, bytes, `post` and `shingle` hash.
 
-    Subjects go by their place, and people by that of their first subject. A stretch is the post
+    Subjects go by their place, and people by that of their first subject. A shingle is the post
     and the two before it, and `whole` if there are two. Case and spacing do not count. Detectors
     store these hashes, so they are part of that format.
     """
     plain = (
         pl.col("text").str.to_lowercase().str.replace_all(r"\s\s+|[^\S ]", " ").str.strip_chars()
     )
-    written = _written(posts, plain)
+    written = _with_text(posts, plain)
     digests = (blake2b(text.encode(), digest_size=8).digest() for text in written["text"])
-    return _with_stretches(written, np.frombuffer(b"".join(digests), "<u8"))
+    return _with_shingles(written, np.frombuffer(b"".join(digests), "<u8"))
 
 
-def _stretches_of_words(posts: pl.DataFrame) -> pl.DataFrame:
+def _loose_shingles(posts: pl.DataFrame) -> pl.DataFrame:
     """Return the same columns, but pass over punctuation too. These hashes are never stored."""
     # Upper case, unlike lower, is the same for "ß" and "ss", and for both forms of sigma.
     text = pl.col("text").str.normalize("NFKC").str.to_uppercase()
-    written = _written(
+    written = _with_text(
         posts, text.str.replace_all(r"[\p{P}\p{Cf}[:punct:]]+", "").str.strip_chars()
     )
     letters = written["text"].str.replace_all(" ", "", literal=True).str.replace_all(r"\s+", "")
-    return _with_stretches(written, letters.hash().to_numpy())
+    return _with_shingles(written, letters.hash().to_numpy())
 
 
-def _written(posts: pl.DataFrame, text: pl.Expr) -> pl.DataFrame:
+def _with_text(posts: pl.DataFrame, text: pl.Expr) -> pl.DataFrame:
     place = posts["subject"].rle_id()
     return posts.select(place, text, person=first_subjects(posts)[place]).filter(
         pl.col("text") != ""
     )
 
 
-def _with_stretches(written: pl.DataFrame, hashes: NDArray[np.uint64]) -> pl.DataFrame:
+def _with_shingles(written: pl.DataFrame, hashes: NDArray[np.uint64]) -> pl.DataFrame:
     k = written.select(pl.int_range(pl.len()).over("subject")).to_series().to_numpy()
-    stretch = np.zeros_like(hashes)
-    for lag in range(_POSTS_A_STRETCH):
-        stretch += np.roll(hashes, lag) * (k >= lag) * np.uint64(2 * lag + 1)
+    shingle = np.zeros_like(hashes)
+    for lag in range(_POSTS_PER_SHINGLE):
+        shingle += np.roll(hashes, lag) * (k >= lag) * np.uint64(2 * lag + 1)
     return written.select(
         "subject",
         "person",
         bytes=pl.col("text").str.len_bytes(),
         post=hashes,
-        stretch=stretch,
-        whole=k >= _POSTS_A_STRETCH - 1,
+        shingle=shingle,
+        whole=k >= _POSTS_PER_SHINGLE - 1,
     )
 
 
@@ -78,28 +78,30 @@ def first_subjects(posts: pl.DataFrame) -> pl.Series:
     return people.select(pl.first("index").over("person")).to_series()
 
 
-def telling(rows: pl.DataFrame) -> pl.DataFrame:
-    """Return each person's distinct stretches, each with as many bytes as are no formula.
+def distinct_shingles(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return each person's distinct shingles, each with as many bytes as are no formula.
 
-    They are the whole ones or, of a timeline too short for one, the stretch that it is.
+    They are the whole ones or, of a timeline too short for one, the shingle that it is.
     """
     copies = pl.col("person").n_unique().over("post")
-    own = pl.when(copies > _MOST_COPIES).then(_BYTES_OF_A_FORMULA).otherwise("bytes")
+    own = pl.when(copies > _MOST_COPIES).then(_BOILERPLATE_BYTES).otherwise("bytes")
     return (
         rows.with_columns(bytes=own)
-        .with_columns(pl.col("bytes").rolling_sum(_POSTS_A_STRETCH, min_samples=1).over("subject"))
+        .with_columns(
+            pl.col("bytes").rolling_sum(_POSTS_PER_SHINGLE, min_samples=1).over("subject")
+        )
         .filter(pl.col("whole") | pl.col("subject").is_last_distinct())
-        .unique(["person", "stretch"], keep="first", maintain_order=True)
-        .with_columns(pl.col("bytes") * (pl.len().over("stretch") <= _MOST_COPIES))
+        .unique(["person", "shingle"], keep="first", maintain_order=True)
+        .with_columns(pl.col("bytes") * (pl.len().over("shingle") <= _MOST_COPIES))
     )
 
 
 def duplicate_pairs(posts: pl.DataFrame) -> tuple[Ints, Ints]:
     """Return pairs of people, the second of whom has half of the first's timeline."""
-    rows = _stretches_of_words(posts)
+    rows = _loose_shingles(posts)
     distinct = rows.unique(["person", "post"])
     found = [
-        _sharing(telling(rows), "stretch", _MOST_COPIES),
+        _sharing(distinct_shingles(rows), "shingle", _MOST_COPIES),
         _sharing(distinct, "post", _RARE_COPIES),
         _sharing(distinct.filter(pl.col("bytes") >= FEWEST_BYTES / 2), "post", _RARE_COPIES),
         _whole_copies(distinct),
@@ -167,3 +169,11 @@ def _whole_copies(rows: pl.DataFrame) -> pl.DataFrame:
         .select(pl.min("person").over("timeline"), other="person")
         .filter(pl.col("person") != pl.col("other"))
     )
+
+
+def stretches(posts: pl.DataFrame) -> pl.DataFrame:
+    return shingles(posts).rename({"shingle": "stretch"})
+
+
+def telling(rows: pl.DataFrame) -> pl.DataFrame:
+    return distinct_shingles(rows.rename({"stretch": "shingle"})).rename({"shingle": "stretch"})

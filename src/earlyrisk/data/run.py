@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,14 +10,15 @@ import polars as pl
 
 from earlyrisk._utils import output_kinds
 from earlyrisk._utils.arrays import Bools, Floats, Ints
-from earlyrisk._utils.errors import InputError, examples
-from earlyrisk._utils.files import PathLike, drafts, remove_output
+from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.files import PathLike
+from earlyrisk.data.chunk_files import ALERT as ALERT
+from earlyrisk.data.chunk_files import CLOSE as CLOSE
+from earlyrisk.data.chunk_files import chunk_files as chunk_files
+from earlyrisk.data.chunk_files import write_chunk_files
 from earlyrisk.data.columns.formulas import write_table
 from earlyrisk.data.targets import SEPARATOR, Target
 from earlyrisk.data.timelines import Timelines
-
-#: The codes in a chunk file, where 0 is "not yet".
-ALERT, CLOSE = 1, 2
 
 #: The scores at some k, with a row for each subject, and perhaps the classes' probabilities.
 Ranking: TypeAlias = tuple[Floats, Floats | None]
@@ -135,36 +135,8 @@ class Run:
         write_table(path, output_kinds.RUN, self.to_frame(answers=answers))
 
     def write_chunks(self, prefix: PathLike) -> None:
-        """Write eRisk's file for each chunk: PREFIX_1.txt, PREFIX_2.txt and so on.
-
-        Who is not decided before the last chunk, and not alerted then, stays at 0. That is a
-        negative to the organisers' script, which would charge a first 2 there as an error.
-        """
-        if self.chunk is None:
-            raise InputError("This run is not in chunks. Give --task erisk-chunks, or --chunks.")
-        if spaced := [subject for subject in self.subjects if re.search(r'[\s,;"]', subject)]:
-            raise InputError(
-                f"A chunk file cannot hold an id with a space, comma, semicolon or quote, such as "
-                f"{examples(spaced)}. Rename those subjects."
-            )
-        count = int(self.chunk.max())
-        closed = np.zeros_like(self.alert) if self.closed is None else self.closed
-        codes = np.zeros(len(self.subjects), int)
-        with drafts() as draft:
-            for number, file in enumerate(chunk_files(prefix, count), 1):
-                rows = self.timelines.latest(self.chunk, number)
-                now = ALERT * self.alert[rows] + CLOSE * closed[rows] * (number < count)
-                codes = np.where((codes == 0) & (rows >= 0), now, codes)
-                lines = map("{}\t\t{}\n".format, self.subjects, codes)
-                draft(file, output_kinds.CHUNK).write_bytes("".join(lines).encode())
-            # The organisers' format has no room for this mark, so a list beside it has.
-            listed = Path(f"{prefix}_trained_on.txt")
-            if self.trained_on is not None:
-                known = np.compress(self.trained_on[self.timelines.last], self.subjects)
-                text = "".join(map("{}\n".format, known))
-                draft(listed, output_kinds.TRAINED_ON).write_bytes(text.encode())
-        if self.trained_on is None:
-            remove_output(listed, output_kinds.TRAINED_ON)
+        """Write eRisk's file for each chunk: PREFIX_1.txt, PREFIX_2.txt and so on."""
+        write_chunk_files(self, prefix)
 
     def __repr__(self) -> str:
         alerted, posts = (one[self.timelines.last].sum() for one in (self.alert, self.k))
@@ -175,12 +147,6 @@ class Run:
 def run_stem(model: str, *, is_alone: bool) -> str:
     """Return how an evaluation's files of this model's runs are named."""
     return "run" if is_alone else re.sub(r"[/\\:]", "-", f"run-{model}")
-
-
-def chunk_files(prefix: PathLike, count: int) -> list[Path]:
-    if str(prefix).endswith("/") or Path(prefix).is_dir():
-        raise InputError(f"{prefix} is a folder. Add the run's name, as in {Path(prefix, 'ORGA')}.")
-    return [Path(f"{prefix}_{number}.txt") for number in range(1, count + 1)]
 
 
 def first_decisions(timelines: Timelines, alert: Bools, closing: Bools) -> tuple[Bools, Bools]:

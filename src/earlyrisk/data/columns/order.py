@@ -9,13 +9,44 @@ from earlyrisk._utils.arrays import Ints
 from earlyrisk.data.columns.posts import Posts
 from earlyrisk.data.columns.table import on_all_cores
 
+#: With fewer posts than this, a plain sort is quicker than ranking the subjects first.
+_FEW_POSTS = 1000
+
+
+def in_timelines(posts: Posts, is_newest_first: Callable[[], bool] | None = None) -> pl.DataFrame:
+    """Return the posts sorted by subject, and then by their places.
+
+    A subject whose posts all tie follows the direction of the table. If the posts are only a part
+    of a table, `is_newest_first` tells the direction of the whole.
+    """
+    if posts.places is None and len(posts.frame) < _FEW_POSTS:
+        return posts.frame.sort("subject", maintain_order=True)
+    rows = Rows(posts)
+    return rows.in_timelines(is_newest_first or (lambda: runs_newest_first([rows])))
+
+
+def runs_newest_first(parts: Iterable["Rows"]) -> bool:
+    """Tell whether a table, given in parts of whole timelines, has its newest posts first.
+
+    It has if some subject's rows run that way, and nobody's run another way. If every subject's
+    posts tie, as when each wrote on one day, the order of the subjects in the table decides.
+    """
+    found, spans = False, []
+    for rows in parts:
+        if rows.are_otherwise.any():
+            return False
+        found |= bool(rows.are_newest_first.any())
+        if not found:
+            spans.append(_row_spans(rows.posts))
+    return found or _subjects_run_newest_first(pl.concat(spans))
+
 
 class Rows:
-    """How each subject's rows run in a table."""
+    """The direction in which each subject's rows run in a table."""
 
     def __init__(self, posts: Posts) -> None:
-        self._posts = posts
-        # Subjects become ranks, which sort many times faster.
+        self.posts = posts
+        # Ranks sort many times faster than the ids do.
         subjects = on_all_cores(posts.frame["subject"], pl.first().unique()).sort()
         rank = pl.first().cast(pl.Enum(subjects)).to_physical()
         self._ranks = on_all_cores(posts.frame["subject"], rank).to_numpy().astype(np.int64)
@@ -28,22 +59,16 @@ class Rows:
             for compare in (np.less, np.greater, np.equal)
         )
         self._goes_back = bool(falls.any())
-        #: By subject. Lists that are each newest first rise only where one joins the next.
+        # A few rises are allowed, because newest-first lists may have been joined end to end.
         self.are_newest_first = (falls > 0) & (falls >= 2 * rises)
         self.are_otherwise = (rises > 0) & ~self.are_newest_first
         self._are_all_tied = (ties > 0) & (falls + rises == 0)
 
-    def in_timelines(self, is_newest_first: Callable[[], bool] | None = None) -> pl.DataFrame:
-        """Sort by subject and place.
-
-        A subject whose posts all tie follows the direction of the others. For a part of a table,
-        `is_newest_first` tells that of the whole.
-        """
-        frame, places, _ = self._posts
+    def in_timelines(self, is_newest_first: Callable[[], bool]) -> pl.DataFrame:
+        frame, places = self.posts.frame, self.posts.places
         order, are_reversed = self._grouped, self.are_newest_first
-        if places is not None and self._are_all_tied.any():
-            is_reversed = is_newest_first() if is_newest_first else runs_newest_first([self])
-            are_reversed = are_reversed | (self._are_all_tied & is_reversed)
+        if places is not None and self._are_all_tied.any() and is_newest_first():
+            are_reversed = are_reversed | self._are_all_tied
         if places is not None and (self._goes_back or are_reversed.any()):
             backwards = are_reversed[self._ranks]
             rows = np.append(np.flatnonzero(~backwards), np.flatnonzero(backwards)[::-1])
@@ -59,11 +84,19 @@ class Rows:
         return rows.take(keys & 0xFFFFFFFF)
 
 
-def runs_newest_first(parts: Iterable[Rows]) -> bool:
-    """Whether a table is newest first: some subject's rows are, and nobody's run another way."""
-    found = False
-    for rows in parts:
-        if rows.are_otherwise.any():
-            return False
-        found |= bool(rows.are_newest_first.any())
-    return found
+def _row_spans(posts: Posts) -> pl.DataFrame:
+    """Return each subject's first place, and their first and last row, in the order of the ids."""
+    rows = pl.DataFrame(
+        {"subject": posts.frame["subject"], "place": posts.places, "row": posts.rows}
+    )
+    spans = rows.group_by("subject").agg(pl.first("place"), first=pl.min("row"), last=pl.max("row"))
+    return spans.sort("subject").drop("subject").cast(pl.Float64)
+
+
+def _subjects_run_newest_first(spans: pl.DataFrame) -> bool:
+    """Tell whether every subject stands above all those who wrote earlier."""
+    spans = spans.filter(pl.col("place") != 0)  # Subjects without times have the place 0.
+    if spans["first"].is_sorted():  # The table is sorted by id, so its times may fall by chance.
+        return False
+    places = spans.group_by("place").agg(pl.min("first"), pl.max("last")).sort("place")
+    return len(places) > 1 and (places["last"][1:] < places["first"][:-1]).all()

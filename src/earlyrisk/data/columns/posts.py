@@ -12,7 +12,13 @@ from earlyrisk.data.columns.names import POSITION, POST_COLUMNS, Header
 from earlyrisk.data.columns.pictures import picture_paths
 from earlyrisk.data.columns.table import Table, are_blank, as_numbers, or_ignored
 from earlyrisk.data.columns.times import read_times, time_columns
-from earlyrisk.data.columns.zones import ZONELESS, with_offsets, with_zoneless
+from earlyrisk.data.columns.zones import (
+    ZONELESS,
+    Times,
+    in_zone,
+    with_stated_offsets,
+    with_zoneless,
+)
 from earlyrisk.data.read_report import Zoneless
 
 log = logging.getLogger(__name__)
@@ -42,19 +48,39 @@ class Context:
 
 
 class Posts(NamedTuple):
-    """Posts in the order of their rows."""
+    """Posts with typed and normalised values, still in the order in which they came."""
 
     frame: pl.DataFrame
-    #: What orders a timeline, or None for the order of the rows.
-    places: pl.Series | None
+    #: The values that order each timeline, or None to keep the order of the rows.
+    places: pl.Series | None = None
     #: As in `ReadReport`.
-    zoneless: Zoneless
+    zoneless: Zoneless = None
+    #: Each post's row number in its table. It is needed only beside `places`.
+    rows: pl.Series | None = None
+
+    @classmethod
+    def of(
+        cls, frame: pl.DataFrame, times: Times | None = None, timezone: str | None = None
+    ) -> "Posts":
+        """Normalise typed columns, whether they come from a file, a campaign or a request.
+
+        `times` are the times as they were written; by default, the frame's column `time`. They
+        are put in UTC, beside the writer's offset where they or `timezone` tell it. A negative
+        count becomes null, because platforms write one for a count that is hidden.
+        """
+        if times is None and "time" in frame.columns:
+            times = Times.of_column(frame["time"])
+        columns = [] if times is None else in_zone(times, timezone)
+        counts = (frame[name] for name in _OF_POSTS + _OF_SUBJECTS if name in frame.columns)
+        columns += [count.set(count < 0, None) for count in counts if (count < 0).any()]
+        return cls(frame.with_columns(columns) if columns else frame)
 
     def between(self, first: str, last: str) -> "Posts":
         """Return the posts of this range of subjects."""
         kept = self.frame["subject"].is_between(pl.lit(first), pl.lit(last))
         places = None if self.places is None else self.places.filter(kept)
-        return Posts(self.frame.filter(kept), places, self.zoneless)
+        rows = None if self.rows is None else self.rows.filter(kept)
+        return Posts(self.frame.filter(kept), places, self.zoneless, rows)
 
 
 def read_post_columns(table: Table, context: Context) -> Posts:
@@ -75,16 +101,16 @@ def read_post_columns(table: Table, context: Context) -> Posts:
     if context.subjects:
         with or_ignored():
             posts = _with_followers(posts, context.subjects)
-    zoneless = None
-    if (times := read_times(table, context.date_order)) is not None:
-        posts = posts.with_columns(with_offsets(table, times, context.timezone))
-        posts, zoneless = with_zoneless(posts, table, times, context.timezone)
+    times, timezone, zoneless = read_times(table, context.date_order), context.timezone, None
+    posts = Posts.of(posts, times and with_stated_offsets(table, times, timezone), timezone).frame
+    if times is not None:
+        posts, zoneless = with_zoneless(posts, table, times, timezone)
     if not (context.in_order or "time" in table.given or table.named(POSITION)):
         if times is None:
             ask_about_times(table, unused_columns(table))
         elif zoneless == "date":  # another column may give the order within each day
             ask_about_times(table, Header(unused_columns(table)).named("time"))
-    return Posts(posts, _places(table, posts, context), zoneless)
+    return Posts(posts, _places(table, posts, context), zoneless, table.rows)
 
 
 def unused_columns(table: Table) -> tuple[str, ...]:
@@ -167,14 +193,14 @@ def tell_of_unknown_kinds(source: str, count: int) -> None:
 
 
 def _counts(table: Table, names: tuple[str, ...]) -> list[pl.Series]:
-    """Return those of the columns that hold counts. A negative one is hidden, and so unknown."""
+    """Return those of the columns that hold counts."""
     columns = []
     for name in names:
         with or_ignored():
             if (column := table.find(name)) is None:
                 continue
             if column.dtype.is_integer():
-                columns.append(column.cast(pl.Float64).set(column < 0, None).alias(name))
+                columns.append(column.cast(pl.Float64).alias(name))
                 continue
             text = table.text(name).str.strip_chars()
             if not column.dtype.is_numeric():
@@ -185,7 +211,7 @@ def _counts(table: Table, names: tuple[str, ...]) -> list[pl.Series]:
             table.require(
                 counts.is_finite() | is_blank, f"{name!r} is not a count, written in full"
             )
-            columns.append(counts.set(counts < 0, None).alias(name))
+            columns.append(counts.alias(name))
     return columns
 
 

@@ -19,7 +19,7 @@ from earlyrisk.data.columns.spellings import (
     tidied,
 )
 from earlyrisk.data.columns.table import BLANKS, Table, are_blank, as_numbers
-from earlyrisk.data.columns.zones import Times, offsets_in
+from earlyrisk.data.columns.zones import Times
 
 _DIGITS_OF_A_DATE = r"^(?:19|20)\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?$"
 #: Digits in an order that is yet to be told: 310324, or 31032024, perhaps less a leading zero.
@@ -43,7 +43,7 @@ def read_times(table: Table, date_order: str | None = None) -> Times | None:
     elif (column := table.find("time")) is None:
         return None
     elif column.dtype in (pl.Datetime, pl.Date):
-        times, names = _from_typed(column), [column.name]
+        times, names = Times.of_column(column), [column.name]
     else:
         times, names = _from_text(table, table.text("time"), date_order), [column.name]
     if any(map(says_utc, names)):
@@ -77,12 +77,6 @@ def _day_and_clock(table: Table) -> pl.Series | None:
     if table.cite(day.str.contains(":", literal=True)) is not None:  # it has its own clock
         return None
     return (day + " " + clock.str.replace(_A_CLOCK, "$1:$2$3")).fill_null(day)
-
-
-def _from_typed(column: pl.Series) -> Times:
-    utc, zone = column.cast(_UTC), getattr(column.dtype, "time_zone", None)
-    offsets = offsets_in(utc, zone) if zone and zone != "UTC" else None
-    return Times(utc, offsets, _NO if zone else _YES, _YES if column.dtype == pl.Date else _NO)
 
 
 def _from_text(table: Table, text: pl.Series, date_order: str | None) -> Times:

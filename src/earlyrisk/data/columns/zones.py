@@ -37,21 +37,33 @@ class Times:
             known = offsets.set(offsets == 0, None)
         return cls(utc.cast(pl.Datetime("us", "UTC")), known, offsets.is_null(), is_date)
 
+    @classmethod
+    def of_column(cls, column: pl.Series) -> "Times":
+        """Take a column whose type is already a date or a datetime."""
+        utc = column.cast(pl.Datetime("us", "UTC"))
+        zone = getattr(column.dtype, "time_zone", None)
+        offsets = offsets_in(utc, zone) if zone and zone != "UTC" else None
+        return cls(utc, offsets, pl.Series([not zone]), pl.Series([column.dtype == pl.Date]))
+
     def in_iso(self, shifts: pl.Series | timedelta = timedelta(0)) -> pl.Series:
         """Return the times as text. Each keeps its hour, and its zone or its lack of one."""
         zoneless = _form(pl.lit(self.is_date & self.is_zoneless), pl.lit(self.is_zoneless))
         return pl.select(_in_iso(pl.lit(self.utc + shifts), zoneless)).to_series()
 
 
+def with_stated_offsets(table: Table, written: Times, timezone: str | None) -> Times:
+    """Return the times with the offsets from the table's column of them, if it has one."""
+    if table.find(OFFSET) is None:
+        return written
+    is_unplaced = written.is_date
+    if timezone:
+        is_unplaced = is_unplaced | _are_by_a_phone(table, written)
+    stated = pl.when(~pl.lit(is_unplaced)).then(pl.lit(_stated(table)))
+    return replace(written, offsets=pl.select(stated).to_series())
+
+
 def with_offsets(table: Table, written: Times, timezone: str | None) -> list[pl.Series]:
-    """`in_zone`, for times whose table may give their offsets in a column."""
-    if table.find(OFFSET) is not None:
-        is_unplaced = written.is_date
-        if timezone:
-            is_unplaced = is_unplaced | _are_by_a_phone(table, written)
-        stated = pl.when(~pl.lit(is_unplaced)).then(pl.lit(_stated(table)))
-        written = replace(written, offsets=pl.select(stated).to_series())
-    return in_zone(written, timezone)
+    return in_zone(with_stated_offsets(table, written, timezone), timezone)
 
 
 def with_zoneless(
