@@ -20,7 +20,7 @@ GUIDE = blocks_of(ROOT / "docs" / "guides" / "study.md")
 FEWER_FITS = ["--repeats", "1", "--permutations", "19", "--folds", "2"]
 COMMANDS = """
 import json
-from earlyrisk.cli.app import app
+from earlyrisk.cli.main import app
 for arguments in json.loads(sys.argv[1]):
     app(arguments, standalone_mode=False)
 """

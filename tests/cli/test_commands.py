@@ -52,7 +52,9 @@ def test_the_demo_runs_the_whole_job_and_is_not_too_easy(tmp_path):
     done = earlyrisk("demo --out demo", tmp_path)
     assert done.returncode == 0, done.stderr
     assert "Invented cohort" in done.stdout
-    assert "p = 0.0078" in done.stdout
+    assert "\nModel 'evidence' found" in done.stdout
+    lines = done.stdout.splitlines()
+    assert len(lines) <= 25 and max(map(len, lines)) <= 100
     models = json.loads((tmp_path / "demo" / "metrics.json").read_text())["models"]
     assert all(0.6 < model["metrics"]["auc"] < 0.97 for model in models.values())
     assert (
@@ -76,7 +78,7 @@ def test_evaluate_and_score_agree(folder, cache):
         earlyrisk("score out/run.csv --labels study/labels.csv --json", folder).stdout
     )
     assert scored == evaluated["models"]["evidence"]["metrics"]
-    table = earlyrisk("score out/run.csv --labels study/labels.csv", folder).stdout
+    table = earlyrisk("score out/run.csv --labels study/labels.csv --details", folder).stdout
     assert f"{scored['erde30']:.3f} [" in table
 
 
@@ -107,7 +109,7 @@ def test_levels_in_chunks_from_training_to_scores(folder):
         *("p_0", "p_1", "p_2"),
     ]
     line = "score run.csv --labels study/labels.csv"
-    printed = earlyrisk(f"{line} {target} --rounds rounds.csv", folder).stdout
+    printed = earlyrisk(f"{line} {target} --rounds rounds.csv --details", folder).stdout
     assert all(part in printed for part in ("0 < 1 < 2", "Graded F", "revisable", "true class"))
     assert pl.read_csv(folder / "rounds.csv")["round"].to_list() == [1, 1, 2, 2, 3, 3, 4, 4]
     assert_refused(f"{line} --target name --positive some,high", folder, "Check --target")
@@ -175,5 +177,5 @@ def test_no_network_at_first_use(folder, tmp_path_factory):
 
 
 def test_help_imports_nothing_heavy():
-    modules = run_python("import sys, earlyrisk.cli; print(*sys.modules)").split()
+    modules = run_python("import sys, earlyrisk.cli.main; print(*sys.modules)").split()
     assert not {"numpy", "polars", "rich", "sklearn"} & set(modules)

@@ -49,7 +49,7 @@ def test_a_small_cohort_gets_repeats_and_a_permutation_test(tmp_path):
     result = er.evaluate(study(range(3, 6)), "tfidf")
     assert result.summary.chance["tfidf"] == Chance(True, 0.04, 24)
     assert "5 repeats" in result.description
-    assert "tfidf is better than chance: p = 0.04" in repr(result)
+    assert "Its scores are better than chance: p = 0.04" in repr(result)
     result.write(tmp_path)
     assert (tmp_path / "run.csv").read_bytes() == (tmp_path / "run-repeat1.csv").read_bytes()
 
@@ -74,7 +74,7 @@ def test_a_bound_on_false_alerts_counts_a_persons_cases_once():
 def test_a_sign_that_shows_only_after_the_assessment_gives_chance():
     result = er.evaluate(study(range(10, 20)), "tfidf", repeats=2)
     assert result.metrics["auc"] < 0.7
-    assert "tfidf cannot be told from chance" in repr(result)
+    assert "Its scores cannot be told from chance" in repr(result)
     assert not result.audit
 
 

@@ -47,7 +47,7 @@ def test_telling_pooled_corpora_apart_is_no_finding(tmp_path):
     assert shared["corpus 2"]["models"]["tfidf"]["metrics"] == pytest.approx(
         {key: value for key, value in alone.items() if not key.startswith("revisable")}
     )
-    assert "tfidf within each corpus" in result.to_html()
+    assert "Within each corpus: tfidf" in result.to_html()
     assert "secret" not in result.to_html() + result.to_json()
 
 
@@ -95,5 +95,5 @@ def test_score_gives_the_figures_within_each_corpus(tmp_path):
     er.write(cohort, tmp_path / "pool")
     arguments = ["score", str(tmp_path / "run.csv"), "--labels", str(tmp_path / "pool")]
     printed = CliRunner().invoke(app, arguments).stdout
-    assert "run within each corpus" in printed
+    assert "Within each corpus" in printed
     assert "corpus 2 is secret-forum.csv" in printed

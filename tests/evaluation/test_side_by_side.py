@@ -11,7 +11,7 @@ from earlyrisk.models import Doc2vec
 WATCHING_IMPORTS = """
 import sys, threading
 import earlyrisk as er
-from earlyrisk.demo import invented_cohort
+from earlyrisk.cli.demo_cohort import invented_cohort
 from earlyrisk.importing import IMPORT_LOCK
 from earlyrisk.models import Doc2vec, FeatureForest
 

@@ -185,8 +185,8 @@ def test_runs_side_by_side_are_paired_by_subject_and_ranked():
     write_run("b.csv", **dict(reversed(rows.items())))
     write_json("_R&D|1_.json", {f"s{one}": {"pred": one % 2, "round": 0} for one in range(20)})
     line = "a.csv b.csv _R&D|1_.json --task mentalriskes-2023-2a --table t.md --table t.tex"
-    printed = command(f"score {line} --labels gold.csv --rounds rounds.csv")
-    assert "By ERDE30: _R&D|1_, a, b." in printed
+    printed = command(f"score {line} --labels gold.csv --rounds rounds.csv --details")
+    assert "By ERDE30: '_R&D|1_', 'a', 'b'." in printed
     assert re.search(r"Macro F1 +\+0.000 \[-0.[12]\d\d, \+0.[12]\d\d\]", printed)
     assert Path("t.md").read_text().splitlines()[2].startswith(r"| \_R\&D\|1\_ | 1.000 |")
     assert r"\_R\&D\textbar{}1\_ & $1.000$ &" in Path("t.tex").read_text()
@@ -249,7 +249,7 @@ def test_energy_counts_each_models_own_encoding_despite_a_cache(tmp_path):
     code = """
 import sys
 import earlyrisk as er
-from earlyrisk.demo import invented_cohort
+from earlyrisk.cli.demo_cohort import invented_cohort
 cohort, encoder = invented_cohort(24), er.Encoder(cache=sys.argv[1])
 encoder.encode(["warm"])
 fresh, embed = [], er.Encoder._embed

@@ -48,8 +48,8 @@ def result(study):
 
 def test_what_matters_comes_first_and_what_repeats_it_last(result, study):
     found = sum(study.labels[one] for one in np.compress(result.run.alert_k, result.run.subjects))
-    lead = re.search('<p class="lead">(.*?)</p>', result.to_html())[1]
-    assert f"tfidf found {found} of 30 subjects at risk, half of them by post" in lead
+    lead = unescape(re.search('<p class="lead">(.*?)</p>', result.to_html())[1])
+    assert f"Model 'tfidf' found {found} of 30 subjects at risk, half of them by post" in lead
     assert "of 70 controls" in lead and "chance" in lead
     assert headings(result) == [
         "The models side by side",
@@ -62,7 +62,7 @@ def test_what_matters_comes_first_and_what_repeats_it_last(result, study):
         "Further tables",
         "To repeat this",
     ]
-    assert "no calibration for keyword-count" in result.to_html()
+    assert "no calibration for 'keyword-count'" in unescape(result.to_html())
     assert result.settings["data"] in result.to_html()
 
 

@@ -84,6 +84,7 @@ Timezone = Annotated[
 Mask = Annotated[str | None, _option("TERMS", "Take these words out of every post first, as A,B.")]
 Seed = Annotated[int, _option("N", "Seeds the folds and the resamples.", min=0)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Details = Annotated[bool, Option("--details", help="Print every metric and table.")]
 Answers = Annotated[
     bool, Option("--answers", help="Add each round's own answer to the run, to score as revisable.")
 ]
@@ -179,6 +180,11 @@ class Target:
 
         return LabelOptions(**vars(replace(self, kind=self.kind or kind)), known=known)
 
+    def options_like(self, cohort: "er.Cohort") -> "LabelOptions":
+        """Return the options that read another cohort's labels as this cohort's classes."""
+        target = cohort.labels.target
+        return self.options(target.classes, target.kind) if target.has_classes else self.options()
+
 
 @dataclass(frozen=True)
 class Release:
@@ -238,6 +244,9 @@ class Training:
 
         pairs = dict(setting.partition("=")[::2] for setting in self.settings or [])
         return configured([find_model(name.strip()) for name in names], pairs)
+
+    def chosen_encoder(self) -> "er.Encoder":
+        return er.Encoder(self.encoder, cache=self.cache)
 
     def chosen_policy(self) -> "str | Policy | None":
         threshold = er.Threshold(

@@ -47,6 +47,7 @@ def score(
     ] = None,
     tables: options.Tables = None,
     rounds: options.Rounds = None,
+    details: options.Details = False,
     as_json: options.Json = False,
     seed: options.Seed = 0,
 ) -> None:
@@ -96,7 +97,12 @@ def score(
         echo(json.dumps(metrics if len(runs) > 1 else metrics["run"], indent=2))
     else:
         counts = f"{summary.counted}, {summary.at_risk:,} at risk"
-        print_summary(summary, f"{', '.join(map(str, runs))}: {counts}.", corpora=scored[0].corpora)
+        print_summary(
+            summary,
+            f"{', '.join(map(str, runs))}: {counts}.",
+            corpora=scored[0].corpora,
+            details=details,
+        )
 
 
 def _names(runs: list[Path], task: str) -> list[str]:

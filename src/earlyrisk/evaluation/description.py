@@ -2,22 +2,24 @@
 
 from collections.abc import Mapping
 
+from earlyrisk._utils.errors import counted
 from earlyrisk.evaluation.fitting import Trial
 from earlyrisk.evaluation.split import Split, unit_of
 from earlyrisk.metrics.summary import Summary
+from earlyrisk.report.headlines import quoted
 
 
 def described(split: Split, trials: Mapping[str, Trial], summary: Summary, masked: int) -> str:
     first = next(iter(trials.values())).first
-    counted = summary.counted + " scored in all" * (len(split.repeats) > 1)
+    size = summary.counted + " scored in all" * (len(split.repeats) > 1)
     release = f", released in {first.chunks}" if first.chunks else ""
     sentences = [
-        f"{split.protocol}, seed {first.seed}: {counted}, {summary.at_risk:,} at risk, "
+        f"{split.protocol}, seed {first.seed}: {size}, {summary.at_risk:,} at risk, "
         f"{summary.posts:,} posts{release}.",
         split.scored.read_report.definition,
         _policies(trials),
         _sources_read(trials, len(split.folds)),
-        f"{masked} term(s) were masked." if masked else "",
+        f"The posts were read without {counted(masked, 'masked term')}." if masked else "",
         *split.notes,
         *_caveats(trials, split),
     ]
@@ -28,14 +30,19 @@ def _policies(trials: Mapping[str, Trial]) -> str:
     policies = {name: str(trial.first.policy) for name, trial in trials.items()}
     if len(set(policies.values())) == 1:
         return f"Policy: {next(iter(policies.values()))}."
-    return "Policies: " + "; ".join(f"for {name}, {one}" for name, one in policies.items()) + "."
+    return (
+        "Policies: "
+        + "; ".join(f"for {quoted(name)}, {policy}" for name, policy in policies.items())
+        + "."
+    )
 
 
 def _sources_read(trials: Mapping[str, Trial], fits: int) -> str:
     """Say which sources there were beside text, and which of them some fits found no use for."""
     offered = dict.fromkeys(source for trial in trials.values() for source in trial.sources)
     idle = [
-        f" {name} left out {source}, as not clearly over chance, in {fits - count} of {fits} fits."
+        f" Model {quoted(name)} left out {source}, as not clearly over chance, in "
+        f"{fits - count} of {counted(fits, 'fit')}."
         for name, trial in trials.items()
         for source, count in trial.sources.items()
         if count < fits

@@ -14,6 +14,7 @@ from earlyrisk.data.columns.label_options import Names, names_in
 from earlyrisk.detector.checks import check_labels
 from earlyrisk.detector.detector import Detector
 from earlyrisk.evaluation.audit.audit import audit
+from earlyrisk.evaluation.audit.finding import Finding
 from earlyrisk.evaluation.candidates import by_name, suited_to
 from earlyrisk.evaluation.description import described
 from earlyrisk.evaluation.energy import energy_a_round
@@ -34,7 +35,6 @@ from earlyrisk.metrics.tasks.task import Task
 from earlyrisk.models.policies.base import Policy
 from earlyrisk.models.policies.chunks import Chunks
 from earlyrisk.models.registry import ModelLike
-from earlyrisk.report.findings import Finding
 
 if TYPE_CHECKING:
     from distributed import Client

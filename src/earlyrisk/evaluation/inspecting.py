@@ -12,8 +12,8 @@ from earlyrisk._utils.errors import examples
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.columns.names import OFFSET
 from earlyrisk.evaluation.audit.audit import audit
+from earlyrisk.evaluation.audit.finding import Finding
 from earlyrisk.features.language import languages_of
-from earlyrisk.report.findings import Finding
 
 
 @dataclass(frozen=True, repr=False)

@@ -15,6 +15,7 @@ from earlyrisk._utils.errors import examples
 from earlyrisk._utils.files import PathLike, check_destination, drafts, remove_output, write_text
 from earlyrisk.data.columns.formulas import write_csv
 from earlyrisk.data.run import Run, run_stem
+from earlyrisk.evaluation.audit.finding import Finding, audit_lines
 from earlyrisk.evaluation.provenance import shareable_settings
 from earlyrisk.metrics.bootstrap import Intervals
 from earlyrisk.metrics.groups import Breakdown
@@ -25,8 +26,7 @@ from earlyrisk.metrics.summary import Summary
 from earlyrisk.models.policies.base import Policy
 from earlyrisk.report.cohort import Report
 from earlyrisk.report.figures import OPTIONAL
-from earlyrisk.report.findings import Finding
-from earlyrisk.report.headlines import audit_lines, headlines
+from earlyrisk.report.headlines import headlines
 from earlyrisk.report.rendering import framed
 from earlyrisk.report.tables import write_tables
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from earlyrisk._utils.arrays import Floats, Ints
+from earlyrisk._utils.errors import counted
 from earlyrisk.data.targets import Labels
 from earlyrisk.metrics.folds import by_group
 
@@ -46,15 +47,17 @@ class Chance:
         return cls(p <= LEVEL, p, most, corpus is not None)
 
     def __str__(self) -> str:
-        verdict = "is better than" if self.better_than_chance else "cannot be told from"
-        verdict += " chance" + " within corpora" * self.within_corpora
+        """Return the end of a sentence that starts with "The scores"."""
+        verdict = "are better than" if self.better_than_chance else "cannot be told from"
+        verdict += " chance within corpora" if self.within_corpora else " chance"
         if self.p is not None:
-            return f"{verdict}: p = {self.p:.2g}, from {self.permutations} shuffles of the labels"
+            shuffles = counted(self.permutations, "shuffle")
+            return f"{verdict}: p = {self.p:.2g}, from {shuffles} of the labels"
         if self.better_than_chance:
-            return f"{verdict}: the interval of its AUC lies over 0.5"
+            return f"{verdict}: the AUC's interval lies over 0.5"
         if self.within_corpora:
-            return f"{verdict}: nothing shows that its AUC there is over 0.5"
-        return f"{verdict}: the interval of its AUC does not lie over 0.5"
+            return f"{verdict}: nothing shows that the AUC there is over 0.5"
+        return f"{verdict}: the AUC's interval does not lie over 0.5"
 
 
 def _shuffle(labels: Labels, corpus: Ints | None, random: np.random.Generator) -> Ints:

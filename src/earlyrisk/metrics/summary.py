@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from earlyrisk._utils.errors import counted
 from earlyrisk.metrics.bootstrap import Intervals, intervals_of, resampled_metrics
 from earlyrisk.metrics.chance import Chance
 from earlyrisk.metrics.classes import Confusion
@@ -68,8 +69,16 @@ class Summary:
 
     @property
     def counted(self) -> str:
-        of_people = f" of {self.people:,} people" * (self.people < self.subjects)
-        return f"{self.subjects:,} {self.unit}s{of_people}"
+        """The size of the cohort in words, such as "120 cases of 60 people"."""
+        size = counted(self.subjects, self.unit)
+        if self.people < self.subjects:
+            return f"{size} of {counted(self.people, 'person', 'people')}"
+        return size
+
+    @property
+    def auc_key(self) -> str:
+        """The AUC by which models are judged. In a pooled cohort, it is that within corpora."""
+        return AUC_WITHIN if self.corpora else "auc"
 
 
 def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:

@@ -1,13 +1,11 @@
 """The cohort report: one page that can be passed around."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any
-
-import numpy as np
 
 from earlyrisk.data.targets import Target
 from earlyrisk.metrics.curves import Curves
@@ -24,7 +22,7 @@ from earlyrisk.report.tables import MetricTable
 #: Those that get curves.
 _MOST_MODELS = 8
 #: The columns that fit across a printed page, with intervals and without.
-_COLUMNS, _BARE_COLUMNS = 6, 11
+_COLUMNS_WITH_INTERVALS, _COLUMNS_WITHOUT = 6, 11
 #: What `settings` holds that has a place of its own on the page.
 _APART = {"models", "policies", "policy", "sources", "versions", "data", "test_data"}
 
@@ -56,7 +54,7 @@ class Report:
             prevalences=prevalence_table(rates, summary.at_risk / summary.subjects),
             general=_in_words({k: one for k, one in self.settings.items() if k not in _APART}),
             in_words=_in_words,
-            blocks=_blocks,
+            parts_that_fit=_parts_that_fit,
             fewest=FEWEST_PEOPLE,
         )
 
@@ -92,16 +90,11 @@ class Report:
         }
 
 
-def _blocks(table: MetricTable) -> Iterator[MetricTable]:
-    """Cut a table into parts of like width that each fit the page."""
-    table = table.filled()
+def _parts_that_fit(table: MetricTable) -> list[MetricTable]:
+    """Split a table into parts that each fit across a printed page."""
+    table = table.without_empty_rows()
     has_intervals = any("," in span for row in table.rows.values() for _, span in row)
-    count = -(-len(table.columns) // (_COLUMNS if has_intervals else _BARE_COLUMNS))
-    for part in np.array_split(range(len(table.columns)), count) if table.rows else ():
-        kept = slice(part[0], part[-1] + 1)
-        rows = {name: row[kept] for name, row in table.rows.items()}
-        title = table.title + ", continued" * bool(part[0])
-        yield replace(table, title=title, columns=table.columns[kept], rows=rows)
+    return table.split(_COLUMNS_WITH_INTERVALS if has_intervals else _COLUMNS_WITHOUT)
 
 
 def _in_words(settings: Mapping[str, Any], prefix: str = "") -> list[str]:

@@ -11,6 +11,7 @@ from earlyrisk.metrics.curves import Curves
 from earlyrisk.metrics.groups import Breakdown
 from earlyrisk.metrics.summary import Estimate, Summary
 from earlyrisk.report.charts.chart import Axis, Band, Bars, Chart, Line, Mark, Points, Reference
+from earlyrisk.report.headlines import quoted
 
 # SECTION: What figures of both kinds use.
 
@@ -117,7 +118,7 @@ def _trajectories(name: str, curves: Curves, unit: str) -> Chart:
         bands = [bands[np.argmin(ends)], bands[np.argmax(ends)]]
         notes.append("Only the lowest and the highest have bands.")
     axes = _rounds(curves, unit), Axis("Score", (0, 1) if curves.calibration else None)
-    return Chart(f"Scores of {name}", *axes, [*bands, *lines], " ".join(notes), height=230)
+    return Chart(f"Scores of {quoted(name)}", *axes, [*bands, *lines], " ".join(notes), height=230)
 
 
 def trade(curves: Mapping[str, Curves]) -> Figures:
@@ -201,7 +202,7 @@ def ablation(summary: Summary) -> Figures:
     spans = {first: (0, np.nan, np.nan)} | {
         name: _span(one, "auc") for name, one in summary.differences.items()
     }
-    text = f"Each combination's AUC less that of {first}, with paired 95% intervals."
+    text = f"Each combination's AUC less that of {quoted(first)}, with paired 95% intervals."
     axis, zero = Axis("Change in AUC"), [Reference(x=0)]
     return {"ablation": _intervals("What each source adds", text, axis, spans, zero, _WIDE)}
 
@@ -231,7 +232,11 @@ def errors(number: int, column: str, breakdown: Breakdown, model: str) -> Figure
         spans = {group: one.shares[model] for group, one in groups.items() if one}
         if 1 < len(spans) <= _MOST_ROWS:
             found[f"by-{number}-{stem}"] = _intervals(
-                f"{title}, by {column}", f"For {model}.", share_axis(title), spans, styled=False
+                f"{title}, by {column}",
+                f"For {quoted(model)}.",
+                share_axis(title),
+                spans,
+                styled=False,
             )
     return found
 

@@ -1,10 +1,10 @@
-"""A summary in rows, the same on a terminal and on a page."""
+"""The tables of a summary, for the terminal, the report and a paper."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -19,115 +19,142 @@ from earlyrisk.metrics.outcomes import AUC_WITHIN
 from earlyrisk.metrics.readings import Readings
 from earlyrisk.metrics.rounds import by_round
 from earlyrisk.metrics.summary import Estimate, Summary
+from earlyrisk.report.headlines import quoted
 from earlyrisk.report.rendering import render
 
-# SECTION: A table of figures with their intervals, as text.
+#: A value and its interval, as text.
+Cell: TypeAlias = tuple[str, str]
 
-
-_COUNTS = {"latency_tp", "days_before_tp", "days_before_alert_all", "false_alerts_per_1000"}
-
-
-@dataclass(frozen=True)
-class MetricTable:
-    title: str
-    columns: list[str]
-    #: By row, each column's value and interval.
-    rows: dict[str, list[tuple[str, str]]]
-
-    @classmethod
-    def of(
-        cls, title: str, columns: Mapping[str, Estimate], keys: Iterable[str], sign: str = ""
-    ) -> Self:
-        """Give a row to each of these metrics that some column has."""
-
-        def cell(estimate: Estimate, key: str) -> tuple[str, str]:
-            style = f"{sign}z.{1 if key in _COUNTS else 3}f"
-            value, interval = estimate.metrics.get(key), estimate.intervals.get(key)
-            return (
-                "-" if value is None else f"{value:{style}}",
-                f"[{interval[0]:{style}}, {interval[1]:{style}}]" if interval else "",
-            )
-
-        rows = {
-            title_of(key): [cell(one, key) for one in columns.values()]
-            for key in keys
-            if any(key in one.metrics for one in columns.values())
-        }
-        return cls(title, list(columns), rows)
-
-    def turned(self) -> Self:
-        if not self.rows:
-            return self
-        rows = dict(
-            zip(self.columns, map(list, zip(*self.rows.values(), strict=True)), strict=True)
-        )
-        return replace(self, columns=list(self.rows), rows=rows)
-
-    def filled(self) -> Self:
-        """Drop the rows in which no column has a value."""
-        rows = {name: row for name, row in self.rows.items() if any(one != "-" for one, _ in row)}
-        return replace(self, rows=rows)
-
-
-# SECTION: A summary in rows, the same on a terminal and on a page.
-
-
-INTERVALS = f"In brackets: 95% intervals from {RESAMPLES:,} resamples of the people."
-GROUPS = (
+INTERVALS_NOTE = f"In brackets: 95% intervals from {RESAMPLES:,} resamples of the people."
+WITHHELD_NOTE = (
     f"Groups of under {FEWEST_PEOPLE} people are not named. A row that rests on fewer is "
-    "withheld, and so is another where subtraction from the totals would give it away. In "
-    "brackets: 95% intervals."
+    "withheld, and so is another where subtraction from the totals would give it away."
 )
-
-CORPORA = (
+CORPORA_NOTE = (
     "A model can score well on pooled corpora just by telling them apart. The AUC within corpora "
     "compares each one at risk only with the controls of their own corpus."
 )
 
+_NO_VALUE: Cell = ("-", "")
+#: A lead time mostly measures how far back the posts go, so these two are always shown together.
 _LEAD_TIMES = ("days_before_tp", "days_before_alert_all")
-_USUAL = (
-    *(
-        "auc",
-        AUC_WITHIN,
-        "average_precision",
-        "brier",
-        "rmse",
-        "pearson",
-        "auc_k1",
-        "auc_k3",
-        "auc_k5",
-    ),
+_WITH_ONE_DECIMAL = {"latency_tp", "false_alerts_per_1000", *_LEAD_TIMES}
+#: The metrics of the main table, where no task chooses them.
+_MAIN_METRICS = (
+    *("auc", AUC_WITHIN, "average_precision", "brier", "rmse", "pearson"),
+    *("auc_k1", "auc_k3", "auc_k5"),
     *("precision", "recall", "specificity", "f1", "alert_macro_f1", "macro_f1", "accuracy"),
     *("graded_f", "likeliest_macro_f1", "likeliest_accuracy", "likeliest_graded_f"),
     *("false_alerts_per_1000", "erde5", "erde30", "erde50", "latency_tp", "speed", "f_latency"),
     *_LEAD_TIMES,
 )
-_OF_READINGS = ("precision", "recall", "macro_f1", "accuracy", "erde30")
-_AT_A_GLANCE = ("auc", AUC_WITHIN, "precision", "recall", "f1", "erde30")
-_OF_CORPORA = ("auc", "recall", "specificity", "f1", "erde30")
-#: Each title's mean, and what turns it into the title's unit.
-_OF_ENERGY = {
+_REVISABLE_METRICS = ("precision", "recall", "macro_f1", "accuracy", "erde30")
+_CORPUS_METRICS = ("auc", "recall", "specificity", "f1", "erde30")
+#: By column, the key of a mean and the factor that converts it to the column's unit.
+_ENERGY_COLUMNS = {
     "Seconds": ("duration_mean", 1),
     "mWh": ("energy_consumed_mean", 1e6),
     "mg of CO2": ("emissions_mean", 1e6),
 }
 _ROUNDS = (1, 2, 3, 5, 10, 20, 50, 100, 500, 1000)
+_TEMPLATES = {".md": "tables.md", ".tex": "tables.tex"}
 
 
-def tables(summary: Summary) -> list[MetricTable]:
-    found = [main_table(summary), *corpus_tables(summary)]
-    if len(summary.models) > 2 and not summary.shown:
-        found.insert(0, MetricTable.of("At a glance", summary.models, _AT_A_GLANCE).turned())
+@dataclass(frozen=True)
+class MetricTable:
+    """A table of figures with their intervals, as text."""
+
+    title: str
+    columns: list[str]
+    rows: dict[str, list[Cell]]
+
+    @classmethod
+    def of(
+        cls, title: str, columns: Mapping[str, Estimate], keys: Iterable[str], sign: str = ""
+    ) -> Self:
+        """Make a table with a row for each metric in `keys` that some column has."""
+        estimates = columns.values()
+        rows = {
+            title_of(key): [
+                _cell(estimate, key, f"{sign}z.{1 if key in _WITH_ONE_DECIMAL else 3}f")
+                for estimate in estimates
+            ]
+            for key in keys
+            if any(key in estimate.metrics for estimate in estimates)
+        }
+        return cls(title, list(columns), rows)
+
+    def transposed(self) -> Self:
+        if not self.rows:
+            return self
+        columns = map(list, zip(*self.rows.values(), strict=True))
+        rows = dict(zip(self.columns, columns, strict=True))
+        return replace(self, columns=list(self.rows), rows=rows)
+
+    def without_empty_rows(self) -> Self:
+        rows = {
+            name: row for name, row in self.rows.items() if any(value != "-" for value, _ in row)
+        }
+        return replace(self, rows=rows)
+
+    def split(self, most_columns: int) -> list[Self]:
+        """Cut the table into parts of about equal width, with at most so many columns each."""
+        parts = []
+        count = -(-len(self.columns) // most_columns)
+        for places in np.array_split(range(len(self.columns)), count) if self.rows else ():
+            kept = slice(places[0], places[-1] + 1)
+            rows = {name: row[kept] for name, row in self.rows.items()}
+            title = f"{self.title}, continued" if parts else self.title
+            parts.append(replace(self, title=title, columns=self.columns[kept], rows=rows))
+        return parts
+
+
+def brief_tables(summary: Summary) -> list[MetricTable]:
+    """Return what a command prints by default: the overview, or else the task's own tables."""
     if summary.shown:
-        found.append(ranking_table(summary).filled())
-    found += [_readings_table(summary), *confusion_tables(summary), _differences_table(summary)]
-    return [table for table in [*found, _energy_table(summary)] if table.rows]
+        ranking = ranking_table(summary).without_empty_rows()
+        tables = [main_table(summary, with_trivial=False), ranking]
+    else:
+        tables = [_overview_table(summary)]
+    return [*tables, _brief_corpus_table(summary), _energy_table(summary)]
 
 
-def main_table(summary: Summary) -> MetricTable:
-    # The trivial policies are there for scale, so they go without intervals.
-    trivial = {name: Estimate(one.metrics, {}) for name, one in summary.trivial.items()}
-    return _main_table(summary, trivial)
+def detailed_tables(summary: Summary) -> list[MetricTable]:
+    """Return what a command prints with --details."""
+    return [
+        main_table(summary),
+        *corpus_tables(summary),
+        *([ranking_table(summary).without_empty_rows()] if summary.shown else []),
+        _revisable_table(summary),
+        *confusion_tables(summary),
+        _differences_table(summary),
+        _energy_table(summary),
+    ]
+
+
+def further_tables(summary: Summary, models: Mapping[str, Sequence[Readings]]) -> list[MetricTable]:
+    """Return the tables that have no section of their own in the report."""
+    return [
+        _differences_table(summary),
+        _revisable_table(summary),
+        rounds_table(models),
+        ranking_table(summary),
+        _energy_table(summary),
+    ]
+
+
+def main_table(summary: Summary, *, with_trivial: bool = True) -> MetricTable:
+    """Return a row for each main metric, and a column for each model and trivial policy."""
+    order = next(iter(summary.ranks.values()), summary.models)
+    columns = {name: summary.models[name] for name in order}
+    if with_trivial:
+        columns |= _trivial_policies(summary)
+    title = summary.task if summary.shown else "Metrics"
+    table = MetricTable.of(title, columns, _main_metrics(summary))
+    if "Specificity" not in table.rows:
+        return table
+    titles = {"Recall": "Recall (sensitivity)"}
+    return replace(table, rows={titles.get(name, name): row for name, row in table.rows.items()})
 
 
 def corpus_tables(summary: Summary) -> list[MetricTable]:
@@ -136,130 +163,151 @@ def corpus_tables(summary: Summary) -> list[MetricTable]:
     def table(model: str) -> MetricTable:
         shown = {title: corpus for title, corpus in summary.corpora.items() if corpus}
         estimates = {title: corpus.models[model] for title, corpus in shown.items()}
-        figures = MetricTable.of("", estimates, _OF_CORPORA).turned()
+        figures = MetricTable.of("", estimates, _CORPUS_METRICS).transposed()
         rows = {
             title: [(f"{corpus.at_risk:,}/{corpus.subjects:,}", ""), *figures.rows[title]]
             if corpus
-            else [("withheld", ""), *[("-", "")] * len(figures.columns)]
+            else _withheld_row(len(figures.columns))
             for title, corpus in summary.corpora.items()
         }
-        return MetricTable(f"{model} within each corpus", ["At risk", *figures.columns], rows)
+        return MetricTable(f"Within each corpus: {model}", ["At risk", *figures.columns], rows)
 
     return [table(model) for model in summary.models] if summary.corpora else []
 
 
 def confusion_tables(summary: Summary) -> list[MetricTable]:
-    return [_confusion_table(name, one) for name, one in summary.confusion.items()]
-
-
-def further_tables(summary: Summary, models: Mapping[str, Sequence[Readings]]) -> list[MetricTable]:
-    """What the report has no section for."""
-    return [
-        _differences_table(summary),
-        _readings_table(summary),
-        rounds_table(models),
-        ranking_table(summary),
-        _energy_table(summary),
-    ]
+    return [_confusion_table(name, matrices) for name, matrices in summary.confusion.items()]
 
 
 def group_tables(groups: Mapping[str, Breakdown]) -> list[MetricTable]:
-    def table(title: str, counted: str, by_group: dict[str, Errors | None]) -> MetricTable:
-        models = next((list(one.shares) for one in by_group.values() if one), [])
-        rows = {
-            group: [("withheld", ""), *[("-", "")] * len(models)] if one is None else cells(one)
-            for group, one in (by_group or {THE_REST: None}).items()
-        }
-        return MetricTable(title, [counted, *models], rows)
+    """Return two tables for each column of --by: the misses, and the false alerts."""
 
-    def cells(errors: Errors) -> list[tuple[str, str]]:
+    def table(title: str, whom: str, by_group: dict[str, Errors | None]) -> MetricTable:
+        models = next((list(errors.shares) for errors in by_group.values() if errors), [])
+        rows = {
+            group: cells(errors) if errors else _withheld_row(len(models))
+            for group, errors in (by_group or {THE_REST: None}).items()
+        }
+        return MetricTable(title, [whom, *models], rows)
+
+    def cells(errors: Errors) -> list[Cell]:
         return [(f"{errors.subjects:,}", "")] + [
             (f"{share:.0%}", f"[{low:.0%}, {high:.0%}]")
             for share, low, high in errors.shares.values()
         ]
 
     return [
-        table(f"{title}, by {column}", counted, by_group)
-        for column, one in groups.items()
-        for title, counted, by_group in (
-            ("Missed", "At risk", one.missed),
-            ("Falsely alerted", "Controls", one.falsely_alerted),
+        table(f"{title}, by {column}", whom, by_group)
+        for column, breakdown in groups.items()
+        for title, whom, by_group in (
+            ("Missed", "At risk", breakdown.missed),
+            ("Falsely alerted", "Controls", breakdown.falsely_alerted),
         )
     ]
 
 
-def paper_tables(summary: Summary) -> list[MetricTable]:
-    """A task's metrics have a row for each run, the best first, as in the organisers' overviews."""
-    main = _main_table(summary, {})
-    found = [main.turned() if summary.shown else main, *corpus_tables(summary)]
-    found.append(ranking_table(summary).filled())
-    return [table for table in [*found, _energy_table(summary)] if table.rows]
-
-
 def ranking_table(summary: Summary) -> MetricTable:
-    keys = dict.fromkeys(key for one in summary.models.values() for key in one.metrics)
-    ranked = [key for key in keys if re.fullmatch(r"(p|ndcg)\d+\w*_k\d+", key)]
-    return MetricTable.of("Ranking by score", summary.models, ranked)
-
-
-def _main_table(summary: Summary, trivial: dict[str, Estimate]) -> MetricTable:
-    order = next(iter(summary.ranks.values()), summary.models)
-    columns = {name: summary.models[name] for name in order} | trivial
-    table = MetricTable.of(
-        summary.task if summary.shown else "Metrics", columns, _main_keys(summary)
-    )
-    if "Specificity" not in table.rows:
-        return table
-    titles = {"Recall": "Recall (sensitivity)"}
-    return replace(table, rows={titles.get(name, name): row for name, row in table.rows.items()})
-
-
-def _main_keys(summary: Summary) -> Sequence[str]:
-    """Return the task's metrics, with those of contexts or of each class where there are any."""
-    if not summary.shown:
-        return _USUAL
-    keys = dict.fromkeys(key for one in summary.models.values() for key in one.metrics)
-    of_classes = [key for key in keys if key.startswith(("rmse_", "pearson_"))]
-    shown = [*summary.shown, *summary.ranks]
-    lead_times = _LEAD_TIMES if "days_before_tp" in shown else ()
-    return [*shown, *lead_times, AUC_WITHIN, *(f"{key}_c" for key in summary.shown), *of_classes]
-
-
-def _differences_table(summary: Summary) -> MetricTable:
-    title = f"Paired differences from {next(iter(summary.models))}"
-    return MetricTable.of(title, summary.differences, _main_keys(summary), sign="+")
-
-
-def _energy_table(summary: Summary) -> MetricTable:
-    rows = {
-        name: [(_three_figures(energy[key] * unit), "") for key, unit in _OF_ENERGY.values()]
-        for name, energy in summary.energy.items()
-    }
-    return MetricTable("A mean round, as CodeCarbon estimates it", list(_OF_ENERGY), rows)
-
-
-def _three_figures(value: float) -> str:
-    return np.format_float_positional(value, 3, fractional=False, trim="-")
+    """Return the campaigns' metrics of the top of the ranking, such as P@10."""
+    keys = [key for key in _all_metrics(summary) if re.fullmatch(r"(p|ndcg)\d+\w*_k\d+", key)]
+    return MetricTable.of("Ranking by score", summary.models, keys)
 
 
 def rounds_table(models: Mapping[str, Sequence[Readings]]) -> MetricTable:
-    last = max(int(one.round.max()) for one in next(iter(models.values())))
+    """Return the AUC and the macro F1 after a few of the rounds."""
+    last = max(int(repeat.round.max()) for repeat in next(iter(models.values())))
     rounds, rows = [*(number for number in _ROUNDS if number < last), last], {}
     groups = by_round(models, rounds).group_by("model", "reading", maintain_order=True)
     for (name, reading), frame in groups:
         for key in ("auc", "macro_f1") if reading == "final" else ("macro_f1",):
-            title = f"{name}: {title_of(key)}" + f", {reading}" * (key != "auc")
-            rows[title] = [("-" if one is None else f"{one:.3f}", "") for one in frame[key]]
+            title = title_of(key) if key == "auc" else f"{title_of(key)}, {reading}"
+            rows[f"{name}: {title}"] = [
+                _NO_VALUE if value is None else (f"{value:.3f}", "") for value in frame[key]
+            ]
     return MetricTable("Round by round", list(map(str, rounds)), rows)
 
 
-def _readings_table(summary: Summary) -> MetricTable:
+def write_tables(path: PathLike, summary: Summary) -> None:
+    """Write the tables for a paper.
+
+    A task's table has a row for each run, the best first, as in the organisers' overviews.
+    """
+    main = main_table(summary, with_trivial=False)
+    tables = [
+        main.transposed() if summary.shown else main,
+        *corpus_tables(summary),
+        ranking_table(summary).without_empty_rows(),
+        _energy_table(summary),
+    ]
+    tables = [table for table in tables if table.rows]
+    text = render(template_for(path), tables=tables, conventions=summary.conventions)
+    write_text(path, output_kinds.PAPER_TABLES, text)
+
+
+def template_for(path: PathLike) -> str:
+    """Return the template for a file of tables, or refuse the file's suffix."""
+    if (suffix := Path(path).suffix.lower()) not in _TEMPLATES:
+        raise InputError(f"{path}: tables are Markdown or LaTeX. End the name in .md or .tex.")
+    return _TEMPLATES[suffix]
+
+
+def _overview_table(summary: Summary) -> MetricTable:
+    """Return a row for each model: how well it ranks, whom it alerts, and how early."""
+    columns = [title_of(summary.auc_key), "At risk found", "Falsely alerted", "Median post"]
+    further = ["erde30", "macro_f1"] if summary.confusion else ["erde30"]
+    rows = {}
+    for name, estimate in (summary.models | _trivial_policies(summary)).items():
+        delay, bare = estimate.metrics["latency_tp"], Estimate(estimate.metrics, {})
+        rows[name] = [
+            *_brief_cells(estimate, summary.auc_key),
+            _NO_VALUE if delay is None else (f"{round(delay - summary.delay_offset, 1):,g}", ""),
+            *(_cell(bare, key, ".3f") for key in further),
+        ]
+    return MetricTable("", [*columns, *map(title_of, further)], rows)
+
+
+def _brief_corpus_table(summary: Summary) -> MetricTable:
+    columns, rows = ["At risk", "AUC", "At risk found", "Falsely alerted"], {}
+    for title, corpus in summary.corpora.items():
+        if corpus is None:
+            rows[title] = _withheld_row(len(columns) - 1)
+            continue
+        size = f"{corpus.at_risk:,}/{corpus.subjects:,}", ""
+        for name, estimate in corpus.models.items():
+            row = f"{title}: {name}" if len(corpus.models) > 1 else title
+            rows[row] = [size, *_brief_cells(estimate, "auc")]
+    return MetricTable("Within each corpus", columns, rows)
+
+
+def _brief_cells(estimate: Estimate, auc_key: str) -> list[Cell]:
+    """Return the AUC, the share of those at risk found, and the share of controls alerted."""
+
+    def percent(key: str, *, complement: bool = False) -> Cell:
+        if (value := estimate.metrics[key]) is None:
+            return _NO_VALUE
+        shares = np.array([value, *(estimate.intervals.get(key) or ())])
+        shown, *ends = 100 * (1 - shares if complement else shares)
+        return f"{shown:z.0f}%", f"[{min(ends):z.0f}, {max(ends):z.0f}]" if ends else ""
+
+    return [
+        _cell(estimate, auc_key, ".2f"),
+        percent("sensitivity"),
+        percent("specificity", complement=True),
+    ]
+
+
+def _differences_table(summary: Summary) -> MetricTable:
+    title = f"Paired differences from {quoted(next(iter(summary.models)))}"
+    return MetricTable.of(title, summary.differences, _main_metrics(summary), sign="+")
+
+
+def _revisable_table(summary: Summary) -> MetricTable:
     both = {
         f"{name}, {reading}": estimates[name]
         for name in summary.revisable
         for reading, estimates in (("final", summary.models), ("revisable", summary.revisable))
     }
-    return MetricTable.of("Alerts final, or answers revisable", both, _OF_READINGS).turned()
+    title = "Alerts final, or answers revisable"
+    return MetricTable.of(title, both, _REVISABLE_METRICS).transposed()
 
 
 def _confusion_table(name: str, by_reading: dict[str, Confusion]) -> MetricTable:
@@ -275,19 +323,43 @@ def _confusion_table(name: str, by_reading: dict[str, Confusion]) -> MetricTable
     return MetricTable(f"{name}: true class by row{note}", list(final.columns), rows)
 
 
-# SECTION: A summary's tables for a paper, in Markdown or LaTeX.
+def _energy_table(summary: Summary) -> MetricTable:
+    def cell(value: float) -> Cell:
+        return np.format_float_positional(value, 3, fractional=False, trim="-"), ""
+
+    rows = {
+        name: [cell(energy[key] * factor) for key, factor in _ENERGY_COLUMNS.values()]
+        for name, energy in summary.energy.items()
+    }
+    return MetricTable("A mean round, as CodeCarbon estimates it", list(_ENERGY_COLUMNS), rows)
 
 
-_TEMPLATES = {".md": "tables.md", ".tex": "tables.tex"}
+def _main_metrics(summary: Summary) -> Sequence[str]:
+    """Return the task's metrics, with those of contexts or of each class where there are any."""
+    if not summary.shown:
+        return _MAIN_METRICS
+    of_classes = [key for key in _all_metrics(summary) if key.startswith(("rmse_", "pearson_"))]
+    shown = [*summary.shown, *summary.ranks]
+    lead_times = _LEAD_TIMES if "days_before_tp" in shown else ()
+    return [*shown, *lead_times, AUC_WITHIN, *(f"{key}_c" for key in summary.shown), *of_classes]
 
 
-def template_for(path: PathLike) -> str:
-    if (suffix := Path(path).suffix.lower()) not in _TEMPLATES:
-        raise InputError(f"{path}: tables are Markdown or LaTeX. End the name in .md or .tex.")
-    return _TEMPLATES[suffix]
+def _all_metrics(summary: Summary) -> Iterable[str]:
+    return dict.fromkeys(key for estimate in summary.models.values() for key in estimate.metrics)
 
 
-def write_tables(path: PathLike, summary: Summary) -> None:
-    tables = paper_tables(summary)
-    text = render(template_for(path), tables=tables, conventions=summary.conventions)
-    write_text(path, output_kinds.PAPER_TABLES, text)
+def _trivial_policies(summary: Summary) -> dict[str, Estimate]:
+    """Return "alert all" and "alert none" without intervals, as they are only there for scale."""
+    return {name: Estimate(estimate.metrics, {}) for name, estimate in summary.trivial.items()}
+
+
+def _withheld_row(figures: int) -> list[Cell]:
+    return [("withheld", ""), *[_NO_VALUE] * figures]
+
+
+def _cell(estimate: Estimate, key: str, style: str) -> Cell:
+    value, interval = estimate.metrics.get(key), estimate.intervals.get(key)
+    return (
+        "-" if value is None else f"{value:{style}}",
+        f"[{interval[0]:{style}}, {interval[1]:{style}}]" if interval else "",
+    )

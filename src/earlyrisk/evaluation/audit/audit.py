@@ -7,7 +7,7 @@ import polars as pl
 from earlyrisk._utils.arrays import Ints
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.duplicates import groups_of
-from earlyrisk.report.findings import Finding
+from earlyrisk.evaluation.audit.finding import Finding
 
 
 def audit(cohort: Cohort, *, grouped: bool = False) -> list[Finding]:

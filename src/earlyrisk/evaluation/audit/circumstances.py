@@ -13,9 +13,9 @@ from earlyrisk.data.columns.names import plain_name
 from earlyrisk.data.columns.table import BLANKS, Table, as_numbers
 from earlyrisk.data.columns.times import read_times
 from earlyrisk.evaluation.audit.association import Association, of_categories, of_order
+from earlyrisk.evaluation.audit.finding import Finding, Kind
 from earlyrisk.features.language import NO_LANGUAGE, languages_of
 from earlyrisk.metrics.corpora import CORPUS, Corpora
-from earlyrisk.report.findings import Finding, Kind
 
 #: The chance of a finding here on a sound cohort, and the AUC from which one matters.
 _FALSE_ALARMS, _LEAST_AUC = 0.02, 0.6

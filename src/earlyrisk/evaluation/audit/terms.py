@@ -7,8 +7,8 @@ from scipy.special import gammaln
 
 from earlyrisk._utils.arrays import Bools, Floats
 from earlyrisk.data.cohort import Cohort
+from earlyrisk.evaluation.audit.finding import Finding
 from earlyrisk.features.keywords import LETTER
-from earlyrisk.report.findings import Finding
 
 #: The gap between the classes' shares of users from which one term, or a few, give the label away.
 _GAP, _JOINT_GAP = 0.795, 0.895

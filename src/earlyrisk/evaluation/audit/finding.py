@@ -1,5 +1,6 @@
 """What an audit finds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
@@ -12,9 +13,10 @@ Kind: TypeAlias = Literal[
 
 @dataclass(frozen=True)
 class Finding:
-    """`message` holds no term, no id and no value of a subject, so that it can go in a report."""
+    """A way in which a model could score well on a cohort without learning about risk."""
 
     kind: Kind
+    #: It names no term, no id and no value of a subject, so that it can go in a report.
     message: str
     #: The AUC that this alone gives. For duplicates, their share of the subjects.
     size: float
@@ -25,6 +27,7 @@ class Finding:
     detail: str = ""
 
     def shareable(self) -> "Finding":
+        """Return the finding without the terms, ids and values that come from the data."""
         return replace(self, terms=(), subjects=(), detail="")
 
     def __str__(self) -> str:
@@ -33,3 +36,7 @@ class Finding:
         if self.subjects:
             return f"{self.message} See {examples(self.subjects, 6)}."
         return f"{self.message.removesuffix('.')}: {self.detail}." if self.detail else self.message
+
+
+def audit_lines(findings: Iterable[Finding]) -> list[str]:
+    return [f"Audit: {finding}" for finding in findings] or ["Audit: nothing found."]
