@@ -85,4 +85,5 @@ nav:
   - For contributors:
       - CONTRIBUTING.md
       - architecture.md
+      - internals/methods.md
       - CHANGELOG.md

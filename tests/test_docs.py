@@ -76,6 +76,7 @@ def on_this_machine(page, workspace, tmp_path, monkeypatch):
         yield lambda code: re.sub(r"\b8000\b", port, code).replace(SCHEDULER, address)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="the examples are written for a POSIX shell")
 @each([page for page in MANUAL if any(block.mark in RUN for block in blocks_of(page))])
 def test_the_examples_run(page, on_this_machine, request):
