@@ -1,6 +1,7 @@
 import csv
 import io
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -78,6 +79,30 @@ def test_a_post_of_several_lines_stays_one(tmp_path, separator, text):
     )
     (tmp_path / "posts.csv").write_text(content.getvalue(), newline="")
     assert read(tmp_path).posts.rows() == rows
+
+
+@pytest.mark.parametrize("ids", [["101", "102"], ["1", "2"], ["p1", "p2"]])
+@pytest.mark.parametrize("names", [("subject", "text"), ("text", "subject")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I counted\n1,200 calories",
+        "1,200\n1,200,000 steps,",
+        "Bebo\n1,5 litros\n2,5 mañana",
+        "It cost $1,200\n$1,200",
+        "I ate 1,200\nyesterday",
+    ],
+)
+def test_a_comma_within_a_number_parts_no_fields(tmp_path, ids, names, text):
+    posts = pl.DataFrame({"subject": ids, "text": [text, "hello"]})
+    posts.select(names).write_csv(tmp_path / "posts.csv")
+    assert read(tmp_path).posts.rows() == posts.rows()
+
+
+def test_a_joined_row_that_starts_with_a_number_hides_no_others(tmp_path):
+    texts = [TEXTS[0], "5 hours of sleep", *TEXTS[2:]]
+    with pytest.raises(InputError, match="row 2: a quotation mark opens here"):
+        read(unquoted(tmp_path, ",", subject=["1", "2", "3", "4"], text=texts))
 
 
 def test_a_large_table_is_read_alike(tmp_path, monkeypatch):

@@ -22,7 +22,7 @@ from earlyrisk.readers.archives import check_size
 from earlyrisk.readers.compression import is_compressed, open_unpacked
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.table.encoding import as_utf8
-from earlyrisk.readers.table.stray_quotes import swallowing_row
+from earlyrisk.readers.table.stray_quotes import find_joined_rows
 
 HEADER_WITHIN = 50  # lines
 _SEPARATORS = ",;\t|"
@@ -59,7 +59,7 @@ def _read_in_place(path: Path, given: Mapping[str, str]) -> pl.DataFrame | None:
         frame = pl.read_csv(file, separator=separator, infer_schema=False)
         if frame[:, -1].has_nulls():
             _refuse_short_row(path, frame, path.read_bytes().removeprefix(BOM_UTF8), separator, 0)
-        return None if swallowing_row(frame, separator) else frame
+        return None if find_joined_rows(frame, separator) else frame
     return None
 
 
@@ -91,7 +91,7 @@ def parsed(path: Path, data: bytes, separator: str, title_lines: int) -> pl.Data
         frame = pl.read_csv(text.encode(), separator=separator, infer_schema=False)
     if frame[:, -1].has_nulls():
         _refuse_short_row(path, frame, data, separator, title_lines)
-    if (swallowing := swallowing_row(frame, separator)) is None:
+    if (swallowing := find_joined_rows(frame, separator)) is None:
         return frame
     row, is_sure = swallowing
     if is_sure and (unquoted := _unquoted(data, separator)) is not None:

@@ -13,48 +13,64 @@ import polars as pl
 _NEIGHBOURS = 20
 
 
-def swallowing_row(frame: pl.DataFrame, separator: str) -> tuple[int, bool] | None:
+def find_joined_rows(frame: pl.DataFrame, separator: str) -> tuple[int, bool] | None:
     """Return the first row that may hold other rows in one cell, and whether it surely does."""
     if frame.width == 1:
         return None
     for place, column in enumerate(frame):
-        rows = column.str.contains("\n", literal=True).arg_true()
+        multiline = column.str.contains("\n", literal=True).arg_true()
         # In prose a space follows a comma, and in a row it does not.
         between = "\t" if separator == "\t" else f"[{separator}](?:[^ ]|$)"
-        suspects = rows.filter(column[rows].str.contains(between))
+        suspects = multiline.filter(column[multiline].str.contains(between))
         doubtful = []
         for row, cells in zip(suspects, frame[suspects].iter_rows(), strict=True):
-            if not (fields := _fields_within(cells, place, separator)):
+            if not (lines := _lines_as_rows(cells, place, separator)):
                 continue
+            fields = _other_fields(lines, place, frame.width)
             near = frame[max(row - _NEIGHBOURS, 0) : row + _NEIGHBOURS]
             shapes = [{_shape(cell or "") for cell in other} for other in near.drop(column.name)]
-            if any(_is_telling(field, shapes[other], separator) for other, field in fields):
+            if any(_has_same_shape(field, shapes[other], separator) for other, field in fields):
                 return row, True
-            if all(_could_be(field, shapes[other]) for other, field in fields):
+            if separator == "," and _is_cut_within_numbers(lines, place, frame.width):
+                continue
+            if all(_has_similar_shape(field, shapes[other]) for other, field in fields):
                 doubtful.append(row)
-        # A program that quoted other cells for good reason has quoted these for one too.
+        # If other cells of the column are properly quoted, the program that wrote the file knows
+        # how to quote, and the doubtful cells are taken to be posts too.
         if doubtful and len(doubtful) == column.str.contains(f"[\n{separator}]").sum():
             return doubtful[0], False
     return None
 
 
-def _fields_within(
-    cells: tuple[str | None, ...], place: int, separator: str
-) -> list[tuple[int, str]]:
-    """Return what would be other columns' fields, if each line of the cell at `place` were a row.
-
-    Each comes with its column's number among those others.
-    """
+def _lines_as_rows(cells: tuple[str | None, ...], place: int, separator: str) -> list[list[str]]:
+    """Split each line of a row into fields. Return nothing if any line cannot be a row."""
     lines = filter(str.strip, separator.join(cell or "" for cell in cells).split("\n"))
     rows = [line.split(separator) for line in lines]
     if len(rows) < 2 or any(len(fields) < len(cells) for fields in rows):
         return []
     if separator != "\t" and any(fields[max(place, 1)].startswith(" ") for fields in rows[1:]):
         return []
-    after = len(cells) - place - 1
-    leading = (enumerate(fields[:place]) for fields in rows[1:])
-    trailing = (enumerate(fields[len(fields) - after :], place) for fields in rows[:-1])
+    return rows
+
+
+def _other_fields(lines: list[list[str]], place: int, width: int) -> list[tuple[int, str]]:
+    """Return the parts of the cell at `place` that would be other columns' fields.
+
+    Each comes with its column's number among those other columns.
+    """
+    after = width - place - 1
+    leading = (enumerate(fields[:place]) for fields in lines[1:])
+    trailing = (enumerate(fields[len(fields) - after :], place) for fields in lines[:-1])
     return [*chain(*leading, *trailing)]
+
+
+def _is_cut_within_numbers(lines: list[list[str]], place: int, width: int) -> bool:
+    """Whether each line's text would start or end within a number, such as "1,200" or "1,5"."""
+    if place:
+        cuts = [fields[place - 1 : place + 1] for fields in lines[1:]]
+    else:
+        cuts = [fields[-width:][:2] for fields in lines[:-1]]
+    return all(left[-1:].isdigit() and right[:1].isdigit() for left, right in cuts)
 
 
 def _shape(cell: str) -> str:
@@ -62,12 +78,15 @@ def _shape(cell: str) -> str:
     return re.sub(r"\d+", "9", cell.strip())
 
 
-def _is_telling(field: str, shapes: set[str], separator: str) -> bool:
-    """A bare number before a comma is common in prose, as in "1,000"."""
+def _has_same_shape(field: str, shapes: set[str], separator: str) -> bool:
+    """Whether a neighbouring cell has this field's shape.
+
+    A bare number counts only before a tab, since before a comma it is common in prose.
+    """
     return _shape(field) in shapes - {"", "" if separator == "\t" else "9"}
 
 
-def _could_be(field: str, shapes: set[str]) -> bool:
+def _has_similar_shape(field: str, shapes: set[str]) -> bool:
     """Whether some neighbour is like it in being blank or a number, and in digits and spaces."""
 
     def traits(shape: str) -> tuple[bool, ...]:
