@@ -64,6 +64,19 @@ def test_utf8_is_read_as_it_is(tmp_path_factory, parts):
     assert as_utf8(file) == content
 
 
+@pytest.mark.parametrize("text", ["a\x01b\x02c", "\x1b[0m red", "a\0b", "sí\x07no"])
+def test_control_characters_do_not_make_a_short_file_binary(tmp_path, text):
+    (file := tmp_path / "posts.jsonl").write_text(f'{{"subject": "a", "text": "{text}"}}', "utf-8")
+    assert as_utf8(file) == file.read_bytes()
+    assert read(table(tmp_path, text, "utf-8")).subjects == ["a"]
+
+
+def test_a_picture_is_no_table(tmp_path):
+    (tmp_path / "posts.csv").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(range(256)))
+    with pytest.raises(InputError, match="cannot be read as utf-8"):
+        read(tmp_path)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_nothing_is_said_of_utf8(tmp_path, caplog, encoding):
     for text in ("plain", SPANISH):

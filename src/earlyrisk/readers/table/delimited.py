@@ -5,7 +5,6 @@ import re
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO, StringIO
 from itertools import islice
@@ -18,8 +17,7 @@ from earlyrisk.data.columns.formulas import as_before_guarding
 from earlyrisk.data.columns.names import likeness_to_header
 from earlyrisk.data.columns.posts import LONGEST_POST
 from earlyrisk.data.columns.table import Table
-from earlyrisk.readers.archives import check_size
-from earlyrisk.readers.compression import is_compressed, open_unpacked
+from earlyrisk.readers.compression import open_unpacked
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.table.encoding import as_utf8
 from earlyrisk.readers.table.stray_quotes import find_joined_rows
@@ -27,7 +25,6 @@ from earlyrisk.readers.table.stray_quotes import find_joined_rows
 HEADER_WITHIN = 50  # lines
 _SEPARATORS = ",;\t|"
 _LONGEST_HEADER = 2**16  # bytes
-_TIDY_HEADER = re.compile(r"""[\w"][\w\t ",;|:.()-]+""")
 #: It stands in for a carriage return within a line. No decoded text holds half a surrogate pair.
 _INNER_RETURN = "\ud800"
 #: How the files that `convert` writes begin.
@@ -35,36 +32,7 @@ OUR_START = BOM_UTF8 + b"subject,"
 
 
 def read_delimited(path: Path, options: ReadOptions) -> dict[str, Table]:
-    frame, title_lines = None if options.encoding else _read_in_place(path, options.columns), 0
-    if frame is None:
-        frame, title_lines = _read_from_memory(path, options)
-    with open_unpacked(path) as file:
-        if file.read(len(OUR_START)) == OUR_START:
-            frame = as_before_guarding(frame)
-    return {"": below_header(frame, str(path), title_lines)}
-
-
-def _read_in_place(path: Path, given: Mapping[str, str]) -> pl.DataFrame | None:
-    """Read a tidy UTF-8 file without a copy of it, in half the time. None for any other."""
-    if is_compressed(path) or not path.is_file():
-        return None
-    check_size(path, path.stat().st_size)
-    with path.open("rb", buffering=0) as file, suppress(pl.exceptions.PolarsError, UnicodeError):
-        head = file.read(_LONGEST_HEADER).removeprefix(BOM_UTF8)
-        header = head.partition(b"\n")[0].decode().removesuffix("\r")
-        title_lines, _, separator = find_header(head, given)
-        if title_lines or not _TIDY_HEADER.fullmatch(header) or is_spaced(header, separator):
-            return None
-        file.seek(0)
-        frame = pl.read_csv(file, separator=separator, infer_schema=False)
-        if frame[:, -1].has_nulls():
-            _refuse_short_row(path, frame, path.read_bytes().removeprefix(BOM_UTF8), separator, 0)
-        return None if find_joined_rows(frame, separator) else frame
-    return None
-
-
-def _read_from_memory(path: Path, options: ReadOptions) -> tuple[pl.DataFrame, int]:
-    """Return the rows, and the number of lines above their header."""
+    """Read a CSV or TSV file. Its one table has the name ""."""
     data = as_utf8(path, options.encoding)
     if has_old_mac_lines(data):
         data = data.replace(b"\r", b"\n")
@@ -73,7 +41,11 @@ def _read_from_memory(path: Path, options: ReadOptions) -> tuple[pl.DataFrame, i
     if is_spaced(BytesIO(data).readline().decode(), separator):
         quoted_or_spaced = rb'("[^"]*")|(%b) ' % re.escape(separator.encode())
         data = re.sub(quoted_or_spaced, rb"\1\2", data)
-    return parsed(path, data, separator, title_lines), title_lines
+    frame = parsed(path, data, separator, title_lines)
+    with open_unpacked(path) as file:
+        if file.read(len(OUR_START)) == OUR_START:
+            frame = as_before_guarding(frame)
+    return {"": below_header(frame, str(path), title_lines)}
 
 
 def parsed(path: Path, data: bytes, separator: str, title_lines: int) -> pl.DataFrame:

@@ -6,6 +6,8 @@ from functools import cache
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
+import chardet
+
 from earlyrisk._utils.errors import InputError
 from earlyrisk.readers.compression import read_unpacked
 
@@ -18,17 +20,14 @@ _REMEDY = "Save it again as UTF-8 or, if it holds posts or labels, give --encodi
 
 def as_utf8(path: Path, encoding: str | None = None) -> bytes:
     """Return a file's text. Without `encoding`, chardet tells it from the whole file."""
-    import chardet
-
     data = read_unpacked(path)
     name = (
         encoding
         or chardet.detect(
             data, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=_UNLIKE_ASCII
         )["encoding"]
+        or "utf-8"  # chardet names no encoding for a short text with control characters
     )
-    if name is None:
-        raise InputError(f"{path}: this is not text in a known encoding. {_REMEDY}")
     try:
         text = _recoded(data, name)
     except UnicodeError:  # the error holds the text

@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import reduce
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING
 from zipfile import ZipFile
 
+import fastexcel
 import polars as pl
 
 from earlyrisk._utils.errors import InputError
@@ -20,9 +20,6 @@ from earlyrisk.readers.compression import read_unpacked
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.table.delimited import HEADER_WITHIN, below_header
 
-if TYPE_CHECKING:
-    from fastexcel import ExcelReader
-
 _CELL = 32  # bytes
 #: Cells that hold something. An empty one with a style closes at once.
 _COLUMNS = re.compile(rb' r="([A-Z]{1,3})\d+"[^>/]*>')
@@ -31,8 +28,6 @@ _LAST_ROW = re.compile(rb'(?s).* r="[A-Z]+(\d{1,9})"[^>/]*>')
 
 def read_workbook(path: Path, options: ReadOptions) -> dict[str, Table]:
     """Return the sheets that are shown, and hold data."""
-    import fastexcel
-
     data = read_unpacked(path)
     if data.startswith(b"PK"):
         check_zipped(path, data)
@@ -63,7 +58,7 @@ def read_workbook(path: Path, options: ReadOptions) -> dict[str, Table]:
 
 
 def _with_ids_as_stored(
-    table: Table, book: "ExcelReader", sheet: str, given: Mapping[str, str]
+    table: Table, book: fastexcel.ExcelReader, sheet: str, given: Mapping[str, str]
 ) -> Table:
     """A long id that is stored as a number gets an exponent, which shows it to be rounded."""
     for name in Header(table.frame.columns, given).named("subject"):
