@@ -23,7 +23,7 @@ from hypothesis import strategies as st
 import earlyrisk as er
 from earlyrisk.data.read_report import ReadReport
 from earlyrisk.readers.exports import study
-from earlyrisk.readers.exports.export import Export
+from earlyrisk.readers.exports.export import Export, Platform
 
 MARTA, IKER = (f"user{telegram_id(name)}" for name in ("Marta", "Iker"))
 
@@ -36,6 +36,13 @@ def chat(file, *lines, number=7, first=1):
         for n, (sender, text) in enumerate(pairs)
     ]
     return write_json(file, telegram_chat(messages, number))
+
+
+def platform_of_notes(export):
+    def files_in(bundle):
+        return bundle.ending(".notes")
+
+    return Platform(lambda bundle, _: map(export, files_in(bundle)), files_in, ".notes")
 
 
 @pytest.fixture
@@ -52,8 +59,7 @@ def notebooks(monkeypatch):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text("\n".join(lines), "utf-8")
 
-    platforms = (*study.PLATFORMS, lambda bundle, _: map(export, bundle.ending(".notes")))
-    monkeypatch.setattr(study, "PLATFORMS", platforms)
+    monkeypatch.setattr(study, "PLATFORMS", [*study.PLATFORMS, platform_of_notes(export)])
     return write
 
 
@@ -229,7 +235,7 @@ def test_other_peoples_messages_are_let_go_before_the_next_export_is_read(tmp_pa
         earlier.append(weakref.ref(messages))
         return Export("Notebook", file, file.parent, messages, ReadReport(), donor="me")
 
-    monkeypatch.setattr(study, "PLATFORMS", [lambda bundle, _: map(export, bundle.files)])
+    monkeypatch.setattr(study, "PLATFORMS", [platform_of_notes(export)])
     for name in "abc":
         (tmp_path / name).mkdir()
         (tmp_path / name / "x.notes").touch()

@@ -1,14 +1,22 @@
 """A folder that offers two places for its posts, its labels or its subjects."""
 
 import gzip
+import io
 import json
+import os
 import shutil
+import zipfile
+from collections import Counter
 
 import polars as pl
 import pytest
 import xlsxwriter
 
 import earlyrisk as er
+from earlyrisk.data.columns.table import Table
+from earlyrisk.data.read_report import ReadReport
+from earlyrisk.readers import formats
+from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.streaming import scan as streaming
 
 POSTS, LABELS = "subject,text\np1,hello\np2,goodbye\n", "subject,label\np1,1\np2,0\n"
@@ -75,6 +83,65 @@ def test_a_stale_table_does_not_keep_someone_who_withdrew(tmp_path, monkeypatch)
 def test_other_files_beside_a_table_are_no_posts(tmp_path):
     others = {"diary.txt": "23/07/2023, 18:40 - called", "out/metrics.json": "{}", "a.xml": "<a/>"}
     assert er.read(laid_out(tmp_path, {"posts.csv": POSTS} | others)).subjects == ["p1", "p2"]
+
+
+def zip_with_password():
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("names.json", "{}")
+        archive.getinfo("names.json").flag_bits |= 1
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("keys.zip", zip_with_password()),
+        ("backup.zip", b"PK\x03\x04 cut off"),
+        ("old/empty.zip", b""),
+        ("old/logs.gz", gzip.compress(b"a line\n" * 1000)[:-20]),
+        ("old/notes.json.xz", b"not xz"),
+        ("raw/messages.html", b"<title>Exported Data</title>"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_read_beside_a_table_is_passed_over(tmp_path, name, content):
+    laid_out(tmp_path, {"posts.csv": POSTS, "labels.csv": LABELS, name: ""})
+    (tmp_path / name).write_bytes(content)
+    assert er.read(tmp_path).labels == {"p1": True, "p2": False}
+    laid_out(tmp_path, {"p1/chat.txt": CHAT})
+    with pytest.raises(er.InputError, match="could each be the posts"):
+        er.read(tmp_path)
+
+
+def test_a_locked_subfolder_stops_only_a_reader_that_needs_it(tmp_path, monkeypatch):
+    def scandir(folder, real=os.scandir):  # no file mode would keep root out
+        if str(folder).endswith("locked"):
+            raise PermissionError(13, "Permission denied", str(folder))
+        return real(folder)
+
+    laid_out(tmp_path, {"posts.csv": POSTS, "locked/chat.txt": CHAT})
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert er.read(tmp_path).subjects == ["p1", "p2"]
+    (tmp_path / "posts.csv").unlink()
+    with pytest.raises(PermissionError):
+        er.read(tmp_path)
+
+
+def test_a_new_reader_takes_one_line(tmp_path, monkeypatch):
+    def files_in(bundle):
+        return bundle.ending(".diary")
+
+    def read(bundle, options):
+        if not (rows := [(file.stem, file.read_text()) for file in files_in(bundle)]):
+            return None
+        posts = pl.DataFrame(rows, ["subject", "text"], orient="row")
+        return Contents(Table.of(posts, str(bundle.root)), ReadReport(Counter(["diaries"])))
+
+    reader = formats.Reader(read, (".diary",), files_in, "the diary")
+    monkeypatch.setattr(formats, "READERS", [reader, *formats.READERS])
+    assert er.read(laid_out(tmp_path, {"p1.diary": "hi"})).posts.rows() == [("p1", "hi")]
+    with pytest.raises(er.InputError, match=r"and the diary 'p1\.diary' could each be"):
+        er.read(laid_out(tmp_path, {"posts.csv": POSTS}))
 
 
 @pytest.mark.parametrize(

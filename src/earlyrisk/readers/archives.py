@@ -25,6 +25,8 @@ MOST_GROWTH, ALWAYS_UNPACKED = 100, 256 * 2**20
 #: The largest file that is read whole.
 LARGEST_FILE = 4 * 2**30
 DEEPEST_ZIP, MOST_FILES = 3, 1_000_000
+#: Flags of a zip's entries.
+_HAS_PASSWORD, _HAS_UTF8_NAME = 0x1, 0x800
 _DAMAGE: tuple[type[Exception], ...] = (
     BadZipFile,
     EOFError,
@@ -93,6 +95,12 @@ def is_file(path: Path) -> bool:
         return False
 
 
+def can_open(path: Path) -> bool:
+    """Whether the user may read a file, and it has no password. The file is not opened."""
+    found = _member(path)
+    return not found[1].flag_bits & _HAS_PASSWORD if found else os.access(path, os.R_OK)
+
+
 def check_zipped(path: Path, data: bytes) -> None:
     """Refuse a document that is a zip within, as a workbook is, if it unpacks past the limit."""
     with _unpacking(path, ValueError), ZipFile(BytesIO(data)) as archive:
@@ -124,7 +132,7 @@ def open_file(path: Path) -> Iterator[IO[bytes]]:
             yield file
         return
     archive, member = found
-    if member.flag_bits & 1:
+    if member.flag_bits & _HAS_PASSWORD:
         raise InputError(f"{path}: this zip has a password. Unpack it, and give the folder.")
     with _unpacking(path, OSError, ValueError):
         stream = archive.zip.open(member)
@@ -188,7 +196,7 @@ def _opened(path: Path, _changed: int, _size: int) -> _Archive:
 
 def _name_of(member: ZipInfo) -> str:
     """Some programs write names in UTF-8 without saying so, and those are taken for CP437."""
-    if not member.flag_bits & 0x800:
+    if not member.flag_bits & _HAS_UTF8_NAME:
         with suppress(UnicodeError):
             return member.filename.encode("cp437").decode()
     return member.filename
@@ -221,10 +229,7 @@ class Bundle:
     @cached_property
     def files(self) -> list[Path]:
         """Every file at any depth, in order, but for hidden ones and links that lead outside."""
-        on_disk = self._on_disk() if self.root.is_dir() else [self.root]
-        return sorted(
-            file for one in on_disk for file in (files_in_zip(one) if is_zip(one) else [one])
-        )
+        return sorted(file for path in self._on_disk() for file in self._unzipped(path))
 
     def ending(self, *suffixes: str) -> list[Path]:
         """Return the files whose names end so, in any case."""
@@ -246,13 +251,28 @@ class Bundle:
         return frozenset(map(os.path.abspath, self.files))
 
     def _on_disk(self) -> Iterator[Path]:
-        def refuse(error: OSError) -> None:
-            raise error
-
-        for folder, folders, names in os.walk(self.root, onerror=refuse):
+        if not self.root.is_dir():
+            yield self.root
+            return
+        for folder, folders, names in os.walk(self.root, onerror=self._on_error):
             folders[:] = [name for name in folders if not is_litter(name)]
-            for file in (Path(folder, name) for name in names if not is_litter(name)):
-                if file.is_file() and (
-                    not file.is_symlink() or file.resolve().is_relative_to(Path(folder).resolve())
-                ):
-                    yield file
+            for file in (Path(folder, name) for name in names if self._is_wanted(name)):
+                try:
+                    if file.is_file() and not _leads_outside(file):
+                        yield file
+                except OSError as error:
+                    self._on_error(error)
+
+    def _is_wanted(self, name: str) -> bool:
+        return not is_litter(name)
+
+    def _unzipped(self, path: Path) -> list[Path]:
+        return files_in_zip(path) if is_zip(path) else [path]
+
+    def _on_error(self, error: OSError) -> None:
+        raise error
+
+
+def _leads_outside(file: Path) -> bool:
+    """Whether this is a link to a file outside its own folder."""
+    return file.is_symlink() and not file.resolve().is_relative_to(file.parent.resolve())

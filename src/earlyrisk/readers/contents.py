@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias
 
 import polars as pl
 
@@ -13,8 +12,6 @@ from earlyrisk.data.columns.label_options import LabelOptions
 from earlyrisk.data.columns.table import Table
 from earlyrisk.data.read_report import ReadReport
 from earlyrisk.data.targets import Labels, Target
-from earlyrisk.readers.archives import Bundle
-from earlyrisk.readers.options import ReadOptions
 
 # SECTION: What a reader finds, before it is checked and made a cohort.
 
@@ -44,10 +41,6 @@ class Contents:
     subjects: Table | None = None
     #: Names the sheets or gold files that `gold` would look into.
     gold_places: Callable[[], Iterable[object]] = list
-
-
-#: A reader returns None, quickly, for what is not in its format.
-Reader: TypeAlias = Callable[[Bundle, ReadOptions], Contents | None]
 
 
 # SECTION: Labels as a table that says what its classes mean, so that it reads back without options.

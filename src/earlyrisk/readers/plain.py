@@ -39,7 +39,9 @@ def table_in(path: Path, stem: str) -> Path | None:
 
 
 def tables_in(path: Path, stem: str) -> list[Path]:
-    return sorted(file for file in _top_files(path) if stem_of(file) == stem and format_of(file))
+    """Return the tables of this name at the top of a folder or a zip, in any format."""
+    files = _top_files(path, stem)
+    return sorted(file for file in files if stem_of(file) == stem and format_of(file))
 
 
 def check_one(path: Path, what: str, places: Iterable[object]) -> None:
@@ -54,7 +56,7 @@ def check_one(path: Path, what: str, places: Iterable[object]) -> None:
 
 def has_subjects(path: Path) -> bool:
     """Whether it is a folder or a zip with a table of labels or of subjects."""
-    return any(map(is_about_subjects, _top_files(path)))
+    return bool(tables_in(path, "labels") or tables_in(path, "subjects"))
 
 
 def is_about_subjects(file: Path) -> bool:
@@ -78,14 +80,23 @@ def is_readme(file: Path) -> bool:
     return stem_of(file) == "readme"
 
 
-def _top_files(path: Path) -> list[Path]:
-    """A zip of one folder stands for that folder."""
+def _top_files(path: Path, start: str) -> list[Path]:
+    """Return the files at the top of a folder or a zip whose names start so, in any case.
+
+    A zip of one folder stands for that folder.
+    """
     if path.is_dir():
-        return [one for one in path.iterdir() if not one.is_dir()]
+        with os.scandir(path) as entries:
+            names = [entry.name for entry in entries if entry.name.lower().startswith(start)]
+        return [path / name for name in names if not (path / name).is_dir()]
     if not (is_zip(path) and path.exists() and (names := names_in_zip(path))):
         return []
     top = posixpath.commonpath(list(map(posixpath.dirname, names)))
-    return [path / name for name in names if posixpath.dirname(name) == top]
+    return [
+        path / folder / name
+        for folder, name in map(posixpath.split, names)
+        if folder == top and name.lower().startswith(start)
+    ]
 
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:

@@ -29,6 +29,7 @@ from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import check_one, table_in, unwrapped
 from earlyrisk.readers.pooling import pool
 from earlyrisk.readers.releases import gold
+from earlyrisk.readers.releases.labelling import gold_for
 from earlyrisk.readers.table.loading import read_table
 
 log = logging.getLogger(__name__)
@@ -242,8 +243,6 @@ def _gold_in(path: Path, options: ReadOptions, subjects: Sequence[str]) -> Gold 
     bundle = Bundle(path)
     if not (path.is_dir() or (is_zip(path) and len(bundle.ending(".xml", ".json")) > 1)):
         return _gold(path, options)
-    from earlyrisk.readers.releases.labelling import gold_for
-
     listed = None if is_plain(path, options) else gold_for(bundle, options, subjects)
     return listed or contents_in(path, options).gold()
 

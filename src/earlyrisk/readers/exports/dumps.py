@@ -33,6 +33,8 @@ from earlyrisk.readers.plain import is_about_subjects, is_readme
 # SECTION: Recognise a Pushshift or Arctic Shift dump, and stream the lines of some of its authors.
 
 
+#: A dump may also have no suffix, and may be compressed.
+SUFFIXES = (".json", ".jsonl", ".ndjson", ".txt")
 LONGEST_LINE = 16 * 2**20  # bytes
 _HEAD = 2**18  # longer than any post
 #: Fields that a dump has. A cohort that was drawn from one may keep the first of them.
@@ -89,7 +91,7 @@ def _is_dump(file: Path, marks: Set[str], of_a_cohort: Set[str]) -> bool:
             map(plain_name, fields)
         )
 
-    if Path(plain_name_of(file)).suffix.lower() not in ("", ".json", ".jsonl", ".ndjson", ".txt"):
+    if Path(plain_name_of(file)).suffix.lower() not in ("", *SUFFIXES):
         return False
     with open_unpacked(file) as stream:
         head = stream.read(_HEAD)
@@ -197,6 +199,14 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
         pl.col("author").alias("subject"), "text", "time", "kind", platform=pl.lit(PLATFORM)
     )
     return Contents(Table.of(posts, str(bundle.root)), read_report)
+
+
+def files_in(bundle: Bundle) -> Iterator[Path]:
+    """Yield the dumps, and pass over JSON that only has a dump's fields, as eRisk's threads do."""
+    for file in sorted(set(bundle.files) - instagram_files(bundle)):
+        with suppress(InputError):
+            if is_dump(file, is_expected=False):
+                yield file
 
 
 def dumps_in(bundle: Bundle, *, is_expected: bool, besides: Set[Path] = frozenset()) -> list[Path]:

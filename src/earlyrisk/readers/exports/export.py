@@ -1,7 +1,7 @@
 """One export as a platform's reader finds it, before it is known whose words to keep."""
 
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +12,8 @@ import polars as pl
 
 from earlyrisk._utils.errors import InputError
 from earlyrisk.data.read_report import ReadReport
-from earlyrisk.readers.archives import read_bytes
+from earlyrisk.readers.archives import Bundle, read_bytes
+from earlyrisk.readers.options import ReadOptions
 
 # SECTION: One export as a platform's reader finds it, before it is known whose words to keep.
 
@@ -47,6 +48,18 @@ class Export:
     shown_as: Mapping[str, str] = field(default_factory=dict)
     #: Whether an id means one person in anyone's export, as a contact's name does not.
     has_global_ids: bool = False
+
+
+@dataclass(frozen=True)
+class Platform:
+    """How to read one platform's exports."""
+
+    #: Reads each export in DATA.
+    find: Callable[[Bundle, ReadOptions], Iterable[Export]]
+    #: Names at least one file of each export, without reading more than it must.
+    files_in: Callable[[Bundle], Iterable[Path]]
+    #: How the names of those files end, in lower case.
+    suffix: str
 
 
 def image_lists(paths: pl.Series) -> pl.Series:

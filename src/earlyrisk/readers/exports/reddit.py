@@ -30,6 +30,11 @@ def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
         yield Export(PLATFORM, file, file.parent, messages, read_report, _DONOR)
 
 
+def files_in(bundle: Bundle) -> Iterator[Path]:
+    """Yield the files of posts and of comments."""
+    return filter(is_own, bundle.ending(".csv"))
+
+
 def is_own(file: Path, given: Mapping[str, str] | None = None) -> bool:
     """Whether this is the posts.csv or comments.csv of an account's own export."""
     return _header_and_rest(file, given or {}) is not None

@@ -19,14 +19,12 @@ from earlyrisk.readers.archives import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.exports import dumps, reddit
 from earlyrisk.readers.exports.donors import HOW_TO_NAME, Donor, find_donors
-from earlyrisk.readers.exports.export import Export
+from earlyrisk.readers.exports.export import Export, Platform
 from earlyrisk.readers.exports.instagram import reader as instagram
 from earlyrisk.readers.exports.instagram.layout import PLATFORM as INSTAGRAM
-from earlyrisk.readers.exports.instagram.layout import downloads
 from earlyrisk.readers.exports.participants import Participants
 from earlyrisk.readers.exports.telegram import reader as telegram
 from earlyrisk.readers.exports.whatsapp import reader as whatsapp
-from earlyrisk.readers.exports.whatsapp.lines import is_chat, read_messages
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import check_one
 from earlyrisk.readers.repeats import times_before
@@ -77,7 +75,13 @@ def once_each(messages: pl.DataFrame) -> pl.DataFrame:
 # SECTION: Exports as a cohort. Each subfolder is one participant, and only their own words count.
 
 
-PLATFORMS = (instagram.find, telegram.find, whatsapp.find, reddit.find)
+PLATFORMS = [
+    Platform(instagram.find, instagram.files_in, ".json"),
+    Platform(telegram.find, telegram.files_in, ".json"),
+    Platform(whatsapp.find, whatsapp.files_in, ".txt"),
+    Platform(reddit.find, reddit.files_in, ".csv"),
+]
+SUFFIXES = tuple(platform.suffix for platform in PLATFORMS)
 _DIRECT_MESSAGES = re.compile(
     r"message(?:s|_\d+)\.json|(?:messages(?:_archive)?|chat_history)\.csv"
 )
@@ -125,14 +129,10 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     return Contents(Table.of(posts, str(bundle.root)), read_report)
 
 
-def export_files(bundle: Bundle) -> Iterator[Path]:
-    """Yield a file of each export. Dated notes start as a chat does, but have no senders."""
-    yield from (download.writings[0] for download in downloads(bundle))
-    yield from telegram.files_in(bundle)
-    for file in filter(is_chat, bundle.ending(".txt")):
-        if read_messages(file)[0]["author"].count():
-            yield file
-    yield from filter(reddit.is_own, bundle.ending(".csv"))
+def files_in(bundle: Bundle) -> Iterator[Path]:
+    """Yield at least one file of each export."""
+    for platform in PLATFORMS:
+        yield from platform.files_in(bundle)
 
 
 def _writers_names(export: Export) -> set[str]:
@@ -172,8 +172,8 @@ def _donated(participants: Participants) -> tuple[Donated, ReadReport]:
 def _exports(participants: Participants) -> Iterator[tuple[str, Export]]:
     """Yield each export with its subfolder's id or, if DATA is itself an export, DATA's."""
     loose, is_study, read = None, False, set[Path]()
-    for find in PLATFORMS:
-        for export in find(participants.bundle, participants.options):
+    for platform in PLATFORMS:
+        for export in platform.find(participants.bundle, participants.options):
             subfolder = participants.subfolder_of(export.root)
             if not read:
                 _check_no_dump_beside(participants, export)

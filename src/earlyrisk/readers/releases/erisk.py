@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -138,6 +138,11 @@ def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     read_report = ReadReport(Counter({"eRisk XML": len(files)}), skipped, tuple(notes))
     posts = posts.drop("gone").with_columns(timeline=pl.Series(owners).gather(posts["file"]))
     return contents_of(bundle, options, timelines, posts, read_report)
+
+
+def files_in(bundle: Bundle) -> Iterator[Path]:
+    """Yield the XML files that are eRisk's."""
+    return filter(is_individual, bundle.ending(".xml"))
 
 
 def _refuse_damaged(others: Iterable[Path]) -> None:

@@ -62,12 +62,12 @@ def read_items(bundle: Bundle, options: ReadOptions, layout: Layout) -> Contents
     return contents_of(bundle, options, timelines, once, read_report)
 
 
-def sampled(bundle: Bundle, layouts: list[Layout], besides: Path | None = None) -> Iterator[Path]:
+def sampled(bundle: Bundle, layouts: list[Layout]) -> Iterator[Path]:
     """Yield those of each folder's first files that are in any of these layouts."""
     for _, files in groupby(_candidates(bundle), lambda file: file.parent):
         for file in islice(files, _SAMPLE):
             keys = _first_keys(file)
-            if file != besides and any(layout.is_item(keys) for layout in layouts):
+            if any(layout.is_item(keys) for layout in layouts):
                 yield file
 
 

@@ -1,5 +1,6 @@
 """MentalRiskES: a JSON file of messages for each subject, or the server's rounds as saved."""
 
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from earlyrisk.data.columns.names import names_a_subject
 from earlyrisk.readers.archives import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.releases.items import Layout, read_items, subjects_in
+from earlyrisk.readers.releases.items import Layout, read_items, sampled, subjects_in
 from earlyrisk.readers.releases.rounds import Item
 
 _KEYS = {"id_message", "message", "date", "platform", "nick", "round"}
@@ -15,10 +16,15 @@ _NAME = "MentalRiskES messages"
 
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
-    return read_items(bundle, options, layout(options))
+    return read_items(bundle, options, _layout(options))
 
 
-def layout(options: ReadOptions) -> Layout:
+def files_in(bundle: Bundle) -> Iterator[Path]:
+    """Yield some of the files of messages."""
+    return sampled(bundle, [_layout(ReadOptions())])
+
+
+def _layout(options: ReadOptions) -> Layout:
     @cache
     def is_message(keys: frozenset[str]) -> bool:
         is_table = names_a_subject(keys - {"nick"}, options.columns)

@@ -1,6 +1,6 @@
 """eRisk in JSON: the threads of 2025 on, in both schemas, and the server's writings as saved."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from earlyrisk.readers.archives import Bundle
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.exports.reddit_text import NOBODY
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.releases.items import Layout, read_items, subjects_in
+from earlyrisk.readers.releases.items import Layout, read_items, sampled, subjects_in
 from earlyrisk.readers.releases.rounds import Item
 
 #: It stands for each comment of another person, so that they can be counted.
@@ -19,6 +19,11 @@ _SOMEONE_ELSES: Item = {"author": None}
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
     return read_items(bundle, options, THREADS) or read_items(bundle, options, WRITINGS)
+
+
+def files_in(bundle: Bundle) -> Iterator[Path]:
+    """Yield some of the files of threads or of writings."""
+    return sampled(bundle, [THREADS, WRITINGS])
 
 
 def _is_thread(keys: Collection[str]) -> bool:

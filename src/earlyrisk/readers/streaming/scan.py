@@ -19,7 +19,7 @@ from earlyrisk.data.columns.order import Rows, runs_newest_first
 from earlyrisk.data.columns.posts import Context, read_post_columns
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.readers.archives import Bundle
-from earlyrisk.readers.exports import reddit
+from earlyrisk.readers.exports import reddit, study
 from earlyrisk.readers.exports.dumps import is_dump
 from earlyrisk.readers.formats import is_plain
 from earlyrisk.readers.options import ReadOptions
@@ -123,8 +123,6 @@ def _is_large_table(path: Path, file: Path, options: ReadOptions) -> bool:
         return is_plain(path, options)
     if is_plain(path, options):
         return True
-    from earlyrisk.readers.exports import study
-
     if reddit.is_own(file, options.columns) or is_dump(file, is_expected=options.all_authors):
         return False
     return file.suffix.lower() != ".txt" or study.read(Bundle(file), options) is None

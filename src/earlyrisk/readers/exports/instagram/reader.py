@@ -28,6 +28,11 @@ def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
     return (_export(bundle, download) for download in downloads(bundle))
 
 
+def files_in(bundle: Bundle) -> list[Path]:
+    """Return one file of each export."""
+    return [download.writings[0] for download in downloads(bundle)]
+
+
 def _export(bundle: Bundle, download: Download) -> Export:
     account, skipped = _account(bundle, download), Counter[str]()
     # A reel may be among the posts too.

@@ -81,6 +81,13 @@ def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
         yield replace(chat, messages=messages)
 
 
+def files_in(bundle: Bundle) -> Iterator[Path]:
+    """Yield the chats. Dated notes start as a chat does, but have no senders."""
+    for file in filter(is_chat, bundle.ending(".txt")):
+        if read_messages(file)[0]["author"].count():
+            yield file
+
+
 def _read(bundle: Bundle, file: Path, options: ReadOptions) -> Export | None:
     # In a study, --encoding is meant for the tables, since WhatsApp itself writes UTF-8.
     rows, skipped = read_messages(file, options.encoding if bundle.is_one_file else None)
