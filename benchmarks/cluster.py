@@ -1,4 +1,4 @@
-"""One and two one-core Dask workers, the memory of a streamed `predict`, and the sizing table."""
+"""One and two one-core Dask workers, and the memory of a streamed `predict`."""
 
 import multiprocessing
 import os
@@ -14,6 +14,7 @@ from distributed import Client, LocalCluster
 from printing import print_header, print_row
 
 import earlyrisk as er
+from earlyrisk._utils.errors import counted
 
 SIZES = (100_000, 1_000_000)
 POSTS_A_SUBJECT = 500
@@ -41,16 +42,16 @@ def distinct_posts(source: er.Cohort, posts: int, each: int) -> pl.DataFrame:
     )
 
 
-def workers(source: er.Cohort, posts: int) -> float:
-    """Return the posts a second of each worker, when there are two."""
+def workers(source: er.Cohort, posts: int) -> None:
+    """Print the rate of one process, and of one and two workers."""
     few = [
-        one
+        subject
         for risk in (0, 1)
-        for one in [s for s in source.subjects if source.labels[s] == risk][:8]
+        for subject in [s for s in source.subjects if source.labels[s] == risk][:8]
     ]
     training = source.posts.filter(pl.col("subject").is_in(few)).group_by("subject").head(10)
     detector = er.Detector().fit(
-        er.Cohort.from_frame(training, {one: source.labels[one] for one in few})
+        er.Cohort.from_frame(training, {subject: source.labels[subject] for subject in few})
     )
     cohort = er.Cohort.from_frame(distinct_posts(source, posts, 20))
     wanted, rates = [], {}
@@ -74,8 +75,7 @@ def workers(source: er.Cohort, posts: int) -> float:
             used = sum(client.run(time.process_time).values()) - used
             gap = np.abs(run.score - wanted[0].score).max()
             cells = f"{rates[count]:.1f}", f"{rates[count] / rates[1]:.2f}x", f"{posts / used:.1f}"
-            print_row([f"{count} worker(s) of one core", *cells, f"{gap:.0e}"])
-    return rates[2] / 2
+            print_row([f"{counted(count, 'worker')} of one core", *cells, f"{gap:.0e}"])
 
 
 def measured(folder: Path, file: str) -> tuple[float, float, float]:
@@ -90,8 +90,8 @@ def measured(folder: Path, file: str) -> tuple[float, float, float]:
     return taken, peak, surveying + reading
 
 
-def memory(source: er.Cohort, *, shuffled: bool) -> float:
-    """Return the posts a second that a client reads."""
+def memory(source: er.Cohort, *, shuffled: bool) -> None:
+    """Print the time and peak memory of a streamed `predict` at each size."""
     print_header("File", "Posts", "MB", "Seconds", "Of which reading", "Peak GB")
     fresh = multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1)
     with tempfile.TemporaryDirectory() as scratch, fresh:
@@ -104,37 +104,19 @@ def memory(source: er.Cohort, *, shuffled: bool) -> float:
             else:
                 frame.write_csv(folder / file)
             taken, peak, reading = fresh.apply(measured, (folder, file))
-            cells = (f"{one:.0f}" for one in ((folder / file).stat().st_size / 1e6, taken, reading))
+            megabytes = (folder / file).stat().st_size / 1e6
+            cells = (f"{figure:.0f}" for figure in (megabytes, taken, reading))
             print_row([file, f"{posts:,}", *cells, f"{peak:.2f}"])
-    return posts / reading
-
-
-def sizing(a_core: float, a_client: float) -> None:
-    """Reading is counted in full, though most of it goes on while the workers work."""
-    cores = (2, 16, 128, 1024)
-    print(f"\nFrom {a_core:.0f} posts/s a core, and {a_client:,.0f} posts/s read by the client:")
-    print_header("Posts", *(f"{count:,} cores" for count in cores))
-    for posts in (10**5, 10**6, 10**7, 10**8, 10**9):
-        times = (posts / a_client + posts / (a_core * count) for count in cores)
-        print_row([f"{posts:,}", *map(in_words, times)])
-
-
-def in_words(time: float) -> str:
-    units = {"days": 86_400, "h": 3600, "min": 60, "s": 1}
-    name = next((name for name, size in units.items() if time >= 2 * size), "s")
-    return f"{time / units[name]:.0f} {name}"
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--posts", type=int, default=1400, help="for the workers to score")
-    arguments.add_argument("--core-rate", type=float, help="posts/s, in place of measuring it")
-    arguments.add_argument("--client-rate", type=float, help="the same for the client")
     arguments.add_argument("--shuffled", action="store_true", help="Parquet, for sorted CSV")
     options = arguments.parse_args()
     source = er.read(options.data / COMPOSED[0])
-    a_core = options.core_rate or workers(source, options.posts)
-    sizing(a_core, options.client_rate or memory(source, shuffled=options.shuffled))
+    workers(source, options.posts)
+    memory(source, shuffled=options.shuffled)
 
 
 if __name__ == "__main__":

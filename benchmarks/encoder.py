@@ -17,7 +17,7 @@ from tokenizers import Tokenizer
 import earlyrisk as er
 from earlyrisk.features.encoder.source import locate
 
-Timed = Callable[[str], tuple[float, np.ndarray | None]]
+Timed = Callable[[str], tuple[float, np.ndarray]]
 
 
 def workloads(data: Path, tokenizer: Tokenizer) -> dict[str, list[str]]:
@@ -25,7 +25,7 @@ def workloads(data: Path, tokenizer: Tokenizer) -> dict[str, list[str]]:
 
     def sample(cohort: str, fewest_tokens: int, count: int) -> list[str]:
         texts = er.read(data / cohort).posts["text"].unique(maintain_order=True).shuffle(0)
-        lengths = np.array([len(one) for one in tokenizer.encode_batch(texts.to_list())])
+        lengths = np.array([len(tokens) for tokens in tokenizer.encode_batch(texts.to_list())])
         return texts.filter((lengths >= fewest_tokens) & (lengths <= 128))[:count].to_list()
 
     return {"chat messages": sample("esconv", 0, 1000), "long posts": sample("cssrs", 80, 200)}
@@ -64,11 +64,6 @@ def rival(python: str, backend: str, work: Path) -> Timed:
     return lambda name: (ask(name), np.load(work / f"{backend}.npy"))
 
 
-def floor(python: str, work: Path, tokens: dict[str, int]) -> Timed:
-    ask = asking(python, work, "products.py")
-    return lambda name: (ask(tokens[name]), None)
-
-
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("python", help="a Python with rivals/requirements.txt")
@@ -85,19 +80,16 @@ def main() -> None:
         sides = {"earlyrisk": ours(texts)}
         for backend in ("default", "OpenVINO", "OpenVINO int8", "ONNX int8"):
             sides[backend] = rival(options.python, backend, work)
-        tokens = {name: sum(map(len, tokenizer.encode_batch(one))) for name, one in texts.items()}
-        sides["int8 products alone"] = floor(options.python, work, tokens)
         for timed in sides.values():
             timed("warm-up")
 
         print_header("Texts", "Encoder", "Texts/s", "earlyrisk's lead", "Mean cosine to fp32")
         for name in ("chat messages", "long posts"):
             rounds = [{side: timed(name) for side, timed in sides.items()} for _ in range(3)]
-            best = {side: min(one[side][0] for one in rounds) for side in sides}
+            best = {side: min(timings[side][0] for timings in rounds) for side in sides}
             for side, (_, embeddings) in rounds[0].items():
-                exact, cosine = rounds[0]["default"][1], ""
-                if embeddings is not None:
-                    cosine = f"{1 - paired_cosine_distances(embeddings, exact).mean():.5f}"
+                exact = rounds[0]["default"][1]
+                cosine = f"{1 - paired_cosine_distances(embeddings, exact).mean():.5f}"
                 rate, lead = len(texts[name]) / best[side], best[side] / best["earlyrisk"]
                 print_row([name, side, round(rate), f"{lead:.2f}x", cosine])
 
