@@ -163,7 +163,7 @@ def _cohort(
         date_order=options.date_order,
         in_order=contents.in_order,
     )
-    cohort = Cohort.of_posts(contents.posts, context)
+    cohort = Cohort.from_table(contents.posts, context)
     return replace(cohort, read_report=replace(read_report, zoneless=cohort.read_report.zoneless))
 
 

@@ -11,8 +11,9 @@ import polars as pl
 
 from earlyrisk._utils.arrays import Ints
 from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.data.chunk_files import ALERT, CLOSE
 from earlyrisk.data.columns.table import Table
-from earlyrisk.data.run import ALERT, CLOSE, Run, first_decisions
+from earlyrisk.data.run import Run, first_decisions
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.metrics.decisions import delay_after
 from earlyrisk.metrics.matching import marked

@@ -16,7 +16,7 @@ from earlyrisk._utils.files import PathLike
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.columns.names import check_names
 from earlyrisk.data.columns.order import Rows, runs_newest_first
-from earlyrisk.data.columns.posts import Context, read_post_columns
+from earlyrisk.data.columns.posts import Context, Posts, read_post_columns
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.readers.archives import Bundle
 from earlyrisk.readers.exports import reddit, study
@@ -133,15 +133,15 @@ def _parts(
 ) -> Iterator[Cohort]:
     parts = partial(_rows, pieces, found, context, stamp)
     # This takes another pass, but only if it matters, and as far as the first timeline that rises.
-    is_newest_first = cache(lambda: runs_newest_first(parts()))
-    for rows in parts():
-        posts = rows.in_timelines(is_newest_first)
-        yield Cohort(posts.match_to_schema(found.sample.schema, missing_columns="insert"))
+    is_newest_first = cache(lambda: runs_newest_first(map(Rows, parts())))
+    for posts in parts():
+        frame = Cohort.from_posts(posts, is_newest_first).posts
+        yield Cohort(frame.match_to_schema(found.sample.schema, missing_columns="insert"))
 
 
 def _rows(
     pieces: Pieces, found: Survey, context: Context, stamp: tuple[int, int]
-) -> Iterator[Rows]:
+) -> Iterator[Posts]:
     plan = _plan(found)
     # Where subjects come in order, a part starts in the piece that the last one ended in.
     tables = pieces.again([key for key, _ in groupby(one for _, _, some in plan for one in some)])
@@ -157,7 +157,7 @@ def _rows(
             rows.append(rows_of(table, is_wanted & (table.rows <= found.last_row)))
         with quietly():
             posts = read_post_columns(joined(rows), context).between(first, last)
-        yield Rows(posts)
+        yield posts
 
 
 def _plan(found: Survey) -> list[tuple[str, str, list[int]]]:

@@ -136,5 +136,6 @@ def _report(witnesses: Table, context: Context, counts: Counter[str]) -> pl.Data
     plain.tell_of_blanks(witnesses.source, counts["blank"], counts["posts"])
     if counts["known"]:
         tell_of_unknown_kinds(witnesses.source, counts["unknown"])
-        witnesses = replace(witnesses, frame=witnesses.frame.drop(witnesses.named("kind")))
+        kinds = read_kinds(witnesses)[0].alias(witnesses.named("kind")[0])
+        witnesses = replace(witnesses, frame=witnesses.frame.with_columns(kinds))
     return read_post_columns(witnesses, context).frame
