@@ -22,8 +22,8 @@ from timing.measuring import RIVALS
 from timing.peers import TASK
 
 import earlyrisk as er
-from earlyrisk.campaign.rehearsal.rehearsal import Rehearsal
-from earlyrisk.campaign.rehearsal.serving import Request, Response
+from earlyrisk.campaign.http_server import Request, Response
+from earlyrisk.campaign.rehearsal import Rehearsal
 
 SUBJECTS, TIMED = 149, 7
 

@@ -8,8 +8,8 @@ import numpy as np
 
 import earlyrisk as er
 from earlyrisk.campaign.client import run_campaign
-from earlyrisk.campaign.rehearsal.rehearsal import Rehearsal
-from earlyrisk.campaign.rehearsal.serving import Response
+from earlyrisk.campaign.http_server import Response
+from earlyrisk.campaign.rehearsal import Rehearsal
 from earlyrisk.cli.main import main
 
 TOKEN = "t0ken-of-the-test-team"

@@ -2,13 +2,13 @@ import pytest
 from campaigns import TOKEN, labelled_for
 
 import earlyrisk as er
-from earlyrisk.campaign import http_client as link
+from earlyrisk.campaign import http_client
 
 
 @pytest.fixture(autouse=True)
 def token(monkeypatch):
     monkeypatch.setenv("EARLYRISK_CAMPAIGN_TOKEN", TOKEN)
-    monkeypatch.setattr(link, "_FIRST_WAIT", 0.001)
+    monkeypatch.setattr(http_client, "_FIRST_WAIT", 0.001)
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 import earlyrisk as er
 from earlyrisk.campaign.client import run_campaign
-from earlyrisk.campaign.rehearsal.rehearsal import Rehearsal
+from earlyrisk.campaign.rehearsal import Rehearsal
 from earlyrisk.cli.main import app
 from earlyrisk.metrics.tasks.catalogue import find_task
 

@@ -12,8 +12,8 @@ import pytest
 from campaigns import Meddled, assert_same, run_command
 
 import earlyrisk as er
-from earlyrisk.campaign.rehearsal.rehearsal import Faults
-from earlyrisk.campaign.rehearsal.serving import Response
+from earlyrisk.campaign.http_server import Response
+from earlyrisk.campaign.rehearsal import Faults
 from earlyrisk.cli.demo_cohort import invented_cohort
 
 KILLS = 20

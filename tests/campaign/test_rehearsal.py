@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import earlyrisk as er
 from earlyrisk._utils.energy import HARDWARE, TOTALS
-from earlyrisk.campaign.protocols import Slot
-from earlyrisk.campaign.rehearsal.rehearsal import Faults, Rehearsal
-from earlyrisk.campaign.rehearsal.rules import RuleError, Rules
+from earlyrisk.campaign.rehearsal import Faults, Rehearsal
+from earlyrisk.campaign.rehearsal_rules import RuleError, Rules
+from earlyrisk.campaign.slots import Slot
 from earlyrisk.metrics.tasks.catalogue import find_task
 
 COHORT = cohort_of({"ana": ["one", "two", "three"], "bo": ["uno"]})
@@ -106,7 +106,7 @@ def test_nonsense_is_refused_and_nothing_kept(value, task):
     for body in (value, [{"predictions": answers, "contexts": answers, "emissions": {}}]):
         with pytest.raises(RuleError):
             rules.submit(slot, json.dumps(body).encode())
-    assert not rules.transcripts[slot].standing
+    assert not rules.transcripts[slot].latest_answers
 
 
 def test_faults_follow_the_seed():

@@ -9,7 +9,7 @@ import pytest
 from campaigns import Counter, Meddled, StoredCounter, answer, assert_same
 
 import earlyrisk as er
-from earlyrisk.campaign.rehearsal.rehearsal import Faults, Rehearsal
+from earlyrisk.campaign.rehearsal import Faults, Rehearsal
 
 STANCES = ("control", "suffer+in favour", "suffer+against", "suffer+other")
 DISORDERS = ("none", "depression", "anxiety")
@@ -141,7 +141,7 @@ def test_a_callable_that_forgets_is_reported_and_its_earlier_answers_stand(
         (sent,) = answer(server, [system], journal)["erisk"]
     assert set(sent.alert_k) == {5}
     assert not server.rules.remarks
-    assert "In 4 round(s) read again" in caplog.text
+    assert "In 4 rounds read again" in caplog.text
 
 
 def test_a_callable_gets_whole_threads_and_may_answer_by_task(newcomers, journal, tmp_path):

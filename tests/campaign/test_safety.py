@@ -12,8 +12,8 @@ import pytest
 from campaigns import TOKEN, Counter, Meddled, answer, as_json, assert_same
 
 import earlyrisk as er
-from earlyrisk.campaign.rehearsal.rehearsal import Rehearsal
-from earlyrisk.campaign.rehearsal.serving import Response
+from earlyrisk.campaign.http_server import Response
+from earlyrisk.campaign.rehearsal import Rehearsal
 from earlyrisk.readers.journal_file import Journal
 
 STORED = Path(__file__).parents[1] / "stored"

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import earlyrisk as er
 from earlyrisk.campaign.client import run_campaign
-from earlyrisk.campaign.rehearsal.rehearsal import Faults, Rehearsal
+from earlyrisk.campaign.rehearsal import Faults, Rehearsal
 from earlyrisk.cli.main import app
 
 

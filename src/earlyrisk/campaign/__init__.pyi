@@ -1,4 +1,4 @@
 from .client import run_campaign as run_campaign
 from .protocols import Round as Round
-from .rehearsal.rehearsal import Faults as Faults
-from .rehearsal.rehearsal import Rehearsal as Rehearsal
+from .rehearsal import Faults as Faults
+from .rehearsal import Rehearsal as Rehearsal

@@ -1,26 +1,19 @@
-"""What a run says of one subject in one round, in each of the tasks' shapes."""
+"""Check answers against the shape that their task asks for, and keep alerts final."""
 
-import json
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
-
-import numpy as np
+from typing import Any
 
 from earlyrisk._utils.errors import InputError
-from earlyrisk.campaign.protocols import server_of
+from earlyrisk.campaign.protocols import Answer, Answers, server_of
 from earlyrisk.data.columns.label_options import names_in
 from earlyrisk.data.targets import class_key
-from earlyrisk.metrics.tasks.task import Server, Task
-
-# SECTION: What a run says of one subject in one round, in each of the tasks' shapes.
-
+from earlyrisk.metrics.tasks.task import Task
 
 NO_CONTEXT = "none"
-#: The shapes that have a second part, and its key in a submission.
-EXTRA_KEYS = {"class+contexts": "contexts", "decision+type": "types"}
-_WANTED = {
+#: Each shape of answer, in the words of an error message.
+_SHAPES = {
     "decision": "0 or 1, or a pair of that and a finite score",
     "share": "a number from 0 to 1",
     "class": "one of {classes}",
@@ -31,137 +24,114 @@ _WANTED = {
 }
 
 
-class Answer(NamedTuple):
-    alert: bool
-    score: float
-    #: What MentalRiskES calls the prediction: 0 or 1, a share, a class, or a list of shares.
-    value: Any
-    #: Contexts joined by "#", or a type.
-    extra: str | None = None
+def parse_answer(task: Task, value: Any) -> Answer:
+    """Turn what a system returned, or a client sent, into an answer.
 
-
-Answers: TypeAlias = dict[str, Answer]
-
-
-def restored(rows: Mapping[str, Sequence[Any]]) -> Answers:
-    """Return the answers that JSON holds."""
-    return {subject: Answer(*row) for subject, row in rows.items()}
-
-
-def checked(task: Task, given: Any) -> Answer:
-    """Return the answer for a system's or a client's value. ValueError says what is wanted."""
+    A value of the wrong shape raises a ValueError that describes the right one.
+    """
     try:
-        return _read(task, given.tolist() if hasattr(given, "tolist") else given)
+        return _parse(task, value.tolist() if hasattr(value, "tolist") else value)
     except (ArithmeticError, LookupError, TypeError, ValueError):
         server = server_of(task)
         names = {"classes": ", ".join(server.classes), "extras": ", ".join(server.extras)}
-        raise ValueError(_WANTED[server.answer].format(**names)) from None
+        raise ValueError(_SHAPES[server.answer].format(**names)) from None
 
 
-def settled(task: Task, earlier: Answers, new: Answers) -> Answers:
-    """Return the new answers with every earlier alert standing, and its class and contexts.
+def answers_from_json(rows: Mapping[str, Sequence[Any]]) -> Answers:
+    """Rebuild answers from the lists that JSON makes of them."""
+    return {subject: Answer(*row) for subject, row in rows.items()}
 
-    Scores, shares and types are estimates, and go on changing.
+
+def alerts_are_final(task: Task) -> bool:
+    """Return False for tasks that ask for shares, which are estimates and may go on changing."""
+    return server_of(task).answer not in ("share", "shares")
+
+
+def keep_alerts(task: Task, earlier: Answers, new: Answers) -> Answers:
+    """Return the new answers, with each earlier alert kept together with its class and contexts.
+
+    The score and the type of an alerted subject may still change.
     """
-    shape = server_of(task).answer
-    if shape in ("share", "shares"):
+    if not alerts_are_final(task):
         return new
+    has_type = server_of(task).answer == "decision+type"
     answers = dict(new)
     for subject, answer in new.items():
         if (old := earlier.get(subject)) and old.alert:
-            extra = answer.extra if shape == "decision+type" else old.extra
+            extra = answer.extra if has_type else old.extra
             answers[subject] = Answer(True, answer.score, old.value, extra)
     return answers
 
 
 @cache
-def alerting(task: Task) -> frozenset[str]:
-    """Return the server's classes that are alerts."""
+def alert_classes(task: Task) -> frozenset[str]:
+    """Return those of the server's classes that count as an alert."""
     classes = server_of(task).classes
-    positive = {loose_key(name) for name in names_in(task.labels.positive, classes)}
+    positive = {spelling_key(name) for name in names_in(task.labels.positive, classes)}
     if classes and not positive:
         raise InputError(f"The task {task.name} does not say which classes alert. Add [labels].")
-    return frozenset(name for name in classes if loose_key(name) in positive)
+    return frozenset(name for name in classes if spelling_key(name) in positive)
 
 
-def loose_key(name: str) -> str:
-    """One campaign spells a class both "suffer+against" and "suffer_against"."""
+def spelling_key(name: str) -> str:
+    """Return a key that a class's spellings share, such as "suffer+against", "suffer_against"."""
     return class_key(name.replace("+", " "))
 
 
-def _read(task: Task, given: Any) -> Answer:
-    server, extra = server_of(task), None
-    if server.answer in EXTRA_KEYS:
-        given, extra = given
-    if server.answer == "share":
-        share = _number(given, 0, 1)
-        return Answer(share >= 0.5, share, share)
-    if server.answer == "shares":
-        listed = [given[name] for name in server.classes] if isinstance(given, Mapping) else given
-        shares = dict(zip(server.classes, [_number(one, 0, 1) for one in listed], strict=True))
-        risk = min(1.0, round(sum(shares[name] for name in alerting(task)), 9))
-        return Answer(risk >= 0.5, risk, list(shares.values()))
-    if server.answer.startswith("class"):
-        name = _one_of(server.classes, given)
-        alert = name in alerting(task)
-        contexts = _contexts(server.extras, extra, alert) if server.answer in EXTRA_KEYS else None
-        return Answer(alert, float(alert), name, contexts)
-    decision, score = given if isinstance(given, tuple | list) else (given, given)
+def _parse(task: Task, value: Any) -> Answer:
+    server = server_of(task)
+    match server.answer:
+        case "decision":
+            return _decision(value)
+        case "decision+type":
+            decision, kind = value
+            return _decision(decision)._replace(extra=_choice(server.extras, kind))
+        case "share":
+            share = _number(value, 0, 1)
+            return Answer(share >= 0.5, share, share)
+        case "shares":
+            return _shares(task, value)
+        case "class":
+            return _class(task, value)
+        case "class+contexts":
+            name, contexts = value
+            answer = _class(task, name)
+            return answer._replace(extra=_contexts(server.extras, contexts, answer.alert))
+
+
+def _decision(value: Any) -> Answer:
+    decision, score = value if isinstance(value, tuple | list) else (value, value)
     alert = {0: False, 1: True}[decision]
-    kind = _one_of(server.extras, extra) if server.answer in EXTRA_KEYS else None
-    return Answer(alert, _number(score), int(alert), kind)
+    return Answer(alert, _number(score), int(alert))
 
 
-def _number(value: Any, least: float = -math.inf, most: float = math.inf) -> float:
-    if isinstance(value, str | bytes) or not (np.isfinite(float(value)) and least <= value <= most):
-        raise ValueError
-    return float(value)
+def _shares(task: Task, value: Any) -> Answer:
+    classes = server_of(task).classes
+    listed = [value[name] for name in classes] if isinstance(value, Mapping) else value
+    shares = {name: _number(share, 0, 1) for name, share in zip(classes, listed, strict=True)}
+    risk = min(1.0, round(sum(shares[name] for name in alert_classes(task)), 9))
+    return Answer(risk >= 0.5, risk, list(shares.values()))
 
 
-def _one_of(names: Sequence[str], given: Any) -> str:
-    return names[names.index(given)]
+def _class(task: Task, value: Any) -> Answer:
+    name = _choice(server_of(task).classes, value)
+    alert = name in alert_classes(task)
+    return Answer(alert, float(alert), name)
 
 
-def _contexts(known: Sequence[str], given: Any, alert: bool) -> str:
-    named = set(given.split("#") if isinstance(given, str) else given) or {NO_CONTEXT}
+def _contexts(known: Sequence[str], value: Any, alert: bool) -> str:
+    named = set(value.split("#") if isinstance(value, str) else value)
     if named - {NO_CONTEXT} - set(known if alert else ()):
         raise ValueError
     return "#".join(name for name in known if name in named) or NO_CONTEXT
 
 
-# SECTION: The body of a POST: written by the client, and read by the rehearsal server.
+def _number(value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    if isinstance(value, str | bytes) or not (math.isfinite(value) and low <= value <= high):
+        raise ValueError
+    return float(value)
 
 
-def write(server: Server, answers: Answers, emissions: Mapping[str, Any]) -> bytes:
-    if server.protocol == "erisk":
-        entries = [
-            {"nick": subject, "decision": answer.value, "score": answer.score}
-            for subject, answer in answers.items()
-        ]
-        return json.dumps(entries).encode()
-    payload = {"predictions": {subject: answer.value for subject, answer in answers.items()}}
-    if key := EXTRA_KEYS.get(server.answer):
-        payload[key] = {subject: answer.extra for subject, answer in answers.items()}
-    # As the organisers' own client has it: NaN for what is absent, and JSON inside a JSON string.
-    payload["emissions"] = {key: math.nan if one is None else one for key, one in emissions.items()}
-    return json.dumps([json.dumps(payload)]).encode()
-
-
-def read(server: Server, body: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return each subject's unchecked value, and the emissions. ValueError says what is wanted."""
-    key = EXTRA_KEYS.get(server.answer)
-    try:
-        sent = json.loads(body)
-        if server.protocol == "erisk":
-            return {entry["nick"]: (entry["decision"], entry["score"]) for entry in sent}, {}
-        (payload,) = sent
-        payload = json.loads(payload) if isinstance(payload, str) else payload
-        values = {**payload["predictions"]}
-        if key:
-            values = {subject: (one, payload[key].get(subject)) for subject, one in values.items()}
-        return values, {**payload["emissions"]}
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
-        if server.protocol == "erisk":
-            raise ValueError("a JSON list of objects with nick, decision and score") from None
-        keys = ", ".join(filter(None, ["predictions", key]))
-        raise ValueError(f"a JSON list of one object, with {keys} and emissions") from None
+def _choice(names: Sequence[str], value: Any) -> str:
+    """Return the name that equals `value`, as a plain string, or raise ValueError."""
+    return names[names.index(value)]

@@ -13,13 +13,15 @@ from urllib.parse import urlsplit
 from earlyrisk._utils.errors import InputError
 from earlyrisk._utils.imports import require
 from earlyrisk.campaign.token import Token
-from earlyrisk.campaign.trained_on import REHEARSAL_HEADER
 
 log = logging.getLogger(__name__)
 
-MOST_REPLY_BYTES = 500_000_000
+#: A rehearsal's rounds have this header. No other server is told whom a detector was trained on.
+REHEARSAL_HEADER = "Earlyrisk-Rehearsal"
+_MAX_REPLY_BYTES = 500_000_000
+#: The waits between attempts double from the first to the longest, in seconds.
 _FIRST_WAIT, _LONGEST_WAIT = 0.05, 60.0
-#: A server that has never answered is more likely misspelt than down.
+#: If a server has never answered, a mistake in its URL is more likely than an outage.
 _PATIENCE_AT_FIRST = 30.0
 _URL = re.compile(
     r"(?i)https?://(?:(?:[\w-]{1,63}\.)*[\w-]{1,63}|\[[\da-f:]+\])"
@@ -32,29 +34,40 @@ _HTTP_LOGGERS = ["httpx", *(f"httpcore.{part}" for part in ("connection", "http1
 
 @dataclass(frozen=True, repr=False)
 class Reply:
-    """A request that "failed" may have been carried out all the same. An "unknown" one was not."""
+    """What came of a request.
 
-    outcome: Literal["ok", "refused", "unknown", "failed"]
+    Its outcome is "ok" for a 2xx status, and "refused" if the server rejected its content or its
+    timing. "failed" is a temporary fault, after which the request may or may not have been carried
+    out. "unusable" is a fault that no retry mends, such as a wrong path.
+    """
+
+    outcome: Literal["ok", "refused", "unusable", "failed"]
     text: str = ""
 
     def json(self) -> Any:
-        """Return None for what is not whole JSON."""
+        """Parse the body, or return None if it is not valid JSON."""
         with suppress(RecursionError, ValueError):
             return json.loads(self.text)
         return None
 
 
 class HttpClient:
-    """`timeout` bounds a wait for the server's next byte, and `patience` a spell of retries."""
+    """Sends requests to one server, inside a `with` block.
+
+    `timeout` is the longest wait for the server's next byte, and `patience` is how long retries go
+    on. Both are in seconds.
+    """
 
     def __init__(self, url: str, token: Token, timeout: float, patience: float) -> None:
         require("campaign", "The campaign client", "httpx")
         self.url, self._token = _base_url(url, token), token
         self._timeout, self._patience = timeout, patience
-        self.is_known_to_work = self.is_rehearsal = False
+        #: Whether this server has ever given a round. Until then, retries give up sooner.
+        self.has_worked = False
+        self.is_rehearsal = False
         #: What went wrong last, in words that are safe to show.
-        self.trouble = ""
-        self._asked_wait = 0.0
+        self.last_error = ""
+        self._retry_after = 0.0
         self._working_paths: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -77,22 +90,22 @@ class HttpClient:
             logging.getLogger(name).removeFilter(self._token)
 
     def attempts(self) -> Iterator[int]:
-        """Count attempts, with ever longer waits between them. It ends only with an error."""
+        """Yield 0, 1, 2 and so on with growing waits, and raise InputError once patience ends."""
         attempt, wait, since = 0, _FIRST_WAIT, None
         while True:
             yield attempt
             since = since or time.monotonic()
             patience = self._patience
-            if not self.is_known_to_work:
+            if not self.has_worked:
                 patience = min(patience, _PATIENCE_AT_FIRST)
             if (left := since + patience - time.monotonic()) <= 0:
                 raise InputError(
-                    f"{self.url}: {self.trouble}. Gave up after {patience:g} s. The campaign is "
+                    f"{self.url}: {self.last_error}. Gave up after {patience:g} s. The campaign is "
                     "not over: once that is mended, the same command goes on from the journal."
                 )
-            pause, self._asked_wait = min(max(wait, self._asked_wait), left), 0
+            pause, self._retry_after = min(max(wait, self._retry_after), left), 0
             if pause >= 1:
-                log.warning("Trying again in %.0f s: %s.", pause, self.trouble)
+                log.warning("Trying again in %.0f s: %s.", pause, self.last_error)
             time.sleep(pause)
             attempt, wait = attempt + 1, min(2 * wait, _LONGEST_WAIT)
 
@@ -117,12 +130,12 @@ class HttpClient:
             ) as response:
                 for chunk in response.iter_bytes():
                     content += chunk
-                    if len(content) > MOST_REPLY_BYTES:
-                        self.trouble = f"{request} got over {MOST_REPLY_BYTES:,} bytes"
-                        return Reply("unknown")
+                    if len(content) > _MAX_REPLY_BYTES:
+                        self.last_error = f"{request} got over {_MAX_REPLY_BYTES:,} bytes"
+                        return Reply("unusable")
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             cause = self._quoted(error) if isinstance(error, httpx.NetworkError) else ""
-            self.trouble = f"{request} failed with {type(error).__name__}{cause}"
+            self.last_error = f"{request} failed with {type(error).__name__}{cause}"
             return Reply("failed")
 
         status = response.status_code
@@ -131,29 +144,34 @@ class HttpClient:
             self._working_paths.add(path)
             self.is_rehearsal |= REHEARSAL_HEADER in response.headers and is_local(self.url)
             return reply
-        said = reply.json()
-        reason = said.get("detail") or said.get("error") if isinstance(said, dict) else None
+        parsed = reply.json()
+        reason = parsed.get("detail") or parsed.get("error") if isinstance(parsed, dict) else None
         if response.is_redirect:
             reason = "redirects are not followed"
-        self.trouble = f"{request} got {status}{self._quoted(reason) if reason else ''}"
+        self.last_error = f"{request} got {status}{self._quoted(reason) if reason else ''}"
         with suppress(ValueError):
-            self._asked_wait = float(response.headers.get("Retry-After", 0))
+            self._retry_after = float(response.headers.get("Retry-After", 0))
         if status in (400, 409, 422):
             return Reply("refused")
-        is_passing = status >= 500 or status in (408, 425, 429) or path in self._working_paths
-        return Reply("failed" if is_passing else "unknown")
+        is_temporary = status >= 500 or status in (408, 425, 429) or path in self._working_paths
+        return Reply("failed" if is_temporary else "unusable")
 
     def _quoted(self, reason: object) -> str:
+        """Return a server's or library's reason in brackets, shortened and without the token."""
         words = self._token.masked(str(reason))[:300]
         return f" ({''.join(filter(str.isprintable, words))})"
 
 
 def is_local(url: str) -> bool:
+    """Return whether a URL names this machine."""
     return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
 
 
 def _base_url(url: str, token: Token) -> str:
-    """No message here quotes the URL, as it may hold another token than the one we know."""
+    """Check and tidy the server's base URL.
+
+    No message quotes the URL, because it may hold a token that we do not know and cannot mask.
+    """
     token.keep_out_of(url)
     parts = _URL.fullmatch(url := url.strip().rstrip("/"))
     if "://" not in url:

@@ -8,26 +8,26 @@ from urllib.parse import quote
 
 from earlyrisk._utils.errors import InputError
 
-VARIABLE = "EARLYRISK_CAMPAIGN_TOKEN"
+TOKEN_VARIABLE = "EARLYRISK_CAMPAIGN_TOKEN"
 
 
 class Token(logging.Filter):
-    """As a filter, it masks itself in a logger's records."""
+    """The team's token. It is also a logging filter, which masks the token in each record."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._text = os.environ.get(VARIABLE, "").strip()
+        self._text = os.environ.get(TOKEN_VARIABLE, "").strip()
         if not self._text:
             raise InputError(
-                f"There is no token. Put your team's in the variable {VARIABLE}. For a rehearsal, "
-                "make one up, and give both commands the same."
+                f"There is no token. Put your team's in the variable {TOKEN_VARIABLE}. For a "
+                "rehearsal, make one up, and give both commands the same."
             )
         self.in_url = quote(self._text, safe="")
         forms = (self._text, self.in_url, quote(self._text), self._text.replace("/", "\\/"))
         pattern = "|".join(map(re.escape, forms))
-        #: A made-up one, such as "rehearsal", may well turn up in a post or a path by chance.
-        self._is_telling = len(self._text) >= (10 if self._text.isalpha() else 8)
-        if not self._is_telling:
+        #: A short, made-up token such as "rehearsal" may occur in a post or a path by chance.
+        self._is_distinctive = len(self._text) >= (10 if self._text.isalpha() else 8)
+        if not self._is_distinctive:
             pattern = rf"(?<![\w.])(?:{pattern})(?!\w)"
         self._pattern = re.compile(pattern, re.IGNORECASE)
 
@@ -37,18 +37,20 @@ class Token(logging.Filter):
         return hashlib.sha256(self.in_url.encode()).hexdigest()[:4]
 
     def masked(self, text: str) -> str:
+        """Replace the token with asterisks, in text that is shown to the user."""
         return self._pattern.sub("***", text)
 
     def scrubbed(self, data: str) -> str:
-        """`masked`, for data, which must not be changed for a chance likeness."""
-        is_there = self._is_telling and (self._text in data or self.in_url in data)
+        """Mask the token in a server's data, unless it is short enough to be there by chance."""
+        is_there = self._is_distinctive and (self._text in data or self.in_url in data)
         return self.masked(data) if is_there else data
 
     def keep_out_of(self, *names: object) -> None:
-        if self._is_telling and any(self._pattern.search(str(name)) for name in names):
+        """Refuse URLs or paths that hold the token, as they would be stored or shown."""
+        if self._is_distinctive and any(self._pattern.search(str(name)) for name in names):
             raise InputError(
-                f"The token is part of a URL or a path that was given. Keep it in {VARIABLE} "
-                "alone, and give the server's URL without it."
+                "The token is part of a URL or a path that was given. Keep it in "
+                f"{TOKEN_VARIABLE} alone, and give the server's URL without it."
             )
 
     def filter(self, record: logging.LogRecord) -> bool:

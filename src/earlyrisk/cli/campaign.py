@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer, echo
 
 from earlyrisk._utils import output_kinds
-from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.errors import InputError, counted
 from earlyrisk.cli import options
 from earlyrisk.cli.detectors import OwnModel
 from earlyrisk.cli.options import with_groups
 
 if TYPE_CHECKING:
-    from earlyrisk.campaign.protocols import Slot
-    from earlyrisk.campaign.rehearsal.rehearsal import Rehearsal
+    from earlyrisk.campaign.rehearsal import Rehearsal
+    from earlyrisk.campaign.slots import Slot
     from earlyrisk.metrics.readings import Readings
 
 log = logging.getLogger(__name__)
@@ -80,12 +80,12 @@ def run(
     The team's token is read from the variable EARLYRISK_CAMPAIGN_TOKEN.
     """
     from earlyrisk.campaign.client import run_campaign
-    from earlyrisk.campaign.systems import by_task
+    from earlyrisk.campaign.systems import systems_by_task
     from earlyrisk.campaign.token import Token
 
     Token().keep_out_of(systems, tasks)
     run_campaign(
-        by_task(systems, tasks),
+        systems_by_task(systems, tasks),
         url=url,
         journal=journal,
         trial=trial,
@@ -136,18 +136,17 @@ def rehearse(
 
     It takes the token that is in the variable EARLYRISK_CAMPAIGN_TOKEN.
     """
-    from earlyrisk.campaign.protocols import tasks_in_step
-    from earlyrisk.campaign.rehearsal.rehearsal import Faults, Rehearsal
-    from earlyrisk.campaign.rehearsal.results import results_of
+    from earlyrisk.campaign.rehearsal import Faults, Rehearsal, match_labels
+    from earlyrisk.campaign.slots import find_tasks
     from earlyrisk.campaign.token import Token
     from earlyrisk.campaign.transcript import run_file, write_runs
     from earlyrisk.cli.outputs import check_output
     from earlyrisk.data.columns.table import or_ignored
     from earlyrisk.readers.reading import read_cohort
 
-    Token()  # before a large release is read
+    Token()  # Report a missing token before a large release is read.
     injected = Faults(faults, fault_kinds.replace(",", " ").split(), seed=seed, delay=delay)
-    found = tasks_in_step(tasks)
+    found = find_tasks(tasks)
     cohorts = {
         task: read_cohort(data, labels, labelling.options(), files.options(task)) for task in found
     }
@@ -155,7 +154,7 @@ def rehearse(
     if not truths:
         log.warning("%s has no labels, so nothing will be scored. Name them with --labels.", data)
     contexts = {}
-    for task in (one for one in truths if one.contexts):
+    for task in (task for task in truths if task.contexts):
         with or_ignored():
             contexts[task] = read_cohort(
                 data, labels, task.context_labels, files.options(task)
@@ -170,7 +169,7 @@ def rehearse(
         try:
             if out:
                 write_runs(out, rehearsal.received())
-            _print_scores(rehearsal, results_of(rehearsal, truths, contexts), as_json, seed)
+            _print_scores(rehearsal, match_labels(rehearsal, truths, contexts), as_json, seed)
         finally:
             if rehearsal.complete.is_set():
                 rehearsal.linger(linger)
@@ -179,18 +178,18 @@ def rehearse(
 
 
 def _serve(rehearsal: "Rehearsal") -> None:
+    """Wait for the last answer or for Ctrl-C, and then report how the rehearsal went."""
     rules = rehearsal.rules
     with suppress(KeyboardInterrupt):
-        log.info(
-            "Serving %d rounds at %s, for %d run(s). Ctrl-C stops early.",
-            *(rules.rounds, rehearsal.url, len(rehearsal.slots)),
-        )
-        while not rehearsal.complete.wait(0.5):  # on Windows, only then is Ctrl-C heard
+        rounds, runs = counted(rules.rounds, "round"), counted(len(rehearsal.slots), "run")
+        log.info("Serving %s at %s, for %s. Ctrl-C stops early.", rounds, rehearsal.url, runs)
+        # On Windows, Ctrl-C does not interrupt a wait that has no timeout.
+        while not rehearsal.complete.wait(0.5):
             pass
-    faults = rehearsal.faults.injected.total()
-    log.info("Served %d round(s), with %d fault(s).", min(rules.k, rules.rounds), faults)
+    served = counted(min(rules.k, rules.rounds), "round")
+    log.info("Served %s, with %s.", served, counted(rehearsal.faults.injected.total(), "fault"))
     for remark, count in list(rules.remarks.items()):
-        log.warning("%d submission(s) %s.", count, remark)
+        log.warning("%s %s.", counted(count, "submission"), remark)
 
 
 def _print_scores(
@@ -205,7 +204,7 @@ def _print_scores(
         for slot in readings
     }
     if as_json:
-        metrics = {str(slot): one.metrics() | energy[slot] for slot, one in readings.items()}
+        metrics = {str(slot): readings[slot].metrics() | energy[slot] for slot in readings}
         echo(json.dumps(metrics, indent=2))
         return
     for task in dict.fromkeys(slot.task for slot in readings):
@@ -214,6 +213,5 @@ def _print_scores(
             summarise({name: [readings[slot]] for name, slot in slots.items()}, seed),
             energy={name: energy[slot] for name, slot in slots.items() if energy[slot]},
         )
-        print_summary(
-            summary, f"{task.name}: {summary.subjects:,} subjects, {summary.at_risk:,} at risk."
-        )
+        subjects = counted(summary.subjects, "subject")
+        print_summary(summary, f"{task.name}: {subjects}, {summary.at_risk:,} at risk.")

@@ -1,4 +1,4 @@
-"""HTTP on loopback, for a function from a request to a response."""
+"""A small HTTP server on 127.0.0.1, which passes each request to a function."""
 
 import time
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from typing import Any
 
 from earlyrisk._utils.errors import InputError
 
-MOST_BODY_BYTES = 20_000_000
+MAX_BODY_BYTES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -23,27 +23,30 @@ class Request:
 
 @dataclass(frozen=True)
 class Response:
-    #: None closes the connection without a word.
+    #: None closes the connection without a reply.
     status: int | None
     body: bytes = b""
     headers: dict[str, str] = field(default_factory=lambda: {"Content-Type": "application/json"})
+    #: How many seconds to wait before sending it.
     delay: float = 0
 
 
 def listen(port: int, respond: Callable[[Request], Response]) -> ThreadingHTTPServer:
+    """Open the port, and return a server that the caller still has to start."""
+
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
         timeout = 600
 
         def handle(self) -> None:
-            with suppress(OSError):  # the client went away
+            with suppress(OSError):  # The client went away.
                 super().handle()
 
         def do_GET(self) -> None:
             stated = self.headers.get("Content-Length", "0" if self.command == "GET" else "")
             length = int(stated) if stated.isdecimal() and len(stated) < 20 else None
-            body = None if length is None or length > MOST_BODY_BYTES else self.rfile.read(length)
+            body = None if length is None or length > MAX_BODY_BYTES else self.rfile.read(length)
             if body is not None and len(body) != length:
                 raise ConnectionError
             kind = self.headers.get_content_type()
@@ -53,21 +56,17 @@ def listen(port: int, respond: Callable[[Request], Response]) -> ThreadingHTTPSe
                 raise ConnectionError
             self.send_response(response.status)
             headers = response.headers | {"Content-Length": str(len(response.body))}
-            for name, value in (
-                headers | ({"Connection": "close"} if body is None else {})
-            ).items():
+            if body is None:  # The unread body would be taken for the next request.
+                headers["Connection"] = "close"
+            for name, value in headers.items():
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(response.body)
 
-        def do_POST(self) -> None:
-            self.do_GET()
-
-        def do_PUT(self) -> None:
-            self.do_GET()
+        do_POST = do_PUT = do_GET
 
         def log_message(self, *_: Any) -> None:
-            """A request's line holds the token."""
+            """Log nothing, because each request's path holds the token."""
 
     try:
         return ThreadingHTTPServer(("127.0.0.1", port), Handler)

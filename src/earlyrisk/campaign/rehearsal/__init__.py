@@ -1,1 +1,0 @@
-"""A campaign's server on this machine, to try any client against."""
