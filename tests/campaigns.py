@@ -78,7 +78,10 @@ class Counter:
             self.counts[subject] = self.counts.get(subject, 0) + text.count("I ")
         if round.k == self.crash_at:
             raise RuntimeError("the system crashed")
-        return {one: (self.counts[one] in (9, 10), self.counts[one]) for one in round.subjects}
+        return {
+            subject: (self.counts[subject] in (9, 10), self.counts[subject])
+            for subject in round.subjects
+        }
 
 
 class StoredCounter(Counter):

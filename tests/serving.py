@@ -33,7 +33,7 @@ class Client(httpx.Client):
 
     def write(self, subject, *texts, start=1):
         """Send texts at once, and return their answers."""
-        posts = [{"subject": subject, "id": k, "text": one} for k, one in enumerate(texts, start)]
+        posts = [{"subject": subject, "id": k, "text": text} for k, text in enumerate(texts, start)]
         return self.post("/posts", json=posts).raise_for_status().json()
 
     def subject(self, subject, **query):
@@ -44,7 +44,7 @@ class Client(httpx.Client):
         return self.post(f"/alerts/{quote(subject, safe='')}/review", json=body)
 
     def queue(self, **query):
-        return [one["subject"] for one in self.get("/alerts", params=query).json()["alerts"]]
+        return [alert["subject"] for alert in self.get("/alerts", params=query).json()["alerts"]]
 
 
 def path(subject):
@@ -77,9 +77,9 @@ def posts_of(cohort):
 
 
 def assert_as_predicted(answers, run, tolerance=1e-5):
-    assert [one["k"] for one in answers] == run.k.tolist()
-    assert [one["alert"] for one in answers] == run.alert.tolist()
-    np.testing.assert_allclose([one["score"] for one in answers], run.score, atol=tolerance)
+    assert [answer["k"] for answer in answers] == run.k.tolist()
+    assert [answer["alert"] for answer in answers] == run.alert.tolist()
+    np.testing.assert_allclose([answer["score"] for answer in answers], run.score, atol=tolerance)
 
 
 def on_disk(db):

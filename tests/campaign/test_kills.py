@@ -53,8 +53,10 @@ def test_twenty_kills_change_no_decision(task, detector, ranker, journal, tmp_pa
 
     assert len(server.faults.injected) == 5
     assert not server.rules.remarks
-    for received, one in zip(server.received().values(), [detector, ranker, detector], strict=True):
-        expected = one.predict(cohort)
+    for received, system in zip(
+        server.received().values(), [detector, ranker, detector], strict=True
+    ):
+        expected = system.predict(cohort)
         assert len(np.unique(expected.alert_k)) > 2
         assert_same(received, expected, scores=task == "erisk")
     assert er.read(journal).posts.select("subject", "text").equals(cohort.posts)

@@ -26,12 +26,14 @@ def client_of(server, base=""):
 
 def test_the_rules_of_erisk():
     def post(run, **decisions):
-        entries = [{"nick": who, "decision": one, "score": 2.5} for who, one in decisions.items()]
+        entries = [
+            {"nick": who, "decision": alert, "score": 2.5} for who, alert in decisions.items()
+        ]
         return client.post(f"/submit/{TOKEN}/{run}", json=entries).status_code
 
     def get():
         items = client.get(f"/getwritings/{TOKEN}").json()
-        return [(one["number"], one["nick"], one["content"]) for one in items]
+        return [(item["number"], item["nick"], item["content"]) for item in items]
 
     with Rehearsal(COHORT, runs=2) as server, client_of(server, "/challenge-t1") as client:
         assert post(0, ana=0, bo=0) == 400
@@ -59,7 +61,7 @@ def test_mentalriskes_takes_both_wire_forms_and_checks_emissions():
         return client.post(address, content=json.dumps(body), headers=headers).status_code
 
     def get():
-        return [one["round"] for one in client.get(f"/task1/getmessages_trial/{TOKEN}").json()]
+        return [item["round"] for item in client.get(f"/task1/getmessages_trial/{TOKEN}").json()]
 
     with (
         Rehearsal(COHORT, "mentalriskes-2023-1a", trial=True) as server,

@@ -29,10 +29,10 @@ def test_what_is_received_equals_predict_whatever_fails(
         sent = answer(server, [detector, ranker], journal, **options)[task]
     assert len(faults.injected) == 5
     assert not server.rules.remarks
-    for (slot, received), one in zip(
+    for (slot, received), system in zip(
         server.received().items(), [detector, ranker] * 2, strict=False
     ):
-        expected = one.predict(newcomers)
+        expected = system.predict(newcomers)
         assert 0 < np.count_nonzero(expected.alert_k) < len(expected.subjects)
         assert_same(received, expected, scores=task.startswith("erisk"))
         assert_same(sent[slot.run], expected)
@@ -41,11 +41,11 @@ def test_what_is_received_equals_predict_whatever_fails(
 
 
 def test_one_stream_feeds_the_four_subtasks_of_2023(newcomers, detector, trained_for, journal):
-    stances, names = trained_for(*STANCES), [f"mentalriskes-2023-2{one}" for one in "abcd"]
+    stances, names = trained_for(*STANCES), [f"mentalriskes-2023-2{part}" for part in "abcd"]
     systems = dict(zip(names, [[detector], [detector], [stances], [stances]], strict=True))
     with Meddled(newcomers, names, faults=Faults(0.2, delay=0)) as server:
         answer(server, systems, journal)
-    assert {one.path.split("/")[1] for one in server.requests if one.method != "PUT"} == {
+    assert {request.path.split("/")[1] for request in server.requests if request.method != "PUT"} == {
         "task2", "task2a", "task2b", "task2c", "task2d"
     }  # fmt: skip
     binary, share, classes, shares = server.received().values()
@@ -88,16 +88,20 @@ def test_both_tasks_of_2025_are_answered_with_cumulative_emissions(
         np.take(received.classes, received.prediction.argmax(1))
         == np.take(expected.classes, expected.probabilities.argmax(1))
     ).all()
-    readings = [payload(one)["emissions"] for one in server.posts[::6]]
-    assert all(one["duration"] < later["duration"] for one, later in pairwise(readings))
+    readings = [payload(request)["emissions"] for request in server.posts[::6]]
+    assert all(earlier["duration"] < later["duration"] for earlier, later in pairwise(readings))
     assert readings[-1]["country_iso_code"] == "ESP"
 
 
 def test_each_round_is_encoded_once_for_all_runs(cohort, newcomers, encoder, journal, monkeypatch):
     detectors = [
-        er.Detector(one, encoder=encoder).fit(cohort) for one in ("evidence", "mean-embedding")
+        er.Detector(model, encoder=encoder).fit(cohort) for model in ("evidence", "mean-embedding")
     ]
-    expected, calls, encode = [one.predict(newcomers) for one in detectors], [], er.Encoder.encode
+    expected, calls, encode = (
+        [system.predict(newcomers) for system in detectors],
+        [],
+        er.Encoder.encode,
+    )
     monkeypatch.setattr(er.Encoder, "encode", lambda *given: calls.append(1) or encode(*given))
     with Rehearsal(newcomers, runs=3) as server:
         answer(server, detectors, journal, runs=3)
@@ -153,13 +157,15 @@ def test_a_callable_gets_whole_threads_and_may_answer_by_task(newcomers, journal
 
     with Rehearsal(newcomers, "erisk-2025") as server:
         answer(server, [threads], journal)
-    assert sorted(one["comments"][0]["body"] for one in seen) == sorted(newcomers.posts["text"])
+    assert sorted(thread["comments"][0]["body"] for thread in seen) == sorted(
+        newcomers.posts["text"]
+    )
 
     names = ["mentalriskes-2023-2b", "mentalriskes-2023-2d"]
     values = dict(zip(names, [np.float32(0.25), np.array([0, 0.25, 0, 0.75])], strict=True))
 
     def both(round):
-        return {name: dict.fromkeys(round.subjects, one) for name, one in values.items()}
+        return {name: dict.fromkeys(round.subjects, value) for name, value in values.items()}
 
     with Rehearsal(newcomers, names) as server:
         answer(server, {name: [both] for name in names}, tmp_path / "other")

@@ -22,7 +22,7 @@ def mixed(cohort, newcomers):
     """The newcomers, and two training subjects under other ids."""
     two = cohort.posts.filter(pl.col("subject").is_in(cohort.subjects[:2]))
     posts = pl.concat([newcomers.posts, two.with_columns(subject="seen-" + pl.col("subject"))])
-    labels = {f"seen-{one}": cohort.labels[one] for one in cohort.subjects[:2]}
+    labels = {f"seen-{subject}": cohort.labels[subject] for subject in cohort.subjects[:2]}
     return er.Cohort.from_frame(posts, dict(newcomers.labels.items()) | labels)
 
 
@@ -49,7 +49,10 @@ def test_the_rehearsal_scores_no_one_whom_a_run_was_trained_on(
         port = free.getsockname()[1]
 
     def oracle(round):  # wrong about the two alone
-        return {one: mixed.labels[one] != one.startswith("seen-") for one in round.subjects}
+        return {
+            subject: mixed.labels[subject] != subject.startswith("seen-")
+            for subject in round.subjects
+        }
 
     data = write_erisk(tmp_path / "data", mixed)
     with ThreadPoolExecutor() as threads:

@@ -52,7 +52,7 @@ class Organisers:
         if (self.k, path) in self.bodies or not self.items(self.k):
             return 400, {"error": "answered already"}
         self.bodies[self.k, path] = body
-        if all((self.k, one) in self.bodies for one in self.posts):
+        if all((self.k, run) in self.bodies for run in self.posts):
             self.k, self.is_out = self.k + 1, False
         return 200, self.receipt
 
@@ -60,15 +60,15 @@ class Organisers:
         """For each round, those whom the run alerted."""
         sent = [json.loads(self.bodies[k, self.posts[run]]) for k in range(1, self.k)]
         answers = [json.loads(text)["predictions"] for (text,) in sent]
-        return [sorted(who for who, one in given.items() if one) for given in answers]
+        return [sorted(who for who, alert in given.items() if alert) for given in answers]
 
 
 class Erisk(Organisers):
     def items(self, k):
         return [
-            {"number": k - 1, "nick": one["nick"], "title": None, "content": one["message"]}
+            {"number": k - 1, "nick": item["nick"], "title": None, "content": item["message"]}
             | {"id": k, "date": "soon"}
-            for one in super().items(k)
+            for item in super().items(k)
         ]
 
 

@@ -28,7 +28,7 @@ def test_a_deleted_subject_leaves_no_byte(client, db):
     subjects = [f"withdrawn-{number:03}-x" for number in range(150)]
     for k in range(3):  # rows grow, and move between pages
         posts = [
-            {"subject": one, "id": k, "text": f"{GRIM} I feel empty, {one}."} for one in subjects
+            {"subject": name, "id": k, "text": f"{GRIM} I feel empty, {name}."} for name in subjects
         ]
         client.post("/posts", json=posts).raise_for_status()
     for subject in subjects[::30]:
@@ -37,11 +37,11 @@ def test_a_deleted_subject_leaves_no_byte(client, db):
             query = (
                 "SELECT id_hash, content_hash FROM posts, subjects ON subject = number AND id = ?"
             )
-            traces = [one for row in database.execute(query, [subject]) for one in row]
+            traces = [value for row in database.execute(query, [subject]) for value in row]
         traces.append(subject.encode())
-        assert all(one in on_disk(db) for one in traces)
+        assert all(trace in on_disk(db) for trace in traces)
         assert client.delete(path(subject)).status_code == 204
-        assert not any(one in on_disk(db) for one in traces)
+        assert not any(trace in on_disk(db) for trace in traces)
         assert client.get(path(subject)).status_code == 404
     assert client.delete(path(subjects[0])).status_code == 404
     assert len(client.queue(limit=500)) == 145
@@ -143,7 +143,7 @@ def test_a_users_model_that_hoards_posts_is_refused(cohort, db):
 
         def advance(self, learned, batch, states):
             lengths = batch.posts["text"].str.len_chars().to_numpy().astype(float)
-            return lengths, [{"all": one} for one in np.split(lengths, batch.timelines.first[1:])]
+            return lengths, [{"all": part} for part in np.split(lengths, batch.timelines.first[1:])]
 
     policy = er.Threshold(threshold=1, least_k=1, consecutive=1)
     assert "is the history" in refusal(er.Detector(Hoarder(), policy).fit(cohort), db)

@@ -22,8 +22,10 @@ JSON = {"content-type": "application/json"}
 
 def test_only_health_needs_no_token(client):
     routes = client.get("/openapi.json").json()["paths"]
-    asked = [(method, one.format(id="a")) for one in routes for method in routes[one]]
-    asked += [("get", one) for one in ("/", "/review", "/docs", "/openapi.json", "/x", "/health/")]
+    asked = [(method, route.format(id="a")) for route in routes for method in routes[route]]
+    asked += [
+        ("get", route) for route in ("/", "/review", "/docs", "/openapi.json", "/x", "/health/")
+    ]
     for header in ("", "Bearer", f"Bearer {TOKEN}x", f"Token {TOKEN}", "Basic !", "Basic a"):
         for method, route in asked:
             reply = client.request(
@@ -70,7 +72,9 @@ def test_no_refusal_or_log_quotes_a_request(client, caplog, monkeypatch):
 
     monkeypatch.setattr(Reader, "batch", lambda _, posts, folder: int(posts[0].text))
     reply = client.say("secret", 1, "secret")
-    logged = "".join(one.getMessage() for one in caplog.records if not one.name.startswith("http"))
+    logged = "".join(
+        record.getMessage() for record in caplog.records if not record.name.startswith("http")
+    )
     assert (reply.status_code, "ValueError" in logged) == (500, True)
     assert "secret" not in logged + reply.text
 
@@ -139,13 +143,13 @@ def test_a_full_disk_acknowledges_nothing(client, monkeypatch):
         finally:
             store.database.execute("PRAGMA max_page_count = 1000000")
 
-    save, posts = Store.save, [{"subject": one, "id": 1, "text": GRIM} for one in range(100)]
+    save, posts = Store.save, [{"subject": number, "id": 1, "text": GRIM} for number in range(100)]
     with monkeypatch.context() as patched:
         patched.setattr(Store, "save", cramped)
         reply = client.post("/posts", json=posts)
     assert (reply.status_code, "SQLITE_FULL" in reply.text) == (503, True)
     assert client.get("/subjects/0").status_code == 404
-    assert {one["k"] for one in client.post("/posts", json=posts).json()} == {1}
+    assert {answer["k"] for answer in client.post("/posts", json=posts).json()} == {1}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGTERM")

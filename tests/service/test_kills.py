@@ -78,4 +78,4 @@ def test_twenty_kills_lose_no_post_and_count_none_twice(detector, cohort, db, mo
     rows = [(f"s{n:02}", text_of(n, k + 1)) for n in range(CLIENTS) for k in range(len(replies[n]))]
     run = detector.predict(er.Cohort(pl.DataFrame(rows, ["subject", "text"], orient="row")))
     assert_as_predicted([answer for some in replies for answer in some], run)
-    assert_as_predicted([point for one in stored for point in one["trajectory"]], run)
+    assert_as_predicted([point for found in stored for point in found["trajectory"]], run)

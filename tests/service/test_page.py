@@ -82,8 +82,8 @@ def test_a_person_reviews_the_queue(browser, client):
     assert wrong.goto(url).status == 401
 
     page = browser.new_page(http_credentials={"username": "anyone", "password": TOKEN})
-    page.on("console", lambda one: errors.append(one.text))
-    page.on("request", lambda one: requests.append(one.url))
+    page.on("console", lambda message: errors.append(message.text))
+    page.on("request", lambda request: requests.append(request.url))
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto(url)
     assert page.locator(".who").all_inner_texts() == [ODD, "second"]
@@ -106,7 +106,7 @@ def test_a_person_reviews_the_queue(browser, client):
     assert page.get_by_text("POST /subjects/{id}/posts").is_visible()
     assert not overflows(page)
     assert errors == []
-    assert all(one.startswith((url, "data:")) and TOKEN not in one for one in requests)
+    assert all(request.startswith((url, "data:")) and TOKEN not in request for request in requests)
 
     # Another page cannot borrow the password that the browser now holds.
     page.goto("about:blank")

@@ -20,10 +20,10 @@ STORED = Path(__file__).parents[1] / "stored"
 
 def test_scores_equal_predicts(client, detector, newcomers):
     posts = posts_of(newcomers)
-    answers = [client.say(one["subject"], one["id"], one["text"]).json() for one in posts[:20]]
+    answers = [client.say(post["subject"], post["id"], post["text"]).json() for post in posts[:20]]
     answers += client.post("/posts", json=posts[20:]).json()
     assert list(answers[0]) == ["subject", "k", "score", "alert"]
-    assert any(one["alert"] for one in answers)
+    assert any(answer["alert"] for answer in answers)
     assert_as_predicted(answers, detector.predict(newcomers))
 
 
@@ -36,7 +36,7 @@ def test_other_models_are_served_alike(name, db, newcomers):
         answers = [
             vars(answer)
             for part in (posts[:1], posts[1:])
-            for answer in monitor.add([SubjectsPost(**one) for one in part])
+            for answer in monitor.add([SubjectsPost(**post) for post in part])
         ]
     assert_as_predicted(answers, detector.predict(cohort))
 
@@ -66,7 +66,7 @@ def test_any_order_grouping_and_repeats_give_the_same(detector, db):
 def test_many_posts_may_come_in_an_object(client):
     posts = [{"subject": "a", "id": k, "text": PLAIN} for k in range(1001)]
     answers = client.post("/posts", json={"posts": posts[:2]}).json()
-    assert [one["k"] for one in answers] == [1, 2]
+    assert [answer["k"] for answer in answers] == [1, 2]
     assert client.post("/posts", json=posts[:2]).json() == answers
     for refused in (posts, {"posts": posts}, {"posts": posts[2:3], "subject": "b"}):
         assert client.post("/posts", json=refused).status_code == 422
@@ -119,11 +119,11 @@ def test_odd_ids_work_on_every_route(client):
 def test_a_long_trajectory_is_thinned_or_paged(client):
     for start in (1, 601):
         client.write("a", *["Fine."] * 600, start=start)
-    ks = [one["k"] for one in client.subject("a")["trajectory"]]
+    ks = [point["k"] for point in client.subject("a")["trajectory"]]
     assert (ks[0], ks[-1]) == (1, 1200)
     assert len(ks) < 510
     page = client.subject("a", from_k=1001)["trajectory"]
-    assert [one["k"] for one in page] == list(range(1001, 1201))
+    assert [point["k"] for point in page] == list(range(1001, 1201))
 
 
 def test_pictures_and_behaviour(db):
@@ -134,7 +134,9 @@ def test_pictures_and_behaviour(db):
     for post, row in zip(posts, cohort.posts.iter_rows(named=True), strict=True):
         zone = timezone(timedelta(minutes=row["utc_offset_minutes"]))
         post |= {"likes": row["likes"], "time": row["time"].astimezone(zone).isoformat()}
-        post["images"] = [base64.b64encode(Path(one).read_bytes()).decode() for one in row["image"]]
+        post["images"] = [
+            base64.b64encode(Path(file).read_bytes()).decode() for file in row["image"]
+        ]
     with served(detector, db) as client:
         for change, words in (
             ({"images": [cohort.posts["image"][0][0]]}, "never a path"),

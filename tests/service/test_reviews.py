@@ -14,7 +14,7 @@ def test_only_the_masked_sentences_of_an_alert_are_kept(client, db):
     client.say("loud", "first-post-id", "I feel empty and worthless, write to ana@example.org.")
     client.write("loud", f"{PLAIN} {GRIM}", GRIM, GRIM)
     found = client.subject("loud")
-    texts = [one["text"] for one in found["evidence"]]
+    texts = [sign["text"] for sign in found["evidence"]]
     assert (found["alert"], found["status"]) == (True, "open")
     assert "I feel empty and worthless, write to [email]." in texts
     assert len(texts) == len(set(texts)) == 4
@@ -28,22 +28,22 @@ def test_after_a_dismissal_only_new_evidence_alerts(detector, db):
         assert client.review("a", "dismiss", note="lyrics").json()["status"] == "dismissed"
         assert (client.queue(), client.queue(status="dismissed")) == ([], ["a"])
         answers = client.write("a", PLAIN, "", "ok", start=7)
-        assert not any(one["alert"] for one in answers)
+        assert not any(answer["alert"] for answer in answers)
         assert answers[-1]["score"] > detector.rule.threshold
         assert client.write("a", GRIM)[0]["k"] == 1
-        mixed = [{"subject": one, "id": f"m{n}", "text": PLAIN} for n, one in enumerate("zaz")]
-        assert [one["k"] for one in client.post("/posts", json=mixed).json()] == [1, 10, 2]
+        mixed = [{"subject": name, "id": f"m{n}", "text": PLAIN} for n, name in enumerate("zaz")]
+        assert [answer["k"] for answer in client.post("/posts", json=mixed).json()] == [1, 10, 2]
     with served(detector, db) as client:
         again = "I sit there sure that nothing will change. I feel unable to care about anything."
         assert client.write("a", *[f"{again} {GRIM}"] * 4, start=10)[-1]["alert"]
         found = client.subject("a")
         assert client.queue() == ["a"]
-        assert min(found["alert_k"], *(one["k"] for one in found["evidence"])) >= 10
+        assert min(found["alert_k"], *(sign["k"] for sign in found["evidence"])) >= 10
         assert client.review("a", "dismiss", k=6).status_code == 409
         assert client.review("a", "confirm").json()["alert"]
         assert client.write("a", GRIM, start=20)[0]["alert"]
         assert client.queue() == []
-        assert [one["note"] for one in client.subject("a")["reviews"]] == ["lyrics", ""]
+        assert [review["note"] for review in client.subject("a")["reviews"]] == ["lyrics", ""]
 
 
 def sentences(found):
@@ -223,23 +223,23 @@ def test_whoever_alerts_again_has_no_label_until_reviewed(client):
 
 def test_only_alerts_are_reviewed(client):
     client.write("quiet", PLAIN)
-    assert [client.review(one, "confirm").status_code for one in ("quiet", "x")] == [404, 404]
+    assert [client.review(name, "confirm").status_code for name in ("quiet", "x")] == [404, 404]
 
 
 def test_pages_keep_their_order_while_scores_move(client):
     for number in range(9):
         client.write(f"s{number}", GRIM, GRIM, *[PLAIN] * (number // 2))
     whole = client.get("/alerts").json()
-    scores, order = [one["score"] for one in whole["alerts"]], client.queue()
+    scores, order = [alert["score"] for alert in whole["alerts"]], client.queue()
     assert (scores, len(order), whole["next"]) == (sorted(scores, reverse=True), 9, None)
     page = client.get("/alerts", params={"limit": 2}).json()
-    seen = [one["subject"] for one in page["alerts"]]
+    seen = [alert["subject"] for alert in page["alerts"]]
     client.write(order[0], *[PLAIN] * 20, start=50)
     client.write(order[-1], *[GRIM] * 20, start=50)
     client.review(order[1], "dismiss")
     while page["next"]:
         page = client.get("/alerts", params={"limit": 2, "after": page["next"]}).json()
-        seen += [one["subject"] for one in page["alerts"]]
+        seen += [alert["subject"] for alert in page["alerts"]]
     assert seen == order
     assert client.queue()[0] == order[-1]
     assert client.get("/alerts", params={"after": "x"}).status_code == 422
@@ -270,4 +270,7 @@ def test_a_decision_may_be_spelt_as_its_status(client):
     assert client.review("a", "dismissed", reviews_seen=1).json()["status"] == "dismissed"
     assert client.review("a", "rejected").status_code == 422
     reviews = client.subject("a")["reviews"]
-    assert [(one["decision"], one["note"]) for one in reviews] == [("confirm", ""), ("dismiss", "")]
+    assert [(review["decision"], review["note"]) for review in reviews] == [
+        ("confirm", ""),
+        ("dismiss", ""),
+    ]
