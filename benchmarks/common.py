@@ -10,9 +10,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-import earlyrisk as er
 from earlyrisk.features.batch import Batch
-from earlyrisk.models import Doc2vec
+from earlyrisk.models.classic.doc2vec import ParagraphVectors
 from earlyrisk.models.registry import MODELS
 
 REAL = ["cssrs", "esconv"]
@@ -46,7 +45,7 @@ def fitting_once() -> Iterator[None]:
     def remembering(kind: type, method: str, told_by: Callable[..., tuple[Batch, object]]) -> Any:
         work = getattr(kind, method)
 
-        def once(model: er.Model, *given: Any, **named: Any) -> Any:
+        def once(model: object, *given: Any, **named: Any) -> Any:
             batch, rest = told_by(*given, **named)
             key = method, model, rest, *batch.posts["subject"].unique(maintain_order=True)
             if key not in done:
@@ -60,10 +59,12 @@ def fitting_once() -> Iterator[None]:
 
     patches = [
         *(remembering(kind, "fit", fit) for kind in MODELS.values()),
-        remembering(Doc2vec, "learn_vectors", lambda batch, seed: (batch, None)),
-        remembering(Doc2vec, "post_vectors", lambda known, batch: (batch, id(known["vocabulary"]))),
+        remembering(ParagraphVectors, "fit", lambda batch, seed: (batch, None)),
+        remembering(
+            ParagraphVectors, "transform", lambda known, batch: (batch, id(known["vocabulary"]))
+        ),
     ]
     with ExitStack() as stack:
-        for one in patches:
-            stack.enter_context(one)
+        for patched in patches:
+            stack.enter_context(patched)
         yield

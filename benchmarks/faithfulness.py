@@ -3,14 +3,11 @@
 An explanation is faithful if the first lowers the last score more than 95% of the second do.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from common import COMPOSED, parser, unseen_third
 from printing import print_header, print_row
 
 import earlyrisk as er
-from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.batch import Batch
 from earlyrisk.metrics.folds import assign_folds
 
@@ -22,21 +19,15 @@ def scores_without(detector: er.Detector, own: Batch, deletions: np.ndarray) -> 
     copies = own.take(np.zeros(len(deletions), int))
     kept = np.ones((len(deletions), len(own.embeddings)), bool)
     np.put_along_axis(kept, deletions, False, axis=1)
-    rows = np.flatnonzero(kept)
-    batch = replace(
-        copies,
-        embeddings=copies.embeddings[rows],
-        terms=copies.terms[rows],
-        sentence_counts=Timelines(copies.sentence_counts).count(kept.ravel()),
-    )
+    batch = copies.keep_sentences(kept.ravel())
     return detector.fitted.read(batch, [{}] * len(deletions))[0]["score"][batch.timelines.last]
 
 
 def measure(cohort: er.Cohort, encoder: er.Encoder) -> dict[str, list[float]]:
     """Return, by subject at risk: random deletions beaten, and the top and random falls."""
     cohort, labels = cohort.labelled()
-    model = er.Detector(use="text").model.suited_to(cohort)
-    batch = Batch.of(cohort, model.sentence_features(), encoder)
+    model = er.Detector(use="text").model.prepare(cohort)
+    batch = Batch.of(cohort, model.needs().features, encoder)
     fold, random, found = assign_folds(labels.at_risk, 5, 0), np.random.default_rng(0), {}
     for number in range(5):
         seen = np.flatnonzero(fold != number)

@@ -41,7 +41,8 @@ def main() -> None:
     for name in REAL + COMPOSED:
         cohort = er.read(options.data / name)
         labels = np.array([cohort.labels[subject] for subject in cohort.subjects])
-        batch, unseen = Batch.of(cohort, Evidence.reads, encoder), unseen_third(cohort.subjects)
+        batch = Batch.of(cohort, Evidence().needs().features, encoder)
+        unseen = unseen_third(cohort.subjects)
         row: list[object] = [name]
         for size in SIZES:
             with patch("earlyrisk.models.evidence.training.head_start", return_value=0.0):

@@ -14,11 +14,13 @@ from .evaluation.feature_tables import rank_features as rank_features
 from .evaluation.inspecting import inspect as inspect
 from .evaluation.result import Evaluation as Evaluation
 from .evaluation.symptom_profiles import symptoms as symptoms
+from .features.batch import Feature as Feature
 from .features.downloading import download as download
 from .features.encoder.encoder import Encoder as Encoder
 from .features.purging import purge as purge
 from .metrics.readings import score as score
 from .models.base import Model as Model
+from .models.base import Needs as Needs
 from .models.policies.chunks import Chunks as Chunks
 from .models.policies.published import CohortRank as CohortRank
 from .models.policies.published import Step as Step

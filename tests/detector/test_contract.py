@@ -135,7 +135,11 @@ def test_nothing_is_learned_from_the_subjects_scored(model, cohort, newcomers, e
 
 @pytest.mark.parametrize(
     "model",
-    [one for one in ALL_MODELS if "terms" in one.reads or one.name.endswith(("doc2vec", "ss3"))],
+    [
+        model
+        for model in ALL_MODELS
+        if "terms" in model.reads or model.name.endswith(("doc2vec", "ss3"))
+    ],
     ids=lambda model: model.name,
 )
 def test_terms_of_fewer_than_three_subjects_are_pruned(model, cohort, encoder, tmp_path):

@@ -150,8 +150,8 @@ def test_other_models_show_each_posts_change_of_score(cohort, newcomers, model, 
 @pytest.mark.parametrize("reads_pictures", [False, True])
 def test_pictures_are_shown_only_if_the_model_reads_them(cohort, tmp_path, reads_pictures):
     class Own(KeywordCount):
-        def sources(self):
-            return ("text", "images")[: 1 + reads_pictures]
+        def needs(self, learned=None):
+            return er.Needs(sources=("text", "images")[: 1 + reads_pictures])
 
     paths = [*write_pictures(tmp_path, 1), str(tmp_path / "lost.jpg")]
     posts = er.Cohort.from_frame(pl.DataFrame({"subject": "a", "text": SIGN, "image": [paths]}))

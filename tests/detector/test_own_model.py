@@ -11,8 +11,8 @@ from manual import ROOT, blocks_of, run_shell
 from sklearn.linear_model import LogisticRegression
 
 import earlyrisk as er
-from earlyrisk.features.batch import Extractor
 from earlyrisk.models import Tfidf
+from earlyrisk.models.base import Vectoriser
 from earlyrisk.models.registry import find_model
 from earlyrisk.models.settings import configured
 
@@ -202,23 +202,27 @@ def test_check_names_the_broken_promise(cohort, model, broken):
         er.check(model, cohort)
 
 
-def test_models_with_one_recipe_learn_a_folds_vectors_once(cohort):
+def test_models_with_equal_vectorisers_fit_them_once_in_a_fold(cohort):
     fits = []
+
+    class Counting(Vectoriser):
+        def fit(self, batch, seed):
+            fits.append(len(batch.timelines))
+            return {}
+
+        def transform(self, learned, batch):
+            return np.zeros(len(batch.posts))
 
     @dataclass(frozen=True)
     class Mine(KeywordCount):
-        def vector_recipe(self):
-            return "lengths"
-
-        def learn_vectors(self, batch, seed):
-            fits.append(len(batch.timelines))
-            return {}
+        def needs(self, learned=None):
+            return er.Needs(vectoriser=Counting())
 
     er.evaluate(cohort, [Mine(), "tfidf", Mine(word="empty")], folds=3)
     assert fits == [40] * 3
 
 
-@pytest.mark.parametrize("method", ["suited_to", "post_vectors", "fit", "advance", "explain"])
+@pytest.mark.parametrize("method", ["prepare", "fit", "advance", "explain"])
 @pytest.mark.parametrize("ask", [lambda posts: posts["mood"], lambda posts: posts.select("mood")])
 def test_a_missing_column_is_named_beside_those_that_exist(method, ask, cohort):
     def asking(self, *arguments):
@@ -229,14 +233,24 @@ def test_a_missing_column_is_named_beside_those_that_exist(method, ask, cohort):
         detector.fit(cohort).explain(cohort, cohort.subjects[0], symptoms=False)
 
 
-def test_so_is_one_that_an_extractor_asks_for(cohort):
-    class Mood(Extractor):
+def test_so_is_one_that_a_feature_asks_for(cohort):
+    class Mood(er.Feature):
         def __call__(self, posts, encoder):
             return posts["mood"]
 
     class Moody(KeywordCount):
-        def extractors(self):
-            return (Mood(),)
+        reads = frozenset({Mood()})
 
     with pytest.raises(er.InputError, match=r"Mood.__call__ asks for the column 'mood'"):
         er.evaluate(cohort, Moody(), folds=2)
+
+
+def test_a_trained_detector_refuses_posts_without_a_declared_column(cohort):
+    class Mine(KeywordCount):
+        def needs(self, learned=None):
+            return er.Needs(columns=("likes",))
+
+    detector = er.Detector(Mine()).fit(cohort)
+    for score in (detector.predict, lambda posts: detector.advance(posts, {})):
+        with pytest.raises(er.InputError, match="relies on likes"):
+            score(cohort)

@@ -48,7 +48,7 @@ def test_a_detector_of_format_2_still_gives_its_run(folder):
         er.read(STORED_2 / "posts.csv" if "sources" in folder.name else STORED / "posts.csv")
     )
     expected = er.read_run(STORED_2 / f"run-{folder.name}.csv")
-    is_rounded = detector.model.uses_encoder or "images" in detector.sources
+    is_rounded = detector.fitted.needs.uses_encoder or "images" in detector.sources
     tolerance = 0.03 if is_rounded else 1e-4
     np.testing.assert_allclose(run.score, expected.score, atol=tolerance)
     assert (run.classes, run.k.tolist()) == (expected.classes, expected.k.tolist())

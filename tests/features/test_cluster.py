@@ -28,6 +28,7 @@ from earlyrisk.features.cluster import jobs, spreading
 from earlyrisk.features.pictures.posts import Pictures
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.features.words import Words
+from earlyrisk.models.evidence.sources import AnchorEmbeddings
 
 LOOPBACK = {
     "host": "127.0.0.1",
@@ -92,12 +93,13 @@ def plugins(client):
 
 
 def test_features_are_the_same_bit_for_bit(client, newcomers, encoder):
-    asked = {"embeddings", "terms", "anchors"}, [Words(), Behaviour()]
+    asked = ["embeddings", "terms", AnchorEmbeddings(), Words(), Behaviour()]
     few = er.Cohort(newcomers.posts.head(60))
-    here = Batch.of(few, asked[0], encoder, asked[1])
-    there = jobs.batch_of(few, asked[0], er.Encoder(), asked[1], client)
-    for name in ("embeddings", "anchors", "sentence_counts"):
+    here = Batch.of(few, asked, encoder)
+    there = jobs.compute_batch(few, asked, er.Encoder(), client)
+    for name in ("embeddings", "sentence_counts"):
         np.testing.assert_array_equal(getattr(there, name), getattr(here, name))
+    np.testing.assert_array_equal(there[AnchorEmbeddings()], here[AnchorEmbeddings()])
     assert (there.terms != here.terms).nnz == 0
     assert there[Words()].equals(here[Words()])
     np.testing.assert_array_equal(there[Behaviour()], here[Behaviour()])
@@ -120,11 +122,11 @@ def test_a_job_resumes_from_the_clients_cache(client, encoder, tmp_path):
     mark = np.eye(wanted.shape[1], dtype=np.float32)[0]
     cached.cache.put({sentences[0]: mark})
 
-    resumed = jobs.batch_of(posts, {"embeddings"}, cached, [], client).embeddings
+    resumed = jobs.compute_batch(posts, {"embeddings"}, cached, client).embeddings
     np.testing.assert_array_equal(resumed[0], mark)
     kept = cached.cache.get(sentences)
     np.testing.assert_array_equal([kept[one] for one in sentences], [mark, *wanted[1:]])
-    uncached = jobs.batch_of(posts, {"embeddings"}, er.Encoder(), [], client).embeddings
+    uncached = jobs.compute_batch(posts, {"embeddings"}, er.Encoder(), client).embeddings
     np.testing.assert_array_equal(uncached[1:], resumed[1:])
     np.testing.assert_allclose(uncached[0], wanted[0] / np.linalg.norm(wanted[0]), atol=1e-6)
 
@@ -197,7 +199,7 @@ def test_pictures(client, tmp_path, caplog):
     paths = [*write_pictures(tmp_path, 2), str(tmp_path / "missing.jpg")]
     posts = er.Cohort.from_frame(pl.DataFrame({"subject": list("abc"), "text": "", "image": paths}))
     pictures = Pictures("dinov2-small")
-    there = jobs.batch_of(posts, (), er.Encoder(), [pictures], client)[pictures]
+    there = jobs.compute_batch(posts, [pictures], er.Encoder(), client)[pictures]
     assert "Left out 1 of" in caplog.text
     here = pictures(posts.posts, er.Encoder())
     assert there.counts.tolist() == here.counts.tolist() == [1, 1, 0]
@@ -207,14 +209,14 @@ def test_pictures(client, tmp_path, caplog):
 def test_pictures_that_a_worker_lacks_are_refused(client, tmp_path, monkeypatch):
     monkeypatch.setattr(jobs, "_pictures", lambda _: {str(tmp_path / "here-only.jpg"): 10})
     with pytest.raises(er.InputError, match="mount them at the same path"):
-        jobs.batch_of(cohort_of({"a": [""]}), (), er.Encoder(), [Pictures()], client)
+        jobs.compute_batch(cohort_of({"a": [""]}), [Pictures()], er.Encoder(), client)
 
 
 def test_another_encoder_or_version_is_refused(client, monkeypatch):
     encoder = er.Encoder()
     encoder.fingerprint = "0" * 64
     with pytest.raises(er.InputError, match=r"On the worker .* content hash"):
-        jobs.batch_of(cohort_of({"a": ["Hello."]}), {"embeddings"}, encoder, [], client)
+        jobs.compute_batch(cohort_of({"a": ["Hello."]}), {"embeddings"}, encoder, client)
     monkeypatch.setattr("earlyrisk.features.cluster.worker.version", lambda _: "0.0.1")
     with pytest.raises(er.InputError, match=r"needs earlyrisk 0\.0\.1"):
         list(spreading.spread(client, abs, [1]))

@@ -29,8 +29,8 @@ LENGTHS = st.lists(st.integers(0, 9), min_size=1, max_size=20)
 def batch_of(lengths, messages):
     """A batch of invented messages: 8 values of embedding, then 7 cosines."""
     cohort = cohort_of({f"{one:04}": ["x"] * length for one, length in enumerate(lengths)})
-    extracted = {SMALL.extractors()[0]: np.asarray(messages, np.float32)}
-    return replace(Batch.of(cohort, (), er.Encoder()), extracted=extracted)
+    features = {SMALL.needs().features[0]: np.asarray(messages, np.float32)}
+    return replace(Batch.of(cohort, (), er.Encoder()), features=features)
 
 
 def invented(subjects, seed):
@@ -104,7 +104,7 @@ def test_both_stages_learn_and_the_classes_sum_to_the_score(learned):
     assert (classes[batch.timelines.last].argmax(1) == labels.shares.argmax(1)).mean() > 0.95
     np.testing.assert_allclose(classes[:, TARGET.alerting].sum(1), scores[:, 0])
     np.testing.assert_allclose(classes.sum(1), 1)
-    np.testing.assert_array_equal(scores[:, 1], batch[SMALL.extractors()[0]][:, 8])
+    np.testing.assert_array_equal(scores[:, 1], batch[SMALL.needs().features[0]][:, 8])
 
 
 def test_soft_labels_are_learned_as_shares():
@@ -180,12 +180,12 @@ def test_the_cosine_alerts_in_the_first_round_only():
 
 
 def test_the_anchors_are_in_the_cohorts_language():
-    model = AnchorTransformer().suited_to(SPANISH)
+    model = AnchorTransformer().prepare(SPANISH)
     assert model == AnchorTransformer("es", anchor="Me siento deprimido", stances=STANCES["es"])
     german = cohort_of({"a": ["Ich kann nachts nicht schlafen und bin immer sehr müde."]})
     with pytest.raises(er.InputError, match=r"language 'de'.*--set language="):
-        AnchorTransformer().suited_to(german)
-    assert AnchorTransformer("zh").suited_to(german).stances == STANCES["zh"]
+        AnchorTransformer().prepare(german)
+    assert AnchorTransformer("zh").prepare(german).stances == STANCES["zh"]
 
 
 @pytest.mark.parametrize(
@@ -194,7 +194,7 @@ def test_the_anchors_are_in_the_cohorts_language():
 )
 def test_a_file_of_anchors_is_read_into_the_settings(tmp_path, text, stances):
     (path := tmp_path / "anchors.txt").write_bytes(text.encode())
-    model = AnchorTransformer(anchors=path).suited_to(SPANISH)
+    model = AnchorTransformer(anchors=path).prepare(SPANISH)
     assert model == AnchorTransformer("es", anchor="No como", stances=stances)
 
 
@@ -217,7 +217,7 @@ def test_a_bad_file_of_anchors_is_refused(tmp_path, content, cause):
     if content:
         (tmp_path / "anchors.txt").write_bytes(content)
     with pytest.raises(er.InputError, match=rf"anchors\.txt.*{cause}.*one sentence a line"):
-        AnchorTransformer(anchors=tmp_path / "anchors.txt").suited_to(SPANISH)
+        AnchorTransformer(anchors=tmp_path / "anchors.txt").prepare(SPANISH)
 
 
 @pytest.mark.parametrize("setting", [{"batch_size": 1}, {"stances": ("a",)}, {"heads": 3}])
@@ -230,7 +230,7 @@ def test_the_extra_is_needed_only_at_use(monkeypatch):
     run_python("import earlyrisk.models, sys; assert not {'torch', 'emoji'} & set(sys.modules)")
     monkeypatch.setattr(extras, "find_spec", lambda name: name != "torch")
     with pytest.raises(er.InputError, match=r"anchor-transformer needs .*\[torch\]"):
-        AnchorTransformer().suited_to(SPANISH)
+        AnchorTransformer().prepare(SPANISH)
 
 
 def test_a_roberta_encoder_serves_end_to_end_and_sees_no_message_twice(newcomers, tmp_path):

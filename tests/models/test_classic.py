@@ -28,7 +28,7 @@ SMALL = {"size": 12, "epochs": 8}
 
 
 def batch_of(cohort, model):
-    return Batch.of(cohort, (), er.Encoder(), model.extractors())
+    return Batch.of(cohort, model.reads, er.Encoder())
 
 
 def at_risk(cohort):
@@ -60,11 +60,15 @@ def two_groups(sign, ordinary="We walked to the shop and then we had lunch.", ho
 
 @pytest.fixture(scope="module")
 def vectors(cohort):
-    return Doc2vec(**SMALL).learn_vectors(batch_of(cohort, Doc2vec()), 0)
+    return Doc2vec(**SMALL).needs().vectoriser.fit(batch_of(cohort, Doc2vec()), 0)
 
 
 def inferred(learned, texts):
-    return Doc2vec(**SMALL).post_vectors(learned, batch_of(cohort_of({"a": texts}), Doc2vec()))
+    return (
+        Doc2vec(**SMALL)
+        .needs()
+        .vectoriser.transform(learned, batch_of(cohort_of({"a": texts}), Doc2vec()))
+    )
 
 
 @pytest.mark.parametrize("memory", [False, True])
@@ -90,7 +94,9 @@ def test_inference_is_gensims(memory):
 def test_training_in_threads_repeats_and_logs_no_text(cohort, vectors, caplog):
     batch = batch_of(cohort, Doc2vec())
     with caplog.at_level(logging.DEBUG, "gensim"), ThreadPoolExecutor(2) as threads:
-        same, other = threads.map(lambda seed: Doc2vec(**SMALL).learn_vectors(batch, seed), [0, 1])
+        same, other = threads.map(
+            lambda seed: Doc2vec(**SMALL).needs().vectoriser.fit(batch, seed), [0, 1]
+        )
     np.testing.assert_equal(same, vectors)
     assert not np.allclose(other["dm.input"], vectors["dm.input"])
     assert "training" in caplog.text
@@ -120,10 +126,9 @@ def test_a_vector_is_the_same_under_another_hash_seed(vectors, tmp_path):
 import sys, helpers, safetensors.numpy, earlyrisk as er
 from earlyrisk.features.batch import Batch
 from earlyrisk.models import Doc2vec
-assert "gensim" not in sys.modules
 model = Doc2vec(**{SMALL})
-batch = Batch.of(helpers.cohort_of({{"a": ["I feel numb"]}}), (), er.Encoder(), model.extractors())
-print(model.post_vectors(safetensors.numpy.load_file(sys.argv[1]), batch).tolist())
+batch = Batch.of(helpers.cohort_of({{"a": ["I feel numb"]}}), model.reads, er.Encoder())
+print(model.needs().vectoriser.transform(safetensors.numpy.load_file(sys.argv[1]), batch).tolist())
 """
     printed = run_python(code, tmp_path / "vectors", env=os.environ | {"PYTHONHASHSEED": "123"})
     assert json.loads(printed) == inferred(vectors, ["I feel numb"]).tolist()

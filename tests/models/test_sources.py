@@ -127,7 +127,7 @@ def test_likes_and_comments_are_read_only_when_asked(cohort, album):
         asked.predict(plain)
 
     hourless = er.Cohort.from_frame(cohort.posts.with_columns(likes=leak), cohort.labels)
-    assert Evidence().suited_to(hourless).sources() == ("text",)
+    assert Evidence().prepare(hourless).needs().sources == ("text",)
     with pytest.raises(er.InputError, match="--set reactions=true"):
         er.Detector(use="behaviour").fit(hourless)
 

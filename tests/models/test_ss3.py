@@ -27,7 +27,7 @@ def timelines_of(case):
 
 
 def batch_of(timelines):
-    return Batch.of(cohort_of(timelines), (), er.Encoder(), SS3().extractors())
+    return Batch.of(cohort_of(timelines), SS3.reads, er.Encoder())
 
 
 @pytest.mark.parametrize("case", [TWO, THREE], ids=lambda case: case["name"])

@@ -9,7 +9,8 @@ from earlyrisk.detector.fitted import Fitted
 from earlyrisk.detector.window import require_times
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.language import bytes_by_language
-from earlyrisk.features.sources import has_text, without_blank_sources
+from earlyrisk.features.pictures.posts import Pictures, check_pictures
+from earlyrisk.features.sources import has_text, require_columns, without_blank_sources
 from earlyrisk.metrics.folds import class_sizes, sizes_in_words
 from earlyrisk.models.base import Model
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
@@ -33,16 +34,20 @@ def check_labels(model: Model, policy: Policy, labels: Labels) -> None:
 
 
 def check_cohort(fitted: Fitted, cohort: Cohort) -> None:
+    needs = fitted.needs
     if fitted.window:
         require_times(cohort.posts, fitted.window)
     if len(cohort.posts) >= _FEWEST_TO_TELL:
         cohort = Cohort(without_blank_sources(cohort.posts))
-        if "text" in fitted.model.sources() and not has_text(cohort.posts):
+        if "text" in needs.sources and not has_text(cohort.posts):
             raise InputError(
                 "This detector relies on text, which the posts lack. Check that the column 'text' "
                 "holds the posts, or train a detector on other sources, as with --use images."
             )
     check_languages(fitted.languages, cohort.posts)
+    require_columns(cohort.posts, needs.columns, needs.sources)
+    if any(isinstance(feature, Pictures) for feature in needs.features):
+        check_pictures(cohort.posts)
     fitted.model.check_cohort(fitted.learned, cohort)
 
 

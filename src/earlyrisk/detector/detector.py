@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -22,20 +22,18 @@ from earlyrisk.detector.checks import check_cohort, check_encoder, check_labels,
 from earlyrisk.detector.fingerprints import TrainingFingerprints
 from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
 from earlyrisk.detector.replay import replay, write_runs
-from earlyrisk.detector.training import policy_for, train
+from earlyrisk.detector.training import train
 from earlyrisk.detector.window import cut_cases
 from earlyrisk.features.batch import Batch
-from earlyrisk.features.cluster.jobs import batch_of
+from earlyrisk.features.cluster.jobs import compute_batch
 from earlyrisk.features.encoder.encoder import Encoder
-from earlyrisk.features.language import load_identifier
 from earlyrisk.metrics.tasks.catalogue import find_task
 from earlyrisk.metrics.tasks.task import Task
 from earlyrisk.models.base import Model
-from earlyrisk.models.evidence.evidence import Evidence
 from earlyrisk.models.policies.base import Policy
 from earlyrisk.models.policies.chunks import Chunks
-from earlyrisk.models.policies.threshold import Threshold
-from earlyrisk.models.registry import ModelLike, find_model, model_class
+from earlyrisk.models.policies.registry import policy_for
+from earlyrisk.models.registry import ModelLike, find_model, identifying_settings, model_class
 from earlyrisk.models.settings import with_sources
 from earlyrisk.readers.streaming.scan import Scan
 from earlyrisk.report.explanation import Explanation
@@ -75,8 +73,7 @@ class Detector:
         self.task = None if task is None else find_task(task)
         if self.task:
             self.chunks = self.chunks or Chunks.of(self.task.chunks)
-            if isinstance(self.policy, Threshold):
-                self.policy = self.policy.suited_to(self.task)
+            self.policy = self.policy.for_task(self.task)
         self.encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
         self.seed = int(seed)
         self._fitted: Fitted | None = None
@@ -94,7 +91,7 @@ class Detector:
     @property
     def sources(self) -> tuple[str, ...]:
         """Which of text, images and behaviour it relies on."""
-        return self.fitted.model.sources()
+        return self.fitted.needs.sources
 
     @property
     def window(self) -> timedelta | None:
@@ -106,13 +103,11 @@ class Detector:
 
         With a `client`, the workers of its Dask cluster compute the features.
         """
-        if self.model.is_bound_to_language():
-            load_identifier()
         cohort, labels = cohort.labelled()
         check_labels(self.model, self.policy, labels)
-        model = self.model.suited_to(cohort)
-        features, extractors = model.sentence_features(), model.extractors()
-        self.fit_batch(model, batch_of(cohort, features, self.encoder, extractors, client), labels)
+        model = self.model.prepare(cohort)
+        needs = model.needs()
+        self.fit_batch(model, compute_batch(cohort, needs.features, self.encoder, client), labels)
         known = TrainingFingerprints.of(cohort.posts)
         languages = learned_languages(cohort.posts) if model.is_bound_to_language() else ()
         people, read_report = cohort.people.n_unique(), cohort.read_report
@@ -125,10 +120,10 @@ class Detector:
             languages=languages,
             window=read_report.window,
         )
-        if idle := [source for source in model.sources() if source not in self.sources]:
+        if idle := [source for source in needs.sources if source not in self.sources]:
             log.info("Not clearly better than chance, and so not read: %s.", ", ".join(idle))
-        for remark in self.fitted.model.remarks(self.fitted.learned):
-            log.info(remark)
+        if "remark" in self.fitted.learned:
+            log.info("%s", self.fitted.learned["remark"])
         return self
 
     def predict(
@@ -239,7 +234,7 @@ class Detector:
         """`fit`, given the model as suited to the cohort, and its features."""
         task = find_task(self.task)
         learned, rule = train(model, self.policy, self.chunks, batch, labels, self.seed, task)
-        model, encoder = model.narrowed(learned), self.encoder
+        model, encoder = model.finalise(learned), self.encoder
         self._fitted = Fitted(
             model=model,
             learned=learned,
@@ -248,7 +243,7 @@ class Detector:
             rule=rule,
             chunks=self.chunks,
             encoder=EncoderRecord(encoder.name, encoder.fingerprint, encoder.revision)
-            if model.uses_encoder
+            if model.needs(learned).uses_encoder
             else None,
             training=Training(len(labels), int(labels.at_risk.sum()), len(batch.posts), self.seed),
             task=self.task,
@@ -291,12 +286,7 @@ class Detector:
 def content_hash(detector: Detector) -> str:
     """Hash all that its answers hang on. A setting that a later version adds leaves it as it is."""
     fitted = detector.fitted
-    settings = asdict(fitted.model)
-    for field in fields(fitted.model):
-        if getattr(fitted.model, field.name) == field.default:
-            del settings[field.name]
-    if isinstance(fitted.model, Evidence):  # Its weights tell this, and format 3 did not store it.
-        settings.pop("reactions", None)
+    settings = identifying_settings(fitted.model)
     rule = {key: value for key, value in asdict(fitted.rule).items() if value is not None}
     encoder = fitted.encoder.fingerprint if fitted.encoder else None
     facts = [fitted.model.name, settings, rule, fitted.target.classes, fitted.target.positive]

@@ -20,7 +20,7 @@ from earlyrisk.data.run import Run
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.detector.fitted import Fitted
 from earlyrisk.detector.window import POSTS_READ, in_words
-from earlyrisk.features.batch import Batch
+from earlyrisk.features.batch import Batch, Embeddings
 from earlyrisk.features.behaviour import as_read
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.language import language_of
@@ -30,8 +30,6 @@ from earlyrisk.features.symptoms.similarity import subject_profile
 from earlyrisk.models.base import Attribution, Items
 from earlyrisk.models.policies.base import Policy, Rounds
 from earlyrisk.models.policies.chunks import Chunks
-from earlyrisk.models.policies.published import CohortRank, Steps
-from earlyrisk.models.policies.threshold import Threshold
 from earlyrisk.report.explanation import Explanation, Part, Post, Symptom
 from earlyrisk.report.parts import behaviour_in_words, masked_sentences, thumbnail
 
@@ -145,23 +143,16 @@ def _settled(moment: Moment, alert_k: int | None, posts: int) -> int:
 
 
 def _thresholds(rule: Policy, run: Run, rows: Ints, posts_read: Ints) -> Floats:
-    """Return the score to reach at each of a subject's k, or infinity for none."""
-    k = np.arange(1, run.k[rows[-1]] + 1)
-    found = np.full(len(k), np.inf)
-    match rule:
-        case Threshold():
-            found[posts_read >= (rule.least_k or 1)] = rule.threshold
-        case Steps():
-            for step in rule.steps:
-                holds = (posts_read >= step.least_k) & (posts_read <= (step.last_k or np.inf))
-                found[holds & (step.signal == "score") & (found > step.above)] = step.above
-        case CohortRank():
-            number = run.timelines.k if run.chunk is None else run.chunk
-            rounds = Rounds(run.timelines, run.k, number, {"score": run.score})
-            bars = rule.bars(rounds, np.full(len(run.subjects), np.nan))[number[rows] - 1]
-            bars = bars[np.searchsorted(run.k[rows], k)]
-            found = np.where(posts_read >= rule.least_k, bars, np.inf)
-    return found
+    """Return the score that would alert at each post of the subject with these rows of the run."""
+    # The subject gets a row for each post, that of the round in which it came. Any other subjects
+    # go first, for a policy that ranks.
+    own = rows[np.searchsorted(run.k[rows], np.arange(1, len(posts_read) + 1))]
+    others = np.delete(np.arange(len(run.k)), rows)
+    lengths = np.delete(run.timelines.lengths, run.timelines.owner[rows[0]])
+    timelines, picked = Timelines(np.append(lengths, len(own))), np.append(others, own)
+    number = run.timelines.k if run.chunk is None else run.chunk
+    k, signals = np.append(run.k[others], posts_read), {"score": run.score[picked]}
+    return rule.thresholds(Rounds(timelines, k, number[picked], signals))[len(others) :]
 
 
 def _classes(run: Run, row: int | None) -> dict[str, Any]:
@@ -177,7 +168,7 @@ def _contents(
     fitted: Fitted, attribution: Attribution, batch: Batch, sentences: list[list[str]]
 ) -> dict[str, list[list[str]]]:
     """Return, by source and then by post, the texts to show or the pictures' paths."""
-    sources, posts = fitted.model.sources(), batch.posts
+    sources, posts = fitted.needs.sources, batch.posts
     explained = [items.source for items in attribution.items]
     contents = {}
     if "text" in explained:
@@ -185,7 +176,9 @@ def _contents(
     elif "post" in explained:
         contents["post"] = [[" ".join(some) * ("text" in sources)] for some in sentences]
     if "images" in explained:
-        read = next(rows for one, rows in batch.extracted.items() if isinstance(one, Pictures))
+        read = next(
+            rows for feature, rows in batch.features.items() if isinstance(feature, Pictures)
+        )
         paths = iter(read.paths)
         contents["images"] = [list(islice(paths, count)) for count in read.counts]
     elif "images" in sources and has_pictures(posts):
@@ -234,7 +227,7 @@ def _values(items: Items, whole: float) -> Iterator[dict[str, Any]]:
 def _symptoms(batch: Batch, sentences: list[list[str]], encoder: Encoder) -> Sequence[Symptom]:
     if not any(sentences):
         return ()
-    embeddings = batch.embeddings if batch.embeddings.size else None
+    embeddings = batch.features.get(Embeddings())
     try:
         profiles = subject_profile(batch.posts["text"], encoder, embeddings=embeddings)
     except InputError as error:  # A detector that needs no encoder may be used where there is none.

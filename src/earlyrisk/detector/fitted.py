@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,13 +18,14 @@ from earlyrisk.detector.fingerprints import TrainingFingerprints
 from earlyrisk.detector.window import POSTS_READ, fits_in, read_within
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder.encoder import Encoder
+from earlyrisk.features.sources import require_columns
 from earlyrisk.metrics.tasks.task import Task
-from earlyrisk.models import one_vs_rest, validation
-from earlyrisk.models.base import Model, tells_classes
+from earlyrisk.models.base import Model, Needs
 from earlyrisk.models.fitting import as_signals
 from earlyrisk.models.policies.base import Policy, Rounds
 from earlyrisk.models.policies.chunks import Chunks
-from earlyrisk.models.registry import is_users_own
+from earlyrisk.models.targets import advance_target
+from earlyrisk.models.validation import storable_state
 
 #: Beside the model's signals, each post's class probabilities and its days_before go so.
 _CLASSES, _DAYS = "classes.", "days_before."
@@ -81,6 +83,11 @@ class Fitted:
     #: The span of time that the training cases covered, and so the most that a score rests on.
     window: timedelta | None = None
 
+    @cached_property
+    def needs(self) -> Needs:
+        """What the trained model needs to score new posts."""
+        return self.model.needs(self.learned)
+
     def for_cohort(self, cohort: Cohort) -> Self:
         """Return it without its window if the cohort is cut to that already, which saves work."""
         return replace(self, window=None) if self.window and fits_in(cohort, self.window) else self
@@ -90,8 +97,7 @@ class Fitted:
         return known.among(cohort) if known else np.zeros(len(cohort.subjects), bool)
 
     def batch(self, new_posts: Cohort, encoder: Encoder) -> Batch:
-        features = self.model.sentence_features() - {"anchors"}
-        return Batch.of(new_posts, features, encoder, self.model.extractors())
+        return Batch.of(new_posts, self.needs.features, encoder)
 
     def read(self, batch: Batch, earlier: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:
         """Return the model's signals after each post, and its part of each subject's new state."""
@@ -104,20 +110,16 @@ class Fitted:
         return self._signals(self._with_vectors(batch), earlier)
 
     def _with_vectors(self, batch: Batch) -> Batch:
-        return replace(batch, vectors=self.model.post_vectors(self.learned, batch))
+        if self.needs.vectoriser is None:
+            return batch
+        return replace(batch, vectors=self.needs.vectoriser.transform(self.learned, batch))
 
     def _signals(self, batch: Batch, earlier: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:
-        model, learned, target = self.model, self.learned, self.target
-        if tells_classes(model, target):
-            scores, classes, new_states = model.advance_classes(learned, target, batch, earlier)
-        elif target.has_classes:
-            scores, classes, new_states = one_vs_rest.advance_classes(
-                model, learned, target, batch, earlier
-            )
-        else:
-            scores, new_states = validation.advance(model, learned, batch, earlier)
-            classes = np.empty((len(scores), 0))
-        signals = as_signals(model, scores) | {_CLASSES: classes.astype(float)}
+        require_columns(batch.posts, self.needs.columns, self.needs.sources)
+        scores, classes, new_states = advance_target(
+            self.model, self.learned, self.target, batch, earlier
+        )
+        signals = as_signals(self.model, scores) | {_CLASSES: classes.astype(float)}
         if "days_before" in batch.posts.columns:
             signals[_DAYS] = batch.posts["days_before"].to_numpy()
         return signals, new_states
@@ -130,8 +132,7 @@ class Fitted:
         signals, of_model = self.read(batch, earlier)
         run, of_policy = self.decide(signals, batch.timelines, subjects, states)
         last = run.timelines.last
-        if is_users_own(self.model):
-            of_model = [validation.storable_state(self.model, state) for state in of_model]
+        of_model = [storable_state(self.model, state) for state in of_model]
         of_policy = merged(of_policy, scatter(alert=run.alert[last]))
         return run, {
             subject: k | prefixed(model, "model.") | prefixed(policy, "policy.")

@@ -67,7 +67,7 @@ def _reader_of(source: str, detector: Detector) -> MultimodalCnn:
     if not isinstance(model, MultimodalCnn) or source not in model.use:
         raise InputError(
             f"This needs a detector of the model {MultimodalCnn.name} that reads {source}. This "
-            f"one is of {model.name}, and reads {', '.join(model.sources())}. Train another."
+            f"one is of {model.name}, and reads {', '.join(detector.sources)}. Train another."
         )
     return model
 

@@ -104,8 +104,7 @@ def _scored(
         read = _read(fitted, encoder, parts())
     else:
         work = partial(_read_all, replace(fitted, fingerprints=None))
-        features, extractors = fitted.model.sentence_features(), fitted.model.extractors()
-        read = on_workers(client, work, parts(), scan.size, features, encoder, extractors)
+        read = on_workers(client, work, parts(), scan.size, fitted.needs.features, encoder)
     held, count = list[Arrays](), 0
     with progress("Replaying", int(scan.timelines.lengths.sum())) as report:
         for signals in read:

@@ -24,10 +24,9 @@ from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
 from earlyrisk.detector.window import in_words
 from earlyrisk.metrics.tasks.task import Task
 from earlyrisk.models.base import Model
-from earlyrisk.models.evidence.evidence import Evidence
 from earlyrisk.models.policies.chunks import Chunks
 from earlyrisk.models.policies.registry import POLICIES
-from earlyrisk.models.registry import MODELS, is_users_own
+from earlyrisk.models.registry import MODELS, is_users_own, restore_model
 from earlyrisk.models.validation import is_array
 from earlyrisk.report.rendering import render
 
@@ -120,23 +119,20 @@ def load(
             "which it had in training. Name the code as it was then, or train again."
         )
     with _reading(folder / _DESCRIPTION):
-        if description["format"] < 4 and issubclass(kind, Evidence):
-            settings.setdefault("reactions", "behaviour" in settings.get("use", ()))
-        tuples = {one.name for one in fields(kind) if isinstance(one.default, tuple)}
-        model = kind(**{key: tuple(one) if key in tuples else one for key, one in settings.items()})
+        model = restore_model(kind, settings, description["format"])
         policy, asked, rule = (description["policy"][key] for key in ("name", "asked", "rule"))
         chunks = description.get("chunks")  # format 1 has neither chunks nor a target
         seconds = description.get("window_seconds")
         arrays = safetensors.numpy.load(weights)
-        known = under(arrays, _KNOWN)
+        known, learned = under(arrays, _KNOWN), _unpacked(arrays)
         return Fitted(
             model=model,
-            learned=_unpacked(arrays),
+            learned=learned,
             target=Target(**description.get("target", {})),
             policy=POLICIES[policy](**asked),
             rule=POLICIES[policy](**rule),
             chunks=Chunks(**chunks) if chunks else None,
-            encoder=EncoderRecord(**encoder) if model.uses_encoder else None,
+            encoder=EncoderRecord(**encoder) if model.needs(learned).uses_encoder else None,
             training=Training(**description["training"]),
             task=Task(**description["task"]) if "task" in description else None,
             fingerprints=TrainingFingerprints.from_arrays(known) if known else None,

@@ -8,6 +8,9 @@ from earlyrisk._utils.errors import InputError, examples
 
 SOURCES = ("text", "images", "behaviour")
 _OTHER_NAMES = {"image": "images", "pictures": "images", "behavior": "behaviour"}
+#: What an error message calls a missing column, and what it advises in place of naming it.
+_COLUMN_WORDS = {"image": "pictures", "time": "times", "utc_offset_minutes": "local hours"}
+_REMEDIES = {"utc_offset_minutes": "Give --timezone or times with offsets"}
 
 
 def checked_sources(use: Sequence[str]) -> tuple[str, ...]:
@@ -43,16 +46,13 @@ def settled_sources(use: Sequence[str], found: Collection[str]) -> tuple[str, ..
     return checked_sources(use or tuple(found))
 
 
-def require_columns(posts: pl.DataFrame, columns: Collection[str]) -> None:
-    """Refuse posts that lack a whole source on which a detector relies."""
+def require_columns(posts: pl.DataFrame, columns: Collection[str], sources: Sequence[str]) -> None:
+    """Refuse posts that lack one of the columns on which a detector of these sources relies."""
     for column in columns:
         if column not in posts.columns:
             remedy = _REMEDIES.get(column, f"Give the column {column!r}")
+            retrain = "on posts without it" if tuple(sources) == ("text",) else "with --use text"
             raise InputError(
-                f"This detector relies on {_WHAT.get(column, column)}, which the posts lack. "
-                f"{remedy}, or train a detector with --use text."
+                f"This detector relies on {_COLUMN_WORDS.get(column, column)}, which the posts "
+                f"lack. {remedy}, or train a detector {retrain}."
             )
-
-
-_WHAT = {"image": "pictures", "time": "times", "utc_offset_minutes": "local hours"}
-_REMEDIES = {"utc_offset_minutes": "Give --timezone or times with offsets"}

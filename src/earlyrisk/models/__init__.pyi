@@ -7,6 +7,5 @@ from .classic.feature_forest import FeatureForest as FeatureForest
 from .classic.forest_doc2vec import ForestDoc2vec as ForestDoc2vec
 from .evidence.evidence import Evidence as Evidence
 from .multimodal.multimodal_cnn import MultimodalCnn as MultimodalCnn
-from .registry import MODELS as MODELS
 from .ss3 import SS3 as SS3
 from .symptoms import Symptoms as Symptoms

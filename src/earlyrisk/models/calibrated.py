@@ -11,8 +11,9 @@ from earlyrisk._utils.errors import InputError
 from earlyrisk.data.states import gather, merged, scatter
 from earlyrisk.features.batch import Batch
 from earlyrisk.metrics.folds import inner_folds
-from earlyrisk.models.base import Model, held_out
+from earlyrisk.models.base import Model
 from earlyrisk.models.calibration import calibrate, fit_calibration
+from earlyrisk.models.fitting import out_of_fold
 from earlyrisk.models.settings import check_settings
 
 
@@ -58,7 +59,7 @@ class CalibratedModel(Model):
 
     def _training(self, batch: Batch, risk: Floats, seed: int) -> Bools:
         """Return a row for each fold, which flags the subjects that it may learn from."""
-        if self.sources() == ("text",) and not batch.sentence_counts.any():
+        if self.needs().sources == ("text",) and not batch.sentence_counts.any():
             raise InputError("Every post is blank. Check that the column 'text' holds the posts.")
         return inner_folds(risk >= 0.5, seed, batch.groups)
 
@@ -96,7 +97,7 @@ class Baseline(CalibratedModel):
             (shared | {name: rows[fold] for name, rows in by_fold.items()}, ~seen)
             for fold, seen in enumerate(training)
         ]
-        signals = held_out(folds, batch, read)
+        signals = out_of_fold(folds, batch, read)
         learned |= self._calibration(learned, batch, signals, written, shares)
         return learned, calibrate(learned, signals, written)
 

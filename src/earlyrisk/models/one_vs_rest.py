@@ -19,7 +19,7 @@ from earlyrisk.models.base import Model
 from earlyrisk.models.calibration import post_weights
 from earlyrisk.models.fitting import FEWEST_PER_CLASS, as_signals, fit_and_score
 from earlyrisk.models.logistic import log_loss
-from earlyrisk.models.validation import advance
+from earlyrisk.models.validation import checked_advance
 
 _PENALTY = 4.0  # in subjects' worth of evidence
 
@@ -41,11 +41,11 @@ def advance_classes(
     model: Model, learned: Arrays, target: Target, batch: Batch, states: Sequence[Arrays]
 ) -> tuple[Floats, Floats, list[Arrays]]:
     """Return the scores for being at risk, each post's class probabilities, and new states."""
-    scores, new_states = advance(model, learned, batch, states)
+    scores, new_states = checked_advance(model, learned, batch, states)
     inputs, head = [_input(model, scores)], learned["questions.head"]
     for asked, _, prefix in _askings(model, int(learned["questions"])):
         earlier = [under(state, prefix) for state in states]
-        answer, of_question = advance(asked, under(learned, prefix), batch, earlier)
+        answer, of_question = checked_advance(asked, under(learned, prefix), batch, earlier)
         new_states = merged(new_states, [prefixed(state, prefix) for state in of_question])
         inputs.append(_input(asked, answer))
     logits = np.column_stack(inputs) @ head[:-1] + head[-1]
@@ -81,7 +81,7 @@ def _askings(model: Model, questions: int) -> list[tuple[Model, int, str]]:
 
     The model has answered the first question, on being at risk, already.
     """
-    pairs = product((model, *model.second_opinions()), range(questions))
+    pairs = product((model, *model.needs().second_opinions), range(questions))
     return [(one, number, f"question{number}.{one.name}.") for one, number in pairs][1:]
 
 

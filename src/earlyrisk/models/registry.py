@@ -1,36 +1,21 @@
 """The models, by name."""
 
+from collections.abc import Mapping
+from dataclasses import asdict, fields
 from typing import Any, TypeAlias
 
+from earlyrisk import models
 from earlyrisk._utils.errors import InputError
 from earlyrisk._utils.imports import imported, names_code
-from earlyrisk.models.anchor_transformer.anchor_transformer import AnchorTransformer
 from earlyrisk.models.base import Model
-from earlyrisk.models.baselines import MeanEmbedding, Tfidf
-from earlyrisk.models.classic.doc2vec import Doc2vec
-from earlyrisk.models.classic.feature_forest import FeatureForest
-from earlyrisk.models.classic.forest_doc2vec import ForestDoc2vec
 from earlyrisk.models.evidence.evidence import Evidence
-from earlyrisk.models.multimodal.multimodal_cnn import MultimodalCnn
-from earlyrisk.models.ss3 import SS3
-from earlyrisk.models.symptoms import Symptoms
 
+#: Every model that earlyrisk.models exports. One line in __init__.pyi is all that a new one needs.
 MODELS: dict[str, type[Model]] = {
-    model.name: model
-    for model in (
-        Evidence,
-        Tfidf,
-        MeanEmbedding,
-        AnchorTransformer,
-        FeatureForest,
-        Doc2vec,
-        ForestDoc2vec,
-        SS3,
-        MultimodalCnn,
-        Symptoms,
-    )
+    kind.name: kind
+    for kind in (getattr(models, name) for name in models.__all__)
+    if kind is not Model
 }
-
 
 #: A model, its class, one of `MODELS` by name, or one of the user's own as FILE.py:CLASS.
 ModelLike: TypeAlias = Model | type[Model] | str
@@ -75,3 +60,26 @@ def model_class(model: ModelLike) -> type[Model]:
             "does. Give it another."
         )
     return kind
+
+
+def restore_model(kind: type[Model], stored: Mapping[str, Any], format_version: int) -> Model:
+    """Return a model with the settings that a detector of this format stored as JSON."""
+    tuples = {field.name for field in fields(kind) if isinstance(field.default, tuple)}
+    settings = {name: tuple(value) if name in tuples else value for name, value in stored.items()}
+    if format_version < 4 and issubclass(kind, Evidence):  # Behaviour always included reactions.
+        settings.setdefault("reactions", "behaviour" in settings.get("use", ()))
+    return kind(**settings)
+
+
+def identifying_settings(model: Model) -> dict[str, Any]:
+    """Return the settings that go into a detector's hash, which must not change between releases.
+
+    Those at their defaults are left out, so that a release can add a setting.
+    """
+    settings = asdict(model)
+    for field in fields(model):
+        if getattr(model, field.name) == field.default:
+            del settings[field.name]
+    if isinstance(model, Evidence):  # Format 3 did not store this, and the weights reflect it.
+        settings.pop("reactions", None)
+    return settings

@@ -101,9 +101,9 @@ def with_sources(model: Model, use: str | Sequence[str] | None) -> Model:
     sources = checked_sources(_parsed(use, tuple) if isinstance(use, str) else use)
     if any(field.name == "use" for field in fields(model)):
         return replace(model, **{"use": sources})
-    if sources != model.sources():
+    if sources != (own := model.needs().sources):
         raise InputError(
-            f"The model {model.name} reads only {', '.join(model.sources())}. Leave out --use, or "
+            f"The model {model.name} reads only {', '.join(own)}. Leave out --use, or "
             "choose evidence or multimodal-cnn."
         )
     return model

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,7 +9,7 @@ from scipy.sparse import csr_array
 from earlyrisk._utils.arrays import Arrays, Bools, Floats
 from earlyrisk.data.states import gather, scatter
 from earlyrisk.data.targets import Labels, Target
-from earlyrisk.features.batch import Batch, Extractor
+from earlyrisk.features.batch import Batch
 from earlyrisk.features.terms import choose_vocabulary, in_vocabulary
 from earlyrisk.features.words import Words, count_words
 from earlyrisk.models.base import ClassModel
@@ -24,6 +23,7 @@ class SS3(ClassModel):
     """The score is the confidence in being at risk, less the confidence in being a control."""
 
     name = "ss3"
+    reads = frozenset({Words()})
 
     #: The paper's sigma, lambda and rho.
     smoothness: float = 0.45
@@ -40,9 +40,6 @@ class SS3(ClassModel):
 
     def own_policy(self) -> Policy:
         return CohortRank(gamma=self.gamma)
-
-    def extractors(self) -> tuple[Extractor[Any], ...]:
-        return (Words(),)
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
         words = count_words(batch[Words()])

@@ -2,24 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import polars as pl
 
 from earlyrisk._utils.arrays import Arrays, Bools, Floats
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.states import gather, scatter
-from earlyrisk.features.batch import Batch, Extractor
+from earlyrisk.features.batch import Batch, Feature
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.sources import has_text, settled_sources
 from earlyrisk.features.symptoms.anchors import ALL, Anchors, read_anchors
 from earlyrisk.features.symptoms.similarity import MEMORY, Directions, pooled
-from earlyrisk.models.base import Model
+from earlyrisk.models.base import Model, Needs
 from earlyrisk.models.settings import OWN_FILE, check_path_known, check_settings
 
 
 @dataclass(frozen=True)
-class _Embedded(Extractor[Directions]):
+class _EmbeddedAnchors(Feature[Directions]):
+    """The embeddings of the sentences that describe symptoms."""
+
+    unit = "constant"
     uses_encoder = True
 
     anchors: Anchors
@@ -42,24 +45,23 @@ class Symptoms(Model):
     def __post_init__(self) -> None:
         check_settings(self)
 
-    def suited_to(self, cohort: Cohort) -> Self:
+    def needs(self, learned: Arrays | None = None) -> Needs:
+        needs = super().needs(learned)
+        if learned is not None:  # What was learned holds the embedded anchors.
+            return needs
+        return replace(needs, features=(*needs.features, *getattr(self, "_embedded", ())))
+
+    def prepare(self, cohort: Cohort, scored: Cohort | None = None) -> Self:
         check_path_known("anchors", self.anchors)
-        settled_sources((), ["text"] * has_text(cohort.posts))
-        embedded = _Embedded(read_anchors(self.anchors, self.condition))
-        suited = replace(self, anchors=self.anchors and OWN_FILE)
-        object.__setattr__(suited, "_extractors", (embedded,))  # not a field, so never saved
-        return suited
-
-    def narrowed(self, learned: Arrays) -> Self:
-        """A fresh copy has no extractor: what was learned holds the anchors."""
-        return replace(self)
-
-    def extractors(self) -> tuple[Extractor[Any], ...]:
-        return getattr(self, "_extractors", ())
+        settled_sources((), ["text"] if has_text(cohort.posts) else [])
+        embedded = _EmbeddedAnchors(read_anchors(self.anchors, self.condition))
+        prepared = replace(self, anchors=OWN_FILE if self.anchors else "")
+        object.__setattr__(prepared, "_embedded", (embedded,))  # It is no field, so is never saved.
+        return prepared
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, Floats]:
         """Nothing comes from the subjects, so their scores are as good as out of fold."""
-        directions = batch[self.extractors()[0]]
+        directions = batch[self.needs().features[-1]]
         learned = {"centres": directions.centres, "contrasts": directions.contrasts}
         return learned, self.advance(learned, batch, [{}] * len(labels))[0]
 

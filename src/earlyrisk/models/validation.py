@@ -16,9 +16,7 @@ _NUMBERS = "biuf"  # numpy's kinds
 _ON_ITSELF = "Declare settings as fields of a frozen dataclass, and return what `fit` learns."
 
 
-def fit_question(
-    model: Model, batch: Batch, yes: Floats, seed: int
-) -> tuple[Arrays, Floats | None]:
+def checked_fit(model: Model, batch: Batch, yes: Floats, seed: int) -> tuple[Arrays, Floats | None]:
     """`Model.fit`. `yes` is 0 or 1 for each subject, or a share of annotators."""
     allowed = {field.name for field in fields(model)} | {
         one for one in [*vars(model)] if one[0] == "_"
@@ -49,7 +47,7 @@ def fit_question(
     return learned, None if given[1] is None else _scores(model, "fit", given[1], batch)
 
 
-def advance(
+def checked_advance(
     model: Model, learned: Arrays, batch: Batch, states: Sequence[Arrays]
 ) -> tuple[Floats, list[Arrays]]:
     """`Model.advance`."""

@@ -13,7 +13,7 @@ from earlyrisk._utils.arrays import Floats
 from earlyrisk._utils.errors import InputError
 from earlyrisk._utils.progress import progress
 from earlyrisk.data.cohort import Cohort
-from earlyrisk.features.batch import Batch, Extractor, Feature
+from earlyrisk.features.batch import Batch, Feature, FeatureLike, find_features
 from earlyrisk.features.blocks import blocks, weights
 from earlyrisk.features.cluster import connecting
 from earlyrisk.features.cluster.loans import Loan
@@ -38,20 +38,19 @@ def on_workers(
     work: Callable[[Encoder, pl.DataFrame], Result],
     parts: Iterable[pl.DataFrame],
     weight: int,
-    features: Collection[Feature],
+    features: Collection[Feature[Any]],
     encoder: Encoder,
-    extractors: Collection[Extractor[Any]],
 ) -> Iterator[Result]:
     """Yield `work` of each block of whole timelines. `weight` is about that of all the parts."""
     workers = connecting.check(client)
     from earlyrisk.features.cluster.spreading import spread
 
-    encodes = {"embeddings", "anchors"} & {*features} or any(one.uses_encoder for one in extractors)
+    encodes = any(feature.uses_encoder for feature in features)
     record = (encoder.name, encoder.fingerprint, encoder.revision) if encodes else None
     cache = encoder.cache if encodes else None
     largest = _LARGEST_WITH_LOAN if cache else _LARGEST_BLOCK
     size = min(max(weight // (_BLOCKS_A_WORKER * workers), _SMALLEST_BLOCK), largest)
-    sees = any(isinstance(one, Pictures) for one in extractors)
+    sees = any(isinstance(feature, Pictures) for feature in features)
     cut = (block for part in parts for block in blocks([part], size, whole_timelines=True))
     packed = (
         _Block(one, _pictures(one) if sees else {}, Loan.of(cache, one) if cache else None)
@@ -63,37 +62,34 @@ def on_workers(
         yield result
 
 
-def batch_of(
-    cohort: Cohort,
-    features: Collection[Feature],
-    encoder: Encoder,
-    extractors: Iterable[Extractor[Any]],
-    client: "Client | None",
+def compute_batch(
+    cohort: Cohort, features: Iterable[FeatureLike], encoder: Encoder, client: "Client | None"
 ) -> Batch:
     """`Batch.of`, on a cluster if there is one."""
     if client is None:
-        return Batch.of(cohort, features, encoder, extractors)
-    posts, extractors, parts = cohort.posts, tuple(extractors), []
-    work = partial(_features, features, extractors, cohort.subjects[0])
+        return Batch.of(cohort, features, encoder)
+    posts, wanted, parts = cohort.posts, find_features(features), []
+    work = partial(_block_features, wanted, cohort.subjects[0])
     weight = int(weights(posts).sum())
     with progress("Computing features", len(posts)) as report:
-        for part in on_workers(client, work, [posts], weight, features, encoder, extractors):
+        for part in on_workers(client, work, [posts], weight, wanted, encoder):
             parts.append(part)
             report(len(part.sentence_counts))
     return replace(Batch.joined(cohort, parts), cache=encoder.cache_folder)
 
 
-def _features(
-    features: Collection[Feature],
-    extractors: Collection[Extractor[Any]],
-    first_subject: str,
-    encoder: Encoder,
-    posts: pl.DataFrame,
+def batch_of(cohort, features, encoder, extractors, client):  # noqa  TRANSITIONAL
+    return compute_batch(cohort, [*features, *extractors], encoder, client)
+
+
+def _block_features(
+    features: Collection[Feature[Any]], first_subject: str, encoder: Encoder, posts: pl.DataFrame
 ) -> Batch:
-    if posts["subject"][0] != first_subject:  # the anchors of one block serve all
-        features = [one for one in features if one != "anchors"] or features
-    batch = Batch.of(Cohort(posts), features, encoder, extractors)
-    return replace(batch, posts=pl.DataFrame())  # the client has them
+    """Compute one block's features on a worker. The first block computes the constant ones."""
+    if posts["subject"][0] != first_subject:
+        features = [feature for feature in features if feature.unit != "constant"]
+    batch = Batch.of(Cohort(posts), features, encoder)
+    return replace(batch, posts=pl.DataFrame())  # The client has the posts already.
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from earlyrisk.features.language import Language, language_of
 from earlyrisk.features.messages import Messages
 from earlyrisk.models.anchor_transformer.anchors import ANCHOR, STANCES, read_anchors
 from earlyrisk.models.anchor_transformer.windows import MessageWindows
-from earlyrisk.models.base import ClassModel
+from earlyrisk.models.base import ClassModel, Needs
 from earlyrisk.models.policies.base import Policy
 from earlyrisk.models.policies.published import Step, Steps
 from earlyrisk.models.settings import check_settings
@@ -38,7 +38,6 @@ class AnchorTransformer(ClassModel):
     name = "anchor-transformer"
     gives_probability = True
     signal_names = ("cosine",)
-    tuning_folds = 2
 
     #: Of the emoji's names, and of the anchors that are not given.
     language: Language = "auto"
@@ -72,7 +71,11 @@ class AnchorTransformer(ClassModel):
     def own_policy(self) -> Policy:
         return Steps((Step(0.5), Step(0.5, last_k=1, signal="cosine")))
 
-    def suited_to(self, cohort: Cohort) -> Self:
+    def needs(self, learned: Arrays | None = None) -> Needs:
+        history = f"the embeddings of each subject's last {self.history} messages"
+        return Needs(features=(self._messages,), history=history, tuning_folds=2)
+
+    def prepare(self, cohort: Cohort, scored: Cohort | None = None) -> Self:
         self._require()
         anchor, stances = read_anchors(Path(self.anchors)) if self.anchors else ("", ())
         language = language_of(cohort) if self.language == "auto" else self.language
@@ -89,9 +92,6 @@ class AnchorTransformer(ClassModel):
             anchor=anchor or self.anchor.strip() or ANCHOR[language],
             stances=stances or self.stances or STANCES[language],
         )
-
-    def extractors(self) -> tuple[Messages]:
-        return (Messages(self.language, (self.anchor, *self.stances)),)
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
         return self.fit_soft_labels(batch, labels.astype(float), seed)
@@ -142,18 +142,22 @@ class AnchorTransformer(ClassModel):
             within = probabilities(learned, "stance", features, sides)
         else:
             within = 1 / (sides[:, None] == sides).sum(axis=1)
-        cosine = batch[self.extractors()[0]][:, windows.embeddings.shape[1]]
+        cosine = batch[self._messages][:, windows.embeddings.shape[1]]
         return (
             np.column_stack([risk[in_force], cosine]),
             (np.where(sides, risk, 1 - risk) * within)[in_force],
             [{"window": held} for held in windows.take(in_force[batch.timelines.last]).contents()],
         )
 
+    @property
+    def _messages(self) -> Messages:
+        return Messages(self.language, (self.anchor, *self.stances))
+
     def _require(self) -> None:
         imports.require("torch", f"The model {self.name}", "torch", "emoji")
 
     def _windows(self, batch: Batch, states: Sequence[Arrays]) -> tuple[MessageWindows, Ints]:
-        (messages,) = self.extractors()
+        messages = self._messages
         return MessageWindows.slide(
             batch[messages], len(messages.anchors), batch.timelines, states, self.history
         )

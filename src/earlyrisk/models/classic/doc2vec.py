@@ -1,8 +1,8 @@
 """Ramiandrisoa and Mothe's ModLR: a classifier on the mean paragraph vector of the posts so far."""
 
 import zlib
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
 
@@ -13,10 +13,10 @@ from earlyrisk._utils.arrays import Arrays, Bools, Floats
 from earlyrisk._utils.imports import IMPORT_LOCK, require
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.states import gather, prefixed, scatter, under
-from earlyrisk.features.batch import Batch, Extractor
+from earlyrisk.features.batch import Batch
 from earlyrisk.features.terms import choose_vocabulary, in_vocabulary
 from earlyrisk.features.words import Words, count_words
-from earlyrisk.models.base import Model
+from earlyrisk.models.base import Model, Needs, Vectoriser
 from earlyrisk.models.classic.classifiers import Classifier, fit_classifier, probability
 from earlyrisk.models.policies.base import Policy
 from earlyrisk.models.policies.published import Steps, four_steps
@@ -134,8 +134,46 @@ def posts_in_pieces(words: csr_array) -> Iterator[tuple[int, list[list[int]]]]:
 
 
 @dataclass(frozen=True)
+class ParagraphVectors(Vectoriser):
+    """Two paragraph vectors for each post, side by side: bag of words, and distributed memory."""
+
+    size: int
+    window: int
+    epochs: int
+
+    def fit(self, batch: Batch, seed: int) -> Arrays:
+        counts = count_words(batch[Words()])
+        vocabulary = choose_vocabulary(counts, batch.groups[batch.timelines.owner])
+        words = in_vocabulary(counts, vocabulary)
+        learned: Arrays = {"vocabulary": vocabulary}
+        if words.nnz:
+            for prefix, network in self._networks().items():
+                learned |= prefixed(network.train(words, seed), prefix)
+        return learned
+
+    def transform(self, learned: Arrays, batch: Batch) -> Floats:
+        """Return each post's vector. A post without a known word gets zeros."""
+        networks = self._networks().items()
+        words = in_vocabulary(count_words(batch[Words()]), learned["vocabulary"])
+        if not words.nnz:
+            return np.zeros((len(batch.posts), 2 * self.size), np.float32)
+        return np.hstack(
+            [network.infer(under(learned, prefix), words) for prefix, network in networks]
+        )
+
+    def _networks(self) -> dict[str, Paragraphs]:
+        """Return the two networks, by the prefix of their arrays."""
+        _require_gensim()
+        return {
+            prefix: Paragraphs(memory, self.size, self.window, self.epochs)
+            for prefix, memory in (("dbow.", False), ("dm.", True))
+        }
+
+
+@dataclass(frozen=True)
 class Doc2vec(Model):
     name = "doc2vec"
+    reads = frozenset({Words()})
     gives_probability = True
 
     classifier: Classifier = "logistic"
@@ -155,35 +193,13 @@ class Doc2vec(Model):
     def own_policy(self) -> Policy:
         return Steps(four_steps())
 
-    def suited_to(self, cohort: Cohort) -> Self:
+    def needs(self, learned: Arrays | None = None) -> Needs:
+        vectoriser = ParagraphVectors(self.size, self.window, self.epochs)
+        return replace(super().needs(learned), vectoriser=vectoriser)
+
+    def prepare(self, cohort: Cohort, scored: Cohort | None = None) -> Self:
         _require_gensim()
         return self
-
-    def extractors(self) -> tuple[Extractor[Any], ...]:
-        return (Words(),)
-
-    def vector_recipe(self) -> Hashable:
-        return tuple(self._pair.values())
-
-    def learn_vectors(self, batch: Batch, seed: int) -> Arrays:
-        counts = count_words(batch[Words()])
-        vocabulary = choose_vocabulary(counts, batch.groups[batch.timelines.owner])
-        words = in_vocabulary(counts, vocabulary)
-        learned: Arrays = {"vocabulary": vocabulary}
-        if words.nnz:
-            for prefix, one in self._pair.items():
-                learned |= prefixed(one.train(words, seed), prefix)
-        return learned
-
-    def post_vectors(self, learned: Arrays, batch: Batch) -> Floats:
-        """A post without a known word gets zeros, and is left out of the mean."""
-        _require_gensim()
-        words = in_vocabulary(count_words(batch[Words()]), learned["vocabulary"])
-        if not words.nnz:
-            return np.zeros((len(batch.posts), 2 * self.size), np.float32)
-        return np.hstack(
-            [one.infer(under(learned, prefix), words) for prefix, one in self._pair.items()]
-        )
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
         means = _means(batch.timelines.totals @ _counted(batch))
@@ -198,13 +214,6 @@ class Doc2vec(Model):
         rows = _counted(batch)
         sums = batch.timelines.running_sum(rows, start=gather(states, "sums", rows.shape[1:]))
         return probability(learned, _means(sums)), scatter(sums=sums[batch.timelines.last])
-
-    @property
-    def _pair(self) -> dict[str, Paragraphs]:
-        return {
-            prefix: Paragraphs(memory, self.size, self.window, self.epochs)
-            for prefix, memory in (("dbow.", False), ("dm.", True))
-        }
 
 
 def _require_gensim() -> None:

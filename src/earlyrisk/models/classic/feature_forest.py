@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from earlyrisk._utils.errors import InputError, examples
 from earlyrisk._utils.imports import require
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.states import prefixed, under
-from earlyrisk.features.batch import Batch, Extractor
+from earlyrisk.features.batch import Batch
 from earlyrisk.features.chi_squared import chi_squared
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.linguistic.columns import FEATURES, dropped_columns
@@ -24,7 +24,7 @@ from earlyrisk.features.linguistic.learning import (
     subject_features,
 )
 from earlyrisk.features.words import Words
-from earlyrisk.models.base import Model
+from earlyrisk.models.base import Model, Needs
 from earlyrisk.models.classic.classifiers import Classifier, fit_classifier, probability, varying
 from earlyrisk.models.policies.base import Policy
 from earlyrisk.models.policies.published import Step, Steps
@@ -37,22 +37,11 @@ _POSTS, _CHARACTERS = 300, 1000  # that are sampled
 _FEWEST_WORDS = 200  # that say something of a cohort's language
 
 
-def check_sources(kept: Bools, posts: pl.DataFrame) -> None:
-    """Refuse posts without a column that a kept feature needs."""
-    for source in sorted({"time", "kind"} - set(posts.columns)):
-        if needy := [one for one in compress(FEATURES, kept) if one.needs == source]:
-            raise InputError(
-                f"The posts have no column {source!r}, and this detector reads it for the "
-                f"features {examples(one.name for one in needy)}. Add the column, or train on "
-                "posts without it."
-            )
-
-
 def check_language(features: Arrays, usual: Bools, cohort: Cohort) -> None:
     """Refuse a cohort in a language that some of these features cannot be counted in."""
     sampled = cohort.posts.sample(min(_POSTS, len(cohort.posts)), seed=0)
     as_one = sampled.select(subject=pl.lit(""), text=pl.col("text").str.head(_CHARACTERS))
-    batch = Batch.of(Cohort(as_one), (), Encoder(), EXTRACTORS)
+    batch = Batch.of(Cohort(as_one), EXTRACTORS, Encoder())
     if batch[Words()].list.len().sum() < _FEWEST_WORDS:
         return
     missing = usual & np.isnan(subject_features(features, batch)[0])
@@ -70,6 +59,7 @@ def check_language(features: Arrays, usual: Bools, cohort: Cohort) -> None:
 @dataclass(frozen=True)
 class FeatureForest(Model):
     name = "feature-forest"
+    reads = frozenset(EXTRACTORS)
     gives_probability = True
 
     classifier: Classifier = "forest"
@@ -93,20 +83,22 @@ class FeatureForest(Model):
     def own_policy(self) -> Policy:
         return Steps((Step(0.5),))
 
-    def suited_to(self, cohort: Cohort) -> Self:
+    def needs(self, learned: Arrays | None = None) -> Needs:
+        kept = () if learned is None else compress(FEATURES, learned["kept"])
+        needed = {feature.needs for feature in kept}
+        columns = tuple(column for column in ("kind", "time") if column in needed)
+        return replace(super().needs(learned), columns=columns)
+
+    def prepare(self, cohort: Cohort, scored: Cohort | None = None) -> Self:
         require("classic", self.name, "empath", "textblob")
         if not self.lexicon:
             return self
-        suited = replace(self, lexicon=OWN_FILE)
-        object.__setattr__(suited, "_path", self._lexicon_path)  # not a field, so never saved
-        return suited
+        prepared = replace(self, lexicon=OWN_FILE)
+        object.__setattr__(prepared, "_path", self._lexicon_path)  # not a field, so never saved
+        return prepared
 
     def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
-        check_sources(learned["kept"], cohort.posts)
         check_language(under(learned, "features."), learned["usual"], cohort)
-
-    def extractors(self) -> tuple[Extractor[Any], ...]:
-        return EXTRACTORS
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
         features = learn_features(batch, labels, self._lexicon_path)
@@ -124,7 +116,6 @@ class FeatureForest(Model):
     def advance(
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
-        check_sources(learned["kept"], batch.posts)
         rows, new_states = running_features(under(learned, "features."), batch, states)
         return probability(under(learned, "classifier."), rows[:, learned["kept"]]), new_states
 

@@ -1,17 +1,17 @@
 """Ramiandrisoa and Mothe's ModComb: an alert as soon as either of their two models gives one."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from earlyrisk._utils.arrays import Arrays, Bools, Floats
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.states import merged, prefixed, under
-from earlyrisk.features.batch import Batch, Extractor
-from earlyrisk.models.base import Model
+from earlyrisk.features.batch import Batch
+from earlyrisk.models.base import Model, Needs
 from earlyrisk.models.classic.doc2vec import Doc2vec
 from earlyrisk.models.classic.feature_forest import FeatureForest
 from earlyrisk.models.policies.base import Policy
@@ -38,7 +38,7 @@ class ForestDoc2vec(Model):
 
     def __post_init__(self) -> None:
         check_settings(self)
-        self.extractors()  # makes the parts, which check the rest
+        self.needs()  # This makes the two parts, which check their own settings.
 
     def is_bound_to_language(self) -> bool:
         return True
@@ -46,27 +46,21 @@ class ForestDoc2vec(Model):
     def own_policy(self) -> Policy:
         return Steps((*four_steps("doc2vec"), Step(0.5, signal="forest")))
 
-    def suited_to(self, cohort: Cohort) -> Self:
-        self._doc2vec.suited_to(cohort)
-        forest = self._forest.suited_to(cohort)
-        suited = replace(self, lexicon=forest.lexicon)
-        object.__setattr__(suited, "_forest", forest)  # it alone still knows the lexicon's path
-        return suited
+    def needs(self, learned: Arrays | None = None) -> Needs:
+        doc2vec = self._doc2vec.needs()
+        forest = self._forest.needs(None if learned is None else under(learned, "forest."))
+        features = doc2vec.features + forest.features
+        return Needs(features=features, columns=forest.columns, vectoriser=doc2vec.vectoriser)
+
+    def prepare(self, cohort: Cohort, scored: Cohort | None = None) -> Self:
+        self._doc2vec.prepare(cohort)
+        forest = self._forest.prepare(cohort)
+        prepared = replace(self, lexicon=forest.lexicon)
+        object.__setattr__(prepared, "_forest", forest)  # it alone still knows the lexicon's path
+        return prepared
 
     def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
         self._forest.check_cohort(under(learned, "forest."), cohort)
-
-    def extractors(self) -> tuple[Extractor[Any], ...]:
-        return self._doc2vec.extractors() + self._forest.extractors()
-
-    def vector_recipe(self) -> Hashable:
-        return self._doc2vec.vector_recipe()
-
-    def learn_vectors(self, batch: Batch, seed: int) -> Arrays:
-        return self._doc2vec.learn_vectors(batch, seed)
-
-    def post_vectors(self, learned: Arrays, batch: Batch) -> Floats:
-        return self._doc2vec.post_vectors(learned, batch)
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
         doc2vec, forest = (one.fit(batch, labels, seed)[0] for one in (self._doc2vec, self._forest))

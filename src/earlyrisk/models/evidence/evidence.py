@@ -10,7 +10,7 @@ from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk._utils.errors import InputError
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.states import gather, scatter
-from earlyrisk.features.batch import Batch, Extractor, Feature
+from earlyrisk.features.batch import Batch, Feature
 from earlyrisk.features.behaviour import Behaviour
 from earlyrisk.features.pictures.encoders import DEFAULT_PICTURE_ENCODER, PictureEncoder
 from earlyrisk.features.pictures.posts import Pictures, check_pictures
@@ -18,10 +18,9 @@ from earlyrisk.features.sources import (
     checked_sources,
     has_pictures,
     has_text,
-    require_columns,
     settled_sources,
 )
-from earlyrisk.models.base import Attribution, Model
+from earlyrisk.models.base import Attribution, Needs
 from earlyrisk.models.baselines import Tfidf
 from earlyrisk.models.calibrated import CalibratedModel
 from earlyrisk.models.calibration import calibrate
@@ -29,14 +28,14 @@ from earlyrisk.models.evidence.explaining import attribute
 from earlyrisk.models.evidence.fitting import SourceFit, fit_source
 from earlyrisk.models.evidence.horizon import with_horizon
 from earlyrisk.models.evidence.pools import Pools
-from earlyrisk.models.evidence.sources import Habits, Images, Sentences, Source
+from earlyrisk.models.evidence.sources import AnchorEmbeddings, Habits, Images, Sentences, Source
 from earlyrisk.models.evidence.weighing import lead_over_chance, shares_of_sources
 
 
 @dataclass(frozen=True)
 class Evidence(CalibratedModel):
     name = "evidence"
-    reads = frozenset({"embeddings", "terms", "anchors"})
+    reads = frozenset({"embeddings", "terms"})
 
     #: Multiplies every expert's L2 penalty.
     l2: float = 1.0
@@ -53,10 +52,26 @@ class Evidence(CalibratedModel):
         super().__post_init__()
         object.__setattr__(self, "use", checked_sources(self.use))
 
-    def sources(self) -> tuple[str, ...]:
-        return self.use or ("text",)
+    def needs(self, learned: Arrays | None = None) -> Needs:
+        sources, features = self._sources, list[Feature[Any]]()
+        if "text" in sources:
+            features += super().needs(learned).features
+            if learned is None:
+                features.append(AnchorEmbeddings())
+        if "images" in sources:
+            features.append(Pictures(self.picture_encoder))
+        if "behaviour" in sources:
+            features.append(Behaviour(self.reactions))
+        columns = (name for source in sources.values() for name in source.columns(learned or {}))
+        return Needs(
+            features=tuple(features),
+            sources=tuple(sources),
+            columns=tuple(dict.fromkeys(columns)),
+            # Classes often differ in whether a word was used at all, which pooling dilutes.
+            second_opinions=(Tfidf(),) if "text" in sources else (),
+        )
 
-    def suited_to(self, cohort: Cohort) -> Self:
+    def prepare(self, cohort: Cohort, scored: Cohort | None = None) -> Self:
         behaviour = Behaviour(self.reactions)
         tests = {"text": has_text, "images": has_pictures, "behaviour": behaviour.is_in}
         found = [source for source, is_in in tests.items() if is_in(cohort.posts)]
@@ -68,38 +83,19 @@ class Evidence(CalibratedModel):
                 "as they are mostly counted after the posts. Give --timezone or, if the counts "
                 "were known at the time, --set reactions=true."
             )
-        suited = replace(self, use=settled_sources(self.use, found))
-        suited.check_cohort({}, cohort)
-        return suited
+        use = settled_sources(self.use, found)
+        if "images" in use:
+            check_pictures(cohort.posts)
+        return replace(self, use=use)
 
-    def narrowed(self, learned: Arrays) -> Self:
-        """A source stays if being at risk, or any question about classes, has weights for it."""
+    def finalise(self, learned: Arrays) -> Self:
+        """Keep the sources that have weights, for being at risk or for any of the classes."""
         used = [
             name
             for name, source in self._sources.items()
             if any(key.endswith(f"{source.prefix}weights") for key in learned)
         ]
         return replace(self, use=tuple(used))
-
-    def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
-        for source in self._sources.values():
-            require_columns(cohort.posts, source.columns(learned))
-        if "images" in self.use:
-            check_pictures(cohort.posts)
-
-    def sentence_features(self) -> frozenset[Feature]:
-        return self.reads if "text" in self.sources() else frozenset()
-
-    def extractors(self) -> tuple[Extractor[Any], ...]:
-        wanted: dict[str, Extractor[Any]] = {
-            "images": Pictures(self.picture_encoder),
-            "behaviour": Behaviour(self.reactions),
-        }
-        return tuple(extractor for name, extractor in wanted.items() if name in self.use)
-
-    def second_opinions(self) -> tuple[Model, ...]:
-        # Classes often differ in a word that was used at all, which the pools thin out.
-        return (Tfidf(),) if "text" in self.sources() else ()
 
     def has_content(self, learned: Arrays, batch: Batch) -> Bools:
         items: Ints = np.sum([one.counts(batch) for one in self._pools(learned).sources], axis=0)
@@ -110,7 +106,7 @@ class Evidence(CalibratedModel):
         sources = {name: one for name, one in self._sources.items() if one.counts(batch).any()}
         if not sources:
             raise InputError(
-                f"No training subject has any {' or '.join(self.sources())}, in one fold at least. "
+                f"No training subject has any {' or '.join(self._sources)}, in one fold at least. "
                 "Add subjects who have, or leave that source out with --use."
             )
         fits = {name: self._fit(one, batch, shares, training) for name, one in sources.items()}
@@ -150,7 +146,7 @@ class Evidence(CalibratedModel):
     def _sources(self) -> dict[str, Source]:
         images, habits = Images(Pictures(self.picture_encoder)), Habits(Behaviour(self.reactions))
         sources = {"text": Sentences(), "images": images, "behaviour": habits}
-        return {name: sources[name] for name in self.sources()}
+        return {name: sources[name] for name in self.use or ("text",)}
 
     def _pools(self, learned: Arrays) -> Pools:
         kept = [one for one in self._sources.values() if f"{one.prefix}weights" in learned]

@@ -10,7 +10,6 @@ from earlyrisk._utils.arrays import Arrays, Floats, Ints
 from earlyrisk.data.states import under
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.batch import Batch
-from earlyrisk.features.sources import require_columns
 from earlyrisk.models.evidence.experts import Expert
 from earlyrisk.models.evidence.inputs import Inputs
 from earlyrisk.models.evidence.sources import Source
@@ -33,7 +32,6 @@ class Pools:
 
     def evidence_by_item(self, source: Source, batch: Batch) -> tuple[Inputs, list[Floats]]:
         """Return a source's items, and for each of its experts, what each adds to the pool."""
-        require_columns(batch.posts, source.columns(self.learned))
         learned = under(self.learned, source.prefix)
         inputs = source.inputs(learned, batch)
         scores = inputs.scores(learned["weights"]).astype(float) + learned["offset"]

@@ -6,13 +6,15 @@ from itertools import compress
 from typing import ClassVar
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array
 
 from earlyrisk._utils.arrays import Arrays, Floats, Ints
 from earlyrisk._utils.imports import IMPORT_LOCK
-from earlyrisk.features.anchors import THEME_ENDS, closeness_to_signs
-from earlyrisk.features.batch import Batch
+from earlyrisk.features.anchors import ANCHORS, THEME_ENDS, closeness_to_signs
+from earlyrisk.features.batch import Batch, Embeddings, Feature
 from earlyrisk.features.behaviour import NEEDS, Behaviour
+from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.pictures.encoders import recipe_of
 from earlyrisk.features.pictures.posts import Pictures
 from earlyrisk.features.terms import choose_vocabulary, inverse_frequency, tfidf
@@ -23,6 +25,16 @@ from earlyrisk.models.evidence.inputs import Inputs
 _NORM_POWER = 0.5
 #: Pictures are seen along this many principal axes for each root of their number.
 _AXES_BY_ROOT = 1.5
+
+
+class AnchorEmbeddings(Feature[Floats]):
+    """The embedding of each anchor sentence. Only training needs them, as the fit keeps a copy."""
+
+    unit = "constant"
+    uses_encoder = True
+
+    def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> Floats:
+        return Embeddings()(pl.DataFrame({"text": ANCHORS}), encoder)
 
 
 class Source(ABC):
@@ -60,7 +72,7 @@ class Sentences(Source):
     def learn(self, batch: Batch) -> Arrays:
         vocabulary = choose_vocabulary(batch.terms, batch.groups[batch.sentence_owner])
         return {
-            "anchors": batch.anchors,
+            "anchors": batch[AnchorEmbeddings()],
             "theme_ends": THEME_ENDS,
             "vocabulary": vocabulary,
             "idf": inverse_frequency(batch.terms_in(vocabulary)),

@@ -16,9 +16,6 @@ from earlyrisk.features.batch import Batch
 from earlyrisk.features.captions import Captions
 from earlyrisk.features.habits import HABITS, running_habits
 from earlyrisk.features.pictures.posts import Pictures
-from earlyrisk.features.sources import require_columns
-from earlyrisk.features.terms import in_vocabulary
-from earlyrisk.features.words import count_words
 from earlyrisk.models.classic.classifiers import varying
 from earlyrisk.models.windows import Windows
 
@@ -101,13 +98,6 @@ class Inputs:
     captions: Captions
     length: int
 
-    def shared(self, learned: Arrays, batch: Batch) -> Shared:
-        words = csr_array((len(batch.posts), 0))
-        if "text" in self.use:
-            hashes = batch[self.captions]["hashes"]
-            words = in_vocabulary(count_words(hashes), learned["vocabulary"])
-        return Shared(words, learned.get("word_vectors"), under(learned, LAYERS))
-
     def learn(self, batch: Batch, shares: Floats, picture_epochs: int, seed: int) -> Arrays:
         """Learn the habits' scaling and, unless they came from outside, the picture layers."""
         from earlyrisk.models.multimodal import picture_layers
@@ -126,11 +116,12 @@ class Inputs:
             learned |= prefixed(learn_scaling(rows[timelines.last], batch.posts), _SCALING)
         return learned
 
-    def check_columns(self, learned: Arrays, posts: pl.DataFrame) -> None:
-        if "images" in self.use:
-            require_columns(posts, ["image"])
-        if "behaviour" in self.use:
-            require_columns(posts, needed_columns(under(learned, _SCALING)))
+    def columns(self, learned: Arrays | None) -> tuple[str, ...]:
+        """Return the columns that posts must have. Those of behaviour are known after training."""
+        columns = ["image"] if "images" in self.use else []
+        if "behaviour" in self.use and learned is not None:
+            columns += needed_columns(under(learned, _SCALING))
+        return tuple(column for column in columns if column != "text")
 
     def read(
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]

@@ -1,18 +1,19 @@
 """Huang, Chiang and Chen's (2019) CNN over a subject's words, pictures and behaviour."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from earlyrisk._utils import imports
 from earlyrisk._utils.arrays import Arrays, Bools, Floats
 from earlyrisk._utils.errors import InputError
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.states import prefixed, under
-from earlyrisk.features.batch import Batch, Extractor
+from earlyrisk.features.batch import Batch
 from earlyrisk.features.captions import Captions, read_dictionary
 from earlyrisk.features.habits import HABITS
 from earlyrisk.features.language import Language, language_of
@@ -24,7 +25,9 @@ from earlyrisk.features.sources import (
     has_text,
     settled_sources,
 )
-from earlyrisk.models.base import Model
+from earlyrisk.features.terms import in_vocabulary
+from earlyrisk.features.words import count_words
+from earlyrisk.models.base import Model, Needs, Vectoriser
 from earlyrisk.models.multimodal import outside
 from earlyrisk.models.multimodal.inputs import LAYERS, SPAN, VGG16, Inputs, Shared
 from earlyrisk.models.multimodal.outside import Accuracy
@@ -38,10 +41,40 @@ _NETWORK = "network."
 
 
 @dataclass(frozen=True)
+class Pretraining(Vectoriser):
+    """What is learned before the labels are read: word vectors, and any outside picture layers."""
+
+    #: None if the text is not read.
+    captions: Captions | None
+    word2vec: Word2vec
+    corpus: str
+    pictures: str
+    picture_epochs: int
+
+    def fit(self, batch: Batch, seed: int) -> Arrays:
+        learned: Arrays = {}
+        if self.captions and self.corpus:
+            learned |= outside.corpus_vectors(Path(self.corpus), self.captions, self.word2vec, seed)
+        elif self.captions:
+            writers = batch.groups[batch.timelines.owner]
+            learned |= self.word2vec.learn(batch[self.captions], writers, seed)
+        if self.pictures:
+            path, epochs = Path(self.pictures), self.picture_epochs
+            learned |= prefixed(outside.picture_set_layers(path, epochs, seed, batch.cache), LAYERS)
+        return learned
+
+    def transform(self, learned: Arrays, batch: Batch) -> Shared:
+        words = csr_array((len(batch.posts), 0))
+        if self.captions:
+            hashes = batch[self.captions]["hashes"]
+            words = in_vocabulary(count_words(hashes), learned["vocabulary"])
+        return Shared(words, learned.get("word_vectors"), under(learned, LAYERS))
+
+
+@dataclass(frozen=True)
 class MultimodalCnn(Model):
     name = "multimodal-cnn"
     gives_probability = True
-    tuning_folds = 3
 
     use: tuple[str, ...] = ()
     #: Other people's posts to learn the word vectors from, in place of the training subjects'.
@@ -78,16 +111,33 @@ class MultimodalCnn(Model):
     def captions(self) -> Captions:
         return Captions(self.language, self.terms)
 
-    def sources(self) -> tuple[str, ...]:
-        return self.use or SOURCES
+    def needs(self, learned: Arrays | None = None) -> Needs:
+        sources = self.use or SOURCES
+        history = f"each subject's last {self.length} words or pictures, in order"
+        return Needs(
+            features=tuple(VGG16 if source == "images" else self.captions for source in sources),
+            sources=sources,
+            columns=self._inputs.columns(learned),
+            history="" if sources == ("behaviour",) else history,
+            tuning_folds=3,
+            vectoriser=Pretraining(
+                captions=self.captions if "text" in self.use else None,
+                word2vec=Word2vec(self.size, self.word_epochs),
+                corpus=self.corpus,
+                pictures=self.pictures if "images" in self.use else "",
+                picture_epochs=self.picture_epochs,
+            ),
+        )
 
     def is_bound_to_language(self) -> bool:
-        return "text" in self.sources()
+        return "text" in self.needs().sources
 
     def own_policy(self) -> Policy:
         return Steps((Step(0.5),))
 
-    def suited_to(self, cohort: Cohort) -> Self:
+    def prepare(self, cohort: Cohort, scored: Cohort | None = None) -> Self:
+        if scored is not None:
+            self._check_unseen(scored)
         self._require_torch()
         posts = cohort.posts
         has_behaviour = has_text(posts) or bool(
@@ -115,53 +165,12 @@ class MultimodalCnn(Model):
             language=language if language in ("es", "zh") else "en",  # type: ignore[arg-type]
         )
 
-    def check_unseen(self, scored: Cohort) -> None:
-        if "text" in self.sources() and self.corpus not in ("", OWN_FILE):
-            outside.check_unseen_posts(Path(self.corpus), scored)
-        if "images" in self.sources() and self.pictures not in ("", OWN_FILE):
-            outside.check_unseen_pictures(Path(self.pictures), scored)
-
-    def narrowed(self, learned: Arrays) -> Self:
+    def finalise(self, learned: Arrays) -> Self:
         return replace(
             self,
             corpus=OWN_FILE if self.corpus and "text" in self.use else "",
             pictures=OWN_FILE if self.pictures and "images" in self.use else "",
         )
-
-    def remarks(self, learned: Arrays) -> list[str]:
-        return [str(Accuracy.of(under(learned, LAYERS)))] if "images" in self.use else []
-
-    def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
-        self._inputs.check_columns(learned, cohort.posts)
-        if "images" in self.use:
-            check_pictures(cohort.posts)
-
-    def extractors(self) -> tuple[Extractor[Any], ...]:
-        return tuple(VGG16 if one == "images" else self.captions for one in self.sources())
-
-    def vector_recipe(self) -> Hashable:
-        if "text" not in self.use:
-            return None
-        pictures = self.pictures if "images" in self.use else ""
-        words = self.captions, self.corpus, self.size, self.word_epochs
-        return self.name, words, pictures, self.picture_epochs
-
-    def learn_vectors(self, batch: Batch, seed: int) -> Arrays:
-        learned: Arrays = {}
-        word2vec = Word2vec(self.size, self.word_epochs)
-        if "text" in self.use and self.corpus:
-            learned |= outside.corpus_vectors(Path(self.corpus), self.captions, word2vec, seed)
-        elif "text" in self.use:
-            learned |= word2vec.learn(
-                batch[self.captions], batch.groups[batch.timelines.owner], seed
-            )
-        if "images" in self.use and self.pictures:
-            path, epochs = Path(self.pictures), self.picture_epochs
-            learned |= prefixed(outside.picture_set_layers(path, epochs, seed, batch.cache), LAYERS)
-        return learned
-
-    def post_vectors(self, learned: Arrays, batch: Batch) -> Shared:
-        return self._inputs.shared(learned, batch)
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
         return self.fit_soft_labels(batch, labels.astype(float), seed)
@@ -180,13 +189,15 @@ class MultimodalCnn(Model):
             self.hidden,
             network.Schedule(self.epochs, self.learning_rate, self.batch_size, random),
         )
+        if "images" in self.use:
+            layers = under(learned, LAYERS) or batch.vectors.layers
+            learned["remark"] = np.array(str(Accuracy.of(layers)))
         return learned | prefixed(weights, _NETWORK), None
 
     def advance(
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
         self._require_torch()
-        self._inputs.check_columns(learned, batch.posts)
         from earlyrisk.models.multimodal.network import probabilities
 
         windows, habits, new_states = self._inputs.read(learned, batch, states)
@@ -195,6 +206,12 @@ class MultimodalCnn(Model):
     @property
     def _inputs(self) -> Inputs:
         return Inputs(self.use, self.captions, self.length)
+
+    def _check_unseen(self, scored: Cohort) -> None:
+        if "text" in self.needs().sources and self.corpus not in ("", OWN_FILE):
+            outside.check_unseen_posts(Path(self.corpus), scored)
+        if "images" in self.needs().sources and self.pictures not in ("", OWN_FILE):
+            outside.check_unseen_pictures(Path(self.pictures), scored)
 
     def _require_torch(self) -> None:
         imports.require("torch", f"The model {self.name}", "torch")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earlyrisk._utils.arrays import Arrays, Bools, Floats
+from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk._utils.errors import InputError
 from earlyrisk.data.states import scatter
 from earlyrisk.models.policies.base import Policy, Rounds
@@ -27,6 +27,10 @@ class Step:
         span = f" from k = {self.least_k}" * (self.least_k > 1)
         span += f" up to k = {self.last_k}" if self.last_k else ""
         return f"{self.signal} > {self.above:g}{span}"
+
+    def covers(self, k: Ints) -> Bools:
+        """Flag the numbers of posts read at which it applies."""
+        return (k >= self.least_k) & (k <= (self.last_k or math.inf))
 
 
 @dataclass(frozen=True)
@@ -55,9 +59,15 @@ class Steps(Policy):
     def answer(self, rounds: Rounds, states: Sequence[Arrays]) -> tuple[Bools, list[Arrays]]:
         answer = np.zeros(len(rounds.k), bool)
         for step in self.steps:
-            in_span = (rounds.k >= step.least_k) & (rounds.k <= (step.last_k or math.inf))
-            answer |= in_span & (rounds.signals[step.signal] > step.above)
+            answer |= step.covers(rounds.k) & (rounds.signals[step.signal] > step.above)
         return answer, [{} for _ in states]
+
+    def thresholds(self, rounds: Rounds) -> Floats:
+        lowest = super().thresholds(rounds)
+        for step in self.steps:
+            if step.signal == "score":
+                lowest[step.covers(rounds.k) & (lowest > step.above)] = step.above
+        return lowest
 
 
 def four_steps(signal: str = "score") -> tuple[Step, ...]:
@@ -108,22 +118,27 @@ class CohortRank(Policy):
         return ""
 
     def answer(self, rounds: Rounds, states: Sequence[Arrays]) -> tuple[Bools, list[Arrays]]:
-        bars = self.bars(rounds, np.array([state.get("score", np.nan) for state in states]))
-        answer = (rounds.score > bars[rounds.number - 1]) & (rounds.k >= self.least_k)
+        earlier = np.array([state.get("score", np.nan) for state in states])
+        answer = rounds.score > self._thresholds(rounds, earlier)
         return answer, scatter(score=rounds.score[rounds.timelines.last])
 
-    def bars(self, rounds: Rounds, earlier: Floats) -> Floats:
-        """Return the score to beat in each round. `earlier` is NaN for a new subject."""
+    def thresholds(self, rounds: Rounds) -> Floats:
+        return self._thresholds(rounds, np.full(len(rounds.timelines), np.nan))
+
+    def _thresholds(self, rounds: Rounds, earlier: Floats) -> Floats:
+        """`thresholds`, given each subject's score before these rounds, or NaN if they are new."""
         timelines, count = rounds.timelines, int(rounds.number.max())
-        bars = np.full(count, np.inf)
+        by_round = np.full(count, np.inf)
         held = np.unique(rounds.number)
         for numbers in np.array_split(held, len(held) * len(earlier) // _SCORES_AT_ONCE + 1):
             rows = timelines.latest(rounds.number, numbers[:, None])
             current = np.tile(earlier, (len(numbers), 1))
             np.copyto(current[:, : len(timelines)], rounds.score[rows], where=rows >= 0)
             median = _medians(current)
-            bars[numbers - 1] = median + self.gamma * _medians(np.abs(current - median[:, None]))
-        return bars
+            by_round[numbers - 1] = median + self.gamma * _medians(
+                np.abs(current - median[:, None])
+            )
+        return np.where(rounds.k >= self.least_k, by_round[rounds.number - 1], np.inf)
 
 
 def _medians(rows: Floats) -> Floats:

@@ -91,7 +91,7 @@ class Threshold(Policy):
                 f"there are {controls}. Allow a larger share, or add controls."
             )
 
-    def suited_to(self, task: Task) -> "Threshold":
+    def for_task(self, task: Task) -> "Threshold":
         """Return the policy with the task's objective, unless it has an aim of its own."""
         if self.is_settled or self.max_false_alerts:
             return self
@@ -131,6 +131,11 @@ class Threshold(Policy):
         streak = timelines.running_sum(reached, keep=reached, start=gather(states, "streak"))
         answer = (streak >= self.consecutive) & (rounds.k >= self.least_k)
         return answer, scatter(streak=streak[timelines.last])
+
+    def thresholds(self, rounds: Rounds) -> Floats:
+        if self.threshold is None:
+            return super().thresholds(rounds)
+        return np.where(rounds.k >= (self.least_k or 1), self.threshold, np.inf)
 
     def _conformal_rank(self, controls: int) -> int:
         return math.ceil((controls + 1) * (1 - (self.max_false_alerts or 0)) - 1e-9)
