@@ -85,5 +85,6 @@ nav:
   - For contributors:
       - CONTRIBUTING.md
       - architecture.md
+      - internals/formats.md
       - internals/methods.md
       - CHANGELOG.md
