@@ -139,6 +139,91 @@ def test_dates_that_disagree_are_refused(tmp_path, tables, fault):
 
 
 @pytest.mark.parametrize("place", ["subjects", "posts"])
+@pytest.mark.parametrize(
+    ("own", "other"),
+    [("entered_on", "assessment_date"), ("exported", "visit_date"), ("export_date", "baseline")],
+)
+def test_a_guessed_date_does_not_beat_another_tables(tmp_path, place, own, other):
+    labels = with_column(LABELS, own, "2024-06-01")
+    folder = dated(tmp_path, place, other, "2024-03-13", labels=labels)
+    with pytest.raises(er.InputError, match=f"'{own}' and the column '{other}'"):
+        er.read(folder)
+    assert texts(folder, columns={"assessed": other}) == ["before"]
+    (folder / "labels.csv").write_text(with_column(LABELS, own, "2024-03-13"))
+    assert texts(folder) == ["before"]
+
+
+@PLACES
+def test_a_date_in_parts_is_asked_about_in_any_table(tmp_path, place):
+    folder = dated(tmp_path, place, "visit_year,visit_month,visit_day", "2024,3,13")
+    with pytest.raises(er.InputError, match="one column 'date'"):
+        er.read(folder)
+    assert texts(folder, columns={"assessed": ""}) == ["before", "after"]
+
+
+@pytest.mark.parametrize("place", ["subjects", "posts"])
+@pytest.mark.parametrize("name", ["date_collected", "created_on"])
+def test_the_date_of_a_record_beside_a_questionnaire_is_asked_about(tmp_path, place, name):
+    folder = dated(tmp_path, place, f"phq9,{name}", "15,2024-03-13")
+    with pytest.raises(er.InputError, match=f"'{name}' could be the date"):
+        er.read(folder, columns={"time": "time"})
+
+
+@PLACES
+@pytest.mark.parametrize("name", ["response_time", "time_taken", "completionTime"])
+def test_milliseconds_are_not_read_as_days(tmp_path, place, name):
+    with pytest.raises(er.InputError, match=f"'{name}' could be the date"):
+        er.read(dated(tmp_path, place, name, "45364"))
+
+
+def case_control(folder, place, name, of_cases, of_controls, controls=18):
+    """Write a study of two cases and many controls, with a column that tells them apart."""
+    people = pl.DataFrame({"subject": [f"p{number}" for number in range(controls + 2)]})
+    people = people.with_columns(label=(pl.int_range(pl.len()) >= controls).cast(int))
+    posts = people.drop("label").join(pl.read_csv(POSTS.encode()).drop("subject"), how="cross")
+    cells = people.select(
+        "subject", pl.col("label").replace_strict({0: of_controls, 1: of_cases}).alias(name)
+    )
+    tables = {"posts": posts, "labels": people, "subjects": people.drop("label")}
+    tables[place] = tables[place].join(cells, "subject", maintain_order="left")
+    return study(folder, **{stem: table.write_csv() for stem, table in tables.items()})
+
+
+@PLACES
+@pytest.mark.parametrize("date", ["2024-03-13", "45364"])
+@pytest.mark.parametrize("word", ["never", "no", "0", "none", ""])
+def test_a_date_that_only_cases_have_is_asked_about(tmp_path, place, date, word):
+    with pytest.raises(er.InputError, match="'onset' could be the date"):
+        er.read(case_control(tmp_path, place, "onset", date, word))
+
+
+def test_the_dates_of_cases_are_found_below_many_controls(tmp_path):
+    with pytest.raises(er.InputError, match="'onset' could be the date"):
+        er.read(case_control(tmp_path, "labels", "onset", "2024-03-13", "never", controls=1100))
+
+
+@pytest.mark.parametrize("place", ["subjects", "posts"])
+@pytest.mark.parametrize(
+    ("of_cases", "of_controls", "lost"),
+    [("2024-03-13", "", 18), ("2015-03-13", "2024-06-01", 2), ("", "2024-06-01", 2)],
+)
+def test_a_guessed_date_removes_no_class(tmp_path, place, of_cases, of_controls, lost):
+    folder = case_control(tmp_path, place, "diagnosed", of_cases, of_controls)
+    for command in (er.read, lambda data: er.convert(data, tmp_path / "out")):
+        with pytest.raises(er.InputError, match=f"would leave {lost} of 20 subjects"):
+            command(folder)
+    assert len(er.read(folder, columns={"assessed": ""}).subjects) == 20
+    assert len(er.read(folder, columns={"assessed": "diagnosed"}).subjects) == 20 - lost
+
+
+def test_a_guessed_date_may_be_missing_for_a_few(tmp_path):
+    folder = case_control(tmp_path, "subjects", "visit_date", "2024-03-13", "2024-03-13")
+    file = folder / "subjects.csv"
+    file.write_text(file.read_text().replace("p0,2024-03-13", "p0,"))
+    assert texts(folder) == ["before"] * 19
+
+
+@pytest.mark.parametrize("place", ["subjects", "posts"])
 @pytest.mark.parametrize("out", ["out.jsonl", "out"])
 @pytest.mark.parametrize("key", [None, "key"])
 @pytest.mark.parametrize("labels", [LABELS, ""])
@@ -232,6 +317,39 @@ def test_an_exact_time_beside_the_day_is_asked_about(tmp_path):
         er.read(file)
 
 
+@pytest.mark.parametrize("name", ["fecha_registro", "registered_at", "seconds_since_epoch"])
+def test_a_date_named_for_the_account_is_asked_about_if_it_varies(tmp_path, name):
+    table = "subject,{},text\np,1714557600,b\nq,1700000000,c\np,{},a\n"
+    assert texts(table_of(tmp_path, table.format(name, 1714557600))) == ["b", "a", "c"]
+    with pytest.raises(er.InputError, match=f"--column time={name}"):
+        er.read(table_of(tmp_path, table.format(name, 1709287200)))
+
+
+@pytest.mark.parametrize(("name", "value"), [("hour", "22"), ("clock", "22:00"), ("x", "9:05 PM")])
+def test_a_time_of_day_beside_the_day_is_asked_about(tmp_path, name, value):
+    file = table_of(tmp_path, f"subject,date,{name},text\np,2024-05-01,{value},a\n")
+    with pytest.raises(er.InputError, match=f"'{name}' may hold the posts' time of day"):
+        er.read(file)
+    assert texts(file, columns={"time": "date"}) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("subjects", "dates", "wanted"),
+    [("cab", "321", "yx"), ("cab", "123", "xy"), ("cab", "312", "xy"), ("abc", "321", "xy")],
+)
+def test_people_who_each_wrote_on_one_day_follow_the_table(subjects, dates, wanted):
+    rows = [
+        (subject, f"2024-03-0{day}", text)
+        for subject, day in zip(subjects, dates, strict=True)
+        for text in "xy"
+    ]
+    posts = er.Cohort.from_frame(
+        pl.DataFrame(rows, ["subject", "date", "text"], orient="row")
+    ).posts
+    assert "".join(posts["text"]) == wanted * 3
+    assert er.Cohort.from_frame(posts).posts.equals(posts)
+
+
 def test_ids_and_counts_are_no_times(tmp_path):
     file = table_of(tmp_path, "subject,post_id,views,text\np,1714557600,45400,a\n")
     assert "time" not in er.read(file).posts.columns
@@ -286,6 +404,21 @@ def test_a_title_is_part_of_the_text(tmp_path):
     assert texts(file, columns={"title": ""})[0] == "Body"
 
 
+def test_a_post_with_a_parent_is_a_comment(tmp_path):
+    file = table_of(tmp_path, "author,title,body,parent_id\np,Help,Body,\nq,Help,Reply,t3_x\n")
+    assert texts(file) == ["Help\nBody", "Reply"]
+
+
+def test_titles_that_people_share_are_asked_about(tmp_path):
+    file = table_of(tmp_path, "subject,title,text\np,Weekly,a\nq,Weekly,b\n")
+    with pytest.raises(er.InputError, match="several subjects share a title"):
+        er.read(file)
+    assert texts(file, columns={"title": ""}) == ["a", "b"]
+    assert texts(file, columns={"title": "title"}) == ["Weekly\na", "Weekly\nb"]
+    own = "".join(f"p,Title {number},c\n" for number in range(20))
+    assert len(texts(table_of(tmp_path, file.read_text() + own))) == 22
+
+
 def test_a_table_of_reddits_submissions_and_comments(tmp_path):
     file = table_of(
         tmp_path,
@@ -313,3 +446,17 @@ def test_pooled_times_keep_their_zones_and_corpora(tmp_path):
     er.convert([tmp_path / "a.csv", tmp_path / "b.csv"], out := tmp_path / "out.csv")
     assert pl.read_csv(out)["time"].to_list() == ["2024-03-01T10:00:00", "2024-03-01T10:00:00Z"]
     assert er.read(out).attributes["corpus"].n_unique() == 2
+
+
+@pytest.mark.parametrize("heading", ["Gesamt", "Moyenne", "All", "Sum of cases", "Keskiarvo"])
+@pytest.mark.parametrize("date", [None, "2024-03-13"])
+def test_a_summary_row_does_not_make_labels_soft(tmp_path, heading, date):
+    labels = f"{LABELS}p2,0\n{heading},0.5\n"
+    labels = with_column(labels, "date", date) if date else labels
+    found = er.read(study(tmp_path, labels=labels)).labels
+    assert (dict(found), found.target.soft) == ({"p1": True, "p2": False}, False)
+
+
+def test_a_row_of_totals_does_not_make_classes_overlap(tmp_path):
+    folder = study(tmp_path, labels="subject,ill,well\np1,1,0\np2,0,1\nYhteensä,1,1\n")
+    assert er.read(folder, target="ill,well", positive="ill").labels.target.kind == "classes"

@@ -144,7 +144,7 @@ class Cohort:
     def assessments(self, date_order: str | None) -> pl.DataFrame | None:
         """Return subject and assessed, as text, if the table of subjects or of posts tells them."""
         given = next((table.given.get(ASSESSED) for table in self.dates), None)
-        return assessments_in(self.dates, LabelOptions(assessed=given), date_order)
+        return assessments_in(self.dates, LabelOptions(assessed=given), self.posts, date_order)
 
     def with_labels(
         self,
@@ -155,9 +155,11 @@ class Cohort:
         among_posts: bool = False,
     ) -> "Cohort":
         """Return the cohort with these labels or, if they carry dates, that of their cases."""
-        dated = with_assessments(table, options, self.dates, date_order, among_posts=among_posts)
+        dated = with_assessments(
+            table, options, self.dates, self.posts, date_order, among_posts=among_posts
+        )
         table, options, used = dated.table, dated.options, set(dated.columns)
-        cases = Cases.of(table, options, date_order, among_posts=among_posts)
+        cases = Cases.of(table, options, self.subjects, date_order, among_posts=among_posts)
         if cases and among_posts:
             used.add(cases.column)
         if among_posts:

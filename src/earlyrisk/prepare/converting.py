@@ -275,7 +275,12 @@ class Output:
         if gold is None:
             return cohort, None
         table, settled, _ = with_assessments(
-            gold.table, gold.options, cohort.dates, options.date_order, among_posts=gold.among_posts
+            gold.table,
+            gold.options,
+            cohort.dates,
+            cohort.posts,
+            options.date_order,
+            among_posts=gold.among_posts,
         )
         gold = Gold(table, settled, gold.among_posts)
         if not (gold.options.target or gold.table.named("label")):

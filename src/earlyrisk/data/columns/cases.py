@@ -8,11 +8,11 @@ from datetime import timedelta
 import polars as pl
 
 from earlyrisk._utils.errors import InputError
-from earlyrisk.data.columns.assessments import assessment_column, read_assessments
+from earlyrisk.data.columns.assessments import REMEDY, assessment_column, read_assessments
 from earlyrisk.data.columns.formulas import unescaped
 from earlyrisk.data.columns.label_options import LabelOptions
 from earlyrisk.data.columns.labels import check_match, read_labels
-from earlyrisk.data.columns.names import ASSESSED, OFFSET
+from earlyrisk.data.columns.names import ASSESSED, OFFSET, plain_name
 from earlyrisk.data.columns.table import Table
 from earlyrisk.data.columns.zones import is_whatsapp_clock, local_times, zoneless_of
 from earlyrisk.data.read_report import Zoneless
@@ -43,11 +43,12 @@ class Cases:
         cls,
         table: Table,
         options: LabelOptions,
+        people: Collection[str],
         date_order: str | None = None,
         *,
         among_posts: bool = False,
     ) -> "Cases | None":
-        """Return None if the labels carry no dates."""
+        """Return the cases, or None if the labels carry no dates. `people` are those with posts."""
         column = assessment_column(table, options, among_posts=among_posts)
         if not column or (dates := read_assessments(table, column, date_order)) is None:
             if options.window:
@@ -62,12 +63,18 @@ class Cases:
         )
         frame = table.frame.drop(table.named("subject")).with_columns(rows["subject"])
         given = {**table.given, "subject": "subject"}
-        labels = read_labels(
-            replace(table, frame=frame, given=given), options, rows["subject"].to_list()
-        )
+        with_posts = rows.filter(pl.col("person").is_in(list(people)))
+        subjects = (rows if with_posts.is_empty() else with_posts)["subject"].to_list()
+        labels = read_labels(replace(table, frame=frame, given=given), options, subjects)
         visits = rows.with_row_index().drop_nulls().unique("subject", maintain_order=True)
         visits = visits.filter(pl.col("subject").is_in(list(labels)))
         dated = labels.of(visits["subject"].to_list())
+        is_guessed = options.assessed is None and plain_name(column) != ASSESSED
+        if is_guessed and len(set(dated.at_risk)) < len(set(labels.at_risk)):
+            raise InputError(
+                f"{table.source}: {column!r} could be the date of the label, but would leave a "
+                f"whole class without a date. {REMEDY}"
+            )
         if visits["person"].is_unique().all():
             visits = visits.with_columns(subject="person")
         groups = visits["person"].rank("dense").cast(pl.Int64).to_numpy()
@@ -131,5 +138,6 @@ def labels_or_cases(
     table: Table, options: LabelOptions, subjects: Collection[str], date_order: str | None = None
 ) -> Labels:
     """Read labels for a run, whose posts are not at hand."""
-    cases = Cases.of(table, options, date_order)
+    people = {*subjects, *(subject.rpartition("@")[0] for subject in subjects)}
+    cases = Cases.of(table, options, people, date_order)
     return cases.labels if cases else read_labels(table, options, subjects)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 
 #: How far from 1 the shares of classes may sum: thirds, to one decimal, make 0.9.
 _ROUNDING = 0.11
+_MOST_SUMMARY_ROWS = 5
 #: What statistics packages write for a missing value.
 _MISSING_CODES = {-999, -99, -9, 99, 999}
 
@@ -217,6 +219,16 @@ def read_labels(table: Table, options: LabelOptions, subjects: Collection[str]) 
     spellings, known = (table.subjects(), unescaped(table.subjects())), set(subjects)
     found = max((ids.to_list() for ids in spellings), key=lambda ids: len(known.intersection(ids)))
     check_match(table.source, found, subjects)
+    is_summary = _are_summaries(shares, np.array([subject in known for subject in found]))
+    if is_summary.any():
+        log.warning(
+            "%s: left out %s as summary rows, with no posts and unlike all other labels.",
+            table.source,
+            examples(compress(found, is_summary)),
+        )
+        kept = np.flatnonzero(~is_summary)
+        table, shares = table.take(pl.Series(kept)), shares[kept]
+        found = [found[row] for row in kept]
     if len(columns) == 1 and not options.names_classes:
         return Labels(found, shares, Target(soft=bool((shares % 1).any())))
 
@@ -248,6 +260,22 @@ def table_of_labels(labels: Any, target: Names) -> Table:
         column = target if isinstance(target, str) else "label"
         labels = pl.DataFrame(rows, ["subject", column], orient="row")
     return Table.of(labels, "labels")
+
+
+def _are_summaries(shares: Floats, has_posts: Bools) -> Bools:
+    """Flag the few rows without posts that would change the kind of target by themselves.
+
+    Whatever it is called, a row of means makes hard labels soft, and a row of totals makes
+    exclusive classes overlap.
+    """
+    traits = [(shares % 1).any(axis=1)]
+    if shares.shape[1] > 1:
+        traits.append(np.abs(shares.sum(axis=1) - 1) > _ROUNDING)
+    flags = np.zeros_like(has_posts)
+    for has_trait in traits:
+        if not has_trait[has_posts].any():
+            flags |= has_trait
+    return flags if flags.sum() <= _MOST_SUMMARY_ROWS else np.zeros_like(flags)
 
 
 def _a_row_a_subject(table: Table, shares: Floats) -> tuple[Table, Floats]:

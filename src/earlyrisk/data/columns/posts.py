@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from earlyrisk.data.columns.dates import ask_about_times
+from earlyrisk._utils.errors import InputError
+from earlyrisk.data.columns.dates import ask_about_clocks, ask_about_times
 from earlyrisk.data.columns.names import POSITION, POST_COLUMNS, Header
 from earlyrisk.data.columns.pictures import picture_paths
 from earlyrisk.data.columns.table import Table, are_blank, as_numbers, or_ignored
@@ -30,6 +31,8 @@ _KINDS |= dict.fromkeys(["comment", "reply", "t1"], "comment")
 _OF_POSTS, _OF_SUBJECTS = ("likes", "comments"), ("followers", "following")
 #: What programs write for a title that is missing.
 _NO_TITLE = ["", "NA", "N/A", "NaN", "nan", "None", "NULL", "null"]
+#: People choose this share of titles alike by chance, such as "Help".
+_MOST_SHARED_TITLES = 0.1
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,8 @@ def read_post_columns(table: Table, context: Context) -> Posts:
             ask_about_times(table, unused_columns(table))
         elif zoneless == "date":  # another column may give the order within each day
             ask_about_times(table, Header(unused_columns(table)).named("time"))
+            ask_about_clocks(table, unused_columns(table))
+    _ask_about_titles(table)
     return Posts(posts, _places(table, posts, context), zoneless, table.rows)
 
 
@@ -118,6 +123,8 @@ def unused_columns(table: Table) -> tuple[str, ...]:
     names = [*POST_COLUMNS, *_OF_SUBJECTS, POSITION, ZONELESS, "title", "selftext", "corpus"]
     if not table.named("text"):
         names.append("caption")
+    if table.named("title"):
+        names.append("parent_id")
     used = {column for name in names for column in table.named(name)}.union(time_columns(table))
     return tuple(column for column in table.frame.columns if column not in used)
 
@@ -145,16 +152,45 @@ def read_texts(table: Table, body_name: str = "text") -> pl.Series:
         body = body.zip_with(body != "", table.text("selftext"))
     if not table.named("title"):
         return body
-    title = table.text("title").str.strip_chars()
-    has_none = title.is_in(_NO_TITLE)
-    if len(kinds := read_kinds(table)[0]):  # a comment stands under someone else's title
-        has_none |= kinds.eq_missing("comment")
+    title = _own_titles(table)
     rest = pl.col("text").str.strip_prefix(pl.col("title"))
     is_in_body = (rest != pl.col("text")) & ~rest.str.contains(r"^\w")
     lines = ["title", pl.col("text").replace("", None)]
     joined = pl.concat_str(lines, separator="\n", ignore_nulls=True)
-    text = pl.when(is_in_body | has_none).then("text").otherwise(joined)
+    text = pl.when(is_in_body | pl.col("title").is_null()).then("text").otherwise(joined)
     return pl.DataFrame([body, title]).select(text).to_series()
+
+
+def _own_titles(table: Table) -> pl.Series:
+    """Return each post's title, or null. A comment has none, as its thread's is another's."""
+    title = table.text("title").str.strip_chars()
+    return title.set(title.is_in(_NO_TITLE) | _are_comments(table).fill_null(False), None)
+
+
+def _are_comments(table: Table) -> pl.Series:
+    """Flag comments by their kind, or else by having a parent. Null is for a post of no kind."""
+    flags = pl.repeat(None, len(table.frame), dtype=pl.Boolean, eager=True)
+    if len(kinds := read_kinds(table)[0]):
+        flags = kinds == "comment"
+    if table.named("parent_id"):
+        parent = table.text("parent_id").str.strip_chars()
+        flags = flags.fill_null(~are_blank(parent) & ~parent.is_in(["0", "-1"]))
+    return flags
+
+
+def _ask_about_titles(table: Table) -> None:
+    """Refuse titles that several people share, as they may be those of threads."""
+    if "title" in table.given or not table.named("title"):
+        return
+    titles = _own_titles(table).set(_are_comments(table).is_not_null(), None)
+    if table.share_that_vary(titles, table.ids()) > _MOST_SHARED_TITLES:
+        name = table.named("title")[0]
+        raise InputError(
+            f"{table.source}: several subjects share a title, so the column {name!r} may hold the "
+            "titles of threads, which are not their words. To leave it out, give --column title= "
+            f"or, if each wrote their own, --column title={name}. A column 'kind', with post or "
+            "comment, settles it for each row."
+        )
 
 
 def _texts(table: Table, *, has_pictures: bool) -> pl.Series:

@@ -7,7 +7,8 @@ import polars as pl
 from earlyrisk.data.columns.table import Table
 
 _TOTALS = (
-    "(?:grand |sub-? ?|gran )?total(?:e?s)?(?: general)?|sum|suma"
+    "(?:grand |sub-? ?|gran )?total(?:e?s)?(?: general)?|sum|suma|soma|somm[ae]"
+    "|(?:ins)?gesamt(?:ergebnis|summe)?|summe|total général"
     "|[合总總小共][计計]|[总總][和数數]|合共|求和|[汇彙匯][总總]|加總"
 )
 _STATISTICS = (
@@ -16,6 +17,7 @@ _STATISTICS = (
     r"|summary|percent(?:age)?|proportion|prevalence|%|[27]5%|50%"
     r"|media|promedio|mediana|moda|recuento|cuenta|m[ií]n(?:imo)?|m[aá]x(?:imo)?|rango|varianza"
     r"|d\.?[et]|desvest|desv(?:iaci[oó]n|\.)? ?(?:est[aá]ndar|est|t[ií]pica|t[ií]p)|porcentaje"
+    r"|all|mittelwert|durchschnitt|anzahl|moyenne|médiane|écart[ -]type|média"
     r"|平均[值数數分]?|均[值数數]|中位[数數]|中值|[众眾][数數]|[标標][准準](?:偏?差|[误誤])|方差"
     r"|變異數|最[大小]值|[计計人例][数數]|百分比"
 )

@@ -107,6 +107,7 @@ _NAME_LIKE = re.compile(r"[a-zA-Z0-9_.À-ÿ-]{1,30}|\w{1,4}")
 _WITH_EXPONENT = r"(?i)^\d(?:[.,]\d+e\+?\d\d?|e\+[1-9]\d)$"
 #: Fewer zeros than this after the 15th digit, in all the ids together, may be chance.
 _TELLING_ZEROS = 3
+_SAMPLED_KEYS = 1000
 
 
 @contextmanager
@@ -272,6 +273,21 @@ class Table:
         index = flags.arg_max() or 0
         self.cited.add(self.rows[index])
         return index
+
+    def share_that_vary(self, keys: pl.Series, values: pl.Series) -> float:
+        """Return the share of the distinct keys that come with more than one value.
+
+        Rows with a null are passed over. Of many keys, those with the lowest hashes are a sample
+        that is the same however the table is cut into parts.
+        """
+        rows = pl.DataFrame({"key": keys.hash(), "value": values, "row": self.rows})
+        rows = rows.filter(keys.is_not_null() & values.is_not_null())
+        sample = rows["key"].unique().bottom_k(_SAMPLED_KEYS)
+        rows = rows.filter(pl.col("key").is_in(sample.implode()))
+        rows = rows.unique(["key", "value"], keep="first", maintain_order=True)
+        rows = rows.group_by("key").head(2)
+        self.cited.update(rows["row"])
+        return (len(rows) - len(sample)) / max(len(sample), 1)
 
     def cite_head(self, count: int) -> pl.DataFrame:
         self.cited.update(self.rows.head(count))

@@ -67,10 +67,28 @@ _FEWEST_DIGITS = 7
 #: Where a number without a country code is looked up. One from elsewhere becomes [number].
 _REGIONS = "US GB CN ES MX TW HK AU IN BR DE FR AR CO CL PE".split()  # noqa: SIM905
 
-#: One character for one, so that a match has the same place in the text as written.
-_PUNCTUATION = "＋（）－．／：\u066b\u3000\u00a0\u2009\u202f\u2010\u2011\u2012\u2013\u2212"
-_PLAIN = str.maketrans(_PUNCTUATION, "+()-./:.    -----")
-_ENOUGH_DIGITS = rf"(?:\d[ ()./{_PUNCTUATION}-]{{0,3}}){{{_FEWEST_DIGITS}}}"
+#: The marks that may part the digits of a number, by the ASCII mark that each is read as. One
+#: character replaces one, so that a match has the same place in the text as it was written.
+_MARKS = {
+    "+": "＋",
+    "(": "（",
+    ")": "）",
+    "/": "／",
+    ":": "：",
+    " ": "\u3000\u00a0\u2007\u2009\u200a\u202f",
+    ".": "．\u066b\u00b7\u2022\u2027\u2219\u22c5\u30fb\uff65",
+    "-": "_＿－\u2010\u2011\u2012\u2013\u2014\u2015\u2212\u2500\u30fc\ufe58\ufe63\uff70",
+}
+_PLAIN = str.maketrans({mark: plain for plain, marks in _MARKS.items() for mark in marks})
+_ENOUGH_DIGITS = rf"(?:\d[ ()./{''.join(_MARKS.values())}-]{{0,3}}){{{_FEWEST_DIGITS}}}"
+#: Words that announce a phone number, at the end of the text before it.
+_PHONE_CUE = re.compile(
+    r"(?:\b(?:t[eé]l|t[eé]l[eé]?(?:f|ph)\w*|tfno|tlf|phone|mobile?|cell|cel|celular|m[oó]vil|handy|fax"
+    r"|call|ring|text|sms|whatsapp|wechat|ll[aá]m\w*|my number|mi número)"
+    r"(?:\W+(?:me|us|is|at|on|no|number|es|al))*|(?:电话|電話|手机|手機|微信)[号號码碼是]*)\W*$",
+    re.IGNORECASE,
+)
+_LONGEST_CUE = 40  # characters
 
 _UNIT = r"""[ ]?(?:[€$£¥%元块塊步卡克斤]|大卡|千卡|公斤|(?:k?cals?|calor[ií]e?a?s|kj|kgs?|lbs?|mc?g
     |ml|iu|gramo?s|steps|pasos|euros?|pesos|dollars|d[oó]lares|pounds|usd|eur)\b)"""
@@ -116,24 +134,30 @@ def without_numbers(texts: pl.Series) -> pl.Series:
 
 def _replaced(text: str) -> str:
     pieces, end = [], 0
-    for found in _NUMBER.finditer(text if text.isascii() else _in_ascii_digits(text)):
-        if not found["ordinary"] and (placeholder := _placeholder(found[0])):
+    for found in _NUMBER.finditer(_in_ascii(text)):
+        if found["ordinary"] or sum(map(str.isdigit, found[0])) < _FEWEST_DIGITS:
+            continue
+        cue = _PHONE_CUE.search(text, max(found.start() - _LONGEST_CUE, 0), found.start())
+        if placeholder := _placeholder(found[0], is_announced=cue is not None):
             pieces += [text[end : found.start()], placeholder]
             end = found.end()
     return "".join([*pieces, text[end:]])
 
 
-def _in_ascii_digits(text: str) -> str:
+def _in_ascii(text: str) -> str:
+    """Return the text with its digits, and the marks between them, in ASCII."""
     plain = text.translate(_PLAIN)
     return re.sub(r"[^\D0-9]", lambda digit: str(unicodedata.decimal(digit[0])), plain)
 
 
-def _placeholder(run: str) -> str | None:
-    """Return what stands for a run of digits, or None if it may stay."""
+def _placeholder(run: str, *, is_announced: bool) -> str | None:
+    """Return what replaces a long run of digits, or None if it may stay.
+
+    Round numbers and series of numbers stay, unless a word such as "tel" announces them.
+    """
     groups = re.findall(r"\d+", run)
-    if len(digits := "".join(groups)) < _FEWEST_DIGITS:
-        return None
-    if run[0] not in "+(":
+    digits = "".join(groups)
+    if not is_announced and run[0] not in "+(":
         is_round = run[0] != "0" and len(digits.rstrip("0")) <= 4
         is_few_numbers = len(digits) == _FEWEST_DIGITS and " " in run and max(map(len, groups)) < 4
         if is_round or is_few_numbers:
