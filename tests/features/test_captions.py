@@ -47,7 +47,7 @@ def test_a_dictionary_keeps_its_terms_whole(tmp_path):
     terms = read_dictionary(tmp_path / "drugs.txt")
     assert Captions("zh", terms).content_words("醫生開夢可樂寧") == ["医生", "开", "梦可乐宁"]
     assert "梦可乐宁" not in Captions("zh").content_words("醫生開夢可樂寧")
-    model = MultimodalCnn(dictionary=str(tmp_path / "drugs.txt")).suited_to(cohort_of({"a": "x"}))
+    model = MultimodalCnn(dictionary=str(tmp_path / "drugs.txt")).prepare(cohort_of({"a": "x"}))
     assert (model.dictionary, model.terms) == ("", terms)
 
 

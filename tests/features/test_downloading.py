@@ -8,16 +8,19 @@ import polars as pl
 import pytest
 from helpers import NO_NETWORK, run_python
 from pictures import write_pictures
+from workspace import invented, write_with_pictures
 
 import earlyrisk as er
-from earlyrisk.features.encoder import convert, source, store
+from earlyrisk.features.encoder import convert
 from earlyrisk.features.encoder.encoder import DEFAULT_ENCODER
+from earlyrisk.features.encoder.source import locate
+from earlyrisk.features.encoder.store import INDEX, VARIABLE
 from earlyrisk.features.pictures.encoders import recipe_of
 from earlyrisk.features.pictures.encoding import encode_pictures
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 COMMANDS = """
-from earlyrisk.cli import app
+from earlyrisk.cli.main import app
 for line in sys.argv[1:]:
     app(line.split(), standalone_mode=False)
 """
@@ -31,7 +34,7 @@ def listing(folder):
 def models(tmp_path_factory):
     """Made from the hub's cache with no network, added to, and then moved."""
     for name in (DEFAULT_ENCODER, SMALL):
-        source.locate(name)
+        locate(name)
     recipe_of("dinov2-small").weights()
     home = tmp_path_factory.mktemp("models")
     lines = [f"download --out made --encoder {SMALL}"]
@@ -40,11 +43,6 @@ def models(tmp_path_factory):
     assert printed[2:] == [DEFAULT_ENCODER, SMALL, "facebook/dinov2-small"]
     yield (home / "made").rename(home / "carried")
     shutil.rmtree(home)
-
-
-@pytest.fixture(autouse=True)
-def no_folder_is_remembered(monkeypatch):
-    monkeypatch.setattr(store, "_given", [])
 
 
 @pytest.fixture
@@ -72,7 +70,7 @@ def test_a_study_runs_with_no_network_and_no_home(models, cohort, encoder, tmp_p
     (tmp_path / "file").touch()
     nowhere = str(tmp_path / "file" / "home")
     environment = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
-    environment |= {"HOME": nowhere, "XDG_CACHE_HOME": nowhere, store.VARIABLE: str(models)}
+    environment |= {"HOME": nowhere, "XDG_CACHE_HOME": nowhere, VARIABLE: str(models)}
     code = NO_NETWORK + "import earlyrisk.features.encoder.convert as c; del c._specification"
     code += COMMANDS + "from earlyrisk.features.pictures import encode_pictures\n"
     code += f"print(encode_pictures([{picture!r}], 'dinov2-small').vectors.sum())"
@@ -96,7 +94,7 @@ def test_a_study_runs_with_no_network_and_no_home(models, cohort, encoder, tmp_p
 
 
 def test_the_folder_serves_as_an_encoder(models, cohort, encoder, tmp_path, request):
-    copy = shutil.copytree(source.locate(SMALL), tmp_path / "copy")
+    copy = shutil.copytree(locate(SMALL), tmp_path / "copy")
     few = er.Cohort(cohort.posts.group_by("subject", maintain_order=True).head(2), cohort.labels)
     trained = er.Detector("mean-embedding", encoder=copy).fit(few)
     trained.save(tmp_path / "detector")
@@ -107,12 +105,35 @@ def test_the_folder_serves_as_an_encoder(models, cohort, encoder, tmp_path, requ
     assert er.Detector.load(tmp_path / "detector", encoder=models).encoder.name == SMALL
     given = er.Encoder(models)
     assert (given.name, given.fingerprint, given.revision) == expected
-    assert recipe_of("dinov2-small").weights().is_relative_to(models)
+
+
+def test_the_folder_serves_only_the_encoder_that_was_given_it(models, empty_hub):
+    environment = dict(os.environ)
+    assert er.Encoder(models).without_cache().encode(["hi"]).shape == (1, 384)
+    assert os.environ == environment
+    with pytest.raises(er.InputError, match="not on this machine"):
+        er.Encoder().encode(["hi"])
+    with pytest.raises(er.InputError, match="not on this machine"):
+        recipe_of("dinov2-small").weights()
+
+
+def test_the_folder_given_as_the_encoder_serves_pictures_too(models, tmp_path):
+    write_with_pictures(tmp_path / "study", invented(range(1, 19), length=2))
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
+    run_python(
+        NO_NETWORK + COMMANDS,
+        f"train study --set picture_encoder=dinov2-small --encoder {models} --out detector",
+        f"predict detector study --encoder {models} --out run.csv",
+        cwd=tmp_path,
+        env=environment | {"HF_HOME": str(tmp_path / "empty")},
+    )
+    assert "images" in er.Detector.load(tmp_path / "detector").sources
+    assert pl.read_csv(tmp_path / "run.csv").height == 36
 
 
 def test_what_the_folder_lacks_is_named_and_not_fetched(models, empty_hub, monkeypatch):
-    monkeypatch.setenv(store.VARIABLE, str(models))
-    monkeypatch.setattr(source, "fetch", None)
+    monkeypatch.setenv(VARIABLE, str(models))
+    monkeypatch.setattr("earlyrisk.features.encoder.source.fetch", None)
     with pytest.raises(er.InputError, match="earlyrisk download --out DIR --picture-encoder vgg16"):
         recipe_of("vgg16").weights()
     with pytest.raises(er.InputError, match=f"--encoder {SMALL}@{'1' * 40}"):
@@ -120,7 +141,7 @@ def test_what_the_folder_lacks_is_named_and_not_fetched(models, empty_hub, monke
 
 
 def test_a_silent_network_is_given_up_on(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "_PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("earlyrisk.features.encoder.source._HUB_TIMEOUT_SECONDS", 0.1)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     with socket.create_server(("127.0.0.1", 0)) as silent:
         endpoint = f"http://127.0.0.1:{silent.getsockname()[1]}"
@@ -135,8 +156,8 @@ def test_a_silent_network_is_given_up_on(tmp_path, monkeypatch):
 )
 def test_a_wrong_folder_is_refused(tmp_path, monkeypatch, index, message):
     if index:
-        (tmp_path / store.INDEX).write_text(index)
-    monkeypatch.setenv(store.VARIABLE, str(tmp_path))
+        (tmp_path / INDEX).write_text(index)
+    monkeypatch.setenv(VARIABLE, str(tmp_path))
     with pytest.raises(er.InputError, match=message):
         er.Encoder().encode(["hi"])
 
@@ -145,7 +166,7 @@ def test_a_failure_leaves_all_as_it_was(models, tmp_path, monkeypatch):
     def full(*_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(convert, "carry", full)
+    monkeypatch.setattr("earlyrisk.features.downloading.bundle_conversion", full)
     before = listing(models)
     for out in (models, tmp_path / "new"):
         with pytest.raises(OSError, match="No space"):
@@ -173,7 +194,7 @@ def test_the_conversion_is_made_again_only_if_the_kept_one_is_damaged(tmp_path, 
 
 
 def test_a_detectors_own_commit_needs_no_look_up(tmp_path, request):
-    folder = source.locate(SMALL)
+    folder = locate(SMALL)
     fingerprint = er.Encoder(SMALL).fingerprint
     shutil.copytree(folder, tmp_path / "hub" / Path(*folder.parts[-3:]))  # and no refs/main
     request.getfixturevalue("empty_hub")

@@ -8,10 +8,10 @@ import pytest
 from helpers import NO_NETWORK, run_python
 
 from earlyrisk import Encoder, InputError
-from earlyrisk.features.encoder import convert, source
-from earlyrisk.features.encoder import source as hashes
+from earlyrisk.features.encoder import convert
 from earlyrisk.features.encoder.encoder import TorchBackend
 from earlyrisk.features.encoder.int8 import Int8Backend
+from earlyrisk.features.encoder.source import locate
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = [
@@ -48,7 +48,7 @@ def unrounded(tmp_path, monkeypatch):
 
 @pytest.fixture
 def small_copy(tmp_path, unrounded):
-    return shutil.copytree(source.locate(SMALL), tmp_path / "model")
+    return shutil.copytree(locate(SMALL), tmp_path / "model")
 
 
 def test_the_default_in_int8_is_close_to_the_original():
@@ -170,13 +170,9 @@ def test_a_folder_without_a_model(tmp_path):
         Encoder(tmp_path).encode(["hi"])
 
 
-def test_weights_are_read_once_and_again_when_they_change(small_copy, monkeypatch):
-    weights, read = small_copy / "model.safetensors", []
-    first = Encoder(small_copy).fingerprint
-    reading = hashes._read_hash
-    monkeypatch.setattr(hashes, "_read_hash", lambda path: read.append(path) or reading(path))
-    assert Encoder(small_copy).fingerprint == first
-    assert weights not in read
+def test_the_fingerprint_follows_the_content_of_the_weights(small_copy):
+    weights, first = small_copy / "model.safetensors", Encoder(small_copy).fingerprint
+    assert first == Encoder(SMALL).fingerprint
 
     before = weights.stat()
     with weights.open("r+b") as file:

@@ -62,7 +62,7 @@ def test_a_table_can_bring_a_feature_to_its_own_language(counted, encoding):
 
 def test_what_is_learned_holds_no_words_and_needs_no_file(tmp_path):
     (path := tmp_path / "own.csv").write_text("rain*,sleep\ngrey,sleep\n")
-    batch = Batch.of(cohort_of({"a": [ENGLISH]}), (), er.Encoder(), EXTRACTORS)
+    batch = Batch.of(cohort_of({"a": [ENGLISH]}), EXTRACTORS, er.Encoder())
     stored = save(learn_features(batch, np.ones(1, bool), str(path)))
     path.unlink()
     assert b"rain" not in stored and b"grey" not in stored

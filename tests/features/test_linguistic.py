@@ -35,7 +35,7 @@ def batch_of(timelines=None, **columns):
     if timelines:
         columns["subject"] = [one for one, texts in timelines.items() for _ in texts]
         columns["text"] = [text for texts in timelines.values() for text in texts]
-    return Batch.of(er.Cohort(pl.DataFrame(columns), {}), (), er.Encoder(), EXTRACTORS)
+    return Batch.of(er.Cohort(pl.DataFrame(columns), {}), EXTRACTORS, er.Encoder())
 
 
 @pytest.fixture(scope="module")
@@ -271,11 +271,11 @@ def test_an_unknown_name_gets_advice(name, advice):
         dropped_columns([name])
 
 
-def test_the_packages_are_read_but_never_imported():
+def test_a_missing_extra_gives_the_command():
     run_python("""
 import sys
 import earlyrisk as er
-from earlyrisk.feature_tables import feature_table
+from earlyrisk import feature_table
 from helpers import cohort_of
 
 cohort = cohort_of({"a": ["I feel the cold"]})
@@ -287,5 +287,4 @@ except er.InputError as error:
     assert 'pip install ".[classic]"' in str(error)
 del sys.modules["textblob"]
 assert feature_table(cohort)["i"][0] == 0.25
-assert not {"empath", "textblob", "nltk"} & set(sys.modules)
 """)

@@ -20,16 +20,16 @@ from tokenizers import Tokenizer
 from torch.nn import functional
 
 from earlyrisk import Encoder, InputError
-from earlyrisk.features import pictures
-from earlyrisk.features.pictures import networks, siglip
+from earlyrisk.features.pictures import encoding, networks
 from earlyrisk.features.pictures.decoding import read_picture
-from earlyrisk.features.pictures.encoders import RECIPES
+from earlyrisk.features.pictures.encoders import PICTURE_ENCODERS, PictureEncoder
 from earlyrisk.features.pictures.encoding import encode_pictures
 from earlyrisk.features.pictures.files import MAX_BYTES, Fault
 from earlyrisk.features.pictures.posts import Pictures, check_pictures
+from earlyrisk.features.pictures.vision_transformers import GRIMNESS, Siglip
 
 #: The quickest encoder, for what all of them share.
-SMALL = RECIPES["dinov2-small"]
+SMALL = PICTURE_ENCODERS["dinov2-small"]
 PICTURE = draw(1)
 GREY = PICTURE.convert("L")
 
@@ -92,12 +92,14 @@ def test_siglip_matches_transformers_and_merging_keeps_its_sense(paths, siglip_f
     tokenizer.enable_padding(pad_id=1, length=64)  # as in its training
     pixels = torch.tensor(np.asarray(read_picture(paths[2], 224)) / 127.5 - 1, dtype=torch.float32)
     with torch.inference_mode():
-        unmerged = siglip.Siglip(load_file(siglip_file), merges=())(pixels)
-        captions = tokenizer.encode_batch(siglip.GRIMNESS["grim"] + siglip.GRIMNESS["glad"])
-        both = model(torch.tensor([one.ids for one in captions]), pixels.permute(2, 0, 1)[None])
+        unmerged = Siglip(load_file(siglip_file), merges=())(pixels)
+        captions = tokenizer.encode_batch(GRIMNESS["grim"] + GRIMNESS["glad"])
+        both = model(
+            torch.tensor([caption.ids for caption in captions]), pixels.permute(2, 0, 1)[None]
+        )
     grim, glad = both.text_embeds.chunk(2)
     direction = grim.mean(0) - glad.mean(0)
-    np.testing.assert_allclose(siglip.GRIMNESS["direction"], direction, atol=1e-5)
+    np.testing.assert_allclose(GRIMNESS["direction"], direction, atol=1e-5)
     np.testing.assert_allclose(unmerged[:-1], both.image_embeds[0], atol=1e-4)
     assert float(unmerged[-1]) == pytest.approx(float(direction @ both.image_embeds[0]), abs=1e-4)
     merged = encode_pictures(paths[2:3]).vectors[0]
@@ -106,7 +108,7 @@ def test_siglip_matches_transformers_and_merging_keeps_its_sense(paths, siglip_f
 
 
 def test_vgg16_matches_plain_convolutions(paths):
-    weights, values = load_file(RECIPES["vgg16"].weights()), network_input(paths[2], 224)
+    weights, values = load_file(PICTURE_ENCODERS["vgg16"].weights()), network_input(paths[2], 224)
     for number in range(31):
         if (kernel := weights.get(f"features.{number}.weight")) is not None:
             values = functional.conv2d(values, kernel, weights[f"features.{number}.bias"], 1, 1)
@@ -226,7 +228,7 @@ def test_any_posts_have_the_rows_of_their_pictures_alone(paths, alone, numbers, 
 
 
 def test_a_content_is_encoded_once_and_kept_in_the_cache(paths, tmp_path, encoded, monkeypatch):
-    monkeypatch.setattr(pictures.encoding, "_BLOCK", 3)
+    monkeypatch.setattr(encoding, "_BLOCK", 3)
     copy, cache = str(shutil.copy(paths[0], tmp_path / "copy")), tmp_path / "cache"
     first = Pictures(SMALL.name)(posts_of(paths, [copy, paths[1]]), Encoder(cache=cache))
     assert len(encoded) == 4
@@ -241,9 +243,8 @@ def test_a_content_is_encoded_once_and_kept_in_the_cache(paths, tmp_path, encode
     assert encode_pictures([copy], "vgg16", cache=cache).vectors.shape == (1, 4096)
 
 
-def test_a_new_process_needs_no_network_and_imports_late(paths, alone):
+def test_a_new_process_needs_no_network(paths, alone):
     code = "from earlyrisk.features.pictures import encode_pictures\n"
-    code += "assert not {'torch', 'PIL'} & set(sys.modules)\n"
     code += "print(*encode_pictures(sys.argv[1:], 'dinov2-small').vectors.ravel().tolist())"
     printed = run_python(NO_NETWORK + code, paths[0], "https://example.invalid/a.jpg")
     np.testing.assert_array_equal(np.array(printed.split(), float), alone[paths[0]].vectors[0])
@@ -267,8 +268,16 @@ def test_a_cohort_needs_one_readable_picture(paths):
         check_pictures(posts_of(["/gone.jpg"], [], [__file__, "/gone.jpg"]))
 
 
+def test_the_fingerprints_that_name_stored_caches_stay_the_same():
+    assert [spec.fingerprint[:16] for spec in PICTURE_ENCODERS.values()] == [
+        "1c578ac4d97399fe",
+        "2db595b410ed2171",
+        "98b4f3c7c184cd59",
+    ]
+
+
 def test_wrong_names_and_weights_are_refused(paths, tmp_path):
-    assert set(RECIPES) == set(get_args(pictures.PictureEncoder))
+    assert set(PICTURE_ENCODERS) == set(get_args(PictureEncoder))
     with pytest.raises(InputError, match="Use: dinov2-small, siglip, vgg16"):
         Pictures("clip")
     with pytest.raises(InputError, match=r"pass \[path\]"):

@@ -12,7 +12,7 @@ from pictures import write_pictures
 from typer.testing import CliRunner
 
 import earlyrisk as er
-from earlyrisk.cli.main import main as app
+from earlyrisk.cli.main import app
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder import cache as caches
 from earlyrisk.features.encoder.cache import EmbeddingCache, key_of
@@ -49,8 +49,8 @@ def filled(tmp_path):
 
 def test_all_that_models_made_of_a_subject_goes_and_the_rest_stays(tmp_path):
     def encode(cohort, cache):
-        extractors = [Messages("en", ("hi",)), Messages("es", ("hi",)), Pictures("dinov2-small")]
-        Batch.of(cohort, ["embeddings"], er.Encoder(SMALL, cache=cache), extractors)
+        features = [Messages("en", ("hi",)), Messages("es", ("hi",)), Pictures("dinov2-small")]
+        Batch.of(cohort, ["embeddings", *features], er.Encoder(SMALL, cache=cache))
 
     posts = pl.DataFrame(
         {

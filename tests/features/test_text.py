@@ -1,5 +1,4 @@
 from itertools import pairwise
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -22,7 +21,7 @@ from earlyrisk.features.sentences import LONGEST_BYTES, split_sentences
     ],
 )
 def test_sentences(sentences):
-    assert split_sentences("".join(sentences)) == [one.strip() for one in sentences]
+    assert split_sentences("".join(sentences)) == [sentence.strip() for sentence in sentences]
 
 
 @given(st.lists(st.text() | st.sampled_from(["word ", "好，", ". ", "x"]).map(lambda s: s * 150)))
@@ -67,8 +66,7 @@ def test_terms_have_scikit_learns_hashes(sentences):
         [*words, *map(" ".join, pairwise(words)), *(f"{w[:5]}-" for w in words if len(w) >= 5)]
         for words in sentences
     ]
-    with mock.patch.object(terms, "_SENTENCES_AT_ONCE", 3):
-        assert_same_counts(terms.count_terms(list(map(" ".join, sentences))), hashed(expected))
+    assert_same_counts(terms.count_terms(list(map(" ".join, sentences))), hashed(expected))
 
 
 def test_tfidf_equals_scikit_learns():

@@ -22,12 +22,12 @@ def test_words_lose_case_and_punctuation():
 @given(st.lists(TEXTS))
 @example(["x" * length for length in (*range(45), 300_001)])
 def test_hashes_are_those_of_scikit_learn(words):
-    assert hash_words(words).tolist() == [abs(murmurhash3_32(one)) % (2**31 - 1) for one in words]
+    assert hash_words(words).tolist() == [abs(murmurhash3_32(word)) % (2**31 - 1) for word in words]
 
 
 @given(st.lists(TEXTS, min_size=1, max_size=6))
 @example(["long " * 60_000, "", "x" * 300_000, "é", ""])
-def test_hashing_bytes_is_hashing_the_split_words(texts):
+def test_each_post_has_the_hashes_of_its_split_words(texts):
     expected = [hash_words(words).tolist() for words in split_words(pl.Series(texts))]
     assert words_of(texts).to_list() == expected
 

@@ -43,8 +43,9 @@ def test_no_setting_of_codecarbon_makes_it_connect_or_write(tmp_path):
         "CODECARBON_LIVE_OUTPUT_FILE": "live.csv",
     }
     code = """
-import json, earlyrisk.energy as e
-with (meter := e.Meter()).running():
+import json
+from earlyrisk._utils.energy import Meter
+with (meter := Meter()).running():
     pass
 print(json.dumps(meter.reading()))
 """

@@ -12,7 +12,7 @@ import polars as pl
 from earlyrisk._utils.arrays import Floats
 from earlyrisk.data.columns.names import OFFSET
 from earlyrisk.data.columns.zones import local_times
-from earlyrisk.features.batch import Batch, Extractor
+from earlyrisk.features.batch import Batch, Feature
 from earlyrisk.features.encoder.encoder import Encoder
 
 #: The column of posts that each feature needs.
@@ -30,7 +30,7 @@ _NIGHT_ENDS = 6  # o'clock
 
 
 @dataclass(frozen=True)
-class Behaviour(Extractor[Floats]):
+class Behaviour(Feature[Floats]):
     """A column for each of `NEEDS`, with NaN for what is unknown or not to be read."""
 
     #: Whether to read likes and comments.
@@ -63,4 +63,4 @@ class Behaviour(Extractor[Floats]):
 def as_read(batch: Batch) -> pl.DataFrame:
     """Return the posts for an explanation, which must not name reactions that were not read."""
     hours = Behaviour(reactions=False)
-    return hours.readable(batch.posts) if hours in batch.extracted else batch.posts
+    return hours.readable(batch.posts) if hours in batch.features else batch.posts

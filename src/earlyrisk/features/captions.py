@@ -11,7 +11,7 @@ import polars as pl
 
 from earlyrisk._utils import imports
 from earlyrisk._utils.errors import InputError
-from earlyrisk.features.batch import Extractor
+from earlyrisk.features.batch import Feature
 from earlyrisk.features.chinese import HAN, segment, simplified
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.linguistic.word_lists import own_list
@@ -22,6 +22,7 @@ from earlyrisk.readers.table.encoding import as_utf8
 WRITING = ("words", "first_person", "depression_hashtags", "hashtags", "emoji", "absolutist")
 
 _POSTS_AT_ONCE = 2000  # whose words are held as strings
+_WORD_LIST = pl.List(pl.String)
 _LINK = re.compile(r"(?:https?://|(?<![a-z])www\.)[!-~]+", re.IGNORECASE)
 _HASHTAG = re.compile(r"(?<!&)#(?!\d+\b)(\w+)")
 #: Without their apostrophes "I'll" and "I'd" would be other words.
@@ -30,7 +31,7 @@ _RUN = re.compile(r"[^\W_]+")
 
 
 @dataclass(frozen=True)
-class Captions(Extractor[pl.DataFrame]):
+class Captions(Feature[pl.DataFrame]):
     """The column "hashes" holds each post's `content_words`, and the others are `WRITING`.
 
     `language` is that of the emoji's names, and `terms` stay whole when Chinese is segmented.
@@ -44,7 +45,7 @@ class Captions(Extractor[pl.DataFrame]):
         schema, parts = dict.fromkeys(WRITING, pl.Int32()), []
         for start in range(0, len(posts) or 1, _POSTS_AT_ONCE):
             read = list(map(self._read, posts["text"].slice(start, _POSTS_AT_ONCE)))
-            hashes = hash_word_lists([words for words, _ in read]).alias("hashes")
+            hashes = hash_word_lists(pl.Series("hashes", [words for words, _ in read], _WORD_LIST))
             counts = pl.DataFrame([counts for _, counts in read], schema, orient="row")
             parts.append(counts.insert_column(0, hashes))
         return pl.concat(parts, rechunk=True)

@@ -10,7 +10,7 @@ import polars as pl
 
 from earlyrisk._utils import imports
 from earlyrisk._utils.arrays import Floats, row_lengths
-from earlyrisk.features.batch import Extractor
+from earlyrisk.features.batch import Feature
 from earlyrisk.features.encoder.encoder import Encoder
 
 _SKIN_TONES = re.compile("[\U0001f3fb-\U0001f3ff]")
@@ -46,7 +46,7 @@ def emoji_to_words(texts: Iterable[str], language: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Messages(Extractor[Floats]):
+class Messages(Feature[Floats]):
     """A post's embedding, as the encoder gives it, and then its cosine to each anchor.
 
     A blank post has a row of zeros.

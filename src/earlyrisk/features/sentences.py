@@ -1,16 +1,19 @@
-"""Cut posts into sentences, in English, Spanish and Chinese."""
+"""Split posts into sentences, in English, Spanish and Chinese."""
 
 import re
-from operator import add
+from itertools import pairwise
+from math import ceil
 
-#: Longer sentences are cut in pieces. Bytes follow tokens across scripts better than characters.
+#: A longer sentence is cut in pieces. The limit is in bytes, as those predict the number of tokens
+#: in different scripts better than characters do.
 LONGEST_BYTES = 400
 
-# It starts with the marks themselves, so that the search skips all other characters at once.
-_END = re.compile(
+# The pattern matches the closing mark before it looks behind, which lets the search skip quickly
+# over all other characters.
+_SENTENCE_END = re.compile(
     r"""([.!?…。！？；\r\n](?:
       (?<=[.!?…]) ["'”’)\]]? (?=\s)
-    | (?<=[a-z]{2}[.!?]) (?=[A-Z][a-z ])   # a forgotten space
+    | (?<=[a-z]{2}[.!?]) (?=[A-Z][a-z ])   # The writer forgot the space.
     | (?<=[。！？；]) (?![。！？；”’」』）])
     | (?<=[\r\n])
     ))""",
@@ -20,22 +23,23 @@ _END = re.compile(
 
 def split_sentences(text: str) -> list[str]:
     """Return the sentences of a post. Nothing but white space is dropped."""
-    sentences, parts = [], [*_END.split(text), ""]
-    for part in map(add, parts[::2], parts[1::2]):
-        if sentence := " ".join(part.split()):
-            sentences += cut(sentence, -(-len(sentence.encode()) // LONGEST_BYTES))
+    sentences, parts = [], [*_SENTENCE_END.split(text), ""]
+    for body, ending in zip(parts[::2], parts[1::2], strict=True):
+        if sentence := " ".join((body + ending).split()):
+            sentences += split_evenly(sentence, ceil(len(sentence.encode()) / LONGEST_BYTES))
     return sentences
 
 
-def cut(text: str, pieces: int) -> list[str]:
-    """Cut text in about equal pieces, at a space or a Chinese comma where one is near."""
+def split_evenly(text: str, pieces: int) -> list[str]:
+    """Cut a text in pieces of about equal length, at a space or a Chinese comma if one is near."""
     if pieces == 1:
         return [text]
     size = len(text) / pieces
-    ends = [0]
+    cuts = [0]
     for piece in range(1, pieces):
         ideal = round(piece * size)
-        near = ideal - int(size / 4)
-        ends.append(max(text.rfind(" ", near, ideal), text.rfind("，", near, ideal)) + 1 or ideal)
-    parts = (text[start:end].strip() for start, end in zip(ends, [*ends[1:], None], strict=True))
+        earliest = ideal - int(size / 4)
+        separator = max(text.rfind(" ", earliest, ideal), text.rfind("，", earliest, ideal))
+        cuts.append(separator + 1 if separator >= 0 else ideal)
+    parts = (text[start:end].strip() for start, end in pairwise([*cuts, len(text)]))
     return [part for part in parts if part]

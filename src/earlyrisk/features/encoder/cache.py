@@ -1,4 +1,4 @@
-"""Embeddings kept between runs: one SQLite file an encoder, readable by its owner alone."""
+"""Keep embeddings between runs, in a SQLite file for each encoder that only its owner can read."""
 
 import hashlib
 import os
@@ -14,12 +14,14 @@ from earlyrisk._utils.arrays import Floats
 from earlyrisk._utils.errors import InputError
 
 FORMAT_VERSION = 1
-_TABLE = "CREATE TABLE IF NOT EXISTS embeddings (key BLOB PRIMARY KEY, vector BLOB)"
+_CREATE_TABLE = "CREATE TABLE IF NOT EXISTS embeddings (key BLOB PRIMARY KEY, vector BLOB)"
 _INSERT = "INSERT OR IGNORE INTO embeddings VALUES (?, ?)"
 _WAIT_SECONDS = 60
 
 
 class Cache(Protocol):
+    """A store of embeddings by text: on disk, or in memory on a cluster's worker."""
+
     def get(self, texts: list[str]) -> dict[str, Floats]: ...
 
     def put(self, embeddings: dict[str, Floats]) -> None: ...
@@ -33,7 +35,7 @@ class EmbeddingCache:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._path.touch(mode=0o600)
         with self._transaction() as database:
-            database.execute(_TABLE)
+            database.execute(_CREATE_TABLE)
 
     def get(self, texts: list[str]) -> dict[str, Floats]:
         """Return the embeddings of those texts that have one here."""
@@ -43,6 +45,7 @@ class EmbeddingCache:
         return {text: np.frombuffer(row[0], "<f4") for text, row in rows.items() if row}
 
     def put(self, embeddings: dict[str, Floats]) -> None:
+        """Store these embeddings, all or none."""
         rows = ((key_of(text), row.astype("<f4").tobytes()) for text, row in embeddings.items())
         with self._transaction() as database:
             database.executemany(_INSERT, rows)
@@ -50,7 +53,7 @@ class EmbeddingCache:
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
-            with _opened(self._path) as database, database:
+            with _connect(self._path) as database, database:
                 yield database
         except sqlite3.Error as error:
             raise InputError(
@@ -60,26 +63,27 @@ class EmbeddingCache:
 
 
 def key_of(text: str) -> bytes:
+    """Return the hash under which a text's embedding is stored."""
     return hashlib.blake2b(text.encode(), digest_size=16).digest()
 
 
 def cache_files(folder: Path) -> list[Path]:
-    """Return the databases of all encoders, and of any that have left only a journal behind."""
+    """Return the path of each encoder's database, even if only its SQLite journal is left."""
     stems = {file.name.partition(".sqlite")[0] for file in folder.glob("embeddings-v*.sqlite*")}
     return [folder / f"{stem}.sqlite" for stem in sorted(stems)]
 
 
 def keep_only(path: Path, keys: Container[bytes]) -> tuple[int, int] | None:
-    """Return how many vectors were removed and kept, or None if an unreadable file went whole.
+    """Erase all embeddings but those with these keys, and return how many were removed and kept.
 
-    SQLite leaves deleted rows in free pages and journals. So the rows to keep move to a new
-    file, and the old files are overwritten.
+    SQLite leaves deleted rows in free pages and journals. So the rows to keep are copied to a new
+    file, and the old files are overwritten. A damaged database is erased whole, and gives None.
     """
     draft = path.with_name(f"{path.name}-draft")
     _shred(draft)
     draft.touch(mode=0o600)
     try:
-        counts = _copy(path, draft, keys) if path.exists() else None
+        counts = _copy_rows(path, draft, keys) if path.exists() else None
         for old in path.parent.iterdir():
             if old.name.startswith(path.name) and old != draft:
                 _shred(old)
@@ -90,12 +94,13 @@ def keep_only(path: Path, keys: Container[bytes]) -> tuple[int, int] | None:
         _shred(draft)
 
 
-def _copy(path: Path, draft: Path, keys: Container[bytes]) -> tuple[int, int] | None:
+def _copy_rows(path: Path, draft: Path, keys: Container[bytes]) -> tuple[int, int] | None:
+    """Copy the rows with these keys to `draft`. Return the same as `keep_only`."""
     try:
-        with _opened(path) as old, _opened(draft) as new, new:
+        with _connect(path) as old, _connect(draft) as new, new:
             old.execute("BEGIN EXCLUSIVE")
             new.execute("PRAGMA journal_mode = OFF")
-            new.execute(_TABLE)
+            new.execute(_CREATE_TABLE)
             if not old.execute("SELECT 1 FROM sqlite_master WHERE name = 'embeddings'").fetchone():
                 return None
             (total,) = old.execute("SELECT count(*) FROM embeddings").fetchone()
@@ -111,11 +116,12 @@ def _copy(path: Path, draft: Path, keys: Container[bytes]) -> tuple[int, int] | 
         return None
 
 
-def _opened(path: Path) -> closing[sqlite3.Connection]:
+def _connect(path: Path) -> closing[sqlite3.Connection]:
     return closing(sqlite3.connect(path, timeout=_WAIT_SECONDS))
 
 
 def _shred(path: Path) -> None:
+    """Overwrite a file with zeros and delete it, if it exists."""
     if path.is_file():
         with path.open("r+b") as file:
             zeros, size = bytes(2**20), path.stat().st_size

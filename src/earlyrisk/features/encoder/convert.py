@@ -7,79 +7,84 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import ctranslate2
 import numpy as np
 from huggingface_hub import cached_assets_path
 from safetensors.numpy import load_file
 
 from earlyrisk._utils.arrays import Floats
 from earlyrisk._utils.drafts import draft_folder
-from earlyrisk.features.encoder.recipe import ACTIVATIONS, Recipe
+from earlyrisk.features.encoder.bert_config import ACTIVATIONS, BertConfig
 
 _VERSION = "int8-v1"
-#: Rows that are rounded at a time, which bounds the memory.
-_AT_ONCE = 1024
-
-
-def _carried(recipe: Recipe, fingerprint: str) -> Path:
-    """Where a model that `download` copied has its conversion."""
-    return recipe.folder / f"{_VERSION}-{fingerprint[:16]}"
-
-
-def carry(recipe: Recipe, fingerprint: str) -> None:
-    """Give a copied model its conversion: the one in the hub's cache, if that still loads."""
-    import ctranslate2
-
-    folder = _carried(recipe, fingerprint)
-    folder.mkdir(exist_ok=True)
-    try:
-        for file in _kept(recipe, fingerprint).iterdir():
-            shutil.copyfile(file, folder / file.name)
-        ctranslate2.Encoder(str(folder))
-    except (OSError, ValueError, RuntimeError):
-        convert(recipe, folder)
-
-
-def convert(recipe: Recipe, folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
-    _specification(recipe).save(str(folder))
+#: How many rows of a weight matrix are rounded at a time, to bound the memory.
+_ROWS_AT_ONCE = 1024
 
 
 @contextmanager
-def converted(recipe: Recipe, fingerprint: str) -> Iterator[Path]:
-    """Yield the folder of the converted model. Where none can be kept, it is a temporary one."""
-    folder = _carried(recipe, fingerprint)
+def converted(bert: BertConfig, fingerprint: str) -> Iterator[Path]:
+    """Yield the folder of a model's conversion, converting the model if need be.
+
+    A conversion that came with the model is used first, and then the one in the hub's cache. If
+    that cache cannot be written, the model is converted into a temporary folder.
+    """
+    folder = _bundled_folder(bert, fingerprint)
     try:
-        folder = folder if folder.is_dir() else _kept(recipe, fingerprint)
-    except (OSError, ValueError):  # the hub's client has the second for a path under a file
+        folder = folder if folder.is_dir() else _cached_conversion(bert, fingerprint)
+    except (OSError, ValueError):  # The hub's client raises ValueError for a path under a file.
         with tempfile.TemporaryDirectory() as temporary:
-            convert(recipe, Path(temporary))
+            _convert(bert, Path(temporary))
             yield Path(temporary)
     else:
         yield folder
 
 
-def _kept(recipe: Recipe, fingerprint: str) -> Path:
-    """Convert once, into the hub's cache."""
-    home = cached_assets_path("earlyrisk", subfolder=_VERSION)
-    folder = home / fingerprint
+def bundle_conversion(bert: BertConfig, fingerprint: str) -> None:
+    """Put a model's conversion inside its folder, so that the two can be copied together.
+
+    The conversion in the hub's cache is reused, unless it fails to load.
+    """
+    folder = _bundled_folder(bert, fingerprint)
+    folder.mkdir(exist_ok=True)
+    try:
+        for file in _cached_conversion(bert, fingerprint).iterdir():
+            shutil.copyfile(file, folder / file.name)
+        ctranslate2.Encoder(str(folder))
+    except (OSError, ValueError, RuntimeError):
+        _convert(bert, folder)
+
+
+def _bundled_folder(bert: BertConfig, fingerprint: str) -> Path:
+    return bert.folder / f"{_VERSION}-{fingerprint[:16]}"
+
+
+def _cached_conversion(bert: BertConfig, fingerprint: str) -> Path:
+    """Return the conversion's folder in the hub's cache, converting the model the first time."""
+    parent = cached_assets_path("earlyrisk", subfolder=_VERSION)
+    folder = parent / fingerprint
     if not folder.exists():
-        with draft_folder(home, private=False) as draft:
-            convert(recipe, draft)
+        with draft_folder(parent, private=False) as draft:
+            _convert(bert, draft)
             try:
                 draft.rename(folder)
             except OSError:
-                if not folder.exists():  # otherwise another process got there first
+                if not folder.exists():  # If it does exist, another process converted it first.
                     raise
     return folder
 
 
-def _specification(recipe: Recipe) -> Any:
-    from ctranslate2 import specs  # imports torch where that is installed
+def _convert(bert: BertConfig, folder: Path) -> None:
+    _specification(bert).save(str(folder))
 
-    config = recipe.config
+
+def _specification(bert: BertConfig) -> Any:
+    """Return CTranslate2's description of the network, filled with the model's weights."""
+    from ctranslate2 import specs  # This imports torch, if it is installed, which takes seconds.
+
+    config = bert.config
     weights = {
         name.removeprefix("bert.").removeprefix("roberta."): array.astype(np.float32, copy=False)
-        for name, array in load_file(recipe.folder / "model.safetensors").items()
+        for name, array in load_file(bert.folder / "model.safetensors").items()
     }
 
     def fill_linear(spec: Any, *names: str) -> None:
@@ -99,9 +104,9 @@ def _specification(recipe: Recipe) -> Any:
     encoder.scale_embeddings = False
     words = weights["embeddings.word_embeddings.weight"]
     _fill_int8(encoder.embeddings[0], words)
-    # Every token is of type 0, so that type's vector can ride on the positions.
+    # Every token has type 0, so add that type's embedding to the position embeddings in advance.
     encoder.position_encodings.encodings = (
-        weights["embeddings.position_embeddings.weight"][recipe.first_position :]
+        weights["embeddings.position_embeddings.weight"][bert.first_position :]
         + weights["embeddings.token_type_embeddings.weight"][0]
     )
     fill_norm(encoder.layernorm_embedding, "embeddings.LayerNorm")
@@ -117,7 +122,7 @@ def _specification(recipe: Recipe) -> Any:
 
     model = specs.TransformerEncoderModelSpec(encoder)
     model.config.layer_norm_epsilon = config["layer_norm_eps"]
-    # The format wants a vocabulary, but is only ever given token ids.
+    # The format requires a vocabulary. Placeholders will do, as the model is only given token ids.
     model.register_vocabulary([str(token) for token in range(len(words))])
     model.config.unk_token = "0"
     model.validate()
@@ -125,14 +130,14 @@ def _specification(recipe: Recipe) -> Any:
 
 
 def _fill_int8(spec: Any, weight: Floats) -> None:
-    """Round each row to int8, scaled so that no two neighbours sum past 128.
+    """Round each row to int8, scaled so that no two neighbouring weights sum to more than 128.
 
-    Processors without VNNI add two neighbouring products, of a weight and an input up to 255, in
-    16 bits, and clip what overflows. CTranslate2's own scaling lets that happen, which doubles
-    the error.
+    Processors without VNNI instructions multiply weights by inputs of up to 255, add neighbouring
+    products in 16 bits, and clip any overflow. CTranslate2's own scaling allows such overflow,
+    which doubles the error of the embeddings.
     """
     scales, rounded = [], []
-    for rows in np.split(weight, range(_AT_ONCE, len(weight), _AT_ONCE)):
+    for rows in np.split(weight, range(_ROWS_AT_ONCE, len(weight), _ROWS_AT_ONCE)):
         pairs = rows[:, :-1:2] + rows[:, 1::2]
         largest = np.maximum(np.abs(rows).max(axis=1), np.abs(pairs).max(axis=1))
         scales.append(127 / largest.clip(1e-12))

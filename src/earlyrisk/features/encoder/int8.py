@@ -1,4 +1,4 @@
-"""The fast path: CTranslate2 in int8, on batches that hold no padding."""
+"""Run a BERT-family encoder in 8-bit integers (int8) with CTranslate2."""
 
 import logging
 import os
@@ -16,48 +16,40 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from earlyrisk._utils.arrays import Floats
+from earlyrisk.features.encoder.bert_config import POOLINGS, BertConfig
 from earlyrisk.features.encoder.convert import converted
-from earlyrisk.features.encoder.recipe import POOLINGS, Recipe
 
 log = logging.getLogger(__name__)
 
 _BATCH_TOKENS = {"cpu": 512, "cuda": 16_384}
-_KERNELS = "CT2_FORCE_CPU_ISA"
+#: The environment variable that chooses CTranslate2's instruction set.
+_ISA_VARIABLE = "CT2_FORCE_CPU_ISA"
 
 
 class Int8Backend:
-    """Runs one single-threaded worker a core, or the GPU.
+    """Runs a converted model on the GPU, or else with a single-threaded worker on each core.
 
-    Only texts of exactly equal length share a batch. Activations are scaled token by token, so
-    on a CPU a text then has the same embedding, bit for bit, whatever else is in the batch.
+    Only texts with the same number of tokens share a batch, so nothing is padded. As activations
+    are scaled token by token, a text's embedding on a CPU is then the same, bit for bit, whatever
+    else is in its batch.
     """
 
-    def __init__(self, recipe: Recipe, fingerprint: str) -> None:
-        self.max_tokens = recipe.max_tokens
-        self.width: int = recipe.config["hidden_size"]
-        self._recipe = recipe
-        # The two load side by side. CTranslate2 also sets the OpenMP count of the thread that
-        # loads it, and torch would share that.
+    def __init__(self, bert: BertConfig, fingerprint: str) -> None:
+        self.max_tokens = bert.max_tokens
+        self.width: int = bert.config["hidden_size"]
+        self._bert = bert
+        self._tokenizer = _read_tokenizer(bert.folder, fingerprint)
+        # Load on another thread, as CTranslate2 sets the OpenMP thread count of the thread that
+        # loads it, and torch would then use that count too.
         with (
-            converted(recipe, fingerprint) as folder,
-            _widest_kernels(),
-            ThreadPoolExecutor(1) as aside,
+            converted(bert, fingerprint) as folder,
+            _requesting_avx512(),
+            ThreadPoolExecutor(1) as loader,
         ):
-            model = aside.submit(_load, str(folder), joblib.cpu_count())
-            self._tokenizer = self._read_tokenizer(recipe.folder, fingerprint)
-        self._model = model.result()
-
-    @staticmethod
-    @lru_cache(maxsize=1)
-    def _read_tokenizer(folder: Path, _fingerprint: str) -> Tokenizer:
-        """The latest is kept: a large one takes a second to read, and a third of that to free."""
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        return tokenizer
+            self._model = loader.submit(_load, str(folder)).result()
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:
-        texts = [text.lower() for text in texts] if self._recipe.lower_case else texts
+        texts = [text.lower() for text in texts] if self._bert.lower_case else texts
         return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(texts)]
 
     def embed(
@@ -69,17 +61,18 @@ class Int8Backend:
             states = self._model.forward_batch([tokens[row] for row in rows]).last_hidden_state
             if states.device != "cpu":
                 states = states.to(ctranslate2.DataType.float32).to_device(ctranslate2.Device.cpu)
-            embeddings[rows] = POOLINGS[self._recipe.pooling](np.asarray(states))
+            embeddings[rows] = POOLINGS[self._bert.pooling](np.asarray(states))
             report(len(rows))
 
-        # Twice as many callers as workers, so that no worker waits for its next batch.
+        # Use twice as many calling threads as there are workers, so that no worker stands idle.
         with ThreadPoolExecutor(2 * self._model.num_encoders) as callers:
             list(callers.map(forward, self._batches(tokens)))
-        if self._recipe.normalise:
+        if self._bert.normalise:
             embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
         return embeddings
 
     def _batches(self, tokens: list[list[int]]) -> list[list[int]]:
+        """Group the rows of the texts in batches of equal length, the longest first."""
         rows_by_length = defaultdict(list)
         for row, ids in enumerate(tokens):
             rows_by_length[len(ids)].append(row)
@@ -90,35 +83,48 @@ class Int8Backend:
         return batches
 
 
-@contextmanager
-def _widest_kernels() -> Iterator[None]:
-    """CTranslate2 uses AVX-512 only if asked. It is, from Ice Lake and Zen 4 on.
+@lru_cache(maxsize=1)
+def _read_tokenizer(folder: Path, _fingerprint: str) -> Tokenizer:
+    """Read a tokenizer. The latest is kept for the next encoder, as reading takes a second."""
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
 
-    The request is then withdrawn, as a job that inherited it could not run on another processor.
+
+@contextmanager
+def _requesting_avx512() -> Iterator[None]:
+    """Have CTranslate2 use AVX-512 from Ice Lake and Zen 4 on, unless the user has chosen.
+
+    It takes this request only from an environment variable. The variable is removed once the model
+    has loaded, as a job that inherited it would crash on a processor without AVX-512.
     """
     extensions = np.show_config("dicts").get("SIMD Extensions", {}).get("found", [])
-    if _KERNELS in os.environ or "AVX512_ICL" not in extensions:
+    if _ISA_VARIABLE in os.environ or "AVX512_ICL" not in extensions:
         yield
         return
-    os.environ[_KERNELS] = "AVX512"
+    os.environ[_ISA_VARIABLE] = "AVX512"
     try:
         yield
     finally:
-        os.environ.pop(_KERNELS, None)
+        os.environ.pop(_ISA_VARIABLE, None)
 
 
-def _load(folder: str, cores: int) -> Any:
-    model = _on_gpu(folder) or ctranslate2.Encoder(folder, inter_threads=cores, intra_threads=1)
-    model.forward_batch([[0]])  # the first batch settles the process's kernels
+def _load(folder: str) -> Any:
+    model = _load_on_gpu(folder)
+    if model is None:
+        model = ctranslate2.Encoder(folder, inter_threads=joblib.cpu_count(), intra_threads=1)
+    model.forward_batch([[0]])  # CTranslate2 chooses its instruction set at the first batch.
     return model
 
 
-def _on_gpu(folder: str) -> Any:
+def _load_on_gpu(folder: str) -> Any:
+    """Return the model on the GPU, or None if there is no GPU that works."""
     if not ctranslate2.get_cuda_device_count():
         return None
     try:
         model = ctranslate2.Encoder(folder, "cuda", compute_type="auto")
-        model.forward_batch([[0]])  # cuBLAS is looked for only at the first batch
+        model.forward_batch([[0]])  # A missing cuBLAS library shows only at the first batch.
     except RuntimeError as error:
         log.warning("The GPU cannot be used (%s). Encoding on the CPU.", error)
         return None

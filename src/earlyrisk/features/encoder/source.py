@@ -1,156 +1,86 @@
-"""Find a sentence-transformers model on disk or on the hub, and name it by its content."""
+"""Find a pretrained model's files on this machine or on the Hugging Face hub, and hash them."""
 
 import hashlib
 import json
 import logging
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub import constants, get_session, snapshot_download
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+from huggingface_hub.utils.tqdm import tqdm
+
 from earlyrisk._utils.errors import InputError
-from earlyrisk.features.encoder import store
+from earlyrisk._utils.files import PathLike
+from earlyrisk.features.encoder.store import VARIABLE, available_models, folder_from_environment
 
 log = logging.getLogger(__name__)
 
+#: Copies of the weights for other runtimes, which are never needed.
+OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
 
-# SECTION: Hash a model's files, reading each version of its weights once.
-
-
-#: A smaller file is hashed in less time than it takes to import the hub's client.
-_LARGE_BYTES = 50_000_000
-
-
-def file_hash(path: Path) -> bytes:
-    """Return the SHA-256 of the content. That of a large file is noted in the hub's cache."""
-    status = path.stat()
-    if status.st_size < _LARGE_BYTES:
-        return _read_hash(path)
-    # Unlike the time of writing, the time of change cannot be set back.
-    version = path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    name = hashlib.sha256(repr(version).encode()).hexdigest()
-    # The hub's client has ValueError for a cache that lies under a file.
-    with suppress(OSError, ValueError):
-        if len(noted := _note(name).read_bytes()) == hashlib.sha256().digest_size:
-            return noted
-    digest = _read_hash(path)
-    with suppress(OSError, ValueError):
-        _note(name).write_bytes(digest)
-    return digest
-
-
-def _read_hash(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
-
-
-def _note(name: str) -> Path:
-    from huggingface_hub import cached_assets_path
-
-    return cached_assets_path("earlyrisk", subfolder="hashes") / name
-
-
-# SECTION: Find a sentence-transformers model on disk or on the hub, and name it by its content.
-
-
-_DESCRIPTIONS = ["*.json", "*.txt", "*.model"]
-_EXPORTS = ["onnx/*", "openvino/*"]
-#: How long the hub may take to show that it is there.
-_PATIENCE_SECONDS = 10
+_CONFIG_AND_VOCABULARY = ["*.json", "*.txt", "*.model"]
+_HUB_TIMEOUT_SECONDS = 10
 
 
 class MissingModelError(InputError):
-    """`reason` says why it was not downloaded, and `option` makes `download` fetch it."""
+    """A model is not on this machine and was not downloaded.
+
+    `reason` says why not, and `option` is the option of `earlyrisk download` that would fetch it.
+    """
 
     def __init__(self, name: str, reason: str, option: str) -> None:
         self.reason = reason
         super().__init__(
             f"The encoder {name!r} is not on this machine, and {reason}. Check the name. If there "
             f"is no internet here, run `earlyrisk download --out DIR {option}` where there is, "
-            f"carry DIR over, and set {store.VARIABLE} to it."
+            f"carry DIR over, and set {VARIABLE} to it."
         )
 
 
-def locate(name: str, revision: str | None = None) -> Path:
-    """Return the model's folder. The hub is asked only for a model that is not here yet."""
-    if folder := find(name, revision):
+def locate(name: str, revision: str | None = None, models_folder: PathLike | None = None) -> Path:
+    """Return a model's folder, and download the model only if it is not on this machine."""
+    if folder := find_local(name, revision, models_folder):
         return folder
-    if models := store.named_by_variable():
-        raise _missing(name, revision, f"is not downloaded while {store.VARIABLE} names {models}")
+    if offline := folder_from_environment():
+        raise _missing(name, revision, f"is not downloaded while {VARIABLE} names {offline}")
     return fetch(name, revision)
 
 
-def find(name: str, revision: str | None = None) -> Path | None:
-    """Return the model's folder, if it is on this machine."""
+def find_local(name: str, revision: str | None, models_folder: PathLike | None) -> Path | None:
+    """Look for a model as a path, then in the models folders, and then in the hub's cache."""
     if Path(name).is_dir():
         return Path(name)
-    return store.find(name, revision) or _cached(name, revision)
+    for model, folder in available_models(models_folder):
+        if model.name == name and revision in (None, model.revision, model.commit):
+            return folder
+    return _find_in_hub_cache(name, revision)
 
 
 def fetch(name: str, revision: str | None = None) -> Path:
-    """Return the model's folder in the hub's cache, downloading it if it is not there."""
-    from huggingface_hub import constants, get_session
-    from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
-
-    if folder := _cached(name, revision):
+    """Return a model's folder in the hub's cache, downloading it if it is not there."""
+    if folder := _find_in_hub_cache(name, revision):
         return folder
     try:
         validate_repo_id(name)
-        # Left to itself the client retries, and waits for ever behind a silent firewall.
-        get_session().head(constants.ENDPOINT, timeout=_PATIENCE_SECONDS)
+        # Check first that the hub answers. Behind a firewall that drops packets, the download
+        # itself would retry for ever.
+        get_session().head(constants.ENDPOINT, timeout=_HUB_TIMEOUT_SECONDS)
         log.info("Downloading the encoder %s. This happens once.", name)
         return _snapshot(name, revision, local_files_only=False)
-    except Exception as error:  # the hub's client lets its transport's own errors through
+    except Exception as error:  # The hub's client does not wrap the errors of its HTTP library.
         reason = f"could not be downloaded ({type(error).__name__})"
         raise _missing(name, revision, reason) from error
 
 
-def _missing(name: str, revision: str | None, reason: str) -> MissingModelError:
-    pinned = f"{name}@{revision}" if revision else name
-    return MissingModelError(name, reason, f"--encoder {pinned}")
-
-
-def _cached(name: str, revision: str | None) -> Path | None:
-    try:
-        return _snapshot(name, revision, local_files_only=True)
-    except (OSError, ValueError):
-        return None
-
-
-def _snapshot(name: str, revision: str | None, *, local_files_only: bool) -> Path:
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.utils.tqdm import tqdm
-
-    class TerminalBar(tqdm):
-        def __init__(self, *args: Any, **kwargs: Any) -> None:
-            super().__init__(*args, **kwargs | {"disable": None})  # type: ignore[no-untyped-call]
-
-    for weights in ("*.safetensors", "*pytorch_model*.bin"):
-        folder = snapshot_download(
-            name,
-            revision=revision,
-            allow_patterns=[*_DESCRIPTIONS, weights],
-            ignore_patterns=_EXPORTS,
-            local_files_only=local_files_only,
-            tqdm_class=TerminalBar,
-        )
-        if any(Path(folder).rglob(weights)):
-            return Path(folder)
-    raise FileNotFoundError(f"{name} has no weights")
-
-
-def read_json(path: Path, default: Any) -> Any:
-    """Read one of a model's optional descriptions."""
-    return json.loads(path.read_bytes()) if path.exists() else default
-
-
-def fingerprint(folder: Path) -> str:
-    """Hash the files that decide the embeddings, so that any copy of a model has one name."""
+def model_fingerprint(folder: Path) -> str:
+    """Hash the files that determine a text encoder's embeddings. Every copy has the same hash."""
     modules = read_json(folder / "modules.json", [])
     files, has_weights = [], False
-    for place in sorted({folder} | {folder / module["path"] for module in modules}):
-        weights = [*place.glob("*.safetensors")] or [*place.glob("pytorch_model*.bin")]
-        vocabulary = [*place.glob("tokenizer.json")] or [*place.glob("vocab.*")]
-        files += [*weights, *vocabulary, *place.glob("*config*.json"), *place.glob("modules.json")]
+    for part in sorted({folder} | {folder / module["path"] for module in modules}):
+        weights = [*part.glob("*.safetensors")] or [*part.glob("pytorch_model*.bin")]
+        vocabulary = [*part.glob("tokenizer.json")] or [*part.glob("vocab.*")]
+        files += [*weights, *vocabulary, *part.glob("*config*.json"), *part.glob("modules.json")]
         has_weights |= bool(weights)
     if not has_weights:
         raise InputError(
@@ -161,3 +91,49 @@ def fingerprint(folder: Path) -> str:
     for name in sorted(file.relative_to(folder).as_posix() for file in files):
         digest.update(name.encode() + file_hash(folder / name))
     return digest.hexdigest()
+
+
+def file_hash(path: Path) -> bytes:
+    """Return the SHA-256 hash of a file's content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def read_json(path: Path, default: Any) -> Any:
+    """Read one of a model's configuration files, or return `default` if the model lacks it."""
+    return json.loads(path.read_bytes()) if path.exists() else default
+
+
+class _TerminalBar(tqdm):
+    """The hub's progress bar, hidden unless the output is a terminal."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs | {"disable": None})  # type: ignore[no-untyped-call]
+
+
+def _missing(name: str, revision: str | None, reason: str) -> MissingModelError:
+    pinned = f"{name}@{revision}" if revision else name
+    return MissingModelError(name, reason, f"--encoder {pinned}")
+
+
+def _find_in_hub_cache(name: str, revision: str | None) -> Path | None:
+    try:
+        return _snapshot(name, revision, local_files_only=True)
+    except (OSError, ValueError):
+        return None
+
+
+def _snapshot(name: str, revision: str | None, *, local_files_only: bool) -> Path:
+    """Return a model's snapshot, with its weights as safetensors if it has them in that form."""
+    for weights in ("*.safetensors", "*pytorch_model*.bin"):
+        folder = snapshot_download(
+            name,
+            revision=revision,
+            allow_patterns=[*_CONFIG_AND_VOCABULARY, weights],
+            ignore_patterns=OTHER_RUNTIMES,
+            local_files_only=local_files_only,
+            tqdm_class=_TerminalBar,
+        )
+        if any(Path(folder).rglob(weights)):
+            return Path(folder)
+    raise FileNotFoundError(f"{name} has no weights")

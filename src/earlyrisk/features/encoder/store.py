@@ -1,4 +1,4 @@
-"""Find models in a folder that `download` made."""
+"""The models folder that `download` makes for a machine with no internet, and its index."""
 
 import json
 import os
@@ -10,40 +10,38 @@ from earlyrisk._utils.files import PathLike
 
 FORMAT_VERSION = 1
 INDEX = "earlyrisk-models.json"
+#: The environment variable that names a models folder.
 VARIABLE = "EARLYRISK_MODELS"
+#: The hub's name for a model's latest revision.
 LATEST = "main"
-
-#: Folders that were given as an encoder, the latest first.
-_given: list[Path] = []
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedModel:
+    """One entry in the index of a models folder."""
+
     name: str
-    #: As it was asked for: a branch, a tag or a commit.
+    #: The revision that was asked for: a branch, a tag or a commit.
     revision: str
     commit: str
     fingerprint: str
 
     @property
-    def place(self) -> Path:
-        """Within the folder. As in the hub's cache, it ends in the commit."""
+    def subfolder(self) -> Path:
+        """The model's path within the models folder. As in the hub's cache, it ends in a commit."""
         return Path(self.name.replace("/", "--"), self.commit)
 
 
-def is_store(path: PathLike) -> bool:
+def is_models_folder(path: PathLike) -> bool:
+    """Return whether `download` made this folder."""
     return (Path(path) / INDEX).is_file()
 
 
-def use(folder: PathLike) -> None:
-    """Look in this folder first from now on, for picture encoders too."""
-    _given[:] = dict.fromkeys([Path(folder).resolve(), *_given])
-
-
-def named_by_variable() -> Path | None:
+def folder_from_environment() -> Path | None:
+    """Return the models folder that the environment variable names, if it is set."""
     if not (value := os.environ.get(VARIABLE)):
         return None
-    if not is_store(folder := Path(value).expanduser()):
+    if not is_models_folder(folder := Path(value).expanduser()):
         raise InputError(
             f"{VARIABLE} names {folder}, which holds no {INDEX}. Name the folder that "
             "`earlyrisk download --out DIR` made."
@@ -51,32 +49,21 @@ def named_by_variable() -> Path | None:
     return folder
 
 
-def find(name: str, revision: str | None) -> Path | None:
-    """Return a model's own folder. Without a revision, any serves if the latest is not there."""
-    for folder, entry in _available():
-        if entry.name == name and revision in (None, entry.revision, entry.commit):
-            return folder / entry.place
-    return None
+def available_models(models_folder: PathLike | None) -> list[tuple[ListedModel, Path]]:
+    """Return each model with its path: first those in this folder, then the environment's."""
+    folders = [Path(folder) for folder in (models_folder, folder_from_environment()) if folder]
+    return [(model, folder / model.subfolder) for folder in folders for model in read_index(folder)]
 
 
-def find_copy(fingerprint: str) -> Entry | None:
-    return next((entry for _, entry in _available() if entry.fingerprint == fingerprint), None)
-
-
-def _available() -> list[tuple[Path, Entry]]:
-    folders = filter(None, [*_given, named_by_variable()])
-    return [(one, entry) for one in folders for entry in entries(one)]
-
-
-def entries(folder: Path) -> list[Entry]:
-    """Return the models that are listed, less any that have been deleted to save room."""
-    if not is_store(folder):
+def read_index(folder: Path) -> list[ListedModel]:
+    """Return the models that a folder lists, without any that the user has since deleted."""
+    if not is_models_folder(folder):
         return []
     try:
         index = json.loads((folder / INDEX).read_bytes())
         if index["format"] == FORMAT_VERSION:
-            listed = [Entry(**entry) for entry in index["models"]]
-            return [entry for entry in listed if (folder / entry.place).is_dir()]
+            models = [ListedModel(**entry) for entry in index["models"]]
+            return [model for model in models if (folder / model.subfolder).is_dir()]
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(
             f"{folder / INDEX} is damaged. Copy the folder again, or make a new one with "
@@ -88,8 +75,12 @@ def entries(folder: Path) -> list[Entry]:
     )
 
 
-def index_of(models: list[Entry]) -> str:
-    """Of entries for one name and revision, the last counts. Latest revisions are listed first."""
-    distinct = {(entry.name, entry.revision): entry for entry in models}.values()
-    listed = [asdict(one) for one in sorted(distinct, key=lambda one: one.revision != LATEST)]
-    return json.dumps({"format": FORMAT_VERSION, "models": listed}, indent=2) + "\n"
+def write_index(folder: Path, models: list[ListedModel]) -> None:
+    """Write a folder's index. A model replaces any earlier one of the same name and revision.
+
+    Latest revisions are listed first, so that a search without a revision prefers them.
+    """
+    distinct = {(model.name, model.revision): model for model in models}.values()
+    ordered = sorted(distinct, key=lambda model: model.revision != LATEST)
+    index = {"format": FORMAT_VERSION, "models": [asdict(model) for model in ordered]}
+    (folder / INDEX).write_text(json.dumps(index, indent=2) + "\n", encoding="utf-8")

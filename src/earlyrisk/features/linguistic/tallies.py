@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from earlyrisk._utils.arrays import Bools, Ints
 from earlyrisk.data.columns.zones import local_times
-from earlyrisk.features.batch import Extractor
+from earlyrisk.features.batch import Feature
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.linguistic.columns import AT, FEATURES, LANGUAGES
 from earlyrisk.features.linguistic.english import english_tallies
@@ -40,7 +40,7 @@ _EMOTICON = "|".join(
 
 
 @dataclass(frozen=True)
-class Tallies(Extractor[csr_array]):
+class Tallies(Feature[csr_array]):
     """Whole numbers, with a column for each of `TALLIES`."""
 
     def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> csr_array:

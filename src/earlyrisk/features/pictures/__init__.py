@@ -1,4 +1,4 @@
-"""Pictures in, vectors out. Pillow and torch are imported only when there is a picture to read."""
+"""Picture encoders. Pillow and torch are imported only when there is a picture to read."""
 
 import lazy_loader
 

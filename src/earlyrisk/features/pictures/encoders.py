@@ -1,8 +1,8 @@
-"""The picture encoders, each bound to one set of weights."""
+"""The picture encoders that can be chosen, each pinned to one file of weights."""
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -14,29 +14,37 @@ DEFAULT_PICTURE_ENCODER: PictureEncoder = "siglip"
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """Saved detectors hold only an encoder's name, so another recipe needs another name."""
+class PictureEncoderSpec:
+    """A picture encoder's pinned weights, and the sizes of its input and output.
+
+    A saved detector records only the name, so any change to the other fields needs a new name.
+    """
 
     name: PictureEncoder
     repository: str
     revision: str
     sha256: str
-    #: Of the square that the network sees, in pixels.
+    #: The side of the square picture that the network takes, in pixels.
     side: int
-    #: Of a picture's vector.
+    #: The length of a picture's vector.
     width: int
 
     @property
     def reads_mood(self) -> bool:
-        """Whether a picture's grimness follows its brightness and saturation."""
+        """Whether the encoder also scores how grim a picture is."""
         return self.name == "siglip"
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(repr(self).encode()).hexdigest()
+        """The hash that names this encoder in caches and models folders. It must never change."""
+        fields = ", ".join(f"{name}={value!r}" for name, value in asdict(self).items())
+        return hashlib.sha256(f"Recipe({fields})".encode()).hexdigest()
 
     def weights(self, find: Callable[[str, str], Path] = locate) -> Path:
-        """Return their file, checked. The hub is asked only if it is not here yet."""
+        """Return the file of the weights, after checking its hash.
+
+        `find` takes the repository and the revision, and returns the model's folder.
+        """
         try:
             path = find(self.repository, self.revision) / "model.safetensors"
         except MissingModelError as error:
@@ -50,10 +58,10 @@ class Recipe:
         return path
 
 
-RECIPES: dict[str, Recipe] = {
-    recipe.name: recipe
-    for recipe in (
-        Recipe(
+PICTURE_ENCODERS: dict[str, PictureEncoderSpec] = {
+    spec.name: spec
+    for spec in (
+        PictureEncoderSpec(
             "dinov2-small",
             "facebook/dinov2-small",
             revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
@@ -61,7 +69,7 @@ RECIPES: dict[str, Recipe] = {
             side=140,
             width=384,
         ),
-        Recipe(
+        PictureEncoderSpec(
             "siglip",
             "google/siglip-base-patch16-224",
             revision="7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
@@ -69,7 +77,7 @@ RECIPES: dict[str, Recipe] = {
             side=224,
             width=768,
         ),
-        Recipe(
+        PictureEncoderSpec(
             "vgg16",
             "timm/vgg16.tv_in1k",
             revision="b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
@@ -81,7 +89,9 @@ RECIPES: dict[str, Recipe] = {
 }
 
 
-def recipe_of(encoder: str) -> Recipe:
-    if encoder not in RECIPES:
-        raise InputError(f"There is no picture encoder {encoder!r}. Use: {', '.join(RECIPES)}.")
-    return RECIPES[encoder]
+def recipe_of(encoder: str) -> PictureEncoderSpec:
+    """Return the picture encoder of this name."""
+    if encoder not in PICTURE_ENCODERS:
+        names = ", ".join(PICTURE_ENCODERS)
+        raise InputError(f"There is no picture encoder {encoder!r}. Use: {names}.")
+    return PICTURE_ENCODERS[encoder]

@@ -1,4 +1,4 @@
-"""Encode many pictures: each distinct one once, one on each core at a time."""
+"""Encode many pictures side by side, with a cache."""
 
 import hashlib
 import logging
@@ -8,38 +8,47 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import joblib
 import numpy as np
 
-from earlyrisk._utils import imports
 from earlyrisk._utils.arrays import Bools, Floats
-from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.errors import InputError, counted
 from earlyrisk._utils.files import PathLike
+from earlyrisk._utils.imports import require
 from earlyrisk._utils.progress import progress
 from earlyrisk.features.encoder.cache import EmbeddingCache
-from earlyrisk.features.pictures.encoders import DEFAULT_PICTURE_ENCODER, Recipe, recipe_of
-from earlyrisk.features.pictures.files import Fault, describe, read_file
+from earlyrisk.features.pictures.encoders import (
+    DEFAULT_PICTURE_ENCODER,
+    PictureEncoderSpec,
+    recipe_of,
+)
+from earlyrisk.features.pictures.files import Fault, describe_faults, read_file
 
 log = logging.getLogger(__name__)
 
-#: Files hashed, and then encoded and written to the cache, at a time.
+#: How many files are hashed, encoded and written to the cache at a time.
 _BLOCK = 256
-#: Each worker holds one decoded picture, so this bounds the memory on a large machine.
-_MOST_WORKERS = 16
-_LOOKS = 2
+#: Each worker holds one decoded picture, so this bounds the memory on a machine with many cores.
+_MAX_WORKERS = 16
 
 
 class EncodedPictures(NamedTuple):
-    """`readable` has a flag for each path, and the others a row for each path that is flagged."""
+    """The result of `encode_pictures`.
+
+    Attributes
+    ----------
+    vectors : ndarray of shape (n_readable, n_dimensions)
+        The embedding of each picture that could be read.
+    looks : ndarray of shape (n_readable, 2) or (n_readable, 3)
+        Each picture's mean brightness and mean saturation, from 0 to 1. "siglip" adds its
+        grimness: how much nearer the picture is to grim captions than to glad ones.
+    readable : ndarray of shape (n_paths,)
+        Whether each path could be read, and so has a row in the other two.
+    """
 
     vectors: Floats
-    #: Mean brightness and mean saturation, from 0 to 1, and then the grimness that siglip gives.
     looks: Floats
     readable: Bools
-
-
-def require_extra() -> None:
-    user = "Reading pictures, unless you leave them out with --use text,"
-    imports.require("images", user, "PIL", "pillow_heif", "torch")
 
 
 def encode_pictures(
@@ -47,35 +56,78 @@ def encode_pictures(
     encoder: str = DEFAULT_PICTURE_ENCODER,
     *,
     cache: PathLike | None = None,
+    models_folder: PathLike | None = None,
 ) -> EncodedPictures:
-    """Encode the pictures that can be read, and count the others in one warning.
+    """Turn pictures into embeddings. This needs the extra ``images``.
 
-    `cache` is a folder that keeps vectors between runs, by the content of each file.
+    Files with the same content are encoded once. Those that cannot be read are left out, and
+    counted in one warning.
+
+    Parameters
+    ----------
+    paths : iterable of str or path
+        The pictures' files. For a single picture, pass ``[path]``.
+    encoder : {"siglip", "dinov2-small", "vgg16"}, default "siglip"
+        The picture encoder. Their embeddings have 768, 384 and 4,096 values.
+    cache : str or path, optional
+        A folder that keeps embeddings between runs, by the content of each file.
+    models_folder : str or path, optional
+        A folder that `download` made, in which the encoder is looked for first.
+
+    Returns
+    -------
+    EncodedPictures
+        A named tuple of `vectors`, `looks` and `readable`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from earlyrisk.features.pictures import encode_pictures
+    >>> paths = sorted(Path("with-pictures").glob("*.jpg"))[:2]
+    >>> encoded = encode_pictures(paths, "dinov2-small")
+    >>> encoded.vectors.shape, encoded.readable.tolist()
+    ((2, 384), [True, True])
     """
     if isinstance(paths, str | os.PathLike):
         raise InputError("encode_pictures takes a list of paths. For one picture, pass [path].")
-    recipe = recipe_of(encoder)
-    names = [os.fspath(path) for path in paths]
-    found = _encode_distinct(list(dict.fromkeys(names)), recipe, cache) if names else {}
-    if faults := {path: one for path, one in found.items() if isinstance(one, Fault)}:
-        log.warning("Left out %d of %d pictures: %s.", len(faults), len(found), describe(faults))
-    rows = np.array([found[name] for name in names if name not in faults], np.float32)
-    rows = rows.reshape(-1, recipe.width + recipe.reads_mood + _LOOKS)
-    readable = np.array([name not in faults for name in names], bool)
-    return EncodedPictures(rows[:, : recipe.width], rows[:, recipe.width :], readable)
+    spec = recipe_of(encoder)
+    files = [os.fspath(path) for path in paths]
+    distinct = list(dict.fromkeys(files))
+    results = _encode_distinct(distinct, spec, cache, models_folder) if files else {}
+    faults = {path: result for path, result in results.items() if isinstance(result, Fault)}
+    if faults:
+        total = counted(len(results), "picture")
+        log.warning("Left out %d of %s: %s.", len(faults), total, describe_faults(faults))
+    rows = np.array([results[file] for file in files if file not in faults], np.float32)
+    rows = rows.reshape(-1, spec.width + (3 if spec.reads_mood else 2))
+    readable = np.array([file not in faults for file in files], bool)
+    return EncodedPictures(rows[:, : spec.width], rows[:, spec.width :], readable)
+
+
+def require_extra() -> None:
+    """Refuse to go on unless the packages that read and encode pictures are installed."""
+    purpose = "Reading pictures, unless you leave them out with --use text,"
+    require("images", purpose, "PIL", "pillow_heif", "torch")
+
+
+def content_hash(path: str) -> str | Fault:
+    """Return the hash of a picture's file, under which its embedding is cached."""
+    content = read_file(path)
+    return content if isinstance(content, Fault) else hashlib.sha256(content).hexdigest()
 
 
 def _encode_distinct(
-    paths: list[str], recipe: Recipe, folder: PathLike | None
+    paths: list[str],
+    spec: PictureEncoderSpec,
+    cache_folder: PathLike | None,
+    models_folder: PathLike | None,
 ) -> dict[str, Floats | Fault]:
-    """Map each path to its vector and looks in one row."""
-    import joblib
-
+    """Map each path to a row of its vector and then its looks, or to why it cannot be read."""
     require_extra()
-    cache = None if folder is None else EmbeddingCache(Path(folder), recipe.fingerprint)
+    cache = None if cache_folder is None else EmbeddingCache(Path(cache_folder), spec.fingerprint)
     by_path: dict[str, Floats | Fault] = {}
     by_hash: dict[str, Floats | Fault] = {}
-    workers = ThreadPoolExecutor(min(joblib.cpu_count(), _MOST_WORKERS))
+    workers = ThreadPoolExecutor(min(joblib.cpu_count(), _MAX_WORKERS))
     with workers, progress("Encoding pictures", len(paths)) as report:
         for start in range(0, len(paths), _BLOCK):
             block = paths[start : start + _BLOCK]
@@ -83,36 +135,38 @@ def _encode_distinct(
             files = {key: path for path, key in hashes.items() if not isinstance(key, Fault)}
             if cache:
                 by_hash |= cache.get(list(files))
-            new = {key: path for key, path in files.items() if key not in by_hash}
-            report(len(block) - len(new))
-            if new:
-                by_hash |= (fresh := _encode_files(new, recipe, workers, report))
+            missing = {key: path for key, path in files.items() if key not in by_hash}
+            report(len(block) - len(missing))
+            if missing:
+                new = _encode_files(missing, spec, models_folder, workers, report)
+                by_hash |= new
                 if cache:
-                    cache.put({k: row for k, row in fresh.items() if not isinstance(row, Fault)})
+                    cache.put({key: row for key, row in new.items() if not isinstance(row, Fault)})
             for path, key in hashes.items():
                 by_path[path] = key if isinstance(key, Fault) else by_hash[key]
     return by_path
 
 
-def content_hash(path: str) -> str | Fault:
-    """Return what the cache knows a picture by."""
-    content = read_file(path)
-    return content if isinstance(content, Fault) else hashlib.sha256(content).hexdigest()
-
-
 def _encode_files(
-    files: dict[str, str], recipe: Recipe, workers: Executor, report: Callable[[int], None]
+    files: dict[str, str],
+    spec: PictureEncoderSpec,
+    models_folder: PathLike | None,
+    workers: Executor,
+    report: Callable[[int], None],
 ) -> dict[str, Floats | Fault]:
-    from earlyrisk.features.pictures.decoding import looks, read_picture
-    from earlyrisk.features.pictures.networks import network
+    """Map each hash to the row of the file with that hash."""
+    # These modules need the extra "images", which posts without pictures must not require.
+    from earlyrisk.features.pictures.decoding import brightness_and_saturation, read_picture
+    from earlyrisk.features.pictures.networks import load_network
 
-    run = network(recipe)
+    network = load_network(spec, models_folder)
 
     def encode(path: str) -> Floats | Fault:
-        picture = read_picture(path, recipe.side)
+        picture = read_picture(path, spec.side)
         report(1)
         if isinstance(picture, Fault):
             return picture
-        return np.insert(run(picture), recipe.width, looks(picture))
+        # SigLIP gives its grimness after the vector, and that must stay the last value.
+        return np.insert(network(picture), spec.width, brightness_and_saturation(picture))
 
     return dict(zip(files, workers.map(encode, files.values()), strict=True))

@@ -1,4 +1,4 @@
-"""Read a picture's file, and say why some cannot be used."""
+"""Read the bytes of a picture's file, or tell why it cannot be used."""
 
 import re
 from collections import Counter
@@ -14,6 +14,8 @@ MAX_BYTES = 128 * 2**20
 
 
 class Fault(StrEnum):
+    """Why a picture cannot be used, in the words of a message."""
+
     MISSING = "missing"
     DENIED = "not open to reading"
     NOT_A_FILE = "not a regular file"
@@ -23,14 +25,15 @@ class Fault(StrEnum):
 
 
 def read_file(path: str) -> bytes | Fault:
+    """Return the content of a file, which may lie inside a zip file."""
     if re.match(URL, path):
         return Fault.URL
     try:
         file = Path(path)
-        if file.exists() and not file.is_file():  # opening a pipe would wait for ever
+        if file.exists() and not file.is_file():  # Opening a pipe would wait for ever.
             return Fault.NOT_A_FILE
         return Fault.TOO_LARGE if size_of(file) > MAX_BYTES else read_bytes(file)
-    except InputError:  # its zip
+    except InputError:  # The zip file that holds it is damaged.
         return Fault.DAMAGED
     except PermissionError:
         return Fault.DENIED
@@ -38,8 +41,8 @@ def read_file(path: str) -> bytes | Fault:
         return Fault.MISSING
 
 
-def describe(faults: Mapping[str, Fault]) -> str:
-    """Count the paths by cause, and give the first of each."""
+def describe_faults(faults: Mapping[str, Fault]) -> str:
+    """Return a text for a message: how many paths have each fault, and the first such path."""
     first = {fault: path for path, fault in reversed(list(faults.items()))}
     counts = Counter(faults.values()).most_common()
     return "; ".join(f"{count} {fault} (first: {first[fault][:200]!r})" for fault, count in counts)

@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,46 +11,55 @@ from PIL.Image import Image
 from safetensors.torch import load_file
 
 from earlyrisk._utils.arrays import Floats
+from earlyrisk._utils.files import PathLike
 from earlyrisk._utils.threads import one_thread
-from earlyrisk.features.pictures.dinov2 import Dinov2
-from earlyrisk.features.pictures.encoders import Recipe
-from earlyrisk.features.pictures.siglip import Siglip
+from earlyrisk.features.encoder.source import locate
+from earlyrisk.features.pictures.encoders import PictureEncoderSpec
 from earlyrisk.features.pictures.vgg16 import Vgg16
+from earlyrisk.features.pictures.vision_transformers import Dinov2, Siglip
 
-#: The mean and the deviation of each colour that a network was trained with.
-_IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
-_HALVES = np.full((2, 3), 0.5, np.float32)
+#: The mean (first row) and standard deviation of each colour, as each network was trained.
+_IMAGENET_SCALE = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
+_SIGLIP_SCALE = np.full((2, 3), 0.5, np.float32)
 
+#: The networks loaded so far. Weights are checked by hash, so any copy of them is the same.
+_loaded: dict[PictureEncoderSpec, Callable[[Image], Floats]] = {}
 _loading = threading.Lock()
 
 
-def network(recipe: Recipe) -> Callable[[Image], Floats]:
-    """Return a function from an RGB square to its vector, which many threads may call at once.
+def load_network(
+    spec: PictureEncoderSpec, models_folder: PathLike | None
+) -> Callable[[Image], Floats]:
+    """Return a function that maps an RGB square to its vector. Threads may call it side by side.
 
-    It takes one picture on one thread, so a vector hangs on neither a batch nor the core count.
+    Each call runs one picture on one thread, so a vector depends neither on other pictures nor on
+    the number of cores.
     """
     with _loading:
-        return _load(recipe)
+        if spec not in _loaded:
+            _loaded[spec] = _load(spec, spec.weights(partial(locate, models_folder=models_folder)))
+        return _loaded[spec]
 
 
-@cache
+def normalised(square: Image, scale: Floats = _IMAGENET_SCALE) -> torch.Tensor:
+    """Return a picture's pixels, standardised by colour, with the shape (side, side, 3)."""
+    mean, deviation = scale
+    return torch.from_numpy((np.asarray(square, np.float32) / 255 - mean) / deviation)
+
+
 @one_thread()
-def _load(recipe: Recipe) -> Callable[[Image], Floats]:
-    file, scale = recipe.weights(), _IMAGENET
+def _load(spec: PictureEncoderSpec, file: Path) -> Callable[[Image], Floats]:
+    weights = load_file(file)
     forward: Callable[[torch.Tensor], torch.Tensor]
-    if recipe.name == "siglip":
-        forward, scale = Siglip(load_file(file)), _HALVES
-    elif recipe.name == "vgg16":
-        forward = Vgg16(load_file(file))
+    if spec.name == "siglip":
+        forward, scale = Siglip(weights), _SIGLIP_SCALE
+    elif spec.name == "vgg16":
+        forward, scale = Vgg16(weights), _IMAGENET_SCALE
     else:
-        forward = Dinov2(load_file(file), recipe.side)
+        forward, scale = Dinov2(weights, spec.side), _IMAGENET_SCALE
 
-    def run(square: Image) -> Floats:
+    def encode(square: Image) -> Floats:
         with one_thread(), torch.inference_mode():
             return np.array(forward(normalised(square, scale)).numpy())
 
-    return run
-
-
-def normalised(square: Image, scale: Floats = _IMAGENET) -> torch.Tensor:
-    return torch.from_numpy((np.asarray(square, np.float32) / 255 - scale[0]) / scale[1])
+    return encode

@@ -5,7 +5,7 @@ The constants are part of the stored format of the model `symptoms`.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -48,10 +48,6 @@ class Directions:
         *of_symptoms, contrasts = np.split(rows / row_lengths(rows), ends)
         centres = np.array([one.mean(axis=0) for one in of_symptoms])
         return cls(centres / row_lengths(centres), contrasts)
-
-    def __getitem__(self, _posts: Any) -> Self:
-        """They are the same for any part of a batch."""
-        return self
 
     def similarities(self, embeddings: Floats) -> Floats:
         """Return a row for each sentence, and a column for each symptom."""

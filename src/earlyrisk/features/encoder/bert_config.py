@@ -1,4 +1,4 @@
-"""Read from a model's descriptions whether, and how, CTranslate2 can run it."""
+"""Read a model's configuration, to tell whether and how CTranslate2 can run it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,14 +10,15 @@ import numpy as np
 from earlyrisk._utils.arrays import Floats
 from earlyrisk.features.encoder.source import read_json
 
-#: From (texts, tokens, width) to (texts, width). Batches hold no padding, so there is no mask.
+#: Each pooling maps (texts, tokens, width) to (texts, width). No batch is padded, so none of them
+#: needs a mask.
 POOLINGS: dict[str, Callable[[Floats], Floats]] = {
     "cls": lambda tokens: tokens[:, 0],
     "max": lambda tokens: tokens.max(axis=1),
     "mean": lambda tokens: tokens.mean(axis=1),
     "mean_sqrt_len_tokens": lambda tokens: tokens.sum(axis=1) / np.sqrt(tokens.shape[1]),
 }
-#: Hugging Face's names for activations, and CTranslate2's.
+#: Hugging Face's name for each activation function, and CTranslate2's name for it.
 ACTIVATIONS = {"gelu": "GELU", "gelu_new": "GELUTanh", "relu": "RELU"}
 
 _ROBERTAS = {"roberta", "xlm-roberta", "camembert"}
@@ -25,11 +26,14 @@ _POOLING_FLAGS = {"cls_token": "cls", "max_tokens": "max", "mean_tokens": "mean"
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """A BERT-family transformer, one pooling, and perhaps a normalisation."""
+class BertConfig:
+    """A model that consists of a BERT-family transformer, a pooling and perhaps a normalisation."""
 
+    #: The folder of the transformer's weights and tokenizer.
     folder: Path
+    #: The content of the transformer's config.json.
     config: dict[str, Any]
+    #: The row of the position embeddings that a text's first token takes.
     first_position: int
     max_tokens: int
     lower_case: bool
@@ -37,20 +41,20 @@ class Recipe:
     normalise: bool
 
 
-def read_recipe(root: Path) -> Recipe | None:
-    """Return None for a model that needs sentence-transformers itself."""
+def read_bert_config(root: Path) -> BertConfig | None:
+    """Return the configuration of the model in a folder, or None if CTranslate2 cannot run it."""
     modules = read_json(root / "modules.json", [])
     kinds = [module["type"].rpartition(".")[2] for module in modules]
     if kinds not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
         return None
     folder = root / modules[0]["path"]
     config = read_json(folder / "config.json", {})
-    pooling = _pooling(read_json(root / modules[1]["path"] / "config.json", {}))
+    pooling = _pooling_name(read_json(root / modules[1]["path"] / "config.json", {}))
     if (
         config.get("model_type") not in {"bert", *_ROBERTAS}
         or config.get("position_embedding_type", "absolute") != "absolute"
         or config.get("hidden_act") not in ACTIVATIONS
-        or (config.get("dtype") or config.get("torch_dtype")) == "bfloat16"  # not in numpy
+        or (config.get("dtype") or config.get("torch_dtype")) == "bfloat16"  # NumPy lacks it.
         or pooling not in POOLINGS
         or read_json(root / "config_sentence_transformers.json", {}).get("default_prompt_name")
         or not all((folder / name).exists() for name in ("model.safetensors", "tokenizer.json"))
@@ -62,7 +66,7 @@ def read_recipe(root: Path) -> Recipe | None:
     options = read_json(folder / "sentence_bert_config.json", {})
     tokenizer = read_json(folder / "tokenizer_config.json", {})
     stated_limit = options.get("max_seq_length") or tokenizer.get("model_max_length", positions)
-    return Recipe(
+    return BertConfig(
         folder=folder,
         config=config,
         first_position=first_position,
@@ -73,8 +77,8 @@ def read_recipe(root: Path) -> Recipe | None:
     )
 
 
-def _pooling(config: dict[str, Any]) -> str:
-    """Name the pooling. Newer models state it; older ones have a flag for each kind."""
+def _pooling_name(config: dict[str, Any]) -> str:
+    """Return the pooling's name. Newer models state it, and older ones have a flag for each."""
     if "pooling_mode" in config:
         return str(config["pooling_mode"])
     prefix = "pooling_mode_"
