@@ -25,7 +25,7 @@ from timing.peers import CLIENTS, port_of, send, send_together
 import earlyrisk as er
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.service.monitor import Monitor
-from earlyrisk.service.schemas import Point, SubjectsPost
+from earlyrisk.service.schemas import Point, PostWithSubject
 
 LONG = 2000
 
@@ -55,8 +55,10 @@ def fill(detector: er.Detector, path: Path, texts: list[str], subjects: int) -> 
         store, cases = monitor.store, []
         for client in range(CLIENTS):
             name, own = f"long-{client}", texts[client::CLIENTS][:3]
-            monitor.add([SubjectsPost(subject=name, id=f"_{k}", text=t) for k, t in enumerate(own)])
-            cases.append(store.entry(name))
+            monitor.add(
+                [PostWithSubject(subject=name, id=f"_{k}", text=t) for k, t in enumerate(own)]
+            )
+            cases.append(store.load(name))
         copies = [replace(cases[n % CLIENTS], id=f"stored-{n}") for n in range(subjects)]
         with store.database:
             for case in [*copies, *cases]:

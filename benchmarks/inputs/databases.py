@@ -4,7 +4,7 @@ from pathlib import Path
 
 import earlyrisk as er
 from earlyrisk.service.monitor import Monitor
-from earlyrisk.service.schemas import SubjectsPost, Verdict
+from earlyrisk.service.schemas import PostWithSubject, ReviewRequest
 from inputs.posts import CHAT, invented, labels_of
 
 
@@ -13,8 +13,10 @@ def reviewed(folder: Path, size: int) -> None:
     training = invented(300, words=CHAT)
     always = er.Threshold(threshold=0, least_k=1, consecutive=1)
     detector = er.Detector("tfidf", always).fit(er.Cohort.from_frame(training, labels_of(training)))
-    posts = [SubjectsPost(subject=f"p{number}", id="1", text="A post.") for number in range(size)]
+    posts = [
+        PostWithSubject(subject=f"p{number}", id="1", text="A post.") for number in range(size)
+    ]
     with Monitor.opened(detector, folder / "live.sqlite") as monitor:
         monitor.add(posts)
         for post in posts:
-            monitor.review(post.subject, Verdict(decision="confirm"))
+            monitor.review(post.subject, ReviewRequest(decision="confirm"))

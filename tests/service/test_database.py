@@ -13,7 +13,7 @@ import earlyrisk as er
 from earlyrisk.cli.serve import reviews
 from earlyrisk.service.database import _MIGRATIONS, FORMAT_VERSION
 from earlyrisk.service.monitor import Monitor
-from earlyrisk.service.schemas import SubjectsPost
+from earlyrisk.service.schemas import PostWithSubject
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -85,7 +85,7 @@ def test_a_deleted_subjects_post_holds_up_nobody_elses(client, db):
 
 def test_a_deletion_cut_short_is_finished_at_the_next_start(detector, db, tmp_path):
     with Monitor.opened(detector, db) as monitor:
-        monitor.add([SubjectsPost(subject="withdrawn", id=1, text=GRIM)])
+        monitor.add([PostWithSubject(subject="withdrawn", id=1, text=GRIM)])
         with monitor.store.database:
             monitor.store.delete("withdrawn")
         for ending in ("", "-wal"):
@@ -99,7 +99,7 @@ def test_it_is_private_and_for_one_server_and_detector(detector, db):
     with Monitor.opened(detector, db):
         db.chmod(0o644)
     with Monitor.opened(detector, db) as monitor:
-        monitor.add([SubjectsPost(subject="a", id=1, text=GRIM)])
+        monitor.add([PostWithSubject(subject="a", id=1, text=GRIM)])
         assert [file.stat().st_mode & 0o777 for file in db.parent.iterdir()] == [0o600] * 4
         assert "another server" in refusal(detector, db)
     other = er.Detector.load(STORED / "detector-format-3" / "tfidf")

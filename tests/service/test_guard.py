@@ -14,7 +14,7 @@ from serving import GRIM, TOKEN, Client, served
 
 from earlyrisk.service.guard import Limits
 from earlyrisk.service.monitor import Monitor
-from earlyrisk.service.reader import Reader
+from earlyrisk.service.scorer import Scorer
 from earlyrisk.service.store import Store
 
 JSON = {"content-type": "application/json"}
@@ -70,7 +70,7 @@ def test_no_refusal_or_log_quotes_a_request(client, caplog, monkeypatch):
         assert (reply.status_code in (400, 422), "secret" in reply.text) == (True, False), body[:80]
     assert "Content-Type" in client.post("/subjects/a/posts", data={"text": "secret"}).text
 
-    monkeypatch.setattr(Reader, "batch", lambda _, posts, folder: int(posts[0].text))
+    monkeypatch.setattr(Scorer, "batch", lambda _, posts, folder: int(posts[0].text))
     reply = client.say("secret", 1, "secret")
     logged = "".join(
         record.getMessage() for record in caplog.records if not record.name.startswith("http")
@@ -127,7 +127,7 @@ def test_no_error_in_the_thread_leaves_a_request_waiting(client, error, monkeypa
         raise error(GRIM)
 
     with monkeypatch.context() as patched:
-        patched.setattr(Reader, "batch", fail)
+        patched.setattr(Scorer, "batch", fail)
         patched.setattr(Monitor, "subject", fail)
         assert client.say("a", 1, GRIM).status_code == 500
         assert client.get("/subjects/a").status_code == 500

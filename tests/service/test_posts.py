@@ -11,8 +11,8 @@ from serving import GRIM, PLAIN, assert_as_predicted, on_disk, path, posts_of, s
 
 import earlyrisk as er
 from earlyrisk.service.monitor import Monitor
-from earlyrisk.service.reader import Reader
-from earlyrisk.service.schemas import Refusal, SubjectsPost
+from earlyrisk.service.schemas import PostWithSubject, Refusal
+from earlyrisk.service.scorer import Scorer
 from earlyrisk.service.worker import Worker
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -36,7 +36,7 @@ def test_other_models_are_served_alike(name, db, newcomers):
         answers = [
             vars(answer)
             for part in (posts[:1], posts[1:])
-            for answer in monitor.add([SubjectsPost(**post) for post in part])
+            for answer in monitor.add([PostWithSubject(**post) for post in part])
         ]
     assert_as_predicted(answers, detector.predict(cohort))
 
@@ -50,7 +50,9 @@ def test_any_order_grouping_and_repeats_give_the_same(detector, db):
     def check(groups):
         mark, first = next(subjects), {}
         for group in groups:
-            sent = [SubjectsPost(subject=f"{s}{mark}", id=n, text=texts[n % 5]) for s, n in group]
+            sent = [
+                PostWithSubject(subject=f"{s}{mark}", id=n, text=texts[n % 5]) for s, n in group
+            ]
             for key, answer in zip(group, monitor.add(sent), strict=True):
                 assert first.setdefault(key, vars(answer)) == vars(answer)
         keys = sorted(first, key=lambda key: key[0])
@@ -88,7 +90,7 @@ def test_a_conflict_refuses_the_whole_request(client):
 
 def test_requests_that_wait_together_share_a_commit_and_no_fault(detector, db):
     async def send(*posts):
-        added = (worker.add([SubjectsPost(subject=s, id=i, text=t)]) for s, i, t in posts)
+        added = (worker.add([PostWithSubject(subject=s, id=i, text=t)]) for s, i, t in posts)
         return await asyncio.gather(*added, return_exceptions=True)
 
     with Monitor.opened(detector, db) as monitor:
@@ -155,7 +157,7 @@ def test_pictures_and_behaviour(db):
 def test_a_time_or_a_zone_that_is_none_is_refused_with_an_example(client, detector):
     assert "2024-03-31T14:05:00+02:00" in client.say("a", 1, PLAIN, time=1_700_000_000).text
     with pytest.raises(er.InputError, match="Europe/Madrid"):
-        Reader(detector, "Mars/Olympus")
+        Scorer(detector, "Mars/Olympus")
 
 
 @pytest.mark.parametrize(
@@ -174,7 +176,7 @@ def test_a_time_or_a_zone_that_is_none_is_refused_with_an_example(client, detect
 )
 @pytest.mark.parametrize("zone", [None, "Europe/Madrid", "UTC"])
 def test_times_are_read_as_in_files(detector, time, zone):
-    own = Reader(detector, zone).batch([SubjectsPost(subject="a", id=1, time=time)]).posts
+    own = Scorer(detector, zone).batch([PostWithSubject(subject="a", id=1, time=time)]).posts
     frame = pl.DataFrame({"subject": ["a"], "text": ["x"], "time": [time]})
     read = er.Cohort.from_frame(frame, timezone=zone).posts.row(0, named=True)
     assert own.select("time", "utc_offset_minutes").row(0) == (

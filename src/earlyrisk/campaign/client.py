@@ -23,6 +23,7 @@ from earlyrisk.campaign.team import Team
 from earlyrisk.campaign.token import Token
 from earlyrisk.campaign.transcript import Transcript, run_file, write_runs
 from earlyrisk.data.cohort import Cohort
+from earlyrisk.data.columns.posts import Posts
 from earlyrisk.data.run import Run
 from earlyrisk.detector.detector import Detector
 from earlyrisk.metrics.matching import marked
@@ -233,7 +234,7 @@ def _mark_training_subjects(
     """Return the runs whose detectors were trained on some subjects, with those subjects marked."""
     if not (fingerprints := team.fingerprints()):
         return {}
-    cohort = Cohort(posts_in(journal).sort("subject", maintain_order=True))
+    cohort = Cohort.from_posts(Posts.of(posts_in(journal)))
     marked_runs = {}
     for slot in fingerprints:
         if subjects := training_subjects(cohort, fingerprints[slot]):

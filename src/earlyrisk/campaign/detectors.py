@@ -12,9 +12,7 @@ from earlyrisk._utils.errors import InputError
 from earlyrisk.campaign.answers import NO_CONTEXT, alert_classes, spelling_key
 from earlyrisk.campaign.protocols import Answer, Answers, Protocol, Round, server_of
 from earlyrisk.data.cohort import Cohort
-from earlyrisk.data.columns.table import Table
-from earlyrisk.data.columns.times import read_times
-from earlyrisk.data.columns.zones import with_offsets
+from earlyrisk.data.columns.posts import Posts
 from earlyrisk.data.run import Run
 from earlyrisk.data.states import prefixed, under
 from earlyrisk.detector.detector import Detector
@@ -82,10 +80,7 @@ class Detectors:
             self._states[key].setdefault(subject, {})[name] = array
 
     def _cohort(self, round: Round) -> Cohort:
-        posts = posts_of(round.items)
-        if self._timezone and (times := read_times(table := Table.of(posts, "the round"), None)):
-            posts = posts.with_columns(with_offsets(table, times, self._timezone))
-        return Cohort(posts.sort("subject", maintain_order=True))
+        return Cohort.from_posts(Posts.of(posts_of(round.items), timezone=self._timezone))
 
 
 def check_suits_task(task: Task, detectors: Sequence[Detector], name: str) -> None:

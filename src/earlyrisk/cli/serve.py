@@ -10,7 +10,7 @@ from typer import Argument, Option, echo
 
 import earlyrisk as er
 from earlyrisk._utils import imports, output_kinds
-from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.errors import InputError, counted
 from earlyrisk.cli import options
 from earlyrisk.cli.detectors import OwnModel
 from earlyrisk.cli.outputs import check_csv
@@ -45,7 +45,8 @@ def serve(
     token, is_new = find_token()
     if not host.strip():
         raise InputError("--host is blank. Give an address, or leave it out for this machine only.")
-    # uvicorn finishes its requests and then repeats the signal. Let the database close too.
+    # uvicorn finishes its requests and then raises the signal again. As a KeyboardInterrupt, that
+    # leaves the `with` block below, so the database is closed cleanly.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
@@ -60,7 +61,9 @@ def serve(
             limits=Limits(max_body * 2**20, max_queue),
         ) as running,
     ):
-        echo(f"Serving at {running.url}" + f"\nToken: {token}" * is_new)
+        echo(f"Serving at {running.url}")
+        if is_new:
+            echo(f"Token: {token}")
         log.info("To review alerts, open it in a browser: any user name, the token as password.")
         running.run()
 
@@ -71,9 +74,9 @@ def reviews(
     out: Annotated[Path, Option(metavar="FILE", help="The labels to write, as CSV.")],
 ) -> None:
     """Write the reviews of a service's alerts as labels, whether or not it is running."""
-    from earlyrisk.service.database import opened
-    from earlyrisk.service.labels import write_labels
+    from earlyrisk.service.database import opened, write_labels
 
     check_csv(out, output_kinds.REVIEWS, db, *db.parent.glob(f"{db.name}-*"))
     with opened(db) as database:
-        log.info("Wrote %s: %d reviewed subject(s).", out, write_labels(database, out))
+        count = write_labels(database, out)
+    log.info("Wrote %s: %s.", out, counted(count, "reviewed subject"))

@@ -1,4 +1,4 @@
-"""The routes. Their docstrings are the API's own docs."""
+"""The routes of the JSON API. Their docstrings appear in the API's own docs."""
 
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -16,27 +16,30 @@ from earlyrisk.service.schemas import (
     Id,
     Post,
     Posts,
+    PostWithSubject,
     Queue,
     Refusal,
+    RefusedAnswer,
+    ReviewRequest,
     Status,
     Subject,
-    SubjectsPost,
-    Unread,
-    Verdict,
 )
 from earlyrisk.service.worker import Worker
 
-_MOST_FAULTS = 5
+#: The most invalid fields that one refusal names.
+_MAX_FAULTS = 5
 
 
 def application(worker: Worker, token: str, hosts: list[str], limits: Limits) -> FastAPI:
+    """Assemble the API and the review pages behind the guard."""
     app = FastAPI(
         title="earlyrisk",
         version=version("earlyrisk"),
-        docs_url=None,  # both of FastAPI's own load scripts from elsewhere
+        # FastAPI's two documentation pages load scripts from other sites, so we serve our own.
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        # Traces would carry subjects' ids to wherever the environment says.
+        # Traces would send subjects' ids to any collector that environment variables name.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={RequestValidationError: _refuse_fields},
     )
@@ -56,11 +59,13 @@ def _routes(worker: Worker) -> APIRouter:
     @routes.post("/subjects/{id:path}/posts")
     async def add_post(id: Id, post: Post) -> Answer:
         """Read a subject's next post, and give their risk so far. A reply means it is on disk."""
-        whole = SubjectsPost.model_construct(post.model_fields_set, subject=id, **vars(post))
-        return (await worker.add([whole]))[0]
+        with_subject = PostWithSubject.model_construct(
+            post.model_fields_set, subject=id, **vars(post)
+        )
+        return (await worker.add([with_subject]))[0]
 
     @routes.post("/posts")
-    async def add_posts(posts: Annotated[Posts, Body()]) -> Sequence[Unread | Answer]:
+    async def add_posts(posts: Annotated[Posts, Body()]) -> Sequence[RefusedAnswer | Answer]:
         """Read many posts in the order given: all of them or, if any is refused, none.
 
         Send the list by itself, or as the field `posts` of an object. Among others' posts, that
@@ -81,7 +86,7 @@ def _routes(worker: Worker) -> APIRouter:
     @routes.delete("/subjects/{id:path}", status_code=204)
     async def delete_subject(id: Id) -> None:
         """Forget a subject. Only a keyed hash of the id remains, to refuse their later posts."""
-        await worker.call(lambda: monitor.forget(id))
+        await worker.call(lambda: monitor.delete(id))
 
     @routes.post("/subjects/{id:path}/enrol", status_code=204)
     async def enrol_subject(id: Id) -> None:
@@ -98,13 +103,13 @@ def _routes(worker: Worker) -> APIRouter:
         return await worker.call(lambda: monitor.queue(status, limit, after))
 
     @routes.post("/alerts/{id:path}/review")
-    async def review(id: Id, verdict: Verdict) -> Alert:
+    async def review(id: Id, body: ReviewRequest) -> Alert:
         """Confirm or dismiss an alert. After a dismissal, only new evidence alerts again.
 
         Give the `k` that you saw: a dismissal that has missed a post then gets 409, with the
         subject's present fields. Without `k` it is saved, and the alert's status stays `open`.
         """
-        return await worker.call(lambda: monitor.review(id, verdict))
+        return await worker.call(lambda: monitor.review(id, body))
 
     @routes.get("/labels.csv", response_class=Response)
     async def get_labels() -> Response:
@@ -120,8 +125,8 @@ def _routes(worker: Worker) -> APIRouter:
 
 
 async def _refuse_fields(request: Request, error: RequestValidationError) -> Response:
-    """FastAPI's own reply would quote the request."""
-    faults = [_in_words(one) for one in error.errors()[:_MOST_FAULTS]]
+    """Refuse invalid fields in our own words, since FastAPI's reply would quote the request."""
+    faults = [_in_words(fault) for fault in error.errors()[:_MAX_FAULTS]]
     raise Refusal(422, f"Nothing was read. {' '.join(dict.fromkeys(faults))}")
 
 
@@ -131,5 +136,5 @@ def _in_words(fault: dict[str, Any]) -> str:
         return "The body must be JSON, sent with 'Content-Type: application/json'."
     if fault["type"] == "extra_forbidden":
         place, message = place[:-1], "a field is unknown; /docs lists those that there are"
-    words = (f"item {one + 1}" if isinstance(one, int) else one for one in place)
+    words = (f"item {part + 1}" if isinstance(part, int) else part for part in place)
     return f"In {', '.join(words)}: {message}."

@@ -1,4 +1,4 @@
-"""The service's one SQLite file: its format, who may open it, and how it forgets."""
+"""The service's SQLite file as a whole: create, open, migrate, scrub and export it."""
 
 import os
 import shutil
@@ -7,15 +7,18 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import polars as pl
+
 from earlyrisk._utils import output_kinds
 from earlyrisk._utils.errors import InputError
 from earlyrisk._utils.files import check_destination, draft_of
 from earlyrisk._utils.locks import locked
+from earlyrisk.data.columns.formulas import write_table
 
 FORMAT_VERSION = 2
 _APPLICATION_ID = b"ERsv"
-# This is format 1, which `_MIGRATIONS` bring up to date, in a new file as in an old one.
-# Moments (received, raised, changed, made) are microseconds since 1970.
+# This is format 1. A new file starts from it too, and `_MIGRATIONS` bring it up to date.
+# The columns received, raised, changed and made are microseconds since 1970.
 _SCHEMA = f"""
 PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)};
 PRAGMA user_version = 1;
@@ -44,7 +47,7 @@ CREATE TABLE reviews (
     decision TEXT NOT NULL, note TEXT NOT NULL, k INTEGER NOT NULL, PRIMARY KEY (subject, made)
 ) WITHOUT ROWID;
 """
-#: For each later format, what makes it from the one before.
+#: For each later format, the statements that make it from the one before.
 _MIGRATIONS = {
     2: """
 CREATE TABLE deleted (id_hash BLOB PRIMARY KEY) WITHOUT ROWID;
@@ -61,11 +64,20 @@ PRAGMA foreign_keys = ON;
 PRAGMA secure_delete = ON;
 PRAGMA temp_store = MEMORY;
 """
+# With max(), SQLite takes the other columns from the same row. The note follows the decision in one
+# column, because a column of bare notes could look like dates and be read as assessments' dates.
+_LATEST_REVIEWS = """
+SELECT id, decision = 'confirm', reviews.k, max(made), decision || iif(note = '', '', ': ' || note)
+FROM reviews CROSS JOIN subjects ON number = subject CROSS JOIN alerts USING (subject)
+WHERE status != 'open' GROUP BY subject ORDER BY id
+"""
+_LABEL_COLUMNS = {"subject": str, "label": int, "k": int, "made": int, "review": str}
+_TEMPORARY_SUFFIX = ".passing"
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[sqlite3.Connection]:
-    """Open a database that exists, in the format that it has. A server may be writing it."""
+    """Open an existing database without migrating it. A server may be writing it meanwhile."""
     # A URI with mode=rw would check this too, but SQLite refuses the host in that of a UNC path.
     if not path.is_file():
         raise InputError(f"There is no database at {path}. Name the file that serve keeps.")
@@ -89,8 +101,8 @@ def opened(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
-def claimed(path: Path, model: str, detector: str) -> Iterator[sqlite3.Connection]:
-    """Open or start the database of the detector with this hash, and keep other servers out."""
+def claimed(path: Path, model: str, detector_hash: str) -> Iterator[sqlite3.Connection]:
+    """Open or create the database of one detector, and keep other servers out."""
     check_destination(path, folder=False)
     with locked(path, "server"):
         if not (path.exists() and path.stat().st_size):
@@ -100,31 +112,26 @@ def claimed(path: Path, model: str, detector: str) -> Iterator[sqlite3.Connectio
                 new,
             ):
                 new.executescript(f"BEGIN; {_SCHEMA}")
-                facts = model, detector, os.urandom(32)
+                facts = model, detector_hash, os.urandom(32)
                 new.execute("INSERT INTO facts VALUES (?, ?, ?, 0)", facts)
         with opened(path) as database:
-            own_model, own = database.execute("SELECT model, detector FROM facts").fetchone()
-            if own != detector:
+            query = "SELECT model, detector FROM facts"
+            stored_model, stored_hash = database.execute(query).fetchone()
+            if stored_hash != detector_hash:
                 raise InputError(
-                    f"{path} holds the states of another detector ({own_model}, {own[:12]}) than "
-                    f"this one ({model}, {detector[:12]}). Serve that one, or name a new file."
+                    f"{path} holds the states of another detector ({stored_model}, "
+                    f"{stored_hash[:12]}) than this one ({model}, {detector_hash[:12]}). Serve "
+                    "that one, or name a new file."
                 )
             database.executescript(_SETTINGS)
             for file in (_beside(path, ending) for ending in ("", "-wal", "-shm")):
                 if file.exists():
                     file.chmod(0o600)
             _migrate(database)
-            # A server may have been killed amid either of these.
+            # The last server may have been killed during a deletion, or with pictures on disk.
             scrub(database)
-            shutil.rmtree(_beside(path, ".passing"), ignore_errors=True)
+            shutil.rmtree(_beside(path, _TEMPORARY_SUFFIX), ignore_errors=True)
             yield database
-
-
-def _migrate(database: sqlite3.Connection) -> None:
-    """Bring the database to the present format, in one transaction."""
-    (version,) = database.execute("PRAGMA user_version").fetchone()
-    if steps := "".join(step for target, step in _MIGRATIONS.items() if target > version):
-        database.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
 
 
 def scrub(database: sqlite3.Connection) -> None:
@@ -141,14 +148,32 @@ def scrub(database: sqlite3.Connection) -> None:
 
 
 @contextmanager
-def passing_folder(path: Path) -> Iterator[Path]:
+def temporary_folder(path: Path) -> Iterator[Path]:
     """Yield a private folder beside a claimed database, for files that last one request."""
-    folder = _beside(path, ".passing")
+    folder = _beside(path, _TEMPORARY_SUFFIX)
     folder.mkdir(mode=0o700, exist_ok=True)
     try:
         yield folder
     finally:
         shutil.rmtree(folder)
+
+
+def write_labels(database: sqlite3.Connection, path: Path) -> int:
+    """Write each subject's latest review as a label, and return how many there are.
+
+    A subject whose alert is open has no label, even if an earlier alert was dismissed.
+    """
+    rows = database.execute(_LATEST_REVIEWS).fetchall()
+    labels = pl.DataFrame(rows, _LABEL_COLUMNS, orient="row").drop("made")
+    write_table(path, output_kinds.REVIEWS, labels, marked=True)
+    return len(labels)
+
+
+def _migrate(database: sqlite3.Connection) -> None:
+    """Bring the database to the present format, in one transaction."""
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if steps := "".join(step for target, step in _MIGRATIONS.items() if target > version):
+        database.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
 
 
 def _beside(path: Path, ending: str) -> Path:

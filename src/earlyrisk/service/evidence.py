@@ -1,7 +1,8 @@
-"""Find the few sentences that explain an alert.
+"""Choose the few sentences that explain an alert.
 
-Each is weighed by the score that the detector gives to it alone. That compares across a timeline
-which is no longer there, serves every model, and needs no second pass of the encoder.
+The service keeps no timelines, so it cannot explain a score as `explain` does. Each sentence is
+weighed instead by the score that the detector gives to it alone. That works for every model, and
+reuses the embeddings that were computed for the post.
 """
 
 from collections.abc import Sequence
@@ -12,94 +13,118 @@ import numpy as np
 import polars as pl
 
 from earlyrisk._utils.arrays import Ints
+from earlyrisk._utils.errors import counted
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.behaviour import as_read
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.report.parts import behaviour_in_words, masked_sentences
-from earlyrisk.service.reader import Reader
-from earlyrisk.service.schemas import Sign
+from earlyrisk.service.schemas import Excerpt
+from earlyrisk.service.scorer import Scorer
 
-MOST_SIGNS = 5
-#: Of the posts since an alert, so many more signs are kept, the strongest.
-_MOST_SINCE_ALERT = 10
-#: While an alert stands, this many of the newest sentences are kept, however low they score.
-_MOST_NEWEST, _MOST_OF_A_POST = 15, 3
-#: In posts. Models forget, so a sign counts for half when it is so old.
+#: How many of a subject's strongest excerpts are kept.
+MAX_STRONGEST = 5
+#: While an alert stands, this many of the strongest excerpts since it was raised are kept too.
+_MAX_SINCE_ALERT = 10
+#: So are this many of the newest, however low they score, with this many at most from one post.
+_MAX_NEWEST, _MAX_OF_A_POST = 15, 3
+#: Models forget old posts, so an excerpt counts for half once it is this many posts old.
 _HALF_LIFE = 50
 
 
-def signs_in(reader: Reader, batch: Batch, rows: Ints, k: Ints) -> list[list[Sign]]:
-    """Return, for each of these rows, its sentences and then the rest of it. None is masked yet."""
-    found: list[list[Sign]] = [[] for _ in rows]
+def excerpts_of(scorer: Scorer, batch: Batch, rows: Ints, k: Ints) -> list[list[Excerpt]]:
+    """Return the scored excerpts of the posts in these rows, not yet masked.
+
+    A post has one for each sentence, and one that describes its pictures and behaviour.
+    """
+    by_post: list[list[Excerpt]] = [[] for _ in rows]
     if not len(rows):
-        return found
-    sources = reader.detector.sources
+        return by_post
+    sources = scorer.detector.sources
     if "text" in sources:
         sentences = [split_sentences(text) for text in batch.posts["text"][rows]]
-        scores = iter(_alone(reader, _of_sentences(reader, batch, rows, sentences)))
-        for signs, row, texts in zip(found, rows, sentences, strict=True):
-            signs += [Sign(k=k[row], source="text", text=one, score=next(scores)) for one in texts]
+        scores = iter(_scores(scorer, _sentences_as_subjects(scorer, batch, rows, sentences)))
+        for excerpts, row, texts in zip(by_post, rows, sentences, strict=True):
+            excerpts += [
+                Excerpt(k=k[row], source="text", text=text, score=next(scores)) for text in texts
+            ]
     if sources != ("text",):
-        rest = _without_text(batch, rows)
-        described = zip(_in_words(as_read(rest), sources), _alone(reader, rest), strict=True)
-        for signs, row, (text, score) in zip(found, rows, described, strict=True):
-            signs += [Sign(k=k[row], source="other", text=text, score=score)] if text else []
-    return found
+        rest = _other_sources_as_subjects(batch, rows)
+        described = zip(_describe(as_read(rest), sources), _scores(scorer, rest), strict=True)
+        for excerpts, row, (text, score) in zip(by_post, rows, described, strict=True):
+            if text:
+                excerpts.append(Excerpt(k=k[row], source="other", text=text, score=score))
+    return by_post
 
 
-def strongest(signs: Sequence[Sign], neutral: float, most: int = MOST_SIGNS) -> list[Sign]:
-    """Return the few that count most by now, without repeats."""
-    latest = max((sign.k for sign in signs), default=0)
+def strongest(
+    excerpts: Sequence[Excerpt], prior: float, count: int = MAX_STRONGEST
+) -> list[Excerpt]:
+    """Return the excerpts that score furthest above `prior`, without repeats.
+
+    Older ones count for less in the choice. The result is sorted by score, highest first.
+    """
+    latest = max((excerpt.k for excerpt in excerpts), default=0)
     ranked = sorted(
-        signs, key=lambda sign: (neutral - sign.score) * 0.5 ** ((latest - sign.k) / _HALF_LIFE)
+        excerpts,
+        key=lambda excerpt: (prior - excerpt.score) * 0.5 ** ((latest - excerpt.k) / _HALF_LIFE),
     )
-    distinct: dict[str, Sign] = {}
-    for sign in ranked:
-        distinct.setdefault(sign.text, sign)
-    return sorted(list(distinct.values())[:most], key=lambda sign: -sign.score)
+    distinct: dict[str, Excerpt] = {}
+    for excerpt in ranked:
+        distinct.setdefault(excerpt.text, excerpt)
+    return sorted(list(distinct.values())[:count], key=lambda excerpt: -excerpt.score)
 
 
-def of_alert(signs: Sequence[Sign], neutral: float, alert_k: int, k: int) -> list[Sign]:
-    """Return the evidence of an alert that stands after post `k`, strongest first.
+def for_alert(excerpts: Sequence[Excerpt], prior: float, alert_k: int) -> list[Excerpt]:
+    """Return the evidence of an alert that was raised at post `alert_k`, strongest first.
 
     Later posts have places of their own, so that older and stronger sentences cannot hide them.
     """
-    telling = [sign for sign in signs if sign.score > neutral or sign.k <= alert_k]
-    kept = strongest(telling, neutral)
-    kept += strongest([sign for sign in telling if sign.k > alert_k], neutral, _MOST_SINCE_ALERT)
-    since_alert = sorted((sign for sign in signs if sign.k > alert_k), key=lambda sign: -sign.k)
-    newest: dict[str, Sign] = {}
-    for _, of_post in groupby(since_alert, lambda sign: sign.k):
-        for sign in strongest(list(of_post), neutral, _MOST_OF_A_POST):
-            newest.setdefault(sign.text, sign)
-    kept += list(newest.values())[:_MOST_NEWEST]
-    distinct = {sign.text: sign for sign in sorted(kept, key=lambda sign: sign.k)}
-    return sorted(distinct.values(), key=lambda sign: -sign.score)
+    notable = [excerpt for excerpt in excerpts if excerpt.score > prior or excerpt.k <= alert_k]
+    kept = strongest(notable, prior)
+    kept += strongest(
+        [excerpt for excerpt in notable if excerpt.k > alert_k], prior, _MAX_SINCE_ALERT
+    )
+    since_alert = sorted(
+        (excerpt for excerpt in excerpts if excerpt.k > alert_k), key=lambda excerpt: -excerpt.k
+    )
+    newest: dict[str, Excerpt] = {}
+    for _, of_post in groupby(since_alert, lambda excerpt: excerpt.k):
+        for excerpt in strongest(list(of_post), prior, _MAX_OF_A_POST):
+            newest.setdefault(excerpt.text, excerpt)
+    kept += list(newest.values())[:_MAX_NEWEST]
+    distinct = {excerpt.text: excerpt for excerpt in sorted(kept, key=lambda excerpt: excerpt.k)}
+    return sorted(distinct.values(), key=lambda excerpt: -excerpt.score)
 
 
-def mask(signs: Sequence[Sign], posts: Sequence[str]) -> None:
-    """Mask each sentence as a part of its post, since an address may lie across its end."""
+def mask(excerpts: Sequence[Excerpt], posts: Sequence[str]) -> None:
+    """Mask addresses, handles and numbers in the excerpts, in place.
+
+    Each excerpt's whole post is masked, because an address may span the end of a sentence.
+    """
     distinct = list(dict.fromkeys(posts))
     masked = {
         post: dict(zip(split_sentences(post), sentences, strict=True))
         for post, sentences in zip(distinct, masked_sentences(pl.Series(distinct)), strict=True)
     }
-    for sign, post in zip(signs, posts, strict=True):
-        sign.text = masked[post][sign.text]
+    for excerpt, post in zip(excerpts, posts, strict=True):
+        excerpt.text = masked[post][excerpt.text]
 
 
-def _alone(reader: Reader, batch: Batch) -> list[float]:
+def _scores(scorer: Scorer, batch: Batch) -> list[float]:
+    """Return the score of each post of a batch in which every subject has one post."""
     count = len(batch.posts)
-    return reader.fitted.read_whole(batch, [{}] * count)[0]["score"].tolist() if count else []
+    return scorer.fitted.read_whole(batch, [{}] * count)[0]["score"].tolist() if count else []
 
 
-def _of_sentences(reader: Reader, batch: Batch, rows: Ints, sentences: list[list[str]]) -> Batch:
+def _sentences_as_subjects(
+    scorer: Scorer, batch: Batch, rows: Ints, sentences: list[list[str]]
+) -> Batch:
     """Return a batch in which each sentence is a subject's only post."""
-    texts = pl.Series("text", [one for some in sentences for one in some], pl.String)
-    posts = reader.blank[np.zeros(len(texts), int)].with_columns(texts)
+    texts = pl.Series("text", [text for of_post in sentences for text in of_post], pl.String)
+    posts = scorer.blank[np.zeros(len(texts), int)].with_columns(texts)
     ones, (_, own) = np.ones(len(texts), int), Timelines(batch.sentence_counts).take(rows)
-    encoder = reader.detector.encoder
+    encoder = scorer.detector.encoder
     return replace(
         batch,
         posts=posts,
@@ -112,7 +137,7 @@ def _of_sentences(reader: Reader, batch: Batch, rows: Ints, sentences: list[list
     )
 
 
-def _without_text(batch: Batch, rows: Ints) -> Batch:
+def _other_sources_as_subjects(batch: Batch, rows: Ints) -> Batch:
     """Return a batch in which each post's pictures and behaviour are a subject's only post."""
     return replace(
         batch,
@@ -126,7 +151,8 @@ def _without_text(batch: Batch, rows: Ints) -> Batch:
     )
 
 
-def _in_words(posts: pl.DataFrame, sources: Sequence[str]) -> list[str]:
-    pictures = [f"{n} picture{'s' * (n > 1)}" * bool(n) for n in posts["image"].list.len()]
-    habits = behaviour_in_words(posts) if "behaviour" in sources else [""] * len(posts)
-    return [", ".join(filter(None, both)) for both in zip(pictures, habits, strict=True)]
+def _describe(posts: pl.DataFrame, sources: Sequence[str]) -> list[str]:
+    """Put each post's pictures and behaviour in a few words."""
+    pictures = [counted(count, "picture") if count else "" for count in posts["image"].list.len()]
+    behaviour = behaviour_in_words(posts) if "behaviour" in sources else [""] * len(posts)
+    return [", ".join(filter(None, parts)) for parts in zip(pictures, behaviour, strict=True)]

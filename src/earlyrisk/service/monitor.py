@@ -1,4 +1,4 @@
-"""What the service does, apart from HTTP. One thread calls it, and a call returns once on disk."""
+"""What the service does, apart from HTTP: read posts, raise alerts, and save reviews."""
 
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
@@ -16,28 +16,29 @@ from earlyrisk.data.states import prefixed, under
 from earlyrisk.detector.detector import Detector, content_hash
 from earlyrisk.features.batch import Batch
 from earlyrisk.service import database, evidence
-from earlyrisk.service.labels import write_labels
-from earlyrisk.service.reader import Reader
 from earlyrisk.service.schemas import (
     Alert,
     Answer,
+    Excerpt,
     Point,
+    PostWithSubject,
     Queue,
     Refusal,
-    Sign,
+    RefusedAnswer,
+    ReviewRequest,
     Status,
     Subject,
-    SubjectsPost,
-    Unread,
-    Verdict,
 )
-from earlyrisk.service.store import Entry, Store
+from earlyrisk.service.scorer import Scorer
+from earlyrisk.service.store import Store, SubjectRecord
 
-MOST_POINTS = 500
-#: Before the names in a second state, which has read only the posts since a dismissal.
-_AFRESH = "afresh."
-#: So many subjects without an alert have their strongest sentences in memory.
-_MOST_IN_MIND = 50_000
+#: The most points of a trajectory in one reply.
+_MAX_POINTS = 500
+#: The most subjects without an alert whose strongest sentences are held in memory.
+_MAX_PENDING = 50_000
+#: A dismissed subject has a second state, which has read only the posts since the dismissal. Its
+#: arrays are stored beside those of the first, with this prefix to their names.
+_SINCE_DISMISSAL = "afresh."
 _DELETED = (
     "This subject was deleted, so their post was not read. Stop sending their posts or, if they "
     "take part again, first send POST /subjects/{id}/enrol."
@@ -45,61 +46,69 @@ _DELETED = (
 
 
 class Monitor:
-    def __init__(self, reader: Reader, store: Store, path: Path) -> None:
-        self.reader, self.store, self._path = reader, store, path
-        #: What would explain an alert, should one come. Only then is it written down.
-        self._in_mind: OrderedDict[str, list[Sign]] = OrderedDict()
+    """The service's operations. Only one thread may call them, and each returns once on disk."""
+
+    def __init__(self, scorer: Scorer, store: Store, path: Path) -> None:
+        self.scorer, self.store, self._path = scorer, store, path
+        #: The evidence of subjects without an alert. It is stored only if an alert comes.
+        self._pending_evidence: OrderedDict[str, list[Excerpt]] = OrderedDict()
 
     @classmethod
     @contextmanager
     def opened(cls, detector: Detector, path: Path, timezone: str | None = None) -> Iterator[Self]:
-        reader = Reader(detector, timezone)
-        with database.claimed(path, detector.fitted.model.name, content_hash(detector)) as found:
-            yield cls(reader, Store(found), path)
+        """Check that the detector can be served, and open or create its database."""
+        scorer = Scorer(detector, timezone)
+        model = detector.fitted.model.name
+        with database.claimed(path, model, content_hash(detector)) as connection:
+            yield cls(scorer, Store(connection), path)
 
-    def add(self, posts: Sequence[SubjectsPost]) -> list[Answer]:
-        """Read all of the posts, or none. One that was read before gets its first answer.
+    def add(self, posts: Sequence[PostWithSubject]) -> list[Answer]:
+        """Read all of the posts, or none. A post that was read before gets its first answer.
 
-        A deleted subject's posts are passed over, so that they hold up nobody else's.
+        A deleted subject's posts are refused one by one, so that they hold up nobody else's.
         """
         deleted = set(filter(self.store.is_deleted, {post.subject for post in posts}))
         hashes = [self.store.hashes(post) for post in posts]
         contents: dict[bytes, bytes] = {}
         answers: dict[bytes, Answer] = {}
-        new: dict[str, list[int]] = {}
+        new_rows: dict[str, list[int]] = {}
         for row, (post, (key, content)) in enumerate(zip(posts, hashes, strict=True)):
             if post.subject in deleted:
-                answers[key], contents[key] = self._unread(post.subject), content
+                answers[key], contents[key] = self._refused_answer(post.subject), content
             elif earlier := self.store.earlier_post(post.subject, key):
                 contents[key], k, score, alert = earlier
                 answers[key] = Answer(subject=post.subject, k=k, score=score, alert=alert)
             elif key not in contents:
-                new.setdefault(post.subject, []).append(row)
+                new_rows.setdefault(post.subject, []).append(row)
             if contents.setdefault(key, content) != content:
                 raise Refusal(
                     409,
                     f"Post {row + 1} of this request has the id of an earlier one, and other text "
                     "or pictures, so nothing was read. Give it an id of its own.",
                 )
-        if rows := [row for some in new.values() for row in some]:
-            entries = {subject: self.store.entry(subject) for subject in new}
-            points, in_mind = self._read([posts[row] for row in rows], list(entries.values()))
+        if new_rows:
+            records = {subject: self.store.load(subject) for subject in new_rows}
+            subjects = sorted(new_rows)  # A batch holds its subjects in this order.
+            rows = [row for subject in subjects for row in new_rows[subject]]
+            points, pending = self._advance(
+                [posts[row] for row in rows], [records[subject] for subject in subjects]
+            )
             with self.store.database:
-                for entry in entries.values():
-                    self.store.save(entry)
+                for record in records.values():
+                    self.store.save(record)
                 for row, point in zip(rows, points, strict=True):
-                    self.store.add_post(entries[posts[row].subject], hashes[row], point)
+                    self.store.add_post(records[posts[row].subject], hashes[row], point)
                     answers[hashes[row][0]] = Answer(subject=posts[row].subject, **vars(point))
-            self._bear_in_mind(in_mind)
+            self._hold_evidence(pending)
         return [answers[key] for key, _ in hashes]
 
     def subject(self, subject: str, from_k: int | None = None) -> Subject:
         """Show a subject. The trajectory is thinned evenly, or goes post by post from `from_k`."""
-        entry = self._known(subject)
-        if entry.alert:
+        record = self._existing(subject)
+        if record.alert:
             with self.store.database:
                 self.store.record_views([subject])
-        return self._describe(entry, from_k)
+        return self._describe(record, from_k)
 
     def queue(self, status: Status, limit: int, after: str | None) -> Queue:
         """Show a page of the alerts that have this status."""
@@ -108,81 +117,58 @@ class Monitor:
             self.store.record_views(alert.subject for alert in queue.alerts if alert.alert)
         return queue
 
-    def _describe(self, entry: Entry, from_k: int | None = None) -> Subject:
-        if from_k is None:
-            even = np.linspace(1, entry.k, min(entry.k, MOST_POINTS)).round().astype(int).tolist()
-            ks = [*even, entry.alert_k or 1, *(sign.k for sign in entry.evidence)]
-        else:
-            ks = list(range(from_k, from_k + MOST_POINTS))
-        rest = {"trajectory": self.store.points(entry, ks), "reviews": self.store.reviews(entry)}
-        return Subject.model_validate(entry.reply_fields() | rest)
-
-    def _check_review(self, entry: Entry, verdict: Verdict) -> None:
-        """Refuse a review whose reviewer has missed another review, or dismisses a stale view."""
-        if verdict.k is not None and not 0 <= verdict.k <= entry.k:
-            raise Refusal(422, "The subject has no post of that k. Give the k that you were shown.")
-        dismisses = verdict.decision == "dismiss"
-        if verdict.reviews_seen not in (None, len(self.store.reviews(entry))):
-            reason = "Another review was saved meanwhile. Read it, and then review again."
-        elif dismisses and entry.status == "confirmed" and verdict.reviews_seen is None:
-            reason = (
-                "This alert has been confirmed. To correct that, read its reviews, and give their "
-                "number as reviews_seen."
-            )
-        elif dismisses and entry.alert and verdict.k is not None and verdict.k < entry.k:
-            reason = (
-                "New evidence has come since you were shown this alert. Read it, and review again."
-            )
-            if unshown := entry.unshown_after(verdict.k):
-                reason += f" The service cannot show {counted(unshown, 'new post')}."
-        else:
-            return
-        raise Refusal(409, reason, self._describe(entry).model_dump(mode="json"))
-
-    def review(self, subject: str, verdict: Verdict) -> Alert:
+    def review(self, subject: str, review: ReviewRequest) -> Alert:
         """Save a review, which corrects any earlier one.
 
         A dismissal closes the alert only if it covers every post so far.
         """
-        entry = self._known(subject)
-        if entry.alert_k is None:
+        record = self._existing(subject)
+        if record.alert_k is None:
             raise Refusal(404, "This subject has had no alert, so there is nothing to review.")
-        self._check_review(entry, verdict)
-        neutral = self.reader.neutral
-        if verdict.k is None:
-            seen_k = self.store.surely_seen_k(entry)
+        self._check_review(record, review)
+        prior = self.scorer.prior
+        if review.k is None:
+            seen_k = self.store.surely_seen_k(record)
         else:
-            seen_k = verdict.k
+            seen_k = review.k
             # Low-scoring sentences were kept only so that a reviewer would see them.
-            entry.evidence = [
-                sign
-                for sign in entry.evidence
-                if sign.score > neutral or not entry.alert_k < sign.k <= seen_k
+            record.evidence = [
+                excerpt
+                for excerpt in record.evidence
+                if excerpt.score > prior or not record.alert_k < excerpt.k <= seen_k
             ]
-        entry.reviewed_k = max(entry.reviewed_k, seen_k)
-        if verdict.decision == "confirm":
-            entry.status = "confirmed"
+        record.reviewed_k = max(record.reviewed_k, seen_k)
+        if review.decision == "confirm":
+            record.status = "confirmed"
         else:
-            entry.status = "open" if entry.alert and seen_k < entry.k else "dismissed"
-        if entry.alert:
-            entry.state = {n: one for n, one in entry.state.items() if not n.startswith(_AFRESH)}
-            if since_dismissal := self._in_mind.get(subject):
-                signs = entry.evidence + since_dismissal
-                entry.evidence = evidence.of_alert(signs, neutral, entry.alert_k, entry.k)
-        self.store.now()
+            record.status = "open" if record.alert and seen_k < record.k else "dismissed"
+        if record.alert:
+            # If this corrects a dismissal, the posts since then join the alert's evidence.
+            record.state = {
+                name: array
+                for name, array in record.state.items()
+                if not name.startswith(_SINCE_DISMISSAL)
+            }
+            if pending := self._pending_evidence.get(subject):
+                record.evidence = evidence.for_alert(
+                    record.evidence + pending, prior, record.alert_k
+                )
+        self.store.tick()
         with self.store.database:
-            self.store.save(entry)
-            self.store.add_review(entry, verdict.decision, verdict.note or "", seen_k)
-        if entry.alert:
-            self._in_mind.pop(subject, None)
-        return entry.as_alert()
+            self.store.save(record)
+            self.store.add_review(record, review.decision, review.note or "", seen_k)
+        if record.alert:
+            self._pending_evidence.pop(subject, None)
+        return record.as_alert()
 
-    def forget(self, subject: str) -> None:
-        self._in_mind.pop(subject, None)
+    def delete(self, subject: str) -> None:
+        """Erase a subject, and refuse their posts from now on."""
+        self._pending_evidence.pop(subject, None)
         with self.store.database:
-            was_known = self.store.delete(subject)
-        database.scrub(self.store.database)  # also what an earlier try left undone
-        if not was_known:
+            existed = self.store.delete(subject)
+        # This also finishes an earlier deletion that failed halfway.
+        database.scrub(self.store.database)
+        if not existed:
             raise Refusal(
                 404,
                 "There is no such subject, and any post under this id is refused from now on. "
@@ -190,95 +176,162 @@ class Monitor:
             )
 
     def enrol(self, subject: str) -> None:
+        """Accept a deleted subject's posts again."""
         with self.store.database:
             self.store.enrol(subject)
 
     def labels(self) -> bytes:
-        with database.passing_folder(self._path) as folder:
-            write_labels(self.store.database, folder / "labels.csv")
+        """Return the reviews as a CSV file of labels."""
+        with database.temporary_folder(self._path) as folder:
+            database.write_labels(self.store.database, folder / "labels.csv")
             return (folder / "labels.csv").read_bytes()
 
-    def _read(
-        self, posts: list[SubjectsPost], entries: list[Entry]
-    ) -> tuple[list[Point], dict[str, list[Sign]]]:
-        """Move the entries on. Return each post's point, and what to bear in mind, by subject."""
-        has_pictures = self.reader.reads_pictures and any(post.images for post in posts)
-        with database.passing_folder(self._path) if has_pictures else nullcontext() as folder:
-            batch = self.reader.batch(posts, folder)
-        states = {entry.id: entry.state for entry in entries}
-        run, states = self.reader.fitted.advance(batch, list(states), states)
-        alert, timelines = run.alert.copy(), batch.timelines
-        if dismissed := [row for row, entry in enumerate(entries) if entry.status == "dismissed"]:
-            part, rows = batch.take(np.array(dismissed)), np.isin(timelines.owner, dismissed)
-            alert[rows], second = self._afresh(part, [entries[row] for row in dismissed])
-            states |= {subject: states[subject] | state for subject, state in second.items()}
-
-        signs, in_mind, now = self._signs(batch, entries, run, alert), {}, self.store.now()
-        spans = zip(entries, signs, timelines.last, timelines.first_flagged(alert), strict=True)
-        for entry, own, last, alerting in spans:
-            entry.k, entry.score = int(run.k[last]), float(run.score[last])
-            entry.state = states[entry.id]
-            if alert[last] and not entry.alert:
-                entry.status, entry.alert_k, entry.raised = "open", int(run.k[alerting]), now
-            entry.evidence, in_mind[entry.id] = (own, []) if entry.alert else (entry.evidence, own)
-        values = zip(posts, run.k.tolist(), run.score.tolist(), alert.tolist(), strict=True)
-        return [Point(k=k, score=s, alert=a, time=post.time) for post, k, s, a in values], in_mind
-
-    def _afresh(self, batch: Batch, entries: list[Entry]) -> tuple[Bools, dict[str, Arrays]]:
-        """Read posts since a dismissal as a newcomer's. Return alerts, and the others' states."""
-        earlier = {entry.id: under(entry.state, _AFRESH) for entry in entries}
-        run, states = self.reader.fitted.advance(batch, list(earlier), earlier)
-        alert = run.timelines.ever(np.asarray(run.answer) & (run.score > self.reader.neutral))
-        quiet = compress(earlier, ~alert[run.timelines.last])
-        return alert, {subject: prefixed(states[subject], _AFRESH) for subject in quiet}
-
-    def _signs(
-        self, batch: Batch, entries: list[Entry], run: Run, alert: Bools
-    ) -> list[list[Sign]]:
-        """Return each subject's strongest signs, with those of the new posts among them."""
-        timelines, neutral = batch.timelines, self.reader.neutral
-        before, was_alerted = np.roll(run.score, 1), np.roll(alert, 1)
-        before[timelines.first] = [entry.score if entry.k else neutral for entry in entries]
-        was_alerted[timelines.first] = [entry.alert for entry in entries]
-        rows = np.flatnonzero((run.score > before) | alert)
-        found = [list(c.evidence if c.alert else self._in_mind.get(c.id, [])) for c in entries]
-        by_post = evidence.signs_in(self.reader, batch, rows, run.k)
-        for row, signs in zip(rows, by_post, strict=True):
-            telling = [sign for sign in signs if sign.score > neutral or was_alerted[row]]
-            if alert[row] and not (telling or found[timelines.owner[row]]):
-                telling = evidence.strongest(signs, neutral)[:1]
-            found[timelines.owner[row]] += telling
-        spans = zip(entries, timelines.last, timelines.first_flagged(alert), strict=True)
-        for owner, (entry, last, alerting) in enumerate(spans):
-            if alert[last]:
-                alert_k = (entry.alert and entry.alert_k) or int(run.k[alerting])
-                found[owner] = evidence.of_alert(found[owner], neutral, alert_k, int(run.k[last]))
-            else:
-                found[owner] = evidence.strongest(found[owner], neutral)
-        new = [
-            (sign, batch.posts["text"][int(first) + sign.k - entry.k - 1])
-            for signs, entry, first in zip(found, entries, timelines.first, strict=True)
-            for sign in signs
-            if sign.k > entry.k and sign.source == "text"
-        ]
-        if new:
-            evidence.mask(*zip(*new, strict=True))
-        return found
-
-    def _bear_in_mind(self, signs: dict[str, list[Sign]]) -> None:
-        for subject, own in signs.items():
-            self._in_mind.pop(subject, None)
-            if own:
-                self._in_mind[subject] = own
-        while len(self._in_mind) > _MOST_IN_MIND:
-            self._in_mind.popitem(last=False)
-
-    def _unread(self, subject: str) -> Unread:
-        return Unread(subject=subject, k=0, score=self.reader.neutral, alert=False, detail=_DELETED)
-
-    def _known(self, subject: str) -> Entry:
-        if (entry := self.store.entry(subject)).number is None:
+    def _existing(self, subject: str) -> SubjectRecord:
+        if (record := self.store.load(subject)).number is None:
             raise Refusal(
                 404, "There is no such subject. Check the id, and that it is percent-encoded."
             )
-        return entry
+        return record
+
+    def _describe(self, record: SubjectRecord, from_k: int | None = None) -> Subject:
+        if from_k is None:
+            count = min(record.k, _MAX_POINTS)
+            evenly_spaced = np.linspace(1, record.k, count).round().astype(int).tolist()
+            ks = [*evenly_spaced, record.alert_k or 1, *(excerpt.k for excerpt in record.evidence)]
+        else:
+            ks = list(range(from_k, from_k + _MAX_POINTS))
+        trajectory, reviews = self.store.points(record, ks), self.store.reviews(record)
+        return Subject(**record.reply_fields(), trajectory=trajectory, reviews=reviews)
+
+    def _refused_answer(self, subject: str) -> RefusedAnswer:
+        score = self.scorer.prior
+        return RefusedAnswer(subject=subject, k=0, score=score, alert=False, detail=_DELETED)
+
+    def _check_review(self, record: SubjectRecord, review: ReviewRequest) -> None:
+        """Refuse a review that has missed another review, and a dismissal of an outdated `k`."""
+        if review.k is not None and not 0 <= review.k <= record.k:
+            raise Refusal(422, "The subject has no post of that k. Give the k that you were shown.")
+        dismisses = review.decision == "dismiss"
+        if review.reviews_seen not in (None, len(self.store.reviews(record))):
+            reason = "Another review was saved meanwhile. Read it, and then review again."
+        elif dismisses and record.status == "confirmed" and review.reviews_seen is None:
+            reason = (
+                "This alert has been confirmed. To correct that, read its reviews, and give their "
+                "number as reviews_seen."
+            )
+        elif dismisses and record.alert and review.k is not None and review.k < record.k:
+            reason = (
+                "New evidence has come since you were shown this alert. Read it, and review again."
+            )
+            if unshown := record.unshown_after(review.k):
+                reason += f" The service cannot show {counted(unshown, 'new post')}."
+        else:
+            return
+        raise Refusal(409, reason, self._describe(record).model_dump(mode="json"))
+
+    def _advance(
+        self, posts: list[PostWithSubject], records: list[SubjectRecord]
+    ) -> tuple[list[Point], dict[str, list[Excerpt]]]:
+        """Score new posts, and update their subjects' records in memory.
+
+        Returns each post's point of the trajectory, and each subject's pending evidence.
+        """
+        has_pictures = self.scorer.reads_pictures and any(post.images for post in posts)
+        with database.temporary_folder(self._path) if has_pictures else nullcontext() as folder:
+            batch = self.scorer.batch(posts, folder)
+        states = {record.id: record.state for record in records}
+        run, states = self.scorer.fitted.advance(batch, list(states), states)
+        alert, timelines = run.alert.copy(), batch.timelines
+        if dismissed := [row for row, record in enumerate(records) if record.status == "dismissed"]:
+            alert[np.isin(timelines.owner, dismissed)], second_states = self._since_dismissal(
+                batch.take(np.array(dismissed)), [records[row] for row in dismissed]
+            )
+            states |= {subject: states[subject] | state for subject, state in second_states.items()}
+
+        by_subject = self._updated_evidence(batch, records, run, alert)
+        pending: dict[str, list[Excerpt]] = {}
+        now = self.store.tick()
+        for record, excerpts, last, first_alert in zip(
+            records, by_subject, timelines.last, timelines.first_flagged(alert), strict=True
+        ):
+            record.k, record.score = int(run.k[last]), float(run.score[last])
+            record.state = states[record.id]
+            if alert[last] and not record.alert:
+                record.status, record.alert_k, record.raised = "open", int(run.k[first_alert]), now
+            if record.alert:
+                record.evidence = excerpts
+            pending[record.id] = [] if record.alert else excerpts
+        rows = zip(posts, run.k.tolist(), run.score.tolist(), alert.tolist(), strict=True)
+        points = [
+            Point(k=k, score=score, alert=is_alert, time=post.time)
+            for post, k, score, is_alert in rows
+        ]
+        return points, pending
+
+    def _since_dismissal(
+        self, batch: Batch, records: list[SubjectRecord]
+    ) -> tuple[Bools, dict[str, Arrays]]:
+        """Read dismissed subjects' posts as if their timelines began at the dismissal.
+
+        Their full scores stay high for a while, and would raise the same alert again. Returns the
+        alert after each post, and the second states of the subjects who did not alert.
+        """
+        earlier = {record.id: under(record.state, _SINCE_DISMISSAL) for record in records}
+        run, states = self.scorer.fitted.advance(batch, list(earlier), earlier)
+        alert = run.timelines.ever(np.asarray(run.answer) & (run.score > self.scorer.prior))
+        quiet = compress(earlier, ~alert[run.timelines.last])
+        return alert, {subject: prefixed(states[subject], _SINCE_DISMISSAL) for subject in quiet}
+
+    def _updated_evidence(
+        self, batch: Batch, records: list[SubjectRecord], run: Run, alert: Bools
+    ) -> list[list[Excerpt]]:
+        """Return each subject's evidence, chosen from their earlier evidence and the new posts."""
+        timelines, prior = batch.timelines, self.scorer.prior
+        previous_score, was_alerted = np.roll(run.score, 1), np.roll(alert, 1)
+        previous_score[timelines.first] = [
+            record.score if record.k else prior for record in records
+        ]
+        was_alerted[timelines.first] = [record.alert for record in records]
+        by_subject = [
+            list(record.evidence if record.alert else self._pending_evidence.get(record.id, []))
+            for record in records
+        ]
+        # Before an alert, only posts that raise the score count. After it, every post does.
+        rows = np.flatnonzero((run.score > previous_score) | alert)
+        by_post = evidence.excerpts_of(self.scorer, batch, rows, run.k)
+        for row, excerpts in zip(rows, by_post, strict=True):
+            candidates = by_subject[timelines.owner[row]]
+            candidates += [
+                excerpt for excerpt in excerpts if excerpt.score > prior or was_alerted[row]
+            ]
+            if alert[row] and not candidates:  # An alert always shows something.
+                candidates += evidence.strongest(excerpts, prior, 1)
+
+        for index, (record, last, first_alert) in enumerate(
+            zip(records, timelines.last, timelines.first_flagged(alert), strict=True)
+        ):
+            if alert[last]:
+                alert_k = (record.alert and record.alert_k) or int(run.k[first_alert])
+                by_subject[index] = evidence.for_alert(by_subject[index], prior, alert_k)
+            else:
+                by_subject[index] = evidence.strongest(by_subject[index], prior)
+
+        # Masking is slow, so it is left until the few sentences to keep are chosen.
+        unmasked = [
+            (excerpt, batch.posts["text"][int(first) + excerpt.k - record.k - 1])
+            for excerpts, record, first in zip(by_subject, records, timelines.first, strict=True)
+            for excerpt in excerpts
+            if excerpt.k > record.k and excerpt.source == "text"
+        ]
+        if unmasked:
+            evidence.mask(*zip(*unmasked, strict=True))
+        return by_subject
+
+    def _hold_evidence(self, pending: dict[str, list[Excerpt]]) -> None:
+        """Keep pending evidence in memory, and drop that of the subjects silent for longest."""
+        for subject, excerpts in pending.items():
+            self._pending_evidence.pop(subject, None)
+            if excerpts:
+                self._pending_evidence[subject] = excerpts
+        while len(self._pending_evidence) > _MAX_PENDING:
+            self._pending_evidence.popitem(last=False)

@@ -11,77 +11,86 @@ from earlyrisk.models.policies.base import Policy
 from earlyrisk.models.policies.threshold import Threshold
 from earlyrisk.report.charts.chart import Axis, Chart, Line, Mark, Points, Reference
 from earlyrisk.report.rendering import page
-from earlyrisk.service.evidence import MOST_SIGNS
-from earlyrisk.service.schemas import LONGEST_NOTE, Cursor, Id, Refusal, Status, Subject, Verdict
+from earlyrisk.service.evidence import MAX_STRONGEST
+from earlyrisk.service.schemas import (
+    MAX_NOTE_LENGTH,
+    Cursor,
+    Id,
+    Refusal,
+    ReviewRequest,
+    Status,
+    Subject,
+)
 from earlyrisk.service.worker import Worker
 
-_PAGE = 25
+_ALERTS_PER_PAGE = 25
 
 
 def page_routes(worker: Worker) -> APIRouter:
+    """Return the routes of the pages for people, and of the API's docs."""
     routes, monitor = APIRouter(), worker.monitor
-    fitted = monitor.reader.fitted
+    fitted = monitor.scorer.fitted
 
-    def shown(template: str, code: int = 200, **values: Any) -> Response:
+    def render(template: str, code: int = 200, **values: Any) -> Response:
         shared = {"model": fitted.model.name, "rule": fitted.rule, "link": _link}
         return HTMLResponse(page(f"service/{template}.html", None, **shared | values), code)
 
     async def subject_page(
         id: str, seen_k: int | None = None, refusal: Refusal | None = None, note: str = ""
     ) -> Response:
-        """Posts after `seen_k` are shown first, as new."""
+        """Render a subject's page, with any posts after `seen_k` at the top as new."""
         try:
             found = await worker.call(lambda: monitor.subject(id))
         except Refusal as unknown:
-            return shown("unknown", unknown.status, id=id)
-        return shown(
+            return render("unknown", unknown.status, id=id)
+        return render(
             "subject",
             refusal.status if refusal else 200,
             found=found,
             chart=_chart(found, fitted.rule, fitted.model.gives_probability),
             times={point.k: point.time for point in found.trajectory},
             seen_k=seen_k,
-            most_signs=MOST_SIGNS,
+            max_strongest=MAX_STRONGEST,
             refusal=refusal,
             note=note,
-            longest_note=LONGEST_NOTE,
+            max_note_length=MAX_NOTE_LENGTH,
         )
 
     @routes.get("/")
     async def queue(status: Status = "open", after: Cursor | None = None) -> Response:
-        found = await worker.call(lambda: monitor.queue(status, _PAGE, after))
-        return shown("queue", queue=found, status=status, after=after)
+        found = await worker.call(lambda: monitor.queue(status, _ALERTS_PER_PAGE, after))
+        return render("queue", queue=found, status=status, after=after)
 
     @routes.get("/review")
     async def subject(id: Id, seen_k: int | None = None) -> Response:
         return await subject_page(id, seen_k)
 
     @routes.post("/review")
-    async def review(id: Id, request: Request) -> Response:
+    async def save_review(id: Id, request: Request) -> Response:
         form = dict(parse_qsl((await request.body()).decode(errors="replace")))
         form["note"] = form.get("note", "").replace("\r\n", "\n")
         try:
-            verdict = Verdict.model_validate(form)
+            review = ReviewRequest.model_validate(form)
         except ValidationError:
             invalid = Refusal(422, "Shorten the note, and decide.")
             return await subject_page(id, None, invalid, form["note"])
         try:
-            alert = await worker.call(lambda: monitor.review(id, verdict))
+            alert = await worker.call(lambda: monitor.review(id, review))
         except Refusal as refusal:
-            return await subject_page(id, verdict.k, refusal, form["note"])
-        missed_posts = alert.alert and verdict.k not in (None, alert.k)
-        place = _link("review", id=id, seen_k=str(verdict.k)) if missed_posts else "./"
+            return await subject_page(id, review.k, refusal, form["note"])
+        missed_posts = alert.alert and review.k not in (None, alert.k)
+        place = _link("review", id=id, seen_k=str(review.k)) if missed_posts else "./"
         return RedirectResponse(place, 303)
 
     @routes.get("/docs")
     async def docs(request: Request) -> Response:
-        return shown("docs", api=request.app.openapi(), type_of=_type_of)
+        return render("docs", api=request.app.openapi(), type_of=_type_of)
 
     return routes
 
 
 def _link(place: str, **query: str) -> str:
-    """Ids go in the query, where a browser resolves no dots or slashes."""
+    """Return a link. Ids go in the query, because in a path a browser would resolve "../"."""
     return f"{place}?{urlencode(query)}"
 
 
@@ -94,9 +103,10 @@ def _chart(found: Subject, rule: Policy, is_probability: bool) -> Chart:
         marks += [Reference(x=at, style=1), Points(at, scores[at], f"Alert at post {at:,}", 1, 7)]
     posts = Axis("Posts read", limits=(1, max(found.k, 2)), whole=True)
     score = Axis("Score", limits=(0, 1) if is_probability else None)
-    thinned = f" {len(scores):,} of {found.k:,} posts are drawn." * (len(scores) < found.k)
-    words = f"The policy: {rule}.{thinned}"
-    return Chart("The score after each post", posts, score, marks, words, 848, 220)
+    caption = f"The policy: {rule}."
+    if len(scores) < found.k:
+        caption += f" {len(scores):,} of {found.k:,} posts are drawn."
+    return Chart("The score after each post", posts, score, marks, caption, 848, 220)
 
 
 def _type_of(schema: dict[str, Any]) -> str:
@@ -107,6 +117,6 @@ def _type_of(schema: dict[str, Any]) -> str:
         return f"list of {_type_of(schema['items'])}"
     choices = [
         *map(_type_of, schema.get("anyOf", [])),
-        *(f'"{one}"' for one in schema.get("enum", [])),
+        *(f'"{value}"' for value in schema.get("enum", [])),
     ]
     return " or ".join(choices) or schema.get("type", "")

@@ -1,4 +1,7 @@
-"""What requests and replies hold. The API's own docs are made from these."""
+"""What requests and replies hold.
+
+The classes' docstrings and the fields' descriptions appear in the API's own docs.
+"""
 
 import base64
 import re
@@ -8,20 +11,20 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-LONGEST_ID, LONGEST_NOTE, MOST_PICTURES = 256, 2000, 20
-_LONGEST_TIME = 64
-#: In one request.
-MOST_POSTS = 1000
-# U+FFFD stands for whatever in a URL was not UTF-8, and so would join different subjects.
+MAX_ID_LENGTH, MAX_NOTE_LENGTH, MAX_PICTURES = 256, 2000, 20
+_MAX_TIME_LENGTH = 64
+#: The most posts in one request.
+MAX_POSTS = 1000
+# U+FFFD replaces any bytes of a URL that are not UTF-8, so allowing it would merge different ids.
 _NOT_IN_IDS = re.compile("[\x00-\x1f\x7f\ud800-\udfff\ufffd]")
 
 Status: TypeAlias = Literal["open", "confirmed", "dismissed"]
 
 
 class Refusal(Exception):
-    """A request that is not carried out. The message quotes nothing from it.
+    """A request that is not carried out, with the HTTP status and any more `fields` of its reply.
 
-    The reply holds the `fields` beside the message.
+    The message must quote nothing from the request, which may hold a post.
     """
 
     def __init__(self, status: int, message: str, fields: dict[str, Any] | None = None) -> None:
@@ -33,23 +36,24 @@ def _id(value: Any) -> str:
     """Tidy an id as the readers of files do."""
     text = str(value) if type(value) in (str, int) else ""
     text = unicodedata.normalize("NFC", text.strip())
-    if not 0 < len(text) <= LONGEST_ID or _NOT_IN_IDS.search(text):
-        raise ValueError(f"give 1 to {LONGEST_ID} characters of UTF-8, and no control character")
+    if not 0 < len(text) <= MAX_ID_LENGTH or _NOT_IN_IDS.search(text):
+        raise ValueError(f"give 1 to {MAX_ID_LENGTH} characters of UTF-8, and no control character")
     return text
 
 
 def _time(text: Any) -> Any:
+    """Check that a time is ISO 8601. It stays text, so that replies give it as it was sent."""
     try:
-        is_sound = len(text) <= _LONGEST_TIME and 1000 < datetime.fromisoformat(text).year < 9999
+        is_valid = len(text) <= _MAX_TIME_LENGTH and 1000 < datetime.fromisoformat(text).year < 9999
     except (TypeError, ValueError):
-        is_sound = False
-    if not is_sound:
+        is_valid = False
+    if not is_valid:
         raise ValueError("write a time as 2024-03-31T14:05:00+02:00")
     return text
 
 
 def _decision(value: Any) -> Any:
-    """The status that a decision leads to names it too."""
+    """Accept "confirmed" and "dismissed" for "confirm" and "dismiss", in any case."""
     word = value.strip().lower() if isinstance(value, str) else ""
     return word.removesuffix("ed") or value
 
@@ -62,6 +66,7 @@ def _picture(value: Any) -> bytes:
 
 
 Id = Annotated[str, BeforeValidator(_id)]
+#: A place in the queue, as `Store.queue` writes it: a timestamp, a score and a subject's number.
 Cursor = Annotated[
     str, Field(pattern=r"^[0-9]{1,18}_-?[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?_[0-9]{1,18}$")
 ]
@@ -69,66 +74,79 @@ _Count = Annotated[float, Field(allow_inf_nan=False, ge=-1e15, le=1e15)]
 
 
 class Post(BaseModel):
+    """One post of the subject that the URL names."""
+
     model_config = ConfigDict(extra="forbid")
 
     id: Id = Field(description="Yours, and unique within the subject. A repeat counts once.")
     text: str = Field(default="", min_length=0, description="Needed, if the detector reads text.")
-    time: Annotated[str, Field(max_length=_LONGEST_TIME), BeforeValidator(_time)] | None = Field(
+    time: Annotated[str, Field(max_length=_MAX_TIME_LENGTH), BeforeValidator(_time)] | None = Field(
         default=None, description="ISO 8601, with the writer's offset from UTC where it is known."
     )
     kind: Literal["post", "comment"] | None = None
     images: list[Annotated[bytes, BeforeValidator(_picture)]] = Field(
         default=[],
-        max_length=MOST_PICTURES,
+        max_length=MAX_PICTURES,
         description="Each file's bytes in base64. None is kept.",
     )
     likes: _Count | None = None
     comments: _Count | None = None
 
 
-class SubjectsPost(Post):
+class PostWithSubject(Post):
+    """One post in a list of posts."""
+
     subject: Id
 
 
 def _unwrapped(body: Any) -> Any:
+    """Accept {"posts": [...]} in place of a bare list."""
     return body["posts"] if isinstance(body, dict) and body.keys() == {"posts"} else body
 
 
-Posts = Annotated[list[SubjectsPost], Field(max_length=MOST_POSTS), BeforeValidator(_unwrapped)]
+Posts = Annotated[list[PostWithSubject], Field(max_length=MAX_POSTS), BeforeValidator(_unwrapped)]
 
 
 class Answer(BaseModel):
+    """A subject's risk after a post."""
+
     subject: str
     k: int = Field(description="How many of the subject's posts have been read.")
     score: float
     alert: bool = Field(description="Whether an alert stands: open, or confirmed.")
 
 
-class Unread(Answer):
-    """The answer to a deleted subject's post. It is that of someone of whom nothing is known."""
+class RefusedAnswer(Answer):
+    """The answer to a deleted subject's post. Its score is that of an unknown subject."""
 
     detail: str = Field(description="Why this post of a list was refused. Its `k` is 0.")
 
 
 class Point(BaseModel):
+    """One post's place in a subject's trajectory."""
+
     k: int
     score: float
     alert: bool
     time: str | None
 
 
-class Sign(BaseModel):
+class Excerpt(BaseModel):
+    """A part of a post that is shown as evidence."""
+
     k: int
     source: Literal["text", "other"] = Field(description="A sentence, or pictures and behaviour.")
     text: str = Field(description="With addresses, handles and numbers masked.")
     score: float = Field(description="What the detector gives to this alone.")
 
 
-class Verdict(BaseModel):
+class ReviewRequest(BaseModel):
+    """A reviewer's decision on an alert."""
+
     model_config = ConfigDict(extra="forbid")
 
     decision: Annotated[Literal["confirm", "dismiss"], BeforeValidator(_decision)]
-    note: str | None = Field(default=None, max_length=LONGEST_NOTE)
+    note: str | None = Field(default=None, max_length=MAX_NOTE_LENGTH)
     k: int | None = Field(
         default=None,
         description="The `k` that you saw. A dismissal gets 409 if a post has come since. Without "
@@ -143,6 +161,8 @@ class Verdict(BaseModel):
 
 
 class Review(BaseModel):
+    """A review as it was saved."""
+
     decision: Literal["confirm", "dismiss"]
     note: str
     k: int = Field(description="The last post that it covers.")
@@ -155,23 +175,29 @@ _UnshownPosts = Annotated[
 
 
 class Alert(Answer):
+    """A subject's latest alert."""
+
     id: str = Field(description="The subject's id, as a subject has one alert at a time.")
     status: Status
     alert_k: int
     raised: datetime
-    evidence: list[Sign]
+    evidence: list[Excerpt]
     unshown_posts: _UnshownPosts
 
 
 class Queue(BaseModel):
+    """A page of alerts, highest score first."""
+
     alerts: list[Alert]
     next: str | None = Field(description="Give it as `after` for the next page.")
 
 
 class Subject(Answer):
-    status: Status | None = Field(description="Of the latest alert.")
+    """All that the service can show of one subject."""
+
+    status: Status | None = Field(description="The status of the latest alert, if any.")
     alert_k: int | None
     trajectory: list[Point]
-    evidence: list[Sign]
+    evidence: list[Excerpt]
     unshown_posts: _UnshownPosts
     reviews: list[Review]

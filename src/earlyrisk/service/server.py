@@ -1,4 +1,4 @@
-"""Start the service, and stop it in good order."""
+"""Start the service, and stop it cleanly."""
 
 import logging
 import os
@@ -22,27 +22,31 @@ from earlyrisk.service.worker import Worker
 
 log = logging.getLogger(__name__)
 
-VARIABLE = "EARLYRISK_TOKEN"
+TOKEN_VARIABLE = "EARLYRISK_TOKEN"
 
 
 def find_token() -> tuple[str, bool]:
-    """Return the token, and whether it was made just now."""
-    given = os.environ.get(VARIABLE, "").strip()
+    """Return the token from the environment, or else a new one, and whether it is new."""
+    given = os.environ.get(TOKEN_VARIABLE, "").strip()
     if not re.fullmatch("[!-~]*", given):
-        raise InputError(f"{VARIABLE} holds a space or a character outside ASCII. Choose another.")
+        raise InputError(
+            f"{TOKEN_VARIABLE} holds a space or a character outside ASCII. Choose another."
+        )
     return given or secrets.token_urlsafe(24), not given
 
 
 @dataclass(frozen=True)
 class Service:
-    """Requests wait at `url` from the start, and are answered while `run` lasts."""
+    """A service whose port is open. Requests to `url` wait until `run` is called."""
 
     url: str
     server: uvicorn.Server
     listener: socket.socket
 
     def run(self) -> None:
-        # After each small product, BLAS's threads would spin on the cores that the encoder needs.
+        """Answer requests until the server is told to stop."""
+        # After each small matrix product, BLAS's idle threads would keep busy the cores that the
+        # encoder needs.
         with threadpool_limits(1, "blas"):
             self.server.run([self.listener])
 
@@ -59,6 +63,7 @@ def service(
     timezone: str | None = None,
     limits: Limits | None = None,
 ) -> Iterator[Service]:
+    """Open the database and the port, and close them again after the `with` block."""
     with (
         Monitor.opened(detector, path, timezone) as monitor,
         _listener(host, port) as listener,
@@ -68,7 +73,7 @@ def service(
             log.warning("Posts and the token cross the network unencrypted. Put a TLS proxy first.")
         config = uvicorn.Config(
             application(worker, token, [host, *allowed_hosts], limits or Limits()),
-            access_log=False,  # paths hold subjects' ids
+            access_log=False,  # Paths hold subjects' ids.
             log_config=None,
             lifespan="off",
             ws="none",

@@ -1,4 +1,7 @@
-"""The rows of the database. No query here reads more than it returns."""
+"""Read and write the rows of the service's database.
+
+Every query goes by an index, so that none slows down as subjects are added.
+"""
 
 import hashlib
 import json
@@ -13,9 +16,10 @@ import numpy as np
 import safetensors.numpy
 
 from earlyrisk._utils.arrays import Arrays
-from earlyrisk.service.schemas import Alert, Point, Queue, Review, Sign, Status, SubjectsPost
+from earlyrisk.service.schemas import Alert, Excerpt, Point, PostWithSubject, Queue, Review, Status
 
-# The queue as it stood at :moment. Whoever has posted since is placed by their score back then.
+# A page of the queue as it stood at :moment. The first half selects the alerts that have not
+# changed since. The second selects those that have, and ranks each by the score that it had then.
 _QUEUE = """
 SELECT * FROM (
     SELECT score AS place, subject FROM alerts INDEXED BY alerts_by_risk
@@ -30,7 +34,7 @@ SELECT * FROM (
 ) WHERE (place, subject) < (:score, :subject)
 ORDER BY place DESC, subject DESC LIMIT :limit
 """
-_ENTRY = """
+_RECORD = """
 SELECT id, number, subjects.k, subjects.score, state, status, alerts.k, raised, evidence,
     (SELECT ifnull(max(k), 0) FROM reviews WHERE subject = number)
 FROM subjects LEFT JOIN alerts ON subject = number
@@ -38,29 +42,31 @@ FROM subjects LEFT JOIN alerts ON subject = number
 
 
 @dataclass
-class Entry:
+class SubjectRecord:
     """All that is known of a subject now, with their latest alert."""
 
     id: str
-    #: None until it is stored.
+    #: The subject's key in the database. It is None until they are saved.
     number: int | None = None
     k: int = 0
     score: float = 0
     state: Arrays = field(default_factory=dict)
     status: Status | None = None
     alert_k: int | None = None
+    #: When the alert was raised, in microseconds since 1970.
     raised: int = 0
-    evidence: list[Sign] = field(default_factory=list)
+    evidence: list[Excerpt] = field(default_factory=list)
     #: The last post that any review covers.
     reviewed_k: int = 0
 
     @property
     def alert(self) -> bool:
+        """Whether an alert stands."""
         return self.status in ("open", "confirmed")
 
     def unshown_after(self, k: int) -> int:
         """Count the posts after post `k` of which the evidence holds nothing."""
-        return self.k - k - len({sign.k for sign in self.evidence if sign.k > k})
+        return self.k - k - len({excerpt.k for excerpt in self.evidence if excerpt.k > k})
 
     def reply_fields(self) -> dict[str, Any]:
         """Return the fields from which replies about the subject are made."""
@@ -72,44 +78,53 @@ class Entry:
 
 
 class Store:
-    """Its caller opens and commits transactions, as `with store.database`."""
+    """The service's queries. The caller makes transactions, by `with store.database:`."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
         ((self._secret,),) = self._query("SELECT secret FROM facts")
         self._moment: int = self._query("SELECT max(changed) FROM alerts")[0][0] or 0
 
-    def now(self) -> int:
-        """Return a moment later than any before, even if the clock was set back."""
+    def tick(self) -> int:
+        """Set and return the timestamp of the writes that follow.
+
+        It is later than any before, even if the clock was set back.
+        """
         self._moment = max(self._moment + 1, time.time_ns() // 1000)
         return self._moment
 
-    def hashes(self, post: SubjectsPost) -> tuple[bytes, bytes]:
-        """Return what is kept in place of a post's id, and of its text and pictures."""
+    def hashes(self, post: PostWithSubject) -> tuple[bytes, bytes]:
+        """Return the keyed hashes that are stored in place of a post's id and its content."""
         names = post.subject.encode(), post.id.encode()
         return self._hash(*names), self._hash(*names, post.text.encode(), *post.images)
 
-    def entry(self, subject: str) -> Entry:
-        rows = self._query(f"{_ENTRY} WHERE id = ?", subject)
-        return _as_entry(*rows[0]) if rows else Entry(subject)
+    def load(self, subject: str) -> SubjectRecord:
+        """Return a subject's record, which is empty if they are new."""
+        rows = self._query(f"{_RECORD} WHERE id = ?", subject)
+        return _as_record(*rows[0]) if rows else SubjectRecord(subject)
 
-    def save(self, entry: Entry) -> None:
-        state = {name: np.asarray(array, order="C") for name, array in entry.state.items()}
-        ((entry.number,),) = self._query(
+    def save(self, record: SubjectRecord) -> None:
+        state = {name: np.asarray(array, order="C") for name, array in record.state.items()}
+        ((record.number,),) = self._query(
             "INSERT INTO subjects VALUES (NULL, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
             "SET (k, score, state) = (excluded.k, excluded.score, excluded.state) RETURNING number",
-            *(entry.id, entry.k, entry.score, safetensors.numpy.save(state)),
+            *(record.id, record.k, record.score, safetensors.numpy.save(state)),
         )
-        if entry.status:
-            evidence = json.dumps([vars(sign) for sign in entry.evidence], ensure_ascii=False)
+        if record.status:
+            evidence = json.dumps(
+                [vars(excerpt) for excerpt in record.evidence], ensure_ascii=False
+            )
             self._query(
                 "REPLACE INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?)",
-                *(entry.number, entry.status, entry.alert_k, entry.raised, self._moment),
-                *(entry.score, evidence),
+                *(record.number, record.status, record.alert_k, record.raised, self._moment),
+                *(record.score, evidence),
             )
 
     def delete(self, subject: str) -> bool:
-        """Keep only a keyed hash of the id, even of an unknown one: a post may be on its way."""
+        """Delete a subject, and return whether they existed.
+
+        A keyed hash of the id is kept even if they did not, as their first post may be on its way.
+        """
         self._query("REPLACE INTO deleted VALUES (?)", self._hash(subject.encode()))
         found = self._query("DELETE FROM subjects WHERE id = ? RETURNING 1", subject)
         if found:
@@ -132,17 +147,17 @@ class Store:
         )
         return rows[0] if rows else None
 
-    def add_post(self, entry: Entry, hashes: tuple[bytes, bytes], point: Point) -> None:
+    def add_post(self, record: SubjectRecord, hashes: tuple[bytes, bytes], point: Point) -> None:
         self._query(
             "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            *(entry.number, point.k, *hashes, self._moment, point.time, point.score, point.alert),
+            *(record.number, point.k, *hashes, self._moment, point.time, point.score, point.alert),
         )
 
-    def points(self, entry: Entry, ks: Iterable[int]) -> list[Point]:
+    def points(self, record: SubjectRecord, ks: Iterable[int]) -> list[Point]:
         rows = self._query(
             "SELECT k, score, alert, time FROM posts "
             "WHERE subject = ? AND k IN (SELECT value FROM json_each(?)) ORDER BY k",
-            *(entry.number, json.dumps(list(ks))),
+            *(record.number, json.dumps(list(ks))),
         )
         return [Point(k=k, score=score, alert=alert, time=at) for k, score, alert, at in rows]
 
@@ -154,47 +169,53 @@ class Store:
             json.dumps(list(subjects)),
         )
 
-    def surely_seen_k(self, entry: Entry) -> int:
+    def surely_seen_k(self, record: SubjectRecord) -> int:
         """Return the last post that a review covers if it gives no `k`.
 
         Clients cannot be told apart, so the reviewer's view may have been the earliest of all.
         With no view since the last review, no more is covered than then. With neither, it is
         the posts that arrived together with the alert.
         """
-        if views := self._query("SELECT k FROM first_views WHERE subject = ?", entry.number):
+        if views := self._query("SELECT k FROM first_views WHERE subject = ?", record.number):
             return int(views[0][0])
         query = "SELECT max(k) FROM posts WHERE subject = ? AND received <= ?"
-        return entry.reviewed_k or int(self._query(query, entry.number, entry.raised)[0][0])
+        return record.reviewed_k or int(self._query(query, record.number, record.raised)[0][0])
 
-    def add_review(self, entry: Entry, decision: str, note: str, k: int) -> None:
-        values = entry.number, self._moment, decision, note, k
+    def add_review(self, record: SubjectRecord, decision: str, note: str, k: int) -> None:
+        values = record.number, self._moment, decision, note, k
         self._query("INSERT INTO reviews VALUES (?, ?, ?, ?, ?)", *values)
-        self._query("DELETE FROM first_views WHERE subject = ?", entry.number)
+        self._query("DELETE FROM first_views WHERE subject = ?", record.number)
 
-    def reviews(self, entry: Entry) -> list[Review]:
+    def reviews(self, record: SubjectRecord) -> list[Review]:
         rows = self._query(
             "SELECT decision, note, k, made FROM reviews WHERE subject = ? ORDER BY made",
-            entry.number,
+            record.number,
         )
-        return [Review(decision=d, note=note, k=k, time=_as_time(at)) for d, note, k, at in rows]
+        return [
+            Review(decision=decision, note=note, k=k, time=_as_time(made))
+            for decision, note, k, made in rows
+        ]
 
     def queue(self, status: Status, limit: int, after: str | None) -> Queue:
-        """Later pages keep the order of the first, so that nobody is skipped or shown twice."""
+        """Return a page of alerts, highest score first.
+
+        Later pages keep the order of the first, so that nobody is skipped or shown twice.
+        """
         moment, score, subject = (after or f"{self._moment}_inf_0").split("_")
         place = {"moment": int(moment), "score": float(score), "subject": int(subject)}
-        asked = place | {"status": status, "limit": limit + 1}
-        rows = self.database.execute(_QUEUE, asked).fetchall()
-        entries = [
-            self._query(f"{_ENTRY} WHERE number = ?", number)[0] for _, number in rows[:limit]
+        parameters = place | {"status": status, "limit": limit + 1}
+        rows = self.database.execute(_QUEUE, parameters).fetchall()
+        records = [
+            self._query(f"{_RECORD} WHERE number = ?", number)[0] for _, number in rows[:limit]
         ]
         return Queue(
-            alerts=[_as_entry(*entry).as_alert() for entry in entries],
+            alerts=[_as_record(*record).as_alert() for record in records],
             next="{}_{!r}_{}".format(moment, *rows[limit - 1]) if len(rows) > limit else None,
         )
 
     def _hash(self, *parts: bytes) -> bytes:
         digest = hashlib.blake2b(key=self._secret, digest_size=16)
-        for part in parts:
+        for part in parts:  # The lengths keep ("ab", "c") apart from ("a", "bc").
             digest.update(len(part).to_bytes(8) + part)
         return digest.digest()
 
@@ -202,11 +223,15 @@ class Store:
         return self.database.execute(query, values).fetchall()
 
 
-def _as_entry(subject: str, number: int, k: int, score: float, state: bytes, *alert: Any) -> Entry:
+def _as_record(
+    subject: str, number: int, k: int, score: float, state: bytes, *alert: Any
+) -> SubjectRecord:
     status, alert_k, raised, evidence, reviewed_k = alert
-    signs = [Sign(**sign) for sign in json.loads(evidence or "[]")]
+    excerpts = [Excerpt(**excerpt) for excerpt in json.loads(evidence or "[]")]
     arrays = safetensors.numpy.load(state)
-    return Entry(subject, number, k, score, arrays, status, alert_k, raised, signs, reviewed_k)
+    return SubjectRecord(
+        subject, number, k, score, arrays, status, alert_k, raised, excerpts, reviewed_k
+    )
 
 
 def _as_time(moment: int) -> datetime:

@@ -1,4 +1,4 @@
-"""A detector as the service needs it: checked for fitness, and fed with the posts of requests."""
+"""Check that a detector can be served, and turn the posts of requests into its input."""
 
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
@@ -10,14 +10,15 @@ import polars as pl
 from earlyrisk._utils.errors import InputError
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.columns.names import OFFSET
-from earlyrisk.data.columns.zones import Times, in_zone
+from earlyrisk.data.columns.posts import Posts
+from earlyrisk.data.columns.zones import Times
 from earlyrisk.detector.detector import Detector
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.pictures.encoding import require_extra
 from earlyrisk.features.pictures.files import Fault
 from earlyrisk.models.anchor_transformer.anchor_transformer import AnchorTransformer
 from earlyrisk.models.multimodal.multimodal_cnn import MultimodalCnn
-from earlyrisk.service.schemas import Refusal, SubjectsPost
+from earlyrisk.service.schemas import PostWithSubject, Refusal
 
 _COLUMNS: dict[str, Any] = {
     "subject": pl.String,
@@ -29,36 +30,41 @@ _COLUMNS: dict[str, Any] = {
     "time": pl.Datetime("us", "UTC"),
     OFFSET: pl.Int16,
 }
-_WRITTEN: dict[str, Any] = {"clock": pl.Datetime("us"), OFFSET: pl.Int16, "is_date": pl.Boolean}
+#: The arguments of `Times.of`, as columns.
+_TIME_PARTS: dict[str, Any] = {"clock": pl.Datetime("us"), OFFSET: pl.Int16, "is_date": pl.Boolean}
 #: The field of a request that fills each column which a detector may rely on.
 _FIELDS = {name: name for name in ("kind", "likes", "comments", "time")}
 _FIELDS |= {OFFSET: "time", "image": "images"}
-_SAMPLE = SubjectsPost(
+_SAMPLE = PostWithSubject(
     subject="a", id="1", text="I did not sleep.", time="2024-01-01T03:00+01:00", kind="post"
 )
 
 
-class Reader:
-    """`timezone` is for times that do not tell the writer's own, as in `earlyrisk.read`."""
+class Scorer:
+    """A detector as the service uses it.
+
+    `timezone` is for times that do not tell the writer's own, as in `earlyrisk.read`.
+    """
 
     def __init__(self, detector: Detector, timezone: str | None = None) -> None:
         self.detector, self.fitted, self._timezone = detector, detector.fitted, timezone
         self.reads_pictures = "images" in detector.sources
         if self.reads_pictures:
             require_extra()
-        self._check_fitness()
-        sample = self._cohort([_SAMPLE], [[]]).posts
+        self._check_servable()
+        sample = self._sample(1).posts
         self._needed = [column for column in _FIELDS if self._refuses(sample.drop(column))]
         #: A row of posts with nothing in it.
         self.blank = sample.clear(1).with_columns(subject=pl.lit(""))
         training = self.fitted.training
+        share_at_risk = training.at_risk / training.subjects
         #: The score of someone of whom nothing is known.
-        self.neutral = training.at_risk / training.subjects * self.fitted.model.gives_probability
+        self.prior = share_at_risk if self.fitted.model.gives_probability else 0.0
 
-    def check(self, posts: Sequence[SubjectsPost]) -> None:
+    def check(self, posts: Sequence[PostWithSubject]) -> None:
         """Refuse a post that leaves out a source on which the detector relies."""
         needed = {_FIELDS[column] for column in self._needed} | {"text"} & {*self.detector.sources}
-        hourless = self._hourless(posts) if OFFSET in self._needed else []
+        hourless = self._rows_without_hour(posts) if OFFSET in self._needed else []
         for row, post in enumerate(posts):
             place = f"Post {row + 1} of this request"
             if self.fitted.window and not post.time:
@@ -81,31 +87,37 @@ class Reader:
                     "the time with its offset from UTC, or start the service with --timezone.",
                 )
 
-    def batch(self, posts: Sequence[SubjectsPost], folder: Path | None = None) -> Batch:
-        """Each subject's posts lie together. Pictures are read by way of files in `folder`."""
-        paths = [
-            _written(post, folder / str(row)) if folder else [] for row, post in enumerate(posts)
-        ]
-        return self.fitted.batch(self._cohort(posts, paths), self.detector.encoder)
+    def batch(self, posts: Sequence[PostWithSubject], folder: Path | None = None) -> Batch:
+        """Compute the features of posts that are sorted by subject.
 
-    def _cohort(self, posts: Sequence[SubjectsPost], paths: Sequence[list[str]]) -> Cohort:
+        Pictures are read only if there is a `folder` to write them to, as encoders take files.
+        """
+        paths = [
+            _write_pictures(post, folder / str(row)) if folder else []
+            for row, post in enumerate(posts)
+        ]
+        cohort = Cohort.from_posts(self._normalise(posts, paths))
+        return self.fitted.batch(cohort, self.detector.encoder)
+
+    def _normalise(self, posts: Sequence[PostWithSubject], paths: Sequence[list[str]]) -> Posts:
         rows = [
-            (post.subject, post.text, post.kind, _known(post.likes), _known(post.comments), images)
+            (post.subject, post.text, post.kind, post.likes, post.comments, images, None, None)
             for post, images in zip(posts, paths, strict=True)
         ]
-        frame = pl.DataFrame([(*row, None, None) for row in rows], _COLUMNS, orient="row")
-        return Cohort(frame.with_columns(times) if (times := self._times(posts)) else frame)
-
-    def _times(self, posts: Sequence[SubjectsPost]) -> list[pl.Series]:
-        """Return the columns of times and of offsets, where any post has one."""
+        frame = pl.DataFrame(rows, _COLUMNS, orient="row")
         if not any(post.time for post in posts):
-            return []
-        rows = [_as_written(post.time) if post.time else (None, None, False) for post in posts]
-        return in_zone(Times.of(*pl.DataFrame(rows, _WRITTEN, orient="row")), self._timezone)
+            return Posts.of(frame)
+        parts = [_time_parts(post.time) if post.time else (None, None, False) for post in posts]
+        times = Times.of(*pl.DataFrame(parts, _TIME_PARTS, orient="row"))
+        return Posts.of(frame, times, self._timezone)
 
-    def _hourless(self, posts: Sequence[SubjectsPost]) -> list[int]:
+    def _sample(self, posts: int) -> Cohort:
+        """Return one subject who wrote the same made-up post this many times."""
+        return Cohort.from_posts(self._normalise([_SAMPLE] * posts, [[]] * posts))
+
+    def _rows_without_hour(self, posts: Sequence[PostWithSubject]) -> list[int]:
         """Return the rows with a time that does not tell the writer's hour."""
-        offsets = self._cohort(posts, [[]] * len(posts)).posts[OFFSET]
+        offsets = self._normalise(posts, [[]] * len(posts)).frame[OFFSET]
         return [row for row, post in enumerate(posts) if post.time and offsets[row] is None]
 
     def _refuses(self, posts: pl.DataFrame) -> bool:
@@ -115,12 +127,14 @@ class Reader:
             return True
         return False
 
-    def _check_fitness(self) -> None:
+    def _check_servable(self) -> None:
         detector, model = self.detector, self.fitted.model
         if detector.chunks:
-            raise _unfit("its policy answers after chunks of a finished timeline", "without chunks")
+            raise _unservable(
+                "its policy answers after chunks of a finished timeline", "without chunks"
+            )
         if detector.rule.ranks_within_cohort:
-            raise _unfit(
+            raise _unservable(
                 f"its policy, {detector.rule.name}, ranks subjects within a cohort, round by "
                 "round, and live posts come in no rounds",
                 "with --policy threshold",
@@ -135,34 +149,31 @@ class Reader:
             held = "more with every post, even with the same one again"
         else:
             return
-        raise _unfit(
+        raise _unservable(
             f"the state of its model, {model.name}, is the history: it holds {held}, and the "
             "service keeps no timelines",
             "of another model, such as evidence",
         )
 
     def _state_size(self, posts: int) -> int:
-        _, states = self.detector.advance(self._cohort([_SAMPLE] * posts, [[]] * posts), {})
+        _, states = self.detector.advance(self._sample(posts), {})
         return sum(array.size for array in states[_SAMPLE.subject].values())
 
 
-def _unfit(reason: str, remedy: str) -> InputError:
+def _unservable(reason: str, remedy: str) -> InputError:
     return InputError(f"This detector cannot be served: {reason}. Train one {remedy}.")
 
 
-def _as_written(text: str) -> tuple[datetime, int | None, bool]:
-    """Return what `Times.of` takes."""
+def _time_parts(text: str) -> tuple[datetime, int | None, bool]:
+    """Return an ISO time's clock, its offset in minutes if any, and whether it is only a date."""
     time = datetime.fromisoformat(text)
     minutes = None if (offset := time.utcoffset()) is None else offset // timedelta(minutes=1)
     return time.replace(tzinfo=None), minutes, len(text) <= len(date.min.isoformat())
 
 
-def _known(count: float | None) -> float | None:
-    """A negative count is a hidden one."""
-    return None if count is None or count < 0 else count
-
-
-def _written(post: SubjectsPost, stem: Path) -> list[str]:
+def _write_pictures(post: PostWithSubject, stem: Path) -> list[str]:
+    """Write a post's pictures to files and return their paths. Refuse any that is unreadable."""
+    # This needs the extra `images`, which a detector of text does without.
     from earlyrisk.features.pictures.decoding import read_picture
 
     paths = [f"{stem}-{number}" for number in range(len(post.images))]
