@@ -22,13 +22,50 @@ _MOST_WEEKS = 26
 
 @dataclass(frozen=True)
 class Key:
-    """Studies link their waves by what this gives, so it must never change."""
+    """A study's secret, from which its pseudonyms and shifts of dates are derived.
+
+    The same key always gives the same results, in every release, so a study can link its waves and
+    find a participant who withdraws. Keep the key's file apart from the data.
+
+    Parameters
+    ----------
+    secret : bytes
+        The secret. `Key.read` takes it from the file that `convert --pseudonymise` made.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> from earlyrisk.pseudonymising import Key
+    >>> er.convert("study/", "shared-study/", pseudonymise="study.key")
+    >>> Key.read("study.key").pseudonym("p01") in er.read("shared-study/").subjects
+    True
+    """
 
     secret: bytes = field(repr=False)
 
     @classmethod
     def read(cls, path: PathLike) -> Self:
-        """What an editor adds around the key makes no difference."""
+        """Read a key from its file.
+
+        A byte order mark or white space around the key, as an editor may add, is ignored.
+
+        Parameters
+        ----------
+        path : str or Path
+            The key's file, of 16 to 4,096 bytes.
+
+        Returns
+        -------
+        Key
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from earlyrisk.pseudonymising import Key
+        >>> made = Key.create(Path("study.key"))
+        >>> Key.read("study.key") == made
+        True
+        """
         if Path(path).is_dir():
             raise InputError(f"{path} is a folder. Name a key's file, or a new file to make one.")
         with Path(path).open("rb") as file:
@@ -49,10 +86,11 @@ class Key:
 
     @classmethod
     def create(cls, path: Path) -> Self:
+        """Make a random key in a new file, which only its owner can read."""
         check_destination(path, folder=False)
         path.parent.mkdir(parents=True, exist_ok=True)
         secret = secrets.token_hex(32).encode()
-        # Not a draft, which would replace a key that another run has just made.
+        # Create the file exclusively, so as never to replace a key that another run has just made.
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             file.write(secret + b"\n")
             file.flush()
@@ -65,14 +103,51 @@ class Key:
         return cls(secret)
 
     def pseudonym(self, subject: str) -> str:
-        """The letter keeps a spreadsheet from taking it for a number."""
+        """Return a subject's new id.
+
+        Parameters
+        ----------
+        subject : str
+            The original id.
+
+        Returns
+        -------
+        str
+            An "x" and 16 hexadecimal digits. The letter keeps a spreadsheet from reading the id as
+            a number.
+
+        Examples
+        --------
+        >>> from earlyrisk.pseudonymising import Key
+        >>> Key(b"an example, not a secret").pseudonym("p01")
+        'xd75643ff3a148dc6'
+        """
         return "x" + self._hash(b"id", subject.encode())[:16]
 
     def shift(self, subject: str) -> timedelta:
+        """Return the amount by which all of a subject's dates are moved.
+
+        Parameters
+        ----------
+        subject : str
+            The original id.
+
+        Returns
+        -------
+        datetime.timedelta
+            From 1 to 26 whole weeks, forwards or backwards, so that weekdays stay the same.
+
+        Examples
+        --------
+        >>> from earlyrisk.pseudonymising import Key
+        >>> Key(b"an example, not a secret").shift("p01").days
+        98
+        """
         weeks = int(self._hash(b"shift", subject.encode()), 16) % (2 * _MOST_WEEKS) - _MOST_WEEKS
         return timedelta(weeks=weeks or _MOST_WEEKS)
 
     def picture_name(self, content: bytes) -> str:
+        """Return a name for a picture's file that cannot be matched to it without the key."""
         return self._hash(b"picture", content)[:16]
 
     def _hash(self, purpose: bytes, content: bytes) -> str:

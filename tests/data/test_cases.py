@@ -14,7 +14,9 @@ MORNING = datetime(2024, 3, 1, 6, tzinfo=UTC)
 
 
 def posts_of(people="ab", days=30):
-    rows = [(one, f"day {day}", MORNING + timedelta(day)) for one in people for day in range(days)]
+    rows = [
+        (person, f"day {day}", MORNING + timedelta(day)) for person in people for day in range(days)
+    ]
     return pl.DataFrame(rows, ["subject", "text", "time"], orient="row")
 
 
@@ -29,7 +31,7 @@ def scored(scores, **options):
     labels = pl.DataFrame({"subject": ids, "phq9": list(map(str, scores))})
     posts = pl.DataFrame({"subject": ids, "text": "hello"})
     labels = er.Cohort.from_frame(posts, labels, target="phq9", cutoff=10, **options).labels
-    return [labels.get(one) for one in ids]
+    return [labels.get(subject) for subject in ids]
 
 
 def test_a_score_at_the_cutoff_is_at_risk_and_codes_are_missing():
@@ -188,7 +190,7 @@ def test_whatever_the_unknown_zone_no_post_from_after_a_visit_is_read(ahead, vis
     def written(moment, in_utc):
         return f"{moment:%FT%T}Z" if in_utc else f"{moment + timedelta(hours=ahead):%FT%T}"
 
-    times = [written(one, not visit_in_utc) for one in moments]
+    times = [written(moment, not visit_in_utc) for moment in moments]
     if mixed:
         times[0] = written(moments[0], visit_in_utc)
     posts = pl.DataFrame({"subject": "a", "text": list(map(str, moments)), "time": times})
@@ -200,7 +202,7 @@ def test_whatever_the_unknown_zone_no_post_from_after_a_visit_is_read(ahead, vis
 def test_a_zone_keeps_the_last_hours_before_a_visit(tmp_path, caplog):
     labels = "subject,date,label\na,2024-03-03 18:00,1\n"
     assert read(tmp_path, labels).posts["text"].to_list() == ["day 0", "day 1"]
-    assert "Left out 1 post(s) of the 14 hours" in caplog.text
+    assert "Left out 1 post of the 14 hours" in caplog.text
     assert len(read(tmp_path, labels, timezone="Europe/Madrid").posts) == 3
 
 

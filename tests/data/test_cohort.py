@@ -57,7 +57,7 @@ def test_a_post_without_a_time_among_timed_ones_is_refused():
 def test_the_unmatched_are_left_out_and_counted(caplog):
     cohort = cohort_of(dict.fromkeys("abcd", ("x",)), {"a": 1, "b": 0, "z": 1})
     assert cohort.labelled()[0].subjects == ["a", "b"]
-    assert "2 subject(s) without a label, and 1 label(s) without posts" in caplog.text
+    assert "2 subjects without a label, and 1 label without posts" in caplog.text
 
 
 @pytest.mark.parametrize(

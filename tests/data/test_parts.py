@@ -31,6 +31,10 @@ TABLES = {
     ),
     "own titles": ({"title": lambda row: f"Title {row % 30}"}, None),
     "threads' titles": ({"title": lambda row: f"Title {row % 29}"}, "share a title"),
+    "shared titles of known kinds": (
+        {"title": lambda _: "Help", "kind": lambda row: "post" if row % 2 else "comment"},
+        None,
+    ),
 }
 
 

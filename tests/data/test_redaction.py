@@ -29,7 +29,7 @@ IDENTIFIERS = {
     "85.07.30-033.61|12.345.678/0001-95|٢٣٤٥ ٦٧٨٩ ٠١٢٣|๑๒๓๔๕๖๗๘๙๐๑๒๓|40.712812",
     "[card]": "4111 1111 1111 1111|4111-1111-1111-1111|5555555555554444|3782 822463 10005",
 }
-PAIRS = [(one, mark) for mark, some in IDENTIFIERS.items() for one in some.split("|")]
+PAIRS = [(text, mark) for mark, some in IDENTIFIERS.items() for text in some.split("|")]
 SIGNAL = (
     "2024-03-15|15/03/2024|01.02.2024 10:30|05-03-24 1200|20240315|2019-2020|03:15|0800-1700|"
     "2024-03-15 21:05:09|52.5 kg|65 64 63 62 61|120 118 117|1200 1500 1300 1400|800-1200|"
@@ -50,13 +50,13 @@ def redacted(text, names=()):
 
 @pytest.mark.parametrize("around", ["{}", "try {}, ok?", "({})", "找{}，好吗", "{0}, {0}\n{0}."])
 def test_identifiers_are_replaced(around):
-    found = redact(pl.Series([around.format(one) for one, _ in PAIRS]))
+    found = redact(pl.Series([around.format(text) for text, _ in PAIRS]))
     assert dict(zip(PAIRS, found, strict=True)) == {pair: around.format(pair[1]) for pair in PAIRS}
 
 
 @pytest.mark.parametrize("around", ["{}", "it was {} today"])
 def test_amounts_dates_and_words_stay(around):
-    texts = [around.format(one) for one in SIGNAL.split("|")]
+    texts = [around.format(text) for text in SIGNAL.split("|")]
     assert redact(pl.Series(texts), NAMES).to_list() == texts
 
 
@@ -129,7 +129,7 @@ def test_blanks_blocks_and_the_input_are_kept(monkeypatch):
     assert redact(pl.Series([None]), NAMES).to_list() == [None]
 
 
-PIECES = [*(one for one, _ in PAIRS), *SIGNAL.split("|"), *NAMES, *IDENTIFIERS, "WILL", "you"]
+PIECES = [*(text for text, _ in PAIRS), *SIGNAL.split("|"), *NAMES, *IDENTIFIERS, "WILL", "you"]
 TEXTS = st.lists(
     st.sampled_from(PIECES) | st.text(" .@/[]()'-_\n+01as", max_size=3) | st.text(max_size=3),
     max_size=8,

@@ -100,7 +100,7 @@ def test_the_kind_of_target_is_told_from_the_values(columns, options, target, at
     columns = {name: pl.Series(values, strict=False) for name, values in columns.items()}
     labels = labels_of(columns, **options)
     assert labels.target == target
-    assert "".join(str(int(one)) for one in labels.values()) == at_risk
+    assert "".join(str(int(flag)) for flag in labels.values()) == at_risk
 
 
 @pytest.mark.parametrize(

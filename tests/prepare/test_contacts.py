@@ -44,15 +44,17 @@ def test_a_copy_loses_own_contacts_and_all_participants(study, tmp_path, prefix,
     write_whatsapp(tmp_path / "more" / "p2", [("Oihana", datetime(2024, 5, 23), "zumba, iker")])
     data = [study, tmp_path / "more"] if prefix else study
     er.convert(data, tmp_path / "out", pseudonymise=tmp_path / "key", author=DONORS)
-    expected = {KEY.pseudonym(prefix + one): text for one, text in MASKED.items()}
+    expected = {KEY.pseudonym(prefix + person): text for person, text in MASKED.items()}
     expected |= {KEY.pseudonym("more/p2"): "zumba, iker"} if prefix else {}
     assert dict(er.read(tmp_path / "out").posts.select("subject", "text").rows()) == expected
-    assert "remark(s)" in caplog.text and "silent-7" not in caplog.text
+    assert "may name participants" in caplog.text and "silent-7" not in caplog.text
 
 
 def test_the_page_and_the_symptoms_sentences_are_masked_alike(study, detector, encoder):
     cohort = er.read(study, author=DONORS)
-    pages = {one: detector.explain(cohort, one, symptoms=False).parts[0].text for one in MASKED}
+    pages = {
+        person: detector.explain(cohort, person, symptoms=False).parts[0].text for person in MASKED
+    }
     sentences = er.symptoms(cohort, condition="sleep", encoder=encoder).sentences
     assert pages == dict(sentences.select("subject", "text").rows()) == MASKED
 

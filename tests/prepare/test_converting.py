@@ -80,7 +80,7 @@ def test_what_one_file_has_no_room_for_is_said_and_a_folder_keeps_it(tmp_path, c
     cohort = er.Cohort.from_frame(pl.DataFrame({"subject": "a", "text": "x"}), {"a": 1, "b": 0})
     cohort = replace(cohort, attributes=pl.DataFrame({"subject": "a", "=age": "+30"}))
     er.write(cohort, tmp_path / "a.csv")
-    assert "1 label(s) without posts or the table of subjects" in caplog.text
+    assert "1 label without posts or the table of subjects" in caplog.text
     found = again(cohort, tmp_path / "folder")
     assert found.labels == cohort.labels and found.attributes.equals(cohort.attributes)
 
@@ -92,7 +92,10 @@ def test_our_csv_is_safe_in_a_spreadsheet(tmp_path):
     )
     with (tmp_path / "a.csv").open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
-    assert (header[0], [row[1] for row in rows]) == ("\ufeffsubject", ["'" + one for one in texts])
+    assert (header[0], [row[1] for row in rows]) == (
+        "\ufeffsubject",
+        ["'" + text for text in texts],
+    )
 
 
 @pytest.mark.parametrize(
@@ -185,7 +188,11 @@ SCORED = {"target": "phq9", "cutoff": 10, "range": "0-27", "window": "3d"}
 @pytest.fixture
 def visits(tmp_path):
     (folder := tmp_path / "visits").mkdir()
-    rows = [f"{one},day {day},2024-03-{day:02}T23:30-05:00" for one in "ab" for day in range(1, 29)]
+    rows = [
+        f"{person},day {day},2024-03-{day:02}T23:30-05:00"
+        for person in "ab"
+        for day in range(1, 29)
+    ]
     (folder / "posts.csv").write_text("\n".join(["subject,text,time", *rows]))
     (folder / "labels.csv").write_text(
         "id;fecha;phq9\na;05/03/2024;12\na;20/03/2024 23:45;3\nb;10/03/2024;99\nb;;5\n"
@@ -227,7 +234,7 @@ def test_scores_among_the_posts_become_a_sheet(tmp_path, visits, name):
     )
     posts.write_csv(file := tmp_path / "all.csv")
     er.convert(file, tmp_path / "out", target="phq9", cutoff=10)
-    found, wanted = (er.read(one, target="phq9", cutoff=10) for one in (tmp_path / "out", file))
+    found, wanted = (er.read(path, target="phq9", cutoff=10) for path in (tmp_path / "out", file))
     assert found.posts.equals(wanted.posts) and found.labels == wanted.labels
     assert len(pl.read_csv(tmp_path / "out/labels.csv")) == 2
 

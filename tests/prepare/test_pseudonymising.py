@@ -56,8 +56,8 @@ def study(tmp_path):
     texts = ["Oihana here, P_003 to them", "ask Iker or me@example.org", "ring +34 600 111 222"]
     posts = posts_of(texts, step=timedelta(hours=20))
     posts[1]["image"], posts[2]["image"] = [picture], [broken]
-    for one in IDS[:2]:
-        write_telegram(folder / one, posts, donor=f"Marta {one[-1]}")
+    for person in IDS[:2]:
+        write_telegram(folder / person, posts, donor=f"Marta {person[-1]}")
     zipped(write_telegram(tmp_path / "z", posts), folder / f"{IDS[2]}.zip")
     said = [("Quixley", datetime(2024, 5, 2, 3), "it's quixley"), ("Bo", datetime(2024, 5, 3), "x")]
     write_whatsapp(folder / IDS[3], [*said, ("Quixley", datetime(2024, 5, 23), "later")])
@@ -65,16 +65,17 @@ def study(tmp_path):
     (folder / "subjects.csv").write_text(
         "subject,author,age,gender,DOB,fnac,tel,enrolled,bio,site\n"
         + "".join(
-            f"{one},{'Quixley' * (n == 3)},{30 + n},{'fmfx'[n]},01/02/1990,1990-02-01,"
+            f"{person},{'Quixley' * (n == 3)},{30 + n},{'fmfx'[n]},01/02/1990,1990-02-01,"
             f"06 12 34 56 7{n},2024-05-03,seaside,{'AB'[n % 2]}\n"
-            for n, one in enumerate(IDS)
+            for n, person in enumerate(IDS)
         )
     )
     (folder / "labels.csv").write_text(
         "subject,visit_date,phq9,gad7,hospital,seq,remark_text,other,email\n"
         + "".join(
-            f"{one},2024-05-0{day},{4 * n + day},{n},77123{n},{n + 1},fine,lives with {n},a@b.es\n"
-            for n, one in enumerate(IDS)
+            f"{person},2024-05-0{day},{4 * n + day},{n},77123{n},{n + 1},fine,"
+            f"lives with {n},a@b.es\n"
+            for n, person in enumerate(IDS)
             for day in (3, 4)
         )
     )
@@ -94,21 +95,21 @@ def test_nothing_old_is_left_in_the_bytes_or_the_messages(tmp_path, study, key, 
     caplog.set_level(logging.INFO)
     er.convert(study, tmp_path / "out" / name, pseudonymise=key)
     everything = repr(files_in(tmp_path / "out")).lower()
-    assert [one for one in [*SECRETS, tmp_path.name.lower()] if one in everything] == []
+    assert [secret for secret in [*SECRETS, tmp_path.name.lower()] if secret in everything] == []
     assert everything.count(".jpg'") == 3 and "[name] here, [user] to them" in everything
     assert "p_00" not in caplog.text and "Oihana" not in caplog.text
-    assert "3 picture(s) that cannot be cleaned" in caplog.text
-    assert all(one.stat().st_mode & 0o077 == 0 for one in (tmp_path / "out").rglob("*"))
+    assert "3 pictures that cannot be cleaned" in caplog.text
+    assert all(file.stat().st_mode & 0o077 == 0 for file in (tmp_path / "out").rglob("*"))
 
 
 def test_cases_hours_and_weekdays_outlive_the_shift_and_a_move(tmp_path, study, key):
     er.convert(study, tmp_path / "first", pseudonymise=key)
     shutil.move(tmp_path / "first", tmp_path / "out")
     old, new = er.read(study, **SCORED), er.read(tmp_path / "out", **SCORED)
-    for one in IDS:
-        before = old.posts.filter(person=one)
-        after = new.posts.filter(person=KEY.pseudonym(one))
-        assert set(after["time"] - before["time"]) == {KEY.shift(one)}
+    for person in IDS:
+        before = old.posts.filter(person=person)
+        after = new.posts.filter(person=KEY.pseudonym(person))
+        assert set(after["time"] - before["time"]) == {KEY.shift(person)}
         same = ["days_before", "utc_offset_minutes"]
         assert after.select(same).equals(before.select(same))
         assert [*map(new.labels.get, after["subject"])] == [*map(old.labels.get, before["subject"])]
@@ -138,7 +139,9 @@ def test_no_change_of_the_clocks_tells_the_true_date(tmp_path, key):
 
 def test_only_scores_dates_age_and_shared_categories_pass(tmp_path, study, key, caplog):
     er.convert(study, tmp_path / "out", pseudonymise=key, keep="bio")
-    labels, subjects = (pl.read_csv(tmp_path / f"out/{one}.csv") for one in ("labels", "subjects"))
+    labels, subjects = (
+        pl.read_csv(tmp_path / f"out/{stem}.csv") for stem in ("labels", "subjects")
+    )
     assert labels.columns == ["subject", "visit_date", "phq9", "gad7"]
     assert subjects.columns == ["subject", "age", "gender", "enrolled", "bio", "site"]
     assert "'hospital', 'seq', 'remark_text', 'other', 'email'" in caplog.text
@@ -162,7 +165,7 @@ def test_an_absent_key_is_made_and_gives_the_same_again(tmp_path, study, key, ca
     er.convert(study, tmp_path / "b", pseudonymise=made)
     er.convert(study, tmp_path / "c", pseudonymise=key)
     assert files_in(tmp_path / "a") == files_in(tmp_path / "b")
-    ids = [set(pl.read_csv(tmp_path / one / "posts.csv")["subject"]) for one in "ac"]
+    ids = [set(pl.read_csv(tmp_path / folder / "posts.csv")["subject"]) for folder in "ac"]
     assert ids[0].isdisjoint(ids[1])
 
 
@@ -192,7 +195,7 @@ def test_plain_labels_follow_their_subjects(tmp_path, key):
     cohort = er.Cohort.from_frame(posts, {"a": "low", "b": "high", "c": "low"}, positive="high")
     er.write(cohort, tmp_path / "a.parquet", pseudonymise=key)
     found = er.read(tmp_path / "a.parquet")
-    assert dict(found.labels) == {KEY.pseudonym(one): one == "b" for one in "abc"}
+    assert dict(found.labels) == {KEY.pseudonym(person): person == "b" for person in "abc"}
     assert found.posts.filter(text="two")["subject"][0] == KEY.pseudonym("b")
 
 
@@ -225,7 +228,7 @@ def test_a_picture_loses_its_metadata_and_looks_the_same(tmp_path, kind, options
     assert b"seaside" not in bare and set(Image.open(BytesIO(bare)).getexif()) <= {0x0112}
     (tmp_path / "old").write_bytes(content)
     (tmp_path / "new").write_bytes(bare)
-    old, new = (np.asarray(read_picture(str(tmp_path / one), 64), int) for one in ("old", "new"))
+    old, new = (np.asarray(read_picture(str(tmp_path / name), 64), int) for name in ("old", "new"))
     assert np.abs(old - new).mean() <= (4 if kind == "HEIF" else 0)
 
 

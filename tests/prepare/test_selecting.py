@@ -74,7 +74,7 @@ def test_each_subject_gets_a_label_and_a_reason(data):
         ("fan", 0, "follows or is followed by 'glad'; no risk word"),
         ("glad", 0, "hashtag 'happy*'; no risk word"),
         ("bio-word", None, "hashtag 'feliz*'; left out: 'self harm*' in the bio"),
-        ("brief", None, "hashtag 'happy*'; left out: only 1 post(s)"),
+        ("brief", None, "hashtag 'happy*'; left out: only 1 post"),
         ("far", None, "left out: no selecting hashtag"),
         ("links", None, "hashtag 'happy*'; left out: links in 2 of 2 posts"),
         ("locked", None, "hashtag 'depressed*'; left out: private account"),
@@ -84,7 +84,7 @@ def test_each_subject_gets_a_label_and_a_reason(data):
         ("shop", None, "hashtag 'happy*'; left out: business account"),
         ("silent", None, "hashtag '*depression*'; left out: no self-report in the bio"),
     ]
-    assert [(one.step, one.at_risk, one.controls) for one in selection.counts] == [
+    assert [(count.step, count.at_risk, count.controls) for count in selection.counts] == [
         ("hashtag", 5, 9),
         ("no overlap", 5, 7),
         ("has a profile", 5, 6),
@@ -98,7 +98,7 @@ def test_each_subject_gets_a_label_and_a_reason(data):
         ("not business", 4, 2),
         ("not official", 4, 2),
     ]
-    assert [one.step for one in selection.counts if one.not_applied] == ["not official"]
+    assert [count.step for count in selection.counts if count.not_applied] == ["not official"]
     assert selection.posts["at_risk"] == {"all": 8, "masked": 5, "left_blank": 1}
 
 
@@ -118,11 +118,11 @@ def test_flags_that_are_blank_or_absent_are_reported(data, caplog):
     other.write_text("User;Biography;is_private;Verified\nes;mdd;no;\nglad;;;\nfan;;;\nzh;mdd;sí;")
     with caplog.at_level(logging.INFO):
         selection = er.select(data, subjects=other, rules=FEW)
-    skipped = [one.step for one in selection.counts if one.not_applied]
+    skipped = [count.step for count in selection.counts if count.not_applied]
     assert skipped == ["widened by follows", "not business", "not official"]
     assert dict(selection.cohort.labels) == {"es": True, "glad": False}
     assert selection.labels["reason"][1] == "hashtag 'happy*'; not known if private; no risk word"
-    assert caplog.messages == ["1 subject(s) pass, though it is not known if they are private."]
+    assert caplog.messages == ["Kept 1 subject whose account may be private."]
 
 
 def test_the_folder_gives_the_same_cohort_but_for_the_masking(data, tmp_path):

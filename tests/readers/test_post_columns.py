@@ -32,11 +32,11 @@ def test_a_posts_pictures_are_found_from_the_folder_of_the_table(cell, tmp_path)
 
 
 def test_pandas_lists_of_pictures_and_posts_without_text(tmp_path):
-    one = str(tmp_path.resolve() / "a.jpg")
+    picture = str(tmp_path.resolve() / "a.jpg")
     posts = er.Cohort.from_frame(
-        pd.DataFrame({"subject": "a", "image": [[Path(one)], None, one]})
+        pd.DataFrame({"subject": "a", "image": [[Path(picture)], None, picture]})
     ).posts
-    assert posts.drop("subject").rows() == [("", [one]), ("", []), ("", [one])]
+    assert posts.drop("subject").rows() == [("", [picture]), ("", []), ("", [picture])]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import polars as pl
 import polars.selectors as cs
 
-from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.errors import InputError, counted
 from earlyrisk.data.columns.assessments import assessments_in, dates_in, with_assessments
 from earlyrisk.data.columns.cases import Cases
 from earlyrisk.data.columns.formulas import unescaped
@@ -33,30 +33,44 @@ def _no_rows() -> pl.DataFrame:
     return pl.DataFrame(schema={"subject": str})
 
 
-def _as_text(table: Table, subjects: pl.Series) -> pl.DataFrame:
-    others = table.frame.drop(table.named("subject")).drop("subject", strict=False)
-    text = others.select(~(cs.nested() | cs.binary() | cs.duration() | cs.object())).cast(pl.String)
-    return pl.DataFrame([subjects, *text])
-
-
-def with_facts(attributes: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
-    """Add columns to a table of subjects, and rows for those whom it lacks."""
-    return attributes.join(facts, "subject", "full", coalesce=True, maintain_order="left_right")
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
-    """Made by `earlyrisk.read` or `Cohort.from_frame`.
+    """The posts of many subjects and, perhaps, their labels.
 
-    `posts` has the columns subject, text and perhaps kind, image (a list of paths), likes,
-    comments, platform, followers, following, time (in UTC) and utc_offset_minutes. It is sorted by
-    subject and then in timeline order. `labels` is True for a subject at risk. `attributes` is the
-    table of subjects, as text. `label_rows` is the table of labels, likewise. The audit passes over
-    it, as a questionnaire's items always tell the label.
+    Make one with `earlyrisk.read`, or with `Cohort.from_frame`.
 
-    Where only some times name a zone or an hour, `posts` also has zoneless, which is "clock" or
-    "date" for the others. Where labels carry dates, a subject is a case, and `posts` also has
-    person and days_before.
+    Where labels carry dates, each subject is a case: one person's posts before one assessment.
+
+    Attributes
+    ----------
+    posts : polars.DataFrame
+        One row for each post, sorted by subject and then in timeline order. It has the columns
+        `subject` and `text` and, where the data tell them, `time` (in UTC), `utc_offset_minutes`,
+        `kind`, `image` (a list of paths), `likes`, `comments`, `platform`, `followers` and
+        `following`. If only some times name a zone or an hour, `zoneless` is "clock" or "date" for
+        the others. Cases also have `person` and `days_before`.
+    subjects : list of str
+        The ids of the subjects that have posts, in order.
+    labels : mapping of str to bool
+        Whether each labelled subject is at risk. It is read-only, and empty without labels.
+    attributes : polars.DataFrame
+        The table of subjects, as text.
+    read_report : ReadReport
+        What was read, and what was skipped.
+    label_rows : polars.DataFrame
+        The table of labels, as text. The audit does not search it for confounds, because a
+        questionnaire's items always tell the label.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> cohort = er.read("study/")
+    >>> cohort
+    Cohort(36 subjects, 360 posts, 36 labels)
+    >>> cohort.subjects[:3]
+    ['p01', 'p02', 'p03']
+    >>> cohort.labels["p03"]
+    True
     """
 
     posts: pl.DataFrame
@@ -78,10 +92,39 @@ class Cohort:
         date_order: str | None = None,
         **labelling: Unpack[LabelKeywords],
     ) -> "Cohort":
-        """Take pandas or polars frames.
+        """Make a cohort from pandas or polars frames.
 
-        `labels` is a frame or a mapping from subject to label; without it, a column of `posts`
-        serves. The other arguments are those of `earlyrisk.read`.
+        The frames are read and checked as the tables in files are. Paths of pictures start from
+        the working folder.
+
+        Parameters
+        ----------
+        posts : DataFrame
+            One row for each post, with the columns `subject` and `text`, and perhaps `time`.
+        labels : DataFrame or mapping, optional
+            A frame with the columns `subject` and `label`, or a mapping from subject to label. By
+            default, the column `label` of `posts` is used, if there is one.
+        timezone : str, optional
+            The writers' time zone, such as "Europe/Madrid", for times that do not give it.
+        columns : mapping of str to str, optional
+            The frames' names for our columns, such as `{"text": "contenido"}`.
+        date_order : {"day-first", "month-first", "year-first"}, optional
+            How to read dates whose order cannot be told from the column.
+        **labelling
+            `target`, `positive`, `kind`, `levels`, `cutoff`, `range` and `window`, as in
+            `earlyrisk.read`.
+
+        Returns
+        -------
+        Cohort
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import earlyrisk as er
+        >>> posts = pl.DataFrame({"subject": ["a", "b", "a"], "text": ["Hi", "Hello", "Bye"]})
+        >>> er.Cohort.from_frame(posts, {"a": 1, "b": 0})
+        Cohort(2 subjects, 3 posts, 2 labels)
         """
         options = LabelOptions(**labelling)
         if isinstance(labels, Labels) and labels.dated:
@@ -139,10 +182,8 @@ class Cohort:
                 facts = with_facts(facts, corpora)
         return replace(cohort, attributes=facts, dates=tuple(filter(None, dates)))
 
-    of_posts = from_table
-
     def assessments(self, date_order: str | None) -> pl.DataFrame | None:
-        """Return subject and assessed, as text, if the table of subjects or of posts tells them."""
+        """Return `subject` and `assessed`, as text, if the subjects or the posts have them."""
         given = next((table.given.get(ASSESSED) for table in self.dates), None)
         return assessments_in(self.dates, LabelOptions(assessed=given), self.posts, date_order)
 
@@ -175,13 +216,19 @@ class Cohort:
             labels = read_labels(table, options, self.subjects)
             rows = _no_rows() if among_posts else _as_text(table, unescaped(table.subjects()))
             return replace(self, labels=labels, read_report=read_report, label_rows=rows, dates=())
+        cohort = replace(self, read_report=read_report)._cut_into(cases, table.source)
+        label_rows = _as_text(table.take(cases.visits["index"]), cases.visits["subject"])
+        return cohort if among_posts else replace(cohort, label_rows=label_rows)
+
+    def _cut_into(self, cases: Cases, source: str) -> "Cohort":
+        """Return a cohort with a subject for each case. `source` names the table of labels."""
         posts = cases.posts_of(
-            self.posts.with_row_index("row"), table.source, zoneless=self.read_report.zoneless
+            self.posts.with_row_index("row"), source, zoneless=self.read_report.zoneless
         )
         if posts.is_empty():
+            within = ", and within the window" if cases.window else ""
             raise InputError(
-                f"{table.source}: no post comes before its subject's assessment"
-                f"{', and within the window' * bool(cases.window)}. Check the dates."
+                f"{source}: no post comes before its subject's assessment{within}. Check the dates."
             )
         known = cases.visits.select("subject", "person").join(
             self.attributes.select(person="subject").with_row_index(), "person"
@@ -192,18 +239,12 @@ class Cohort:
             "cases left without posts": len(cases.labels) - posts["subject"].n_unique(),
             "labels without a date": cases.undated,
         }
-        read_report = ReadReport.joined([read_report, ReadReport(skipped=Counter(skipped))])
-        rows = _as_text(table.take(cases.visits["index"]), cases.visits["subject"])
-        return Cohort(
-            posts.drop("row"),
-            cases.labels,
-            attributes,
-            read_report,
-            _no_rows() if among_posts else rows,
-        )
+        read_report = ReadReport.joined([self.read_report, ReadReport(skipped=Counter(skipped))])
+        return Cohort(posts.drop("row"), cases.labels, attributes, read_report)
 
     @cached_property
     def subjects(self) -> list[str]:
+        """The ids of the subjects that have posts, in order."""
         return self.posts["subject"].unique(maintain_order=True).to_list()
 
     @cached_property
@@ -214,21 +255,27 @@ class Cohort:
 
     @cached_property
     def timelines(self) -> Timelines:
+        """Which rows of `posts` belong to each subject."""
         return Timelines.of(self.posts["subject"].unique_counts())
 
     @cached_property
     def unmatched(self) -> str:
-        """Say what `labelled` leaves out, if anything."""
+        """A sentence that says what `labelled` leaves out, or "" if nothing."""
         matched = sum(subject in self.labels for subject in self.subjects)
         unlabelled, silent = len(self.subjects) - matched, len(self.labels) - matched
         noun = "case" if self.labels.dated else "subject"
-        counts = f"{unlabelled} {noun}(s) without a label, and {silent} label(s) without posts"
-        return f"Left out: {counts}." if unlabelled or silent else ""
+        if not unlabelled and not silent:
+            return ""
+        return (
+            f"Left out: {counted(unlabelled, noun)} without a label, and "
+            f"{counted(silent, 'label')} without posts."
+        )
 
     def labelled(self) -> tuple["Cohort", Labels]:
         """Return the subjects that have both posts and a label, and those labels in order.
 
-        A person's cases, and duplicated timelines, get one group in both.
+        A person's cases, and duplicated timelines, are put in one group, so that no split of the
+        subjects parts them.
         """
         if not self.labels:
             raise InputError(
@@ -240,8 +287,8 @@ class Cohort:
             log.warning(self.unmatched)
         if len(set(labels.values())) < 2:
             raise InputError(
-                f"All {len(labels)} labelled subjects are of one class. Both subjects at risk (1) "
-                "and controls (0) are needed."
+                "All labelled subjects are of one class. Both subjects at risk (1) and controls "
+                "(0) are needed."
             )
         posts = self.posts.filter(pl.col("subject").is_in(list(labels)))
         labels = replace(labels, groups=groups_of(posts))
@@ -254,6 +301,18 @@ class Cohort:
 
     def __repr__(self) -> str:
         return (
-            f"Cohort({len(self.subjects)} subjects, {len(self.posts)} posts, "
-            f"{len(self.labels)} labels)"
+            f"Cohort({counted(len(self.subjects), 'subject')}, {counted(len(self.posts), 'post')}, "
+            f"{counted(len(self.labels), 'label')})"
         )
+
+
+def with_facts(attributes: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
+    """Add the columns of `facts` to a table of subjects, with new rows for any new subjects."""
+    return attributes.join(facts, "subject", "full", coalesce=True, maintain_order="left_right")
+
+
+def _as_text(table: Table, subjects: pl.Series) -> pl.DataFrame:
+    """Return a table's plain columns as text, under these ids."""
+    others = table.frame.drop(table.named("subject")).drop("subject", strict=False)
+    text = others.select(~(cs.nested() | cs.binary() | cs.duration() | cs.object())).cast(pl.String)
+    return pl.DataFrame([subjects, *text])

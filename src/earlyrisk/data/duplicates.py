@@ -1,4 +1,8 @@
-"""Tell when two timelines are one: they share shingles of posts, or posts that few others have."""
+"""Find timelines that are copies of each other.
+
+Two timelines are copies if they share enough shingles (runs of three consecutive posts), or enough
+posts that few other people have.
+"""
 
 from hashlib import blake2b
 
@@ -11,25 +15,30 @@ from earlyrisk._utils.arrays import Ints
 #: Less text than this, in bytes, may be the same by chance.
 FEWEST_BYTES = 80
 _POSTS_PER_SHINGLE = 3
-#: What more people share is a formula, such as a chat's greeting or an answer from a menu.
+#: Text that more people share is boilerplate, such as a chat's greeting or an answer from a menu.
 _MOST_COPIES = 10
-#: More may have one whole timeline, up to this share of the cohort.
+#: A whole timeline may have more copies than that, up to this share of the cohort.
 _MOST_WHOLE_COPIES = 0.2
-#: What a formula counts for, whatever its length.
+#: Boilerplate counts as this many bytes, whatever its length.
 _BOILERPLATE_BYTES = 4
-#: A post that so few people share tells as much as a shingle, wherever it stands.
+#: A single post is evidence of copying, wherever it stands, if no more people than this have it.
 _RARE_COPIES = 2
 
-#: Whose a post is: its subject's, unless that is a case.
+#: The person who wrote a post. That is its subject, unless the subject is a case.
 PERSON = pl.coalesce("^person$", "subject").alias("person")
 
 
 def shingles(posts: pl.DataFrame) -> pl.DataFrame:
-    """Return, for each post with text, its `subject`, `person`, bytes, `post` and `shingle` hash.
+    """Hash each post that has text, alone and together with the two posts before it.
 
-    Subjects go by their place, and people by that of their first subject. A shingle is the post
-    and the two before it, and `whole` if there are two. Case and spacing do not count. Detectors
-    store these hashes, so they are part of that format.
+    The result has these columns:
+
+    - `subject`: the subject's place in the cohort; `person`: the place of that person's first case
+    - `bytes`: the length of the post
+    - `post` and `shingle`: the two hashes
+    - `whole`: whether the shingle has all three posts, as a timeline's first two do not
+
+    Case and spacing are ignored. Detectors store these hashes, so they must never change.
     """
     plain = (
         pl.col("text").str.to_lowercase().str.replace_all(r"\s\s+|[^\S ]", " ").str.strip_chars()
@@ -39,8 +48,73 @@ def shingles(posts: pl.DataFrame) -> pl.DataFrame:
     return _with_shingles(written, np.frombuffer(b"".join(digests), "<u8"))
 
 
+def first_subjects(posts: pl.DataFrame) -> pl.Series:
+    """Return, for each subject, the place in the cohort of the same person's first case."""
+    people = posts.filter(pl.col("subject").is_first_distinct()).select(PERSON).with_row_index()
+    return people.select(pl.first("index").over("person")).to_series()
+
+
+def distinct_shingles(rows: pl.DataFrame) -> pl.DataFrame:
+    """Reduce the result of `shingles` to each person's distinct shingles.
+
+    Only whole shingles are kept, unless a timeline is too short for one. `bytes` becomes the
+    shingle's length, with boilerplate discounted.
+    """
+    copies = pl.col("person").n_unique().over("post")
+    own = pl.when(copies > _MOST_COPIES).then(_BOILERPLATE_BYTES).otherwise("bytes")
+    return (
+        rows.with_columns(bytes=own)
+        .with_columns(
+            pl.col("bytes").rolling_sum(_POSTS_PER_SHINGLE, min_samples=1).over("subject")
+        )
+        .filter(pl.col("whole") | pl.col("subject").is_last_distinct())
+        .unique(["person", "shingle"], keep="first", maintain_order=True)
+        .with_columns(pl.col("bytes") * (pl.len().over("shingle") <= _MOST_COPIES))
+    )
+
+
+def duplicate_pairs(posts: pl.DataFrame) -> tuple[Ints, Ints]:
+    """Return pairs of people, of whom the second has at least half of the first's timeline."""
+    rows = _loose_shingles(posts)
+    distinct = rows.unique(["person", "post"])
+    found = [
+        _sharing(distinct_shingles(rows), "shingle", _MOST_COPIES),
+        _sharing(distinct, "post", _RARE_COPIES),
+        _sharing(distinct.filter(pl.col("bytes") >= FEWEST_BYTES / 2), "post", _RARE_COPIES),
+        _whole_copies(distinct),
+    ]
+    pairs = pl.concat(found).unique().sort(pl.all()).cast(pl.Int64)
+    return pairs["person"].to_numpy(), pairs["other"].to_numpy()
+
+
+def pairs_across(posts: pl.DataFrame, others: pl.DataFrame) -> tuple[Ints, Ints]:
+    """Return the places, in each of two cohorts' posts, of people who are duplicates."""
+    parts = [
+        frame.select("text", subject=side + pl.col("subject"), person=side + PERSON)
+        for side, frame in (("0", posts), ("1", others))
+    ]
+    first, second = np.sort(duplicate_pairs(pl.concat(parts)), axis=0)
+    before = posts["subject"].n_unique()
+    across = (first < before) & (second >= before)
+    return first[across], second[across] - before
+
+
+def groups_of(posts: pl.DataFrame) -> Ints | None:
+    """Number the subjects, giving one number to a person's cases and to duplicates.
+
+    Return None if every subject stands alone.
+    """
+    groups, pairs = first_subjects(posts).to_numpy(), duplicate_pairs(posts)
+    if len(pairs[0]):
+        from scipy.sparse import coo_array, csgraph  # This is slow to import, and seldom needed.
+
+        links = coo_array((np.ones(len(pairs[0])), pairs), shape=(len(groups), len(groups)))
+        groups = csgraph.connected_components(links, directed=False)[1][groups]
+    return None if len(set(groups)) == len(groups) else groups.astype(np.int64)
+
+
 def _loose_shingles(posts: pl.DataFrame) -> pl.DataFrame:
-    """Return the same columns, but pass over punctuation too. These hashes are never stored."""
+    """Do as `shingles` does, but ignore punctuation too. These hashes are never stored."""
     # Upper case, unlike lower, is the same for "ß" and "ss", and for both forms of sigma.
     text = pl.col("text").str.normalize("NFKC").str.to_uppercase()
     written = _with_text(
@@ -51,6 +125,7 @@ def _loose_shingles(posts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_text(posts: pl.DataFrame, text: pl.Expr) -> pl.DataFrame:
+    """Return the posts whose `text` is not blank, with subjects and people as numbers."""
     place = posts["subject"].rle_id()
     return posts.select(place, text, person=first_subjects(posts)[place]).filter(
         pl.col("text") != ""
@@ -72,72 +147,11 @@ def _with_shingles(written: pl.DataFrame, hashes: NDArray[np.uint64]) -> pl.Data
     )
 
 
-def first_subjects(posts: pl.DataFrame) -> pl.Series:
-    """Return, for each subject, the place of their person's first."""
-    people = posts.filter(pl.col("subject").is_first_distinct()).select(PERSON).with_row_index()
-    return people.select(pl.first("index").over("person")).to_series()
-
-
-def distinct_shingles(rows: pl.DataFrame) -> pl.DataFrame:
-    """Return each person's distinct shingles, each with as many bytes as are no formula.
-
-    They are the whole ones or, of a timeline too short for one, the shingle that it is.
-    """
-    copies = pl.col("person").n_unique().over("post")
-    own = pl.when(copies > _MOST_COPIES).then(_BOILERPLATE_BYTES).otherwise("bytes")
-    return (
-        rows.with_columns(bytes=own)
-        .with_columns(
-            pl.col("bytes").rolling_sum(_POSTS_PER_SHINGLE, min_samples=1).over("subject")
-        )
-        .filter(pl.col("whole") | pl.col("subject").is_last_distinct())
-        .unique(["person", "shingle"], keep="first", maintain_order=True)
-        .with_columns(pl.col("bytes") * (pl.len().over("shingle") <= _MOST_COPIES))
-    )
-
-
-def duplicate_pairs(posts: pl.DataFrame) -> tuple[Ints, Ints]:
-    """Return pairs of people, the second of whom has half of the first's timeline."""
-    rows = _loose_shingles(posts)
-    distinct = rows.unique(["person", "post"])
-    found = [
-        _sharing(distinct_shingles(rows), "shingle", _MOST_COPIES),
-        _sharing(distinct, "post", _RARE_COPIES),
-        _sharing(distinct.filter(pl.col("bytes") >= FEWEST_BYTES / 2), "post", _RARE_COPIES),
-        _whole_copies(distinct),
-    ]
-    pairs = pl.concat(found).unique().sort(pl.all()).cast(pl.Int64)
-    return pairs["person"].to_numpy(), pairs["other"].to_numpy()
-
-
-def pairs_across(one: pl.DataFrame, other: pl.DataFrame) -> tuple[Ints, Ints]:
-    """Return the places, in each of two cohorts' posts, of people who are duplicates."""
-    parts = [
-        posts.select("text", subject=side + pl.col("subject"), person=side + PERSON)
-        for side, posts in (("0", one), ("1", other))
-    ]
-    first, second = np.sort(duplicate_pairs(pl.concat(parts)), axis=0)
-    before = one["subject"].n_unique()
-    across = (first < before) & (second >= before)
-    return first[across], second[across] - before
-
-
-def groups_of(posts: pl.DataFrame) -> Ints | None:
-    """Number the subjects, giving one number to a person's cases and to duplicates.
-
-    Return None if every subject stands alone.
-    """
-    groups, pairs = first_subjects(posts).to_numpy(), duplicate_pairs(posts)
-    if len(pairs[0]):
-        from scipy.sparse import coo_array, csgraph  # slow to import, and seldom needed
-
-        links = coo_array((np.ones(len(pairs[0])), pairs), shape=(len(groups), len(groups)))
-        groups = csgraph.connected_components(links, directed=False)[1][groups]
-    return None if len(set(groups)) == len(groups) else groups.astype(np.int64)
-
-
 def _sharing(rows: pl.DataFrame, key: str, most_copies: int) -> pl.DataFrame:
-    """Pair each `person` with any `other` who has half of their bytes, in what few people have."""
+    """Pair each `person` with any `other` who has half of their bytes.
+
+    `key` is the column of hashes to compare. A hash that too many people have does not count.
+    """
     shared = rows.select("person", key, "bytes", total=pl.sum("bytes").over("person"))
     shared = shared.filter(pl.len().over(key).is_between(2, most_copies))
     return (
@@ -153,8 +167,8 @@ def _sharing(rows: pl.DataFrame, key: str, most_copies: int) -> pl.DataFrame:
 def _whole_copies(rows: pl.DataFrame) -> pl.DataFrame:
     """Pair the first `person` with each `other` who has the very same posts, in any order.
 
-    `rows` has each person's distinct posts. Those of many copies would pass for formulas, so here
-    they are counted by the timelines that hold them.
+    `rows` has each person's distinct posts. The posts of a timeline with many copies would look
+    like boilerplate, so here a post's copies are counted by distinct timelines, not by people.
     """
     people = rows.group_by("person").agg(timeline=pl.col("post").bitwise_xor())
     most = max(_MOST_COPIES, _MOST_WHOLE_COPIES * len(people))

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Literal, NamedTuple, TypeAlias
 
-#: What a time gives if it names no zone, and so only stands as UTC: the writer's clock, or a date
-#: alone. None is for a time that is truly in UTC.
+#: A time that names no zone is stored as if it were UTC. This says what it really is: the writer's
+#: "clock", or a "date" without an hour. None means that it truly is in UTC.
 Zoneless: TypeAlias = Literal["clock", "date"] | None
 
 
@@ -20,22 +20,24 @@ class Circle(NamedTuple):
 
 @dataclass(frozen=True)
 class ReadReport:
+    """What a reader found beside the posts: formats, skipped items, names and the like."""
+
     #: How many files of each format were read, such as "Telegram export".
     formats: Counter[str] = field(default_factory=Counter)
     #: How many items were left out, by a plural that gives the reason, such as "forwards".
     skipped: Counter[str] = field(default_factory=Counter)
     #: What the user should know, in whole sentences that quote no post.
     notes: tuple[str, ...] = ()
-    #: Names and handles to take out of every post: in an export, of all whom it mentions, and in
-    #: a cohort, of its participants.
+    #: Names and handles to remove from every post. For one export they are of everyone whom it
+    #: mentions, and for a cohort they are the participants'.
     names: frozenset[str] = field(default=frozenset(), repr=False)
     #: Each column that was read under another name, as the file's name and ours.
     renamed: tuple[tuple[str, str], ...] = ()
     #: Names to take out of some people's posts alone.
     circles: tuple[Circle, ...] = field(default=(), repr=False)
-    #: Words of these names that the cohort writes as ordinary words, once that is worked out.
+    #: Parts of these names that the cohort uses as ordinary words. `with_common_words` sets them.
     common: frozenset[str] = field(default=frozenset(), repr=False)
-    #: What the posts' times give. Where they differ, the posts have a column of this name.
+    #: What all the posts' times really are. If they differ, a column `zoneless` says so instead.
     zoneless: Zoneless = None
     #: How the labels were made, in words that may be shared.
     definition: str = ""
@@ -46,6 +48,7 @@ class ReadReport:
 
     @classmethod
     def joined(cls, parts: Iterable["ReadReport"]) -> "ReadReport":
+        """Combine the reports of several files or cohorts."""
         parts = list(parts)
         return cls(
             sum((part.formats for part in parts), Counter()),
@@ -61,9 +64,9 @@ class ReadReport:
         )
 
     def prefixed(self, prefix: str) -> "ReadReport":
-        """Follow the ids, when they get a prefix."""
+        """Return the report for subjects whose ids have been given this prefix."""
         circles = (
-            Circle(frozenset(prefix + one for one in people), names)
+            Circle(frozenset(prefix + person for person in people), names)
             for people, names in self.circles
         )
         return replace(self, circles=tuple(circles))

@@ -10,10 +10,8 @@ import polars as pl
 
 from earlyrisk._utils import output_kinds
 from earlyrisk._utils.arrays import Bools, Floats, Ints
-from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.errors import InputError, counted
 from earlyrisk._utils.files import PathLike
-from earlyrisk.data.chunk_files import ALERT as ALERT
-from earlyrisk.data.chunk_files import CLOSE as CLOSE
 from earlyrisk.data.chunk_files import chunk_files as chunk_files
 from earlyrisk.data.chunk_files import write_chunk_files
 from earlyrisk.data.columns.formulas import write_table
@@ -26,10 +24,29 @@ Ranking: TypeAlias = tuple[Floats, Floats | None]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """The arrays have a row for each subject and round, laid out as `timelines` says.
+    """A detector's score and alert for every subject, after each of their posts.
 
-    A round is a post or, where there is `chunk`, a chunk of them. What does not apply is None.
-    A campaign's files may hold no scores, which are then NaN, and may charge a k of 0.
+    `Detector.predict`, `earlyrisk.evaluate` and `earlyrisk.read_run` make runs. The arrays have
+    one row for each subject and round, with each subject's rounds together and in order. A round
+    is one post or, in a run in chunks, one chunk of posts.
+
+    Attributes
+    ----------
+    subjects : sequence of str
+        The subjects' ids, in the order of the rows.
+    k : ndarray of int
+        How many of the subject's posts had been read. A campaign's files may give 0.
+    score : ndarray of float
+        The score. It is NaN where a campaign's files hold none.
+    alert : ndarray of bool
+        Whether the subject has been alerted, in this round or an earlier one.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> run = er.Detector("tfidf").fit(er.read("study/")).predict(er.read("new-study/"))
+    >>> len(run.subjects), run.k[:3].tolist()
+    (12, [1, 2, 3])
     """
 
     subjects: Sequence[str]
@@ -37,30 +54,31 @@ class Run:
     k: Ints
     score: Floats
     alert: Bools
+    # Each of the arrays below is None where it does not apply.
     #: The policy's answer in this round alone. The first yes is the alert.
     answer: Bools | None = None
     chunk: Ints | None = None
-    #: A final negative. Once true, it stays true.
+    #: Whether the subject was finally declared not at risk, in this round or an earlier one.
     closed: Bools | None = None
     classes: tuple[str, ...] = ()
-    #: These two have a column for each class. A prediction agrees with the round's answer.
+    #: These two have a column for each class. The predicted class agrees with the round's answer.
     prediction: Bools | None = None
     probabilities: Floats | None = None
     #: Labels that are given beside the class, with a column for each name.
     context_names: tuple[str, ...] = ()
     contexts: Bools | None = None
-    #: By k, where a campaign's files give them apart from the decisions.
+    #: The scores at some values of k, where a campaign's files give them apart from the decisions.
     rankings: Mapping[int, Ranking] = field(default_factory=dict)
     #: False where the rows stop at the decision, so that the timelines' lengths are unknown.
     is_whole: bool = True
-    #: From each post to its case's assessment.
+    #: The days from each post to its case's assessment.
     days_before: Floats | None = None
-    #: Whether the detector was trained on this subject. None if on no one here.
+    #: Whether the detector was trained on this subject. It is None if that holds for nobody.
     trained_on: Bools | None = None
 
     @classmethod
     def joined(cls, parts: Sequence["Run"]) -> "Run":
-        """Join runs of one kind on different subjects, and sort those as a cohort does."""
+        """Join runs of one kind on different subjects, and sort the subjects as a cohort does."""
         subjects = pl.Series([subject for part in parts for subject in part.subjects])
         lengths = np.hstack([part.timelines.lengths for part in parts])
         timelines, rows = Timelines(lengths).take(subjects.arg_sort().to_numpy())
@@ -78,13 +96,14 @@ class Run:
         return np.where(self.alert[rows], self.k[rows], 0)
 
     def score_at(self, k: int) -> Floats:
-        """Each subject's latest score once k posts are read, or NaN if they have none yet."""
+        """Return each subject's latest score once k posts are read, or NaN if they have none."""
         return self.ranking_at(k)[0]
 
     def ranking_at(self, k: int) -> Ranking:
+        """Return `score_at(k)`, and the classes' probabilities at that point if there are any."""
         if k in self.rankings:
             return self.rankings[k]
-        # A score that came with a decision says nothing of the ranking at another time.
+        # A run that stops at each decision has no ranking at k, so all its scores become NaN.
         rows = self.timelines.latest(self.k, k if self.is_whole else -1)
         scores = np.where(rows >= 0, self.score[rows], np.nan)
         if self.probabilities is None:
@@ -104,9 +123,26 @@ class Run:
         return replace(self, context_names=other.classes, contexts=contexts)
 
     def to_frame(self, *, answers: bool = False) -> pl.DataFrame:
-        """Return the columns subject, k, score and alert, and those that classes or chunks add.
+        """Return the run as a table, with one row for each subject and round.
 
-        `answers` adds the column answer, which a run with classes or chunks has anyway.
+        Parameters
+        ----------
+        answers : bool, default=False
+            Add the column `answer`: the policy's answer in that round alone, which may go back to
+            0 after an alert. A run with classes or chunks always has it.
+
+        Returns
+        -------
+        polars.DataFrame
+            The columns `subject`, `k`, `score` and `alert` (0 or 1), and any that classes, chunks
+            or dated labels add.
+
+        Examples
+        --------
+        >>> import earlyrisk as er
+        >>> run = er.Detector("tfidf").fit(er.read("study/")).predict(er.read("new-study/"))
+        >>> run.to_frame().columns
+        ['subject', 'k', 'score', 'alert']
         """
         subjects = pl.Series(self.subjects, dtype=pl.String).gather(self.timelines.owner)
         answers = answers or bool(self.classes) or self.chunk is not None
@@ -122,26 +158,62 @@ class Run:
             "trained_on": self.trained_on,
         }
         if self.prediction is not None:
-            columns["prediction"] = _joined(self.prediction, self.classes)
+            columns["prediction"] = _names_of(self.prediction, self.classes)
         if self.contexts is not None:
-            columns["contexts"] = _joined(self.contexts, self.context_names)
+            columns["contexts"] = _names_of(self.contexts, self.context_names)
         if self.probabilities is not None:
             for name, column in zip(self.classes, self.probabilities.T, strict=True):
                 columns[f"p_{name}"] = column
-        frame = pl.DataFrame({name: one for name, one in columns.items() if one is not None})
+        frame = pl.DataFrame(
+            {name: values for name, values in columns.items() if values is not None}
+        )
         return frame.cast({pl.Boolean: pl.Int8})
 
     def write_csv(self, path: PathLike, *, answers: bool = False) -> None:
+        """Write the table of `to_frame` as a CSV file, which `earlyrisk.read_run` reads back.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write. An existing file is replaced only if it is a run too.
+        answers : bool, default=False
+            Add the column `answer`: the policy's answer in that round alone, which may go back to
+            0 after an alert. A run with classes or chunks always has it.
+
+        Examples
+        --------
+        >>> import earlyrisk as er
+        >>> run = er.Detector("tfidf").fit(er.read("study/")).predict(er.read("new-study/"))
+        >>> run.write_csv("run.csv")
+        >>> len(er.read_run("run.csv").subjects)
+        12
+        """
         write_table(path, output_kinds.RUN, self.to_frame(answers=answers))
 
     def write_chunks(self, prefix: PathLike) -> None:
-        """Write eRisk's file for each chunk: PREFIX_1.txt, PREFIX_2.txt and so on."""
+        """Write a run in chunks as the files of eRisk 2017 and 2018.
+
+        Parameters
+        ----------
+        prefix : str or Path
+            The start of the files' names: "ORGA" gives ORGA_1.txt, ORGA_2.txt and so on.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> import earlyrisk as er
+        >>> detector = er.Detector("tfidf", chunks=er.Chunks(10)).fit(er.read("study/"))
+        >>> detector.predict(er.read("new-study/")).write_chunks("ORGA")
+        >>> len(list(Path().glob("ORGA_*.txt")))
+        10
+        """
         write_chunk_files(self, prefix)
 
     def __repr__(self) -> str:
-        alerted, posts = (one[self.timelines.last].sum() for one in (self.alert, self.k))
-        unit = "subjects" if self.days_before is None else "cases"
-        return f"Run({len(self.subjects)} {unit}, {posts} posts, {alerted} alerted)"
+        last = self.timelines.last
+        subjects = counted(len(self.subjects), "subject" if self.days_before is None else "case")
+        posts = counted(int(self.k[last].sum()), "post")
+        return f"Run({subjects}, {posts}, {self.alert[last].sum():,} alerted)"
 
 
 def run_stem(model: str, *, is_alone: bool) -> str:
@@ -156,6 +228,7 @@ def first_decisions(timelines: Timelines, alert: Bools, closing: Bools) -> tuple
     return decided & alerted, decided & ~alerted
 
 
-def _joined(flags: Bools, names: Sequence[str]) -> pl.Series:
+def _names_of(flags: Bools, names: Sequence[str]) -> pl.Series:
+    """Return, for each row of flags, the flagged names in one text."""
     distinct, which = np.unique(flags, axis=0, return_inverse=True)
     return pl.Series([SEPARATOR.join(np.compress(row, names)) for row in distinct]).gather(which)

@@ -1,4 +1,7 @@
-"""A subject's state is plain named arrays, kept outside the model. A new subject's is empty."""
+"""Build and take apart the states in which a detector remembers each subject.
+
+A state is a dict of named arrays, which the caller keeps. A new subject's state is empty.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,11 +25,12 @@ def scatter(**entries: NDArray[Any]) -> list[Arrays]:
 
 
 def prefixed(arrays: Arrays, prefix: str) -> Arrays:
+    """Put a prefix before each name, so that several parts can share one state."""
     return {prefix + name: array for name, array in arrays.items()}
 
 
 def under(arrays: Arrays, prefix: str) -> Arrays:
-    """Undo `prefixed`, and leave out the rest."""
+    """Return the arrays whose names have this prefix, with the prefix removed."""
     return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
 
 

@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from earlyrisk._utils.arrays import Bools, Floats, Ints
-from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.errors import InputError, counted, examples
 
 #: One of several classes, one of several ordered levels, or any number of labels at once.
 Kind: TypeAlias = Literal["classes", "levels", "labels"]
@@ -23,7 +23,7 @@ FLAGS |= dict.fromkeys(["0", "false", "no", "n", "falso", "否"], False)
 
 
 def class_key(name: str) -> str:
-    """Return what the spellings of one class have in common."""
+    """Return a key that is the same for all spellings of a class, such as Yes, 1 and 1.0."""
     name = re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFKC", name).strip())
     key = re.sub(r"(?<=.)[\s_-]+(?=.)", " ", name.casefold().removesuffix("."))
     return str(int(FLAGS[key])) if key in FLAGS else key
@@ -32,17 +32,23 @@ def class_key(name: str) -> str:
 def in_order(names: Sequence[str]) -> tuple[str, ...]:
     """Return classes with whole numbers first and by size, then by name."""
     return tuple(
-        sorted(names, key=lambda one: (int(one) if are_numbers([one]) else np.inf, class_key(one)))
+        sorted(
+            names, key=lambda name: (int(name) if are_numbers([name]) else np.inf, class_key(name))
+        )
     )
 
 
 def are_numbers(names: Sequence[str]) -> bool:
+    """Tell whether all these names are whole numbers."""
     return all(re.fullmatch(r"-?\d{1,9}", name) for name in names)
 
 
 @dataclass(frozen=True)
 class Target:
-    """The default is a plain yes or no. `positive` names the classes that alert."""
+    """What is to be predicted. The default is a plain yes or no.
+
+    `positive` names the classes that count as being at risk, and so raise an alert.
+    """
 
     kind: Kind = "labels"
     classes: tuple[str, ...] = ("label",)
@@ -51,7 +57,7 @@ class Target:
     soft: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("classes", "positive"):  # JSON gives lists
+        for name in ("classes", "positive"):  # JSON gives lists.
             object.__setattr__(self, name, tuple(getattr(self, name)))
 
     @property
@@ -61,11 +67,12 @@ class Target:
 
     @property
     def exclusive(self) -> bool:
+        """Whether each subject has exactly one of the classes."""
         return self.kind != "labels"
 
     @property
     def alerting(self) -> Bools:
-        """A flag for each class."""
+        """For each class, whether it raises an alert."""
         return np.isin(self.classes, self.positive)
 
     @property
@@ -76,7 +83,7 @@ class Target:
         )
 
     def including(self, classes: Sequence[str]) -> "Target":
-        """Return the target with those of the classes that it lacks, as ones that do not alert."""
+        """Return the target with any of these classes that it lacks. They do not alert."""
         known = set(map(class_key, self.classes))
         new = [name for name in classes if class_key(name) not in known]
         if new and self.kind == "levels" and not are_numbers([*self.classes, *new]):
@@ -84,13 +91,13 @@ class Target:
         return replace(self, classes=in_order([*self.classes, *new])) if new else self
 
     def risk(self, shares: Floats) -> Floats:
-        """Return the share for being at risk, given a column of shares for each class."""
+        """Return each row's share of being at risk, given a column of shares for each class."""
         positive = shares[:, self.alerting]
         risk: Floats = positive.sum(axis=1) if self.exclusive else positive.max(axis=1)
-        return risk.clip(0, 1).round(9)  # 0.1 + 0.2 + 0.2 is a half
+        return risk.clip(0, 1).round(9)  # Rounding keeps a sum of one half from falling short.
 
     def likeliest(self, shares: Floats) -> Bools:
-        """Flag each row's first highest class or, of labels, all those that reach a half."""
+        """Flag each row's likeliest class or, for several labels, all that reach a half."""
         if not self.exclusive:
             return shares >= 0.5
         flags: Bools = shares.argmax(axis=1)[:, None] == np.arange(len(self.classes))
@@ -110,22 +117,27 @@ class Target:
         if not self.has_classes:
             return "the share of annotators who saw a risk" if self.soft else "at risk or not"
         order = " < " if self.kind == "levels" else ", "
+        kind = f"soft {self.kind}" if self.soft else self.kind
         return (
-            f"{'soft ' * self.soft}{self.kind} {order.join(self.classes)}, of which these alert: "
-            f"{', '.join(self.positive)}"
+            f"{kind} {order.join(self.classes)}, of which these alert: {', '.join(self.positive)}"
         )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Labels(Mapping[str, bool]):
-    """By subject, whether they are at risk. `shares` has a row a subject and a column a class."""
+    """A read-only mapping from each subject to whether they are at risk.
+
+    `shares` has a row for each subject and a column for each class. It holds 0 or 1 or, for soft
+    labels, the share of annotators who chose the class.
+    """
 
     subjects: Sequence[str]
     shares: Floats
     target: Target
-    #: Subjects with one number, such as a person's cases, are not independent. None if all are.
+    #: Subjects with the same number, such as a person's cases, are not independent. It is None if
+    #: all subjects are independent.
     groups: Ints | None = None
-    #: Whether they hold only for the posts before some date.
+    #: Whether the labels hold only for the posts before some date.
     dated: bool = False
 
     @classmethod
@@ -138,7 +150,7 @@ class Labels(Mapping[str, bool]):
 
     @cached_property
     def strata(self) -> Ints:
-        """The groups that folds are to spread evenly."""
+        """A number for each subject's class, by which folds are stratified."""
         strata: Ints = self.at_risk * len(self.target.classes) + self.shares.argmax(axis=1)
         return strata
 
@@ -150,15 +162,21 @@ class Labels(Mapping[str, bool]):
     def of(self, subjects: Sequence[str]) -> "Labels":
         """Return the labels of those of `subjects` that have one, in their order."""
         return self.take(
-            np.array([self._rows[one] for one in dict.fromkeys(subjects) if one in self], int)
+            np.array(
+                [self._rows[subject] for subject in dict.fromkeys(subjects) if subject in self], int
+            )
         )
 
     def under(self, target: Target) -> "Labels":
         """Return the same labels with the columns of a target that includes their classes."""
-        own, wanted = ([*map(class_key, one.classes)] for one in (self.target, target))
+        own, wanted = (
+            list(map(class_key, self.target.classes)),
+            list(map(class_key, target.classes)),
+        )
         return replace(self, shares=self.shares @ np.equal.outer(own, wanted), target=target)
 
     def without_classes(self) -> "Labels":
+        """Return the labels reduced to being at risk or not."""
         risk = self.target.risk(self.shares)
         return replace(self, shares=risk[:, None], target=Target(soft=self.target.soft))
 
@@ -179,4 +197,6 @@ class Labels(Mapping[str, bool]):
         return len(self.subjects)
 
     def __repr__(self) -> str:
-        return f"Labels({len(self)} subjects, {self.at_risk.sum()} at risk; {self.target})"
+        return (
+            f"Labels({counted(len(self), 'subject')}, {self.at_risk.sum()} at risk; {self.target})"
+        )

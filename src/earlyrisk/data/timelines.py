@@ -9,13 +9,17 @@ from numpy.typing import ArrayLike
 
 from earlyrisk._utils.arrays import Bools, Floats, Ints
 
-if TYPE_CHECKING:  # scoring a run needs no scipy, which is slow to import
+if TYPE_CHECKING:  # SciPy is slow to import, and scoring a run does not need it.
     from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False)
 class Timelines:
-    """Subject i has the next `lengths[i]` rows. `first`, `last` and the scans need one at least."""
+    """Which rows of a flat array belong to each subject.
+
+    Subject i has the next `lengths[i]` rows. `first`, `last` and the scans need every subject to
+    have at least one row.
+    """
 
     lengths: Ints
 
@@ -48,7 +52,7 @@ class Timelines:
 
     @cached_property
     def totals(self) -> "csr_array":
-        """`totals @ values` sums the rows of each subject."""
+        """A sparse matrix for which `totals @ values` sums the rows of each subject."""
         from scipy.sparse import csr_array
 
         ends = np.append(0, self.last + 1).astype(np.int32)
@@ -61,20 +65,24 @@ class Timelines:
         return part, self.first[subjects][part.owner] + part.k - 1
 
     def count(self, flags: Bools) -> Ints:
-        """How many of each subject's rows are flagged."""
+        """Count each subject's flagged rows."""
         return np.bincount(self.owner[flags], minlength=len(self))
 
     def latest(self, places: Ints, reached: Ints | int) -> Ints:
-        """Return each subject's last row whose place is `reached` at most, or -1 for none.
+        """Return each subject's last row whose place is at most `reached`, or -1 for none.
 
-        `places` ascend along each timeline. A column of `reached` gives a row for each.
+        `places` must ascend along each timeline. If `reached` is a column vector, the result has a
+        row for each of its values.
         """
         subjects = np.arange(len(self)) << 32
         rows = np.searchsorted((self.owner << 32) + places, subjects + reached, "right") - 1
         return np.where(rows >= self.first, rows, -1)
 
     def first_flagged(self, flags: Bools) -> Ints:
-        """Return each subject's first flagged row, or else their last. A flag, once set, stays."""
+        """Return each subject's first flagged row, or else their last row.
+
+        The flags must stay set from there to the end of the timeline, as those of `ever` do.
+        """
         return self.last - np.maximum(self.count(flags) - 1, 0)
 
     def ever(self, flags: Bools, start: Bools | None = None) -> Bools:
@@ -84,7 +92,7 @@ class Timelines:
         return since if start is None else since | start.astype(bool)[self.owner]
 
     def highest(self, values: Floats) -> Floats:
-        """Each subject's highest value."""
+        """Return each subject's highest value."""
         return np.maximum.reduceat(values, self.first)
 
     def running_sum(

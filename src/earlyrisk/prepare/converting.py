@@ -1,6 +1,5 @@
 """Turn whatever can be read into a plain cohort, perhaps pseudonymised."""
 
-import json
 import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,156 +8,62 @@ from typing import Any
 
 import polars as pl
 
-from earlyrisk._utils import output_kinds
-from earlyrisk._utils.errors import InputError
-from earlyrisk._utils.files import PathLike, check_destination, check_replaceable, draft_of, drafts
+from earlyrisk._utils.errors import InputError, counted
+from earlyrisk._utils.files import PathLike, check_destination
 from earlyrisk.data.cohort import Cohort, with_facts
 from earlyrisk.data.columns.assessments import with_assessments
-from earlyrisk.data.columns.formulas import write_csv
 from earlyrisk.data.columns.label_options import LabelKeywords, LabelOptions, Names
 from earlyrisk.data.columns.labels import check_match
-from earlyrisk.data.columns.names import ASSESSED, POSITION, POST_COLUMNS, Header
-from earlyrisk.data.columns.table import to_parquet
-from earlyrisk.data.columns.zones import as_written
+from earlyrisk.data.columns.names import ASSESSED, Header
 from earlyrisk.data.read_report import ReadReport
-from earlyrisk.features.sources import has_pictures
 from earlyrisk.prepare.pseudonymising.cohort import pseudonymised
-from earlyrisk.prepare.pseudonymising.pictures import copy_pictures
 from earlyrisk.prepare.sheets import Sheet
+from earlyrisk.prepare.writing import (
+    LABELS,
+    PICTURES,
+    beside,
+    check_place,
+    is_one_file,
+    write_folder,
+    write_one_file,
+)
 from earlyrisk.pseudonymising import Key
-from earlyrisk.readers.archives import is_zip
-from earlyrisk.readers.compression import is_compressed
-from earlyrisk.readers.contents import Gold, columns_of, described
+from earlyrisk.readers.contents import Gold
 from earlyrisk.readers.formats import check_not_input, source_files
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.reading import Data, paths_in, posts_and_gold, read_cohort
-from earlyrisk.readers.table.loading import format_of
 
 log = logging.getLogger(__name__)
-
-
-# SECTION: Write a cohort as plain tables that read back equal.
-
-
-_WRITTEN = (".csv", ".jsonl", ".parquet")
-LABELS, PICTURES = "labels.csv", "pictures"
-
-
-def write_folder(cohort: Cohort, sheet: pl.DataFrame | None, path: Path, key: Key | None) -> None:
-    """`sheet` stands for the cohort's labels. With `key`, pictures are copied."""
-    posts, labels = _posts(cohort), cohort.labels
-    if sheet is None and labels:
-        sheet = described(columns_of(labels), labels.target)
-    with draft_of(path, output_kinds.COHORT_FOLDER) as draft:
-        draft.mkdir()
-        if key and has_pictures(posts):
-            posts = copy_pictures(posts, key, draft / PICTURES, PICTURES)
-        _write_file(draft / "posts.csv", posts)
-        if sheet is not None:
-            _write_file(draft / LABELS, sheet)
-        if cohort.attributes.width > 1:
-            _write_file(draft / "subjects.csv", cohort.attributes)
-
-
-def write_one_file(cohort: Cohort, sheet: pl.DataFrame | None, path: Path, key: Key | None) -> None:
-    """The sheet and the pictures go beside the file."""
-    posts, labels, facts = _posts(cohort), cohort.labels, cohort.attributes
-    # Without these, pooled corpora would read back as one, and labels named later as undated.
-    needed = ["corpus", *([] if labels or sheet is not None else [ASSESSED])]
-    for name in [name for name in needed if name in facts.columns]:
-        values = facts.select("subject", name).drop_nulls().unique("subject", keep="first")
-        posts, facts = (
-            posts.join(values, "subject", "left", maintain_order="left"),
-            facts.drop(name),
-        )
-    with drafts() as draft:
-        if sheet is not None:
-            write_csv(draft(beside(path, LABELS), output_kinds.COHORT_LABELS), sheet, marked=True)
-        if key and has_pictures(posts):
-            folder = beside(path, PICTURES)
-            posts = copy_pictures(
-                posts, key, draft(folder, output_kinds.COHORT_PICTURES), folder.name
-            )
-        if labels:
-            posts = posts.join(columns_of(labels), "subject", "left", maintain_order="left")
-        _write_file(draft(path, output_kinds.COHORT_FILE), described(posts, labels.target))
-    if sheet is not None:
-        log.warning("The labels are in %s. Name it with --labels.", beside(path, LABELS))
-    silent = len(set(labels) - set(cohort.subjects))
-    lost = [f"{silent} label(s) without posts"] * bool(silent)
-    if lost := lost + ["the table of subjects"] * (facts.width > 1):
-        log.warning("One file has no room for %s. A folder has.", " or ".join(lost))
-
-
-def beside(file: Path, name: str) -> Path:
-    return file.with_name(f"{file.stem}.{name}")
-
-
-def is_one_file(path: Path) -> bool:
-    return path.suffix.lower() in _WRITTEN
-
-
-def check_place(path: Path) -> None:
-    """Refuse a path that cannot be written, or where what was not named would be replaced."""
-    if not is_one_file(path) and (format_of(path) or is_compressed(path) or is_zip(path)):
-        raise InputError(
-            f"{path}: this kind of file is not written. Name a folder, or end the name in "
-            f"{', '.join(_WRITTEN)}."
-        )
-    kind = output_kinds.COHORT_FILE if is_one_file(path) else output_kinds.COHORT_FOLDER
-    check_replaceable(path, kind)
-
-
-def _posts(cohort: Cohort) -> pl.DataFrame:
-    """Put the columns in their usual order, and number the posts if their times would mislead."""
-    first = [name for name in POST_COLUMNS if name in cohort.posts.columns]
-    posts = cohort.posts.select(*first, pl.exclude(*first, "person", "days_before", "group"))
-    if "time" in posts.columns:
-        time, follows = pl.col("time"), pl.col("subject") == pl.col("subject").shift()
-        misleads = (time < time.shift()) | (time.is_null() != time.shift().is_null())
-        if posts.select((follows & misleads).any()).item():
-            places = pl.int_range(1, pl.len() + 1).over("subject")
-            posts = posts.with_columns(places.alias(POSITION))
-    return as_written(posts, cohort.read_report.zoneless)
-
-
-def _write_file(draft: Path, frame: pl.DataFrame) -> None:
-    suffix = draft.suffix.lower()
-    if suffix == ".parquet":
-        draft.write_bytes(to_parquet(frame))
-    elif suffix == ".csv":
-        write_csv(draft, pl.DataFrame(list(map(_for_csv, map(_for_text, frame)))), marked=True)
-    else:
-        pl.DataFrame(list(map(_for_text, frame))).write_ndjson(draft)
-
-
-def _for_text(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.Datetime:
-        return column.dt.to_string("%FT%T%.f" + "Z" * (column.dtype != pl.Datetime("us", None)))
-    if column.dtype.is_float() and ((column % 1 == 0) & (column.abs() < 2**53)).all():
-        return column.cast(pl.Int64)
-    return column
-
-
-def _for_csv(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.List:
-        cells = [json.dumps(one, ensure_ascii=False) if one else "" for one in column.to_list()]
-        return pl.Series(column.name, cells, pl.String)
-    if column.dtype.is_float():  # 1.234 would be read as thousands
-        return column.cast(pl.String).str.replace(r"^[1-9]\d*\.\d{3}$", "${0}0")
-    return column
-
-
-# SECTION: Turn whatever can be read into a plain cohort, perhaps pseudonymised.
 
 
 def write(
     cohort: Cohort, path: PathLike, *, pseudonymise: PathLike | None = None, keep: Names = None
 ) -> None:
-    """Write one .csv, .jsonl or .parquet file, in which labels are a column of the posts.
+    """Write a cohort as plain tables, which `earlyrisk.read` reads back as the same cohort.
 
-    Any other path is a new or empty folder, for posts.csv, labels.csv and subjects.csv.
-    `pseudonymise` names a key's file, and `keep` the columns to let pass though they may identify.
+    In a single file, the labels become a column of the posts. A cohort in which one person has
+    several cases cannot be written: use `earlyrisk.convert` on its data.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The cohort to write.
+    path : str or Path
+        A file that ends in .csv, .jsonl or .parquet, or else a folder, which gets posts.csv,
+        labels.csv and subjects.csv. Only an earlier output of the same kind is replaced.
+    pseudonymise : str or Path, optional
+        The file of a key, which is made if it does not exist. With it, ids are replaced, dates are
+        shifted, and names, addresses and numbers are removed from the texts. The result is still
+        personal data.
+    keep : str or list of str, optional
+        Columns of the tables of labels and subjects to keep, though pseudonymising would drop them.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> er.write(er.read("study/"), "cohort.parquet")
+    >>> er.read("cohort.parquet")
+    Cohort(36 subjects, 360 posts, 36 labels)
     """
     if cohort.people.is_duplicated().any():
         raise InputError(
@@ -177,9 +82,36 @@ def convert(
     labels: PathLike | None = None,
     **options: Any,
 ) -> None:
-    """Write whole timelines as `write` does, and a dated or scored sheet of labels as a table.
+    """Read any data and write it as plain tables, as the command `convert` does.
 
-    `labels` and `options` are those of `earlyrisk.read`.
+    Timelines stay whole. Labels with dates or scores stay a table of their own, so that a cut-off
+    or a window can be chosen later. Beside a single file, that table is NAME.labels.csv.
+
+    Parameters
+    ----------
+    data : str, Path or list of them
+        What to read, as in `earlyrisk.read`.
+    path : str or Path
+        A file that ends in .csv, .jsonl or .parquet, or else a folder, which gets posts.csv,
+        labels.csv and subjects.csv. Only an earlier output of the same kind is replaced.
+    pseudonymise : str or Path, optional
+        The file of a key, which is made if it does not exist. With it, ids are replaced, dates are
+        shifted, and names, addresses and numbers are removed from the texts. The result is still
+        personal data.
+    keep : str or list of str, optional
+        Columns of the tables of labels and subjects to keep, though pseudonymising would drop them.
+    labels : str or Path, optional
+        A file of labels, in place of any that come with the data.
+    **options
+        The other options of `earlyrisk.read`.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> er.convert("study/", "shared-study/", pseudonymise="study.key")
+    >>> copy = er.read("shared-study/")
+    >>> len(copy.subjects), "p01" in copy.subjects
+    (36, False)
     """
     labelling = {name: options.pop(name) for name in LabelKeywords.__annotations__.keys() & options}
     Output(Path(path), pseudonymise, keep).convert(
@@ -192,7 +124,7 @@ def convert(
 
 @dataclass(frozen=True)
 class Output:
-    """Where and how to write. It is checked before any long work."""
+    """Where and how to write a cohort. Making one checks the place, before any long work."""
 
     path: Path
     key_file: PathLike | None = None
@@ -206,8 +138,8 @@ class Output:
         check_place(self.path)
 
     def _check_key(self, file: Path) -> None:
-        others = [beside(self.path, one) for one in (LABELS, PICTURES) if is_one_file(self.path)]
-        places = [one.resolve() for one in (self.path, *others)]
+        others = [beside(self.path, name) for name in (LABELS, PICTURES) if is_one_file(self.path)]
+        places = [place.resolve() for place in (self.path, *others)]
         if any(map(file.resolve().is_relative_to, places)) or file.resolve() in places[0].parents:
             raise InputError(f"{file}: the key must stay out of the output. Name another place.")
         if file.exists():
@@ -218,23 +150,27 @@ class Output:
     def convert(
         self, data: list[Path], labels: Path | None, labelling: LabelOptions, options: ReadOptions
     ) -> None:
-        for file in (self.path, beside(self.path, LABELS)) if is_one_file(self.path) else ():
-            check_not_input(file, [*data, labels])
+        if is_one_file(self.path):
+            for file in (self.path, beside(self.path, LABELS)):
+                check_not_input(file, [*data, labels])
         if self.key_file is not None:
             _check_is_no_input(Path(self.key_file), [*data, labels])
         if len(data) == 1:
             cohort, sheet = self._read(data[0], labels, labelling, options)
         else:
             cohort, sheet = read_cohort(data, labels, labelling, options, quiet=True), None
-            self._tell_of(cohort.read_report)
+            self._log_notes(cohort.read_report)
             if "person" in cohort.posts.columns:
                 raise InputError(
                     "DATA with dated labels are converted one at a time. Convert each, and name "
                     "them all in later commands."
                 )
         self.write(cohort, sheet, options.date_order)
-        posts, subjects = len(cohort.posts), len(cohort.subjects)
-        log.info("Wrote %s: %d posts of %d subjects.", self.path, posts, subjects)
+        posts, subjects = (
+            counted(len(cohort.posts), "post"),
+            counted(len(cohort.subjects), "subject"),
+        )
+        log.info("Wrote %s: %s of %s.", self.path, posts, subjects)
         if sheet:
             log.info(
                 "Timelines are whole, and the labels keep their scores and dates. Give --target, "
@@ -245,7 +181,7 @@ class Output:
         self, cohort: Cohort, sheet: Sheet | None = None, date_order: str | None = None
     ) -> None:
         key = None
-        # A folder has room for the table of subjects, with whatever dates that holds.
+        # A folder keeps the table of subjects with its dates. Any other dates would be lost.
         loses_dates = is_one_file(self.path) or not all(table.of_subjects for table in cohort.dates)
         if loses_dates and not (sheet or cohort.labels):
             cohort = _with_assessments(cohort, date_order)
@@ -255,23 +191,29 @@ class Output:
             file = Path(self.key_file)
             key = Key.read(file) if file.exists() else Key.create(file)
             cohort, table = pseudonymised(cohort, sheet, key, self.keep, date_order)
-        (write_one_file if is_one_file(self.path) else write_folder)(cohort, table, self.path, key)
+        writer = write_one_file if is_one_file(self.path) else write_folder
+        writer(cohort, table, self.path, key)
         if key:
             log.info("The output is pseudonymised, and is still personal data.")
 
-    def _tell_of(self, read_report: ReadReport) -> None:
+    def _log_notes(self, read_report: ReadReport) -> None:
         notes = read_report.notes
         if notes and self.key_file:
-            notes = (f"{len(notes)} remark(s) may name participants. `inspect` shows them.",)
+            notes = (
+                f"Hid {counted(len(notes), 'remark')} that may name participants. See `inspect`.",
+            )
         for line in filter(None, [*notes, read_report.skipped_in_words]):
             log.warning(line)
 
     def _read(
         self, path: Path, labels: Path | None, labelling: LabelOptions, options: ReadOptions
     ) -> tuple[Cohort, Sheet | None]:
-        """Return whole timelines with their labels or, if those would lose something, a sheet."""
+        """Read whole timelines and their labels.
+
+        Labels with dates or scores would lose those in a cohort, so they are returned as a sheet.
+        """
         cohort, gold = posts_and_gold(path, labels, labelling, options)
-        self._tell_of(cohort.read_report)
+        self._log_notes(cohort.read_report)
         if gold is None:
             return cohort, None
         table, settled, _ = with_assessments(
@@ -300,14 +242,17 @@ class Output:
 
 
 def _check_is_no_input(key: Path, inputs: list[Path | None]) -> None:
-    """Anyone with the data could guess such a key. A key.txt beside exports is none of them."""
+    """Refuse an input file as the key, since anyone with the data would then have the key.
+
+    A .txt file is allowed, as a key.txt beside exports is listed among them without being one.
+    """
     sources = (file for path in inputs if path for file in source_files(path))
     if key.is_file() and key.suffix != ".txt" and any(map(key.samefile, sources)):
         raise InputError(f"{key} is part of the input, and no key. Name the key, or a new file.")
 
 
 def _with_assessments(cohort: Cohort, date_order: str | None) -> Cohort:
-    """Keep their dates among the facts of the subjects, for labels that are named later."""
+    """Add the dates of the assessments to the table of subjects, for labels named later."""
     if (dates := cohort.assessments(date_order)) is None:
         return cohort
     facts = cohort.attributes.drop(Header(cohort.attributes.columns).named(ASSESSED))
@@ -317,6 +262,7 @@ def _with_assessments(cohort: Cohort, date_order: str | None) -> Cohort:
 def _with_iso_dates(sheet: Sheet) -> pl.DataFrame:
     frame = sheet.table.frame
     for name in sheet.dates:
-        with suppress(InputError):  # it stays as it is, for whoever needs it to refuse
+        # A column that cannot be read stays as it is. It is refused if it is ever needed.
+        with suppress(InputError):
             frame = frame.with_columns(sheet.in_iso(name))
     return frame

@@ -1,4 +1,4 @@
-"""A study's sheet of labels, carried along as a table: scores, dates and all."""
+"""A study's table of labels or of subjects, kept whole with its scores and dates."""
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -27,10 +27,13 @@ class Sheet:
 
     @classmethod
     def of(cls, gold: Gold, subjects: list[str], date_order: str | None, *, dated: bool) -> "Sheet":
-        """Of a table of posts, take only the labels and, if they are `dated`, their dates."""
+        """Make a sheet from a table of labels.
+
+        If that is the table of posts, take only the labels and, if they are `dated`, their dates.
+        """
         table, options = gold.table, gold.options
         targets = names_in(options.target, table.frame.columns) or ["label"]
-        needed = [one for name in [*targets, DESCRIPTION] for one in table.named(name)]
+        needed = [column for name in [*targets, DESCRIPTION] for column in table.named(name)]
         assessed = Header(table.frame.columns, {"time": options.assessed or ""}).stated("time")
         plain = table.frame.select(~(pl.selectors.nested() | pl.selectors.binary())).columns
         if gold.among_posts:
@@ -49,11 +52,13 @@ class Sheet:
 
     @property
     def has_scores(self) -> bool:
+        """Whether a column besides the labels and their date holds numbers."""
         others = self.table.frame.drop("subject", *self.needed)
         return any(as_numbers(column).count() for column in others)
 
     @cached_property
     def dates(self) -> list[str]:
+        """The names of the columns that hold dates."""
         found = date_columns(self.table)
         return [name for name in self.table.frame.columns if name in (*found, self.assessed)]
 

@@ -1,4 +1,4 @@
-"""A dated label makes a case: one person's posts before one assessment."""
+"""Make a case of each dated label: one person's posts before one assessment."""
 
 import logging
 from collections.abc import Collection
@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.errors import InputError, counted
 from earlyrisk.data.columns.assessments import REMEDY, assessment_column, read_assessments
 from earlyrisk.data.columns.formulas import unescaped
 from earlyrisk.data.columns.label_options import LabelOptions
@@ -26,11 +26,14 @@ WIDEST_OFFSET = timedelta(hours=14)
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """Cases go by their person's id or, if anyone has several, by `id@date`."""
+    """The cases of a table of labels.
+
+    Each has its person's id or, if anyone has several, `id@date`.
+    """
 
     labels: Labels
-    #: A row for each label: subject (the case), person, assessed, is_utc, and its index in
-    #: the table.
+    #: A row for each label, with `subject` (the case), `person`, `assessed`, `is_utc`, and its
+    #: `index` in the table.
     visits: pl.DataFrame
     window: timedelta | None
     #: How many labels had no date, and so are left out.
@@ -111,27 +114,19 @@ class Cases:
                 *posts.columns,
                 "person",
                 days_before=(lead / timedelta(days=1)).round(5),
-                in_doubt=_on_unlike_clocks(posts, form) & (least_lead <= WIDEST_OFFSET),
+                in_doubt=_cannot_be_compared(posts, form) & (least_lead <= WIDEST_OFFSET),
             )
             .sort("subject", maintain_order=True)
             .collect()
         )
         if in_doubt := earlier["in_doubt"].sum():
             log.warning(
-                "Left out %d post(s) of the %d hours before an assessment: in some time zones they "
+                "Left out %s of the %d hours before an assessment, which in some time zones would "
                 "follow it. To keep the earlier ones, give the writers' zone with --timezone.",
-                *(in_doubt, WIDEST_OFFSET // timedelta(hours=1)),
+                counted(int(in_doubt), "post"),
+                WIDEST_OFFSET // timedelta(hours=1),
             )
         return earlier.filter(in_doubt=False).drop("in_doubt")
-
-
-def _on_unlike_clocks(posts: pl.DataFrame, zoneless: pl.Expr) -> pl.Expr:
-    """Whether of a post and its assessment one is in UTC, and the other in an unknown zone."""
-    offset, platform = (
-        pl.col(name) if name in posts.columns else pl.lit(None) for name in (OFFSET, "platform")
-    )
-    is_local = zoneless.is_not_null() | is_whatsapp_clock(platform, offset)
-    return pl.when("is_utc").then(is_local).otherwise(~is_local & offset.is_null())
 
 
 def labels_or_cases(
@@ -141,3 +136,12 @@ def labels_or_cases(
     people = {*subjects, *(subject.rpartition("@")[0] for subject in subjects)}
     cases = Cases.of(table, options, people, date_order)
     return cases.labels if cases else read_labels(table, options, subjects)
+
+
+def _cannot_be_compared(posts: pl.DataFrame, zoneless: pl.Expr) -> pl.Expr:
+    """Flag where a post's time or its assessment's is in UTC, and the other in an unknown zone."""
+    offset, platform = (
+        pl.col(name) if name in posts.columns else pl.lit(None) for name in (OFFSET, "platform")
+    )
+    is_local = zoneless.is_not_null() | is_whatsapp_clock(platform, offset)
+    return pl.when("is_utc").then(is_local).otherwise(~is_local & offset.is_null())

@@ -45,15 +45,15 @@ _OF_A_NUMBER = re.compile(
     r"|follow[ei]|income|salary|ingreso|zip|postal|postcode|phone|tel[eé]f|mobile|mrn|nhs|ssn|dni"
     r"|record$|karma|views|likes|steps|duration|elapsed|icd|dsm|snomed"
 )
+_OF_A_SPAN = re.compile(r"_(?:ms|seconds)$")
+#: A name such as response_time, which may be a moment's or a duration's.
+_OF_A_TIME_OR_SPAN = re.compile(r"(?!.*(?:date|stamp))(?:.+time|time.+)")
+_OF_AN_HOUR = re.compile(r"(?:^|_)(?:hours?|hr|hora|heure|stunde|clock|time_of_day)$|^时$")
 _PARTS = {
     "year": "year año ano jahr année anno 年",
     "month": "month mes mês monat mois mese 月",
     "day": "day día dia tag jour giorno 日",
 }
-_OF_A_SPAN = re.compile(r"_(?:ms|seconds)$")
-#: A name such as response_time, which may be a moment's or a duration's.
-_OF_A_TIME_OR_SPAN = re.compile(r"(?!.*(?:date|stamp))(?:.+time|time.+)")
-_OF_AN_HOUR = re.compile(r"(?:^|_)(?:hours?|hr|hora|heure|stunde|clock|time_of_day)$|^时$")
 
 # These patterns match a cell. Some of the dates cannot be read, or name no day. They are found
 # all the same, so that they are refused rather than ignored.
@@ -213,6 +213,7 @@ def _sample(column: pl.Series) -> pl.Series:
 
 
 def _is_plain(column: pl.Series) -> bool:
+    """Tell whether a column's values can be written as text."""
     return not (column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration))
 
 

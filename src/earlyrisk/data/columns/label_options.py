@@ -1,4 +1,4 @@
-"""What the user says of their labels."""
+"""The options that say how to read labels."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ _HOURS = {"h": 1, "d": 24, "w": 7 * 24, None: 24}
 
 
 class LabelKeywords(TypedDict, total=False):
-    """Those of `LabelOptions` that the public functions take. `earlyrisk.read` explains them."""
+    """The options that the public functions take. `earlyrisk.read` explains them."""
 
     target: Names
     positive: Names
@@ -30,7 +30,7 @@ class LabelKeywords(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class LabelOptions:
-    """What is left as None is told from the values."""
+    """How to read labels. An option that is None is inferred from the values."""
 
     target: Names = None
     positive: Names = None
@@ -58,6 +58,7 @@ class LabelOptions:
 
     @property
     def limits(self) -> tuple[float, float] | None:
+        """The lowest and the highest possible score, as `range` gives them."""
         if self.range is None or self.cutoff is None:
             return None
         text = self.range if isinstance(self.range, str) else ",".join(map(str, self.range))
@@ -71,6 +72,7 @@ class LabelOptions:
 
     @property
     def span(self) -> timedelta | None:
+        """`window` as a length of time."""
         if self.window is None or isinstance(self.window, timedelta):
             return self.window
         pattern = r"([1-9]\d{0,4}) ?(?:(h)(?:ours?)?|(d)(?:ays?)?|(w)(?:eeks?)?)?"
@@ -79,7 +81,7 @@ class LabelOptions:
         return timedelta(hours=int(found[1]) * _HOURS[found[2] or found[3] or found[4]])
 
     def definition(self, *, dated: bool) -> str:
-        """Say what being at risk means, and which posts count, where the labels do not."""
+        """Describe in words how the labels were made, and which posts were read."""
         said, column = [], ", ".join(names_in(self.target, ()))
         if self.cutoff is not None:
             scale = ", on a scale of {:g} to {:g}".format(*self.limits) if self.limits else ""
@@ -92,7 +94,7 @@ class LabelOptions:
         return " ".join(said)
 
     def or_else(self, defaults: "LabelOptions") -> "LabelOptions":
-        """Fill in what is unsaid, unless these options are about another column."""
+        """Fill in unset options from `defaults`, unless `target` or `cutoff` is given."""
         if self.target is not None or self.cutoff is not None:
             return self
         said = {name: value for name, value in vars(self).items() if value not in (None, ())}
@@ -100,7 +102,8 @@ class LabelOptions:
 
     @property
     def names_classes(self) -> bool:
-        return any(one is not None for one in (self.positive, self.kind, self.levels))
+        """Whether an option implies that the column holds classes, rather than yes or no."""
+        return any(option is not None for option in (self.positive, self.kind, self.levels))
 
 
 def names_in(names: Names, known: Iterable[str]) -> list[str]:
@@ -108,7 +111,7 @@ def names_in(names: Names, known: Iterable[str]) -> list[str]:
     if isinstance(names, str):
         is_whole = names.strip().casefold() in (name.strip().casefold() for name in known)
         names = [names] if is_whole else names.split(",")
-    return [name for one in _as_text(names) or [] if (name := one.strip())]
+    return [name for part in _as_text(names) or [] if (name := part.strip())]
 
 
 def _as_text(names: Names) -> str | tuple[str, ...] | None:

@@ -22,7 +22,7 @@ def _split(**names: str) -> dict[str, set[str]]:
     return {name: set(others.split()) for name, others in names.items()}
 
 
-#: They count only where our own name is absent.
+#: Common names for our columns. They count only where our own name is absent.
 OTHER_NAMES = _split(
     subject="subject_id user user_id author participant participant_id",
     text="body message",
@@ -30,8 +30,8 @@ OTHER_NAMES = _split(
     image="images picture pictures photo photos",
     time="date datetime timestamp created created_at created_utc posted_at sent_at",
 )
-#: They count only in a table that is no table of posts without them. Case, accents and what parts
-#: the words make no difference.
+#: Rarer names. They count only if the names above do not find both a subject and a text or image.
+#: Case, accents and separators are ignored.
 FURTHER_NAMES = _split(
     subject="subject subjectid userid username authorid authorname screenname nick uid "
     "participantid patient patientid sujeto usuario idusuario iddeusuario autor participante "
@@ -42,8 +42,8 @@ FURTHER_NAMES = _split(
     image="imagen imagenes foto fotos 图片 圖片",
     label="class etiqueta clase 标签 標籤",
 )
-#: The further names of a time, which count in any table: a word for it, perhaps between what it
-#: is of and its unit or zone.
+#: Rarer names of the time, such as tweet_time_utc, which count in any table. They are a word for
+#: a time, perhaps with a word for a post before it, and a unit or zone after it.
 _OF_A_TIME = re.compile(
     r"(?:(?:post|posted|message|msg|tweet|comment|created?|creation|published|sent|utc|local|unix)?"
     r"(?:date|time|datetime|timestamp|epoch)|(?:created|posted|published|sent)(?:at|on)|created)"
@@ -53,20 +53,23 @@ _OF_A_TIME = re.compile(
 
 
 def says_utc(name: str) -> bool:
-    """Whether a column's name says that its times are in UTC, as "time (UTC+8)" does not."""
+    """Tell whether a column's name says that its times are in UTC. "time (UTC+8)" does not."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
     return bool(re.search(r"(?<![a-z])(?:utc|gmt)(?![a-z]|\W*\d)", words))
 
 
 def plain_name(name: str) -> str:
-    """Return a column's name regardless of case, spaces and hyphens."""
+    """Return a column's name in lower case, with underscores for spaces and hyphens."""
     return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
 @dataclass(frozen=True)
 class Header:
+    """A table's column names, among which those that earlyrisk reads are looked up."""
+
     columns: Sequence[str]
-    #: By our name, the column that the user says it is. "" says that there is none.
+    #: The columns that the user has named with --column, by our name.
+    #: "" says that there is none.
     given: Mapping[str, str] = field(default_factory=dict)
     #: In the table of subjects, `author` beside an id is the name that they write under.
     of_subjects: bool = False
@@ -76,27 +79,29 @@ class Header:
         if self.given.get(name) == "":
             return []
         if name == "subject" and self.of_subjects and self.given.get(name) not in self.columns:
-            others = [one for one in self.columns if plain_name(one) != "author"]
+            others = [column for column in self.columns if plain_name(column) != "author"]
             if found := Header(others, self.given).named(name):
                 return found
         if name == "time":
             found = self._usual(name) or self._called_a_time()
-            # Reddit's `created` is by the clock of its server.
+            # Prefer created_utc to Reddit's `created`, which is in its server's own zone.
             return [column for column in found if says_utc(column)] or found
         if (found := self._usual(name)) or self._has_usual_posts:
             return found
         names = FURTHER_NAMES.get(name, ())
-        found = [one for one, plain in self._free.items() if _letters(plain) in names]
+        found = [column for column, plain in self._free.items() if _letters(plain) in names]
         if name == "subject" and not found and not self.named("text"):
-            return self._called({"id"})  # beside text, it would be the post's
+            return self._called({"id"})  # Beside a text, `id` would be the post's.
         return found
 
     def stated(self, name: str) -> list[str]:
         """Return the column that the user gave for this name, if it is here."""
         if not (given := self.given.get(name)):
             return []
-        exact = [one for one in self.columns if one == given]
-        return exact or [one for one in self.columns if plain_name(one) == plain_name(given)]
+        exact = [column for column in self.columns if column == given]
+        return exact or [
+            column for column in self.columns if plain_name(column) == plain_name(given)
+        ]
 
     def _usual(self, name: str) -> list[str]:
         return (
@@ -109,7 +114,7 @@ class Header:
         return [name for name, plain in self._free.items() if _OF_A_TIME.fullmatch(_letters(plain))]
 
     def _called(self, names: set[str]) -> list[str]:
-        return [one for one, plain in self._free.items() if plain in names]
+        return [column for column, plain in self._free.items() if plain in names]
 
     @cached_property
     def _has_usual_posts(self) -> bool:
@@ -118,26 +123,30 @@ class Header:
 
     @cached_property
     def _free(self) -> dict[str, str]:
-        """The columns that the user has not spoken for. A repeated name loses polars' suffix."""
-        taken = {one for name in self.given for one in self.stated(name)}
-        free = (one for one in self.columns if one not in taken)
-        return {one: plain_name(re.sub(r"_duplicated_\d+$", "", one)) for one in free}
+        """The plain names of the columns that the user has not named with --column.
+
+        The suffix that polars gives to a repeated name is removed.
+        """
+        taken = {column for name in self.given for column in self.stated(name)}
+        free = (column for column in self.columns if column not in taken)
+        return {column: plain_name(re.sub(r"_duplicated_\d+$", "", column)) for column in free}
 
 
 def names_a_subject(columns: Iterable[str], given: Mapping[str, str]) -> bool:
-    """Whether any of these columns could hold ids, as those of a plain table would."""
+    """Tell whether one of these columns is named as the subjects' ids. A bare `id` is not."""
     header = Header(list(columns), given)
-    return any(plain_name(one) != "id" for one in header.named("subject"))
+    return any(plain_name(column) != "id" for column in header.named("subject"))
 
 
 def likeness_to_header(cells: Sequence[str], given: Mapping[str, str]) -> int:
-    """Count the known columns that a row names, up to the two that leave no doubt."""
+    """Count the known column names in a row, up to 2, at which it is surely a header."""
     header = Header(cells, given)
     known = [bool(header.named(name)) for name in ("subject", "text", "label", "time")]
     return min(sum(known), 2) if len(cells) > 1 and any(known[:2]) else 0
 
 
 def check_names(names: Iterable[str]) -> None:
+    """Refuse a name that --column does not take."""
     if unknown := [name for name in names if name not in OUR_NAMES]:
         raise InputError(
             f"--column names {examples(unknown)}. Put our name first, as in text=contenido. "
@@ -146,4 +155,5 @@ def check_names(names: Iterable[str]) -> None:
 
 
 def _letters(name: str) -> str:
+    """Return a name's letters and digits, without accents."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name[:40])))

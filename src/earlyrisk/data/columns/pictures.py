@@ -18,14 +18,17 @@ _ENDING = r"\.(?:jpe?g|png|webp|hei[cf]|gif)"
 
 
 def picture_paths(table: Table, folder: Path) -> list[pl.Series]:
-    """Return the column of each post's list of absolute paths, if there is one. URLs stay."""
+    """Return a column with each post's list of absolute paths, or no column if there is none.
+
+    Relative paths start from `folder`, and URLs stay as they are.
+    """
     column = table.find("image")
     if column is None:
         _warn_of_unused_pictures(table)
         return []
     if column.dtype not in (pl.List(pl.String), pl.List(pl.Null)):
         text = table.text("image").str.strip_chars()
-        exact = pl.Series([_json_list(one) for one in text], dtype=pl.List(pl.String))
+        exact = pl.Series([_json_list(cell) for cell in text], dtype=pl.List(pl.String))
         # A list may also be written out as Python does, or with bars, semicolons or commas.
         text = text.str.replace(r"""(?s)^\[\s*(?:["'](.*)["'])?\s*\]$""", "$1")
         between = rf"""(?i)({_ENDING})\s*[,;]|["'],\s*["']|[\r\n]"""
@@ -35,8 +38,8 @@ def picture_paths(table: Table, folder: Path) -> list[pl.Series]:
     names = names.list.eval(name.filter(~name.str.to_lowercase().is_in(BLANKS)))
     distinct = names.explode().drop_nulls().unique()
     paths = [
-        one if is_url else os.path.normpath(folder.resolve() / one.replace("\\", "/"))
-        for one, is_url in zip(distinct, distinct.str.contains(URL), strict=True)
+        path if is_url else os.path.normpath(folder.resolve() / path.replace("\\", "/"))
+        for path, is_url in zip(distinct, distinct.str.contains(URL), strict=True)
     ]
     if paths:
         names = names.list.eval(pl.element().replace_strict(distinct, paths))
@@ -46,7 +49,7 @@ def picture_paths(table: Table, folder: Path) -> list[pl.Series]:
 def _json_list(cell: str) -> list[str] | None:
     if cell.startswith('["'):
         with suppress(ValueError, TypeError, RecursionError):
-            # A typed backslash, as in "photos\new.jpg", would give what cannot be printed.
+            # In "photos\new.jpg", JSON would read a line break. Such a cell is not JSON.
             if "".join(names := json.loads(cell)).isprintable():
                 return list(names)
     return None

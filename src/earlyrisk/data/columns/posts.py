@@ -1,4 +1,4 @@
-"""Read the columns of posts."""
+"""Check and type the columns of a table of posts."""
 
 import logging
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.errors import InputError, counted
 from earlyrisk.data.columns.dates import ask_about_clocks, ask_about_times
 from earlyrisk.data.columns.names import POSITION, POST_COLUMNS, Header
 from earlyrisk.data.columns.pictures import picture_paths
@@ -87,6 +87,7 @@ class Posts(NamedTuple):
 
 
 def read_post_columns(table: Table, context: Context) -> Posts:
+    """Read every column of posts that earlyrisk knows, and refuse what is faulty or ambiguous."""
     pictures = []
     with or_ignored():
         pictures = picture_paths(table, context.folder)
@@ -111,7 +112,7 @@ def read_post_columns(table: Table, context: Context) -> Posts:
     if not (context.in_order or "time" in table.given or table.named(POSITION)):
         if times is None:
             ask_about_times(table, unused_columns(table))
-        elif zoneless == "date":  # another column may give the order within each day
+        elif zoneless == "date":  # Another column may give the order within each day.
             ask_about_times(table, Header(unused_columns(table)).named("time"))
             ask_about_clocks(table, unused_columns(table))
     _ask_about_titles(table)
@@ -129,21 +130,6 @@ def unused_columns(table: Table) -> tuple[str, ...]:
     return tuple(column for column in table.frame.columns if column not in used)
 
 
-def _places(table: Table, posts: pl.DataFrame, context: Context) -> pl.Series | None:
-    if table.find(POSITION) is not None:
-        return table.numbers(POSITION)
-    if "time" not in posts.columns or context.in_order:
-        return None
-    if posts["time"].has_nulls():
-        untimed = pl.col("time").is_null()
-        table.require(
-            posts.select(~untimed | untimed.all().over("subject")).to_series(),
-            "this post has no time, though the subject's others do, so its place is unknown. "
-            "Fill it in, or give --column time= to use the order of the rows",
-        )
-    return posts["time"].to_physical().fill_null(0)
-
-
 def read_texts(table: Table, body_name: str = "text") -> pl.Series:
     """Return each post's body, below its title if it has one."""
     body = table.text(body_name).alias("text")
@@ -159,6 +145,39 @@ def read_texts(table: Table, body_name: str = "text") -> pl.Series:
     joined = pl.concat_str(lines, separator="\n", ignore_nulls=True)
     text = pl.when(is_in_body | pl.col("title").is_null()).then("text").otherwise(joined)
     return pl.DataFrame([body, title]).select(text).to_series()
+
+
+def read_kinds(table: Table) -> tuple[pl.Series, int]:
+    """Return the kinds, and how many are filled in but unknown."""
+    column = table.find("kind")
+    if column is None or column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return pl.Series(dtype=pl.String), 0
+    text = table.text("kind").str.strip_chars().str.to_lowercase()
+    kinds = text.replace_strict(_KINDS, default=None, return_dtype=pl.String)
+    return kinds, int((kinds.is_null() & (text != "")).sum())
+
+
+def tell_of_unknown_kinds(source: str, count: int) -> None:
+    if count:
+        log.warning(
+            "%s: the kind of %s is neither post nor comment.", source, counted(count, "post")
+        )
+
+
+def _places(table: Table, posts: pl.DataFrame, context: Context) -> pl.Series | None:
+    """Return the values that order each timeline, or None to keep the order of the rows."""
+    if table.find(POSITION) is not None:
+        return table.numbers(POSITION)
+    if "time" not in posts.columns or context.in_order:
+        return None
+    if posts["time"].has_nulls():
+        untimed = pl.col("time").is_null()
+        table.require(
+            posts.select(~untimed | untimed.all().over("subject")).to_series(),
+            "this post has no time, though the subject's others do, so its place is unknown. "
+            "Fill it in, or give --column time= to use the order of the rows",
+        )
+    return posts["time"].to_physical().fill_null(0)
 
 
 def _own_titles(table: Table) -> pl.Series:
@@ -213,21 +232,6 @@ def _kinds(table: Table) -> list[pl.Series]:
     return [kinds]
 
 
-def read_kinds(table: Table) -> tuple[pl.Series, int]:
-    """Return the kinds, and how many are filled in but unknown."""
-    column = table.find("kind")
-    if column is None or column.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return pl.Series(dtype=pl.String), 0
-    text = table.text("kind").str.strip_chars().str.to_lowercase()
-    kinds = text.replace_strict(_KINDS, default=None, return_dtype=pl.String)
-    return kinds, int((kinds.is_null() & (text != "")).sum())
-
-
-def tell_of_unknown_kinds(source: str, count: int) -> None:
-    if count:
-        log.warning("%s: %d posts are of neither kind, post or comment.", source, count)
-
-
 def _counts(table: Table, names: tuple[str, ...]) -> list[pl.Series]:
     """Return those of the columns that hold counts."""
     columns = []
@@ -252,9 +256,10 @@ def _counts(table: Table, names: tuple[str, ...]) -> list[pl.Series]:
 
 
 def _with_followers(posts: pl.DataFrame, subjects: Table) -> pl.DataFrame:
+    """Add each subject's counts of followers and following to their posts."""
     if not (counts := _counts(subjects, _OF_SUBJECTS)):
         return posts
     ids = subjects.subjects()
     subjects.require(ids.is_first_distinct(), "subject {} has an earlier row too. Keep one", ids)
-    rest = posts.drop([one.name for one in counts], strict=False)
+    rest = posts.drop([count.name for count in counts], strict=False)
     return rest.join(pl.DataFrame([ids, *counts]), "subject", "left", maintain_order="left")

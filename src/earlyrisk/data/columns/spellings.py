@@ -1,4 +1,4 @@
-"""The ways in which times are spelt, and their parsing."""
+"""Parse times in the many formats that people and programs write them in."""
 
 import re
 from datetime import datetime
@@ -28,7 +28,7 @@ SHORT_YEAR_FIRST = _with_clocks([f"%y{mark}%m{mark}%d" for mark in "/.-"])
 
 _ZONE = r" ?(?:Z|z|UTC|GMT|(?:UTC|GMT)?([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)"
 _AFTER_A_CLOCK = re.compile(rf"(?::\d\d|T\d{{6}})(?:\.\d+)?(?: ?[AaPp][Mm])?({_ZONE})\Z", re.ASCII)
-#: Any earlier time is misread, as %Y takes "24".
+#: An earlier time has been misread, because %Y accepts "24" as the year 24.
 _FIRST = datetime(1000, 1, 1)
 _SPANISH = {"ene": "Jan", "abr": "Apr", "ago": "Aug", "set": "Sep", "dic": "Dec"}
 _TIDYING = [
@@ -47,7 +47,7 @@ _TIDYING = [
 
 
 def tidied(text: pl.Series) -> pl.Series:
-    """Respell what people and their locales write in ways that `parse` knows."""
+    """Rewrite local ways of writing times, such as 3 p.m. or 5 de enero, for `parse`."""
     distinct = text.drop_nulls().unique()
     tidy = distinct.str.normalize("NFKC")
     for pattern, plain in _TIDYING:
@@ -56,49 +56,57 @@ def tidied(text: pl.Series) -> pl.Series:
 
 
 def parse(text: pl.Series, spellings: list[str]) -> Times:
-    """Apply the spelling of the first unread value to the rest, until none fits."""
+    """Parse a column that may mix these strptime formats. A value that fits none becomes null.
+
+    The format of the first unread value is tried on all the unread values, again and again.
+    """
     columns = {"clock": pl.Datetime("us"), "offset": pl.Int16(), "is_date": pl.Boolean()}
     found = pl.DataFrame(schema=columns).clear(len(text))
     unread = text.is_not_null().arg_true()
     while len(unread):
         first = text[unread[0]]
-        zone = len(match[1]) if (match := _AFTER_A_CLOCK.search(first)) else 0
-        clock = first[: len(first) - zone]
+        zone_length = len(match[1]) if (match := _AFTER_A_CLOCK.search(first)) else 0
+        clock = first[: len(first) - zone_length]
         marks = _marks(clock)
-        likely = (one for one in spellings if "T" in clock or "T" not in one)
-        likely = (one for one in likely if _marks(one) == marks)
         fitting = (
-            one for one in likely if pl.select(_as_time(pl.lit(clock), one) >= _FIRST).item()
+            spelling
+            for spelling in spellings
+            if ("T" in clock or "T" not in spelling)
+            and _marks(spelling) == marks
+            and pl.select(_as_time(pl.lit(clock), spelling) >= _FIRST).item()
         )
         if (spelling := next(fitting, None)) is None:
             break
         if len(unread) == len(text):
-            found = read = _read(text, spelling, zone)
+            found = read = _read(text, spelling, zone_length)
         else:
-            read = _read(text[unread], spelling, zone)
-            found = pl.DataFrame([one.scatter(unread, read[one.name]) for one in found])
+            read = _read(text[unread], spelling, zone_length)
+            found = pl.DataFrame([column.scatter(unread, read[column.name]) for column in found])
         unread = unread.filter(read["clock"].is_null())
     clocks, offsets, is_date = found
     return Times.of(clocks, offsets, is_date.fill_null(False))
 
 
 def _marks(text: str) -> str:
-    """A time has the slashes and colons of its spelling, which rules most out at little cost."""
-    return "".join(one for one in text if one in "/:")
+    """Return the slashes and colons. Comparing them rules out most formats cheaply."""
+    return "".join(character for character in text if character in "/:")
 
 
-def _read(text: pl.Series, spelling: str, zone: int) -> pl.DataFrame:
-    """The last `zone` characters are read apart, as polars is far quicker without them."""
+def _read(text: pl.Series, spelling: str, zone_length: int) -> pl.DataFrame:
+    """Parse every value in one format.
+
+    The zone at the end of each is read separately, because polars is far quicker without it.
+    """
     clock, offsets = pl.first(), pl.repeat(None, len(text), dtype=pl.Int16, eager=True)
-    if zone:
-        zones = on_all_cores(text, pl.first().str.tail(zone).unique())
-        minutes = {one: _minutes(one) for one in zones}
-        offset = pl.first().str.tail(zone).replace_strict(minutes, return_dtype=pl.Int16)
+    if zone_length:
+        zones = on_all_cores(text, pl.first().str.tail(zone_length).unique())
+        minutes = {suffix: _minutes(suffix) for suffix in zones}
+        offset = pl.first().str.tail(zone_length).replace_strict(minutes, return_dtype=pl.Int16)
         offsets = on_all_cores(text, offset)
-        clock = pl.first().str.head(-zone)
+        clock = pl.first().str.head(-zone_length)
     clocks = on_all_cores(text, _as_time(clock, spelling))
     is_unread = clocks < _FIRST
-    clocks = clocks.set(is_unread | offsets.is_null() if zone else is_unread, None)
+    clocks = clocks.set(is_unread | offsets.is_null() if zone_length else is_unread, None)
     is_date = pl.repeat("%M" not in spelling, len(text), eager=True)
     return pl.DataFrame({"clock": clocks, "offset": offsets, "is_date": is_date})
 
@@ -108,6 +116,7 @@ def _as_time(clock: pl.Expr, spelling: str) -> pl.Expr:
 
 
 def _minutes(zone: str) -> int | None:
+    """Return the minutes by which a zone such as +05:30 is ahead of UTC."""
     if (match := re.fullmatch(_ZONE, zone, re.ASCII)) is None:
         return None
     sign, hours, minutes = match.groups("0")

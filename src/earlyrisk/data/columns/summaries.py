@@ -1,4 +1,4 @@
-"""The rows in which a spreadsheet sums up its other rows."""
+"""Recognise the rows in which a spreadsheet sums up its other rows."""
 
 from collections.abc import Iterable
 
@@ -24,7 +24,7 @@ _STATISTICS = (
 
 
 def _heading(words: str) -> str:
-    """Also match "Total:", "Mean ± SD", "Mean score" and "Total (n = 40)"."""
+    """Return a pattern for these words, also as in "Total:", "Mean ± SD" or "Total (n = 40)"."""
     word = rf"(?:{words})\.?"
     more = rf"(?:\s*[ ±/]\s*(?:{word}|scores?|participants|participantes))*"
     return rf"(?i)^\s*{word}{more}\s*(?:[(（].*[)）]|=\s*\d+)?\s*[:：=]?\s*$"
@@ -35,13 +35,17 @@ _SUMMARY = _heading(f"{_TOTALS}|{_STATISTICS}")
 
 
 def without_summaries(table: Table, subjects: Iterable[str]) -> Table:
-    """Return a table about `subjects`, less rows such as Total. One of them may be called Max."""
+    """Return a table about subjects without its rows such as Total or Mean.
+
+    A row whose id is among `subjects` stays, since a person may be called Max.
+    """
     if len(table.named("subject")) != 1:
         return table
     ids = table.ids()
     is_summary = ids.str.contains(_SUMMARY)
     if is_summary.any():
-        people = {subject.rpartition("@")[0] or subject for subject in subjects}  # of cases too
+        # A case's id is its person's, followed by @ and a date.
+        people = {subject.rpartition("@")[0] or subject for subject in subjects}
         is_summary &= ~ids.is_in(people)
     if (is_blank := ids == "").any():  # The heading may stand in another column.
         for column in table.frame.select(pl.col(pl.String)):

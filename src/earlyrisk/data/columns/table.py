@@ -1,4 +1,7 @@
-"""A table that knows where it came from, so that a fault can be pointed to."""
+"""A table that knows its file and row numbers, so that an error can point to the faulty row.
+
+The functions beside it read a cell's text as a blank, a flag or a number.
+"""
 
 import io
 import logging
@@ -21,107 +24,18 @@ from earlyrisk.data.targets import FLAGS
 log = logging.getLogger(__name__)
 
 
-# SECTION: What the text in a cell may stand for: nothing, yes or no, or a number.
-
-
 BLANKS = ["", "na", "n/a", "<na>", "nan", "none", "null", "#n/a", "?", "-", "."]
-
-
-def are_blank(text: pl.Series) -> pl.Series:
-    """Flag the cells that stand for no value."""
-    return text.str.to_lowercase().is_in(BLANKS)
-
-
-def as_flags(text: pl.Series) -> pl.Series:
-    """Return booleans, with null for what is no spelling of 0 or 1."""
-    distinct = text.unique()
-    plain = distinct.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "$1")
-    flags = plain.replace_strict(FLAGS, default=None, return_dtype=pl.Boolean)
-    return text.replace_strict(distinct, flags, default=None, return_dtype=pl.Boolean)
-
-
-def as_numbers(text: pl.Series) -> pl.Series:
-    """Return floats, with null for what is no number. A comma is a decimal point."""
-    numbers = text.cast(pl.Float64, strict=False)
-    odd = numbers.is_null().arg_true()
-    plain = text[odd].str.normalize("NFKC").str.replace(",", ".", literal=True)
-    return numbers.scatter(odd, plain.cast(pl.Float64, strict=False))
-
-
-def on_all_cores(column: pl.Series, expression: pl.Expr) -> pl.Series:
-    """Apply an expression of `pl.first()`. A column's own methods use one core."""
-    if len(column) < 10_000:
-        return column.to_frame().select(expression).to_series()
-    return column.to_frame().lazy().select(expression).collect(engine="streaming").to_series()
-
-
-# SECTION: Take a user's pandas or polars frame.
-
-
-def to_parquet(frame: pl.DataFrame) -> bytes:
-    """Return the bytes, because polars hides a full disk behind an error of its own."""
-    buffer = io.BytesIO()
-    # The default level takes nearly twice as long, to save an eighth.
-    frame.write_parquet(buffer, compression_level=1)
-    return buffer.getvalue()
-
-
-def to_polars(frame: Any, source: str) -> pl.DataFrame:
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame.lazy().collect()
-    if not hasattr(frame, "reset_index"):
-        raise InputError(f"{source}: give a pandas or polars frame, not {type(frame).__name__}.")
-    # Column by column, because polars' own conversion needs pyarrow for text.
-    named_levels = [name for name in frame.index.names if name and name not in frame]
-    frame = frame.reset_index(level=named_levels) if named_levels else frame
-    columns = [_from_pandas(column).alias(str(name)) for name, column in frame.items()]
-    if len({column.name for column in columns}) < len(columns):
-        raise InputError(f"{source}: two columns have one name. Rename one of them.")
-    return pl.DataFrame(columns)
-
-
-def _from_pandas(column: Any) -> pl.Series:
-    """What is not text, texts or a number becomes a binary column, refused if it is used."""
-    is_float = column.dtype.kind == "f"
-    sample = column.dropna().head(100)
-    with suppress(TypeError, ValueError):
-        if any(isinstance(one, list | tuple | np.ndarray) for one in sample):
-            cells = column.to_numpy(object, na_value=None)
-            lists = [
-                one if one is None else [os.fspath(path) for path in np.atleast_1d(one).tolist()]
-                for one in cells
-            ]
-            return pl.Series(lists, dtype=pl.List(pl.String))
-        if not any(isinstance(one, bytes | dict) for one in sample):
-            typed = column.astype("Float64" if is_float else "string")
-            values = typed.to_numpy(object, na_value=None).tolist()
-            return pl.Series(values, dtype=pl.Float64 if is_float else pl.String)
-    return pl.repeat(None, len(column), dtype=pl.Binary, eager=True)
-
-
-# SECTION: A table that knows where it came from, so that a fault can be pointed to.
-
-
 _NAME_LIKE = re.compile(r"[a-zA-Z0-9_.À-ÿ-]{1,30}|\w{1,4}")
-#: As in 1.23457E+18. R writes 100000 as 1e+05, which loses nothing.
+#: An id such as 1.23457E+18. R's 1e+05 for 100000 does not match, because it has lost nothing.
 _WITH_EXPONENT = r"(?i)^\d(?:[.,]\d+e\+?\d\d?|e\+[1-9]\d)$"
-#: Fewer zeros than this after the 15th digit, in all the ids together, may be chance.
-_TELLING_ZEROS = 3
+#: Long ids count as rounded if all their digits after the 15th are zeros, and are this many.
+_FEWEST_ROUNDED_DIGITS = 3
 _SAMPLED_KEYS = 1000
-
-
-@contextmanager
-def or_ignored() -> Iterator[None]:
-    """Read an optional column, whose name a table may well use for something else."""
-    try:
-        yield
-    except InputError as error:
-        log.warning("%s That column is ignored.", error)
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`rows` holds the number that each row has in `source`, for messages."""
+    """A frame, with the name of its `source` and, in `rows`, each row's number there."""
 
     frame: pl.DataFrame
     source: str
@@ -131,16 +45,17 @@ class Table:
     #: As in `Header`.
     given: Mapping[str, str] = field(default_factory=dict)
     of_subjects: bool = False
-    #: The numbers of the rows that a choice for a whole column, or a fault, has hung on. A large
-    #: table's parts are read beside these, so such a choice looks at rows through `cite` alone.
+    #: The numbers of the rows that have decided an error, or a choice for a whole column such as
+    #: the order of day and month. Each part of a large table is read together with these rows, to
+    #: reach the same choices. So a choice must record every row that it rests on, as `cite` does.
     cited: set[int] = field(default_factory=set)
 
     @classmethod
     def of(cls, frame: Any, source: str, first_row: int = 1) -> Self:
-        """Take a polars or pandas frame, less its empty rows."""
+        """Make a table from a polars or pandas frame, without its empty rows."""
         frame = to_polars(frame, source)
         if any(name.startswith("^") or name == "*" for name in frame.columns):
-            frame = frame.clone()  # polars would take such a name for a pattern
+            frame = frame.clone()  # Polars would take such a name for a pattern.
             frame.columns = [re.sub(r"^(?=\^|\*$)", " ", name) for name in frame.columns]
         rows = pl.int_range(first_row, first_row + len(frame), dtype=pl.UInt32, eager=True)
         empty = _empty_rows(frame)
@@ -149,6 +64,7 @@ class Table:
         return cls(frame, source, rows).without(empty, "empty rows")
 
     def without(self, indices: pl.Series, reason: str) -> Self:
+        """Leave out these rows, and count them as skipped for this reason."""
         if indices.is_empty():
             return self
         kept = pl.repeat(True, len(self.frame), eager=True).scatter(indices, False)
@@ -182,7 +98,8 @@ class Table:
         # Without a header the "names" are someone's post, so only name-like ones are quoted.
         has_header = bool(self.named("subject"))
         names = [
-            one if has_header or _NAME_LIKE.fullmatch(one) else "..." for one in self.frame.columns
+            name if has_header or _NAME_LIKE.fullmatch(name) else "..."
+            for name in self.frame.columns
         ]
         raise InputError(
             f"{self.source}: there is no column {column!r}; its columns are "
@@ -199,7 +116,7 @@ class Table:
                 f"{self.source}: the column {name!r} must hold plain values, in valid Unicode."
             )
         text = column.cast(pl.String)
-        if column.dtype.is_float():  # whole numbers with a gap among them are stored as floats
+        if column.dtype.is_float():  # Whole numbers are stored as floats if some are missing.
             text = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         return text.fill_null("").alias(name)
 
@@ -208,19 +125,20 @@ class Table:
         return on_all_cores(self.text("subject"), pl.first().unique())
 
     def ids(self) -> pl.Series:
-        """Return the subjects, trimmed and in composed form, be they blank or not."""
+        """Return the subjects, trimmed and in Unicode's composed form, without checking them."""
         subjects, distinct = self.text("subject"), self._distinct_ids
         tidy = distinct.str.strip_chars().str.normalize("NFC")
         return subjects if tidy.equals(distinct) else subjects.replace_strict(distinct, tidy)
 
     def subjects(self) -> pl.Series:
+        """Return the subjects as `ids` does, but refuse a blank or rounded one."""
         ids = self.ids()
         self.require(ids != "", "the subject is blank. Fill it in, or delete the row")
         self.refuse_rounded_ids()
         return ids
 
     def refuse_rounded_ids(self) -> None:
-        """A spreadsheet keeps 15 digits of a number at most, so long ids may become one."""
+        """Refuse ids that a spreadsheet has cut to 15 digits, which may merge different people."""
         distinct = self._distinct_ids.str.strip_chars()
         rounded = distinct.filter(distinct.str.contains(_WITH_EXPONENT))
         long = distinct.filter(distinct.str.contains(r"^[1-9]\d{15,}$"))
@@ -230,8 +148,8 @@ class Table:
         is_whole = ids.is_in(long.filter(lost.str.contains("[1-9]")).implode())
         if self.cite(is_whole) is None:
             firsts = self.rows.filter(ids.is_in(long.implode()) & ids.is_first_distinct())
-            self.cited.update(firsts.head(_TELLING_ZEROS))
-            if lost.str.len_bytes().sum() >= _TELLING_ZEROS:
+            self.cited.update(firsts.head(_FEWEST_ROUNDED_DIGITS))
+            if lost.str.len_bytes().sum() >= _FEWEST_ROUNDED_DIGITS:
                 rounded = pl.concat([rounded, long])
         self.require(
             ~ids.is_in(rounded.implode()),
@@ -267,7 +185,7 @@ class Table:
         raise InputError(f"{self.source}, row {self.rows[index]}: {fault}.")
 
     def cite(self, flags: pl.Series) -> int | None:
-        """Return the index of the first row that is flagged, if any, and note that it mattered."""
+        """Return the index of the first flagged row, if any, and add that row to `cited`."""
         if not flags.any():
             return None
         index = flags.arg_max() or 0
@@ -290,8 +208,97 @@ class Table:
         return (len(rows) - len(sample)) / max(len(sample), 1)
 
     def cite_head(self, count: int) -> pl.DataFrame:
+        """Return the first rows, and add them to `cited`."""
         self.cited.update(self.rows.head(count))
         return self.frame.head(count)
+
+
+@contextmanager
+def or_ignored() -> Iterator[None]:
+    """Turn an error in reading an optional column into a warning.
+
+    A table may well use a name such as `comments` for something else.
+    """
+    try:
+        yield
+    except InputError as error:
+        log.warning("%s That column is ignored.", error)
+
+
+def are_blank(text: pl.Series) -> pl.Series:
+    """Flag the cells that stand for no value."""
+    return text.str.to_lowercase().is_in(BLANKS)
+
+
+def as_flags(text: pl.Series) -> pl.Series:
+    """Return booleans, with null for what is no spelling of 0 or 1."""
+    distinct = text.unique()
+    plain = distinct.str.to_lowercase().str.replace(r"^([01])[.,]0+$", "$1")
+    flags = plain.replace_strict(FLAGS, default=None, return_dtype=pl.Boolean)
+    return text.replace_strict(distinct, flags, default=None, return_dtype=pl.Boolean)
+
+
+def as_numbers(text: pl.Series) -> pl.Series:
+    """Return floats, with null for what is no number. A comma is a decimal point."""
+    numbers = text.cast(pl.Float64, strict=False)
+    odd = numbers.is_null().arg_true()
+    plain = text[odd].str.normalize("NFKC").str.replace(",", ".", literal=True)
+    return numbers.scatter(odd, plain.cast(pl.Float64, strict=False))
+
+
+def on_all_cores(column: pl.Series, expression: pl.Expr) -> pl.Series:
+    """Apply an expression of `pl.first()` to a column in parallel, as its own methods do not."""
+    if len(column) < 10_000:
+        return column.to_frame().select(expression).to_series()
+    return column.to_frame().lazy().select(expression).collect(engine="streaming").to_series()
+
+
+def to_parquet(frame: pl.DataFrame) -> bytes:
+    """Return a frame as the bytes of a Parquet file.
+
+    The caller writes them, because polars reports a full disk with an error of its own.
+    """
+    buffer = io.BytesIO()
+    # The default level takes nearly twice as long, to save an eighth.
+    frame.write_parquet(buffer, compression_level=1)
+    return buffer.getvalue()
+
+
+def to_polars(frame: Any, source: str) -> pl.DataFrame:
+    """Return a user's pandas or polars frame as a polars frame."""
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.lazy().collect()
+    if not hasattr(frame, "reset_index"):
+        raise InputError(f"{source}: give a pandas or polars frame, not {type(frame).__name__}.")
+    # Convert column by column, because polars' own conversion needs pyarrow for text.
+    named_levels = [name for name in frame.index.names if name and name not in frame]
+    frame = frame.reset_index(level=named_levels) if named_levels else frame
+    columns = [_from_pandas(column).alias(str(name)) for name, column in frame.items()]
+    if len({column.name for column in columns}) < len(columns):
+        raise InputError(f"{source}: two columns have one name. Rename one of them.")
+    return pl.DataFrame(columns)
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """Convert a column of text, numbers or lists of paths.
+
+    Any other column becomes a blank binary one, which is refused only if it is used.
+    """
+    is_float = column.dtype.kind == "f"
+    sample = column.dropna().head(100)
+    with suppress(TypeError, ValueError):
+        if any(isinstance(cell, list | tuple | np.ndarray) for cell in sample):
+            cells = column.to_numpy(object, na_value=None)
+            lists = [
+                cell if cell is None else [os.fspath(path) for path in np.atleast_1d(cell).tolist()]
+                for cell in cells
+            ]
+            return pl.Series(lists, dtype=pl.List(pl.String))
+        if not any(isinstance(cell, bytes | dict) for cell in sample):
+            typed = column.astype("Float64" if is_float else "string")
+            values = typed.to_numpy(object, na_value=None).tolist()
+            return pl.Series(values, dtype=pl.Float64 if is_float else pl.String)
+    return pl.repeat(None, len(column), dtype=pl.Binary, eager=True)
 
 
 def _or_flag(name: str) -> str:
@@ -299,14 +306,17 @@ def _or_flag(name: str) -> str:
 
 
 def _empty_rows(frame: pl.DataFrame) -> pl.Series:
-    """Each column is looked at only in the rows that are empty so far."""
+    """Return the indices of empty rows.
+
+    Each column is searched only where the earlier were blank.
+    """
     rows = pl.int_range(len(frame), dtype=pl.UInt32, eager=True)
     for column in frame:
         if rows.is_empty():
             break
         cells = column if len(rows) == len(frame) else column[rows]
         if cells.dtype == pl.String:
-            unsure = ((cells < "!") | (cells > "~")).fill_null(True)  # quicker than the pattern
+            unsure = ((cells < "!") | (cells > "~")).fill_null(True)  # This is quicker than \S.
             rows, cells = rows.filter(unsure), cells.filter(unsure)
             rows = rows.filter(~cells.str.contains(r"\S").fill_null(False))
         else:

@@ -1,4 +1,8 @@
-"""Read a column of times. A column has one order of day, month and year: nothing is guessed."""
+"""Read a column of times.
+
+The whole column has one order of day, month and year. If its values do not settle which, the user
+is asked.
+"""
 
 import re
 from dataclasses import replace
@@ -27,11 +31,11 @@ _IN_SOME_ORDER = r"^(?:([0-3]?\d)([0-3]\d)((?:19|20)\d\d)|([0-3]\d)([0-3]\d)([0-
 _MAY_START_WITH_A_YEAR = r"^\d\d[-/.]\d\d?[-/.]\d\d?(?:$|\D)"
 _OF_THE_DAY = re.compile(r"(?:post_)?date(?:_utc)?|fecha|datum|日期")
 _OF_THE_CLOCK = re.compile(r"(?:post_)?time(?:_utc)?|hora|heure|uhrzeit|zeit|时间|時間")
-#: A workbook gives a clock the day before its calendar starts.
+#: A time of day. In a workbook it comes with the day before the workbook's calendar starts.
 _A_CLOCK = r"^(?:1899-12-3[01] )?([012]?\d)[:.](\d\d)($|[^./\d])"
 _UTC = pl.Datetime("us", "UTC")
 _SPREADSHEET_1970 = 25_569  # days
-#: So many rows are read in both orders of dates, in the hope that one drops out.
+#: This many rows are first read in both orders of day and month, which usually rules one out.
 _TRIAL_ROWS = 1000
 _YES, _NO = pl.Series([True]), pl.Series([False])
 
@@ -66,7 +70,7 @@ def _day_and_clock_columns(table: Table) -> list[str]:
 
 
 def _day_and_clock(table: Table) -> pl.Series | None:
-    """Join the two where each has its own column, as spreadsheets often have them."""
+    """Join the columns of the day and the time of day, if the table has them apart."""
     if not (names := _day_and_clock_columns(table)):
         return None
     day, clock = (table.frame[name].cast(pl.String).str.strip_chars() for name in names)
@@ -74,13 +78,13 @@ def _day_and_clock(table: Table) -> pl.Series | None:
     if not _first(table, clock).str.contains(_A_CLOCK).all():
         return None
     day = day.str.replace(r"[T ]00:00:00(?:\.0+)?$", "").fill_null("")
-    if table.cite(day.str.contains(":", literal=True)) is not None:  # it has its own clock
+    if table.cite(day.str.contains(":", literal=True)) is not None:  # The day has its own clock.
         return None
     return (day + " " + clock.str.replace(_A_CLOCK, "$1:$2$3")).fill_null(day)
 
 
 def _from_text(table: Table, text: pl.Series, date_order: str | None) -> Times:
-    """Most columns can be read as they stand, and tidying would take longer than that does."""
+    """Parse the text as it stands and, only if that fails, again after tidying, which is slow."""
     times = _from_spelt(table, text.set(text == "", None), date_order)
     if not times.utc.has_nulls() or (times.utc.is_not_null() | (text == "")).all():
         return times
@@ -100,6 +104,7 @@ def _from_text(table: Table, text: pl.Series, date_order: str | None) -> Times:
 
 
 def _from_spelt(table: Table, text: pl.Series, date_order: str | None) -> Times:
+    """Choose the formats from the column's first value, and parse all its values in them."""
     first = _first(table, text)
     if not first.cast(pl.Float64, strict=False).has_nulls():
         if first.str.contains(_DIGITS_OF_A_DATE).any():
@@ -140,7 +145,10 @@ def _with_year_last(table: Table, text: pl.Series) -> dict[str, Times]:
 def _may_be_year_first(
     table: Table, text: pl.Series, year_first: Times, others: dict[str, Times]
 ) -> bool:
-    """It is the rarer order, so it is ruled out where it alone puts a date in the future."""
+    """Tell whether dates such as 24/03/21 may have the year first.
+
+    That order is the rarest, so it is ruled out if it alone puts a date in the future.
+    """
     now = datetime.now(UTC)
     is_past = [table.cite(times.utc > now) is None for times in (year_first, *others.values())]
     return _first_unread(table, text, year_first.utc) is None and (is_past[0] or not any(is_past))
@@ -183,8 +191,8 @@ def _from_numbers(table: Table, numbers: pl.Series) -> Times:
         seconds = ((numbers - _SPREADSHEET_1970) * 86_400).round(3)
         is_date = (seconds % 86_400 == 0).fill_null(False)
         return replace(_since_1970(seconds, 1), is_zoneless=_YES, is_date=is_date)
-    per_second = next((one for one in (1, 1e3, 1e6) if largest / one < 1e11), 1e9)
-    # Seconds among milliseconds would fall in the first weeks of 1970.
+    per_second = next((unit for unit in (1, 1e3, 1e6) if largest / unit < 1e11), 1e9)
+    # Refuse seconds among milliseconds, which would be read as the first weeks of 1970.
     table.cite(is_recent := numbers >= 1e9)
     is_coarser = is_recent & (numbers < 3e6 * per_second)
     return _since_1970(numbers.set(is_coarser.fill_null(False), None), per_second)
@@ -192,5 +200,5 @@ def _from_numbers(table: Table, numbers: pl.Series) -> Times:
 
 def _since_1970(numbers: pl.Series, per_second: float) -> Times:
     microseconds = (numbers * (1e6 / per_second)).round()
-    microseconds = microseconds.set(microseconds.abs() > 1e17, None)  # past any calendar
+    microseconds = microseconds.set(microseconds.abs() > 1e17, None)  # No calendar reaches so far.
     return Times(microseconds.cast(pl.Int64, strict=False).cast(_UTC), None, _NO, _NO)

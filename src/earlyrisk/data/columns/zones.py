@@ -1,4 +1,7 @@
-"""What each post's own clock showed: times are kept in UTC, beside an offset where it is known."""
+"""Place times in their zones.
+
+Times are kept in UTC, beside the writer's offset from UTC where that is known.
+"""
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -11,7 +14,7 @@ from earlyrisk.data.columns.names import OFFSET
 from earlyrisk.data.columns.table import Table, as_numbers
 from earlyrisk.data.read_report import Zoneless
 
-#: The column that tells posts apart, where only some of their times name a zone or an hour.
+#: The column that holds each post's `Zoneless`, if only some times name a zone or an hour.
 ZONELESS = "zoneless"
 _FORMS = pl.Enum(["clock", "date"])
 
@@ -20,9 +23,9 @@ _FORMS = pl.Enum(["clock", "date"])
 class Times:
     """A column of times as it was written. The flags may have one value for all rows."""
 
-    #: A time that names no zone stands as UTC here.
+    #: A time that names no zone is stored as if it were UTC.
     utc: pl.Series
-    #: The minutes ahead of UTC, where they tell the writer's zone. None where none does.
+    #: The minutes that each writer's clock was ahead of UTC, or None if no time tells that.
     offsets: pl.Series | None
     is_zoneless: pl.Series
     #: Whether it is a day without an hour.
@@ -32,7 +35,8 @@ class Times:
     def of(cls, clocks: pl.Series, offsets: pl.Series, is_date: pl.Series) -> "Times":
         """Take what each clock showed and, where that is written, its minutes ahead of UTC."""
         utc, known = clocks, None
-        if (offsets != 0).any():  # exports give UTC whatever the writer's zone, so 0 says nothing
+        # Exports give UTC whatever the writer's zone, so an offset of 0 says nothing about it.
+        if (offsets != 0).any():
             utc = clocks.to_physical() - offsets.fill_null(0).cast(pl.Int64) * 60_000_000
             known = offsets.set(offsets == 0, None)
         return cls(utc.cast(pl.Datetime("us", "UTC")), known, offsets.is_null(), is_date)
@@ -57,7 +61,7 @@ def with_stated_offsets(table: Table, written: Times, timezone: str | None) -> T
         return written
     is_unplaced = written.is_date
     if timezone:
-        is_unplaced = is_unplaced | _are_by_a_phone(table, written)
+        is_unplaced = is_unplaced | _are_whatsapp_clocks(table, written)
     stated = pl.when(~pl.lit(is_unplaced)).then(pl.lit(_stated(table)))
     return replace(written, offsets=pl.select(stated).to_series())
 
@@ -69,13 +73,17 @@ def with_offsets(table: Table, written: Times, timezone: str | None) -> list[pl.
 def with_zoneless(
     posts: pl.DataFrame, table: Table, written: Times, timezone: str | None
 ) -> tuple[pl.DataFrame, Zoneless]:
-    """Say what the times that `with_offsets` placed give: once for all, or else in a column."""
+    """Record which times named no zone or no hour.
+
+    If all are alike, return the posts and their one `Zoneless`. Otherwise add the column
+    `zoneless`, and return None beside the posts.
+    """
     if table.frame.schema.get(ZONELESS) == _FORMS:
         forms = pl.lit(table.frame[ZONELESS])
     else:
         is_clock = pl.lit(written.is_zoneless & (not timezone))
         if OFFSET in posts.columns:
-            is_clock &= pl.col(OFFSET).is_null() | pl.lit(_are_by_a_phone(table, written))
+            is_clock &= pl.col(OFFSET).is_null() | pl.lit(_are_whatsapp_clocks(table, written))
         forms = _form(pl.lit(written.is_date), is_clock)
     column = posts.select(forms.alias(ZONELESS)).to_series()
     posts = posts.with_columns(column if len(column) > 1 else zoneless_as(column[0]))
@@ -94,12 +102,12 @@ def zoneless_as(form: Zoneless) -> pl.Expr:
 
 
 def zoneless_of(posts: pl.DataFrame, of_all: Zoneless) -> pl.Expr:
-    """Return what each post's time gives, given what the cohort's origin says of all."""
+    """Return each post's `Zoneless`. `of_all` is that of the cohort's `ReadReport`."""
     return pl.col(ZONELESS) if ZONELESS in posts.columns else zoneless_as(of_all)
 
 
 def as_written(posts: pl.DataFrame, of_all: Zoneless) -> pl.DataFrame:
-    """Return posts to write to a file, whose times claim no zone or hour that they never had."""
+    """Return the posts for writing to a file, with no zone or hour that their times never had."""
     time = pl.col("time")
     if ZONELESS in posts.columns:
         return posts.with_columns(time=_in_iso(time, pl.col(ZONELESS))).drop(ZONELESS)
@@ -111,26 +119,8 @@ def as_written(posts: pl.DataFrame, of_all: Zoneless) -> pl.DataFrame:
 
 
 def is_whatsapp_clock(platform: pl.Expr, offset: pl.Expr) -> pl.Expr:
-    """Where no zone is given, a WhatsApp post keeps its local hour by an offset of 0."""
+    """Flag WhatsApp posts of unknown zone, which are stored as local times with an offset of 0."""
     return platform.eq_missing("WhatsApp") & offset.eq_missing(0)
-
-
-def _are_by_a_phone(table: Table, written: Times) -> pl.Series:
-    """Flag the WhatsApp posts of a converted cohort whose zone is still unknown."""
-    if table.frame.schema.get("platform") != pl.String or table.find(OFFSET) is None:
-        return pl.Series([False])
-    flags = is_whatsapp_clock(pl.col("platform"), pl.lit(_stated(table)))
-    return table.frame.select(flags).to_series() & written.is_zoneless
-
-
-def _form(is_date: pl.Expr, is_clock: pl.Expr) -> pl.Expr:
-    return pl.when(is_date).then(zoneless_as("date")).when(is_clock).then(zoneless_as("clock"))
-
-
-def _in_iso(time: pl.Expr, zoneless: pl.Expr) -> pl.Expr:
-    full = time.dt.strftime("%FT%T%.f")
-    with_hour = pl.when(zoneless.is_null()).then(full + "Z").otherwise(full)
-    return pl.when(zoneless == "date").then(full.str.head(10)).otherwise(with_hour)
 
 
 def in_zone(written: Times, timezone: str | None) -> list[pl.Series]:
@@ -160,19 +150,12 @@ def local_times(posts: pl.DataFrame) -> pl.Expr:
     return time
 
 
-def _stated(table: Table) -> pl.Series:
-    column = table.find(OFFSET)
-    if column is not None and column.dtype.is_integer() and column.is_between(-1440, 1440).all():
-        return column
-    text = table.text(OFFSET).str.strip_chars()
-    minutes = as_numbers(text)
-    fault = f"{OFFSET} is {{}}. Write the minutes ahead of UTC"
-    table.require(minutes.is_between(-1440, 1440) | (text == ""), fault, text)
-    return minutes
-
-
 def from_local(times: pl.Series, timezone: str) -> pl.Series:
-    """A clock time that came twice is its first. One that was skipped is taken an hour later."""
+    """Convert local clock times to UTC.
+
+    When clocks change, a time that occurs twice is taken as the first, and one that is skipped is
+    taken an hour later.
+    """
 
     def placed(clock: pl.Series) -> pl.Series:
         return clock.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
@@ -187,5 +170,36 @@ def from_local(times: pl.Series, timezone: str) -> pl.Series:
 
 
 def offsets_in(times: pl.Series, timezone: str) -> pl.Series:
+    """Return the minutes by which a zone is ahead of UTC at each of these times."""
     local = times.dt.convert_time_zone(timezone).dt.replace_time_zone(None)
     return (local - times.dt.replace_time_zone(None)).dt.total_minutes()
+
+
+def _stated(table: Table) -> pl.Series:
+    """Return the table's column of offsets, checked."""
+    column = table.find(OFFSET)
+    if column is not None and column.dtype.is_integer() and column.is_between(-1440, 1440).all():
+        return column
+    text = table.text(OFFSET).str.strip_chars()
+    minutes = as_numbers(text)
+    fault = f"{OFFSET} is {{}}. Write the minutes ahead of UTC"
+    table.require(minutes.is_between(-1440, 1440) | (text == ""), fault, text)
+    return minutes
+
+
+def _are_whatsapp_clocks(table: Table, written: Times) -> pl.Series:
+    """Flag the WhatsApp posts of a converted cohort whose zone is still unknown."""
+    if table.frame.schema.get("platform") != pl.String or table.find(OFFSET) is None:
+        return pl.Series([False])
+    flags = is_whatsapp_clock(pl.col("platform"), pl.lit(_stated(table)))
+    return table.frame.select(flags).to_series() & written.is_zoneless
+
+
+def _form(is_date: pl.Expr, is_clock: pl.Expr) -> pl.Expr:
+    return pl.when(is_date).then(zoneless_as("date")).when(is_clock).then(zoneless_as("clock"))
+
+
+def _in_iso(time: pl.Expr, zoneless: pl.Expr) -> pl.Expr:
+    full = time.dt.strftime("%FT%T%.f")
+    with_hour = pl.when(zoneless.is_null()).then(full + "Z").otherwise(full)
+    return pl.when(zoneless == "date").then(full.str.head(10)).otherwise(with_hour)

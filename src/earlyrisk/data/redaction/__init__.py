@@ -1,1 +1,1 @@
-"""Replace what identifies people in a text: addresses, numbers and given names."""
+"""Remove names, addresses and numbers that identify people from texts."""

@@ -1,1 +1,1 @@
-"""Replace ids, clean texts and shift dates, by a key. The result is still personal data."""
+"""Pseudonymise a cohort: its ids, texts, dates, sheets and pictures."""

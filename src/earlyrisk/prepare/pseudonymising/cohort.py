@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.errors import InputError, counted, examples
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.columns.label_options import Names, names_in
 from earlyrisk.data.columns.names import OFFSET
@@ -14,7 +14,7 @@ from earlyrisk.data.columns.table import Table
 from earlyrisk.data.columns.zones import zoneless_of
 from earlyrisk.data.duplicates import PERSON
 from earlyrisk.data.read_report import ReadReport
-from earlyrisk.prepare.pseudonymising.columns import can_pass, names_in_cells
+from earlyrisk.prepare.pseudonymising.columns import is_safe_to_keep, names_in_cells
 from earlyrisk.prepare.pseudonymising.texts import Identifiers
 from earlyrisk.prepare.sheets import Sheet
 from earlyrisk.pseudonymising import Key
@@ -27,7 +27,7 @@ def pseudonymised(
 ) -> tuple[Cohort, pl.DataFrame | None]:
     """Return the cohort and its sheet of labels, in the order of the new ids.
 
-    The posts' pictures are still the old files, for `copy_pictures`.
+    The posts still point to the original pictures, which `copy_pictures` deals with.
     """
     rows = pl.int_range(2, len(cohort.attributes) + 2, eager=True)
     table = Table(cohort.attributes, "The table of subjects", rows, of_subjects=True)
@@ -37,7 +37,9 @@ def pseudonymised(
     kept = names_in(keep, columns)
     if unknown := [name for name in kept if name not in columns]:
         raise InputError(f"--keep names {examples(unknown)}, which no sheet has. Check the name.")
-    ids = {*cohort.people, *cohort.labels}.union(*(one.table.frame["subject"] for one in sheets))
+    ids = {*cohort.people, *cohort.labels}.union(
+        *(sheet.table.frame["subject"] for sheet in sheets)
+    )
     names = cohort.read_report.names.union(*map(names_in_cells, sheets))
     identifiers = Identifiers.of(cohort.posts, ids, replace(cohort.read_report, names=names))
     times = cohort.posts.get_column("time", default=pl.Series([]))
@@ -49,11 +51,12 @@ def pseudonymised(
         if dropped := [
             name
             for name in frame.columns
-            if name not in named and not can_pass(sheet, name, identifiers, present)
+            if name not in named and not is_safe_to_keep(sheet, name, identifiers, present)
         ]:
             log.warning(
                 "%s: dropped the columns %s, which could identify. --keep lets one pass.",
-                *("The labels" if sheet is labels else sheet.table.source, examples(dropped, 100)),
+                "The labels" if sheet is labels else sheet.table.source,
+                examples(dropped, 100),
             )
         shifts = _shifts(frame["subject"], key)
         dates = [sheet.in_iso(name, shifts) for name in sheet.dates if name not in dropped]
@@ -69,7 +72,9 @@ def pseudonymised(
 def _posts(posts: pl.DataFrame, identifiers: Identifiers, key: Key) -> pl.DataFrame:
     texts = identifiers.removed_from(posts["text"], posts.select(PERSON).to_series())
     changed = (texts != posts["text"]).sum()
-    log.info("Removed names, addresses or numbers from %d of %d posts.", changed, len(posts))
+    log.info(
+        "Removed names, addresses or numbers from %d of %s.", changed, counted(len(posts), "post")
+    )
     posts = posts.with_columns(texts)
     if "time" in posts.columns:
         posts = posts.with_columns(posts["time"] + _shifts(posts["subject"], key))
@@ -84,10 +89,10 @@ def _posts(posts: pl.DataFrame, identifiers: Identifiers, key: Key) -> pl.DataFr
 
 
 def _with_one_offset_each(posts: pl.DataFrame) -> pl.DataFrame:
-    """A change to summer time would tell the true date, so each person keeps their least offset.
+    """Give all of a person's posts their smallest offset from UTC.
 
-    Posts keep their local hour as far as their order allows. They move only later, so that none
-    comes to precede an assessment.
+    A change to summer time would reveal the true date. Posts keep their local hour as far as their
+    order allows. They only ever move later, so that none comes to precede an assessment.
     """
     offset, time = pl.col(OFFSET), pl.col("time")
     placed = pl.when(zoneless_of(posts, None).is_null()).then(offset)
@@ -108,5 +113,5 @@ def _shifts(subjects: pl.Series, key: Key) -> pl.Series:
 
 
 def _renamed(frame: pl.DataFrame, key: Key) -> pl.DataFrame:
-    new = {one: key.pseudonym(one) for one in frame["subject"].unique()}
+    new = {subject: key.pseudonym(subject) for subject in frame["subject"].unique()}
     return frame.with_columns(pl.col("subject").replace(new)).sort("subject", maintain_order=True)

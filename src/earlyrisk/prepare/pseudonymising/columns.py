@@ -1,4 +1,7 @@
-"""Tell which columns of a study's sheets can pass: scores, dates, age and shared categories."""
+"""Decide which columns of a study's sheets are safe to keep.
+
+Scores, dates, age and categories that people share are kept. Anything else could identify.
+"""
 
 import re
 import unicodedata
@@ -27,7 +30,7 @@ _IDENTIFYING = _any_word(
     curp rut numero codigo historia expediente paciente participante ano mes""",
     "名 电话 電話 手机 手機 邮 郵 址 备注 備註 号 號 身份 身分 简介 簡介",
 )
-#: They pass though few people share a value.
+#: Columns with these names are kept even if few people share a value.
 _USUAL = _any_word(
     "age edad sex sexo gender genero score total phq gad bdi cesd dass epds hads ham madrs",
     "年龄 年齡 性别 性別 总分 總分",
@@ -42,21 +45,23 @@ _DATE = (
     r"(?i)\d{4}|\d[-/.]\d+[-/.]\d|\d/\d|\b0\d[-.]\d|\d[-.]0\d|\d\s*月"
     rf"|\d(?:st|nd|rd|th)?\W*(?:of |de )?{_MONTH}|\b{_MONTH}[a-z]*\W*\d"
 )
-#: Larger numbers are years, dates or record numbers, but for the code of a missing score.
+#: A larger number is a year, a date or a record number, unless it is the code for a missing score.
 _LARGEST_SCORE, _MISSING = 999, 9999
 _MOST_CATEGORIES, _LONGEST_CATEGORY = 12, 30
+#: Dates so long before the posts are probably birthdays, and a shift of weeks would not hide them.
 _CHILDHOOD = timedelta(days=10 * 365)
 
 
 def names_in_cells(sheet: Sheet) -> Iterator[str]:
+    """Yield the people's names in a sheet, so that they can be removed from the posts."""
     for column in sheet.table.frame:
         if _OF_A_PERSON.fullmatch(_words(column.name)):
             names = column.str.split("|").explode().drop_nulls().str.strip_chars()
             yield from names.filter(~are_blank(names))
 
 
-def can_pass(sheet: Sheet, name: str, identifiers: Identifiers, present: datetime) -> bool:
-    """`present` is a time at which the subjects were writing."""
+def is_safe_to_keep(sheet: Sheet, name: str, identifiers: Identifiers, present: datetime) -> bool:
+    """Tell whether a column is safe to keep. `present` is a time when the subjects were writing."""
     words = _words(name)
     if _OF_A_BIRTH.search(words):
         return False
@@ -64,9 +69,9 @@ def can_pass(sheet: Sheet, name: str, identifiers: Identifiers, present: datetim
         try:
             days = sheet.in_iso(name).drop_nulls()
         except InputError:
-            if sheet.table.of_subjects or _IDENTIFYING.search(words):  # as 06 12 34 56 78
+            if sheet.table.of_subjects or _IDENTIFYING.search(words):  # It may be a phone number.
                 return False
-            raise  # without their dates, labels would be learned from later posts
+            raise  # Dropping the labels' dates would let later posts in.
         return (days < f"{present - _CHILDHOOD:%Y-%m-%d}").sum() <= len(days) / 2
     cells = sheet.table.frame.select("subject", value=pl.col(name).str.strip_chars())
     cells = cells.filter(~are_blank(cells["value"]))
@@ -88,7 +93,7 @@ def can_pass(sheet: Sheet, name: str, identifiers: Identifiers, present: datetim
 
 
 def _are_serial(cells: pl.DataFrame, numbers: pl.Series) -> bool:
-    """Whether these number the people or the rows, as scores, which people share, do not."""
+    """Tell whether these are serial numbers of people or rows, rather than scores."""
     distinct, people = numbers.unique(), cells["subject"].n_unique()
     if len(distinct) < 2 or (distinct % 1 != 0).any():
         return False
@@ -99,5 +104,6 @@ def _are_serial(cells: pl.DataFrame, numbers: pl.Series) -> bool:
 
 
 def _words(name: str) -> str:
+    """Return a column's name as lower-case words without accents, with spaces between."""
     plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
     return " ".join(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain))).lower()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from earlyrisk._utils.errors import counted
 from earlyrisk._utils.imports import require
 from earlyrisk.pseudonymising import Key
 
@@ -13,7 +14,10 @@ log = logging.getLogger(__name__)
 
 
 def copy_pictures(posts: pl.DataFrame, key: Key, folder: Path, name: str) -> pl.DataFrame:
-    """Fill `folder`, and return the posts with paths that start from its final `name`."""
+    """Copy the pictures into `folder`, and return the posts with their new paths.
+
+    `folder` is a draft. The paths start with `name`, which it will have once it is complete.
+    """
     require("images", "Pseudonymising pictures", "PIL", "pillow_heif")
     from joblib import Parallel, delayed
 
@@ -31,15 +35,19 @@ def copy_pictures(posts: pl.DataFrame, key: Key, folder: Path, name: str) -> pl.
         return f"{name}/{file.name}"
 
     folder.mkdir()
-    # In the order of the new ids, so that the files' times tell nothing of the old.
+    # Copy in the order of the new ids, so that the files' times do not reveal the old order.
     owned = posts.select("subject", "image").explode("image").drop_nulls()
     pairs = owned.unique(maintain_order=True).rows()
     results = Parallel(-1, prefer="threads")(delayed(copied)(*pair) for pair in pairs)
-    if faults := Counter(one for one in results if isinstance(one, Fault)):
+    if faults := Counter(result for result in results if isinstance(result, Fault)):
         counts = "; ".join(f"{count} {fault}" for fault, count in faults.most_common())
-        log.warning("Left out %d picture(s) that cannot be cleaned: %s.", faults.total(), counts)
+        log.warning(
+            "Left out %s that cannot be cleaned: %s.", counted(faults.total(), "picture"), counts
+        )
     new = {
-        pair: one for pair, one in zip(pairs, results, strict=True) if not isinstance(one, Fault)
+        pair: result
+        for pair, result in zip(pairs, results, strict=True)
+        if not isinstance(result, Fault)
     }
     lists = [
         [new[subject, path] for path in paths or () if (subject, path) in new]

@@ -1,4 +1,4 @@
-"""Take what identifies people out of a cohort's texts: the old ids too."""
+"""Remove what identifies people from a cohort's texts, including their old ids."""
 
 import re
 from collections import Counter
@@ -11,32 +11,41 @@ import polars as pl
 from earlyrisk.data.read_report import ReadReport
 from earlyrisk.data.redaction.redact import redact_posts, with_common_words
 
-#: So many ids that differ only in their number are codes, as patient_07 is, and name nobody.
+#: If this many ids differ only in their number, as patient_07 does, their stem is not a name.
 _FEWEST_OF_A_SERIES = 3
 
 
 @dataclass(frozen=True)
 class Identifiers:
-    #: It has the names, with those in the ids.
+    """The names and ids to remove from one cohort's texts."""
+
+    #: This holds the names, including those found within the ids.
     read_report: ReadReport
     #: Ids that are removed only where they stand whole.
     codes: list[str]
 
     @classmethod
     def of(cls, posts: pl.DataFrame, ids: Collection[str], read_report: ReadReport) -> Self:
-        own = {part for one in ids for part in (one, one.rpartition("/")[2])}
-        numbered = {one for one in own if re.search(r"\d", one)}
-        stems = {one: re.sub(r"^[\d\W_]+|[\d\W_]+$", "", one) for one in own if "/" not in one}
-        series = Counter(stem for one, stem in stems.items() if one in numbered)
+        own = {part for subject in ids for part in (subject, subject.rpartition("/")[2])}
+        numbered = {subject for subject in own if re.search(r"\d", subject)}
+        stems = {
+            subject: re.sub(r"^[\d\W_]+|[\d\W_]+$", "", subject)
+            for subject in own
+            if "/" not in subject
+        }
+        series = Counter(stem for subject, stem in stems.items() if subject in numbered)
         named = {
-            one: stem
-            for one, stem in stems.items()
+            subject: stem
+            for subject, stem in stems.items()
             if stem and series[stem] < _FEWEST_OF_A_SERIES and not re.search(r"\d", stem)
         }
-        # By the whole ids, so that the handle tired99 does not make "tired" a whole name.
+        # Pass whole ids rather than stems here. A whole name is never an ordinary word, so the
+        # stem of the handle tired99 would otherwise remove "tired" from every post.
         with_ids = replace(read_report, names=read_report.names.union(named))
         common = with_common_words(with_ids, posts["text"], posts["subject"]).common
-        codes = [one for one in numbered if len(one) > 4 or re.search(r"[^\W\d]", one)]
+        codes = [
+            subject for subject in numbered if len(subject) > 4 or re.search(r"[^\W\d]", subject)
+        ]
         return cls(
             replace(read_report, names=read_report.names.union(named.values()), common=common),
             codes,

@@ -4,7 +4,7 @@ import logging
 
 import polars as pl
 
-from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.errors import InputError, counted, examples
 from earlyrisk.data.columns.table import BLANKS, Table
 
 log = logging.getLogger(__name__)
@@ -54,16 +54,19 @@ def read_follows(table: Table, subjects: pl.Series) -> pl.DataFrame:
             f"the subjects are {examples(subjects)}. Write one pair of ids in each row."
         )
     if unknown := len(follows) - len(known):
-        log.info("%s: %d row(s) name someone with no posts or profile.", table.source, unknown)
+        rows = counted(unknown, "row")
+        log.info("%s: skipped %s naming someone with no posts or profile.", table.source, rows)
     return pl.concat([known, known.select(subject="other", other="subject")])
 
 
 def _accounts(table: Table) -> list[pl.Series]:
+    """Return a column of flags for each kind of account that the table tells."""
     types, columns = _account_types(table), []
     for kind, names in ACCOUNTS.items():
         told = [table.flags(name) for name in names if table.find(name) is not None]
-        # Many platforms have no such type, so a column in which it never occurs tells nothing.
-        told += [types == kind] if (types == kind).any() else []
+        # If nobody is of this type, the platform may lack it, so the column says nothing of it.
+        if (types == kind).any():
+            told.append(types == kind)
         if any(flags.count() for flags in told):
             columns.append(pl.select(pl.max_horizontal(map(pl.lit, told)).alias(kind)).to_series())
     return columns
@@ -84,4 +87,5 @@ def _account_types(table: Table) -> pl.Series:
 
 
 def _name(table: Table, names: list[str]) -> str | None:
+    """Return the first of these names that the table has a column for."""
     return next((name for name in names if table.find(name) is not None), None)

@@ -1,4 +1,4 @@
-"""The keywords and limits: a TOML file laid over the defaults."""
+"""Read the keywords and limits of a selection, from a TOML file laid over the defaults."""
 
 import tomllib
 from collections.abc import Mapping
@@ -19,11 +19,12 @@ _START_FROM = "Start from what `earlyrisk select --print-rules` prints."
 
 
 def default_rules() -> str:
+    """Return the text of the default rules."""
     return files(__package__).joinpath("rules.toml").read_text("utf-8")
 
 
 def read_rules(given: PathLike | Mapping[str, Any] | None) -> Rules:
-    """Take a file, or what such a file would hold."""
+    """Return the default rules, with those of a TOML file or a mapping laid over them."""
     rules = _dotted(tomllib.loads(default_rules()))
     if given is None:
         return rules
@@ -44,13 +45,15 @@ def _dotted(tables: Mapping[str, Any]) -> Rules:
     rules: Rules = {}
     for name, table in tables.items():
         is_table = isinstance(table, Mapping)
-        rules |= {f"{name}.{key}": one for key, one in table.items()} if is_table else {name: table}
+        rules |= (
+            {f"{name}.{key}": value for key, value in table.items()} if is_table else {name: table}
+        )
     return rules
 
 
 def _wanted(key: str, value: Any) -> str:
-    """Say what the value should be, if it is not."""
-    is_list = isinstance(value, list | tuple) and all(isinstance(one, str) for one in value)
+    """Describe what a rule's value should be, or return "" if it is valid."""
+    is_list = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
     if key == "limits.fewest_posts":
         sound, wanted = type(value) is int and 0 < value < 2**31, "a whole number above 0"
     elif key == "limits.most_link_share":

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from earlyrisk._utils import output_kinds
-from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.errors import InputError, counted
 from earlyrisk._utils.files import PathLike, draft_of
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.columns.formulas import write_csv
@@ -22,7 +22,7 @@ from earlyrisk.data.read_report import ReadReport
 from earlyrisk.features.keywords import masked
 from earlyrisk.prepare.selecting.profiles import read_follows, read_profiles
 from earlyrisk.prepare.selecting.rules import Rules, read_rules
-from earlyrisk.prepare.selecting.steps import Count, Sieve, every_keyword, gather_facts
+from earlyrisk.prepare.selecting.steps import Count, Screening, every_keyword, gather_facts
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import table_in, unwrapped
 from earlyrisk.readers.reading import read_posts
@@ -33,9 +33,29 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Selection:
-    """`cohort` has the selected subjects' masked posts. `labels` has a reason for every subject.
+    """The result of `earlyrisk.select`.
 
-    `posts` counts, by class, all posts, those that were masked, and those that it left blank.
+    Attributes
+    ----------
+    cohort : Cohort
+        The selected subjects, with the keywords masked in their posts.
+    labels : polars.DataFrame
+        The `subject`, `label` and `reason` of everyone. The label is null for those left out.
+    counts : list of Count
+        How many subjects were `at_risk`, and how many were `controls`, after each `step`.
+    posts : dict
+        For each class, the counts of all posts, of masked ones, and of those left blank by masking.
+    rules : dict
+        The rules that were applied.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> selection = er.select("export/")
+    >>> selection.labels.columns
+    ['subject', 'label', 'reason']
+    >>> selection.counts[-1].at_risk
+    3
     """
 
     cohort: Cohort
@@ -45,12 +65,26 @@ class Selection:
     rules: Rules
 
     def to_json(self) -> str:
+        """Return the counts and the rules as JSON."""
         steps = [asdict(count) for count in self.counts]
         summary = {"subjects": len(self.labels), "steps": steps, "posts": self.posts}
         return json.dumps(summary | {"rules": self.rules}, indent=2)
 
     def write(self, folder: PathLike) -> None:
-        """Write posts.parquet, labels.csv and selection.json to a new or empty folder."""
+        """Write posts.parquet, labels.csv and selection.json, which read back as a cohort.
+
+        Parameters
+        ----------
+        folder : str or Path
+            A new or empty folder, or one that holds an earlier cohort written by earlyrisk.
+
+        Examples
+        --------
+        >>> import earlyrisk as er
+        >>> er.select("export/").write("selected/")
+        >>> len(er.read("selected/").subjects)
+        9
+        """
         posts = as_written(self.cohort.posts, self.cohort.read_report.zoneless)
         with draft_of(folder, output_kinds.COHORT_FOLDER) as draft:
             draft.mkdir()
@@ -60,7 +94,8 @@ class Selection:
 
     def __repr__(self) -> str:
         last = self.counts[-1]
-        return f"Selection({last.at_risk} at risk, {last.controls} controls, of {len(self.labels)})"
+        controls = counted(last.controls, "control")
+        return f"Selection({last.at_risk:,} at risk, {controls}, of {len(self.labels):,})"
 
 
 def select(
@@ -71,11 +106,36 @@ def select(
     rules: PathLike | Mapping[str, Any] | None = None,
     **reading: Any,
 ) -> Selection:
-    """Select subjects at risk and controls from a folder of posts, subjects and perhaps follows.
+    """Label subjects by their hashtags and bios, and mask the keywords that selected them.
 
-    `subjects` and `follows` name other tables. `rules` is a TOML file, or a mapping of the same
-    shape, that is laid over the defaults. `timezone`, `columns`, `date_order`, `sheet`, `author`
-    and `all_authors` are those of `earlyrisk.read`.
+    A subject is at risk if they used a risk hashtag and report the condition in their bio. A
+    control used a control hashtag, and has no risk word in their bio or posts.
+
+    Parameters
+    ----------
+    data : str or Path
+        A folder with tables of posts, of subjects (with a column `bio`) and perhaps of follows.
+    subjects : str or Path, optional
+        Another file to take as the table of subjects.
+    follows : str or Path, optional
+        Another file to take as the table of who follows whom. Those who follow or are followed by
+        a selected subject are screened too, and need no hashtag.
+    rules : str, Path or mapping, optional
+        A TOML file, or a mapping of the same shape, whose keywords and limits replace the
+        defaults. `earlyrisk select --print-rules` shows those.
+    **reading
+        The options of `earlyrisk.read` for reading posts, such as `timezone` and `columns`.
+
+    Returns
+    -------
+    Selection
+        The cohort, everyone's label with its reason, and the counts after each step.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> er.select("export/", rules={"limits": {"fewest_posts": 20}})
+    Selection(3 at risk, 6 controls, of 9)
     """
     return select_by(read_rules(rules), Path(data), subjects, follows, ReadOptions.of(**reading))
 
@@ -87,6 +147,7 @@ def select_by(
     follows: PathLike | None,
     options: ReadOptions,
 ) -> Selection:
+    """Do as `select` does, with rules and options that have already been read."""
     data = unwrapped(data)
     if not data.exists():
         raise InputError(f"{data}: there is no such folder. Check the path.")
@@ -104,10 +165,10 @@ def select_by(
     posts = posts.with_columns(suspect=keywords.may_be_in(posts["text"]))
     facts = gather_facts(posts, profiles, rules).sort("subject")
     pairs = read_follows(read_table(Path(follows), options), facts["subject"]) if follows else None
-    sieve = Sieve(facts, pairs, rules)
-    _check_counts(data, sieve.counts)
+    screening = Screening(facts, pairs, rules)
+    _check_counts(data, screening.counts)
 
-    chosen = sieve.labels.drop_nulls("label").select("subject", "label")
+    chosen = screening.labels.drop_nulls("label").select("subject", "label")
     posts = posts.join(chosen, "subject", maintain_order="left")
     rows = posts["suspect"].arg_true()
     texts = posts["text"].clone().scatter(rows, masked(posts["text"][rows], keywords))
@@ -115,7 +176,7 @@ def select_by(
     cohort = Cohort(
         posts.drop("label", "suspect").with_columns(text=texts), labels, read_report=read_report
     )
-    return Selection(cohort, sieve.labels, sieve.counts, _count_posts(posts, texts), rules)
+    return Selection(cohort, screening.labels, screening.counts, _count_posts(posts, texts), rules)
 
 
 def _check_counts(data: PathLike, counts: list[Count]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from earlyrisk._utils.errors import counted
 from earlyrisk.features.keywords import Keywords
 from earlyrisk.prepare.selecting.rules import KEYWORD_LISTS, Rules
 
@@ -54,18 +55,18 @@ def gather_facts(posts: pl.DataFrame, profiles: pl.DataFrame, rules: Rules) -> p
     return facts.with_columns(pl.col("posts", "links").fill_null(0))
 
 
-class Sieve:
-    """Applies the rules in order, and keeps each subject's label and reason, and the counts."""
+class Screening:
+    """Apply the rules in order, recording each subject's label and reason, and the counts."""
 
     def __init__(self, facts: pl.DataFrame, follows: pl.DataFrame | None, rules: Rules) -> None:
         self._subjects = facts.with_columns(
             label=pl.lit(None, pl.Int8), reason=pl.lit(None, pl.String)
         )
         self.counts = [Count("hashtag", facts["risk_tag"].count(), facts["control_tag"].count())]
-        # A candidate for both classes is never a control.
+        # Those at risk come second, so someone with both kinds of hashtag is never a control.
         for label, tag in enumerate([pl.col("control_tag"), pl.col("risk_tag")]):
-            self._admit(tag.is_not_null(), pl.lit(label), pl.format("hashtag '{}'", tag))
-        for step, (fault, why) in _SCREENING.items():
+            self._assign(tag.is_not_null(), pl.lit(label), pl.format("hashtag '{}'", tag))
+        for step, (fault, why) in _CRITERIA.items():
             self._leave_out(fault, why)
             self._count(step)
         if follows is not None:
@@ -92,11 +93,12 @@ class Sieve:
         nearest = follows.join(labelled, "other").group_by("subject").agg(pl.min("other"))
         self._subjects = self._subjects.join(nearest, "subject", "left")
         reports = pl.col("report").is_not_null()
-        # One already left out would fail again, unless it was as a control with a self-report.
+        # Someone already left out would fail again, except a control with a self-report, who
+        # may now be at risk.
         is_open = pl.col("label").is_null() & (pl.col("reason").is_null() | reports)
         reason = pl.format("follows or is followed by '{}'", "other")
-        self._admit(is_open & pl.col("other").is_not_null(), reports, reason)
-        for fault, why in _SCREENING.values():
+        self._assign(is_open & pl.col("other").is_not_null(), reports, reason)
+        for fault, why in _CRITERIA.values():
             self._leave_out(fault, why)
 
     def _apply_limits(self, rules: Rules) -> None:
@@ -106,8 +108,9 @@ class Sieve:
             pl.format("links in {} of {} posts", "links", "posts"),
         )
         self._count(f"links in at most {100 * share:g}% of posts")
-        self._leave_out(pl.col("posts") < fewest, pl.format("only {} post(s)", "posts"))
-        self._count(f"{fewest} posts or more")
+        noun = pl.when(pl.col("posts") == 1).then(pl.lit("post")).otherwise(pl.lit("posts"))
+        self._leave_out(pl.col("posts") < fewest, pl.format("only {} {}", "posts", noun))
+        self._count(f"{counted(fewest, 'post')} or more")
         for kind in dict.fromkeys(rules["limits.excluded_accounts"]):
             if kind not in self._subjects.columns:
                 self._count(f"not {kind}", f"no column tells which accounts are {kind}")
@@ -117,11 +120,9 @@ class Sieve:
             unknown = pl.col("label").is_not_null() & pl.col(kind).is_null()
             self._note(unknown, pl.lit(f"not known if {kind}"))
             if count := len(self._subjects.filter(unknown)):
-                log.warning(
-                    "%d subject(s) pass, though it is not known if they are %s.", count, kind
-                )
+                log.warning("Kept %s whose account may be %s.", counted(count, "subject"), kind)
 
-    def _admit(self, who: pl.Expr, label: pl.Expr, reason: pl.Expr) -> None:
+    def _assign(self, who: pl.Expr, label: pl.Expr, reason: pl.Expr) -> None:
         self._subjects = self._subjects.with_columns(
             label=pl.when(who).then(label.cast(pl.Int8)).otherwise("label"),
             reason=pl.when(who).then(reason).otherwise("reason"),
@@ -129,10 +130,10 @@ class Sieve:
 
     def _leave_out(self, fault: pl.Expr, why: pl.Expr) -> None:
         reason = pl.format("{}; left out: {}", "reason", why)
-        self._admit(pl.col("label").is_not_null() & fault, pl.lit(None), reason)
+        self._assign(pl.col("label").is_not_null() & fault, pl.lit(None), reason)
 
     def _note(self, who: pl.Expr, note: pl.Expr) -> None:
-        self._admit(who, pl.col("label"), pl.format("{}; {}", "reason", note))
+        self._assign(who, pl.col("label"), pl.format("{}; {}", "reason", note))
 
     def _count(self, step: str, not_applied: str | None = None) -> None:
         at_risk, controls = self._subjects.select(a=_AT_RISK.sum(), b=_CONTROL.sum()).row(0)
@@ -143,8 +144,8 @@ def _controls_with(column: str, place: str) -> tuple[pl.Expr, pl.Expr]:
     return _CONTROL & pl.col(column).is_not_null(), pl.format(f"'{{}}' {place}", column)
 
 
-#: By step, who fails it and why.
-_SCREENING = {
+#: For each step, an expression that flags who fails it, and one that gives the reason.
+_CRITERIA = {
     "no overlap": _controls_with("risk_tag", "as a hashtag"),
     "has a profile": (pl.col("has_profile").is_null(), pl.lit("no row in the table of subjects")),
     "self-report in the bio": (

@@ -1,70 +1,14 @@
-"""Phone numbers and other long runs of digits, told from dates, weights, prices and calories."""
+"""Replace phone numbers and other long runs of digits, but not dates, weights or prices."""
 
 import re
 import unicodedata
 from itertools import pairwise
 
 import polars as pl
-
-# SECTION: Links, e-mail addresses and handles. Polars' regular expressions never backtrack.
-
-
-#: Not Chinese, which may touch an address with no space between.
-_LETTER = r"[\p{Latin}\p{Cyrillic}\p{Greek}0-9０-９]"
-_LABEL = rf"{_LETTER}[{_LETTER}_-]*"
-_IN_PATH = rf"""[[!-~{_LETTER}]--["<>()\[\]]]"""
-_STEP = rf"(?:{_IN_PATH}|\({_IN_PATH}*\)|[/=]\p{{Han}}+)"
-_PATH = rf"{_STEP}*(?:[{_IN_PATH}--[.,;:!?'*]]|\({_IN_PATH}*\)|[/=]\p{{Han}}+)"
-#: After a forgotten space, other endings are words: they make a link only with a path.
-_ENDING = (
-    "(?:(?i:com|org|net|edu|gov)|io|info|app|dev|xyz|co|es|uk|ca|au|nz|ie|mx|ar|cl|pe|uy|cn|tw|hk)"
-)
-_BARE_LINK = (
-    rf"(?:{_LABEL}\.)+(?:(?:{_ENDING}|[a-z]{{2}}|link|page|site|blog)(?::[0-9]+)?/(?:{_PATH})?"
-    rf"|{_ENDING}(?:\?[a-z]+={_PATH}|(?-u:\b)))"
-)
-_HANDLE = r"(?:~\s?)?(?:[\p{L}_]|[0-9]+[\p{L}_]{3}|\+?\d{6})(?:[\w.@＠-]*\w)?"
-
-#: What a text must hold to be worth searching, a pattern, and its replacement. In order.
-_RULES = [
-    (r"\]\(", r"\[([^\[\]\n]*)\]\((?:[a-z]+:|www\.|/)(?:[^\s()]|\([^\s()]*\))+\)", "$1 [link]"),
-    ("://", rf"(?:(?i-u:https?|ftp)|(?-u:\b)[a-z]+)://(?:{_PATH})", "[link]"),
-    (
-        "[@＠]",
-        rf"(?:mailto:)?{_LETTER}[{_LETTER}_.%+'-]*[@＠](?:{_LABEL}[.．])+[A-Za-z]{{2,}}",
-        "[email]",
-    ),
-    (r"(?i-u)www\.", rf"(?-u:\b)(?i-u:www)\.{_LABEL}\.{_PATH}", "[link]"),
-    (rf"\.(?:{_ENDING}(?-u:\b)|[a-z]+[/:])", _BARE_LINK, "[link]"),
-    # WhatsApp sets a mention between isolates.
-    ("\u2068", "@\u2068[^\u2068\u2069\n]*\u2069", "[user]"),
-    # After a letter, @ is one itself: amig@s, f@t.
-    ("[@＠]", rf"(^|[^{_LETTER}])[@＠]{_HANDLE}", "${1}[user]"),
-    (
-        "[uU]/|user/|wxid_",
-        r"(?:/?(?-u:\b)[uU]/|/user/|wxid_)(?:[A-Za-z0-9_-]|\\_){3,}",
-        "[user]",
-    ),
-]
-_ANY_SIGN = "|".join(f"(?:{sign})" for sign, _, _ in _RULES)
-
-
-def without_addresses(texts: pl.Series) -> pl.Series:
-    if not texts.str.contains(_ANY_SIGN).any():  # for one live post, each search is overhead
-        return texts
-    texts = texts.clone()
-    for sign, pattern, replacement in _RULES:
-        if len(rows := texts.str.contains(sign).arg_true()):
-            texts.scatter(rows, texts[rows].str.replace_all(pattern, replacement))
-    return texts
-
-
-# SECTION: Phone numbers and other long runs of digits, told from dates, weights, prices and
-# calories.
-
+from phonenumbers import Leniency, PhoneNumberMatcher
 
 _FEWEST_DIGITS = 7
-#: Where a number without a country code is looked up. One from elsewhere becomes [number].
+#: A number without a country code is looked up in these regions. Any other becomes [number].
 _REGIONS = "US GB CN ES MX TW HK AU IN BR DE FR AR CO CL PE".split()  # noqa: SIM905
 
 #: The marks that may part the digits of a number, by the ASCII mark that each is read as. One
@@ -102,7 +46,7 @@ _QUANTITY = r"""
 """
 _TIME = r"\d\d?:\d\d (?::\d\d (?:\.\d{1,9})?)? (?!\d)"
 _AMOUNT = r"[1-9]\d{0,2} (?:[. ]\d{3}){1,3} | \d{1,5} [-/] \d{1,5} | \d{1,9}"
-#: None of these may be the start of a longer number.
+#: The numbers that stay. None of them may be the start of a longer number.
 _ORDINARY = rf"""
       {_TIME}
     | (?:{_QUANTITY}) (?:[-/](?:{_QUANTITY})){{0,5}} (?![-./]?\d)
@@ -110,8 +54,8 @@ _ORDINARY = rf"""
     | (?:{_AMOUNT}) {_UNIT}
 """
 _GAP = r"(?!\.[ ]) [ ()./-]{1,3}"
-# An ordinary number is matched to be passed over. It also ends a run of digits, unless that began
-# with a country's or an area's code. Every look-ahead is bounded, so the search is linear.
+# An ordinary number is matched only so that it is skipped. It also ends a run of digits, unless
+# the run began with a country or area code. Every look-ahead is bounded, so the search is linear.
 _NUMBER = re.compile(
     rf"""
     (?=[\d+(])
@@ -170,12 +114,12 @@ def _placeholder(run: str, *, is_announced: bool) -> str | None:
 
 
 def _is_series(groups: list[str]) -> bool:
-    """Whether these are years, round numbers or nearly equal ones, as in a diary of weights."""
+    """Tell whether these are years, round numbers or nearly equal ones, as in a weight diary."""
     if len(groups) < 2 or any(len(group) > 6 for group in groups):
         return False
     values = [int(group) for group in groups]
     is_pair = len(values) == 2
-    if not is_pair and groups[0].startswith("0") and values[0]:  # an area's code
+    if not is_pair and groups[0].startswith("0") and values[0]:  # This is an area code.
         return False
     # Two halves of a phone number often end in 5 or 0 by chance, but seldom make a range too.
     step = 10 if max(values) >= 10_000 or (is_pair and values[0] > values[1]) else 5
@@ -186,9 +130,7 @@ def _is_series(groups: list[str]) -> bool:
 
 
 def _is_phone(run: str, *, exactly: bool = False) -> bool:
-    """Whether all of a run is a phone number. `exactly` asks for its country's own grouping too."""
-    from phonenumbers import Leniency, PhoneNumberMatcher
-
+    """Tell whether a whole run is a phone number. `exactly` requires its country's grouping."""
     is_international = "+" in run
     leniency = Leniency.POSSIBLE if is_international else Leniency.VALID
     return any(
