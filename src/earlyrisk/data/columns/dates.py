@@ -86,7 +86,7 @@ _BLANKS = [*BLANKS, "nat"]
 
 def date_columns(table: Table) -> list[str]:
     """Return the columns that hold dates, told by their values and, for numbers, their names."""
-    return [column.name for column in _plain_columns(table) if _holds_dates(column)]
+    return [column.name for column in _columns_to_search(table) if _holds_dates(column)]
 
 
 def doubtful_columns(table: Table) -> list[str]:
@@ -97,7 +97,7 @@ def doubtful_columns(table: Table) -> list[str]:
     """
     return [
         column.name
-        for column in _plain_columns(table)
+        for column in _columns_to_search(table)
         if _may_hold_dates(column) and not _holds_dates(column)
     ]
 
@@ -165,8 +165,14 @@ def ask_about_clocks(table: Table, unused: Sequence[str]) -> None:
             )
 
 
-def _plain_columns(table: Table) -> list[pl.Series]:
-    return list(filter(_is_plain, table.frame.drop(table.named("subject"))))
+def _columns_to_search(table: Table) -> list[pl.Series]:
+    """Return the plain columns, except the ids and those too short, such as a survey's items."""
+    return [
+        column
+        for column in table.frame.drop(table.named("subject"))
+        if _is_plain(column)
+        and (column.dtype != pl.String or (column.str.len_bytes() >= _SHORTEST_DATE).any())
+    ]
 
 
 def _holds_dates(column: pl.Series) -> bool:

@@ -282,7 +282,7 @@ def _are_summaries(shares: Floats, has_posts: Bools) -> Bools:
     Whatever it is called, a row of means makes hard labels soft, and a row of totals makes
     exclusive classes overlap.
     """
-    traits = [(shares % 1).any(axis=1)]
+    traits: list[Any] = [(shares % 1).any(axis=1)]
     if shares.shape[1] > 1:
         traits.append(np.abs(shares.sum(axis=1) - 1) > _ROUNDING)
     flags = np.zeros_like(has_posts)
