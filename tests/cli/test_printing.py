@@ -48,7 +48,7 @@ def test_the_default_has_the_finding_its_guards_and_what_was_asked_for(result, c
 def test_many_models_with_long_names_fit_100_columns_whole(cohort, capsys, details):
     summary = er.evaluate(with_classes(cohort), "tfidf", folds=2).summary
     names = [f"evidence-text+images+behaviour{number}" for number in range(7)]
-    summary = replace(summary, models=dict.fromkeys(names, summary.models["tfidf"]))
+    summary = replace(summary, models=dict.fromkeys(names, summary.models["tfidf"]), revisable={})
     print_summary(summary, "Seven models.", details=details)
     printed = capsys.readouterr().out
     assert max(map(len, printed.splitlines())) <= 100

@@ -1,4 +1,4 @@
-"""The command `select`."""
+"""The commands that prepare a cohort: `inspect`, `convert` and `select`."""
 
 import logging
 from pathlib import Path
@@ -8,18 +8,21 @@ from typer import Argument, Exit, Option, echo
 
 import earlyrisk as er
 from earlyrisk._utils import output_kinds
+from earlyrisk._utils.errors import counted
 from earlyrisk._utils.files import check_replaceable
 from earlyrisk.cli import options
 from earlyrisk.cli.options import with_groups
-from earlyrisk.features.language import load_identifier
 
 if TYPE_CHECKING:
     from earlyrisk.prepare.selecting.selection import Selection
 
 log = logging.getLogger(__name__)
 
-
-# SECTION: The command `inspect`.
+_OUT = "A .csv, .jsonl or .parquet file, or a new folder for posts, labels and subjects."
+_KEY = (
+    "Replace ids, clean texts and pictures, and shift dates, by this key. An absent count is made."
+)
+_KEEP = "With --pseudonymise: columns of labels or subjects to keep though they may identify."
 
 
 @with_groups
@@ -31,25 +34,16 @@ def inspect(
     labelling: options.Target,
     task: options.TaskName = None,
     mask: options.Mask = None,
-    json: options.Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Say what was recognised, read and skipped, and audit the cohort."""
-    load_identifier()
     from earlyrisk.features.keywords import without_terms
     from earlyrisk.readers.reading import read_cohort
 
     reading = files.options(options.Release(task).chosen_task())
     cohort = read_cohort(data, labels, labelling.options(), reading, needs_labels=False, quiet=True)
-    found = er.inspect(without_terms(cohort, mask))
-    echo(found.to_json() if json else found)
-
-
-# SECTION: The command `convert`.
-
-
-_OUT = "A .csv, .jsonl or .parquet file, or a new folder for posts, labels and subjects."
-_KEY = "Replace ids, clean texts and pictures, and shift dates, by this key. An absent one is made."
-_KEEP = "With --pseudonymise: columns of labels or subjects to keep though they may identify."
+    inspection = er.inspect(without_terms(cohort, mask))
+    echo(inspection.to_json() if as_json else inspection)
 
 
 @with_groups
@@ -72,14 +66,11 @@ def convert(
     output.convert(data, labels, labelling.options(), reading)
 
 
-# SECTION: The command `select`.
-
-
 def _print_rules(asked: bool) -> None:
     if asked:
         from earlyrisk.prepare.selecting.rules import default_rules
 
-        echo(default_rules().encode(), nl=False)  # TOML is UTF-8, whatever the console uses
+        echo(default_rules().encode(), nl=False)  # TOML is UTF-8 on any console.
         raise Exit
 
 
@@ -128,9 +119,10 @@ def _summary(selection: "Selection") -> str:
         note = f"  not applied: {not_applied}" if not_applied else ""
         return f"{title:<32}{at_risk:>9}{controls:>10}{note}"
 
-    lines = [line(f"Of {len(selection.labels):,} subjects", "at risk", "controls")]
+    lines = [line(f"Of {counted(len(selection.labels), 'subject')}", "at risk", "controls")]
     lines += [
-        line(one.step, one.at_risk, one.controls, one.not_applied) for one in selection.counts
+        line(count.step, count.at_risk, count.controls, count.not_applied)
+        for count in selection.counts
     ]
     titles = {"all": "Their posts", "masked": "masked", "left_blank": "left blank by that"}
     lines.append("")

@@ -54,34 +54,34 @@ _SIGNS = _combine(
 
 
 def invented_cohort(subjects: int = 150, seed: int = 0) -> Cohort:
-    """Three subjects in ten are at risk, and show signs now and then from a random post on.
+    """Invent a cohort in which three subjects in ten are at risk.
 
-    Some of them show very few, and controls grumble, write about others and have bad days, so
-    no model can be perfect.
+    They show signs now and then from a random post on. Some of them show very few, and controls
+    grumble, write about others and have bad days, so no model can be perfect.
     """
-    chance = random.Random(seed)
+    generator = random.Random(seed)
     posts, labels = [], {}
     for number in range(subjects):
         subject, at_risk = f"invented-{seed}-{number:03}", number % 10 < 3
         labels[subject] = at_risk
-        length = chance.randint(8, 24)
-        onset = chance.randrange(length // 2) if at_risk else length
-        rate = chance.uniform(3, 20)
+        length = generator.randint(8, 24)
+        onset = generator.randrange(length // 2) if at_risk else length
+        rate = generator.uniform(3, 20)
         for k in range(length):
-            kinds = chance.choices(
+            kinds = generator.choices(
                 [_ORDINARY, _GRUMBLES, _ABOUT_OTHERS, _SIGNS],
                 weights=[80, 14, 5, rate if k >= onset else 0.7],
-                k=chance.randint(1, 3),
+                k=generator.randint(1, 3),
             )
-            posts.append((subject, " ".join(chance.choice(kind) for kind in kinds)))
+            posts.append((subject, " ".join(generator.choice(kind) for kind in kinds)))
     return Cohort.from_frame(pl.DataFrame(posts, ["subject", "text"], orient="row"), labels)
 
 
 def _with_attributes(cohort: Cohort) -> Cohort:
     """Add a gender and an age, drawn at random, so that there is something to give errors by."""
-    chance = random.Random(0)
+    generator = random.Random(0)
     rows = [
-        (subject, chance.choice(["woman", "man"]), str(chance.randint(18, 70)))
+        (subject, generator.choice(["woman", "man"]), str(generator.randint(18, 70)))
         for subject in cohort.subjects
     ]
     attributes = pl.DataFrame(rows, ["subject", "gender", "age"], orient="row")

@@ -1,4 +1,4 @@
-"""The commands that look into a detector of the model multimodal-cnn."""
+"""The commands that describe a cohort or a detector: features, symptoms, words and pictures."""
 
 import logging
 from pathlib import Path
@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option, echo
 
 import earlyrisk as er
 from earlyrisk._utils import output_kinds
-from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.errors import InputError, counted
 from earlyrisk._utils.files import check_destination
 from earlyrisk.cli import options
 from earlyrisk.cli.options import with_groups
@@ -16,8 +16,9 @@ from earlyrisk.cli.outputs import check_csv, check_output
 
 log = logging.getLogger(__name__)
 
-
-# SECTION: The command `features`.
+_Detector = Annotated[
+    Path, Argument(metavar="DETECTOR", help="A folder that train wrote, for multimodal-cnn.")
+]
 
 
 @with_groups
@@ -41,6 +42,7 @@ def features(
     labelling: options.Target,
 ) -> None:
     """Write the 256 features of feature-forest or, without --out, print their ranking."""
+    from earlyrisk.cli.printing import print_ranking
     from earlyrisk.data.columns.formulas import write_table
     from earlyrisk.readers.reading import read_cohort
 
@@ -55,8 +57,6 @@ def features(
             "write the features alone with --out FILE."
         )
     if ranking or compare or not out:
-        from earlyrisk.cli.printing import print_ranking
-
         ranks = er.rank_features(cohort, lexicon=lexicon)
         if compare:
             other = read_cohort(compare, None, labelling.options(), files.options())
@@ -70,14 +70,11 @@ def features(
         log.info("Wrote %s.", out)
 
 
-# SECTION: The command `symptoms`.
-
-
 def _print_anchors(language: str | None) -> None:
     if language is not None:
         from earlyrisk.features.symptoms.anchors import built_in_list
 
-        echo(built_in_list(language).encode(), nl=False)  # TOML is UTF-8, whatever the console uses
+        echo(built_in_list(language).encode(), nl=False)  # TOML is UTF-8 on any console.
         raise Exit
 
 
@@ -120,19 +117,11 @@ def symptoms(
     chosen, cohort = read_anchors(anchors, condition), read_posts(data, files.options())
     write_parts(in_parts(cohort, chosen, er.Encoder(encoder, cache=cache), top), out)
     log.info(
-        "Wrote the profiles of %d subject(s) to %s. They hold similarities, which are neither "
+        "Wrote the profiles of %s to %s. They hold similarities, which are neither "
         "probabilities nor a questionnaire's scores. Read sentences.csv before relying on one.",
-        len(cohort.subjects),
+        counted(len(cohort.subjects), "subject"),
         out,
     )
-
-
-# SECTION: The commands that look into a detector of the model multimodal-cnn.
-
-
-_Detector = Annotated[
-    Path, Argument(metavar="DETECTOR", help="A folder that train wrote, for multimodal-cnn.")
-]
 
 
 @with_groups
@@ -184,5 +173,5 @@ def pictures(
     accuracy = er.picture_accuracy(loaded)
     degrees = er.picture_degrees(loaded, read_posts(data, files.options()))
     write_table(out, output_kinds.PICTURE_DEGREES, degrees)
-    log.info("Wrote %s: %d pictures.", out, len(degrees))
+    log.info("Wrote %s: %s.", out, counted(len(degrees), "picture"))
     echo(accuracy)

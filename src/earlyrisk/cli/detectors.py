@@ -1,7 +1,6 @@
-"""The command `explain`."""
+"""The commands that make and use a detector: `check`, `train`, `predict` and `explain`."""
 
 import logging
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,12 +13,8 @@ from earlyrisk._utils.files import check_replaceable
 from earlyrisk.cli import options
 from earlyrisk.cli.options import with_groups
 from earlyrisk.cli.outputs import check_chunk_files, check_csv, check_output
-from earlyrisk.features.language import load_identifier
 
 log = logging.getLogger(__name__)
-
-
-# SECTION: The command `check`, and the option by which a detector finds a model of the user's own.
 
 
 OwnModel = Annotated[
@@ -45,15 +40,12 @@ def check(
         training.models([model])[0],
         training.chosen_policy(),
         use=training.use,
-        encoder=er.Encoder(training.encoder, cache=training.cache),
+        encoder=training.chosen_encoder(),
         seed=training.seed,
     )
     cohort = read_cohort(data, labels, labelling.options(), files.options(None))
     for promise in er.check(detector, cohort):
         echo(f"Holds: {promise}")
-
-
-# SECTION: The command `train`.
 
 
 @with_groups
@@ -83,7 +75,7 @@ def train(
         use=training.use,
         task=task,
         chunks=release.chosen(),
-        encoder=er.Encoder(training.encoder, cache=training.cache),
+        encoder=training.chosen_encoder(),
         seed=training.seed,
     )
     client = connect(scheduler)
@@ -92,9 +84,6 @@ def train(
     training_set = detector.fitted.training
     log.info(f"Trained on {training_set}. {training_set.definition}".strip())
     log.info("Wrote %s. Its target: %s. Its rule: %s.", out, detector.target, detector.rule)
-
-
-# SECTION: The command `predict`.
 
 
 @with_groups
@@ -117,8 +106,6 @@ def predict(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Replay timelines, and write the score and alert after each post."""
-    if _checks_languages(detector):
-        load_identifier()
     from earlyrisk.detector.replay import subjects_of
     from earlyrisk.detector.window import cut_cases, in_words
     from earlyrisk.features.cluster.connecting import connect
@@ -149,16 +136,6 @@ def predict(
             "Each score rests on %s of posts at most, as in training.", in_words(loaded.window)
         )
     log.info("Wrote %s: %d of %s alerted.", out, alerted, subjects_of(scan))
-
-
-def _checks_languages(detector: Path) -> bool:
-    """Look before the libraries load. `Detector.load` says what is amiss with the folder."""
-    with suppress(OSError):
-        return b'"languages"' in (detector / "detector.json").read_bytes()
-    return False
-
-
-# SECTION: The command `explain`.
 
 
 @with_groups
@@ -194,13 +171,15 @@ def explain(
     if not is_page and out.suffix.lower() != ".csv":
         raise InputError(f"{out}: end the name in .html for the page, or in .csv for its table.")
     loaded = er.Detector.load(detector, encoder=encoder, cache=cache, model=model)
-    moment: Any = int(k) if k.isdecimal() else k.lower()
+    after: Any = int(k) if k.isdecimal() else k.lower()
     reading = files.options(release.chosen_task())
     if labels or labelling != options.Target():
         cohort = read_cohort(data, labels, labelling.options(), reading)
     else:
         cohort = read_posts(data, reading)
-    found = loaded.explain(cohort, subject, k=moment, symptoms=symptoms, chunks=release.chosen())
-    (found.write_html if is_page else found.write_csv)(out)
-    alert = f"alerted at post {found.alert_k}" if found.alert_k else "not alerted"
+    explanation = loaded.explain(
+        cohort, subject, k=after, symptoms=symptoms, chunks=release.chosen()
+    )
+    (explanation.write_html if is_page else explanation.write_csv)(out)
+    alert = f"alerted at post {explanation.alert_k}" if explanation.alert_k else "not alerted"
     log.info("Wrote %s: %s. It holds posts, so keep it as you keep the data.", out, alert)

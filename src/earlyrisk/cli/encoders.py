@@ -1,4 +1,4 @@
-"""The command `purge`."""
+"""The commands that look after encoders and their caches: `download` and `purge`."""
 
 import logging
 from pathlib import Path
@@ -7,13 +7,11 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 import earlyrisk as er
+from earlyrisk._utils.errors import counted
 from earlyrisk.cli import options
 from earlyrisk.cli.options import with_groups
 
 log = logging.getLogger(__name__)
-
-
-# SECTION: The command `download`.
 
 
 def download(
@@ -42,13 +40,6 @@ def download(
         log.info("A cohort with pictures also needs --picture-encoder siglip.")
 
 
-def _split(values: list[str] | None) -> list[str]:
-    return [name.strip() for value in values or [] for name in value.split(",") if name.strip()]
-
-
-# SECTION: The command `purge`.
-
-
 @with_groups
 def purge(
     cache: Annotated[Path, Argument(metavar="CACHE", help="The folder that --cache named.")],
@@ -68,6 +59,12 @@ def purge(
 
     cohorts = [read_posts(path, files.options()) for path in data]
     removed, kept = er.purge(cache, cohorts, subject or ())
-    others = {one for cohort in cohorts for one in cohort.subjects}.difference(subject or ())
-    echo(f"Removed {removed} vectors. Kept {kept}, from the {len(others)} subjects who remain.")
+    others = {name for cohort in cohorts for name in cohort.subjects}.difference(subject or ())
+    remaining = counted(len(others), "subject who remains", "subjects who remain")
+    echo(f"Removed {counted(removed, 'vector')}. Kept {kept:,}, from the {remaining}.")
     log.info("Only the cache has changed: posts, runs and detectors still hold what they held.")
+
+
+def _split(values: list[str] | None) -> list[str]:
+    """Return the names in an option that may be repeated, and may hold several as A,B."""
+    return [name.strip() for value in values or [] for name in value.split(",") if name.strip()]

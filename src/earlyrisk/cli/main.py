@@ -1,7 +1,8 @@
-"""The `earlyrisk` command: parse, call the library, print."""
+"""The `earlyrisk` command.
 
-import atexit
-import gc
+Each subcommand imports the library only when it runs, so that --help answers at once.
+"""
+
 import io
 import logging
 import sys
@@ -21,9 +22,6 @@ from earlyrisk.cli import (
     score,
     serve,
 )
-
-# SECTION: The commands. Each imports the library only when it runs, so that --help answers at once.
-
 
 app = Typer(
     no_args_is_help=True,
@@ -77,15 +75,10 @@ for command in (
 app.add_typer(campaign.app, name="campaign")
 
 
-# SECTION: The `earlyrisk` command: parse, call the library, print.
-
-
 def main() -> None:
-    # Searching the libraries' objects for cycles, as they load and again at the exit, would take
-    # a sixth of a short command's time.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a term or a class
+    """Run a command. A fault that the user can mend gets one message, and exit status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # The encoding of a pipe may lack some characters of a term or of a class's name.
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("earlyrisk")
     log.handlers = [logging.StreamHandler()]

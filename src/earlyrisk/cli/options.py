@@ -19,16 +19,13 @@ if TYPE_CHECKING:
     from earlyrisk.readers.options import ReadOptions
 
 
-# SECTION: Options that come in groups, which typer does not know.
-
-
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a dataclass as one argument. Typer sees its fields as options."""
     parameters = inspect.signature(command).parameters
     groups = {
-        name: inspect.signature(one.annotation).parameters
-        for name, one in parameters.items()
-        if isinstance(one.annotation, type) and is_dataclass(one.annotation)
+        name: inspect.signature(parameter.annotation).parameters
+        for name, parameter in parameters.items()
+        if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation)
     }
 
     @functools.wraps(command)
@@ -39,17 +36,15 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     spread = [
         field.replace(kind=field.KEYWORD_ONLY)
-        for name, one in parameters.items()
-        for field in groups.get(name, {name: one}).values()
+        for name, parameter in parameters.items()
+        for field in groups.get(name, {name: parameter}).values()
     ]
     vars(flat)["__signature__"] = inspect.Signature(spread)
     flat.__annotations__ = {field.name: field.annotation for field in spread}
     return flat
 
 
-# SECTION: The arguments and options that commands share.
-
-
+#: For --help, which must not wait for the models to be imported. A test keeps it up to date.
 MODELS = (
     "evidence, tfidf, mean-embedding, anchor-transformer, feature-forest, doc2vec, "
     "forest-doc2vec, ss3, multimodal-cnn, symptoms"
@@ -105,6 +100,8 @@ ChunkFiles = Annotated[
 
 @dataclass(frozen=True)
 class LabelFile:
+    """The options for reading any table, such as one of labels."""
+
     columns: Annotated[
         list[str] | None,
         _option("NAME=COLUMN", "Say which column is which, as text=contenido.", "--column"),
@@ -131,6 +128,8 @@ class LabelFile:
 
 @dataclass(frozen=True)
 class Files(LabelFile):
+    """The options for reading posts."""
+
     timezone: Timezone = None
     sheet: Annotated[str | None, _option("NAME", "A workbook's sheet of posts.")] = None
     author: Annotated[
@@ -157,6 +156,8 @@ class Files(LabelFile):
 
 @dataclass(frozen=True)
 class Target:
+    """The options that say what the labels mean."""
+
     target: Annotated[
         str | None, _option("COLUMNS", "The column of labels, if not 'label'; or several, as A,B.")
     ] = None
@@ -188,6 +189,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Release:
+    """The options for a campaign's conventions, and for releasing posts in chunks."""
+
     task: TaskName = None
     chunks: Annotated[
         int | None, _option("N", "Release each timeline in N chunks, as eRisk 2018 did with 10.")
@@ -202,6 +205,7 @@ class Release:
         return None if self.task is None else find_task(self.task)
 
     def chosen(self) -> "er.Chunks | None":
+        """Return the chunks that --chunks or the task asks for, if any."""
         task = self.chosen_task()
         count = task.chunks if task and self.chunks is None else self.chunks
         if count is None and self.close_below is not None:
@@ -211,6 +215,8 @@ class Release:
 
 @dataclass(frozen=True)
 class Training:
+    """The options for models, their policy and their encoder."""
+
     use: Annotated[
         str | None, _option("A,B", "Of text, images and behaviour, if not all that there are.")
     ] = None
@@ -239,6 +245,7 @@ class Training:
     seed: Seed = 0
 
     def models(self, names: list[str]) -> list["er.Model"]:
+        """Return the models of these names, with the settings of --set."""
         from earlyrisk.models.registry import find_model
         from earlyrisk.models.settings import configured
 

@@ -21,7 +21,7 @@ def check_output(file: Path | None, kind: OutputKind, *inputs: Path | None) -> N
 
 
 def check_csv(file: Path | None, kind: OutputKind, *inputs: Path | None) -> None:
-    """Also refuse the name of another format, under which nothing would open it."""
+    """Check a CSV output. Its name must not be that of another format, or it would not open."""
     from earlyrisk.readers.compression import is_compressed
     from earlyrisk.readers.table.loading import format_of, is_delimited
 
@@ -32,7 +32,7 @@ def check_csv(file: Path | None, kind: OutputKind, *inputs: Path | None) -> None
 
 def check_results(out: Path, models: Sequence[str], *inputs: Path | None) -> None:
     """Check what an evaluation is sure to write. The rest is checked when it is known."""
-    from earlyrisk.data.run import run_stem
+    from earlyrisk.evaluation.result import run_stem
 
     check_destination(out, folder=True)
     check_destination(out / "figures", folder=True)
@@ -49,10 +49,10 @@ def check_results(out: Path, models: Sequence[str], *inputs: Path | None) -> Non
 def check_tables(
     tables: list[Path] | None, rounds: Path | None, *inputs: Path | None, out: Path | None = None
 ) -> None:
-    """`out` is the folder of an evaluation that is written too."""
-    for file in tables or []:
-        from earlyrisk.report.tables import template_for
+    """Check --table and --rounds. `out` is the folder of an evaluation that is written too."""
+    from earlyrisk.report.tables import template_for
 
+    for file in tables or []:
         template_for(file)
         check_output(file, output_kinds.PAPER_TABLES, *inputs)
     check_csv(rounds, output_kinds.ROUNDS, *inputs)
@@ -67,7 +67,8 @@ def check_chunk_files(
     others: Sequence[Path | None],
     *inputs: Path | None,
 ) -> None:
-    from earlyrisk.data.run import chunk_files
+    """Check --chunk-files. `others` are the command's other outputs."""
+    from earlyrisk.data.chunk_files import chunk_files
 
     if prefix and not chunks:
         raise InputError("--chunk-files needs chunks. Give --task erisk-chunks, or --chunks.")

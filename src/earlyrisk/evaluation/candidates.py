@@ -13,37 +13,42 @@ from earlyrisk.models.settings import with_sources
 
 
 def by_name(detectors: Iterable[Detector]) -> dict[str, Detector]:
-    """Number the repeats of a model, as when its settings are compared."""
-    named, seen = {}, Counter[str]()
+    """Name each detector for its model. A model that comes again is numbered, as in "tfidf-2"."""
+    candidates, seen = {}, Counter[str]()
     for detector in detectors:
-        seen[name := detector.model.name] += 1
-        named[name if seen[name] == 1 else f"{name}-{seen[name]}"] = detector
-    if not named:
+        name = detector.model.name
+        seen[name] += 1
+        candidates[name if seen[name] == 1 else f"{name}-{seen[name]}"] = detector
+    if not candidates:
         raise InputError("No model is named. Name one, such as 'evidence'.")
-    return named
+    return candidates
 
 
-def suited_to(
-    detectors: Mapping[str, Detector], cohort: Cohort, *, ablate: bool
-) -> dict[str, Detector]:
-    """`ablate` gives each model once for each combination of its sources, all of them first."""
-    models = {name: one.model.suited_to(cohort) for name, one in detectors.items()}
-    if not ablate:
-        return {name: _with(detectors[name], model) for name, model in models.items()}
-    if all(len(model.sources()) == 1 for model in models.values()):
+def suited_to(candidates: Mapping[str, Detector], cohort: Cohort) -> dict[str, Detector]:
+    """Settle the settings that depend on the cohort, such as its language and its sources."""
+    return {
+        name: _with_model(detector, detector.model.suited_to(cohort))
+        for name, detector in candidates.items()
+    }
+
+
+def ablated(candidates: Mapping[str, Detector]) -> dict[str, Detector]:
+    """Return each detector once for each combination of its sources, the fullest first."""
+    sources = {name: detector.model.sources() for name, detector in candidates.items()}
+    if all(len(offered) == 1 for offered in sources.values()):
         raise InputError(
             "--ablate needs several sources: posts with pictures or behaviour besides text, and "
             "the model evidence or multimodal-cnn."
         )
     return {
-        f"{name}-{'+'.join(use)}": _with(detectors[name], with_sources(model, use))
-        for name, model in models.items()
-        for size in range(len(model.sources()), 0, -1)
-        for use in combinations(model.sources(), size)
+        f"{name}-{'+'.join(use)}": _with_model(detector, with_sources(detector.model, use))
+        for name, detector in candidates.items()
+        for size in range(len(sources[name]), 0, -1)
+        for use in combinations(sources[name], size)
     }
 
 
-def _with(detector: Detector, model: Model) -> Detector:
+def _with_model(detector: Detector, model: Model) -> Detector:
     detector = copy(detector)
     detector.model = model
     return detector

@@ -1,4 +1,4 @@
-"""Say in a few sentences what was measured, and what its reader should know."""
+"""Say in a few sentences what an evaluation measured, and what its reader should know."""
 
 from collections.abc import Mapping
 
@@ -9,17 +9,17 @@ from earlyrisk.metrics.summary import Summary
 from earlyrisk.report.headlines import quoted
 
 
-def described(split: Split, trials: Mapping[str, Trial], summary: Summary, masked: int) -> str:
-    first = next(iter(trials.values())).first
-    size = summary.counted + " scored in all" * (len(split.repeats) > 1)
+def describe(split: Split, trials: Mapping[str, Trial], summary: Summary, masked_terms: int) -> str:
+    first = next(iter(trials.values())).detector
+    size = f"{summary.counted} scored in all" if len(split.repeats) > 1 else summary.counted
     release = f", released in {first.chunks}" if first.chunks else ""
     sentences = [
         f"{split.protocol}, seed {first.seed}: {size}, {summary.at_risk:,} at risk, "
-        f"{summary.posts:,} posts{release}.",
+        f"{counted(summary.posts, 'post')}{release}.",
         split.scored.read_report.definition,
         _policies(trials),
-        _sources_read(trials, len(split.folds)),
-        f"The posts were read without {counted(masked, 'masked term')}." if masked else "",
+        *_sources(trials, len(split.folds)),
+        f"Masked: {counted(masked_terms, 'term')}." if masked_terms else "",
         *split.notes,
         *_caveats(trials, split),
     ]
@@ -27,34 +27,37 @@ def described(split: Split, trials: Mapping[str, Trial], summary: Summary, maske
 
 
 def _policies(trials: Mapping[str, Trial]) -> str:
-    policies = {name: str(trial.first.policy) for name, trial in trials.items()}
+    policies = {name: str(trial.detector.policy) for name, trial in trials.items()}
     if len(set(policies.values())) == 1:
         return f"Policy: {next(iter(policies.values()))}."
-    return (
-        "Policies: "
-        + "; ".join(f"for {quoted(name)}, {policy}" for name, policy in policies.items())
-        + "."
-    )
+    by_model = (f"for {quoted(name)}, {policy}" for name, policy in policies.items())
+    return f"Policies: {'; '.join(by_model)}."
 
 
-def _sources_read(trials: Mapping[str, Trial], fits: int) -> str:
-    """Say which sources there were beside text, and which of them some fits found no use for."""
+def _sources(trials: Mapping[str, Trial], fits: int) -> list[str]:
+    """Name the sources, unless there is only text, and those that some fits found no use for."""
     offered = dict.fromkeys(source for trial in trials.values() for source in trial.sources)
-    idle = [
-        f" Model {quoted(name)} left out {source}, as not clearly over chance, in "
-        f"{fits - count} of {counted(fits, 'fit')}."
+    if list(offered) == ["text"]:
+        return []
+    return [f"Sources: {', '.join(offered)}."] + [
+        f"Model {quoted(name)} left out {source}, as not clearly over chance, in "
+        f"{fits - kept} of {counted(fits, 'fit')}."
         for name, trial in trials.items()
-        for source, count in trial.sources.items()
-        if count < fits
+        for source, kept in trial.sources.items()
+        if kept < fits
     ]
-    return "" if list(offered) == ["text"] else f"Sources: {', '.join(offered)}." + "".join(idle)
 
 
 def _caveats(trials: Mapping[str, Trial], split: Split) -> list[str]:
-    detectors = [trial.first for trial in trials.values()]
-    fewest, share = min(len(unseen) for _, unseen in split.folds), split.labels.at_risk.mean()
-    found = [one.policy.caveat(fewest, float(share)) for one in detectors]
-    found += [one.chunks.caveat(split.scored.timelines) for one in detectors if one.chunks]
-    if len(split.repeats[0]) > 1 and any(one.policy.ranks_within_cohort for one in detectors):
-        found.insert(0, f"{unit_of(split.scored).capitalize()}s are ranked within their fold.")
-    return list(dict.fromkeys(found))
+    detectors = [trial.detector for trial in trials.values()]
+    policies = [detector.policy for detector in detectors]
+    smallest_fold = min(len(scored) for _, scored in split.folds)
+    share_at_risk = float(split.labels.at_risk.mean())
+    caveats = []
+    if len(split.repeats[0]) > 1 and any(policy.ranks_within_cohort for policy in policies):
+        caveats.append(f"{unit_of(split.scored).capitalize()}s are ranked within their fold.")
+    caveats += [policy.caveat(smallest_fold, share_at_risk) for policy in policies]
+    caveats += [
+        detector.chunks.caveat(split.scored.timelines) for detector in detectors if detector.chunks
+    ]
+    return list(dict.fromkeys(caveats))

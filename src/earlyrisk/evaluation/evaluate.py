@@ -1,34 +1,31 @@
-"""Fit and replay models on each fold of a split, and score them."""
+"""Train and score models on subjects that they have not seen."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from itertools import product
 from typing import TYPE_CHECKING
 
-from earlyrisk._utils.energy import Meter
-from earlyrisk._utils.errors import InputError
 from earlyrisk._utils.files import PathLike
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.columns.label_options import Names, names_in
 from earlyrisk.detector.checks import check_labels
 from earlyrisk.detector.detector import Detector
-from earlyrisk.evaluation.audit.audit import audit
-from earlyrisk.evaluation.audit.finding import Finding
-from earlyrisk.evaluation.candidates import by_name, suited_to
-from earlyrisk.evaluation.description import described
-from earlyrisk.evaluation.energy import energy_a_round
-from earlyrisk.evaluation.feature_tables import ranked_features
-from earlyrisk.evaluation.fitting import permutation_test, permutations_for, run_folds
+from earlyrisk.evaluation.audit.audit import audit_split
+from earlyrisk.evaluation.candidates import ablated, by_name, suited_to
+from earlyrisk.evaluation.description import describe
+from earlyrisk.evaluation.energy import energy_by_model, energy_meter
+from earlyrisk.evaluation.feature_tables import chi_squared_for_report
+from earlyrisk.evaluation.fitting import run_folds
+from earlyrisk.evaluation.permutation import permutation_count, with_permutation_tests
 from earlyrisk.evaluation.provenance import provenance
 from earlyrisk.evaluation.result import Evaluation
 from earlyrisk.evaluation.split import Split
+from earlyrisk.features.batch import Batch
 from earlyrisk.features.cluster.jobs import batch_of
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.keywords import without_terms
-from earlyrisk.features.language import load_identifier
 from earlyrisk.metrics.groups import Grouping
-from earlyrisk.metrics.outcomes import AUC_WITHIN
 from earlyrisk.metrics.summary import summarise
 from earlyrisk.metrics.tasks.catalogue import find_task
 from earlyrisk.metrics.tasks.task import Task
@@ -63,66 +60,110 @@ def evaluate(
     seed: int = 0,
     client: "Client | None" = None,
 ) -> Evaluation:
-    """Score one model or several, on the same folds of `cohort`, a share of it, or `test`.
+    """Measure one model or several on subjects that they were not trained on.
 
-    Each goes with `policy` or else with its own. Everything learned, the policy included, comes
-    from the training subjects of each fold. `ablate` scores each combination of a model's sources.
-    `task` sets the conventions and the metrics. `energy` estimates what each model takes to answer
-    a round, with the CO2 of `country`, a code such as ESP, or else of the world's mean.
+    All the models get the same split: folds of `cohort`, a held-out share of it, or a `test`
+    cohort. Everything that is learned, the policy included, comes from the training subjects of
+    each fold. A cohort counts as small with under 150 people, or under 30 in either class.
 
-    A small cohort gets `repeats` and a test of `permutations` unasked. `mask` takes terms out of
-    the posts. `same_ids` says that an id in both `cohort` and `test` names two people. `by`
-    names columns of the subjects or the labels to give the errors by.
-    With a `client`, the workers of its Dask cluster compute the features.
+    Parameters
+    ----------
+    cohort : Cohort
+        The posts and their labels.
+    model : str, Model or a list of them, default="evidence"
+        The models to compare. Each is a name, an instance, a class or "FILE.py:CLASS".
+    policy : str or policy, optional
+        The policy that turns scores into alerts. By default, each model has its own.
+    folds : int, default=5
+        The number of folds of cross-validation. One person's cases stay in one fold.
+    holdout : float, optional
+        A share of the subjects to score, in place of folds.
+    repeats : int, optional
+        The number of splits to average over. By default 5 for the folds of a small cohort, and
+        otherwise 1.
+    permutations : int, optional
+        How many shuffles of the labels to test the AUC against: 19 or more, or 0 for no test. By
+        default only a small cohort is tested.
+    test : Cohort, optional
+        A cohort to score after training on all of `cohort`, in place of folds.
+    same_ids : bool, default=False
+        Whether an id that is in both `cohort` and `test` names two different people. Otherwise
+        such an id is refused.
+    mask : str or list of str, optional
+        Terms to take out of every post first, such as those that the cohort was selected by.
+    by : str or list of str, optional
+        Columns of the table of subjects or of labels, to give the errors by.
+    use : str or list of str, optional
+        Which of "text", "images" and "behaviour" to read. By default, all that the cohort has.
+    ablate : bool, default=False
+        Whether to score each model on every combination of its sources.
+    task : str or path, optional
+        A campaign's scoring conventions: a name such as "erisk", or a TOML file.
+    chunks : int or Chunks, optional
+        Release each timeline in so many chunks, and not post by post.
+    energy : bool, default=False
+        Whether to estimate the time, energy and CO2 that each model takes to answer a round.
+    country : str, optional
+        With `energy`, the country whose electricity is counted, such as "ESP". By default, the
+        world's mean.
+    encoder : Encoder, str or path, optional
+        The text encoder. Pass an `Encoder` with a cache to keep embeddings between calls.
+    seed : int, default=0
+        The seed of the splits, the fits and the resamples.
+    client : distributed.Client, optional
+        A Dask client, whose workers compute the features.
+
+    Returns
+    -------
+    Evaluation
+        The metrics with their intervals, the runs, the audit's findings and the report.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> cohort = er.read("study/")
+    >>> result = er.evaluate(cohort, ["tfidf", "ss3"], folds=3, repeats=1, permutations=0)
+    >>> list(result.runs)
+    ['tfidf', 'ss3']
+    >>> result.metrics["auc"] > 0.9
+    True
     """
-    load_identifier()  # for the audit
+    # 1. Make a detector of each model.
     encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
     task = None if task is None else find_task(task)
-    asked = model if isinstance(model, Iterable) and not isinstance(model, str) else [model]
-    detectors = by_name(
-        Detector(one, policy, use=use, task=task, chunks=chunks, encoder=encoder, seed=seed)
-        for one in asked
+    models = model if isinstance(model, Iterable) and not isinstance(model, str) else [model]
+    candidates = by_name(
+        Detector(model, policy, use=use, task=task, chunks=chunks, encoder=encoder, seed=seed)
+        for model in models
     )
-    first, task = next(iter(detectors.values())), find_task(task)
-    if task.chunks and first.chunks:
-        task = replace(task, chunks=first.chunks.count)
-    meter = _meter(energy, country)
+    first = next(iter(candidates.values()))
+
+    # 2. Split the subjects.
     cohort, test = without_terms(cohort, mask), test and without_terms(test, mask)
-    if test is None:
-        split = Split.within(cohort, folds, holdout, repeats, seed)
-    elif holdout is None and repeats in (None, 1):
-        split = Split.apart(cohort, test, same_ids=same_ids)
-    else:
-        raise InputError("--test scores one fixed cohort. Leave out --holdout and --repeats.")
-    for detector, (seen, _) in product(detectors.values(), split.folds):
-        check_labels(detector.model, detector.policy, split.labels.take(seen))
-    columns = names_in(by, [*split.scored.attributes.columns, *split.scored.label_rows.columns])
-    groupings = {column: Grouping.of(split.scored, column) for column in columns}
-    permutations = permutations_for(split, permutations)
-    for detector in detectors.values():
-        detector.model.check_unseen(split.scored)
-    detectors = suited_to(detectors, split.training, ablate=ablate)
+    split = Split.of(cohort, test, folds, holdout, repeats, seed, same_ids=same_ids)
 
-    models = [one.model for one in detectors.values()]
-    features = {feature for one in models for feature in one.sentence_features()}
-    extractors = [extractor for one in models for extractor in one.extractors()]
-    with ThreadPoolExecutor(1) as beside:  # each leaves a core idle for much of its time
-        findings = beside.submit(_audit, split)
-        batch = batch_of(split.posts, features, encoder, extractors, client)
-        trials = run_folds(detectors, batch, split, ablate=ablate)
-    readings = {name: one.readings(split, task) for name, one in trials.items()}
-    summary = summarise(readings, seed)
-    for name, trial in trials.items() if permutations else ():
-        auc = summary.models[name].metrics[AUC_WITHIN if split.corpora else "auc"]
-        if auc is not None:
-            summary.chance[name] = permutation_test(auc, trial, batch, split, permutations)
+    # 3. Refuse what cannot be done, before any long work.
+    _check_candidates(candidates, split)
+    meter, groupings = energy_meter(energy, country), _groupings(split.scored, by)
+    permutations = permutation_count(split, permutations)
+    candidates = suited_to(candidates, split.training)
+    candidates = ablated(candidates) if ablate else candidates
+
+    # 4. Train and replay on each fold. The audit runs meanwhile, as both often leave a core idle.
+    with ThreadPoolExecutor(1) as background:
+        findings = background.submit(audit_split, split)
+        batch = _features_for(candidates, split.posts, encoder, client)
+        trials = run_folds(candidates, batch, split, ablate=ablate)
+
+    # 5. Score the runs.
+    scoring = _scoring_task(task, first.chunks)
+    readings = {name: trial.readings(split, scoring) for name, trial in trials.items()}
+    summary = with_permutation_tests(summarise(readings, seed), trials, batch, split, permutations)
     if meter:
-        used = {
-            name: energy_a_round(one.first, split.scored, meter) for name, one in trials.items()
-        }
-        summary = replace(summary, energy=used)
+        summary = replace(summary, energy=energy_by_model(trials, split.scored, meter))
 
-    masked = len(names_in(mask, []))
+    # 6. Record the results, and how they were made.
+    masked_terms = len(names_in(mask, []))
     return Evaluation(
         summary=summary,
         repeats={name: trial.runs for name, trial in trials.items()},
@@ -132,31 +173,49 @@ def evaluate(
             "holdout": holdout and float(holdout),
             "repeats": len(split.repeats),
             "permutations": permutations,
-            "masked_terms": masked,
+            "masked_terms": masked_terms,
             "seed": first.seed,
             "ablate": bool(ablate),
             "by": list(groupings),
-            "task": first.task and asdict(task),
+            "task": first.task and asdict(scoring),
             "country": meter and meter.country,
             **provenance(split, trials),
         },
-        description=described(split, trials, summary, masked),
+        description=describe(split, trials, summary, masked_terms),
         readings=readings,
         audit=findings.result(),
-        groups={name: one.errors(split.scored.labels, readings) for name, one in groupings.items()},
-        features=ranked_features(models, batch, split.labels),
+        groups={
+            column: grouping.errors(split.scored.labels, readings)
+            for column, grouping in groupings.items()
+        },
+        features=chi_squared_for_report(candidates.values(), batch, split.labels),
     )
 
 
-def _audit(split: Split) -> list[Finding]:
-    of_test = [] if split.scored is split.training else audit(split.scored, grouped=True)
-    return audit(split.training, grouped=True) + [
-        replace(one, message=f"In the test cohort: {one.message[0].lower()}{one.message[1:]}")
-        for one in of_test
-    ]
+def _check_candidates(candidates: Mapping[str, Detector], split: Split) -> None:
+    """Refuse labels that a fold cannot train on, and a model that knows the scored subjects."""
+    for detector, (training, _) in product(candidates.values(), split.folds):
+        check_labels(detector.model, detector.policy, split.labels.take(training))
+    for detector in candidates.values():
+        detector.model.check_unseen(split.scored)
 
 
-def _meter(energy: bool, country: str | None) -> Meter | None:
-    if country and not energy:
-        raise InputError("--country goes with --energy. Give that too.")
-    return Meter(country) if energy else None
+def _groupings(cohort: Cohort, by: Names) -> dict[str, Grouping]:
+    columns = names_in(by, [*cohort.attributes.columns, *cohort.label_rows.columns])
+    return {column: Grouping.of(cohort, column) for column in columns}
+
+
+def _features_for(
+    candidates: Mapping[str, Detector], cohort: Cohort, encoder: Encoder, client: "Client | None"
+) -> Batch:
+    """Compute every feature that some model reads. Features learn nothing, so folds share them."""
+    models = [detector.model for detector in candidates.values()]
+    features = {feature for model in models for feature in model.sentence_features()}
+    extractors = [extractor for model in models for extractor in model.extractors()]
+    return batch_of(cohort, features, encoder, extractors, client)
+
+
+def _scoring_task(task: Task | None, chunks: Chunks | None) -> Task:
+    """Return the conventions to score by. A task in chunks takes the user's number of them."""
+    task = find_task(task)
+    return replace(task, chunks=chunks.count) if task.chunks and chunks else task

@@ -10,6 +10,7 @@ from earlyrisk._utils.arrays import Bools, Floats
 from earlyrisk._utils.files import PathLike
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.targets import Labels
+from earlyrisk.detector.detector import Detector
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.chi_squared import chi_squared
 from earlyrisk.features.encoder.encoder import Encoder
@@ -20,17 +21,34 @@ from earlyrisk.features.linguistic.learning import (
     learn_features,
     subject_features,
 )
-from earlyrisk.models.base import Model
 from earlyrisk.models.classic.feature_forest import FeatureForest
 from earlyrisk.models.classic.forest_doc2vec import ForestDoc2vec
 
-# SECTION: The 256 features as a named table, and their ranking by chi-squared.
-
 
 def feature_table(cohort: Cohort, *, lexicon: PathLike | None = None) -> pl.DataFrame:
-    """Return a row for each subject, with null for what is missing.
+    """Compute the 256 features of the model feature-forest for each subject.
 
-    The unigrams are the commonest among those at risk or, if none is, among all subjects.
+    The unigrams among them are the commonest words of those at risk or, if no one is labelled at
+    risk, of all subjects.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The cohort, with or without labels.
+    lexicon : path, optional
+        A file of word lists to use in place of the built-in ones.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each subject: the column `subject`, then the features. A feature that the posts
+        cannot give is null.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> er.feature_table(er.read("study/")).shape
+    (36, 257)
     """
     at_risk = np.array([cohort.labels.get(subject, False) for subject in cohort.subjects])
     names, rows = _named_features(cohort, at_risk if at_risk.any() else ~at_risk, lexicon)
@@ -39,9 +57,29 @@ def feature_table(cohort: Cohort, *, lexicon: PathLike | None = None) -> pl.Data
 
 
 def rank_features(cohort: Cohort, *, lexicon: PathLike | None = None) -> pl.DataFrame:
-    """Return rank, feature, family and chi2, best first. Selection keeps those above 0.
+    """Rank the 256 features by how well each alone separates the classes, by chi-squared.
 
-    Equal scores share a rank. A feature that no subject has comes last, with nulls.
+    Feature selection keeps those that score above 0.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The posts and their labels.
+    lexicon : path, optional
+        A file of word lists to use in place of the built-in ones.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each feature, the best first. Equal scores share a rank. A feature that no
+        subject has comes last, with nulls.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> ranking = er.rank_features(er.read("study/"))
+    >>> ranking.columns, len(ranking)
+    (['rank', 'feature', 'family', 'chi2'], 256)
     """
     cohort, labels = cohort.labelled()
     at_risk = labels.at_risk
@@ -54,9 +92,25 @@ def rank_features(cohort: Cohort, *, lexicon: PathLike | None = None) -> pl.Data
 
 
 def compare_rankings(a: pl.DataFrame, b: pl.DataFrame) -> pl.DataFrame:
-    """Return two rankings side by side: first what both keep, then by the sum of the ranks.
+    """Set two cohorts' rankings of the features side by side.
 
-    A unigram that only one cohort has is null in the other.
+    Parameters
+    ----------
+    a, b : polars.DataFrame
+        Two results of `rank_features`.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each feature: first those that both rankings keep, then by the sum of the ranks.
+        A unigram that only one cohort has is null in the other's columns.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> a, b = (er.rank_features(er.read(path)) for path in ["study/", "new-study/"])
+    >>> er.compare_rankings(a, b).columns
+    ['feature', 'family', 'rank_a', 'chi2_a', 'rank_b', 'chi2_b', 'kept_in_both']
     """
     sides = [
         ranking.select("feature", "family", pl.col("rank", "chi2").name.suffix(suffix))
@@ -68,28 +122,26 @@ def compare_rankings(a: pl.DataFrame, b: pl.DataFrame) -> pl.DataFrame:
     return both.with_columns(kept_in_both=kept).sort(~kept, ranks, "feature")
 
 
-def _named_features(
-    cohort: Cohort, at_risk: Bools, lexicon: PathLike | None
-) -> tuple[list[str], Floats]:
-    batch = Batch.of(cohort, (), Encoder(), EXTRACTORS)
-    learned = learn_features(batch, at_risk, os.fspath(lexicon or ""))
-    return feature_names(learned, batch), subject_features(learned, batch)
-
-
-# SECTION: The feature ranking that goes with the models which select among the 256 features.
-
-
-def ranked_features(
-    models: Iterable[Model], batch: Batch, labels: Labels
+def chi_squared_for_report(
+    detectors: Iterable[Detector], batch: Batch, labels: Labels
 ) -> dict[str, float] | None:
-    """Return each chi-squared above 0, best first. A unigram goes by its number, not its word.
+    """Return each feature's chi-squared above 0, best first, or None if no model reads them.
 
-    `labels` are those of the batch's first subjects, the training ones.
+    `labels` are those of the batch's first subjects, the training ones. A unigram is named by its
+    number, as a report must hold no word from the posts.
     """
-    if not any(isinstance(model, FeatureForest | ForestDoc2vec) for model in models):
+    if not any(isinstance(detector.model, FeatureForest | ForestDoc2vec) for detector in detectors):
         return None
     batch = batch.take(np.arange(len(labels)))
     rows = subject_features(learn_features(batch, labels.at_risk), batch)
     scores = chi_squared(rows, labels.at_risk)
     best = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
     return {FEATURES[place].name: float(scores[place]) for place in best}
+
+
+def _named_features(
+    cohort: Cohort, at_risk: Bools, lexicon: PathLike | None
+) -> tuple[list[str], Floats]:
+    batch = Batch.of(cohort, (), Encoder(), EXTRACTORS)
+    learned = learn_features(batch, at_risk, os.fspath(lexicon or ""))
+    return feature_names(learned, batch), subject_features(learned, batch)

@@ -1,14 +1,13 @@
 """What a cohort holds, in counts. No post is quoted, though the audit may name terms."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from earlyrisk._utils.errors import examples
+from earlyrisk._utils.errors import counted, examples
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.columns.names import OFFSET
 from earlyrisk.evaluation.audit.audit import audit
@@ -18,7 +17,37 @@ from earlyrisk.features.language import languages_of
 
 @dataclass(frozen=True, repr=False)
 class Inspection:
-    """The fields are the keys of `inspect --json`. Printed, it is what `inspect` prints."""
+    """What a cohort holds. Print it to see what the command `inspect` prints.
+
+    The attributes are the keys of `inspect --json`.
+
+    Attributes
+    ----------
+    formats : dict of str to int
+        The formats that were recognised, each with a count.
+    columns, unused_columns : list of str
+        The columns of the posts as read, and the files' columns that were not used.
+    renamed : dict of str to str
+        Our name for each column that the files call something else.
+    notes : list of str
+        What was assumed or left out in reading.
+    skipped : dict of str to int
+        How much was skipped, by reason.
+    subjects, people, posts : int
+        The counts. Where labels carry dates the subjects are cases, and a person may have several.
+    timeline_lengths : dict of str to float
+        The min, median, mean and max of the posts that a subject has.
+    languages : dict of str to float
+        Each language's share of the subjects.
+    dates : dict or None
+        The first and last time, and how many posts have a time and a local time.
+    sources, kinds, platforms : dict of str to int
+        How many posts have each thing that a model may read, each kind and each platform.
+    labels : dict or None
+        The target, the sizes of the classes, and the counts of unmatched subjects and labels.
+    audit : list
+        The audit's findings, the largest first.
+    """
 
     formats: dict[str, int]
     columns: list[str]
@@ -26,7 +55,6 @@ class Inspection:
     unused_columns: list[str]
     notes: list[str]
     skipped: dict[str, int]
-    #: Where labels carry dates these are cases, of which one person may have several.
     subjects: int
     people: int
     posts: int
@@ -40,44 +68,65 @@ class Inspection:
     audit: list[Finding]
 
     def to_json(self) -> str:
+        """Return the attributes as JSON."""
         return json.dumps(asdict(self), indent=2)
 
     def __repr__(self) -> str:
         shares = (f"{code} {share:.0%}" for code, share in self.languages.items())
-        lengths = "shortest {min:,}, median {median:,g}, longest {max:,} posts"
+        lengths = "shortest {min:,}, median {median:,g}, longest "
+        longest = counted(int(self.timeline_lengths["max"]), "post")
         dates = "{first:.10} to {last:.10}; {with_local_time:,} of {posts:,} in a known zone"
-        whose = f"{self.subjects:,} subjects"
+        whose = counted(self.subjects, "subject")
         if self.people < self.subjects:
-            whose = f"{self.people:,} people, in {self.subjects:,} cases"
+            whose = f"{counted(self.people, 'person', 'people')}, in {self.subjects:,} cases"
+        renamed = (f"{theirs!r} as {ours}" for theirs, ours in self.renamed.items())
+        none_skipped = "no rows" if self.unused_columns else "nothing"
         lines = [
-            ("Formats", _counted(self.formats)),
+            ("Formats", _with_counts(self.formats)),
             ("Columns", ", ".join(self.columns)),
-            ("Renamed", ", ".join(f"{one!r} as {ours}" for one, ours in self.renamed.items())),
+            ("Renamed", ", ".join(renamed)),
             ("Not used", ", ".join(map(repr, self.unused_columns))),
             *(("Note", note) for note in self.notes),
-            ("Read", f"{self.posts:,} posts of {whose}"),
-            (
-                "Skipped",
-                _counted(self.skipped) or ("no rows" if self.unused_columns else "nothing"),
-            ),
-            ("Timelines", lengths.format_map(self.timeline_lengths)),
+            ("Read", f"{counted(self.posts, 'post')} of {whose}"),
+            ("Skipped", _with_counts(self.skipped) or none_skipped),
+            ("Timelines", lengths.format_map(self.timeline_lengths) + longest),
             ("Languages", ", ".join(shares)),
             ("Dates", dates.format_map(self.dates) if self.dates else "none"),
-            ("Posts with", _counted(self.sources)),
-            ("Kinds", _counted(self.kinds)),
-            ("Platforms", _counted(self.platforms)),
+            ("Posts with", _with_counts(self.sources)),
+            ("Kinds", _with_counts(self.kinds)),
+            ("Platforms", _with_counts(self.platforms)),
             *(_label_lines(self.labels) if self.labels else [("Labels", "none")]),
-            *(("Audit", str(one)) for one in self.audit),
-            ("Audit", "nothing found" * (bool(self.labels) and not self.audit)),
+            *(("Audit", str(finding)) for finding in self.audit),
+            ("Audit", "nothing found" if self.labels and not self.audit else ""),
         ]
         return "\n".join(f"{title:<12}{text}" for title, text in lines if text)
 
 
 def inspect(cohort: Cohort) -> Inspection:
-    """Say what was recognised, read and skipped, what the cohort is like, and what is amiss."""
-    with ThreadPoolExecutor(1) as beside:
-        languages = beside.submit(_languages, cohort)
-        findings = audit(cohort)
+    """Describe a cohort and audit it.
+
+    The audit looks for ways in which a model could score well without learning about risk: labels
+    that can be told from dates, lengths, languages, attributes or a few terms, and copied
+    timelines. No post is quoted, though the audit may name terms.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The cohort, with or without labels.
+
+    Returns
+    -------
+    Inspection
+        What was recognised, read and skipped, and the audit's findings. Print it, read attributes
+        such as `subjects`, `languages` and `audit`, or call `to_json()`.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> inspection = er.inspect(er.read("study/"))
+    >>> inspection.subjects, inspection.posts, inspection.labels["at_risk"]
+    (36, 360, 12)
+    """
     posts, read_report, lengths = cohort.posts, cohort.read_report, cohort.timelines.lengths
     return Inspection(
         formats=dict(read_report.formats),
@@ -95,22 +144,24 @@ def inspect(cohort: Cohort) -> Inspection:
             "mean": float(lengths.mean()),
             "max": int(lengths.max()),
         },
-        languages=languages.result(),
+        languages=_languages(cohort),
         dates=_dates(posts),
         sources=_sources(posts),
         kinds=_tally(posts, "kind"),
         platforms=_tally(posts, "platform"),
         labels=_labels(cohort) if cohort.labels else None,
-        audit=findings,
+        audit=audit(cohort),
     )
 
 
 def _unmatched(cohort: Cohort) -> list[str]:
-    """Name some, as a slip in an id shows only so."""
+    """Name a few ids that lack posts or a label, so that a mistyped id can be seen."""
     written = set(cohort.subjects)
     lacking = {
-        "posts": [one for one in cohort.labels if one not in written],
-        "label": [one for one in cohort.subjects if cohort.labels and one not in cohort.labels],
+        "posts": [subject for subject in cohort.labels if subject not in written],
+        "label": [
+            subject for subject in cohort.subjects if cohort.labels and subject not in cohort.labels
+        ],
     }
     return [f"No {what} for {examples(ids, 6)}." for what, ids in lacking.items() if ids]
 
@@ -148,7 +199,7 @@ def _tally(frame: pl.DataFrame, column: str) -> dict[str, int]:
 
 
 def _labels(cohort: Cohort) -> dict[str, Any]:
-    """The balance is that of the subjects who have both posts and a label."""
+    """Count the classes among the subjects who have both posts and a label."""
     labels = cohort.labels.of(cohort.subjects)
     target, at_risk = labels.target, int(labels.at_risk.sum())
     sizes = target.likeliest(labels.shares).sum(axis=0).tolist()
@@ -163,21 +214,19 @@ def _labels(cohort: Cohort) -> dict[str, Any]:
 
 
 def _label_lines(labels: dict[str, Any]) -> list[tuple[str, str]]:
-    share = labels["at_risk"] / max(labels["at_risk"] + labels["controls"], 1)
+    at_risk, controls = labels["at_risk"], labels["controls"]
+    share = at_risk / max(at_risk + controls, 1)
     unmatched = {
         "subjects without a label": labels["subjects_without_label"],
         "labels without posts": labels["labels_without_posts"],
     }
     return [
         ("Labels", labels["target"]),
-        (
-            "Balance",
-            f"{labels['at_risk']:,} at risk ({share:.0%}), {labels['controls']:,} controls",
-        ),
-        ("Classes", _counted(labels["classes"])),
-        ("Unmatched", _counted({name: count for name, count in unmatched.items() if count})),
+        ("Balance", f"{at_risk:,} at risk ({share:.0%}), {counted(controls, 'control')}"),
+        ("Classes", _with_counts(labels["classes"])),
+        ("Unmatched", _with_counts({name: count for name, count in unmatched.items() if count})),
     ]
 
 
-def _counted(counts: dict[str, int]) -> str:
+def _with_counts(counts: dict[str, int]) -> str:
     return "; ".join(f"{name} ({count:,})" for name, count in counts.items())

@@ -1,4 +1,4 @@
-"""What is needed to repeat an evaluation, in a form that can be passed around."""
+"""What is needed to repeat an evaluation, without anything that could not be shared."""
 
 import hashlib
 import json
@@ -20,9 +20,9 @@ from earlyrisk.features.linguistic.columns import FAMILIES, NAMES
 from earlyrisk.models.anchor_transformer.anchors import ANCHOR, STANCES
 
 WITHHELD = "<withheld>"
-#: Settings whose text names something of earlyrisk's own.
-_NAMING = {"use", "picture_encoder", "condition", "classifier", "language", "optimize", "signal"}
-#: Settings whose text is shown if it is among these.
+#: Settings whose values are names from earlyrisk's own lists, and so are safe to show.
+_SAFE = {"use", "picture_encoder", "condition", "classifier", "language", "optimize", "signal"}
+#: Settings whose values are safe to show only if they are among these.
 _BUILT_IN = {
     "drop": {*NAMES, *FAMILIES},
     "anchor": set(ANCHOR.values()),
@@ -42,41 +42,49 @@ def shareable_settings(record: Any) -> dict[str, Any]:
         if is_dataclass(value):
             return shareable_settings(value)
         if isinstance(value, tuple | list):
-            items = [shown(name, one, is_choice) for one in value]
-            return (*(one for one in items if one != WITHHELD), *[WITHHELD] * (WITHHELD in items))
+            items = [shown(name, item, is_choice) for item in value]
+            safe = tuple(item for item in items if item != WITHHELD)
+            return safe if len(safe) == len(items) else (*safe, WITHHELD)
         if isinstance(value, str):
-            is_ours = (is_choice or name in _NAMING) and re.fullmatch(r"[\w-]+", value)
+            is_ours = (is_choice or name in _SAFE) and re.fullmatch(r"[\w-]+", value)
             return value if is_ours or not value or value in _BUILT_IN.get(name, ()) else WITHHELD
         return value if value is None or isinstance(value, Real) else WITHHELD
 
     return {
-        one.name: shown(one.name, getattr(record, one.name), get_origin(one.type) is Literal)
-        for one in fields(record)
+        field.name: shown(
+            field.name, getattr(record, field.name), get_origin(field.type) is Literal
+        )
+        for field in fields(record)
     }
 
 
 def provenance(split: Split, trials: Mapping[str, Trial]) -> dict[str, Any]:
-    detectors = {name: trial.first for name, trial in trials.items()}
+    """Return the settings, the fingerprints of the encoder and the data, and the versions."""
+    detectors = {name: trial.detector for name, trial in trials.items()}
     first = next(iter(detectors.values()))
-    encoder = next((one.encoder for one in detectors.values() if one.model.uses_encoder), None)
+    encoder = next(
+        (detector.encoder for detector in detectors.values() if detector.model.uses_encoder), None
+    )
     versions = {"python": platform.python_version()}
     for package in _PACKAGES:
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
-    revision = encoder and encoder.revision  # a folder has none, and its path is not told
+    revision = encoder and encoder.revision  # A folder has none, and its path is withheld.
     return {
         "chunks": asdict(first.chunks) if first.chunks else None,
-        "models": {name: shareable_settings(one.model) for name, one in detectors.items()},
+        "models": {
+            name: shareable_settings(detector.model) for name, detector in detectors.items()
+        },
         "sources": {name: trial.sources for name, trial in trials.items()},
         "policy": shareable_settings(first.policy),
         "policies": {
-            name: {"name": one.policy.name} | shareable_settings(one.policy)
-            for name, one in detectors.items()
+            name: {"name": detector.policy.name} | shareable_settings(detector.policy)
+            for name, detector in detectors.items()
         },
         "encoder": encoder and encoder.fingerprint,
         "encoder_name": f"{encoder.name}@{revision}" if encoder and revision else None,
         "data": fingerprint(split.training),
-        "test_data": None if split.scored is split.training else fingerprint(split.scored),
+        "test_data": fingerprint(split.scored) if split.has_test_cohort else None,
         "versions": versions,
     }
 

@@ -26,17 +26,38 @@ _DECIMALS = 4
 
 
 class Profiles(NamedTuple):
-    """The values are similarities: neither probabilities nor a questionnaire's scores."""
+    """A cohort's symptom profiles, as three tables.
 
-    #: A row for each subject and k, with `overall` and a column for each symptom.
+    The values are similarities. They are neither probabilities nor a questionnaire's scores.
+
+    Attributes
+    ----------
+    profile : polars.DataFrame
+        A row for each subject and k, with `overall` and a column for each symptom.
+    summary : polars.DataFrame
+        A row for each subject: the same values after their last post, the peak of `overall`, and
+        the strongest symptom.
+    sentences : polars.DataFrame
+        The strongest sentences of each subject and symptom, with names and addresses masked.
+    """
+
     profile: pl.DataFrame
-    #: A row for each subject: the same after their last post, the peak, and the strongest symptom.
     summary: pl.DataFrame
-    #: The strongest sentences of each subject and symptom, masked as on the subject's page.
     sentences: pl.DataFrame
 
     def write(self, folder: PathLike) -> None:
-        """Write profile.csv, summary.csv and sentences.csv, readable by their owner alone."""
+        """Write profile.csv, summary.csv and sentences.csv, readable by their owner alone.
+
+        Parameters
+        ----------
+        folder : path
+            The folder to write to. It is made if need be.
+
+        Examples
+        --------
+        >>> import earlyrisk as er
+        >>> er.symptoms(er.read("new-study/"), condition="depression").write("profiles/")
+        """
         write_parts([self], Path(folder))
 
 
@@ -48,10 +69,38 @@ def symptoms(
     top: int = TOP,
     encoder: Encoder | PathLike | None = None,
 ) -> Profiles:
-    """Return how similar each subject's posts are to each symptom, after each post.
+    """Measure how similar each subject's posts are to each symptom, after each post.
 
-    `condition` names conditions or single symptoms, and `anchors` a file in place of our lists.
-    `top` is how many sentences to keep for each subject and symptom.
+    Each sentence is compared with anchors, which are example sentences for a symptom. No labels
+    are needed. The similarities are neither probabilities nor a questionnaire's scores.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The posts.
+    condition : str or list of str, default="all"
+        Any of "depression", "eating", "anxiety" and "suicide", or the names of single symptoms.
+    anchors : path, optional
+        A TOML file of anchor sentences to use in place of the built-in ones.
+    top : int, default=3
+        How many sentences to keep for each subject and symptom.
+    encoder : Encoder, str or path, optional
+        The text encoder.
+
+    Returns
+    -------
+    Profiles
+        The frames `profile` (a row for each post), `summary` (a row for each subject) and
+        `sentences` (the strongest ones), and the method `write(folder)`.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> profiles = er.symptoms(er.read("new-study/"), condition="depression")
+    >>> len(profiles.profile), len(profiles.summary)
+    (120, 12)
+    >>> profiles.profile.columns[:3]
+    ['subject', 'k', 'overall']
     """
     encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder)
     parts = in_parts(cohort, read_anchors(anchors, condition), encoder, top)
@@ -59,11 +108,12 @@ def symptoms(
 
 
 def in_parts(cohort: Cohort, anchors: Anchors, encoder: Encoder, top: int) -> Iterator[Profiles]:
-    """Check the input at once, and work out each part when it is asked for."""
+    """Yield the profiles of a block of subjects at a time. The input is checked at once."""
     if top < 0:
         raise InputError(f"top is {top}. Give a whole number of sentences, from 0.")
-    settled_sources((), ["text"] * has_text(cohort.posts))
-    names, directions = [one.name for one in anchors.symptoms], Directions.of(anchors, encoder)
+    settled_sources((), ["text"] if has_text(cohort.posts) else [])  # Refuse posts without text.
+    names = [symptom.name for symptom in anchors.symptoms]
+    directions = Directions.of(anchors, encoder)
 
     def parts() -> Iterator[Profiles]:
         with progress("Profiling", len(cohort.posts)) as report:
@@ -87,7 +137,7 @@ def files_in(folder: Path) -> dict[Path, OutputKind]:
 
 
 def write_parts(parts: Iterable[Profiles], folder: Path) -> None:
-    """Hold one part at a time. Earlier files are replaced only once every part is written."""
+    """Write the parts one at a time. Earlier files are replaced only once all are written."""
     check_destination(folder, folder=True)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with drafts() as draft:
@@ -121,7 +171,7 @@ def _summary(profile: pl.DataFrame, reading: Reading, names: list[str]) -> pl.Da
         pl.col("k").get(overall.arg_max()).alias("peak_k"),
         pl.col(names).last(),
     )
-    # Some symptom is always the highest, so one is named only with a sentence to show for it.
+    # Some symptom is always the highest, so name it only if there is a sentence that supports it.
     strongest = (
         _sentences(profile, reading, names, top=1)
         .group_by("subject")
@@ -148,7 +198,7 @@ def _sentences(profile: pl.DataFrame, reading: Reading, names: list[str], top: i
 
 
 def _quoted(sentences: pl.DataFrame, part: Cohort) -> pl.DataFrame:
-    """Put each sentence's masked text in the place of its post's row."""
+    """Replace the column `row`, which points to each sentence's post, by its masked text."""
     rows = sentences["row"].unique()
     posts = part.posts[rows]
     masked = masked_sentences(posts["text"], posts.select(PERSON).to_series(), part.read_report)

@@ -1,4 +1,4 @@
-"""How well one fact about each subject tells their label."""
+"""Tests of how well a single variable predicts the label."""
 
 from dataclasses import dataclass
 
@@ -9,12 +9,14 @@ from scipy.special import chdtrc
 from earlyrisk._utils.arrays import Bools, Floats
 from earlyrisk.metrics.ranking import plain_auc
 
-#: Rarer values are taken as one.
+#: Categories with fewer subjects than this are merged into one.
 _FEWEST_OF_A_VALUE = 5
 
 
 @dataclass(frozen=True)
 class Association:
+    """The result of one test. The defaults stand for no association."""
+
     auc: float = 0.5
     p: float = 1.0
     #: How the classes differ, in words.
@@ -31,19 +33,18 @@ def of_order(values: pl.Series, at_risk: Bools, independent: float, unit: str = 
         return Association()
     ranks = values.rank().to_numpy()
     tests = [
-        (np.corrcoef(one, at_risk)[0, 1] ** 2, _auc(at_risk, one))
-        for one in (ranks, np.abs(ranks - ranks.mean()))
-        if np.ptp(one)
+        (np.corrcoef(scores, at_risk)[0, 1] ** 2, _auc(at_risk, scores))
+        for scores in (ranks, np.abs(ranks - ranks.mean()))
+        if np.ptp(scores)
     ]
-    shared_variance, size = max(tests)
+    shared_variance, auc = max(tests)
     p = len(tests) * chdtrc(1, shared_variance * (len(values) * independent - 1))
     middles = [_middle_half(values.filter(at_risk == side)) + unit for side in (True, False)]
-    return Association(
-        size, p, "the middle half is {} at risk, and {} in controls".format(*middles)
-    )
+    return Association(auc, p, "the middle half is {} at risk, and {} in controls".format(*middles))
 
 
 def of_categories(values: pl.Series, at_risk: Bools, independent: float) -> Association:
+    """Test whether the share at risk differs between categories, by Pearson's chi-squared."""
     rows = pl.DataFrame({"value": values, "at_risk": at_risk}).drop_nulls()
     rows = rows.with_columns(pl.when(pl.len().over("value") >= _FEWEST_OF_A_VALUE).then("value"))
     table = rows.group_by("value").agg(pl.len(), pl.mean("at_risk")).sort("at_risk", "value")
@@ -70,6 +71,7 @@ def _auc(at_risk: Bools, scores: Floats) -> float:
 
 
 def _middle_half(values: pl.Series) -> str:
+    """Return the range from the first quartile to the third, in words."""
     ordered = values.sort()
     ends = [ordered[len(ordered) // 4], ordered[3 * len(ordered) // 4]]
     shown = [f"{end:%Y-%m-%d}" if values.dtype.is_temporal() else f"{end:,.4g}" for end in ends]

@@ -1,4 +1,4 @@
-"""Look for ways in which a model could score well without learning anything about risk."""
+"""Run every check of the audit on a cohort."""
 
 from dataclasses import replace
 
@@ -7,7 +7,9 @@ import polars as pl
 from earlyrisk._utils.arrays import Ints
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.duplicates import groups_of
+from earlyrisk.evaluation.audit import circumstances, terms
 from earlyrisk.evaluation.audit.finding import Finding
+from earlyrisk.evaluation.split import Split
 
 
 def audit(cohort: Cohort, *, grouped: bool = False) -> list[Finding]:
@@ -15,17 +17,26 @@ def audit(cohort: Cohort, *, grouped: bool = False) -> list[Finding]:
 
     `grouped` says that the cohort comes from `Cohort.labelled`, which has found the duplicates.
     """
-    found = _duplicates(cohort.people, cohort.labels.groups if grouped else groups_of(cohort.posts))
+    groups = cohort.labels.groups if grouped else groups_of(cohort.posts)
+    findings = _duplicates(cohort.people, groups)
     labels = cohort.labels.of(cohort.subjects)
     if len(set(labels.values())) == 2:
-        from earlyrisk.evaluation.audit import circumstances, terms
-
         posts = cohort.posts.filter(pl.col("subject").is_in(list(labels)))
         labelled = replace(cohort, posts=posts, labels=labels)
+        # One person's cases are not independent, so each test counts people rather than subjects.
         independent = labelled.people.n_unique() / len(labels)
-        of_terms = terms.findings(labelled, independent)  # first, while the identifier loads
-        found += circumstances.findings(labelled, independent) + of_terms
-    return sorted(found, key=lambda finding: -finding.size)
+        findings += circumstances.findings(labelled, independent)
+        findings += terms.findings(labelled, independent)
+    return sorted(findings, key=lambda finding: -finding.size)
+
+
+def audit_split(split: Split) -> list[Finding]:
+    """Audit the cohort of an evaluation, and its test cohort if it has one."""
+    findings = audit(split.training, grouped=True)
+    for finding in audit(split.scored, grouped=True) if split.has_test_cohort else ():
+        message = f"In the test cohort: {finding.message[0].lower()}{finding.message[1:]}"
+        findings.append(replace(finding, message=message))
+    return findings
 
 
 def _duplicates(people: pl.Series, groups: Ints | None) -> list[Finding]:

@@ -17,19 +17,22 @@ from earlyrisk.evaluation.audit.finding import Finding, Kind
 from earlyrisk.features.language import NO_LANGUAGE, languages_of
 from earlyrisk.metrics.corpora import CORPUS, Corpora
 
-#: The chance of a finding here on a sound cohort, and the AUC from which one matters.
+#: The chance of any finding here on a sound cohort, and the AUC from which a finding matters.
 _FALSE_ALARMS, _LEAST_AUC = 0.02, 0.6
-#: Any model can tell corpora apart, so their test has a level of its own.
+#: Any model can tell corpora apart, so their test is not corrected for the number of the others.
 _LEVEL_FOR_CORPORA = 0.05
 _MAY_BE_MISSING = ("time", "utc_offset_minutes", "kind", "image", "likes", "comments", "followers")
-#: Columns of the table of subjects that are no covariates.
+#: Columns of the table of subjects that are not tested as covariates.
 _NOT_ATTRIBUTES = {"subject", "author", "bio", "label", CORPUS}
 _KIND_OF_COLUMN: dict[str, Kind] = {"platform": "platform", "language": "language"}
 
 
 @dataclass(frozen=True, eq=False)
-class _Fact:
+class _Variable:
+    """Something about each subject that should not predict their label."""
+
     kind: Kind
+    #: What it is, as a finding's message names it.
     what: str
     #: A value for each subject.
     values: pl.Series
@@ -41,60 +44,68 @@ def findings(cohort: Cohort, independent: float) -> list[Finding]:
     """Return the strongest finding of each kind and column."""
     at_risk = cohort.labels.at_risk
 
-    def tested(fact: _Fact) -> Association:
-        if fact.values.dtype == pl.String:
-            return of_categories(fact.values, at_risk, independent)
-        return of_order(fact.values, at_risk, independent, fact.unit)
+    def tested(variable: _Variable) -> Association:
+        if variable.values.dtype == pl.String:
+            return of_categories(variable.values, at_risk, independent)
+        return of_order(variable.values, at_risk, independent, variable.unit)
 
-    facts = [*_of_posts(cohort), *_of_attributes(cohort)]
-    tests = [(fact, tested(fact)) for fact in facts if fact.values.n_unique() > 1]
+    variables = [*_of_posts(cohort), *_of_attributes(cohort)]
+    tests = [
+        (variable, tested(variable)) for variable in variables if variable.values.n_unique() > 1
+    ]
     strongest = {
-        (fact.kind, fact.column): _finding(fact, test)
-        for fact, test in sorted(tests, key=lambda pair: pair[1].auc)
+        (variable.kind, variable.column): _finding(variable, test)
+        for variable, test in sorted(tests, key=lambda pair: pair[1].auc)
         if test.p < _FALSE_ALARMS / len(tests) and test.auc >= _LEAST_AUC
     }
     found = list(strongest.values())
     if corpora := Corpora.of(cohort):
         titles = pl.Series(corpora.titles).gather(corpora.places_of(cohort.subjects))
-        test = tested(fact := _Fact("corpus", "the corpus", titles))
+        variable = _Variable("corpus", "the corpus", titles)
+        test = tested(variable)
         if test.p < _LEVEL_FOR_CORPORA and test.auc >= _LEAST_AUC:
-            found.append(_finding(fact, test))
+            found.append(_finding(variable, test))
     return found
 
 
-def _finding(fact: _Fact, test: Association) -> Finding:
-    told = f"The label can be told from {fact.what} alone, with AUC {test.auc:.2f}"
-    if fact.column and fact.kind != "missing":
-        return Finding(fact.kind, f"{told}.", test.auc, fact.column, detail=test.contrast)
-    return Finding(fact.kind, f"{told}: {test.contrast}.", test.auc, fact.column)
+def _finding(variable: _Variable, test: Association) -> Finding:
+    told = f"The label can be told from {variable.what} alone, with AUC {test.auc:.2f}"
+    if variable.column and variable.kind != "missing":
+        # The values of a user's column may identify people, so they stay out of the message.
+        return Finding(variable.kind, f"{told}.", test.auc, variable.column, detail=test.contrast)
+    return Finding(variable.kind, f"{told}: {test.contrast}.", test.auc, variable.column)
 
 
-def _of_posts(cohort: Cohort) -> Iterator[_Fact]:
+def _of_posts(cohort: Cohort) -> Iterator[_Variable]:
     posts = cohort.posts
 
-    def each(value: pl.Expr) -> pl.Series:
-        return posts.group_by("subject", maintain_order=True).agg(value.alias("fact"))["fact"]
+    def by_subject(value: pl.Expr) -> pl.Series:
+        return posts.group_by("subject", maintain_order=True).agg(value.alias("variable"))[
+            "variable"
+        ]
 
-    yield _Fact("length", "the length of the timeline", each(pl.len()), unit=" posts")
-    yield _Fact("language", "the language", languages_of(cohort).replace(NO_LANGUAGE, None))
+    yield _Variable("length", "the length of the timeline", by_subject(pl.len()), unit=" posts")
+    yield _Variable("language", "the language", languages_of(cohort).replace(NO_LANGUAGE, None))
     if "time" in posts.columns:
-        yield _Fact("date", "the date of the first post", each(pl.min("time")))
-        yield _Fact("date", "the date of the last post", each(pl.max("time")))
+        yield _Variable("date", "the date of the first post", by_subject(pl.min("time")))
+        yield _Variable("date", "the date of the last post", by_subject(pl.max("time")))
     if "platform" in posts.columns:
-        used = each(pl.col("platform").unique().sort().str.join(" and "))
-        yield _Fact("platform", "the platform", used)
-        yield _Fact("platform", "the main platform", each(pl.col("platform").mode().sort().first()))
+        used = by_subject(pl.col("platform").unique().sort().str.join(" and "))
+        yield _Variable("platform", "the platform", used)
+        yield _Variable(
+            "platform", "the main platform", by_subject(pl.col("platform").mode().sort().first())
+        )
     blank = {name: pl.col(name).is_null() for name in _MAY_BE_MISSING if name in posts.columns}
     blank["text"] = pl.col("text") == ""
     if "image" in blank:
         blank["image"] = pl.col("image").list.len() == 0
     for name, is_blank in blank.items():
-        yield _Fact(
-            "missing", f"how often {name!r} is blank", each(100 * is_blank.mean()), name, "%"
+        yield _Variable(
+            "missing", f"how often {name!r} is blank", by_subject(100 * is_blank.mean()), name, "%"
         )
 
 
-def _of_attributes(cohort: Cohort) -> Iterator[_Fact]:
+def _of_attributes(cohort: Cohort) -> Iterator[_Variable]:
     rows = cohort.attributes.unique("subject", keep="first")
     subjects = pl.DataFrame({"subject": cohort.subjects})
     table = Table.of(subjects.join(rows, "subject", "left", maintain_order="left"), "subjects")
@@ -106,7 +117,7 @@ def _of_attributes(cohort: Cohort) -> Iterator[_Fact]:
         text = column.str.strip_chars().str.to_lowercase().fill_null("")
         is_blank = text.is_in([blank for blank in BLANKS if blank != "none"])
         state = is_blank.replace_strict({True: "a blank", False: "a value"})
-        yield _Fact("missing", f"whether the subject's {name!r} is blank", state, name)
+        yield _Variable("missing", f"whether the subject's {name!r} is blank", state, name)
         text = text.set(is_blank, None)
         numbers = as_numbers(text)
         are_quantities = numbers.count() > 0.9 * text.count() and numbers.n_unique() > 6
@@ -115,4 +126,4 @@ def _of_attributes(cohort: Cohort) -> Iterator[_Fact]:
             if name in dates and (times := read_times(replace(table, given={"time": name}))):
                 values = times.utc
         kind = _KIND_OF_COLUMN.get(plain_name(name), "covariate")
-        yield _Fact(kind, f"the subject's {name!r}", values, name)
+        yield _Variable(kind, f"the subject's {name!r}", values, name)

@@ -10,18 +10,25 @@ from earlyrisk.data.cohort import Cohort
 from earlyrisk.evaluation.audit.finding import Finding
 from earlyrisk.features.keywords import LETTER
 
-#: The gap between the classes' shares of users from which one term, or a few, give the label away.
+#: A term's gap is the share of one class that uses it, less that of the other class. One term gives
+#: the label away from the first of these gaps, and a few terms together from the second.
 _GAP, _JOINT_GAP = 0.795, 0.895
 _MOST_TOGETHER, _MOST_NAMED = 5, 12
+#: The chance of a finding on a sound cohort.
 _FALSE_ALARMS = 0.01
 _POSTS_AT_ONCE = 50_000
-#: Phrases are too many to count for all. Those that part so many of each class by so much are.
+#: There are too many phrases to count them for every subject. So they are counted in a sample of
+#: this size from each class, and only those with this gap in the sample are counted for all.
 _SAMPLED, _SAMPLED_GAP = 12, 0.4
-#: A post with spaces around its words, and a stop for whatever else parts them.
+#: A post in lower case, with a space at each end and a full stop in place of any punctuation.
 _SPACED = " " + pl.col("text").str.to_lowercase().str.replace_all(f"[^{LETTER} ]+", " . ") + " "
 
 
 def findings(cohort: Cohort, independent: float) -> list[Finding]:
+    """Return at most one finding for each class, with the terms that nearly only it uses.
+
+    `independent` is the number of people over that of subjects, which is less than 1 with cases.
+    """
     at_risk = cohort.labels.at_risk
     phrases, tried = _likely_phrases(cohort)
     terms, uses = _uses(cohort, phrases, fewest=max(2, min(at_risk.sum(), (~at_risk).sum()) // 10))
@@ -30,18 +37,19 @@ def findings(cohort: Cohort, independent: float) -> list[Finding]:
         (at_risk, "those at risk", "controls"),
         (~at_risk, "controls", "those at risk"),
     ):
-        worth = side / side.sum() - ~side / (~side).sum()
-        alone = worth @ uses
-        # Terms that are to share the work must each be nearly absent from the other class.
-        strict = worth * np.where(side, 1, 1 if alone.max(initial=0) >= _GAP else 30)
+        weights = side / side.sum() - ~side / (~side).sum()
+        gaps = weights @ uses
+        # If no term suffices alone, combine only terms that the other class hardly uses.
+        strict = weights * np.where(side, 1, 1 if gaps.max(initial=0) >= _GAP else 30)
         chosen, users = _most_telling(uses, strict)
-        gap = float(worth @ users)
-        choices = max(len(terms) + tried * bool(is_phrase[chosen].any()), 1)
+        gap = float(weights @ users)
+        # Correct the p-value for the number of terms that each chosen one was picked from.
+        choices = max(len(terms) + (tried if is_phrase[chosen].any() else 0), 1)
         chance = _log_chance(side, users, independent) + len(chosen) * np.log(choices)
         if gap < (_GAP if len(chosen) == 1 else _JOINT_GAP) or chance > np.log(_FALSE_ALARMS):
             continue
-        alike = np.argsort(-alone, kind="stable")[: (alone >= _GAP).sum()]
-        if not is_phrase[chosen].any():  # the phrases around a word go with it
+        alike = np.argsort(-gaps, kind="stable")[: (gaps >= _GAP).sum()]
+        if not is_phrase[chosen].any():  # Masking a word also removes the phrases around it.
             alike = alike[~is_phrase[alike]]
         named = list(dict.fromkeys([*chosen, *alike.tolist()]))[:_MOST_NAMED]
         message = (
@@ -54,24 +62,23 @@ def findings(cohort: Cohort, independent: float) -> list[Finding]:
 
 
 def _likely_phrases(cohort: Cohort) -> tuple[list[str], int]:
-    """Return the pairs of words that part a sample's classes, and of how many they are picked."""
-    at_risk, worth = cohort.labels.at_risk, dict[str, float]()
+    """Return the pairs of words that separate a sample's classes, and how many were tried."""
+    at_risk, weights = cohort.labels.at_risk, dict[str, float]()
     for side, sign in ((at_risk, 1), (~at_risk, -1)):
         sample = np.flatnonzero(side)[:: -(-side.sum() // _SAMPLED)]
-        worth |= {cohort.subjects[place]: sign / len(sample) for place in sample}
+        weights |= {cohort.subjects[place]: sign / len(sample) for place in sample}
     gaps = (
-        cohort.posts.filter(pl.col("subject").is_in(list(worth)))
+        cohort.posts.filter(pl.col("subject").is_in(list(weights)))
         .select("subject", word=_SPACED.str.split(" "))
         .explode("word")
         .with_columns(following=pl.col("word").shift(-1))
         .filter(pl.all_horizontal(~pl.col("word", "following").is_in(["", "."])))
         .unique()
         .group_by(phrase=pl.format(" {} {} ", "word", "following"))
-        .agg(pl.len(), gap=pl.col("subject").replace_strict(worth).sum().abs().round(6))
+        .agg(pl.len(), gap=pl.col("subject").replace_strict(weights).sum().abs().round(6))
     )
-    return gaps.filter(pl.col("gap") >= _SAMPLED_GAP)["phrase"].to_list(), int(
-        (gaps["len"] > 1).sum()
-    )
+    phrases = gaps.filter(pl.col("gap") >= _SAMPLED_GAP)["phrase"].to_list()
+    return phrases, int((gaps["len"] > 1).sum())
 
 
 def _uses(cohort: Cohort, phrases: list[str], fewest: int) -> tuple[pl.Series, csc_array]:
@@ -95,21 +102,21 @@ def _uses(cohort: Cohort, phrases: list[str], fewest: int) -> tuple[pl.Series, c
     pairs = pairs.cast({"term": pl.Enum(terms)}, strict=False).drop_nulls()
     places = pairs["subject"].to_numpy(), pairs["term"].to_physical().to_numpy()
     uses = csc_array((np.ones(len(pairs)), places), (len(cohort.subjects), len(terms)))
-    # Last to first, so that a word wins a tie with its hashtag or a phrase.
+    # Reverse the order, so that a word comes before its hashtag or a phrase, and wins a tie.
     return terms.str.strip_chars().reverse(), uses[:, ::-1]
 
 
 def _distinct(lists: pl.DataFrame) -> pl.DataFrame:
-    """Return one list for each subject. That is twice as fast as distinct rows of both."""
+    """Return each subject's distinct terms as a list, which is twice as fast as distinct rows."""
     return lists.group_by("subject").agg(pl.col("term").explode().unique())
 
 
-def _most_telling(uses: csc_array, worth: Floats) -> tuple[list[int], Bools]:
+def _most_telling(uses: csc_array, weights: Floats) -> tuple[list[int], Bools]:
     """Add terms, best first, while each widens the gap by a tenth. Return them and their users."""
     chosen: list[int] = []
-    users = np.zeros(len(worth), bool)
+    users = np.zeros(len(weights), bool)
     while len(chosen) < min(_MOST_TOGETHER, uses.shape[1]):
-        gains = (worth * ~users) @ uses
+        gains = (weights * ~users) @ uses
         if gains.max() < 0.1:
             break
         chosen.append(int(gains.argmax()))
