@@ -78,7 +78,7 @@ def test_a_test_cohort_may_reuse_ids_but_not_subjects(cohort, newcomers):
     result = er.evaluate(cohort, "tfidf", test=namesakes, same_ids=True)
     expected = er.Detector("tfidf").fit(cohort).predict(newcomers)
     np.testing.assert_allclose(result.run.score, expected.score, atol=1e-6)
-    with pytest.raises(er.InputError, match=r"60 subject\(s\) .* same posts"):
+    with pytest.raises(er.InputError, match="60 subjects with the same posts"):
         er.evaluate(cohort, "tfidf", test=cohort, same_ids=True)
 
 

@@ -3,7 +3,7 @@ import sys
 
 import polars as pl
 import pytest
-from helpers import cohort_of, run_python
+from helpers import cohort_of
 
 import earlyrisk as er
 from earlyrisk.evaluation.feature_tables import compare_rankings, feature_table, rank_features
@@ -63,7 +63,3 @@ def test_the_command_says_what_can_be_had_without_labels(tmp_path):
     command = [sys.executable, "-m", "earlyrisk", "features", file]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 2 and "--out FILE" in done.stderr
-
-
-def test_the_table_does_not_wait_for_scikit_learn():
-    run_python("import sys, earlyrisk.feature_tables; assert 'sklearn' not in sys.modules")

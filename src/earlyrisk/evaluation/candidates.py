@@ -6,8 +6,8 @@ from copy import copy
 from itertools import combinations
 
 from earlyrisk._utils.errors import InputError
-from earlyrisk.data.cohort import Cohort
 from earlyrisk.detector.detector import Detector
+from earlyrisk.evaluation.split import Split
 from earlyrisk.models.base import Model
 from earlyrisk.models.settings import with_sources
 
@@ -24,17 +24,17 @@ def by_name(detectors: Iterable[Detector]) -> dict[str, Detector]:
     return candidates
 
 
-def suited_to(candidates: Mapping[str, Detector], cohort: Cohort) -> dict[str, Detector]:
+def prepared(candidates: Mapping[str, Detector], split: Split) -> dict[str, Detector]:
     """Settle the settings that depend on the cohort, such as its language and its sources."""
     return {
-        name: _with_model(detector, detector.model.suited_to(cohort))
+        name: _with_model(detector, detector.model.prepare(split.training, split.scored))
         for name, detector in candidates.items()
     }
 
 
 def ablated(candidates: Mapping[str, Detector]) -> dict[str, Detector]:
     """Return each detector once for each combination of its sources, the fullest first."""
-    sources = {name: detector.model.sources() for name, detector in candidates.items()}
+    sources = {name: detector.model.needs().sources for name, detector in candidates.items()}
     if all(len(offered) == 1 for offered in sources.values()):
         raise InputError(
             "--ablate needs several sources: posts with pictures or behaviour besides text, and "

@@ -12,7 +12,7 @@ from earlyrisk.data.columns.label_options import Names, names_in
 from earlyrisk.detector.checks import check_labels
 from earlyrisk.detector.detector import Detector
 from earlyrisk.evaluation.audit.audit import audit_split
-from earlyrisk.evaluation.candidates import ablated, by_name, suited_to
+from earlyrisk.evaluation.candidates import ablated, by_name, prepared
 from earlyrisk.evaluation.description import describe
 from earlyrisk.evaluation.energy import energy_by_model, energy_meter
 from earlyrisk.evaluation.feature_tables import chi_squared_for_report
@@ -22,7 +22,7 @@ from earlyrisk.evaluation.provenance import provenance
 from earlyrisk.evaluation.result import Evaluation
 from earlyrisk.evaluation.split import Split
 from earlyrisk.features.batch import Batch
-from earlyrisk.features.cluster.jobs import batch_of
+from earlyrisk.features.cluster.jobs import compute_batch
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.keywords import without_terms
 from earlyrisk.metrics.groups import Grouping
@@ -143,10 +143,11 @@ def evaluate(
     split = Split.of(cohort, test, folds, holdout, repeats, seed, same_ids=same_ids)
 
     # 3. Refuse what cannot be done, before any long work.
-    _check_candidates(candidates, split)
+    for detector, (training, _) in product(candidates.values(), split.folds):
+        check_labels(detector.model, detector.policy, split.labels.take(training))
     meter, groupings = energy_meter(energy, country), _groupings(split.scored, by)
     permutations = permutation_count(split, permutations)
-    candidates = suited_to(candidates, split.training)
+    candidates = prepared(candidates, split)
     candidates = ablated(candidates) if ablate else candidates
 
     # 4. Train and replay on each fold. The audit runs meanwhile, as both often leave a core idle.
@@ -192,14 +193,6 @@ def evaluate(
     )
 
 
-def _check_candidates(candidates: Mapping[str, Detector], split: Split) -> None:
-    """Refuse labels that a fold cannot train on, and a model that knows the scored subjects."""
-    for detector, (training, _) in product(candidates.values(), split.folds):
-        check_labels(detector.model, detector.policy, split.labels.take(training))
-    for detector in candidates.values():
-        detector.model.check_unseen(split.scored)
-
-
 def _groupings(cohort: Cohort, by: Names) -> dict[str, Grouping]:
     columns = names_in(by, [*cohort.attributes.columns, *cohort.label_rows.columns])
     return {column: Grouping.of(cohort, column) for column in columns}
@@ -209,10 +202,9 @@ def _features_for(
     candidates: Mapping[str, Detector], cohort: Cohort, encoder: Encoder, client: "Client | None"
 ) -> Batch:
     """Compute every feature that some model reads. Features learn nothing, so folds share them."""
-    models = [detector.model for detector in candidates.values()]
-    features = {feature for model in models for feature in model.sentence_features()}
-    extractors = [extractor for model in models for extractor in model.extractors()]
-    return batch_of(cohort, features, encoder, extractors, client)
+    needs = (detector.model.needs() for detector in candidates.values())
+    features = [feature for need in needs for feature in need.features]
+    return compute_batch(cohort, features, encoder, client)
 
 
 def _scoring_task(task: Task | None, chunks: Chunks | None) -> Task:

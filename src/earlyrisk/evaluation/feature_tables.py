@@ -21,8 +21,6 @@ from earlyrisk.features.linguistic.learning import (
     learn_features,
     subject_features,
 )
-from earlyrisk.models.classic.feature_forest import FeatureForest
-from earlyrisk.models.classic.forest_doc2vec import ForestDoc2vec
 
 
 def feature_table(cohort: Cohort, *, lexicon: PathLike | None = None) -> pl.DataFrame:
@@ -130,7 +128,7 @@ def chi_squared_for_report(
     `labels` are those of the batch's first subjects, the training ones. A unigram is named by its
     number, as a report must hold no word from the posts.
     """
-    if not any(isinstance(detector.model, FeatureForest | ForestDoc2vec) for detector in detectors):
+    if not any({*EXTRACTORS} <= {*detector.model.needs().features} for detector in detectors):
         return None
     batch = batch.take(np.arange(len(labels)))
     rows = subject_features(learn_features(batch, labels.at_risk), batch)
@@ -142,6 +140,6 @@ def chi_squared_for_report(
 def _named_features(
     cohort: Cohort, at_risk: Bools, lexicon: PathLike | None
 ) -> tuple[list[str], Floats]:
-    batch = Batch.of(cohort, (), Encoder(), EXTRACTORS)
+    batch = Batch.of(cohort, EXTRACTORS, Encoder())
     learned = learn_features(batch, at_risk, os.fspath(lexicon or ""))
     return feature_names(learned, batch), subject_features(learned, batch)

@@ -92,7 +92,7 @@ def run_folds(
 
     def trial(name: str) -> Trial:
         by_fold = [results[name, number] for number in range(len(folds))]
-        runs, offered = (fold.run for fold in by_fold), first_detectors[name].model.sources()
+        runs, offered = (fold.run for fold in by_fold), first_detectors[name].model.needs().sources
         return Trial(
             first_detectors[name],
             [Run.joined(list(islice(runs, len(repeat)))) for repeat in split.repeats],
@@ -127,6 +127,6 @@ def _sharing_work(candidates: Mapping[str, Detector], *, ablate: bool) -> list[l
     """
     groups: dict[Hashable, list[str]] = {}
     for name, detector in candidates.items():
-        shared = detector.model.vector_recipe() or (detector.model.name if ablate else name)
+        shared = detector.model.needs().vectoriser or (detector.model.name if ablate else name)
         groups.setdefault(shared, []).append(name)
     return list(groups.values())

@@ -63,7 +63,12 @@ def provenance(split: Split, trials: Mapping[str, Trial]) -> dict[str, Any]:
     detectors = {name: trial.detector for name, trial in trials.items()}
     first = next(iter(detectors.values()))
     encoder = next(
-        (detector.encoder for detector in detectors.values() if detector.model.uses_encoder), None
+        (
+            detector.encoder
+            for detector in detectors.values()
+            if detector.model.needs().uses_encoder
+        ),
+        None,
     )
     versions = {"python": platform.python_version()}
     for package in _PACKAGES:
