@@ -183,3 +183,29 @@ def test_times_are_read_as_in_files(detector, time, zone):
         read["time"],
         read.get("utc_offset_minutes"),
     )
+
+
+def test_a_users_model_gets_the_columns_and_features_that_it_declares(cohort, db):
+    class Length(er.Feature):
+        def __call__(self, posts, encoder):
+            return [float(len(text)) for text in posts["text"]]
+
+    class LongPost(er.Model):
+        name = "long-post"
+
+        def needs(self, learned=None):
+            return er.Needs(features=(Length(),), columns=("likes",))
+
+        def fit(self, batch, labels, seed):
+            return {}, None
+
+        def advance(self, learned, batch, states):
+            return batch[Length()], states
+
+    liked = er.Cohort.from_frame(cohort.posts.with_columns(likes=1), cohort.labels)
+    policy = er.Threshold(threshold=5, least_k=1, consecutive=1)
+    with served(er.Detector(LongPost(), policy).fit(liked), db) as client:
+        assert "lacks likes" in client.say("a", 1, "No. Not today.").json()["detail"]
+        assert client.say("a", 1, "No. Not today.", likes=None).json()["score"] == 14
+        evidence = client.subject("a")["evidence"]
+    assert {item["text"]: item["score"] for item in evidence} == {"Not today.": 10, "No.": 3}

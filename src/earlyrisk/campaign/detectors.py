@@ -52,14 +52,11 @@ class Detectors:
         runs, cohort = {}, self._cohort(round)
         for keys in self._by_encoder.values():
             group = [self._detectors[key] for key in keys]
-            models = [detector.fitted.model for detector in group]
-            batch = Batch.of(
-                cohort,
-                {feature for model in models for feature in model.sentence_features()}
-                - {"anchors"},
-                next((detector for detector in group if detector.fitted.encoder), group[0]).encoder,
-                [extractor for model in models for extractor in model.extractors()],
+            features = [feature for detector in group for feature in detector.fitted.needs.features]
+            with_encoder = next(
+                (detector for detector in group if detector.fitted.encoder), group[0]
             )
+            batch = Batch.of(cohort, features, with_encoder.encoder)
             for key, detector in zip(keys, group, strict=True):
                 runs[key], new = detector.fitted.advance(batch, cohort.subjects, self._states[key])
                 self._states[key] |= new

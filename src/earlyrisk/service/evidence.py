@@ -8,12 +8,14 @@ reuses the embeddings that were computed for the post.
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import cast
 
 import numpy as np
 import polars as pl
 
 from earlyrisk._utils.arrays import Ints
 from earlyrisk._utils.errors import counted
+from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.behaviour import as_read
@@ -41,8 +43,8 @@ def excerpts_of(scorer: Scorer, batch: Batch, rows: Ints, k: Ints) -> list[list[
     if not len(rows):
         return by_post
     sources = scorer.detector.sources
-    if "text" in sources:
-        sentences = [split_sentences(text) for text in batch.posts["text"][rows]]
+    sentences = [split_sentences(text) for text in batch.posts["text"][rows]]
+    if "text" in sources and any(sentences):
         scores = iter(_scores(scorer, _sentences_as_subjects(scorer, batch, rows, sentences)))
         for excerpts, row, texts in zip(by_post, rows, sentences, strict=True):
             excerpts += [
@@ -113,8 +115,8 @@ def mask(excerpts: Sequence[Excerpt], posts: Sequence[str]) -> None:
 
 def _scores(scorer: Scorer, batch: Batch) -> list[float]:
     """Return the score of each post of a batch in which every subject has one post."""
-    count = len(batch.posts)
-    return scorer.fitted.read_whole(batch, [{}] * count)[0]["score"].tolist() if count else []
+    signals, _ = scorer.fitted.read_whole(batch, [{}] * len(batch.posts))
+    return cast(list[float], signals["score"].tolist())
 
 
 def _sentences_as_subjects(
@@ -123,32 +125,22 @@ def _sentences_as_subjects(
     """Return a batch in which each sentence is a subject's only post."""
     texts = pl.Series("text", [text for of_post in sentences for text in of_post], pl.String)
     posts = scorer.blank[np.zeros(len(texts), int)].with_columns(texts)
-    ones, (_, own) = np.ones(len(texts), int), Timelines(batch.sentence_counts).take(rows)
-    encoder = scorer.detector.encoder
+    # Features of sentences are reused. Those of posts are computed anew for the single sentences.
+    source, ones = batch.part(Timelines(np.ones(len(rows), int)), rows), np.ones(len(texts), int)
+    of_posts = [feature for feature in batch.features if feature.unit == "post"]
+    computed = Batch.of(Cohort(posts), of_posts, scorer.detector.encoder)
     return replace(
-        batch,
-        posts=posts,
+        computed,
         timelines=Timelines(ones),
-        sentence_counts=ones * bool(len(own)),
-        embeddings=batch.embeddings[own],
-        terms=batch.terms[own],
-        extracted={one: one(posts, encoder) for one in batch.extracted} if len(texts) else {},
-        vectors=np.empty((len(texts), 0), np.float32),
+        features={**source.features, **computed.features},
+        sentence_counts=ones if source.sentence_counts.any() else computed.sentence_counts,
     )
 
 
 def _other_sources_as_subjects(batch: Batch, rows: Ints) -> Batch:
     """Return a batch in which each post's pictures and behaviour are a subject's only post."""
-    return replace(
-        batch,
-        posts=batch.posts[rows],
-        timelines=Timelines(np.ones(len(rows), int)),
-        sentence_counts=np.zeros(len(rows), int),
-        embeddings=batch.embeddings[:0],
-        terms=batch.terms[:0],
-        extracted={one: values[rows] for one, values in batch.extracted.items()},
-        vectors=batch.vectors[rows],
-    )
+    part = batch.part(Timelines(np.ones(len(rows), int)), rows)
+    return part.keep_sentences(np.zeros(part.sentence_counts.sum(), bool))
 
 
 def _describe(posts: pl.DataFrame, sources: Sequence[str]) -> list[str]:

@@ -3,12 +3,12 @@
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
+import numpy as np
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import ValidationError
 
-from earlyrisk.models.policies.base import Policy
-from earlyrisk.models.policies.threshold import Threshold
+from earlyrisk.models.policies.base import Policy, Rounds
 from earlyrisk.report.charts.chart import Axis, Chart, Line, Mark, Points, Reference
 from earlyrisk.report.rendering import page
 from earlyrisk.service.evidence import MAX_STRONGEST
@@ -95,10 +95,14 @@ def _link(place: str, **query: str) -> str:
 
 
 def _chart(found: Subject, rule: Policy, is_probability: bool) -> Chart:
+    """Draw the trajectory and the alert, with the policy's threshold if that is constant."""
     scores = {point.k: point.score for point in found.trajectory}
     marks: list[Mark] = [Line(list(scores), list(scores.values()), "Score", markers=True)]
-    if isinstance(rule, Threshold):
-        marks.append(Reference(y=rule.threshold, label="Threshold"))
+    thresholds = rule.thresholds(
+        Rounds.of_subject(np.array([*scores]), np.array([*scores.values()]))
+    )
+    if len(levels := np.unique(thresholds[np.isfinite(thresholds)])) == 1:
+        marks.append(Reference(y=float(levels[0]), label="Threshold"))
     if at := found.alert_k:
         marks += [Reference(x=at, style=1), Points(at, scores[at], f"Alert at post {at:,}", 1, 7)]
     posts = Axis("Posts read", limits=(1, max(found.k, 2)), whole=True)

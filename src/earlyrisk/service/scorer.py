@@ -16,8 +16,6 @@ from earlyrisk.detector.detector import Detector
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.pictures.encoding import require_extra
 from earlyrisk.features.pictures.files import Fault
-from earlyrisk.models.anchor_transformer.anchor_transformer import AnchorTransformer
-from earlyrisk.models.multimodal.multimodal_cnn import MultimodalCnn
 from earlyrisk.service.schemas import PostWithSubject, Refusal
 
 _COLUMNS: dict[str, Any] = {
@@ -52,10 +50,13 @@ class Scorer:
         if self.reads_pictures:
             require_extra()
         self._check_servable()
-        sample = self._sample(1).posts
-        self._needed = [column for column in _FIELDS if self._refuses(sample.drop(column))]
+        needs = self.fitted.needs
+        self._needs_hour = OFFSET in needs.columns
+        self._required_fields = {_FIELDS[column] for column in needs.columns if column in _FIELDS}
+        if "text" in detector.sources:
+            self._required_fields.add("text")
         #: A row of posts with nothing in it.
-        self.blank = sample.clear(1).with_columns(subject=pl.lit(""))
+        self.blank = self._sample(1).posts.clear(1).with_columns(subject=pl.lit(""))
         training = self.fitted.training
         share_at_risk = training.at_risk / training.subjects
         #: The score of someone of whom nothing is known.
@@ -63,8 +64,7 @@ class Scorer:
 
     def check(self, posts: Sequence[PostWithSubject]) -> None:
         """Refuse a post that leaves out a source on which the detector relies."""
-        needed = {_FIELDS[column] for column in self._needed} | {"text"} & {*self.detector.sources}
-        hourless = self._rows_without_hour(posts) if OFFSET in self._needed else []
+        hourless = self._rows_without_hour(posts) if self._needs_hour else []
         for row, post in enumerate(posts):
             place = f"Post {row + 1} of this request"
             if self.fitted.window and not post.time:
@@ -73,7 +73,7 @@ class Scorer:
                     f"{place} has no time, which this detector needs, as it reads only the posts "
                     "in its window. Send it with every post.",
                 )
-            if lacking := sorted(needed - post.model_fields_set):
+            if lacking := sorted(self._required_fields - post.model_fields_set):
                 raise Refusal(
                     422,
                     f"{place} lacks {', '.join(lacking)}, on which this detector relies. Send each "
@@ -120,15 +120,8 @@ class Scorer:
         offsets = self._normalise(posts, [[]] * len(posts)).frame[OFFSET]
         return [row for row, post in enumerate(posts) if post.time and offsets[row] is None]
 
-    def _refuses(self, posts: pl.DataFrame) -> bool:
-        try:
-            self.detector.advance(Cohort(posts), {})
-        except InputError:
-            return True
-        return False
-
     def _check_servable(self) -> None:
-        detector, model = self.detector, self.fitted.model
+        detector = self.detector
         if detector.chunks:
             raise _unservable(
                 "its policy answers after chunks of a finished timeline", "without chunks"
@@ -141,19 +134,16 @@ class Scorer:
             )
         if detector.encoder.cache_folder:
             raise InputError("The service keeps no embeddings. Load the detector without a cache.")
-        if isinstance(model, AnchorTransformer):
-            held = f"the embeddings of each subject's last {model.history} messages"
-        elif isinstance(model, MultimodalCnn) and detector.sources != ("behaviour",):
-            held = f"each subject's last {model.length} words or pictures, in order"
-        elif self._state_size(1) < self._state_size(4):
-            held = "more with every post, even with the same one again"
-        else:
-            return
-        raise _unservable(
-            f"the state of its model, {model.name}, is the history: it holds {held}, and the "
-            "service keeps no timelines",
-            "of another model, such as evidence",
-        )
+        history = self.fitted.needs.history
+        # A user's model may not declare its history, so also see whether its state grows.
+        if not history and self._state_size(1) < self._state_size(4):
+            history = "more with every post, even with the same one again"
+        if history:
+            raise _unservable(
+                f"the state of its model, {self.fitted.model.name}, is the history: it holds "
+                f"{history}, and the service keeps no timelines",
+                "of another model, such as evidence",
+            )
 
     def _state_size(self, posts: int) -> int:
         _, states = self.detector.advance(self._sample(posts), {})
