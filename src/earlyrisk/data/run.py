@@ -1,6 +1,5 @@
 """The score and the alert for every subject and k."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -12,7 +11,6 @@ from earlyrisk._utils import output_kinds
 from earlyrisk._utils.arrays import Bools, Floats, Ints
 from earlyrisk._utils.errors import InputError, counted
 from earlyrisk._utils.files import PathLike
-from earlyrisk.data.chunk_files import chunk_files as chunk_files
 from earlyrisk.data.chunk_files import write_chunk_files
 from earlyrisk.data.columns.formulas import write_table
 from earlyrisk.data.targets import SEPARATOR, Target
@@ -214,11 +212,6 @@ class Run:
         subjects = counted(len(self.subjects), "subject" if self.days_before is None else "case")
         posts = counted(int(self.k[last].sum()), "post")
         return f"Run({subjects}, {posts}, {self.alert[last].sum():,} alerted)"
-
-
-def run_stem(model: str, *, is_alone: bool) -> str:
-    """Return how an evaluation's files of this model's runs are named."""
-    return "run" if is_alone else re.sub(r"[/\\:]", "-", f"run-{model}")
 
 
 def first_decisions(timelines: Timelines, alert: Bools, closing: Bools) -> tuple[Bools, Bools]:

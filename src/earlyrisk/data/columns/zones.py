@@ -66,10 +66,6 @@ def with_stated_offsets(table: Table, written: Times, timezone: str | None) -> T
     return replace(written, offsets=pl.select(stated).to_series())
 
 
-def with_offsets(table: Table, written: Times, timezone: str | None) -> list[pl.Series]:
-    return in_zone(with_stated_offsets(table, written, timezone), timezone)
-
-
 def with_zoneless(
     posts: pl.DataFrame, table: Table, written: Times, timezone: str | None
 ) -> tuple[pl.DataFrame, Zoneless]:
