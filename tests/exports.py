@@ -40,7 +40,7 @@ def write_instagram(
             fields = {"Comment": {"value": text}, "Time": {"timestamp": seconds}}
             comments.append({"string_map_data": fields})
             continue
-        uris = [_copied(one, root, "media/posts") for one in post.get("image") or []]
+        uris = [_copied(file, root, "media/posts") for file in post.get("image") or []]
         media = [{"uri": uri, "creation_timestamp": seconds, "title": ""} for uri in uris or [""]]
         if len(media) > 1:
             items.append({"media": media, "title": text, "creation_timestamp": seconds})
@@ -98,8 +98,8 @@ def write_telegram(root, posts, *, donor="Marta", whole_account=True, chat=7):
         photo = {"photo": _copied(post["image"][0], root, "photos")} if post.get("image") else {}
         messages.append(telegram_message(number, post["text"], donor, post["time"], **photo))
         messages.append(telegram_message(number + 1, "tell me more", "Iker", post["time"]))
-    one = telegram_chat(messages, chat)
-    content = telegram_account([one], donor) if whole_account else one
+    own_chat = telegram_chat(messages, chat)
+    content = telegram_account([own_chat], donor) if whole_account else own_chat
     write_json(root / "result.json", content, ensure_ascii=False)
     return root
 

@@ -45,7 +45,9 @@ def individual(subject, writings):
 
 
 def gold_lines(cohort, separator=" "):
-    return "".join(f"{one}{separator}{int(label)}\n" for one, label in cohort.labels.items())
+    return "".join(
+        f"{subject}{separator}{int(label)}\n" for subject, label in cohort.labels.items()
+    )
 
 
 def write_erisk(folder, cohort, *, chunks=None, classes=None, newest_first=False):
@@ -95,7 +97,9 @@ def released_thread(subject, number, date, text):
 
     return {
         "submission": released(served, submission_id=served["submissionId"], title=served["title"]),
-        "comments": [released(one, comment_id=one["commentId"]) for one in served["comments"]],
+        "comments": [
+            released(comment, comment_id=comment["commentId"]) for comment in served["comments"]
+        ],
     }
 
 

@@ -18,7 +18,7 @@ def zipped(files):
 
 
 def contents(root):
-    return {one.relative_to(root).as_posix(): read_bytes(one) for one in Bundle(root).files}
+    return {path.relative_to(root).as_posix(): read_bytes(path) for path in Bundle(root).files}
 
 
 def test_zips_within_zips_and_folders_named_like_them(tmp_path):
@@ -45,7 +45,7 @@ def test_names_and_links_that_lead_outside_are_passed_over(tmp_path):
     (root / "file").symlink_to(tmp_path / "private")
     (root / "folder").symlink_to(tmp_path)
     assert contents(root) == {"a.zip/kept": b"1"}
-    found = [Bundle(root).find(root, one) for one in ("../private", "file", "x\\..\\a.zip/kept")]
+    found = [Bundle(root).find(root, path) for path in ("../private", "file", "x\\..\\a.zip/kept")]
     assert found == [None, None, str(root / "a.zip" / "kept")]
 
 

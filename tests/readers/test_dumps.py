@@ -80,7 +80,7 @@ def test_authors_who_are_not_found_are_counted(tmp_path):
     file = dump(tmp_path / "RC.zst", comment())
     names = ["https://www.reddit.com/user/Ana_x/", *(f"n{number}" for number in range(5000))]
     (note,) = er.read(file, author=names).read_report.notes
-    assert note.startswith("5,000 of the authors")
+    assert note.startswith("No post is left to read for 5,000 authors")
     with pytest.raises(er.InputError, match=r"no post is left.*'cy'"):
         er.read(file, author="cy")
 
@@ -102,7 +102,7 @@ def test_a_folder_of_dumps_counts_each_post_once(tmp_path):
     }
     assert cohort.read_report.formats == {"Reddit dump": 3}
     assert cohort.read_report.notes == (
-        "1 file(s) beside the dumps are not read as posts: 'notes.txt'.",
+        "Not read as posts: 1 file beside the dumps ('notes.txt').",
     )
     assert list(cohort.labels) == ["Ana_x"]
 
@@ -166,10 +166,14 @@ def test_memory_does_not_grow_with_other_peoples_posts(tmp_path):
 
 VALUES = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.just([{}])
 FIELDS = ["id", "author", "created_utc", "title", "selftext", "body", "_meta", "crosspost_parent"]
-LINES = st.dictionaries(st.sampled_from(FIELDS), VALUES, max_size=2).map(lambda one: comment(**one))
+LINES = st.dictionaries(st.sampled_from(FIELDS), VALUES, max_size=2).map(
+    lambda line: comment(**line)
+)
 
 
-@given(st.lists(LINES | st.binary().filter(lambda one: b"\n" not in one and one.strip(b"\0 \t\r"))))
+@given(
+    st.lists(LINES | st.binary().filter(lambda line: b"\n" not in line and line.strip(b"\0 \t\r")))
+)
 def test_every_line_is_a_post_or_is_counted(tmp_path_factory, lines):
     file = dump(tmp_path_factory.mktemp("dump") / "RC.zst", comment("first"), *lines)
     for options in ({"author": "ana_x"}, {"all_authors": True}):

@@ -107,7 +107,7 @@ def test_an_open_document_sheet(tmp_path):
         json.dumps({"result": {"items": RECORDS}}),
         json.dumps({"subject": {"0": "a", "1": "b"}, "text": {"0": "x", "1": "y"}}),
         "\n".join(map(json.dumps, RECORDS)),
-        "\n".join(json.dumps(one | {"more": float("nan")}) for one in RECORDS),
+        "\n".join(json.dumps(record | {"more": float("nan")}) for record in RECORDS),
         '{"subject": "a", "text": "x", "more": [1]}\n{"subject": "b", "text": "y", "more": {}}',
     ],
 )
@@ -118,7 +118,7 @@ def test_shapes_of_json(tmp_path, content, suffix):
 @pytest.mark.parametrize("suffix", ["json", "jsonl"])
 def test_mixed_types_in_json(tmp_path, suffix):
     pairs = [(1234567890123456789, 12), (7.0, "cut \ud83d"), (2**70, None), (8, True)]
-    lines = "\n".join(json.dumps({"subject": one, "text": text}) for one, text in pairs)
+    lines = "\n".join(json.dumps({"subject": subject, "text": text}) for subject, text in pairs)
     assert read(saved(tmp_path / f"a.{suffix}", lines)).posts.rows() == [
         (str(2**70), ""),
         ("1234567890123456789", "12"),
@@ -249,7 +249,7 @@ def test_more_spellings_of_a_time(tmp_path, spelling, order):
     )
 )
 def test_timelines_are_by_subject_and_time(tmp_path_factory, rows):
-    lines = [f"{one},{row},{day:%Y%m%d}" for row, (one, day) in enumerate(rows)]
+    lines = [f"{subject},{row},{day:%Y%m%d}" for row, (subject, day) in enumerate(rows)]
     path = saved(tmp_path_factory.mktemp("t") / "a.csv", "\n".join(["user,text,time", *lines]))
     posts = read(path).posts
     order = posts["text"].cast(int).to_list()

@@ -219,7 +219,7 @@ def test_private_files_are_never_opened_and_positions_not_kept(tmp_path):
         tmp_path,
     ).replace("\\", "/")
     assert "posts_1.json" in printed and '"public"' in printed
-    assert [one for one in [*private, '"private"', "43.2571"] if one in printed] == []
+    assert [secret for secret in [*private, '"private"', "43.2571"] if secret in printed] == []
 
 
 def test_html_is_refused(tmp_path):

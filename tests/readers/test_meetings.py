@@ -26,7 +26,7 @@ def reddit(*texts):
 
 def lines(*records):
     comment = {"body": "> quoted\n\nown", "created_utc": 1709600000, "link_id": "t3_a"}
-    return "".join(json.dumps(comment | one) + "\n" for one in records)
+    return "".join(json.dumps(comment | record) + "\n" for record in records)
 
 
 def laid_out(folder, files):
@@ -55,7 +55,7 @@ def test_stray_files_are_named_and_are_taken_for_nothing(tmp_path):
     cohort = er.read(laid_out(tmp_path, STUDY | strays))
     assert said(cohort) == ROWS
     assert cohort.read_report.notes == (
-        "2 file(s) are in no known export, and not read as posts: 'notes.json', 'p1/chat.txt'.",
+        "Not read as posts: 2 files in no known export ('notes.json', 'p1/chat.txt').",
     )
 
 

@@ -25,8 +25,8 @@ def test_releases_of_any_format_are_pooled_and_train_a_detector(tmp_path):
     pooled = er.read(data)
     assert timelines_of(pooled) == {
         prefix + subject: posts
-        for prefix, one in (("2018/", first), ("es.zip/", second))
-        for subject, posts in timelines_of(one).items()
+        for prefix, cohort in (("2018/", first), ("es.zip/", second))
+        for subject, posts in timelines_of(cohort).items()
     }
     assert pooled.labels.at_risk.sum() == 2 * first.labels.at_risk.sum()
     assert pooled.read_report.formats == {"eRisk XML": 20, "MentalRiskES messages": 20}
@@ -37,7 +37,10 @@ def test_releases_of_any_format_are_pooled_and_train_a_detector(tmp_path):
 def test_folders_of_one_name_are_told_apart_and_keep_their_own_labels(tmp_path):
     parts = {"x/data": "a,1\nb,0\n", "y/data": "a,0\nb,0.8\n", "z/data": None}
     pooled = er.read([study(tmp_path / name, labels) for name, labels in parts.items()])
-    assert [one for one, label in pooled.labels.items() if label] == ["x/data/a", "y/data/b"]
+    assert [subject for subject, label in pooled.labels.items() if label] == [
+        "x/data/a",
+        "y/data/b",
+    ]
     assert pooled.labels.target.soft
     assert "2 subject(s) without a label" in pooled.unmatched
 

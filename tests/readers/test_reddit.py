@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import earlyrisk as er
-from earlyrisk.readers.exports.reddit import is_own
+from earlyrisk.readers.exports.reddit import is_own_export
 
 START = datetime(2023, 7, 23, 18, 40, tzinfo=UTC)
 HEADER = "id,permalink,date,ip,subreddit,gildings,link,parent,body,media"
@@ -92,7 +92,7 @@ def test_a_file_saved_from_a_spreadsheet_is_read_by_its_header(tmp_path):
 )
 def test_other_tables_are_not_reddits(tmp_path, header):
     (tmp_path / "comments.csv").write_text(header)
-    assert not is_own(tmp_path / "comments.csv")
+    assert not is_own_export(tmp_path / "comments.csv")
 
 
 @pytest.mark.parametrize("date", ["", "soon"])

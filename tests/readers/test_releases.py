@@ -66,10 +66,10 @@ def test_a_release_gives_back_the_cohort(layout, packed, few, tmp_path, caplog):
 def test_gold_is_found_beside_a_folder_of_subjects_or_one_file(write, inner, few, tmp_path):
     folder = write(tmp_path, few) / inner
     assert dict(er.read(folder).labels) == dict(few.labels)
-    one = er.read(min(folder.iterdir()))
-    assert one.subjects == few.subjects[:1]
-    assert one.labels[few.subjects[0]]
-    assert "4 label(s) without posts" in one.unmatched
+    alone = er.read(min(folder.iterdir()))
+    assert alone.subjects == few.subjects[:1]
+    assert alone.labels[few.subjects[0]]
+    assert "4 label(s) without posts" in alone.unmatched
 
 
 def test_gold_beside_a_whole_release_is_another_releases(few, tmp_path):

@@ -61,7 +61,7 @@ def test_entities_are_mended_and_no_text_is_lost(written, meant, tmp_path, caplo
 def test_a_malformed_file_is_repaired_and_reported(written, encoding, meant, tmp_path, caplog):
     content = individual("s", on_days(written, "next")).encode(encoding)
     assert texts_in(tmp_path, content) == [meant, "next"]
-    assert "1 file(s) are not well-formed" in caplog.text
+    assert "Repaired 1 file of XML" in caplog.text
 
 
 def test_xml_in_an_older_encoding_is_read_in_the_one_named(tmp_path):
@@ -105,7 +105,7 @@ def test_a_shuffled_file_is_sorted_stably(tmp_path):
 def test_a_writing_without_a_date_keeps_its_place(tmp_path, caplog):
     writings = [(day(3), "c"), ("", "b"), (day(1), "a")]
     assert texts_in(tmp_path, individual("s", writings)) == [*"abc"]
-    assert "1 post(s) have no date" in caplog.text
+    assert "No date can be read for 1 post." in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ def test_the_chunks_so_far_are_read_and_those_missing_are_named(tmp_path, caplog
         put(file, individual(subject, [(day(1), f"c{chunk}")]))
     assert er.read(tmp_path).posts["text"].to_list() == ["c1", "c2", "c1"]
     assert "only these are here: 1, 2." in caplog.text
-    assert "1 subject(s) lack" in caplog.text
+    assert "is missing for 1 subject." in caplog.text
     put(tmp_path / "chunk 1" / "test_a_1.xml", individual("test_a", on_days("x")))
     with pytest.raises(er.InputError, match="both chunk 1"):
         er.read(tmp_path)

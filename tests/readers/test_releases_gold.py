@@ -164,7 +164,7 @@ def test_a_runs_gold_is_that_of_its_own_splits_unless_ids_recur(tmp_path):
 
     for split, ids in {"train": "ab", "trial": "cd", "test": "ef"}.items():
         for subtask, label in {"a": 1, "b": 0.5}.items():
-            rows = "".join(f"{one},{label}\n" for one in ids)
+            rows = "".join(f"{subject},{label}\n" for subject in ids)
             put(tmp_path / split / f"gold_task2{subtask}.txt", "Subject,label\n" + rows)
         put(tmp_path / split / "subjects" / f"{ids[0]}.json", "never read")
     assert listed("c") == ["c", "d"]

@@ -30,7 +30,7 @@ def test_a_thread_is_one_post_of_the_targets_words_alone(tmp_path):
         said("x", "no", 7, title="No", comments=None),
         said("x", "no", 8, comments=[said("me", "[deleted]", 9), said("me", None, 9)]),
     ]
-    threads = [{**one, "targetSubject": "me", "number": n} for n, one in enumerate(threads)]
+    threads = [{**thread, "targetSubject": "me", "number": n} for n, thread in enumerate(threads)]
     served = posts_of(threads)
     assert served["text"].to_list() == ["Title\nmine\ntoo", "one\ntwo", "", ""]
     assert served["time"].dt.day().to_list() == [1, 5, 7, 9]

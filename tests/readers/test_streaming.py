@@ -39,8 +39,10 @@ def table(**columns):
     } | columns
     return pl.DataFrame(
         {
-            name: [one(row) if callable(one) else one[1].get(row, one[0]) for row in range(ROWS)]
-            for name, one in columns.items()
+            name: [
+                spec(row) if callable(spec) else spec[1].get(row, spec[0]) for row in range(ROWS)
+            ]
+            for name, spec in columns.items()
         }
     )
 
@@ -245,9 +247,12 @@ def test_sorted_subjects_are_read_straight_through(tmp_path, monkeypatch):
     assert len(set(parsed)) == len(parsed) > 2
 
 
-def test_witnesses_do_not_grow_with_the_file(tmp_path):
+def test_deciding_rows_do_not_grow_with_the_file(tmp_path):
     path = saved(table(time=lambda row: 1_700_000_000 + row), tmp_path / "posts.csv")
-    assert survey(DelimitedPieces(path, {}), Context()).witnesses.rows.to_list() == [2, ROWS + 1]
+    assert survey(DelimitedPieces(path, {}), Context()).deciding_rows.rows.to_list() == [
+        2,
+        ROWS + 1,
+    ]
 
 
 def test_a_file_that_changes_is_refused(tmp_path):

@@ -76,8 +76,8 @@ def test_each_subfolder_or_zip_is_a_participant_whose_exports_merge_in_time(tmp_
     assert cohort.posts["platform"][:2].to_list() == ["Instagram", "Telegram"]
     assert dict(cohort.labels) == {"007": True, "p.2": False}
     assert cohort.read_report.notes == (
-        "2 subfolder(s) hold no post that can be read: 'empty', 'other'.",
-        "1 file(s) are in no known export, and not read as posts: 'other/settings.json'.",
+        "No post can be read in 2 subfolders: 'empty', 'other'.",
+        "Not read as posts: 1 file in no known export ('other/settings.json').",
     )
     for inside in ("", "study"):
         packed = er.read(zipped(root, tmp_path / f"all{inside}.zip", inside))
@@ -116,7 +116,7 @@ def test_subjects_csv_names_donors_and_zones(tmp_path, notebooks):
     notebooks(tmp_path / "p2/a.notes", "Marta: hers", "~ Na: mine")
     table = "Subject;Author;Timezone\np1;marta | 34600111;{}\np2;Na;\n"
     (tmp_path / "subjects.csv").write_text(table.format(""))
-    assert "1 participant(s) have exports in local time" in er.read(tmp_path).read_report.notes[0]
+    assert "in UTC are mixed for 1 participant:" in er.read(tmp_path).read_report.notes[0]
     (tmp_path / "subjects.csv").write_text(table.format("Europe/Madrid"))
     cohort = er.read(tmp_path, timezone="America/Lima")
     assert cohort.posts.select("text", "time", "utc_offset_minutes").rows() == [
@@ -143,7 +143,7 @@ def test_an_unidentified_donor_is_an_error_that_lists_the_candidates(tmp_path, a
     chat(tmp_path / "p1/chat.json", "Marta: one", "Iker: two")
     with pytest.raises(er.InputError, match=fault) as refusal:
         er.read(tmp_path, author=author)
-    assert all(one in str(refusal.value) for one in (f"Marta ({MARTA})", "Iker (user", "'p1'"))
+    assert all(part in str(refusal.value) for part in (f"Marta ({MARTA})", "Iker (user", "'p1'"))
 
 
 def test_a_chat_in_which_the_donor_never_wrote_passes_but_no_misspelt_name(tmp_path, notebooks):
@@ -180,7 +180,7 @@ def test_a_namesake_is_told_from_the_donor_by_id(tmp_path):
 def test_an_author_who_is_not_the_donor_is_reported(tmp_path):
     cohort = er.read(write_telegram(tmp_path, posts_of(["hers"])), author="Iker")
     assert cohort.posts["text"].to_list() == ["hers"]
-    assert cohort.read_report.notes == ("1 name(s) given with --author are no donor's: 'Iker'.",)
+    assert cohort.read_report.notes == ("No donor goes by 1 name given with --author: 'Iker'.",)
 
 
 def test_two_accounts_merge_only_where_subjects_csv_says_so(tmp_path):

@@ -84,7 +84,8 @@ def test_a_folder_in_the_other_formats(tmp_path, suffix, write):
 
 
 def test_json_ids_stay_text_whatever_their_type(tmp_path):
-    lines = ['{"subject": %s, "text": "x"}' % one for one in ("7", '"007"', "12345678901234567891")]  # noqa: UP031
+    ids = ("7", '"007"', "12345678901234567891")
+    lines = [f'{{"subject": {subject}, "text": "x"}}' for subject in ids]
     cohort = read_bytes(tmp_path, "\n".join(lines), "posts.jsonl")
     assert cohort.subjects == ["007", "12345678901234567891", "7"]
 

@@ -111,7 +111,7 @@ def test_invalid_escapes_and_unquoted_paths_leave_the_text_whole(tmp_path_factor
 def test_photos_load_from_a_zip_and_no_path_leads_outside(tmp_path):
     export = tmp_path / "study" / "p1"
     photos = ["photos/1.jpg", "../secret.jpg", str(tmp_path / "study/secret.jpg"), "(File not in)"]
-    account(export, [telegram_message(n, "x" * n, photo=one) for n, one in enumerate(photos)])
+    account(export, [telegram_message(n, "x" * n, photo=photo) for n, photo in enumerate(photos)])
     (export / "photos").mkdir()
     (export / "photos/1.jpg").write_bytes(b"a picture")
     (export.parent / "secret.jpg").write_bytes(b"not the donor's")

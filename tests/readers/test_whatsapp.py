@@ -174,9 +174,9 @@ def test_words_that_look_like_placeholders_stay(tmp_path, header):
 
 def test_captions_and_edited_messages_keep_their_words(tmp_path):
     android = ["a <This message was edited>", "<Media omitted>\nb", "c <Se editó este mensaje.>"]
-    assert texts(chat(tmp_path, *(f"{ANDROID}Ana: {one}" for one in android))) == ["a", "b", "c"]
+    assert texts(chat(tmp_path, *(f"{ANDROID}Ana: {body}" for body in android))) == ["a", "b", "c"]
     iphone = ["a \u200e<Nachricht bearbeitet>", "b \u200eimage omitted", "c \u200e<adjunto: 1.mp4>"]
-    assert texts(chat(tmp_path, *(f"{IPHONE}Ana: {one}" for one in iphone))) == ["a", "b", "c"]
+    assert texts(chat(tmp_path, *(f"{IPHONE}Ana: {body}" for body in iphone))) == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize("iphone", [False, True])

@@ -1,4 +1,7 @@
-"""Paths that run through zip files, as `export.zip/media/1.jpg` does. Nothing is put on disk."""
+"""Open files that may lie in zips, by paths such as `export.zip/media/1.jpg`.
+
+Nothing is unpacked onto the disk.
+"""
 
 import os
 import stat
@@ -16,17 +19,16 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from earlyrisk._utils.errors import InputError
 
-# SECTION: Paths that run through zip files, as `export.zip/media/1.jpg` does. Nothing is put on
-# disk.
-
-
-#: Compressed data may unpack to so many times its size, or to `ALWAYS_UNPACKED` bytes if more.
+#: A limit against zip bombs: data may unpack to `MOST_GROWTH` times its size, or to
+#: `ALWAYS_UNPACKED` bytes if that is more.
 MOST_GROWTH, ALWAYS_UNPACKED = 100, 256 * 2**20
 #: The largest file that is read whole.
 LARGEST_FILE = 4 * 2**30
+#: The limits on zips within one another, and on the files in them all.
 DEEPEST_ZIP, MOST_FILES = 3, 1_000_000
 #: Flags of a zip's entries.
 _HAS_PASSWORD, _HAS_UTF8_NAME = 0x1, 0x800
+#: What `zipfile` raises for a damaged zip.
 _DAMAGE: tuple[type[Exception], ...] = (
     BadZipFile,
     EOFError,
@@ -44,24 +46,127 @@ class _Archive:
     unpacked: int  # bytes
 
 
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """The files of DATA, be it a folder, a zip or one file, as a flat list.
+
+    A zip counts as a folder, so open `files` with this module's functions.
+    """
+
+    root: Path
+
+    @property
+    def is_one_file(self) -> bool:
+        return not (self.root.is_dir() or is_zip(self.root))
+
+    @cached_property
+    def files(self) -> list[Path]:
+        """Every file at any depth, in order, but for hidden ones and links that lead outside."""
+        return sorted(file for path in self._on_disk() for file in self._unzipped(path))
+
+    def ending(self, *suffixes: str) -> list[Path]:
+        """Return the files whose names end so, in any case."""
+        return [file for file in self.files if file.name.lower().endswith(suffixes)]
+
+    def name_of(self, file: Path) -> str:
+        """Return a file's path from the root."""
+        return "/".join(file.parts[len(self.root.parts) :] or [file.name])
+
+    def find(self, folder: Path, relative: str) -> str | None:
+        """Return the absolute path of a file that an export in `folder` refers to.
+
+        Return None if the file is missing, or lies outside that folder.
+        """
+        # Work on strings, since a Path is slow to make and an export names thousands of files.
+        prefix = os.path.abspath(folder).rstrip(os.sep) + os.sep  # noqa: PTH100 (keeps links)
+        file = os.path.normpath(prefix + relative.replace("\\", "/"))
+        return file if file.startswith(prefix) and file in self._absolute else None
+
+    @cached_property
+    def _absolute(self) -> frozenset[str]:
+        return frozenset(map(os.path.abspath, self.files))
+
+    def _on_disk(self) -> Iterator[Path]:
+        if not self.root.is_dir():
+            yield self.root
+            return
+        for folder, folders, names in os.walk(self.root, onerror=self._on_error):
+            folders[:] = [name for name in folders if not is_system_file(name)]
+            for file in (Path(folder, name) for name in names if self._is_wanted(name)):
+                try:
+                    if file.is_file() and not _leads_outside(file):
+                        yield file
+                except OSError as error:
+                    self._on_error(error)
+
+    def _is_wanted(self, name: str) -> bool:
+        return not is_system_file(name)
+
+    def _unzipped(self, path: Path) -> list[Path]:
+        return files_in_zip(path) if is_zip(path) else [path]
+
+    def _on_error(self, error: OSError) -> None:
+        raise error
+
+
 def is_zip(path: Path) -> bool:
+    """Whether the path names a zip file, and not a folder that is named like one."""
     return path.suffix.lower() == ".zip" and not path.is_dir()
 
 
-def check_growth(
-    path: Path, packed: int, unpacked: int, remedy: str = "If you trust it, unpack it yourself"
-) -> None:
-    if unpacked > max(ALWAYS_UNPACKED, MOST_GROWTH * packed):
-        raise InputError(
-            f"{path}: this unpacks to over {MOST_GROWTH} times its size, and over "
-            f"{ALWAYS_UNPACKED >> 20} MB, which is the limit. {remedy}."
-        )
+def is_file(path: Path) -> bool:
+    """Whether there is such a file, on disk or in a zip."""
+    try:
+        return _member(path) is not None or path.is_file()
+    except FileNotFoundError:
+        return False
 
 
-def check_cells(path: Path, unpacked: int) -> None:
-    """Refuse a table whose cells, empty ones too, would take room past the limit."""
-    remedy = "If you trust it, save it as CSV. In a sheet, look for a stray cell far away"
-    check_growth(path, packed_size_of(path), unpacked, remedy)
+def can_open(path: Path) -> bool:
+    """Whether the user may read a file, and it has no password. The file is not opened."""
+    found = _member(path)
+    return not found[1].flag_bits & _HAS_PASSWORD if found else os.access(path, os.R_OK)
+
+
+@contextmanager
+def open_file(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file, on disk or in a zip, to read bytes."""
+    if (found := _member(path)) is None:
+        with path.open("rb") as file:
+            yield file
+        return
+    archive, member = found
+    if member.flag_bits & _HAS_PASSWORD:
+        raise InputError(f"{path}: this zip has a password. Unpack it, and give the folder.")
+    with _unpacking(path, OSError, ValueError):
+        stream = archive.zip.open(member)
+    with _unpacking(path), stream:
+        yield stream
+
+
+def read_bytes(path: Path) -> bytes:
+    """Read a whole file, on disk or in a zip."""
+    check_size(path, size_of(path))
+    with open_file(path) as file:
+        return file.read()
+
+
+def read_head(path: Path, size: int = 8192) -> bytes:
+    """Return a file's first bytes, to tell its format by."""
+    with open_file(path) as file:
+        return file.read(size)
+
+
+def size_of(path: Path) -> int:
+    """Return a file's size once unpacked."""
+    found = _member(path)
+    return found[1].file_size if found else path.stat().st_size
+
+
+def packed_size_of(path: Path) -> int:
+    """Return the room that a file takes, on disk or in its zip."""
+    found = _member(path)
+    return found[1].compress_size if found else path.stat().st_size
 
 
 def files_in_zip(path: Path) -> list[Path]:
@@ -84,77 +189,43 @@ def files_in_zip(path: Path) -> list[Path]:
 
 
 def names_in_zip(path: Path) -> list[str]:
-    """Return the names of a zip's own files, with slashes. Zips among them stay shut."""
+    """Return the names of a zip's own files, with slashes. Zips within it are not opened."""
     return list(_archive(path).members)
 
 
-def is_file(path: Path) -> bool:
-    try:
-        return _member(path) is not None or path.is_file()
-    except FileNotFoundError:
-        return False
+def is_system_file(name: str) -> bool:
+    """Whether a file or folder of this name is hidden, or left by a system or an editor."""
+    return name.startswith((".", "~$")) or name == "__MACOSX"
 
 
-def can_open(path: Path) -> bool:
-    """Whether the user may read a file, and it has no password. The file is not opened."""
-    found = _member(path)
-    return not found[1].flag_bits & _HAS_PASSWORD if found else os.access(path, os.R_OK)
+def check_growth(
+    path: Path, packed: int, unpacked: int, remedy: str = "If you trust it, unpack it yourself"
+) -> None:
+    """Refuse data that unpacks past the limit. Both sizes are in bytes."""
+    if unpacked > max(ALWAYS_UNPACKED, MOST_GROWTH * packed):
+        raise InputError(
+            f"{path}: this unpacks to over {MOST_GROWTH} times its size, and over "
+            f"{ALWAYS_UNPACKED >> 20} MB, which is the limit. {remedy}."
+        )
+
+
+def check_cells(path: Path, unpacked: int) -> None:
+    """Refuse a table whose cells, including empty ones, would take memory past the limit."""
+    remedy = "If you trust it, save it as CSV. In a sheet, look for a stray cell far away"
+    check_growth(path, packed_size_of(path), unpacked, remedy)
 
 
 def check_zipped(path: Path, data: bytes) -> None:
-    """Refuse a document that is a zip within, as a workbook is, if it unpacks past the limit."""
+    """Refuse a document that is really a zip, such as a workbook, if it unpacks too large."""
     with _unpacking(path, ValueError), ZipFile(BytesIO(data)) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
     check_growth(path, packed_size_of(path), unpacked)
 
 
-def is_litter(name: str) -> bool:
-    """Whether a file or folder of this name is an operating system's, or an editor's."""
-    return name.startswith((".", "~$")) or name == "__MACOSX"
-
-
-def size_of(path: Path) -> int:
-    """Return a file's size once unpacked."""
-    found = _member(path)
-    return found[1].file_size if found else path.stat().st_size
-
-
-def packed_size_of(path: Path) -> int:
-    """Return the room that a file takes, on disk or in its zip."""
-    found = _member(path)
-    return found[1].compress_size if found else path.stat().st_size
-
-
-@contextmanager
-def open_file(path: Path) -> Iterator[IO[bytes]]:
-    if (found := _member(path)) is None:
-        with path.open("rb") as file:
-            yield file
-        return
-    archive, member = found
-    if member.flag_bits & _HAS_PASSWORD:
-        raise InputError(f"{path}: this zip has a password. Unpack it, and give the folder.")
-    with _unpacking(path, OSError, ValueError):
-        stream = archive.zip.open(member)
-    with _unpacking(path), stream:
-        yield stream
-
-
-def read_bytes(path: Path) -> bytes:
-    check_size(path, size_of(path))
-    with open_file(path) as file:
-        return file.read()
-
-
 def check_size(path: Path, size: int) -> None:
+    """Refuse a file that is too large to read whole."""
     if size > LARGEST_FILE:
         raise InputError(f"{path}: this is over the limit of {LARGEST_FILE >> 30} GB. Split it.")
-
-
-def read_head(path: Path, size: int = 8192) -> bytes:
-    """Return a file's first bytes, to tell its format by."""
-    with open_file(path) as file:
-        return file.read(size)
 
 
 def _member(path: Path) -> tuple[_Archive, ZipInfo] | None:
@@ -162,32 +233,38 @@ def _member(path: Path) -> tuple[_Archive, ZipInfo] | None:
     if ".zip" not in str(path).lower():
         return None
     # A folder, on disk or in a zip, may be named like one.
-    if (home := next((one for one in path.parents if is_zip(one) and is_file(one)), None)) is None:
+    if (
+        zip_path := next(
+            (parent for parent in path.parents if is_zip(parent) and is_file(parent)), None
+        )
+    ) is None:
         return None
-    archive = _archive(home)
-    if (member := archive.members.get(path.relative_to(home).as_posix())) is None:
+    archive = _archive(zip_path)
+    if (member := archive.members.get(path.relative_to(zip_path).as_posix())) is None:
         raise FileNotFoundError(2, "No such file in the zip", str(path))
     return archive, member
 
 
 def _archive(path: Path) -> _Archive:
-    status = next(one for one in (path, *path.parents) if one.exists()).stat()
-    return _opened(path.absolute(), status.st_mtime_ns, status.st_size)
+    """Return an open zip. It is opened again only if the file on disk has changed."""
+    status = next(place for place in (path, *path.parents) if place.exists()).stat()
+    return _open_archive(path.absolute(), status.st_mtime_ns, status.st_size)
 
 
 @lru_cache(maxsize=8)
-def _opened(path: Path, _changed: int, _size: int) -> _Archive:
+def _open_archive(path: Path, _changed: int, _size: int) -> _Archive:
+    """Open a zip and list its files. The last two arguments serve only as the cache's key."""
     source = path if path.exists() else BytesIO(read_bytes(path))
     with _unpacking(path, ValueError):
         archive = ZipFile(source)
     members = {}
     for member in archive.infolist():
-        name = PureWindowsPath(_name_of(member))  # which takes either kind of slash
+        name = PureWindowsPath(_name_of(member))  # This takes either kind of slash.
         is_plain = not (
             member.filename.endswith(("/", "\\")) or stat.S_ISLNK(member.external_attr >> 16)
         )
-        # ".." is litter too, so no name leads outside.
-        if is_plain and not (name.anchor or any(map(is_litter, name.parts or ["."]))):
+        # ".." counts as a hidden name too, so no name can lead outside the zip.
+        if is_plain and not (name.anchor or any(map(is_system_file, name.parts or ["."]))):
             members[name.as_posix()] = member
     unpacked = sum(member.file_size for member in members.values())
     check_growth(path, packed_size_of(path), unpacked)
@@ -195,7 +272,7 @@ def _opened(path: Path, _changed: int, _size: int) -> _Archive:
 
 
 def _name_of(member: ZipInfo) -> str:
-    """Some programs write names in UTF-8 without saying so, and those are taken for CP437."""
+    """Return an entry's name. Some programs write UTF-8 without the flag that says so."""
     if not member.flag_bits & _HAS_UTF8_NAME:
         with suppress(UnicodeError):
             return member.filename.encode("cp437").decode()
@@ -204,6 +281,7 @@ def _name_of(member: ZipInfo) -> str:
 
 @contextmanager
 def _unpacking(path: Path, *also: type[Exception]) -> Iterator[None]:
+    """Turn the errors of a damaged zip, and those in `also`, into an InputError."""
     try:
         yield
     except (*_DAMAGE, *also) as error:
@@ -211,66 +289,6 @@ def _unpacking(path: Path, *also: type[Exception]) -> Iterator[None]:
             f"{path}: this zip is damaged, cut off, or packed in a way that is not read. Get it "
             "again, or unpack it and give the folder."
         ) from error
-
-
-# SECTION: What DATA names, be it a folder, a zip or one file, as a flat list of files.
-
-
-@dataclass(frozen=True, eq=False)
-class Bundle:
-    """A zip counts as a folder, so open `files` through `archives`."""
-
-    root: Path
-
-    @property
-    def is_one_file(self) -> bool:
-        return not (self.root.is_dir() or is_zip(self.root))
-
-    @cached_property
-    def files(self) -> list[Path]:
-        """Every file at any depth, in order, but for hidden ones and links that lead outside."""
-        return sorted(file for path in self._on_disk() for file in self._unzipped(path))
-
-    def ending(self, *suffixes: str) -> list[Path]:
-        """Return the files whose names end so, in any case."""
-        return [file for file in self.files if file.name.lower().endswith(suffixes)]
-
-    def name_of(self, file: Path) -> str:
-        """Return a file's path from the root."""
-        return "/".join(file.parts[len(self.root.parts) :] or [file.name])
-
-    def find(self, folder: Path, relative: str) -> str | None:
-        """Return the absolute path of a file that an export in `folder` names, and has in it."""
-        # As strings, since a Path takes many times as long to make, and exports name thousands.
-        home = os.path.abspath(folder).rstrip(os.sep) + os.sep  # noqa: PTH100 (links stay)
-        file = os.path.normpath(home + relative.replace("\\", "/"))
-        return file if file.startswith(home) and file in self._absolute else None
-
-    @cached_property
-    def _absolute(self) -> frozenset[str]:
-        return frozenset(map(os.path.abspath, self.files))
-
-    def _on_disk(self) -> Iterator[Path]:
-        if not self.root.is_dir():
-            yield self.root
-            return
-        for folder, folders, names in os.walk(self.root, onerror=self._on_error):
-            folders[:] = [name for name in folders if not is_litter(name)]
-            for file in (Path(folder, name) for name in names if self._is_wanted(name)):
-                try:
-                    if file.is_file() and not _leads_outside(file):
-                        yield file
-                except OSError as error:
-                    self._on_error(error)
-
-    def _is_wanted(self, name: str) -> bool:
-        return not is_litter(name)
-
-    def _unzipped(self, path: Path) -> list[Path]:
-        return files_in_zip(path) if is_zip(path) else [path]
-
-    def _on_error(self, error: OSError) -> None:
-        raise error
 
 
 def _leads_outside(file: Path) -> bool:

@@ -22,13 +22,14 @@ from earlyrisk.readers.archives import (
     read_bytes,
 )
 
-_PIECE = 2**20
+_PIECE_BYTES = 2**20
 _ZSTD_WINDOW = 2**31  # as in Reddit's dumps
-#: zstd unpacks all that it is fed, to 32,768 times the size at most.
+#: zstd unpacks all its input at once, to as much as 32,768 times the size, so it is fed little.
 _ZSTD_FEED = 2**12
 
 
 def is_compressed(path: Path) -> bool:
+    """Whether the file's suffix is that of a known compression."""
     return path.suffix.lower() in COMPRESSIONS
 
 
@@ -60,12 +61,13 @@ def read_unpacked(path: Path) -> bytes:
         return read_bytes(path)
     whole = BytesIO()
     with open_unpacked(path) as stream:
-        while whole.write(stream.read(_PIECE)):
+        while whole.write(stream.read(_PIECE_BYTES)):
             check_size(path, whole.tell())
     return whole.getvalue()
 
 
 def _checked(path: Path, pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Pass unpacked pieces on, and refuse a file that is damaged or unpacks too large."""
     packed, unpacked = packed_size_of(path), 0
     try:
         for piece in pieces:
@@ -73,7 +75,7 @@ def _checked(path: Path, pieces: Iterator[bytes]) -> Iterator[bytes]:
             check_growth(path, packed, unpacked)
             yield piece
     except (EOFError, OSError, lzma.LZMAError, zlib.error, zstandard.ZstdError) as error:
-        if getattr(error, "errno", None):  # the disk's fault
+        if getattr(error, "errno", None):  # The disk failed, and the file may be sound.
             raise
         fault = "cut off" if isinstance(error, EOFError) else "damaged, or of another kind"
         raise InputError(f"{path}: this {path.suffix} file is {fault}. Get it again.") from error
@@ -81,11 +83,11 @@ def _checked(path: Path, pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 def _pieces(opener: Callable[[IO[bytes]], Any], file: IO[bytes]) -> Iterator[bytes]:
     with opener(file) as stream:
-        yield from iter(partial(stream.read, _PIECE), b"")
+        yield from iter(partial(stream.read, _PIECE_BYTES), b"")
 
 
 def _zstd_pieces(file: IO[bytes]) -> Iterator[bytes]:
-    """Go frame by frame, as the library's own stream ends in silence where a file is cut off."""
+    """Unpack zstd frame by frame, as the library's stream does not report a cut-off file."""
     unpacker = zstandard.ZstdDecompressor(max_window_size=_ZSTD_WINDOW)
     rest = b""
     while data := rest or file.read(_ZSTD_FEED):
@@ -99,6 +101,8 @@ def _zstd_pieces(file: IO[bytes]) -> Iterator[bytes]:
 
 
 class _Stream(RawIOBase):
+    """A readable file made of an iterator's pieces."""
+
     def __init__(self, pieces: Iterator[bytes]) -> None:
         self._pieces, self._rest = filter(None, pieces), memoryview(b"")
 

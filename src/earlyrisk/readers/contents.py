@@ -1,4 +1,4 @@
-"""What a reader finds, before it is checked and made a cohort."""
+"""What a reader returns: the posts and the labels, before they are checked and made a cohort."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -13,7 +13,12 @@ from earlyrisk.data.columns.table import Table
 from earlyrisk.data.read_report import ReadReport
 from earlyrisk.data.targets import Labels, Target
 
-# SECTION: What a reader finds, before it is checked and made a cohort.
+#: The column that describes the target as JSON, so that a table that `convert` wrote reads back
+#: without options.
+DESCRIPTION = "earlyrisk_target"
+_VERSION = 1
+#: A class's column of shares is named with this prefix.
+_SHARE = "label:"
 
 
 @dataclass(frozen=True)
@@ -28,12 +33,14 @@ class Gold:
 
 @dataclass(frozen=True)
 class Contents:
+    """The posts that a reader found, and what comes with them."""
+
     #: The columns that `read_post_columns` takes. Without times, rows are in timeline order.
     posts: Table
     read_report: ReadReport
     #: Where the paths of pictures start from.
     folder: Path = field(default_factory=Path)
-    #: Finds the labels that come with the posts. It is called only if they are wanted.
+    #: Finds the labels that come with the posts. It is called only if labels are wanted.
     gold: Callable[[], Gold | None] = lambda: None
     #: Whether the rows are in timeline order whatever their times say, as a server's rounds are.
     in_order: bool = False
@@ -43,18 +50,8 @@ class Contents:
     gold_places: Callable[[], Iterable[object]] = list
 
 
-# SECTION: Labels as a table that says what its classes mean, so that it reads back without options.
-
-
-#: The column that holds the target, as JSON, in one row at least.
-DESCRIPTION = "earlyrisk_target"
-_VERSION = 1
-#: Before a class's name, in the name of its column of shares.
-_SHARE = "label:"
-
-
 def columns_of(labels: Labels) -> pl.DataFrame:
-    """Return subject and label or, for shares of classes and for several labels, a column each."""
+    """Return labels as a table. Shares of classes, and several labels, get a column each."""
     target = labels.target
     subjects = pl.Series("subject", list(labels.subjects), pl.String)
     if target.has_classes and target.exclusive and not target.soft:
@@ -65,20 +62,21 @@ def columns_of(labels: Labels) -> pl.DataFrame:
 
 
 def described(frame: pl.DataFrame, target: Target) -> pl.DataFrame:
+    """Add the column that describes the target, if the target has classes."""
     if not target.has_classes:
         return frame
     meaning = {"format": _VERSION, "kind": target.kind}
     text = json.dumps(
         meaning | {"classes": target.classes, "positive": target.positive}, ensure_ascii=False
     )
-    # In each subject's first row, so that any of the subjects can be cut out with it.
+    # It goes in each subject's first row, so that it survives when the user deletes subjects.
     return frame.with_columns(
         pl.when(pl.col("subject").is_first_distinct()).then(pl.lit(text)).alias(DESCRIPTION)
     )
 
 
 def gold_of(table: Table) -> Gold:
-    """Return a table of labels, with the options that it gives for itself, if any."""
+    """Return a table of labels, with any options that its column of descriptions gives."""
     if DESCRIPTION not in table.frame.columns:
         return Gold(table)
     try:
@@ -93,7 +91,9 @@ def gold_of(table: Table) -> Gold:
             "from a later release. Delete it, and give --positive."
         )
     shares = {
-        one.name.removeprefix(_SHARE): one for one in table.frame if one.name.startswith(_SHARE)
+        column.name.removeprefix(_SHARE): column
+        for column in table.frame
+        if column.name.startswith(_SHARE)
     }
     if not shares:
         return Gold(table, options)

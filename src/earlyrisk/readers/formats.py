@@ -13,7 +13,7 @@ from earlyrisk.readers.compression import COMPRESSIONS, plain_name_of
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.exports import dumps, reddit, study
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.plain import check_one, has_subjects, table_in, tables_in, unwrapped
+from earlyrisk.readers.plain import check_one_place, has_subjects, table_in, tables_in, unwrapped
 from earlyrisk.readers.releases import erisk, mentalriskes, threads
 from earlyrisk.readers.releases.gold import gold_files
 from earlyrisk.readers.table.loading import format_of
@@ -54,7 +54,7 @@ def contents_in(path: Path, options: ReadOptions) -> Contents:
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
     table = _table_of_posts(path, options)
     bundle = Bundle(path)
-    check_one(path, "posts", _places_of_posts(bundle, table))
+    check_one_place(path, "posts", _places_of_posts(bundle, table))
     for read in [plain.read] if table else [reader.read for reader in READERS]:
         if (contents := read(bundle, options)) is not None:
             return contents
@@ -101,9 +101,9 @@ def _table_of_posts(path: Path, options: ReadOptions) -> Path | None:
     """Return DATA itself or its table named posts, unless that may be of another format."""
     may_be_other = plain_name_of(path).lower().endswith(_suffixes_but_csv())
     if path.is_file() and format_of(path) and not may_be_other:
-        return None if reddit.is_own(path, options.columns) else path
+        return None if reddit.is_own_export(path, options.columns) else path
     table = table_in(path, "posts")
-    if table is None or reddit.is_own(table, options.columns):
+    if table is None or reddit.is_own_export(table, options.columns):
         return None
     if options.authors or options.all_authors:
         return None if dumps.is_dump(table, is_expected=bool(options.authors)) else table

@@ -18,6 +18,7 @@ _ROUNDS_AT_ONCE = 50
 
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
+    """Read DATA if it is a journal, and return None otherwise."""
     path = bundle.root
     if not (path.is_file() and is_journal(path)):
         return None
@@ -36,6 +37,7 @@ def posts_in(journal: Journal) -> pl.DataFrame:
 
 
 def _batches(journal: Journal) -> Iterator[list[Item]]:
+    """Yield the items of a few rounds at a time, in order."""
     if not (ks := list(journal.numbers())):
         raise InputError(
             f"{journal.path}: this journal holds no round yet. Run the campaign first."

@@ -31,13 +31,17 @@ Status: TypeAlias = Literal["unsent", "sent", "accepted"]
 
 
 def is_journal(path: Path) -> bool:
+    """Whether a file's header is that of an SQLite database with the journal's id."""
     with path.open("rb") as file:
         header = file.read(72)
     return header.startswith(b"SQLite format 3\0") and header.endswith(_APPLICATION_ID)
 
 
 class Journal:
-    """Each method that writes is one transaction, and is on the disk when it returns."""
+    """The record of a campaign, from which a client can resume.
+
+    Each method that writes is one transaction, and is on the disk when it returns.
+    """
 
     def __init__(self, path: Path, database: sqlite3.Connection) -> None:
         self.path, self._database = path, database
@@ -79,6 +83,7 @@ class Journal:
                     journal._query("PRAGMA journal_mode = DELETE")
 
     def fact(self, name: str) -> Any:
+        """Return a stored fact about the campaign, or None if there is none of this name."""
         return self._json("SELECT value FROM facts WHERE name = ?", name)
 
     def set_fact(self, name: str, value: Any) -> None:
@@ -89,19 +94,22 @@ class Journal:
         return dict(self._query("SELECT k, number FROM rounds ORDER BY k"))
 
     def items(self, k: int) -> Any:
+        """Return what the server sent in round k."""
         return self._json("SELECT items FROM rounds WHERE k = ?", k)
 
     def add_round(self, k: int, number: int, items: object) -> None:
         self._query("INSERT INTO rounds VALUES (?, ?, ?)", k, number, json.dumps(items))
 
     def answers(self, k: int, run: str) -> Any:
+        """Return one run's answers for round k, or None if it has none yet."""
         return self._json("SELECT answers FROM answers WHERE k = ? AND run = ?", k, run)
 
     def emissions(self) -> Any:
-        """Return the latest reading, if there is one."""
+        """Return the latest reading of energy use, if there is one."""
         return self._json("SELECT reading FROM emissions ORDER BY k DESC LIMIT 1")
 
     def add_answers(self, k: int, by_run: Mapping[str, object], emissions: object) -> None:
+        """Store every run's answers for round k as unsent, with any reading of energy use."""
         rows = [(k, run, json.dumps(answers)) for run, answers in by_run.items()]
         with self._transaction() as database:
             database.executemany("INSERT INTO answers VALUES (?, ?, 'unsent', ?)", rows)
@@ -109,6 +117,7 @@ class Journal:
                 database.execute("REPLACE INTO emissions VALUES (?, ?)", (k, json.dumps(emissions)))
 
     def statuses(self, k: int) -> dict[str, Status]:
+        """Return, by run, how far the answers for round k have got."""
         return dict(self._query("SELECT run, status FROM answers WHERE k = ?", k))
 
     def mark(self, k: int, run: str, status: Status) -> None:
@@ -118,9 +127,11 @@ class Journal:
         self._query("DELETE FROM answers WHERE status = 'unsent'")
 
     def states(self) -> dict[str, bytes]:
+        """Return the detectors' stored states by name."""
         return dict(self._query("SELECT name, state FROM states"))
 
     def set_states(self, states: Mapping[str, bytes]) -> None:
+        """Replace all the stored states."""
         with self._transaction() as database:
             database.execute("DELETE FROM states")
             database.executemany("INSERT INTO states VALUES (?, ?)", states.items())
@@ -140,7 +151,8 @@ class Journal:
             with self._database:
                 yield self._database
         except (sqlite3.Error, json.JSONDecodeError) as error:
-            cause = getattr(error, "sqlite_errorname", "a damaged row")  # its words may quote one
+            # Give the error's name alone, since its message may quote a post.
+            cause = getattr(error, "sqlite_errorname", "a damaged row")
             raise InputError(
                 f"{self.path}: the journal cannot be used ({cause}). Check that the disk has room "
                 "and that the file is whole. Do not delete it: no server gives a past round again."

@@ -1,4 +1,4 @@
-"""What the user says of their files."""
+"""The user's options for reading files."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,19 +14,19 @@ DATE_ORDERS = ("day-first", "month-first", "year-first")
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What is left unsaid is told from the files, or asked for."""
+    """How to read DATA. An option that is not given is inferred, or an error asks for it."""
 
     timezone: str | None = None
-    #: By our name for a column, such as "text", the file's own.
+    #: Maps a standard name of a column, such as "text", to its name in the file.
     columns: Mapping[str, str] = field(default_factory=dict)
     date_order: str | None = None
     sheet: str | None = None
-    #: That of the tables, as Python names it.
+    #: The encoding of the tables, as Python names it.
     encoding: str | None = None
     #: Whose words to read, in chats and dumps.
     authors: tuple[str, ...] = ()
     all_authors: bool = False
-    #: It picks among a release's gold files, and says what their classes mean.
+    #: The task picks among a release's gold files, and says what their classes mean.
     task: Task | None = None
 
     @classmethod
@@ -37,7 +37,7 @@ class ReadOptions:
         columns: Mapping[str, str] | None = None,
         **others: Any,
     ) -> Self:
-        """Take the keywords of `earlyrisk.read`."""
+        """Make the options from the keywords of `earlyrisk.read`."""
         return cls(
             task=None if task is None else find_task(task),
             authors=(author,) if isinstance(author, str) else tuple(author),

@@ -18,16 +18,16 @@ from earlyrisk.metrics.corpora import CORPUS, corpus_titles
 
 
 def pool(paths: Sequence[Path], cohorts: Sequence[Cohort]) -> Cohort:
-    """Each id gets the name of its file or folder before it, as `2018/subject42`.
+    """Join cohorts, with the name of its file or folder before each id, as in `2018/subject42`.
 
-    The table of subjects gets a column `corpus`, which outlasts pseudonymising and holds no path.
+    The table of subjects gets a column `corpus`. It holds no path, so pseudonymising can keep it.
     """
     parts = list(zip(prefixes(paths), cohorts, strict=True))
 
     ids = pl.col("^(subject|person)$")
 
     def stacked(frames: list[tuple[str, pl.DataFrame]]) -> pl.DataFrame:
-        named = [one.with_columns((prefix + ids).name.keep()) for prefix, one in frames]
+        named = [frame.with_columns((prefix + ids).name.keep()) for prefix, frame in frames]
         return pl.concat(named, how="diagonal_relaxed").sort("subject", maintain_order=True)
 
     names = sorted(prefix[:-1] for prefix, _ in parts)
@@ -45,22 +45,22 @@ def pool(paths: Sequence[Path], cohorts: Sequence[Cohort]) -> Cohort:
     return Cohort(
         posts.with_columns(pl.col("^image$").fill_null([])),
         _labels(parts),
-        stacked([(prefix, _attributes(one, titles[prefix[:-1]])) for prefix, one in parts]),
-        ReadReport.joined(one.read_report.prefixed(prefix) for prefix, one in parts),
-        stacked([(prefix, one.label_rows) for prefix, one in parts]),
+        stacked([(prefix, _attributes(cohort, titles[prefix[:-1]])) for prefix, cohort in parts]),
+        ReadReport.joined(cohort.read_report.prefixed(prefix) for prefix, cohort in parts),
+        stacked([(prefix, cohort.label_rows) for prefix, cohort in parts]),
         tuple(with_prefix(table, prefix) for prefix, cohort in parts for table in cohort.dates),
     )
 
 
 def prefixes(paths: Sequence[Path]) -> list[str]:
-    """Return as much of each path's end as tells them apart."""
-    wholes = [path.resolve().parts for path in paths]
-    if len(set(wholes)) < len(wholes):
+    """Return the shortest ends of the paths that tell them apart, each with a slash after it."""
+    full_paths = [path.resolve().parts for path in paths]
+    if len(set(full_paths)) < len(full_paths):
         raise InputError("One file or folder is named twice as DATA. Name each once.")
     length = 1
-    while len({parts[-length:] for parts in wholes}) < len(wholes):
+    while len({parts[-length:] for parts in full_paths}) < len(full_paths):
         length += 1
-    return ["/".join(parts[-length:]) + "/" for parts in wholes]
+    return ["/".join(parts[-length:]) + "/" for parts in full_paths]
 
 
 def _attributes(cohort: Cohort, title: str) -> pl.DataFrame:
@@ -73,7 +73,8 @@ def _attributes(cohort: Cohort, title: str) -> pl.DataFrame:
 
 
 def _labels(parts: Sequence[tuple[str, Cohort]]) -> Labels:
-    labelled = [(prefix, one.labels) for prefix, one in parts if one.labels]
+    """Join the cohorts' labels under one target."""
+    labelled = [(prefix, cohort.labels) for prefix, cohort in parts if cohort.labels]
     if not labelled:
         return Labels.none()
     target = _common_target([labels.target for _, labels in labelled])
@@ -86,6 +87,8 @@ def _labels(parts: Sequence[tuple[str, Cohort]]) -> Labels:
 
 
 def _common_target(targets: Sequence[Target]) -> Target:
+    """Return the target with all these targets' classes, if they are of one kind."""
+
     def meaning(target: Target) -> object:
         return target.kind, target.has_classes, set(map(class_key, target.positive))
 

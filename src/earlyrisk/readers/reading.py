@@ -1,4 +1,4 @@
-"""Files in, cohorts and runs out."""
+"""Read files as a cohort: find the posts, find the labels, and join the two."""
 
 import logging
 import os
@@ -26,14 +26,13 @@ from earlyrisk.readers.archives import Bundle, is_zip
 from earlyrisk.readers.contents import Contents, Gold, gold_of
 from earlyrisk.readers.formats import contents_in, is_plain
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.plain import check_one, table_in, unwrapped
+from earlyrisk.readers.plain import check_one_place, table_in, unwrapped
 from earlyrisk.readers.pooling import pool
 from earlyrisk.readers.releases import gold
 from earlyrisk.readers.releases.labelling import gold_for
 from earlyrisk.readers.table.loading import read_table
 
 log = logging.getLogger(__name__)
-
 
 #: One file or folder, or several to pool.
 Data: TypeAlias = PathLike | Sequence[PathLike]
@@ -53,18 +52,67 @@ def read(
     all_authors: bool = False,
     **labelling: Unpack[LabelKeywords],
 ) -> Cohort:
-    """Read a table of posts, a campaign's release or journal, or exports. A list is pooled.
+    """Read posts, and any labels that come with them, as a cohort.
 
-    `labels` names another file of labels, and `target` their column or columns, "label" by
-    default. `positive` names the classes that alert, and `levels` gives classes an order. `kind`
-    is "classes", "levels" or "labels", where the values would suggest another. `cutoff` makes
-    labels from scores, of which those outside `range` are missing. Where labels carry dates, only
-    earlier posts are read, as far back as `window`.
+    The format is told from the files. It may be a table of posts, a folder or zip with tables named
+    posts, labels and subjects, a campaign's release or journal, platforms' exports, or dumps of
+    Reddit.
 
-    `task` picks among gold files. `timezone` is the writers', for times that do not give it.
-    `columns` maps our names of columns to the file's, and `date_order` is "day-first",
-    "month-first" or "year-first". `author` says whose words to read in a chat or a dump.
-    `encoding` is that of the tables, where it would be misjudged.
+    Parameters
+    ----------
+    path : str, path or list of them
+        The file or folder to read. A list is pooled into one cohort, and each id then starts
+        with the name of its file or folder.
+    labels : str or path, optional
+        A table of labels, in place of the one in the folder.
+    task : str, path or Task, optional
+        A campaign's task, which picks among a release's gold files.
+    timezone : str, optional
+        The writers' time zone, such as "Asia/Taipei", which gives posts their local hour.
+    columns : mapping of str to str, optional
+        Maps standard names of columns to those in the file, as in ``{"text": "contenido"}``.
+    date_order : {"day-first", "month-first", "year-first"}, optional
+        How to read dates such as 01/02/2024, where the file does not show it.
+    sheet : str, optional
+        The sheet of a workbook that holds the posts.
+    encoding : str, optional
+        The encoding of all the tables, such as "cp1252". By default it is detected.
+    author : str or list of str, optional
+        Whose words to read in a chat or a dump.
+    all_authors : bool, default False
+        Read everyone in a chat or a dump as a subject.
+    **labelling
+        How to read the labels:
+
+        - `target`: the column or columns of labels, "label" by default.
+        - `positive`: the classes or levels that count as at risk.
+        - `levels`: the order of named levels, lowest first.
+        - `kind`: "classes", "levels" or "labels", if the values suggest the wrong one.
+        - `cutoff`: the target is a questionnaire's score, and this score or more is at risk.
+        - `range`: with `cutoff`, the valid scores, such as "0-27". Others count as missing.
+        - `window`: where labels have dates, only earlier posts are read. This limits how far
+          back, as in "14d".
+
+    Returns
+    -------
+    Cohort
+        The posts in timeline order, and the labels if there are any.
+
+    Raises
+    ------
+    InputError
+        If a file is damaged or ambiguous. The message gives the place, the cause and the remedy.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> cohort = er.read("study")
+    >>> cohort.subjects[:3]
+    ['p01', 'p02', 'p03']
+    >>> cohort.labels["p03"]
+    True
+    >>> "study/p01" in er.read(["study", "new-study"]).subjects
+    True
     """
     options = ReadOptions.of(
         task,
@@ -88,13 +136,16 @@ def read_cohort(
     needs_labels: bool = True,
     quiet: bool = False,
 ) -> Cohort:
-    """Without `needs_labels`, a sheet of scores that no target is named in is passed over.
+    """Do the work of `read`, with its keywords gathered into options.
 
-    `quiet` leaves it to the caller to tell of the notes and of what was skipped.
+    If `needs_labels` is false, a table of labels without the target's column gives a note and no
+    error. If `quiet` is true, the caller logs the notes and what was skipped.
     """
     paths = paths_in(data)
     cohorts = [
-        _labelled(*posts_and_gold(path, labels, labelling, options), options, needed=needs_labels)
+        _with_labels(
+            *posts_and_gold(path, labels, labelling, options), options, needed=needs_labels
+        )
         for path in paths
     ]
     if labels and len(cohorts) > 1:
@@ -104,27 +155,19 @@ def read_cohort(
 
 
 def paths_in(data: Data) -> list[Path]:
-    paths = [Path(one) for one in ([data] if isinstance(data, str | os.PathLike) else data)]
+    """Return DATA as a list of one or more paths."""
+    paths = [Path(path) for path in ([data] if isinstance(data, str | os.PathLike) else data)]
     if not paths:
         raise InputError("No DATA is named. Name a file or a folder.")
     return paths
 
 
-def _check_ids_differ(cohorts: Sequence[Cohort], labels: PathLike) -> None:
-    ids = Counter(person for one in cohorts for person in set(one.people))
-    if shared := [person for person, count in ids.items() if count > 1]:
-        raise InputError(
-            f"{labels}: several of the pooled DATA have the id {examples(shared)}, and one file "
-            "cannot label them apart. Put each one's labels in its own folder."
-        )
-
-
 def read_posts(
     path: PathLike, options: ReadOptions | None = None, subjects: Table | None = None
 ) -> Cohort:
-    """Read posts alone, for a prediction that no fault in the labels should stop.
+    """Read posts alone, so that no fault in the labels can stop a prediction.
 
-    `subjects` is a table in place of the folder's.
+    `subjects` is a table of subjects to use in place of the folder's.
     """
     path, options = unwrapped(Path(path)), options or ReadOptions()
     return reported(_cohort(path, contents_in(path, options), options, subjects))
@@ -139,23 +182,84 @@ def read_label_file(
     found = _gold_in(file, options, subjects)
     if found is None:
         raise InputError(f"{path}: this folder holds no labels. Name their file.")
-    labelling = _settled(labelling, found, options)
+    labelling = _merged_options(labelling, found, options)
     return labels_or_cases(
         without_summaries(found.table, subjects), labelling, subjects, options.date_order
     )
 
 
+def posts_and_gold(
+    path: Path, labels: PathLike | None, labelling: LabelOptions, options: ReadOptions
+) -> tuple[Cohort, Gold | None]:
+    """Return the whole timelines, and any table of labels with the options to read it by."""
+    path = unwrapped(path)
+    contents = contents_in(path, options)
+    cohort = _cohort(path, contents, options)
+    file = Path(labels) if labels else table_in(path, "labels")
+    if file and not labels:
+        check_one_place(path, "labels", [file, *contents.gold_places()])
+    found = _gold(file, options) if file else contents.gold()
+    column, *_ = names_in(labelling.target, contents.posts.frame.columns) or ["label"]
+    if found and not labels and _disagree(found.table, contents.posts, column):
+        check_one_place(path, "labels", [found.table.source, f"the posts' column {column!r}"])
+    if found is None and not contents.posts.named(column):
+        if labelling == LabelOptions():
+            return cohort, None
+        raise InputError(
+            f"{path}: there is no table named labels here, and the posts have no column "
+            f"{column!r}. Name the table with --labels, or the column with --target."
+        )
+    found = found or Gold(contents.posts)
+    among_posts = found.table is contents.posts
+    table, read_report = found.table, cohort.read_report
+    if not among_posts:
+        table, read_report = _drop_summaries(table, cohort.subjects, read_report)
+    labelling = _merged_options(labelling, found, options)
+    return replace(cohort, read_report=read_report), Gold(table, labelling, among_posts)
+
+
+def subjects_table(folder: Path, options: ReadOptions) -> Table | None:
+    """Return the folder's table of subjects, if it has one.
+
+    A fault in it is an error and no mere warning, since the table may date the labels.
+    """
+    if (file := table_in(folder, "subjects")) is None:
+        return None
+    table = read_table(file, options)
+    if table.named("subject"):
+        table.refuse_rounded_ids()
+    return table
+
+
+def reported(cohort: Cohort) -> Cohort:
+    """Log the cohort's notes and what was skipped, and return the cohort."""
+    for line in filter(None, [*cohort.read_report.notes, cohort.read_report.skipped_in_words]):
+        log.warning(line)
+    return cohort
+
+
+def _check_ids_differ(cohorts: Sequence[Cohort], labels: PathLike) -> None:
+    """Refuse one file of labels for pooled cohorts that share an id."""
+    ids = Counter(person for cohort in cohorts for person in set(cohort.people))
+    if shared := [person for person, count in ids.items() if count > 1]:
+        raise InputError(
+            f"{labels}: several of the pooled DATA have the id {examples(shared)}, and one file "
+            "cannot label them apart. Put each one's labels in its own folder."
+        )
+
+
 def _cohort(
     path: Path, contents: Contents, options: ReadOptions, subjects: Table | None = None
 ) -> Cohort:
+    """Make an unlabelled cohort of the posts and the table of subjects."""
     if subjects is None:
         subjects = subjects_table(path, options)
-        check_one(
+        check_one_place(
             path, "subjects", [table.source for table in (subjects, contents.subjects) if table]
         )
     read_report = contents.read_report
     if subjects := subjects or contents.subjects:
-        subjects, read_report = _less_summaries(subjects, _ids_in(contents.posts), read_report)
+        subjects, read_report = _drop_summaries(subjects, _ids_in(contents.posts), read_report)
     context = Context(
         folder=contents.folder,
         timezone=options.timezone,
@@ -168,45 +272,16 @@ def _cohort(
 
 
 def _ids_in(posts: Table) -> Iterator[str]:
-    """It is a generator, since few tables of subjects need the ids to be read."""
+    """Yield the subjects' ids. They are read lazily, since few tables of subjects need them."""
     yield from posts.ids().unique()
 
 
-def _less_summaries(
+def _drop_summaries(
     table: Table, subjects: Iterable[str], read_report: ReadReport
 ) -> tuple[Table, ReadReport]:
+    """Drop rows such as "Total" or "Mean", and count them in the report."""
     rest = without_summaries(table, subjects)
     return rest, replace(read_report, skipped=read_report.skipped + (rest.skipped - table.skipped))
-
-
-def posts_and_gold(
-    path: Path, labels: PathLike | None, labelling: LabelOptions, options: ReadOptions
-) -> tuple[Cohort, Gold | None]:
-    """Return the whole timelines, and any table of labels with its options settled."""
-    path = unwrapped(path)
-    contents = contents_in(path, options)
-    cohort = _cohort(path, contents, options)
-    file = Path(labels) if labels else table_in(path, "labels")
-    if file and not labels:
-        check_one(path, "labels", [file, *contents.gold_places()])
-    found = _gold(file, options) if file else contents.gold()
-    column, *_ = names_in(labelling.target, contents.posts.frame.columns) or ["label"]
-    if found and not labels and _disagree(found.table, contents.posts, column):
-        check_one(path, "labels", [found.table.source, f"the posts' column {column!r}"])
-    if found is None and not contents.posts.named(column):
-        if labelling == LabelOptions():
-            return cohort, None
-        raise InputError(
-            f"{path}: there is no table named labels here, and the posts have no column "
-            f"{column!r}. Name the table with --labels, or the column with --target."
-        )
-    found = found or Gold(contents.posts)
-    among_posts = found.table is contents.posts
-    table, read_report = found.table, cohort.read_report
-    if not among_posts:
-        table, read_report = _less_summaries(table, cohort.subjects, read_report)
-    labelling = _settled(labelling, found, options)
-    return replace(cohort, read_report=read_report), Gold(table, labelling, among_posts)
 
 
 def _disagree(labels: Table, posts: Table, column: str) -> bool:
@@ -225,7 +300,10 @@ def _disagree(labels: Table, posts: Table, column: str) -> bool:
     return not pairs(posts).join(pairs(labels), ["subject", "label"], "anti").is_empty()
 
 
-def _labelled(cohort: Cohort, found: Gold | None, options: ReadOptions, *, needed: bool) -> Cohort:
+def _with_labels(
+    cohort: Cohort, found: Gold | None, options: ReadOptions, *, needed: bool
+) -> Cohort:
+    """Add the labels to the cohort, if any were found."""
     if found is None:
         return cohort
     if not (needed or found.options.target or found.table.named("label")):
@@ -239,7 +317,10 @@ def _labelled(cohort: Cohort, found: Gold | None, options: ReadOptions, *, neede
 
 
 def _gold_in(path: Path, options: ReadOptions, subjects: Sequence[str]) -> Gold | None:
-    """A release's posts are read only where its gold files alone do not label these subjects."""
+    """Return the labels in a file or a folder.
+
+    A release's posts are read only if its gold files alone cannot label these subjects.
+    """
     bundle = Bundle(path)
     if not (path.is_dir() or (is_zip(path) and len(bundle.ending(".xml", ".json")) > 1)):
         return _gold(path, options)
@@ -248,27 +329,12 @@ def _gold_in(path: Path, options: ReadOptions, subjects: Sequence[str]) -> Gold 
 
 
 def _gold(file: Path, options: ReadOptions) -> Gold:
+    """Read a campaign's gold file, or else an ordinary table of labels."""
     return gold.read(file, options) or gold_of(read_table(file, options))
 
 
-def _settled(labelling: LabelOptions, found: Gold, options: ReadOptions) -> LabelOptions:
-    """What the user says comes first, then their task, and then the gold file."""
+def _merged_options(labelling: LabelOptions, found: Gold, options: ReadOptions) -> LabelOptions:
+    """Take each option from the user, or else from the task, or else from the gold file."""
     if options.task:
         labelling = labelling.or_else(options.task.labels)
     return replace(labelling.or_else(found.options), assessed=options.columns.get(ASSESSED))
-
-
-def subjects_table(folder: Path, options: ReadOptions) -> Table | None:
-    """Return the folder's table of subjects. A fault in it stops, as it may date the labels."""
-    if (file := table_in(folder, "subjects")) is None:
-        return None
-    table = read_table(file, options)
-    if table.named("subject"):
-        table.refuse_rounded_ids()
-    return table
-
-
-def reported(cohort: Cohort) -> Cohort:
-    for line in filter(None, [*cohort.read_report.notes, cohort.read_report.skipped_in_words]):
-        log.warning(line)
-    return cohort

@@ -11,7 +11,10 @@ _MOST_BYTES = 1_000_000
 
 
 def read_toml(path: Path, what: str, advice: str) -> dict[str, Any]:
-    """`what` is what such a file holds, and `advice` says how to write one."""
+    """Read a small TOML file.
+
+    For error messages, `what` names what the file holds and `advice` says how to write one.
+    """
     if not path.is_file():
         raise InputError(f"{path}: there is no such file of {what}. Check the path.")
     if path.stat().st_size > _MOST_BYTES:

@@ -9,9 +9,10 @@ from typing import NoReturn
 
 import polars as pl
 
-from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.errors import InputError, counted, examples
 from earlyrisk.data.read_report import ReadReport
 from earlyrisk.readers.exports.export import Export
+from earlyrisk.readers.frames import compacted
 
 HOW_TO_NAME = (
     "Name one in the column 'author' of subjects.csv, or with --author. --all-authors reads "
@@ -24,20 +25,23 @@ class Donor:
     """One participant's exports, less the messages of those who cannot be the participant."""
 
     subject: str
-    #: What the user calls them.
+    #: The names or ids that the user gave for the participant.
     names: Sequence[str]
     #: Whether the names are theirs alone. Those of --author may be any participant's.
     are_own_names: bool
-    #: By export, its authors, from the one who wrote most.
+    #: Each export's authors, starting with the one who wrote most.
     authors: dict[Export, list[str]] = field(default_factory=dict)
     messages_seen: int = 0
 
     def add(self, export: Export) -> None:
+        """Add an export, and keep only the messages of authors who may be the participant."""
         counts = export.messages["author"].value_counts(name="n")
         authors = counts.sort("n", "author", descending=[True, False])["author"].to_list()
-        stated = [one.donor for one in (export, *self.authors) if one.platform == export.platform]
+        stated = [
+            other.donor for other in (export, *self.authors) if other.platform == export.platform
+        ]
         possible = {*stated, *self._by_id(authors), *self._by_name(export, authors)} - {None}
-        narrowed = replace(export, messages=_compacted(_written_by(export, possible)))
+        narrowed = replace(export, messages=compacted(_written_by(export, possible)))
         self.authors[narrowed] = authors
         self.messages_seen += len(export.messages)
 
@@ -51,15 +55,18 @@ class Donor:
     def names_found(self) -> set[str]:
         """Return those of the names that the participant goes by in some export."""
         found = {
-            _plain(spelling)
+            _normalised(spelling)
             for export, ids in self.ids().items()
-            for one in ids
-            for spelling in (one, export.shown_as.get(one, one))
+            for author in ids
+            for spelling in (author, export.shown_as.get(author, author))
         }
-        return {name for name in self.names if _plain(name) in found}
+        return {name for name in self.names if _normalised(name) in found}
 
     def absences(self, misspelt: Collection[str]) -> Iterator[Export]:
-        """Yield the chats in which they never wrote. Refuse where a name may be at fault."""
+        """Yield the chats in which the participant never wrote.
+
+        Refuse if the likelier cause is a missing or misspelt name.
+        """
         ids = self.ids()
         platforms = {export.platform for export in ids if ids[export]}
         for export, authors in self.authors.items():
@@ -85,10 +92,15 @@ class Donor:
         yield from platforms.values()
 
     def _ids_in(self, exports: list[Export]) -> list[str]:
-        """The export's own word comes first, then an id that the user gives, then a name."""
+        """Return the participant's ids in exports whose ids are comparable.
+
+        The id that an export states comes first, then an id that the user gave, and then a name.
+        """
         stated = [export.donor for export in exports if export.donor is not None]
-        given = [one for export in exports for one in self._by_id(self.authors[export])]
-        named = [one for export in exports for one in self._by_name(export, self.authors[export])]
+        given = [author for export in exports for author in self._by_id(self.authors[export])]
+        named = [
+            author for export in exports for author in self._by_name(export, self.authors[export])
+        ]
         if self.are_own_names and exports[0].has_global_ids:
             listed = {*given, *self._by_id(stated)}
             if listed and listed.issuperset(stated):  # one person may have two accounts
@@ -106,21 +118,28 @@ class Donor:
         return found
 
     def _by_id(self, authors: list[str]) -> list[str]:
-        """Where two ids differ only in how they are written, the very spelling decides."""
-        wanted = set(map(_plain, self.names))
-        alike = [one for one in authors if _plain(one) in wanted] if wanted else []
-        exact = {_plain(one) for one in alike if one in self.names}
-        return [one for one in alike if one in self.names or _plain(one) not in exact]
+        """Return the authors whose id the user gave. Among lookalikes, an exact match wins."""
+        wanted = set(map(_normalised, self.names))
+        alike = [author for author in authors if _normalised(author) in wanted] if wanted else []
+        exact = {_normalised(author) for author in alike if author in self.names}
+        return [
+            author for author in alike if author in self.names or _normalised(author) not in exact
+        ]
 
     def _by_name(self, export: Export, authors: list[str]) -> list[str]:
-        wanted = set(map(_plain, self.names))
+        """Return the authors who are shown under a name that the user gave."""
+        wanted = set(map(_normalised, self.names))
         shown = export.shown_as if wanted else {}
-        return [one for one in authors if one in shown and _plain(shown[one]) in wanted]
+        return [
+            author for author in authors if author in shown and _normalised(shown[author]) in wanted
+        ]
 
     def _refuse(self, exports: list[Export], fault: str, ids: list[str]) -> NoReturn:
-        shown = {one: name for export in exports for one, name in export.shown_as.items()}
+        shown = {author: name for export in exports for author, name in export.shown_as.items()}
         # A message cuts each example short, and the id must stay whole.
-        candidates = (f"{shown[one][:20]} ({one})" if one in shown else one for one in ids)
+        candidates = (
+            f"{shown[author][:20]} ({author})" if author in shown else author for author in ids
+        )
         raise InputError(
             f"{exports[0].file}: {fault}. Which of {examples(candidates, 12)} is the participant "
             f"{self.subject!r}? {HOW_TO_NAME}"
@@ -142,21 +161,24 @@ def find_donors(donors: Sequence[Donor]) -> tuple[list[tuple[str, Export]], Read
             refusals[donor.subject] = error
         else:
             absences += [f"{donor.subject}: {chat.file.name}" for chat in chats]
-    if refusals:  # all at once, or the user would read the whole study again for each
+    if refusals:  # Name them all, so that the user need not read the study again for each.
         first, *more = refusals
-        also = f" {len(more)} more participant(s) need a name too: {examples(more, 100)}."
-        raise InputError(f"{refusals[first]}{also * bool(more)}")
-    givers = defaultdict(set)
+        message = str(refusals[first])
+        if more:
+            count = counted(len(more), "more participant")
+            message += f" A name is also needed for {count}: {examples(more, 100)}."
+        raise InputError(message)
+    owners = defaultdict(set)
     for donor, export, own in ids:
-        for one in own if export.has_global_ids else ():
-            givers[export.platform, one].add(donor.subject)
-    twins = sorted({subject for group in givers.values() if len(group) > 1 for subject in group})
+        for author in own if export.has_global_ids else ():
+            owners[export.platform, author].add(donor.subject)
+    sharing = sorted({subject for group in owners.values() if len(group) > 1 for subject in group})
     notes = [
-        note.format(len(cases), examples(cases))
-        for cases, note in (
-            (absences, "In {} chat(s) the participant never wrote, or has another name: {}."),
-            (unused, "{} name(s) given with --author are no donor's: {}."),
-            (twins, "{} participants share an account, and may be one person: {}."),
+        note.format(counted(len(cases), noun), examples(cases))
+        for cases, noun, note in (
+            (absences, "chat", "In {} the participant never wrote, or has another name: {}."),
+            (unused, "name", "No donor goes by {} given with --author: {}."),
+            (sharing, "participant", "{} share an account, and may be one person: {}."),
         )
         if cases
     ]
@@ -164,9 +186,8 @@ def find_donors(donors: Sequence[Donor]) -> tuple[list[tuple[str, Export]], Read
         (donor.subject, replace(export, messages=_written_by(export, own)))
         for donor, export, own in ids
     ]
-    others = sum(donor.messages_seen for donor in donors) - sum(
-        len(one.messages) for _, one in kept
-    )
+    seen = sum(donor.messages_seen for donor in donors)
+    others = seen - sum(len(export.messages) for _, export in kept)
     return kept, ReadReport(
         skipped=Counter({"other people's messages": others}), notes=tuple(notes)
     )
@@ -178,17 +199,11 @@ def _written_by(export: Export, ids: Collection[str | None]) -> pl.DataFrame:
     )
 
 
-def _compacted(frame: pl.DataFrame) -> pl.DataFrame:
-    """Return a copy. A filtered frame's strings are views, which keep everyone's text alive."""
-    packed = frame.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest())
-    return pl.read_ipc_stream(packed.getvalue())
-
-
-def _plain(name: str) -> str:
-    """Return a name regardless of case, spacing, invisible marks and a phone number's signs."""
+def _normalised(name: str) -> str:
+    """Return a name without case, spacing, invisible marks or a phone number's signs."""
     letters = "".join(
-        one
-        for one in unicodedata.normalize("NFKC", name).casefold()
-        if unicodedata.category(one) not in ("Cf", "Zs", "Pd") and one not in "~@()+"
+        letter
+        for letter in unicodedata.normalize("NFKC", name).casefold()
+        if unicodedata.category(letter) not in ("Cf", "Zs", "Pd") and letter not in "~@()+"
     )
     return re.sub(r"^user(?=\d+$)", "", letters) or name

@@ -1,4 +1,4 @@
-"""One export as a platform's reader finds it, before it is known whose words to keep."""
+"""What every platform's reader returns, and the helpers that they share."""
 
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,16 +15,17 @@ from earlyrisk.data.read_report import ReadReport
 from earlyrisk.readers.archives import Bundle, read_bytes
 from earlyrisk.readers.options import ReadOptions
 
-# SECTION: One export as a platform's reader finds it, before it is known whose words to keep.
-
-
-#: No path holds it.
+#: The separator of several paths in one string. No path can hold it.
 PATH_END = "\0"
+
+_YEAR_3000 = 32_503_680_000
 
 
 @dataclass(frozen=True, eq=False)
 class Export:
-    """`messages` has a row for each thing that someone wrote, in the order of the file:
+    """One export as a platform's reader finds it, before it is known whose words to keep.
+
+    `messages` has a row for each thing that someone wrote, in the order of the file:
 
     - `author`: their id in this export.
     - `text`: their own words, which may be blank beside a picture.
@@ -70,29 +71,24 @@ def image_lists(paths: pl.Series) -> pl.Series:
     return paths.str.split(PATH_END).fill_null([]).alias("image")
 
 
-# SECTION: The start of a text file, to tell its format by.
-
-
 def first_lines(head: bytes) -> list[str]:
-    """Return the lines that are not blank. Only their ASCII can be relied on."""
+    """Return the filled lines in a file's first bytes, to tell its format by.
+
+    Only their ASCII characters can be relied on.
+    """
     encoding = "utf-16" if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
     lines = head.decode(encoding, "ignore").replace("\r", "\n").split("\n")
     return list(filter(str.strip, lines))
 
 
-# SECTION: Decode an export's JSON into typed records. What has no field in them is never decoded.
-
-
-_YEAR_3000 = 32_503_680_000
-
-
 def json_bytes(file: Path) -> bytes:
+    """Read a JSON file without any byte order mark, which msgspec refuses."""
     return read_bytes(file).removeprefix(BOM_UTF8)
 
 
 @contextmanager
 def decoding(file: Path, platform: str) -> Iterator[None]:
-    """Turn the decoder's faults into ours. Its messages give places and types, and no values."""
+    """Turn msgspec's errors into an InputError. They give places and types, and quote no text."""
     try:
         yield
     except msgspec.ValidationError as error:
@@ -101,12 +97,13 @@ def decoding(file: Path, platform: str) -> Iterator[None]:
         fault = "is cut off" if "truncated" in str(error) else f"is damaged ({error})"
         _refuse(file, fault, error)
     except UnicodeError:
-        _refuse(file, "is not UTF-8", None)  # the error holds the text
+        _refuse(file, "is not UTF-8", None)  # The error is not chained, as it holds the text.
     except RecursionError as error:
         _refuse(file, "is nested too deeply", error)
 
 
 def refuse_html(file: Path, platform: str) -> NoReturn:
+    """Refuse an export that was made as HTML, and say how to get JSON."""
     raise InputError(
         f"{file}: this {platform} export is in HTML, which is not read. Please export again as "
         "JSON, and put that in its place."

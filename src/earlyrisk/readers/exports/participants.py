@@ -13,7 +13,7 @@ import polars as pl
 from earlyrisk._utils.errors import InputError, examples
 from earlyrisk.data.columns.table import BLANKS, Table
 from earlyrisk.data.columns.zones import from_local
-from earlyrisk.readers.archives import Bundle, is_litter, is_zip
+from earlyrisk.readers.archives import Bundle, is_system_file, is_zip
 from earlyrisk.readers.compression import COMPRESSIONS
 from earlyrisk.readers.exports.donors import Donor
 from earlyrisk.readers.exports.export import Export
@@ -27,6 +27,8 @@ _NAMED_BY_A_PLATFORM = re.compile(r"(?:ChatExport_|DataExport_|instagram-.+-)\d{
 
 @dataclass(frozen=True)
 class Participants:
+    """The participants of a study: one for each subfolder, as subjects.csv describes them."""
+
     bundle: Bundle
     options: ReadOptions
 
@@ -37,16 +39,19 @@ class Participants:
 
     @property
     def sole(self) -> str:
-        """The id where DATA is itself an export."""
+        """The participant's id where DATA is itself one export."""
         return _name(self.bundle.root.resolve())
 
     @property
     def subfolders(self) -> set[str]:
+        """The ids that the study's subfolders and zips give."""
         depth = len(self._top.parts)
         names = {file.parts[depth] for file in self.bundle.files if len(file.parts) > depth + 1}
-        if self._top.is_dir():  # an empty one has no file to show it
-            names |= {one.name for one in self._top.iterdir() if one.is_dir() or is_zip(one)}
-        return {_name(self._top / name) for name in names if not is_litter(name)}
+        if self._top.is_dir():  # An empty subfolder is not among the files.
+            names |= {
+                entry.name for entry in self._top.iterdir() if entry.is_dir() or is_zip(entry)
+            }
+        return {_name(self._top / name) for name in names if not is_system_file(name)}
 
     @property
     def have_authors(self) -> bool:
@@ -54,6 +59,7 @@ class Participants:
         return bool(self._authors) and not self.subfolders.isdisjoint(self._authors)
 
     def refuse_loose(self, file: Path) -> NoReturn:
+        """Refuse an export that lies in no participant's subfolder."""
         raise InputError(
             f"{self.bundle.root}: each subfolder is one participant, and {examples([file.name])} "
             "is in none. Move it into its participant's. If all is one person's, put this folder "
@@ -61,7 +67,7 @@ class Participants:
         )
 
     def check_depth(self, root: Path) -> None:
-        """Refuse an export of a study within DATA, all of whose people would become one."""
+        """Refuse an export in a study within DATA, whose people would all become one."""
         if folder := next(iter(self._studies_within.intersection(root.parents)), None):
             raise InputError(
                 f"{folder}: this has labels or subjects of its own, so it looks like a study and "
@@ -71,23 +77,27 @@ class Participants:
     def unread(self, exports: Collection[Export]) -> list[str]:
         """Return the files that may hold posts, but belong to none of these exports."""
         read = {export.file for export in exports}
-        # A chat is one file, and its folder may hold anything. A .txt file may be another chat.
+        # Files below an export's root belong to that export, with two exceptions. A WhatsApp chat
+        # is one file, so its folder is no root; and a .txt file right in a root may be a chat.
         roots = {export.root for export in exports if export.platform != whatsapp.PLATFORM}
         return [
             Path(*file.parts[len(self._top.parts) :]).as_posix()
             for file in self.bundle.ending(*FORMATS, *COMPRESSIONS, ".js")
             if not (file in read or is_about_subjects(file) or is_readme(file))
-            if roots.isdisjoint(file.parents[file.suffix.lower() == ".txt" :])
+            if roots.isdisjoint(file.parents[1:] if file.suffix.lower() == ".txt" else file.parents)
         ]
 
     def is_listed(self, subject: str) -> bool:
+        """Whether the table of subjects has this id."""
         return self._table is not None and subject in self._table.subjects()
 
     def donor(self, subject: str) -> Donor:
+        """Return a participant with their names from subjects.csv, or else from --author."""
         own = self._authors.get(subject)
         return Donor(subject, own or self.options.authors, are_own_names=bool(own))
 
     def timezone(self, subject: str) -> str | None:
+        """Return a participant's zone from subjects.csv, or else from --timezone."""
         if self.options.timezone:
             _check_zone(self.options.timezone)
         return self._timezones.get(subject, self.options.timezone)
@@ -149,4 +159,5 @@ def _name(path: Path) -> str:
 
 
 def _check_zone(zone: str) -> None:
+    """Refuse a time zone that does not exist."""
     from_local(pl.Series([0], dtype=pl.Datetime), zone)

@@ -23,7 +23,8 @@ _DONOR = "donor"
 
 
 def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
-    for file in (one for one in bundle.ending(".csv") if is_own(one, options.columns)):
+    """Read the posts and the comments of each export."""
+    for file in (file for file in bundle.ending(".csv") if is_own_export(file, options.columns)):
         messages, skipped = own_words(_rows(file, options))
         read_report = ReadReport(Counter(["Reddit export"]), skipped)
         messages = messages.with_columns(author=pl.lit(_DONOR))
@@ -32,15 +33,16 @@ def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
 
 def files_in(bundle: Bundle) -> Iterator[Path]:
     """Yield the files of posts and of comments."""
-    return filter(is_own, bundle.ending(".csv"))
+    return filter(is_own_export, bundle.ending(".csv"))
 
 
-def is_own(file: Path, given: Mapping[str, str] | None = None) -> bool:
+def is_own_export(file: Path, given: Mapping[str, str] | None = None) -> bool:
     """Whether this is the posts.csv or comments.csv of an account's own export."""
     return _header_and_rest(file, given or {}) is not None
 
 
 def _header_and_rest(file: Path, given: Mapping[str, str]) -> list[str] | None:
+    """Return a file's first lines from its header on, or None if it is not Reddit's."""
     lines = first_lines(read_head(file)) if file.suffix.lower() == ".csv" else []
     for number, line in enumerate(lines[:5]):  # a title may stand above the header
         names = {plain_name(cell.strip('" ')) for cell in re.split(r"[,;\t|]", line)}

@@ -14,15 +14,16 @@ _GONE = (
 GONE_TEXTS = "deleted or removed texts"
 #: `&amp;` is last, so that "&amp;lt;" is unescaped once.
 _ENTITIES = [("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&"), ("&#x200[Bb];", ""), ("&nbsp;", " ")]
-_TARGET = r"\((?:[^()\n]|\([^()\n]*\))*\)"
-#: In order. A backslash shields what follows it, until the last step.
+_LINK_TARGET = r"\((?:[^()\n]|\([^()\n]*\))*\)"
+#: Replacements that strip Markdown, in order. A character after a backslash is left alone until
+#: the backslashes are removed near the end.
 _MARKDOWN = [
     (r"\r\n?", "\n"),
     (r">!([^\n]*?)!<", "$1"),  # a spoiler
     (r"(?m)^([ \t]*)>([._]+<|:-?[()])", r"$1\>$2"),  # a face, such as >.<
     (r"(?m)^[ \t]*>.*\n?", ""),  # a quote
-    (rf"!\[(?:gif|img)\]{_TARGET}", ""),
-    (rf"\[([^\[\]\n]+)\]{_TARGET}", "$1"),
+    (rf"!\[(?:gif|img)\]{_LINK_TARGET}", ""),
+    (rf"\[([^\[\]\n]+)\]{_LINK_TARGET}", "$1"),
     (r"(?m)^#{1,6} +|^[ \t]*(?:[-*_] ?){3,}$", ""),  # a heading's mark, or a rule
     (r"(^|[^\w*\\])\*{1,3}([^\s*](?:[^*\n]*[^\s*\\])?)\*{1,3}", "$1$2"),
     (r"\*\*([^*\n]+)\*\*|~~([^~\n]+)~~", "$1$2"),
@@ -35,7 +36,7 @@ def own_words(rows: pl.DataFrame) -> tuple[pl.DataFrame, Counter[str]]:
     """Put `text` in place of `title` and `body`. Leave out, and count, the rows with none."""
     title, body = pl.col("title"), pl.col("body")
     rows = rows.with_columns(title.fill_null(""), body.fill_null(""))
-    parts = [_plain(title, _ENTITIES), _plain(body, _ENTITIES + _MARKDOWN)]
+    parts = [_cleaned(title, _ENTITIES), _cleaned(body, _ENTITIES + _MARKDOWN)]
     rows = rows.with_columns(text=pl.concat_str(parts, separator="\n").str.strip_chars())
     empty = rows.filter(text="")
     gone = len(empty.filter(is_gone(title) | is_gone(body)))
@@ -47,10 +48,11 @@ def own_words(rows: pl.DataFrame) -> tuple[pl.DataFrame, Counter[str]]:
 
 
 def is_gone(text: pl.Expr) -> pl.Expr:
+    """Whether a text is only Reddit's notice that it was deleted or removed."""
     return text.str.contains(_GONE)
 
 
-def _plain(text: pl.Expr, steps: list[tuple[str, str]]) -> pl.Expr:
+def _cleaned(text: pl.Expr, steps: list[tuple[str, str]]) -> pl.Expr:
     text = text.str.replace(_GONE, "")
     for pattern, replacement in steps:
         text = text.str.replace_all(pattern, replacement)

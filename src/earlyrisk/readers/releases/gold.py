@@ -1,4 +1,4 @@
-"""Read a campaign's gold file, and say what its classes mean."""
+"""Find a release's gold files, read them, and say what their classes mean."""
 
 import re
 from collections import defaultdict
@@ -8,78 +8,31 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.errors import InputError, counted, examples
 from earlyrisk.data.columns.label_options import LabelOptions
 from earlyrisk.data.columns.names import likeness_to_header, plain_name
 from earlyrisk.data.columns.table import Table, as_numbers
 from earlyrisk.data.targets import class_key
 from earlyrisk.metrics.tasks.task import Task
-from earlyrisk.readers.archives import Bundle, is_file, is_litter
+from earlyrisk.readers.archives import Bundle, is_file, is_system_file
 from earlyrisk.readers.contents import Gold
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases.subjects import surroundings, whole_path
 from earlyrisk.readers.table.encoding import as_utf8
 from earlyrisk.readers.table.loading import read_table
 
-# SECTION: Find a release's gold files by their names.
-
-
 SUFFIXES = (".txt", ".csv", ".tsv")
 _SUBTASK = re.compile(r"task\d+[a-d]?$")
 
-
-def gold_files(bundle: Bundle) -> list[Path]:
-    """Return those in DATA or, if it has none, those beside it."""
-    files = list(filter(_is_named_as_gold, bundle.files))
-    for folder in surroundings(whole_path(bundle.root)):
-        if not files:
-            near = [*folder.glob("*"), *folder.glob("[gG][oO][lL][dD]*/*")]
-            files = sorted(
-                file
-                for file in near
-                if _is_named_as_gold(file) and file.is_file() and not is_litter(file.name)
-            )
-    return files
-
-
-def gold_by_subtask(bundle: Bundle, task: Task | None) -> dict[str, list[Path]]:
-    """Group them by how their names end, as in "task2a". A task keeps only its own."""
-    files, by_subtask = gold_files(bundle), defaultdict(list)
-    for file in files:
-        match = _SUBTASK.search(_plain(file.stem))
-        by_subtask[match[0] if match else ""].append(file)
-    if not (task and task.gold and files):
-        return by_subtask
-    named = [file for file in files if _plain(file.stem).endswith(_plain(task.gold))]
-    if not (named or "" in by_subtask):
-        raise InputError(
-            f"{bundle.root}: the task's gold file has a name that ends in {task.gold!r}, and those "
-            f"here are {examples((file.name for file in files), 12)}. Check --task, or name the "
-            "file with --labels."
-        )
-    return {"": named or by_subtask[""]}
-
-
-def _is_named_as_gold(file: Path) -> bool:
-    name = file.name.lower()
-    is_gold = re.search("gold|truth|label", name) and not re.search("readme|writings", name)
-    return bool(is_gold) and name.endswith(SUFFIXES)
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"gold|[\W_]", "", name.lower())
-
-
-# SECTION: Read a campaign's gold file, and say what its classes mean.
-
-
+#: The classes of MentalRiskES's tasks.
 STANCES = ("suffer+in favour", "suffer+against", "suffer+other", "control")
 SHARES = ("suffer_in_favour", "suffer_against", "suffer_other", "control")
 DISORDERS = ("depression", "anxiety", "none")
 TYPES = ("betting", "onlinegaming", "trading", "lootboxes")
 
 _OF_SHARES = LabelOptions(SHARES, SHARES[:3], "classes")
-#: Everyone has a type, but a target needs classes that alert and ones that do not.
+#: Every subject has a type of gambling. Two are called positive only because a target needs
+#: classes that alert and classes that do not.
 OF_TYPES = LabelOptions(positive=TYPES[:2], kind="classes", known=TYPES)
 _MEANINGS = (
     LabelOptions(positive=STANCES[:3], kind="classes", known=STANCES),
@@ -93,7 +46,7 @@ _OF_THE_CORPUS = {"bs", "bc"}
 
 
 def read(file: Path, options: ReadOptions) -> Gold | None:
-    """Return None for an ordinary table of labels."""
+    """Read a campaign's gold file. Return None for an ordinary table of labels."""
     if file.suffix.lower() not in SUFFIXES or not is_file(file):
         return None
     if pairs := _without_header(file, options):
@@ -121,8 +74,53 @@ def parse(file: Path, options: ReadOptions) -> Gold:
     return _with_meaning(table, options)
 
 
+def gold_files(bundle: Bundle) -> list[Path]:
+    """Return the files named as gold files in DATA or, if it has none, beside it."""
+    files = list(filter(_is_named_as_gold, bundle.files))
+    for folder in surroundings(whole_path(bundle.root)):
+        if not files:
+            near = [*folder.glob("*"), *folder.glob("[gG][oO][lL][dD]*/*")]
+            files = sorted(
+                file
+                for file in near
+                if _is_named_as_gold(file) and file.is_file() and not is_system_file(file.name)
+            )
+    return files
+
+
+def gold_by_subtask(bundle: Bundle, task: Task | None) -> dict[str, list[Path]]:
+    """Group the gold files by how their names end, as in "task2a".
+
+    If the task names its gold file, only that one is kept.
+    """
+    files, by_subtask = gold_files(bundle), defaultdict(list)
+    for file in files:
+        match = _SUBTASK.search(_plain(file.stem))
+        by_subtask[match[0] if match else ""].append(file)
+    if not (task and task.gold and files):
+        return by_subtask
+    named = [file for file in files if _plain(file.stem).endswith(_plain(task.gold))]
+    if not (named or "" in by_subtask):
+        raise InputError(
+            f"{bundle.root}: the task's gold file has a name that ends in {task.gold!r}, and those "
+            f"here are {examples((file.name for file in files), 12)}. Check --task, or name the "
+            "file with --labels."
+        )
+    return {"": named or by_subtask[""]}
+
+
+def _is_named_as_gold(file: Path) -> bool:
+    name = file.name.lower()
+    is_gold = re.search("gold|truth|label", name) and not re.search("readme|writings", name)
+    return bool(is_gold) and name.endswith(SUFFIXES)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"gold|[\W_]", "", name.lower())
+
+
 def _without_header(file: Path, options: ReadOptions) -> Table | None:
-    """Read a subject and their label from each line, if the first has a label and so no names."""
+    """Read lines of a subject and a label. Return None if the file has a header."""
     lines = enumerate(as_utf8(file, options.encoding).decode().splitlines(), 1)
     rows = {number: line.strip() for number, line in lines if line.strip(',;" \t')}
     first = next(iter(rows.values()), "")
@@ -137,14 +135,15 @@ def _without_header(file: Path, options: ReadOptions) -> Table | None:
     if not (label in _CLASSES or re.fullmatch(r"\d+(?:[.,]\d+)?", label)):
         return None
     heads = (re.split("[,;|\t]", line.replace('"', "")) for line in islice(rows.values(), 50))
-    if any(likeness_to_header(cells, {}) for cells in heads):  # under a title such as "Wave 2"
+    # A title such as "Wave 2" looks like a subject and a label, but has a header below it.
+    if any(likeness_to_header(cells, {}) for cells in heads):
         return None
     pairs = [pair(line) for line in rows.values()]
     for number, cells in zip(rows, pairs, strict=True):
         if len(cells) != 2:
             raise InputError(
-                f"{file}, row {number}: this row has {len(cells)} field(s). Give a subject and "
-                "their label on each line."
+                f"{file}, row {number}: this row has {counted(len(cells), 'field')}. Give a "
+                "subject and their label on each line."
             )
     frame = pl.DataFrame(pairs, ["subject", "label"], orient="row")
     return Table(frame, str(file), pl.Series(list(rows)))
@@ -162,17 +161,21 @@ def _renamed(table: Table) -> Table:
 
 
 def _with_meaning(table: Table, options: ReadOptions) -> Gold:
+    """Add the options for a campaign's classes, if the labels are such classes."""
     if _OF_THE_CORPUS.issubset(table.frame.columns):
         table = replace(table, frame=_as_in_the_campaign(table.frame, options))
     if "label" not in table.frame.columns:
         return Gold(table, _OF_SHARES) if set(SHARES).issubset(table.frame.columns) else Gold(table)
     found = {class_key(label) for label in table.text("label").unique()} - {""}
-    meanings = (one for one in _MEANINGS if found <= set(map(class_key, one.known)))
+    meanings = (meaning for meaning in _MEANINGS if found <= set(map(class_key, meaning.known)))
     return Gold(table, next(meanings, LabelOptions()))
 
 
 def _as_in_the_campaign(corpus: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
-    """Give the stand-alone corpus the columns of the task's gold file, or else those of a."""
+    """Give MentalRiskES's stand-alone corpus the columns of a subtask's gold file.
+
+    Without a task, the subtask is a.
+    """
     subtask = ((options.task and options.task.gold) or "a")[-1]
     own = dict(zip(SHARES, ("rsf", "rsa", "rso", "rc"), strict=True))
     if subtask not in "cd" or not set(own.values()) <= set(corpus.columns):

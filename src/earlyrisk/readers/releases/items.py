@@ -15,12 +15,12 @@ from earlyrisk.data.read_report import ReadReport
 from earlyrisk.readers.archives import Bundle, read_head
 from earlyrisk.readers.contents import Contents
 from earlyrisk.readers.exports.instagram.layout import instagram_files
+from earlyrisk.readers.frames import times_before
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases.cleaning import as_times, text_columns
 from earlyrisk.readers.releases.release import contents_of
 from earlyrisk.readers.releases.rounds import Item, left_out, posts_of
 from earlyrisk.readers.releases.subjects import Timeline, place_of
-from earlyrisk.readers.repeats import times_before
 from earlyrisk.readers.table.encoding import as_utf8
 from earlyrisk.readers.table.json_rows import json_values
 
@@ -30,14 +30,17 @@ _SAMPLE = 20
 
 @dataclass(frozen=True)
 class Layout:
+    """One layout of a release in JSON."""
+
     name: str
-    #: Whether an object with these keys, its own or within it, is one of its items.
+    #: Whether an object with these keys, its own or nested ones, is an item of this layout.
     is_item: Callable[[frozenset[str]], bool]
     #: Makes a file's items into those that a server would send, which name their subject.
     as_served: Callable[[Path, list[Item]], list[Item]]
 
 
 def read_items(bundle: Bundle, options: ReadOptions, layout: Layout) -> Contents | None:
+    """Read DATA if its JSON files are in this layout, and return None otherwise."""
     if not any(sampled(bundle, [layout])):
         return None
     lists = {file: _items_in(file, layout, options.encoding) for file in _candidates(bundle)}
@@ -71,7 +74,18 @@ def sampled(bundle: Bundle, layouts: list[Layout]) -> Iterator[Path]:
                 yield file
 
 
+def subjects_in(file: Path, items: list[Item], key: str) -> list[Any]:
+    """Return the subject that each item names or, if none does, the file's name for each."""
+    named = [item.get(key) not in (None, "") for item in items]
+    if not any(named):
+        return [file.stem] * len(items)
+    if not all(named):
+        raise InputError(f"{file}, item {named.index(False) + 1}: this has no {key!r}. Fill it in.")
+    return [item[key] for item in items]
+
+
 def _candidates(bundle: Bundle) -> list[Path]:
+    """Return the JSON files, except Instagram's, which may be private."""
     return sorted(set(bundle.ending(".json")) - instagram_files(bundle))
 
 
@@ -88,11 +102,11 @@ def _keys(item: Item) -> frozenset[str]:
 
 
 def _items_in(file: Path, layout: Layout, encoding: str | None) -> list[Item] | None:
-    """Return None for a file of another kind."""
+    """Return a file's items as a server would send them, or None if it is of another kind."""
     values = json_values(file, as_utf8(file, encoding))
     if not values:
         raise InputError(f"{file}: this file is empty or cut off. Get it again, or remove it.")
-    if len(values) > 1 and all(isinstance(one, list) for one in values):  # a round a line
+    if len(values) > 1 and all(isinstance(value, list) for value in values):  # a round a line
         values = [list(chain.from_iterable(values))]
     items = values[0] if len(values) == 1 else None
     if not isinstance(items, list):
@@ -112,14 +126,15 @@ def _items_in(file: Path, layout: Layout, encoding: str | None) -> list[Item] | 
 
 
 def _posts(files: dict[Path, list[Item]]) -> tuple[list[Timeline], pl.DataFrame]:
+    """Return the timelines, and the posts with the numbers of their timeline and their file."""
     items = [item for listed in files.values() for item in listed]
-    marks = text_columns(
+    identifiers = text_columns(
         round=[item.get("round", item.get("number")) for item in items],
         item=[item.get("id_message", item.get("submissionId", item.get("id"))) for item in items],
         date=[item.get("date") for item in items],
     )
     numbers = [number for number, listed in enumerate(files.values()) for _ in listed]
-    posts = posts_of(items).hstack(marks).with_columns(file=pl.Series(numbers))
+    posts = posts_of(items).hstack(identifiers).with_columns(file=pl.Series(numbers))
     paths, folders = list(files), [place_of(file)[0] for file in files]
     owner = pl.struct(pl.col("subject").str.strip_chars(), "file")
     runs = posts.select(owner.rle().struct.field("value").struct.unnest())
@@ -138,7 +153,11 @@ def _posts(files: dict[Path, list[Item]]) -> tuple[list[Timeline], pl.DataFrame]
 
 
 def _place_of_threads(posts: pl.DataFrame) -> pl.Expr:
-    """Threads stay in the order they were opened in, if so listed. Else the target's times lead."""
+    """Return the time to order each thread by.
+
+    It is when the thread was opened, if the files list threads in that order. Otherwise it is when
+    the subject first wrote in it.
+    """
     opened = pl.lit(as_times(posts["date"]))
     is_in_order = (opened.dt.epoch().diff() >= 0).all()
     return pl.when(is_in_order.over("timeline")).then(opened).otherwise("time")
@@ -149,13 +168,3 @@ def _without_repeats(posts: pl.DataFrame) -> pl.DataFrame:
     same = ["timeline", "round", "item", "date", "text"]
     nth = pl.when(pl.col("round").is_null()).then(times_before("file", *same))
     return posts.with_columns(nth=nth).unique([*same, "nth"], keep="first", maintain_order=True)
-
-
-def subjects_in(file: Path, items: list[Item], key: str) -> list[Any]:
-    """Return the subject that each item names or, if none does, the file's name for each."""
-    named = [item.get(key) not in (None, "") for item in items]
-    if not any(named):
-        return [file.stem] * len(items)
-    if not all(named):
-        raise InputError(f"{file}, item {named.index(False) + 1}: this has no {key!r}. Fill it in.")
-    return [item[key] for item in items]

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -26,7 +27,10 @@ _SPLITS = {"train", "trial", "test"}
 def find_gold(
     bundle: Bundle, options: ReadOptions, subjects: Mapping[Timeline, str]
 ) -> Gold | None:
-    """`subjects` gives the name that each timeline's subject goes by in the cohort."""
+    """Return the labels of a release's subjects, if it has any.
+
+    `subjects` gives the id that each timeline's subject has in the cohort.
+    """
     homes: dict[Path, dict[str, str]] = defaultdict(dict)
     for timeline, subject in subjects.items():
         homes[timeline.home][timeline.id] = subject
@@ -35,16 +39,16 @@ def find_gold(
     golds = _chosen(bundle, {name: golds for name, golds in found.items() if golds})
     if by_subtask and not golds:
         names = examples(file.name for files in by_subtask.values() for file in files)
-        log.warning("%s: no subject here is in the gold file(s) %s.", bundle.root, names)
+        log.warning("%s: no subject here is in any gold file: %s.", bundle.root, names)
     if all(map(_is_binary, golds)):
         golds += _from_folders(subjects)
     return _joined(golds) if golds else None
 
 
 def gold_for(bundle: Bundle, options: ReadOptions, subjects: Collection[str]) -> Gold | None:
-    """Join the gold files that name any of a run's subjects, and so leave out the other splits.
+    """Join the gold files that name any of a run's subjects, without reading any post.
 
-    No post is read. None means that it takes the posts to tell, as where ids recur.
+    Return None if the labels cannot be matched without the posts, as where ids recur.
     """
     placed = {(file.stem, home_of(file.parent)) for file in bundle.ending(".xml", ".json")}
     if len(placed) > len({name for name, _ in placed}):
@@ -52,8 +56,8 @@ def gold_for(bundle: Bundle, options: ReadOptions, subjects: Collection[str]) ->
     wanted, found = set(subjects), {}
     for subtask, files in gold_by_subtask(bundle, options.task).items():
         parsed = (gold.parse(file, options) for file in files)
-        if golds := [one for one in parsed if not wanted.isdisjoint(one.table.subjects())]:
-            ids = [subject for one in golds for subject in set(one.table.subjects())]
+        if golds := [part for part in parsed if not wanted.isdisjoint(part.table.subjects())]:
+            ids = [subject for part in golds for subject in set(part.table.subjects())]
             if len(ids) > len(set(ids)) or not wanted.issubset(ids):
                 return None
             found[subtask] = golds
@@ -63,18 +67,21 @@ def gold_for(bundle: Bundle, options: ReadOptions, subjects: Collection[str]) ->
 def _matched(
     files: Sequence[Path], homes: Mapping[Path, Mapping[str, str]], options: ReadOptions
 ) -> list[Gold]:
-    """Read each file as the gold of the folders nearest to it, as ids recur in other years."""
+    """Match each gold file to the subjects in the folders nearest to it.
+
+    Ids recur in other years, so a file must not label subjects whose own gold file is nearer.
+    """
     nearness = {(file, home): _nearness(whole_path(file), home) for file in files for home in homes}
     nearest_file = {home: max(nearness[file, home] for file in files) for home in homes}
-    everyone = [one for names in homes.values() for one in names]
+    everyone = [subject_id for names in homes.values() for subject_id in names]
     golds = []
     for file in files:
         found, nearest = gold.parse(file, options), max(nearness[file, home] for home in homes)
         own = (home for home in homes if nearness[file, home] == nearest == nearest_file[home])
-        names = {one: subject for home in own for one, subject in homes[home].items()}
+        names = dict(chain.from_iterable(homes[home].items() for home in own))
         ids = found.table.subjects()
         if nearest[0] and ids.is_in(list(names)).any():
-            # Rows for subjects who are nowhere stay, so that missing files are counted.
+            # Keep the rows of subjects who have no file anywhere, so that they are reported.
             kept = (ids.is_in(list(names)) | ~ids.is_in(everyone)).arg_true()
             frame = found.table.frame.with_columns(ids.replace(names))
             golds.append(replace(found, table=replace(found.table, frame=frame).take(kept)))
@@ -82,7 +89,11 @@ def _matched(
 
 
 def _nearness(file: Path, home: Path) -> tuple[bool, int, int]:
-    """Return whether both may be of one split, how deep they part, and the words they share."""
+    """Return a key that is larger the nearer a gold file is to a folder of subjects.
+
+    Its parts are whether both may be of one split, how many folders their paths share, and how many
+    words such as "train" or "2018" they share below those.
+    """
     depth = sum(file.is_relative_to(folder) for folder in (home, *home.parents))
     ours, theirs = (
         set(re.findall(r"train|trial|test|20\d\d", "/".join(path.parts[depth:]).lower()))
@@ -93,17 +104,17 @@ def _nearness(file: Path, home: Path) -> tuple[bool, int, int]:
 
 
 def _chosen(bundle: Bundle, found: Mapping[str, list[Gold]]) -> list[Gold]:
-    """Of several subtasks take the binary one, if it is alone and labels everyone."""
+    """Choose among several subtasks: the binary one, if it is alone and labels everyone."""
     if len(found) < 2:
         return next(iter(found.values()), [])
 
     def labelled(golds: list[Gold]) -> set[str]:
-        return {subject for one in golds for subject in one.table.frame["subject"]}
+        return {subject for part in golds for subject in part.table.frame["subject"]}
 
     def names(golds: list[Gold]) -> str:
-        return examples((Path(one.table.source).name for one in golds), 12)
+        return examples((Path(part.table.source).name for part in golds), 12)
 
-    everything = [one for golds in found.values() for one in golds]
+    everything = [part for golds in found.values() for part in golds]
     binary = [
         golds
         for subtask, golds in found.items()
@@ -126,6 +137,7 @@ def _is_binary(found: Gold) -> bool:
 
 
 def _from_folders(subjects: Mapping[Timeline, str]) -> list[Gold]:
+    """Return the labels that folders such as `pos` and `neg` give."""
     by_folder = defaultdict(list)
     for timeline, subject in subjects.items():
         by_folder[timeline.folder].append(subject)
@@ -137,34 +149,36 @@ def _from_folders(subjects: Mapping[Timeline, str]) -> list[Gold]:
 
 
 def _joined(golds: list[Gold]) -> Gold:
+    """Join several gold files, which must be of one kind, into one table."""
     if golds[0].options == gold.OF_TYPES:
         log.warning("Every subject has a type, so read the likeliest class and not the alert.")
     if len(golds) == 1:
         return golds[0]
-    tables = [one.table for one in golds]
-    if len({(frozenset(one.table.frame.columns), one.options) for one in golds}) > 1:
+    tables = [part.table for part in golds]
+    if len({(frozenset(part.table.frame.columns), part.options) for part in golds}) > 1:
         raise InputError(
             f"{tables[0].source} and the release's other gold files hold labels of different "
             "kinds. Name one with --labels, or give the folder of one task."
         )
-    frames = [
-        one.frame.select(*tables[0].frame.columns, _source=pl.lit(one.source)) for one in tables
-    ]
+    names = tables[0].frame.columns
+    frames = [table.frame.select(*names, _source=pl.lit(table.source)) for table in tables]
     frame = pl.concat(frames)
     _check_agreement(frame)
-    first, second, *rest = (one.source for one in tables)
+    first, second, *rest = (table.source for table in tables)
     source = f"{first} and {f'{len(rest) + 1} more' if rest else second}"
     return Gold(
-        Table(frame.drop("_source"), source, pl.concat([one.rows.cast(int) for one in tables])),
+        Table(frame.drop("_source"), source, pl.concat([table.rows.cast(int) for table in tables])),
         golds[0].options,
     )
 
 
 def _check_agreement(frame: pl.DataFrame) -> None:
+    """Refuse a subject who has different labels in two files."""
     distinct = frame.unique(frame.drop("_source").columns, maintain_order=True)
-    torn = distinct.filter(pl.col("subject").is_duplicated()).sort("subject")
-    if len(torn):
+    conflicts = distinct.filter(pl.col("subject").is_duplicated()).sort("subject")
+    if len(conflicts):
+        first, second = conflicts["_source"][:2]
         raise InputError(
-            f"The subject {torn['subject'][0]!r} has one label in {torn['_source'][0]} and another "
-            f"in {torn['_source'][1]}. Mend one, or name the right file with --labels."
+            f"The subject {conflicts['subject'][0]!r} has one label in {first} and another in "
+            f"{second}. Mend one, or name the right file with --labels."
         )

@@ -16,7 +16,20 @@ _NAME = "MentalRiskES messages"
 
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
+    """Read DATA if it holds MentalRiskES's messages, and return None otherwise."""
     return read_items(bundle, options, _layout(options))
+
+
+def read_without_ids(bundle: Bundle, options: ReadOptions) -> Contents | None:
+    """Read messages that have no `id_message`.
+
+    Anyone's notes may have the remaining keys, so this is tried after the other formats.
+    """
+
+    def is_message(keys: frozenset[str]) -> bool:
+        return {"message", "date"} <= keys <= _KEYS
+
+    return read_items(bundle, options, Layout(_NAME, is_message, _as_served))
 
 
 def files_in(bundle: Bundle) -> Iterator[Path]:
@@ -31,15 +44,6 @@ def _layout(options: ReadOptions) -> Layout:
         return {"id_message", "message"} <= keys and not is_table
 
     return Layout(_NAME, is_message, _as_served)
-
-
-def read_without_ids(bundle: Bundle, options: ReadOptions) -> Contents | None:
-    """Anyone's notes may have these keys, so every other format comes first."""
-
-    def is_message(keys: frozenset[str]) -> bool:
-        return {"message", "date"} <= keys <= _KEYS
-
-    return read_items(bundle, options, Layout(_NAME, is_message, _as_served))
 
 
 def _as_served(file: Path, messages: list[Item]) -> list[Item]:

@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.errors import InputError, counted
 from earlyrisk.data.columns.table import Table
 from earlyrisk.data.read_report import ReadReport
 from earlyrisk.readers.archives import Bundle
@@ -24,10 +24,11 @@ def contents_of(
     posts: pl.DataFrame,
     read_report: ReadReport,
 ) -> Contents:
-    """`posts` is in the files' order, and has the columns of `rounds.posts_of` but subject.
+    """Identify a release's subjects, put their posts in order, and attach its labels.
 
-    It also has each post's timeline and file as numbers, its date as written, and perhaps its
-    round and a `place`, a time to order it by other than its own.
+    `posts` is in the files' order, and has the columns of `rounds.posts_of` except subject. It also
+    has the numbers of each post's `timeline` and `file`, its `date` as written, and perhaps its
+    `round` and a `place`, which is a time to order it by in place of its own.
     """
     if options.authors:
         raise InputError(
@@ -52,6 +53,7 @@ def contents_of(
 
 
 def _check_dates(timelines: Sequence[Timeline], posts: pl.DataFrame) -> tuple[str, ...]:
+    """Return a note on any unreadable dates. Refuse a subject whose order is unknown."""
     if not (undated := posts["time"].null_count()):
         return ()
     has_no_order = pl.col("time").is_null()
@@ -63,11 +65,11 @@ def _check_dates(timelines: Sequence[Timeline], posts: pl.DataFrame) -> tuple[st
             f"{timelines[lost['timeline'][0]].file}: no date of this subject can be read, so the "
             "order of their posts is unknown. Write dates as 2024-03-31 14:05:00."
         )
-    return (f"{undated:,} post(s) have no date that can be read. They keep their place.",)
+    return (f"No date can be read for {counted(undated, 'post')}. The files' order is kept there.",)
 
 
 def _in_order(posts: pl.DataFrame) -> pl.DataFrame:
-    """Sort by round and time. A file that runs newest first does so among equal times too."""
+    """Sort by round and time. In a file that runs newest first, equal times are reversed too."""
     place = pl.col("place" if "place" in posts.columns else "time")
     if posts.select(place.has_nulls()).item():
         place = place.forward_fill().backward_fill().over("timeline")

@@ -18,12 +18,12 @@ def posts_of(items: Sequence[Item]) -> pl.DataFrame:
     The columns are subject, text, time (in UTC, null where unreadable) and, for eRisk, kind.
     """
     if any("targetSubject" in item for item in items):
-        return of_threads(items)
+        return _of_threads(items)
     if any("content" in item or "title" in item for item in items):
         return from_reddit(
             _fields(items, subject="nick", title="title", body="content", date="date")
         )
-    return of_messages(items)
+    return _of_messages(items)
 
 
 def left_out(items: Sequence[Item]) -> Counter[str]:
@@ -31,7 +31,7 @@ def left_out(items: Sequence[Item]) -> Counter[str]:
     others, texts = 0, list[object]()
     for item in items:
         if "targetSubject" in item:
-            own = list(_own_pieces(item))
+            own = list(_own_writings(item))
             others += 1 + len(item.get("comments") or ()) - len(own)
             texts += [text for title, body, *_ in own for text in (title, body)]
         else:
@@ -40,17 +40,17 @@ def left_out(items: Sequence[Item]) -> Counter[str]:
     return Counter({"other people's messages": others, GONE_TEXTS: gone})
 
 
-def of_messages(messages: Sequence[Item]) -> pl.DataFrame:
+def _of_messages(messages: Sequence[Item]) -> pl.DataFrame:
     raw = _fields(messages, subject="nick", text="message", time="date")
     return raw.with_columns(pl.col("text").str.strip_chars(), time=as_times(raw["time"]))
 
 
-def of_threads(threads: Sequence[Item]) -> pl.DataFrame:
-    """A thread is one post: all that its target wrote there, at the time of the first of it."""
+def _of_threads(threads: Sequence[Item]) -> pl.DataFrame:
+    """Make one post of each thread: all that the subject wrote there, dated by the first."""
     rows = (
         (place, thread.get("targetSubject"), *piece)
         for place, thread in enumerate(threads)
-        for piece in list(_own_pieces(thread)) or [("", "", thread.get("date"), "comment")]
+        for piece in list(_own_writings(thread)) or [("", "", thread.get("date"), "comment")]
     )
     raw = text_frame(rows, ["thread", "subject", "title", "body", "date", "role"])
     pieces = from_reddit(raw).sort(pl.col("thread").cast(int), "time", maintain_order=True)
@@ -65,10 +65,12 @@ def of_threads(threads: Sequence[Item]) -> pl.DataFrame:
 
 
 def _fields(items: Sequence[Item], **keys: str) -> pl.DataFrame:
+    """Return text columns, each named by a keyword and filled from the items' key that it gives."""
     return text_columns(**{name: [item.get(key) for item in items] for name, key in keys.items()})
 
 
-def _own_pieces(thread: Item) -> Iterator[tuple[object, object, object, str]]:
+def _own_writings(thread: Item) -> Iterator[tuple[object, object, object, str]]:
+    """Yield the title, body, date and kind of all that the subject wrote in a thread."""
     target = thread.get("targetSubject")
     if thread.get("author") == target:
         yield thread.get("title"), thread.get("body"), thread.get("date"), "post"

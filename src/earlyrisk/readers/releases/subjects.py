@@ -1,4 +1,7 @@
-"""Tell who is who in a release, whose years may reuse an id or issue one person again."""
+"""Tell who is who in a release, from its ids, its posts and the names of its folders.
+
+Different years may use one id for two people, or include one person again.
+"""
 
 import os
 import re
@@ -11,65 +14,19 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.errors import InputError, counted, examples
 from earlyrisk.data.read_report import ReadReport
 from earlyrisk.readers.pooling import prefixes
 
-# SECTION: What the names of a release's folders say.
-
-
-_TURN = re.compile(r"(?i)(?:chunk|round)[ _-]?(\d+)")
+_CHUNK_OR_ROUND = re.compile(r"(?i)(?:chunk|round)[ _-]?(\d+)")
 _CLASS = re.compile(r"(?i)(pos|neg)(?:itives?|atives?)?(?:[ _-]examples.*)?")
-#: A folder of subjects alone, which has its gold file beside it.
+#: The names of folders that hold subjects' files alone, and have their gold file beside them.
 _SUBJECTS = re.compile(r"(?i)(?:data|datos|subjects|all_combined)(?:[ _-](?:train|trial|test)\w*)?")
-
-
-def whole_path(path: Path) -> Path:
-    return Path(os.path.normpath(path.absolute()))
-
-
-def place_of(file: Path) -> tuple[Path, int | None]:
-    """Return a file's folder or, for one such as `chunk_3`, the folder above and that number."""
-    return _place(file.absolute().parent)
-
-
-@lru_cache(maxsize=1024)
-def _place(folder: Path) -> tuple[Path, int | None]:
-    folder = whole_path(folder)
-    match = _TURN.fullmatch(_name(folder))
-    return (folder.parent, int(match[1])) if match else (folder, None)
-
-
-def class_of(folder: Path) -> str | None:
-    """Return "1" or "0" for a folder such as `pos` or `negative_examples`."""
-    match = _CLASS.fullmatch(_name(folder))
-    return str(int(match[1].lower() == "pos")) if match else None
-
-
-def home_of(folder: Path) -> Path:
-    """Return the folder within which an id is one person's, and to which a gold file belongs."""
-    folder = _place(folder)[0]
-    return folder if class_of(folder) is None else folder.parent
-
-
-def surroundings(data: Path) -> list[Path]:
-    """Return the folders outside DATA that its gold file may lie in, the nearest first."""
-    is_part = data.suffix.lower() in (".xml", ".json") or home_of(data) != data
-    if is_part or _SUBJECTS.fullmatch(_name(data)):
-        return [data.parent, *surroundings(data.parent)]
-    return []
-
-
-def _name(folder: Path) -> str:
-    return folder.stem if folder.suffix.lower() == ".zip" else folder.name
-
-
-# SECTION: Tell who is who in a release, whose years may reuse an id or issue one person again.
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """One subject as one folder has them. `file` is the first of their files, for messages."""
+    """One subject's posts in one folder. `file` is the first of their files, for messages."""
 
     id: str
     folder: Path
@@ -92,11 +49,13 @@ def identify(
     if not shared:
         return subjects, posts, ReadReport()
 
-    marks = _marks(posts.filter(pl.col("timeline").is_in([*chain.from_iterable(shared)])))
+    post_hashes = _post_hashes(
+        posts.filter(pl.col("timeline").is_in([*chain.from_iterable(shared)]))
+    )
     namesakes: list[str] = []
     first_copy: dict[int, int] = {}
     for group in shared:
-        people = _people(group, marks)
+        people = _group_copies(group, post_hashes)
         first_copy |= {copy: person[0] for person in people for copy in person[1:]}
         if len(people) > 1:
             names = _full_names([timelines[person[0]] for person in people])
@@ -108,8 +67,8 @@ def identify(
     if first_copy:
         posts = _merged(posts, first_copy)
         notes.append(
-            f"{len(set(first_copy.values()))} subject(s) come more than once, with the same id "
-            "and posts. Each is read once."
+            f"Found copies of {counted(len(set(first_copy.values())), 'subject')}, with the same "
+            "id and posts. Each subject is read once."
         )
     if namesakes:
         notes.append(
@@ -119,27 +78,71 @@ def identify(
     return subjects, posts, ReadReport(notes=tuple(notes))
 
 
-def _marks(posts: pl.DataFrame) -> dict[int, set[int]]:
+def whole_path(path: Path) -> Path:
+    """Return an absolute path without "..". Links are not followed."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def place_of(file: Path) -> tuple[Path, int | None]:
+    """Return a file's folder or, for one such as `chunk_3`, the folder above and that number."""
+    return _place(file.absolute().parent)
+
+
+def class_of(folder: Path) -> str | None:
+    """Return "1" or "0" for a folder such as `pos` or `negative_examples`."""
+    match = _CLASS.fullmatch(_name(folder))
+    return str(int(match[1].lower() == "pos")) if match else None
+
+
+def home_of(folder: Path) -> Path:
+    """Return the folder within which an id is one person's, and to which a gold file belongs."""
+    folder = _place(folder)[0]
+    return folder if class_of(folder) is None else folder.parent
+
+
+def surroundings(data: Path) -> list[Path]:
+    """Return the folders outside DATA that its gold file may lie in, the nearest first."""
+    is_part = data.suffix.lower() in (".xml", ".json") or home_of(data) != data
+    if is_part or _SUBJECTS.fullmatch(_name(data)):
+        return [data.parent, *surroundings(data.parent)]
+    return []
+
+
+@lru_cache(maxsize=1024)
+def _place(folder: Path) -> tuple[Path, int | None]:
+    folder = whole_path(folder)
+    match = _CHUNK_OR_ROUND.fullmatch(_name(folder))
+    return (folder.parent, int(match[1])) if match else (folder, None)
+
+
+def _name(folder: Path) -> str:
+    return folder.stem if folder.suffix.lower() == ".zip" else folder.name
+
+
+def _post_hashes(posts: pl.DataFrame) -> dict[int, set[int]]:
     """Return a hash for each post of each timeline. Spacing and punctuation vary by release."""
     mark = pl.struct("time", pl.col("text").str.replace_all(r"\W+", "")).hash()
     hashes = posts.select("timeline", mark=mark).group_by("timeline").agg("mark")
-    return defaultdict(set, {timeline: set(marks) for timeline, marks in hashes.iter_rows()})
+    return defaultdict(
+        set, {timeline: set(post_hashes) for timeline, post_hashes in hashes.iter_rows()}
+    )
 
 
-def _people(group: list[int], marks: dict[int, set[int]]) -> list[list[int]]:
-    """Put a timeline with a longer one that has over half of its posts."""
+def _group_copies(group: list[int], post_hashes: dict[int, set[int]]) -> list[list[int]]:
+    """Group timelines by person. A copy has over half of its posts in a longer timeline."""
     people: list[list[int]] = []
-    for one in sorted(group, key=lambda number: -len(marks[number])):
-        own = marks[one]
-        alike = (copies for copies in people if 2 * len(own & marks[copies[0]]) > len(own))
+    for timeline in sorted(group, key=lambda number: -len(post_hashes[number])):
+        own = post_hashes[timeline]
+        alike = (copies for copies in people if 2 * len(own & post_hashes[copies[0]]) > len(own))
         if person := next(alike, None):
-            person.append(one)
+            person.append(timeline)
         else:
-            people.append([one])
+            people.append([timeline])
     return people
 
 
 def _full_names(namesakes: list[Timeline]) -> list[str]:
+    """Tell apart people who share an id, by putting their folders' names before it."""
     homes = [timeline.home for timeline in namesakes]
     home, count = Counter(homes).most_common(1)[0]
     if count > 1:

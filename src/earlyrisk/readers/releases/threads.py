@@ -13,11 +13,12 @@ from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.releases.items import Layout, read_items, sampled, subjects_in
 from earlyrisk.readers.releases.rounds import Item
 
-#: It stands for each comment of another person, so that they can be counted.
+#: A stand-in for another person's comment, which is kept only to be counted.
 _SOMEONE_ELSES: Item = {"author": None}
 
 
 def read(bundle: Bundle, options: ReadOptions) -> Contents | None:
+    """Read DATA if it holds eRisk's threads or saved rounds, and return None otherwise."""
     return read_items(bundle, options, THREADS) or read_items(bundle, options, WRITINGS)
 
 
@@ -35,17 +36,17 @@ def _is_writing(keys: Collection[str]) -> bool:
     return {"nick", "number", "content"}.issubset(keys)
 
 
-def _named(file: Path, writings: list[Item]) -> list[Item]:
+def _with_nicks(file: Path, writings: list[Item]) -> list[Item]:
     nicks = subjects_in(file, writings, "nick")
     return [{**writing, "nick": nick} for writing, nick in zip(writings, nicks, strict=True)]
 
 
 def _as_served(file: Path, threads: list[Item]) -> list[Item]:
-    """Others' words are dropped at once, as they are most of a release."""
+    """Put threads in the server's schema. Other people's words are dropped to save memory."""
     pieces = [_pieces(file, number, thread) for number, thread in enumerate(threads, 1)]
     targets = subjects_in(file, threads, "targetSubject")
     if not any(thread.get("targetSubject") for thread in threads):
-        targets = [_flagged(file, pieces)] * len(threads)
+        targets = [_flagged_author(file, pieces)] * len(threads)
     served: list[Item] = []
     for thread, target, (opening, *comments) in zip(threads, targets, pieces, strict=True):
         own = [
@@ -61,7 +62,8 @@ def _pieces(file: Path, number: int, thread: Item) -> list[Item]:
     """Return a thread's submission and then its comments."""
     opening, comments = thread.get("submission", thread) or {}, thread.get("comments") or []
     if not (
-        isinstance(comments, list) and all(isinstance(one, dict) for one in [opening, *comments])
+        isinstance(comments, list)
+        and all(isinstance(piece, dict) for piece in [opening, *comments])
     ):
         raise InputError(
             f"{file}, item {number}: a thread's submission and each of its comments must be a "
@@ -70,9 +72,9 @@ def _pieces(file: Path, number: int, thread: Item) -> list[Item]:
     return [opening, *comments]
 
 
-def _flagged(file: Path, threads: list[list[Item]]) -> str:
+def _flagged_author(file: Path, threads: list[list[Item]]) -> str:
     """Return the author flagged as the target or, if there is none, the file's name."""
-    flagged = (_author(one, None) for pieces in threads for one in pieces if _is_flagged(one))
+    flagged = (_author(piece, None) for pieces in threads for piece in pieces if _is_flagged(piece))
     authors = sorted({str(author) for author in flagged if author})
     if len(authors) > 1 and file.stem not in authors:
         raise InputError(
@@ -87,7 +89,7 @@ def _is_flagged(piece: Item) -> bool:
 
 
 def _author(piece: Item, target: Any) -> Any:
-    """A piece that is flagged, but names no author, is the target's."""
+    """Return who wrote a submission or comment. If it names no one, its flag decides."""
     author = piece.get("author", piece.get("user_id"))
     if author in (None, "", *NOBODY):
         return target if _is_flagged(piece) else None
@@ -95,7 +97,7 @@ def _author(piece: Item, target: Any) -> Any:
 
 
 def _renamed(piece: Item, target: Any) -> dict[str, Any]:
-    """Return a submission or a comment of either schema in the server's."""
+    """Return a submission or a comment of either schema with the server's keys."""
     author = _author(piece, target)
     words = {key: piece.get(key) for key in ("title", "body") if author == target}
     return {
@@ -107,4 +109,4 @@ def _renamed(piece: Item, target: Any) -> dict[str, Any]:
 
 
 THREADS = Layout("eRisk threads", _is_thread, _as_served)
-WRITINGS = Layout("eRisk rounds", _is_writing, _named)
+WRITINGS = Layout("eRisk rounds", _is_writing, _with_nicks)

@@ -19,7 +19,7 @@ from earlyrisk.readers.runs.table import read_records, run_in
 
 
 def read_answers(table: Table, task: Task) -> Run:
-    """Rounds count from 0, as the scorers take them."""
+    """Make a run of a table of answers. Its rounds count from 0, as the scorers expect."""
     is_erisk = not table.named("pred")
     name = "sequence" if table.named("sequence") else "round"
     needs_round = table.named(name) or not task.scores_are_shares
@@ -47,7 +47,10 @@ def with_rankings(run: Run, files: Mapping[Path, int], task: Task) -> Run:
 
 
 def _ranking(table: Table, run: Run, task: Task) -> Ranking:
-    """A list without predictions is in rank order. Whoever it omits comes last."""
+    """Read one round's ranking.
+
+    A list without predictions is taken to be in rank order. Subjects that it omits come last.
+    """
     subjects = table.subjects()
     table.require(subjects.is_first_distinct(), "subject {} is ranked twice", subjects)
     check_match(table.source, subjects.to_list(), run.subjects)
@@ -67,7 +70,7 @@ def _decisions(table: Table) -> dict[str, pl.Series]:
 
 
 def _predictions(table: Table, task: Task) -> dict[str, pl.Series]:
-    """Return the columns of our own table that the column `pred` stands for."""
+    """Return the columns of a run's table that the column `pred` stands for."""
     text = table.text("pred").str.strip_chars()
     table.require(text != "", "'pred' is blank. Fill it in, or delete the row")
     if as_flags(text).null_count() == 0 and not task.scores_are_shares:
@@ -95,6 +98,7 @@ def _predictions(table: Table, task: Task) -> dict[str, pl.Series]:
 
 
 def _alerts(table: Table, classes: pl.Series, task: Task) -> pl.Series:
+    """Return whether each predicted class counts as an alert."""
     positive = [class_key(name) for name in names_in(task.labels.positive, ())]
     keys = classes.replace_strict({name: class_key(name) for name in classes.unique()})
     if known := [class_key(name) for name in task.labels.known]:
@@ -125,7 +129,10 @@ def _shares(table: Table, task: Task) -> tuple[Floats, Floats | None]:
 
 
 def _target(task: Task) -> Target:
-    classes, positive = (names_in(one, ()) for one in (task.labels.target, task.labels.positive))
+    """Return the task's classes, in the order in which a list in `pred` gives their shares."""
+    classes, positive = (
+        names_in(names, ()) for names in (task.labels.target, task.labels.positive)
+    )
     return Target("classes", tuple(classes), tuple(positive))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from earlyrisk._utils.arrays import Ints
-from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.errors import InputError, counted, examples
 from earlyrisk.data.chunk_files import ALERT, CLOSE
 from earlyrisk.data.columns.table import Table
 from earlyrisk.data.run import Run, first_decisions
@@ -21,8 +21,6 @@ from earlyrisk.readers.table.encoding import as_utf8
 
 log = logging.getLogger(__name__)
 
-_OR_FOLDER = ". For chunk files, name their folder"
-
 
 def numbered(files: Sequence[Path], suffix: str) -> dict[Path, int]:
     """Return the files named as `anything_12.txt`, with their numbers."""
@@ -31,7 +29,11 @@ def numbered(files: Sequence[Path], suffix: str) -> dict[Path, int]:
 
 
 def read_chunks(files: Mapping[Path, int], totals: Sequence[Path], count: int) -> Run:
-    """A subject's first code other than 0 is final."""
+    """Read a run from its chunk files. A subject's first code other than 0 is final.
+
+    `files` gives each file's chunk, `totals` the places to look for each subject's number of
+    writings, and `count` the number of chunks.
+    """
     first, numbers = next(iter(files)), {*files.values()}
     folder = first.parent
     teams = {file.stem.rpartition("_")[0].casefold() for file in files}
@@ -44,19 +46,22 @@ def read_chunks(files: Mapping[Path, int], totals: Sequence[Path], count: int) -
     if not sent:
         raise InputError(f"{folder}: every chunk file is empty. Write them again.")
     if len(sent) < count:
-        log.warning(
-            "%s: %d chunk file(s) missing or empty: no new decisions.", folder, count - len(sent)
-        )
+        missing = counted(count - len(sent), "chunk file")
+        log.warning("%s: %s missing or empty: no new decisions.", folder, missing)
     subjects = list(dict.fromkeys(subject for codes in sent.values() for subject in codes))
     timelines = Timelines.of([count] * len(subjects))
     codes = np.array(
-        [sent.get(chunk, {}).get(one, 0) for one in subjects for chunk in range(1, count + 1)]
+        [
+            sent.get(chunk, {}).get(subject, 0)
+            for subject in subjects
+            for chunk in range(1, count + 1)
+        ]
     )
     chunk, posts = timelines.k, _totals(totals, subjects, folder)[timelines.owner]
     alert, closed = first_decisions(timelines, codes == ALERT, (codes == CLOSE) | (chunk == count))
     k, unscored = delay_after(chunk, posts, count), np.full(len(chunk), np.nan)
     run = Run(subjects, timelines, k, unscored, alert, chunk=chunk, closed=closed)
-    # The organisers' format has no room for the mark, so `Run.write_chunks` puts a list beside it.
+    # The organisers' format cannot say who was trained on, so they are listed in a file beside it.
     known = first.with_name(f"{first.stem.rpartition('_')[0]}_trained_on.txt")
     return marked(run, set(as_utf8(known).decode().split())) if known.is_file() else run
 
@@ -67,6 +72,12 @@ def read_global(file: Path) -> Run:
     alert, k = _counts(table, "decision", CLOSE) == ALERT, _counts(table, "delay")
     timelines, unscored = Timelines.of([1] * len(k)), np.full(len(k), np.nan)
     return Run(table.subjects().to_list(), timelines, k, unscored, alert, is_whole=False)
+
+
+def has_header(file: Path) -> bool:
+    """Whether a text file is a table: each line of the campaign's files ends in a number."""
+    first = as_utf8(file).strip().splitlines()[:1]
+    return any(not re.search(rb'\d[\s,;"]*$', line) for line in first)
 
 
 def _totals(places: Sequence[Path], subjects: Sequence[str], run: Path) -> Ints:
@@ -88,17 +99,12 @@ def _is_totals(file: Path) -> bool:
     return bool(re.fullmatch(r"[^.]*writings.per.subject.*\.txt", file.name.lower()))
 
 
-def has_header(file: Path) -> bool:
-    """Whether a text file is a table: each line of the campaign's files ends in a number."""
-    first = as_utf8(file).strip().splitlines()[:1]
-    return any(not re.search(rb'\d[\s,;"]*$', line) for line in first)
-
-
 def _has_lines(file: Path) -> bool:
     return bool(as_utf8(file).strip())
 
 
 def _by_subject(file: Path, name: str, most: int = 2**31) -> dict[str, int]:
+    """Read lines of a subject and one whole number."""
     table = _lines(file, name)
     return dict(zip(table.subjects(), _counts(table, name, most).tolist(), strict=True))
 
@@ -112,10 +118,10 @@ def _lines(file: Path, *names: str) -> Table:
     pattern = f"^{gap}*" + f"{gap}+".join([cell] * len(columns)) + f"{gap}*$"
     cells = table.frame["line"].str.extract_groups(pattern).struct.rename_fields(columns)
     table = replace(table, frame=cells.struct.unnest())
-    table.require(
-        table.frame["subject"].is_not_null(),
-        f"this line must hold {', '.join(columns)}" + _OR_FOLDER * (len(names) > 1),
-    )
+    fault = f"this line must hold {', '.join(columns)}"
+    if len(names) > 1:
+        fault += ". For chunk files, name their folder"
+    table.require(table.frame["subject"].is_not_null(), fault)
     subjects = table.subjects()
     table.require(subjects.is_first_distinct(), "subject {} is in an earlier line too", subjects)
     return table

@@ -1,4 +1,4 @@
-"""Read any system's run: our table, or the files that a campaign's scorer takes."""
+"""Read any system's run, as a table or as a campaign's files, and its readings of energy use."""
 
 import os
 import re
@@ -19,8 +19,6 @@ from earlyrisk.readers.runs import answers, chunks
 from earlyrisk.readers.runs.table import read_objects, read_records, run_in
 from earlyrisk.readers.table.loading import format_of, read_table
 
-# SECTION: Read any system's run: our table, or the files that a campaign's scorer takes.
-
 
 def read_run(
     path: PathLike,
@@ -28,10 +26,32 @@ def read_run(
     task: Task | PathLike | None = None,
     totals: PathLike | Sequence[PathLike] = (),
 ) -> Run:
-    """Read a table of subject, k, score and alert, or a campaign's file or folder of answers.
+    r"""Read any system's run, so that `score` can score it.
 
-    `task` says what the answers mean. Chunk files need each subject's number of writings:
-    `totals` is that file, or folders to look for it in besides their own.
+    Parameters
+    ----------
+    path : str or path
+        A table with the columns subject, k, score and alert; a campaign's file of answers; or a
+        folder of eRisk's chunk files, or of answers and rankings.
+    task : str, path or Task, optional
+        The campaign's task, which says what the answers mean.
+    totals : str, path or list of them, optional
+        Chunk files need each subject's number of writings. Give the file that lists them, or
+        folders to search for it besides the run's own.
+
+    Returns
+    -------
+    Run
+        The score and the alert for each subject and round.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> from pathlib import Path
+    >>> rows = ["subject,k,score,alert", "ana,1,0.2,0", "ana,2,0.9,1", "bo,1,0.1,0"]
+    >>> _ = Path("run.csv").write_text("\n".join(rows))
+    >>> er.read_run("run.csv").alert.tolist()
+    [False, True, False]
     """
     path, task = Path(path), find_task(task)
     if not path.exists():
@@ -68,22 +88,6 @@ def run_files(path: Path) -> list[Path]:
     return [file for file in files if format_of(file) and file.is_file()]
 
 
-def _read_file(file: Path, task: Task) -> Run:
-    if not format_of(file) and is_journal(file):
-        raise InputError(
-            f"{file}: this is a campaign's journal. To get its runs, give the same `campaign run` "
-            "again with --out DIR, and score that folder."
-        )
-    if file.suffix.lower() == ".txt" and not chunks.has_header(file):
-        return chunks.read_global(file)
-    table = read_records(file)
-    is_answers = not table.named("k") and any(map(table.named, ("pred", "decision")))
-    return answers.read_answers(table, task) if is_answers else run_in(table)
-
-
-# SECTION: The readings of energy that were sent with each round.
-
-
 def read_emissions(file: Path) -> list[dict[str, float]]:
     """Read CodeCarbon's emissions.csv, or a JSON list of readings, of which some may be empty."""
     if file.suffix.lower() != ".json" or not file.is_file():
@@ -96,6 +100,19 @@ def read_emissions(file: Path) -> list[dict[str, float]]:
     places = pl.Series([place for place, reading in enumerate(sent, 1) if reading])
     filled = iter(_readings(Table(frame, str(file), places)))
     return [next(filled) if reading else {} for reading in sent]
+
+
+def _read_file(file: Path, task: Task) -> Run:
+    if not format_of(file) and is_journal(file):
+        raise InputError(
+            f"{file}: this is a campaign's journal. To get its runs, give the same `campaign run` "
+            "again with --out DIR, and score that folder."
+        )
+    if file.suffix.lower() == ".txt" and not chunks.has_header(file):
+        return chunks.read_global(file)
+    table = read_records(file)
+    is_answers = not table.named("k") and any(map(table.named, ("pred", "decision")))
+    return answers.read_answers(table, task) if is_answers else run_in(table)
 
 
 def _readings(table: Table) -> list[dict[str, float]]:

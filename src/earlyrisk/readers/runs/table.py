@@ -19,52 +19,14 @@ from earlyrisk.readers.table.encoding import as_utf8
 from earlyrisk.readers.table.json_rows import MOST_KEYS, json_values
 from earlyrisk.readers.table.loading import read_table
 
-# SECTION: Read tables, and the scorers' JSON, which may go by subject and hold lists of numbers.
-
-
-def read_records(file: Path) -> Table:
-    if file.suffix.lower() != ".json":
-        return read_table(file)
-    records = read_objects(file)
-    keys = list(dict.fromkeys(key for record in records for key in record))
-    if len(keys) > MOST_KEYS:
-        raise InputError(f"{file}: its entries have over {MOST_KEYS:,} keys. Is this a run?")
-    cells = {_cell(key): [_cell(record.get(key)) for record in records] for key in keys}
-    return Table.of(pl.DataFrame(cells, dict.fromkeys(cells, pl.String)), str(file))
-
-
-def read_objects(file: Path) -> list[dict[str, Any]]:
-    """Read a JSON list of objects, or an object of them by subject."""
-    values = json_values(file, as_utf8(file))
-    found = values[0] if len(values) == 1 else values
-    entries = list(found.values()) if isinstance(found, dict) else found
-    if not (isinstance(entries, list) and all(isinstance(one, dict) for one in entries)):
-        raise InputError(
-            f"{file}: this must be a list of objects, or an object such as "
-            '{"subject7": {"pred": 1, "round": 0}}.'
-        )
-    if isinstance(found, dict):
-        return [entry | {"subject": subject} for subject, entry in found.items()]
-    return entries
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, str):
-        return value.encode(errors="replace").decode()  # JSON allows half a surrogate pair
-    return "" if value is None else json.dumps(value)
-
-
-# SECTION: A run as a table of subject, k, score and alert, whichever system wrote it.
-
-
 Column = TypeVar("Column")
 
 
 def run_in(table: Table) -> Run:
-    """Rows may be in any order, and skip values of k."""
+    """Make a run of a table. Its rows may be in any order, and may skip values of k."""
     subjects, k = table.subjects(), _counts(table, "k")
     names = subjects.unique(maintain_order=True)
-    if unescaped(names).n_unique() < len(names):  # a spreadsheet kept the guard in some rows
+    if unescaped(names).n_unique() < len(names):  # An id is escaped in only some rows.
         subjects = unescaped(subjects)
         names = subjects.unique(maintain_order=True)
     owner = subjects.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
@@ -103,7 +65,42 @@ def run_in(table: Table) -> Run:
     )
 
 
+def read_records(file: Path) -> Table:
+    """Read a table, or a scorer's JSON, which may be keyed by subject and hold lists."""
+    if file.suffix.lower() != ".json":
+        return read_table(file)
+    records = read_objects(file)
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    if len(keys) > MOST_KEYS:
+        raise InputError(f"{file}: its entries have over {MOST_KEYS:,} keys. Is this a run?")
+    cells = {_cell(key): [_cell(record.get(key)) for record in records] for key in keys}
+    return Table.of(pl.DataFrame(cells, dict.fromkeys(cells, pl.String)), str(file))
+
+
+def read_objects(file: Path) -> list[dict[str, Any]]:
+    """Read a JSON list of objects, or an object of them by subject."""
+    values = json_values(file, as_utf8(file))
+    found = values[0] if len(values) == 1 else values
+    entries = list(found.values()) if isinstance(found, dict) else found
+    if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
+        raise InputError(
+            f"{file}: this must be a list of objects, or an object such as "
+            '{"subject7": {"pred": 1, "round": 0}}.'
+        )
+    if isinstance(found, dict):
+        return [entry | {"subject": subject} for subject, entry in found.items()]
+    return entries
+
+
+def _cell(value: Any) -> str:
+    """Return a JSON value as the text of a cell."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()  # JSON allows half a surrogate pair
+    return "" if value is None else json.dumps(value)
+
+
 def _optional(table: Table, name: str, read: Callable[[Table, str], Column]) -> Column | None:
+    """Read a column that a run need not have. If it is faulty, warn and ignore it."""
     with or_ignored():
         if table.find(name) is not None:
             return read(table, name)
@@ -152,7 +149,7 @@ def _named(table: Table, column: str) -> tuple[tuple[str, ...], Bools]:
     """Return the names in a column's cells, and a column of flags for each."""
     text = unescaped(table.text(column).str.strip_chars())
     distinct = text.unique().sort()
-    named = [[one.strip() for one in cell.split(SEPARATOR) if one.strip()] for cell in distinct]
+    named = [[name.strip() for name in cell.split(SEPARATOR) if name.strip()] for cell in distinct]
     spelt = {class_key(name): name for names in named for name in names}
     if len(spelt) > MOST_CLASSES:
         raise InputError(

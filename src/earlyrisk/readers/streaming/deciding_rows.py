@@ -1,8 +1,10 @@
-"""The few rows that settle how a table's columns are read.
+"""The deciding rows of a large table: the few that settle how its columns are read.
 
-Some choices are made once for a whole column: the order of its dates, the unit of its numbers,
-whether it is ignored. Each cites the rows that it hangs on, and so does a fault. Beside those rows
-any part of the table is read as the whole would be, and alone they give the whole's messages.
+Some choices are made once for a whole column, such as the order of day and month, the unit of its
+numbers, or whether it is ignored. The code that makes such a choice, or finds a fault, records the
+rows that it depends on with `Table.cite`. Any part of the table, read together with those rows, is
+read as it would be within the whole. Read alone, they give the same warnings and errors as the
+whole table.
 """
 
 import logging
@@ -16,42 +18,43 @@ from earlyrisk._utils.errors import InputError
 from earlyrisk.data.columns.posts import Context, read_post_columns
 from earlyrisk.data.columns.table import Table
 from earlyrisk.data.columns.times import read_times
+from earlyrisk.readers.frames import compacted
 
 
-def hear(
-    witnesses: Table, piece: Table, context: Context
+def check_piece(
+    deciding_rows: Table, piece: Table, context: Context
 ) -> tuple[Table, pl.DataFrame | None, pl.Series]:
-    """Return the witnesses up to this piece, its posts unless faulty, and its rows with a time.
+    """Read one more piece together with the deciding rows so far.
 
-    The posts include the earlier witnesses, and their dates may be in the wrong order.
+    Return the new deciding rows, the posts (None if there is a fault), and whether each of the
+    piece's rows has a time. The posts serve only as a sample: they include the earlier deciding
+    rows, and may have day and month swapped.
     """
-    table = replace(joined([witnesses, piece]), cited=set())
+    table = replace(joined([deciding_rows, piece]), cited=set())
     table.cite_head(1)
     posts, timed = None, pl.repeat(False, len(table.frame), eager=True)
-    # Where only a later piece can tell day from month, the other columns are checked meanwhile.
+    # If no date so far tells day from month, assume day-first, so that the other columns of this
+    # piece are still checked. A later piece may settle the order.
     for order in dict.fromkeys([context.date_order, context.date_order or "day-first"]):
-        with quietly(), suppress(InputError):
+        with without_warnings(), suppress(InputError):
             if times := read_times(table, order):
                 timed = times.utc.is_not_null()
-        with quietly(), suppress(InputError):
+        with without_warnings(), suppress(InputError):
             posts = read_post_columns(table, replace(context, date_order=order)).frame
             break
     return rows_of(table, table.rows.is_in(table.cited)), posts, timed.tail(len(piece.frame))
 
 
 def rows_of(table: Table, flags: pl.Series) -> Table:
-    """Return these rows alone. Polars would keep the text of all the others behind them."""
+    """Return a copy of the flagged rows, which lets the rest be freed."""
     frame = table.frame.filter(flags)
-    return replace(table, frame=copied(frame), rows=table.rows.filter(flags))
-
-
-def copied(frame: pl.DataFrame) -> pl.DataFrame:
-    return pl.read_ipc(frame.write_ipc(None).getvalue())
+    return replace(table, frame=compacted(frame), rows=table.rows.filter(flags))
 
 
 def joined(tables: list[Table]) -> Table:
     """Return the rows of these parts of one table, each once and in order."""
-    rows, frame = pl.concat(one.rows for one in tables), pl.concat(one.frame for one in tables)
+    rows = pl.concat(table.rows for table in tables)
+    frame = pl.concat(table.frame for table in tables)
     table = replace(tables[0], frame=frame, rows=rows)
     if (rows[1:] > rows[:-1]).all():
         return table
@@ -60,8 +63,8 @@ def joined(tables: list[Table]) -> Table:
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    """Hold back what reading columns has to say, which is said once for the whole table."""
+def without_warnings() -> Iterator[None]:
+    """Silence the warnings about columns, which are given once for the whole table."""
     log = logging.getLogger("earlyrisk.data.columns")
     level = log.level
     log.setLevel(logging.ERROR)

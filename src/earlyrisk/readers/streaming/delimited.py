@@ -11,11 +11,13 @@ import polars as pl
 
 from earlyrisk.data.columns.formulas import has_formulas, unescape_formulas
 from earlyrisk.data.columns.table import Table
-from earlyrisk.readers.streaming.pieces import TextPieces, UnfitError, as_text
+from earlyrisk.readers.streaming.pieces import NotStreamableError, TextPieces, as_text
 from earlyrisk.readers.table import delimited
 
 
 class DelimitedPieces(TextPieces):
+    """The pieces of a CSV or TSV file. Each is parsed with the header put before it."""
+
     def __init__(self, path: Path, given: Mapping[str, str]) -> None:
         super().__init__(path, given)
         head = self._head.removeprefix(BOM_UTF8)
@@ -25,15 +27,15 @@ class DelimitedPieces(TextPieces):
         self.skipped["rows above the header"] = self._titles
         header = as_text(self._header)
         if not header.strip() or header.count('"') % 2:
-            raise UnfitError("its header is not one line")
+            raise NotStreamableError("its header is not one line")
         if delimited.is_spaced(header, self._separator):
-            raise UnfitError("it has a space after each separator")
-        self._is_guarded = False
-        if self._head.startswith(delimited.OUR_START):
-            self._is_guarded = not self._has_formulas()
+            raise NotStreamableError("it has a space after each separator")
+        self._has_escaped_formulas = False
+        if self._head.startswith(delimited.CONVERTED_START):
+            self._has_escaped_formulas = not self._has_formulas()
 
     def _has_formulas(self) -> bool:
-        """A bare one anywhere shows that `convert` did not write the file."""
+        """Whether any cell is an unescaped formula, which `convert` never writes."""
         for frame in self._all_frames():
             self._before.append(self._before[-1] + len(frame))
             if has_formulas(frame):
@@ -41,7 +43,7 @@ class DelimitedPieces(TextPieces):
         return False
 
     def _end_of_rows(self, data: bytes) -> int:
-        """A line break ends a row where the quotation marks before it are paired."""
+        """Return the end of the last line break that is not within quotation marks."""
         data = _without_stray_quotes(data, self._separator.encode())
         end, quotes = len(data), data.count(b'"')
         while (found := data.rfind(b"\n", 0, end)) >= 0:
@@ -53,8 +55,8 @@ class DelimitedPieces(TextPieces):
 
     def _parsed(self, data: bytes, number: int) -> pl.DataFrame:
         data, above = self._header + data, self._titles + self._before[number]
-        frame = delimited.parsed(self.path, data, self._separator, above)
-        return unescape_formulas(frame) if self._is_guarded else frame
+        frame = delimited.parse_rows(self.path, data, self._separator, above)
+        return unescape_formulas(frame) if self._has_escaped_formulas else frame
 
     def _table(self, frame: pl.DataFrame, before: int) -> Table:
         return delimited.without_headers(super()._table(frame, before + self._titles + 1))
@@ -65,6 +67,6 @@ def _without_stray_quotes(data: bytes, separator: bytes) -> bytes:
     codes = np.frombuffer(data, np.uint8)
     opening = np.flatnonzero(codes == ord('"'))[::2]
     if np.isin(codes[opening[opening > 0] - 1], list(b'"\n' + separator)).all():
-        return data  # as most are, and the pattern is slow
+        return data  # Most files have none, and the pattern takes over a second a million rows.
     quoted_or_stray = rb'((?<![^\n%b])(?:"[^"]*"?)+)|"' % re.escape(separator)
     return re.sub(quoted_or_stray, lambda found: found[1] or b" ", data)

@@ -8,45 +8,49 @@ from pathlib import Path
 
 import polars as pl
 
-from earlyrisk.readers.streaming.pieces import TextPieces, UnfitError
+from earlyrisk.readers.streaming.pieces import NotStreamableError, TextPieces
 from earlyrisk.readers.table import json_rows
 
 _TEXTS = pl.List(pl.String)
 
 
 class RecordPieces(TextPieces):
-    """A first pass finds the keys and their types, so that all pieces have the same columns."""
+    """The pieces of a file of JSON Lines.
+
+    An extra pass finds the keys and their types, so that all pieces have the same columns.
+    """
 
     def __init__(self, path: Path, given: Mapping[str, str]) -> None:
         super().__init__(path, given)
         head = self._head.removeprefix(BOM_UTF8)
         self._offsets[0] = len(self._head) - len(head)
         if not re.match(rb"\s*{[^\n]*}\s*\n{", head):
-            raise UnfitError("it does not have one record a line")
+            raise NotStreamableError("it does not have one record a line")
         kinds, lines = defaultdict[str, set[pl.DataType]](set), 0
         for data in self._cut():
-            for column in self._as_found(data, lines):
+            for column in self._with_own_types(data, lines):
                 kinds[column.name].add(column.dtype)
                 if column.dtype.is_integer() and (column.abs() >= json_rows.EXACT_FLOATS).any():
                     kinds[column.name].add(pl.String())  # as a float it would be rounded
             lines += data.count(b"\n")
             if len(kinds) > json_rows.MOST_KEYS:
-                raise UnfitError("its records have too many keys")
-        self._types = {name: _common(found) for name, found in kinds.items()}
+                raise NotStreamableError("its records have too many keys")
+        self._types = {name: _common_type(found) for name, found in kinds.items()}
 
     def _end_of_rows(self, data: bytes) -> int:
         return data.rfind(b"\n{") + 1
 
     def _parsed(self, data: bytes, number: int) -> pl.DataFrame:
-        frame = self._as_found(data, 0)
+        frame = self._with_own_types(data, 0)
         absent = pl.repeat(None, len(frame), eager=True)
         found = frame.to_dict()
         return pl.DataFrame(
-            {name: _as(found.get(name, absent), kind) for name, kind in self._types.items()}
+            {name: _cast(found.get(name, absent), kind) for name, kind in self._types.items()}
         )
 
-    def _as_found(self, data: bytes, lines_above: int) -> pl.DataFrame:
-        if (frame := json_rows.read_quickly(data)) is not None:
+    def _with_own_types(self, data: bytes, lines_above: int) -> pl.DataFrame:
+        """Parse a piece, with only the keys and types that its own records have."""
+        if (frame := json_rows.read_with_polars(data)) is not None:
             return frame
         if not data.strip():
             return pl.DataFrame()
@@ -58,8 +62,11 @@ class RecordPieces(TextPieces):
         return table.frame.select(pl.all().gather(places))
 
 
-def _common(kinds: set[pl.DataType]) -> pl.DataType:
-    """As in a whole file, what is not text, texts or a number becomes binary."""
+def _common_type(kinds: set[pl.DataType]) -> pl.DataType:
+    """Return the type that a column has in the whole file, given its types in the pieces.
+
+    As when a file is read whole, what is not a number, text or a list of texts becomes binary.
+    """
     kinds = kinds - {pl.Null()} or {pl.Null()}
     if len(kinds) == 1:
         return kinds.pop()
@@ -70,7 +77,8 @@ def _common(kinds: set[pl.DataType]) -> pl.DataType:
     return _TEXTS if kinds <= {_TEXTS, pl.List(pl.Null), pl.String()} else pl.Binary()
 
 
-def _as(column: pl.Series, kind: pl.DataType) -> pl.Series:
+def _cast(column: pl.Series, kind: pl.DataType) -> pl.Series:
+    """Give a piece's column the type that it has in the whole file."""
     if kind == pl.Binary or not column.count():
         return pl.repeat(None, len(column), dtype=kind, eager=True)
     if kind == _TEXTS and column.dtype == pl.String:

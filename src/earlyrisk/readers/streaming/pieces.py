@@ -17,32 +17,33 @@ from earlyrisk.readers.table.delimited import has_old_mac_lines
 from earlyrisk.readers.table.loading import CELL_BYTES, bytes_in
 
 PIECE_BYTES = 4 * 2**20
-#: No sound row is so long.
+#: No valid row is this long, so a piece is cut here even if no row has ended.
 _LONGEST_PIECE = 64 * 2**20
 
 
-class UnfitError(Exception):
+class NotStreamableError(Exception):
     """The file can only be read whole. The message says why."""
 
 
 def as_text(data: bytes) -> str:
+    """Decode UTF-8. A file in any other encoding cannot be read in pieces."""
     try:
         return data.decode()
     except UnicodeError:
-        raise UnfitError("it is not UTF-8") from None
+        raise NotStreamableError("it is not UTF-8") from None
 
 
 class Pieces(ABC):
-    """A piece's rows have the numbers that they have in the file."""
+    """A table on disk, cut into pieces. Rows keep the numbers that they have in the file."""
 
     def __init__(self, path: Path, given: Mapping[str, str]) -> None:
         self.path, self.given = path, given
-        #: The rows left out, once `survey` is through.
+        #: The rows left out, once `first_pass` is through.
         self.skipped = Counter[str]()
         #: How many rows come before each piece.
         self._before = [0]
 
-    def survey(self) -> Iterator[tuple[int, Table]]:
+    def first_pass(self) -> Iterator[tuple[int, Table]]:
         """Go through the file for the first time. Yield the pieces that have rows, numbered."""
         self._before = [0]
         for number, frame in enumerate(self._all_frames()):
@@ -56,8 +57,8 @@ class Pieces(ABC):
                 if len(table.frame):
                     yield number, table
 
-    def again(self, numbers: list[int]) -> Iterator[Table]:
-        """Yield pieces that `survey` yielded."""
+    def reread(self, numbers: list[int]) -> Iterator[Table]:
+        """Read again the pieces that `first_pass` gave these numbers."""
         for number, frame in zip(numbers, self._frames(numbers), strict=True):
             yield self._table(frame, self._before[number])
 
@@ -65,17 +66,21 @@ class Pieces(ABC):
         return replace(Table.of(frame, str(self.path), before + 1), given=self.given)
 
     @abstractmethod
-    def _all_frames(self) -> Iterator[pl.DataFrame]: ...
+    def _all_frames(self) -> Iterator[pl.DataFrame]:
+        """Cut the file into pieces, and yield the rows of each."""
 
     @abstractmethod
-    def _frames(self, numbers: Iterable[int]) -> Iterator[pl.DataFrame]: ...
+    def _frames(self, numbers: Iterable[int]) -> Iterator[pl.DataFrame]:
+        """Yield the rows of these pieces, as `_all_frames` cut them."""
 
 
 class ParquetPieces(Pieces):
+    """The pieces of a Parquet file, each with as many rows as fill about `PIECE_BYTES`."""
+
     def __init__(self, path: Path, given: Mapping[str, str]) -> None:
         super().__init__(path, given)
         if is_compressed(path):
-            raise UnfitError("it is Parquet within another compression")
+            raise NotStreamableError("it is Parquet within another compression")
         self._rows = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
 
     def _all_frames(self) -> Iterator[pl.DataFrame]:
@@ -94,7 +99,7 @@ class ParquetPieces(Pieces):
 
 
 class TextPieces(Pieces):
-    """Lines of UTF-8, perhaps compressed."""
+    """The pieces of a file of UTF-8 lines, which may be compressed."""
 
     def __init__(self, path: Path, given: Mapping[str, str]) -> None:
         super().__init__(path, given)
@@ -103,13 +108,14 @@ class TextPieces(Pieces):
         #: Where the rows start, and then where each piece ends.
         self._offsets = [0]
         if b"\0" in self._head[:100] or has_old_mac_lines(self._head):
-            raise UnfitError("it is not UTF-8 with usual ends of lines")
+            raise NotStreamableError("it is not UTF-8 with usual ends of lines")
 
     def _all_frames(self) -> Iterator[pl.DataFrame]:
         for number, data in enumerate(self._cut()):
             yield self._parsed(data, number)
 
     def _cut(self) -> Iterator[bytes]:
+        """Yield the file's bytes in pieces that end where a row does, and note the offsets."""
         del self._offsets[1:]
         with open_unpacked(self.path) as file:
             file.read(self._offsets[0])
@@ -117,16 +123,16 @@ class TextPieces(Pieces):
             while (more := file.read(PIECE_BYTES)) or rest:
                 rest += more
                 end = self._end_of_rows(rest) if more else len(rest)
-                if not end and len(rest) > _LONGEST_PIECE:  # for the parser to name the fault
+                if not end and len(rest) > _LONGEST_PIECE:  # The parser will name the fault.
                     end = rest.rfind(b"\n") + 1 or len(rest)
                 if end:
                     data, rest = rest[:end], rest[end:]
-                    as_text(data)
+                    as_text(data)  # This raises unless it is UTF-8.
                     self._offsets.append(self._offsets[-1] + end)
                     yield data
 
     def _frames(self, numbers: Iterable[int]) -> Iterator[pl.DataFrame]:
-        """A compressed file cannot seek, so it is opened afresh to go back."""
+        """Read these pieces. A compressed file cannot seek, so it is reopened to go back."""
         with ExitStack() as opened:
             file, place = opened.enter_context(open_unpacked(self.path)), 0
             for number in numbers:
@@ -146,4 +152,5 @@ class TextPieces(Pieces):
         """Return where the last whole row ends, or 0."""
 
     @abstractmethod
-    def _parsed(self, data: bytes, number: int) -> pl.DataFrame: ...
+    def _parsed(self, data: bytes, number: int) -> pl.DataFrame:
+        """Return the rows in the bytes of the piece with this number."""

@@ -25,10 +25,10 @@ from earlyrisk.readers.formats import is_plain
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.plain import table_in, unwrapped
 from earlyrisk.readers.reading import read_posts, reported, subjects_table
-from earlyrisk.readers.streaming.deciding_rows import joined, quietly, rows_of
+from earlyrisk.readers.streaming.deciding_rows import joined, rows_of, without_warnings
 from earlyrisk.readers.streaming.delimited import DelimitedPieces
 from earlyrisk.readers.streaming.json_lines import RecordPieces
-from earlyrisk.readers.streaming.pieces import ParquetPieces, Pieces, UnfitError
+from earlyrisk.readers.streaming.pieces import NotStreamableError, ParquetPieces, Pieces
 from earlyrisk.readers.streaming.survey import Survey, survey
 from earlyrisk.readers.table.loading import format_of
 
@@ -37,8 +37,9 @@ log = logging.getLogger(__name__)
 
 #: A smaller file is read whole.
 LARGE_FILE = 16 * 2**20
-#: Parts grow from the first size to the second, if the file would be read more times than this.
-PART_BYTES, _LARGEST_PART, _PASSES = 32 * 2**20, 512 * 2**20, 32
+#: A part is a range of subjects, with all their posts. Where subjects are scattered over the file,
+#: parts grow up to `_LARGEST_PART`, so that the file is read `_MOST_PASSES` times at most.
+PART_BYTES, _LARGEST_PART, _MOST_PASSES = 32 * 2**20, 512 * 2**20, 32
 _PIECES: dict[str, Callable[[Path, Mapping[str, str]], Pieces]] = {
     **dict.fromkeys(["CSV", "TSV", "delimited text"], DelimitedPieces),
     "JSON Lines": RecordPieces,
@@ -53,13 +54,14 @@ class Scan:
     #: Yields cohorts of whole timelines, in the order of the subjects.
     parts: Callable[[], Iterator[Cohort]]
     timelines: Timelines
-    #: It stands for all the posts where a detector checks what they have.
+    #: A sample of the posts, in which a detector checks for the columns that it needs.
     sample: Cohort
     #: About how many bytes the posts take.
     size: int
 
     @classmethod
     def of(cls, cohort: Cohort) -> Self:
+        """Wrap a cohort that is already in memory, as one part."""
         size = int(cohort.posts.estimated_size())
         return cls(lambda: iter([cohort]), cohort.timelines, cohort, size)
 
@@ -75,9 +77,38 @@ def scan(
     date_order: str | None = None,
     encoding: str | None = None,
 ) -> Scan:
-    """Check posts for `Detector.predict`, and leave a large table of them on disk.
+    """Check a table of posts for `Detector.predict`, and leave it on disk if it is large.
 
-    The arguments are those of `earlyrisk.read`. No labels are read.
+    A table of 16 MB or more in CSV, TSV, JSON Lines or Parquet is checked now, and later read a few
+    subjects at a time, so it may be larger than memory. Anything else that `read` takes is read
+    whole. No labels are read.
+
+    Parameters
+    ----------
+    path : str or path
+        A table of posts, or a folder that holds one.
+    timezone : str, optional
+        The writers' time zone, such as "Asia/Taipei", which gives posts their local hour.
+    columns : mapping of str to str, optional
+        Maps standard names of columns to those in the file, as in ``{"text": "contenido"}``.
+    date_order : {"day-first", "month-first", "year-first"}, optional
+        How to read dates such as 01/02/2024, where the file does not show it.
+    encoding : str, optional
+        The encoding of the tables. If it is given, the posts are read whole.
+
+    Returns
+    -------
+    Scan
+        The checked posts, to pass to `Detector.predict` in place of a cohort. The file must not
+        change in between.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> detector = er.Detector("tfidf").fit(er.read("study"))
+    >>> run = detector.predict(er.scan("new-posts.csv"))
+    >>> list(run.subjects) == er.read("new-posts.csv").subjects
+    True
     """
     options = ReadOptions.of(
         timezone=timezone, columns=columns, date_order=date_order, encoding=encoding
@@ -86,6 +117,7 @@ def scan(
 
 
 def scan_posts(path: Path, options: ReadOptions) -> Scan:
+    """Do the work of `scan`, with its keywords gathered into options."""
     path = unwrapped(path)
     file = table_in(path, "posts") if path.is_dir() else path
     kind = format_of(file) if file and _is_large_table(path, file, options) else None
@@ -99,9 +131,9 @@ def scan_posts(path: Path, options: ReadOptions) -> Scan:
         )
         try:
             with kind.parsing(file):
-                stamp, pieces = _stamp(file), _PIECES[kind.name](file, options.columns)
+                stamp, pieces = _size_and_time(file), _PIECES[kind.name](file, options.columns)
                 found = survey(pieces, context)
-        except UnfitError as reason:
+        except NotStreamableError as reason:
             log.warning("%s is read into memory whole, as %s.", file, reason)
         else:
             return Scan(
@@ -114,7 +146,7 @@ def scan_posts(path: Path, options: ReadOptions) -> Scan:
 
 
 def _is_large_table(path: Path, file: Path, options: ReadOptions) -> bool:
-    """Exports and dumps may end as tables do."""
+    """Whether the file is a large table, and no export or dump with a table's suffix."""
     if not file.is_file() or file.stat().st_size < LARGE_FILE:
         return False
     if options.authors or options.encoding:  # pieces are read as UTF-8
@@ -123,7 +155,9 @@ def _is_large_table(path: Path, file: Path, options: ReadOptions) -> bool:
         return is_plain(path, options)
     if is_plain(path, options):
         return True
-    if reddit.is_own(file, options.columns) or is_dump(file, is_expected=options.all_authors):
+    if reddit.is_own_export(file, options.columns) or is_dump(
+        file, is_expected=options.all_authors
+    ):
         return False
     return file.suffix.lower() != ".txt" or study.read(Bundle(file), options) is None
 
@@ -131,31 +165,36 @@ def _is_large_table(path: Path, file: Path, options: ReadOptions) -> bool:
 def _parts(
     pieces: Pieces, found: Survey, context: Context, stamp: tuple[int, int]
 ) -> Iterator[Cohort]:
-    parts = partial(_rows, pieces, found, context, stamp)
-    # This takes another pass, but only if it matters, and as far as the first timeline that rises.
+    """Yield each part as a cohort."""
+    parts = partial(_posts_by_part, pieces, found, context, stamp)
+    # Telling whether the table runs newest first takes another pass. So it is done only if the
+    # order depends on it, and stops at the first timeline that runs oldest first.
     is_newest_first = cache(lambda: runs_newest_first(map(Rows, parts())))
     for posts in parts():
         frame = Cohort.from_posts(posts, is_newest_first).posts
         yield Cohort(frame.match_to_schema(found.sample.schema, missing_columns="insert"))
 
 
-def _rows(
+def _posts_by_part(
     pieces: Pieces, found: Survey, context: Context, stamp: tuple[int, int]
 ) -> Iterator[Posts]:
+    """Yield each part's posts, gathered from its pieces and read with the deciding rows."""
     plan = _plan(found)
-    # Where subjects come in order, a part starts in the piece that the last one ended in.
-    tables = pieces.again([key for key, _ in groupby(one for _, _, some in plan for one in some)])
+    # If subjects come in order, a part starts in the piece where the last one ended. That piece
+    # is held, and not read twice.
+    needed = (number for _, _, numbers in plan for number in numbers)
+    tables = pieces.reread([number for number, _ in groupby(needed)])
     held = None
     for first, last, numbers in plan:
-        rows = [found.witnesses]
+        rows = [found.deciding_rows]
         for number in numbers:
-            if _stamp(pieces.path) != stamp:
+            if _size_and_time(pieces.path) != stamp:
                 raise InputError(f"{pieces.path} changed while it was read. Run this again.")
             if number != held:
                 held, table = number, next(tables)
             is_wanted = table.ids().is_between(pl.lit(first), pl.lit(last))
             rows.append(rows_of(table, is_wanted & (table.rows <= found.last_row)))
-        with quietly():
+        with without_warnings():
             posts = read_post_columns(joined(rows), context).between(first, last)
         yield posts
 
@@ -170,11 +209,12 @@ def _plan(found: Survey) -> list[tuple[str, str, list[int]]]:
             begun = part["first"].sort().to_numpy().searchsorted(numbers, "right")
             ended = part["last"].sort().to_numpy().searchsorted(numbers)
             plan.append((part["subject"][0], part["subject"][-1], numbers[begun > ended]))
-        if size >= _LARGEST_PART or sum(len(one[2]) for one in plan) <= _PASSES * len(numbers):
-            return [(first, last, np.asarray(some).tolist()) for first, last, some in plan]
+        reads = sum(len(needed) for _, _, needed in plan)
+        if size >= _LARGEST_PART or reads <= _MOST_PASSES * len(numbers):
+            return [(first, last, np.asarray(needed).tolist()) for first, last, needed in plan]
         size *= 2
 
 
-def _stamp(file: Path) -> tuple[int, int]:
+def _size_and_time(file: Path) -> tuple[int, int]:
     status = file.stat()
     return status.st_size, status.st_mtime_ns

@@ -8,18 +8,19 @@ from pathlib import Path
 
 import chardet
 
-from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.errors import InputError, counted
 from earlyrisk.readers.compression import read_unpacked
 
 log = logging.getLogger(__name__)
 
-#: These would change plain ASCII, and chardet would find one in a post such as "+AGEAYgBj-".
+#: Encodings that are never detected, since they would change plain ASCII: chardet takes a post
+#: such as "+AGEAYgBj-" for UTF-7.
 _UNLIKE_ASCII = "utf-7 hz iso2022_jp_2 iso2022_jp_2004 iso2022_jp_ext iso2022_kr cp864".split()  # noqa: SIM905
 _REMEDY = "Save it again as UTF-8 or, if it holds posts or labels, give --encoding."
 
 
 def as_utf8(path: Path, encoding: str | None = None) -> bytes:
-    """Return a file's text. Without `encoding`, chardet tells it from the whole file."""
+    """Return a file's text as UTF-8. Without `encoding`, chardet detects it from the whole file."""
     data = read_unpacked(path)
     name = (
         encoding
@@ -30,7 +31,7 @@ def as_utf8(path: Path, encoding: str | None = None) -> bytes:
     )
     try:
         text = _recoded(data, name)
-    except UnicodeError:  # the error holds the text
+    except UnicodeError:  # It is not chained, since it holds the text.
         _refuse_damaged_utf8(path, data)
         raise InputError(
             f"{path}: this cannot be read as {name}. It is in another encoding, or is damaged. "
@@ -38,23 +39,23 @@ def as_utf8(path: Path, encoding: str | None = None) -> bytes:
         ) from None
     if not encoding and not data.endswith(text):
         _refuse_damaged_utf8(path, data)
-        _tell(path, name)
+        _warn_once(path, name)
     return text
 
 
 def _refuse_damaged_utf8(path: Path, data: bytes) -> None:
-    """One bad byte would have a whole file of UTF-8 read as something else, and garbled."""
+    """Refuse UTF-8 with a few bad bytes, which another encoding would garble throughout."""
     damaged = len(data) - len(data.decode(errors="ignore").encode())
     if 0 < damaged < len(data.translate(None, bytes(range(128)))) / 4:
         line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
         raise InputError(
-            f"{path}, line {line}: this is UTF-8 but for {damaged} byte(s). It may be cut off, or "
-            "joined from files in different encodings. Save it again as UTF-8."
+            f"{path}, line {line}: this is UTF-8 but for {counted(damaged, 'byte')}. It may be "
+            "cut off, or joined from files in different encodings. Save it again as UTF-8."
         )
 
 
 def _recoded(data: bytes, encoding: str) -> bytes:
-    """Decode a part at a time, as a string of the whole may take four times the memory."""
+    """Convert to UTF-8 a part at a time, as one string may take four times the memory."""
     source, text = TextIOWrapper(BytesIO(data), encoding, newline=""), BytesIO()
     while part := source.read(2**16):
         text.write(part.encode())
@@ -62,5 +63,5 @@ def _recoded(data: bytes, encoding: str) -> bytes:
 
 
 @cache  # Several readers may look into one file, and the user is told once.
-def _tell(path: Path, encoding: str) -> None:
+def _warn_once(path: Path, encoding: str) -> None:
     log.warning("%s is not UTF-8, and was read as %s. Is that wrong? %s", path, encoding, _REMEDY)

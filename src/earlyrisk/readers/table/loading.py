@@ -17,42 +17,21 @@ from earlyrisk.readers.table.delimited import read_delimited
 from earlyrisk.readers.table.json_rows import read_json, read_json_lines
 from earlyrisk.readers.table.workbook import read_workbook
 
-# SECTION: Read Parquet, which is compressed within, and so is held to the limit on growth.
-
-
-CELL_BYTES = 8  # bytes, beside any text
-
-
-def read_parquet(path: Path, _: ReadOptions) -> dict[str, Table]:
-    scan = pl.scan_parquet(read_unpacked(path))  # given a name, polars would take it for a pattern
-    size = CELL_BYTES * scan.select(pl.len()).collect().item() * len(scan.collect_schema())
-    check_cells(path, size)
-    batches = [scan.clear().collect()]
-    for batch in scan.collect_batches(lazy=True):
-        check_cells(path, size := size + sum(map(bytes_in, batch)))
-        batches.append(batch)
-    return {"": Table.of(pl.concat(batches), str(path))}
-
-
-def bytes_in(column: pl.Series) -> int:
-    """Polars keeps a repeated text once, but every use of it will be read."""
-    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        return int(column.cast(pl.String).str.len_bytes().cast(pl.Int64).sum())
-    return int(column.estimated_size()) if column.dtype.is_nested() else 0
-
-
-# SECTION: Read a table from a file of any format, which may be compressed or lie in a zip.
+#: The memory that a cell takes, apart from any text.
+CELL_BYTES = 8
 
 
 @dataclass(frozen=True)
 class Format:
+    """One format of table."""
+
     name: str
     #: Returns a file's tables by name.
     read: Callable[[Path, ReadOptions], dict[str, Table]]
 
     @contextmanager
     def parsing(self, path: Path) -> Iterator[None]:
-        """Polars quotes the faulty field, which may be a post, so its message is not passed on."""
+        """Turn polars' errors into an InputError. Their messages may quote a post."""
         try:
             yield
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
@@ -63,7 +42,7 @@ class Format:
 
 
 def read_table(path: Path, options: ReadOptions | None = None) -> Table:
-    """Of several sheets, return the one about subjects rather than posts."""
+    """Read one table. Of several sheets, return the one about subjects rather than posts."""
     options = options or ReadOptions()
     sheets = read_sheets(path, options)
     return pick(
@@ -105,21 +84,29 @@ def read_sheets(path: Path, options: ReadOptions) -> dict[str, Table]:
 
 
 def pick(
-    path: Path, sheets: dict[str, Table], remedy: str, *wishes: Callable[[str, Table], bool]
+    path: Path, sheets: dict[str, Table], remedy: str, *preferences: Callable[[str, Table], bool]
 ) -> Table:
-    """Narrow the sheets down by each wish that any meets. One must be left."""
-    for wish in wishes:
-        sheets = {name: table for name, table in sheets.items() if wish(name, table)} or sheets
+    """Return the one sheet that is left when each preference in turn has narrowed them down.
+
+    A preference that no sheet meets is skipped. If several sheets are left, the error ends with
+    `remedy`.
+    """
+    for is_preferred in preferences:
+        sheets = {
+            name: table for name, table in sheets.items() if is_preferred(name, table)
+        } or sheets
     if len(sheets) > 1:
         raise InputError(f"{path}: the tables {examples(sheets, 8)} could each be meant. {remedy}.")
     return next(iter(sheets.values()))
 
 
 def format_of(path: Path) -> Format | None:
+    """Return the format of table that a file's suffix names, if any."""
     return FORMATS.get(Path(plain_name_of(path)).suffix.lower())
 
 
 def is_delimited(path: Path) -> bool:
+    """Whether a file is named as CSV, TSV or other delimited text."""
     return (kind := format_of(path)) is not None and kind.read is read_delimited
 
 
@@ -128,6 +115,25 @@ def sole_table(archive: Path) -> Path | None:
     tables = [name for name in names_in_zip(archive) if format_of(Path(name))]
     tables = [name for name in tables if not name.lower().endswith(".txt")] or tables
     return archive / tables[0] if len(tables) == 1 else None
+
+
+def read_parquet(path: Path, _: ReadOptions) -> dict[str, Table]:
+    """Read Parquet in batches, and stop if its cells pass the limit on unpacked size."""
+    scan = pl.scan_parquet(read_unpacked(path))  # polars would take a path for a glob
+    size = CELL_BYTES * scan.select(pl.len()).collect().item() * len(scan.collect_schema())
+    check_cells(path, size)
+    batches = [scan.clear().collect()]
+    for batch in scan.collect_batches(lazy=True):
+        check_cells(path, size := size + sum(map(bytes_in, batch)))
+        batches.append(batch)
+    return {"": Table.of(pl.concat(batches), str(path))}
+
+
+def bytes_in(column: pl.Series) -> int:
+    """Return the size of a column's text or lists. A repeated text counts every time."""
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return int(column.cast(pl.String).str.len_bytes().cast(pl.Int64).sum())
+    return int(column.estimated_size()) if column.dtype.is_nested() else 0
 
 
 FORMATS = {

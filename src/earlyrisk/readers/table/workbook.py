@@ -20,8 +20,9 @@ from earlyrisk.readers.compression import read_unpacked
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.table.delimited import HEADER_WITHIN, below_header
 
-_CELL = 32  # bytes
-#: Cells that hold something. An empty one with a style closes at once.
+#: The memory that fastexcel takes for a cell, even an empty one.
+_CELL_BYTES = 32
+#: These match the tags of cells that hold something. An empty cell's tag ends in "/>".
 _COLUMNS = re.compile(rb' r="([A-Z]{1,3})\d+"[^>/]*>')
 _LAST_ROW = re.compile(rb'(?s).* r="[A-Z]+(\d{1,9})"[^>/]*>')
 
@@ -32,16 +33,16 @@ def read_workbook(path: Path, options: ReadOptions) -> dict[str, Table]:
     if data.startswith(b"PK"):
         check_zipped(path, data)
     try:
-        check_cells(path, _CELL * _extent(data))
+        check_cells(path, _CELL_BYTES * _cell_count(data))
         book = fastexcel.read_excel(data)
         sheets = (
             book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
             for name in book.sheet_names
         )
-        frames = {one.name: one.to_polars() for one in sheets if one.visible == "visible"}
+        frames = {sheet.name: sheet.to_polars() for sheet in sheets if sheet.visible == "visible"}
     except (InputError, KeyboardInterrupt, MemoryError):
         raise
-    except BaseException as error:  # the library's panics are no Exception
+    except BaseException as error:  # A panic in fastexcel is not an Exception.
         raise InputError(
             f"{path}: this workbook cannot be opened. It may be cut off, have a password, or be "
             "of another kind. Save it again."
@@ -60,7 +61,10 @@ def read_workbook(path: Path, options: ReadOptions) -> dict[str, Table]:
 def _with_ids_as_stored(
     table: Table, book: fastexcel.ExcelReader, sheet: str, given: Mapping[str, str]
 ) -> Table:
-    """A long id that is stored as a number gets an exponent, which shows it to be rounded."""
+    """If a long id is stored as a number, write it with an exponent.
+
+    The spreadsheet has rounded such an id, and the exponent lets the check of ids refuse it.
+    """
     for name in Header(table.frame.columns, given).named("subject"):
         ids = table.frame[name]
         for index in ids.str.contains(r"^\d{16,}$").arg_true().head(1):
@@ -73,25 +77,26 @@ def _with_ids_as_stored(
     return table
 
 
-def _extent(data: bytes) -> int:
-    """Count an .xlsx file's cells up to each sheet's last. The library makes room for them all."""
+def _cell_count(data: bytes) -> int:
+    """Count an .xlsx file's cells up to each sheet's last, as fastexcel allocates them all."""
     if not data.startswith(b"PK"):
         return 0
     cells = 0
     with ZipFile(BytesIO(data)) as book:
         for xml in (book.read(name) for name in book.namelist() if "worksheets/" in name):
             if last := _LAST_ROW.match(xml):
-                width = max(map(_place, set(_COLUMNS.findall(xml))), default=0)
+                width = max(map(_column_number, set(_COLUMNS.findall(xml))), default=0)
                 cells += int(last[1]) * width
     return cells
 
 
-def _place(column: bytes) -> int:
+def _column_number(column: bytes) -> int:
     """Return 1 for A, and 27 for AA."""
     return reduce(lambda place, letter: 26 * place + letter - ord("A") + 1, column, 0)
 
 
 def _table(cells: pl.DataFrame, source: str, given: Mapping[str, str]) -> Table:
+    """Find the header among a sheet's first rows, and make a table of the rows below it."""
     rows = cells.head(HEADER_WITHIN).fill_null("").rows() or [()]
     likeness = [(likeness_to_header(row, given), any(row)) for row in rows]
     header = likeness.index(max(likeness))

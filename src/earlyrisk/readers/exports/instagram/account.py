@@ -12,10 +12,7 @@ from msgspec import Struct
 
 from earlyrisk.readers.exports.instagram.schemas import Item, items, record, repaired
 
-# SECTION: What one Instagram account wrote, and whom it knows.
-
-
-# Labels follow the account's language.
+# The labels of fields, which are in the account's language.
 _CAPTION = {"caption", "title", "pie de foto", "descripción", "título", "bijschrift", "legenda"}
 _COMMENT = {"comment", "comentario", "comentário", "commentaire", "commento", "kommentar"}
 _COMMENT |= {"opmerking", "评论", "留言"}
@@ -35,8 +32,10 @@ _UNCAPTIONED = (
 
 
 class Writing(NamedTuple):
+    """One post, story or comment."""
+
     #: "post", "story" or "comment".
-    sort: str
+    kind: str
     seconds: int | None
     text: str
     uris: tuple[str, ...] = ()
@@ -44,6 +43,8 @@ class Writing(NamedTuple):
 
 @dataclass
 class Account:
+    """What has been read so far from the files of one export."""
+
     username: str = ""
     writings: list[Writing] = field(default_factory=list)
     #: For "followers" and "following", the second at which each name joined the list.
@@ -54,48 +55,49 @@ class Account:
     def add_posts(self, file: Path) -> None:
         for item in items(file):
             entries = item.labelled()
-            media = [item, *(item.media or []), *(m for _, one in entries for m in one.media or [])]
-            captions = [one.title for one in media]
+            labelled = [medium for _, entry in entries for medium in entry.media or []]
+            media = [item, *(item.media or []), *labelled]
+            captions = [medium.title for medium in media]
             captions += [entry.value for label, entry in entries if label in _CAPTION]
             text = next(filter(None, map(repaired, captions)), "")
             if item.label_values and not text and _CAPTION.isdisjoint(dict(entries)):
                 self.notes.add(_UNCAPTIONED)
-            uris = tuple(dict.fromkeys(repaired(one.uri) for one in media if one.uri))
-            sort = "post" if item.uri is None else "story"
-            self.writings.append(Writing(sort, item.seconds(), text, uris))
+            uris = tuple(dict.fromkeys(repaired(medium.uri) for medium in media if medium.uri))
+            kind = "post" if item.uri is None else "story"
+            self.writings.append(Writing(kind, item.seconds(), text, uris))
 
     def add_comments(self, file: Path) -> None:
         for item in items(file):
             values = _values(item)
             labels = [label for label in values if label not in _OWNER]
-            label = next((one for one in labels if one in _COMMENT), None)
+            label = next((label for label in labels if label in _COMMENT), None)
             if label is None and labels:
                 label = labels[0]
-                self.notes.update([_GUESSED] if label else [])
+                if label:
+                    self.notes.add(_GUESSED)
             text = "" if label is None else values.pop(label)
             self.writings.append(Writing("comment", item.seconds(), text))
             self.names.update([repaired(item.title)], filter(_HANDLE.fullmatch, values.values()))
 
     def add_people(self, file: Path, column: str) -> None:
+        """Add a list of people, and when each joined it. `column` names the list."""
         for item in items(file):
             links = (entry.href.rstrip("/") for _, entry in item.labelled() if entry.href)
             values = _values(item)
-            spellings = [*(values[one] for one in _USERNAME.intersection(values)), *values.values()]
+            spellings = [
+                *(values[label] for label in _USERNAME.intersection(values)),
+                *values.values(),
+            ]
             spellings += [repaired(item.title), *(link.rpartition("/")[2] for link in links)]
             self.since[column][next(filter(None, spellings), "")] = item.seconds()
 
     def add_profile(self, file: Path) -> None:
         for item in items(file):
             for label, value in _values(item).items():
-                self.username = value if label in _USERNAME else self.username
-                self.names.update([value] if label in _NAME else [])
-
-
-def _values(item: Item) -> dict[str, str]:
-    return {label: repaired(entry.value) for label, entry in item.labelled() if entry.value}
-
-
-# SECTION: The export of 2018 to about 2020: media.json, with a few other files beside it.
+                if label in _USERNAME:
+                    self.username = value
+                elif label in _NAME:
+                    self.names.add(value)
 
 
 class _Medium(Struct):
@@ -105,7 +107,7 @@ class _Medium(Struct):
 
 
 class _Media(Struct):
-    """Its list `direct`, of private messages, is not read."""
+    """The file media.json. Its list `direct`, of private messages, is not read."""
 
     photos: tuple[_Medium, ...] = ()
     videos: tuple[_Medium, ...] = ()
@@ -128,14 +130,17 @@ class _Profile(Struct):
 
 
 def add_first_layout(account: Account, file: Path, files: Collection[Path]) -> None:
+    """Add an export of 2018 to about 2020: media.json, and a few files beside it."""
     media = record(file, _Media)
     carousels: dict[tuple[str, str | None], list[str]] = {}
-    for one in media.photos + media.videos:
-        carousels.setdefault((one.taken_at, one.caption), []).append(one.path)
+    for medium in media.photos + media.videos:
+        carousels.setdefault((medium.taken_at, medium.caption), []).append(medium.path)
     for (time, caption), paths in carousels.items():
         account.writings.append(Writing("post", _seconds(time), repaired(caption), tuple(paths)))
-    for one in media.stories:
-        story = Writing("story", _seconds(one.taken_at), repaired(one.caption), (one.path,))
+    for medium in media.stories:
+        story = Writing(
+            "story", _seconds(medium.taken_at), repaired(medium.caption), (medium.path,)
+        )
         account.writings.append(story)
     if (comments := file.with_name("comments.json")) in files:
         for time, text, owner in record(comments, _Comments).media_comments:
@@ -149,6 +154,10 @@ def add_first_layout(account: Account, file: Path, files: Collection[Path]) -> N
         donor = record(profile, _Profile)
         account.username = repaired(donor.username)
         account.names.add(repaired(donor.name))
+
+
+def _values(item: Item) -> dict[str, str]:
+    return {label: repaired(entry.value) for label, entry in item.labelled() if entry.value}
 
 
 def _seconds(text: str) -> int | None:

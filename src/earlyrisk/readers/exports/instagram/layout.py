@@ -14,7 +14,9 @@ from earlyrisk.readers.exports.export import refuse_html
 PLATFORM = "Instagram"
 
 
-class Holds(Enum):
+class FileKind(Enum):
+    """The kinds of file that are read."""
+
     POSTS = auto()
     COMMENTS = auto()
     FOLLOWERS = auto()
@@ -26,18 +28,18 @@ class Holds(Enum):
 
 _ACTIVITY = "(?:your_instagram_activity/)?"
 _PEOPLE = "(?:connections/)?followers_and_following/"
-#: From the root of an export, less the extension.
+#: The path of each kind of file from the root of an export, without the extension.
 _PATHS = {
-    Holds.POSTS: _ACTIVITY
+    FileKind.POSTS: _ACTIVITY
     + r"(?:content|media)/(?:posts(?:_\d+)?|(?:stories|reels|igtv_videos|archived_posts)(?:_\d+)?)",
-    Holds.COMMENTS: _ACTIVITY + r"comments/(?:post|reels)_comments(?:_\d+)?",
-    Holds.FOLLOWERS: _PEOPLE + r"followers(?:_\d+)?",
-    Holds.FOLLOWING: _PEOPLE + r"following(?:_\d+)?",
-    Holds.PROFILE: "(?:(?:account|personal)_information/){1,2}personal_information",
+    FileKind.COMMENTS: _ACTIVITY + r"comments/(?:post|reels)_comments(?:_\d+)?",
+    FileKind.FOLLOWERS: _PEOPLE + r"followers(?:_\d+)?",
+    FileKind.FOLLOWING: _PEOPLE + r"following(?:_\d+)?",
+    FileKind.PROFILE: "(?:(?:account|personal)_information/){1,2}personal_information",
 }
 _KNOWN = re.compile(
     "(?:^|/)(?:{})\\.(?:json|html)$".format(
-        "|".join(f"(?P<{holds.name}>{path})" for holds, path in _PATHS.items())
+        "|".join(f"(?P<{kind.name}>{path})" for kind, path in _PATHS.items())
     )
 )
 _FOLDERS = """account_information ads_and_businesses ads_and_topics ads_information
@@ -51,11 +53,14 @@ _SURELY_INSTAGRAM = re.compile(
 )
 #: The names of files that are also read out of their folders, if they start as Instagram's do.
 _LOOSE = re.compile(r"media|posts_\d+|stories|reels|archived_posts|(?:post|reels)_comments[_\d]*")
+#: How each kind of file starts.
 _STARTS = {
-    Holds.POSTS: rb'(?s)\W*(?:media|title|creation_timestamp|ig_(?!recently_deleted)\w+)"'
+    FileKind.POSTS: rb'(?s)\W*(?:media|title|creation_timestamp|ig_(?!recently_deleted)\w+)"'
     rb'(?=.*"uri")(?=.*"creation_timestamp")',
-    Holds.COMMENTS: rb'\W*(?:comments_(?:media|reels)_comments|media_list_data|string_map_data)"',
-    Holds.FIRST_LAYOUT: rb'(?s)\W*(?:photos|videos|stories|profile|direct)"\s*:\s*\[.*"taken_at"',
+    FileKind.COMMENTS: rb"\W*(?:comments_(?:media|reels)_comments"
+    rb'|media_list_data|string_map_data)"',
+    FileKind.FIRST_LAYOUT: rb'(?s)\W*(?:photos|videos|stories|profile|direct)"'
+    rb'\s*:\s*\[.*"taken_at"',
 }
 #: The start of a name that the parts of one download share.
 _SHARED = re.compile(r"instagram-.+-\d{4}-\d\d-\d\d|.+_\d{8}(?=_part_\d)")
@@ -66,9 +71,9 @@ class Download:
     """One export, which may have come as several zips."""
 
     parts: list[Path]
-    files: dict[Holds, list[Path]] = field(default_factory=lambda: defaultdict(list))
-    #: Where else its pictures may be: in neighbours that hold media and no posts.
-    annexes: list[Path] = field(default_factory=list)
+    files: dict[FileKind, list[Path]] = field(default_factory=lambda: defaultdict(list))
+    #: Neighbouring folders or zips with media and no posts, where its pictures may also be.
+    media_folders: list[Path] = field(default_factory=list)
 
     @property
     def root(self) -> Path:
@@ -76,7 +81,11 @@ class Download:
 
     @property
     def writings(self) -> list[Path]:
-        return self.files[Holds.POSTS] + self.files[Holds.FIRST_LAYOUT] + self.files[Holds.COMMENTS]
+        return (
+            self.files[FileKind.POSTS]
+            + self.files[FileKind.FIRST_LAYOUT]
+            + self.files[FileKind.COMMENTS]
+        )
 
 
 def downloads(bundle: Bundle) -> list[Download]:
@@ -89,32 +98,32 @@ def downloads(bundle: Bundle) -> list[Download]:
     if not known:
         return []
     by_root: dict[Path, Download] = {root: Download([root]) for root in sorted(roots)}
-    for file, (root, holds) in known.items():
+    for file, (root, kind) in known.items():
         if file.name.lower() != "posts.json" or file.with_name("posts_1.json") not in known:
-            by_root[root].files[holds].append(file)
+            by_root[root].files[kind].append(file)
     namesakes = defaultdict(list)
     for root in sorted(roots | _media_roots(bundle)):
         shared = _SHARED.match(_package(bundle, root).name)
         name = (_package(bundle, root).parent, shared[0]) if shared else root
         namesakes[name].append(by_root.get(root) or Download([root]))
-    found = [one for parts in namesakes.values() for one in _joined(parts)]
-    annexes = defaultdict(list)
-    for root in (root for one in found if not one.writings for root in one.parts):
-        annexes[_package(bundle, root).parent].append(root)
+    found = [download for parts in namesakes.values() for download in _joined(parts)]
+    media_folders = defaultdict(list)
+    for root in (root for download in found if not download.writings for root in download.parts):
+        media_folders[_package(bundle, root).parent].append(root)
     return [
-        replace(one, annexes=annexes[_package(bundle, one.parts[0]).parent])
-        for one in found
-        if one.writings
+        replace(download, media_folders=media_folders[_package(bundle, download.parts[0]).parent])
+        for download in found
+        if download.writings
     ]
 
 
-@lru_cache(maxsize=1)  # each reader of JSON asks in turn
+@lru_cache(maxsize=1)  # Every reader of JSON asks for these in turn.
 def instagram_files(bundle: Bundle) -> frozenset[Path]:
     """Return Instagram's JSON files. Many are private, so no other reader may look into them."""
     known = _known_files(bundle, ".json")
     roots = {root for root, _ in known.values()}
     folders = {root / name for root in roots for name in _FOLDERS.split()}
-    first = {root for root, holds in known.values() if holds is Holds.FIRST_LAYOUT}
+    first = {root for root, kind in known.values() if kind is FileKind.FIRST_LAYOUT}
     return frozenset(
         file
         for file in bundle.ending(".json")
@@ -125,36 +134,38 @@ def instagram_files(bundle: Bundle) -> frozenset[Path]:
     )
 
 
-def _known_files(bundle: Bundle, suffix: str) -> dict[Path, tuple[Path, Holds]]:
-    """Return, by file, the root of its export and what it holds."""
+def _known_files(bundle: Bundle, suffix: str) -> dict[Path, tuple[Path, FileKind]]:
+    """Return, by file, the root of its export and its kind."""
     known = {}
     for file in bundle.ending(suffix):
         path = _inside(bundle, file)
         if (match := _KNOWN.search(path)) and match.lastgroup:
             root = file.parents[match[match.lastgroup].count("/")]
-            if file.name.lower() != "posts.json" or _is_labelled(file):
-                known[file] = root, Holds[match.lastgroup]
-        elif holds := _loosely_held(bundle, file, path):
-            known[file] = file if bundle.is_one_file else file.parent, holds
+            if file.name.lower() != "posts.json" or _has_instagram_keys(file):
+                known[file] = root, FileKind[match.lastgroup]
+        elif kind := _kind_of_loose_file(bundle, file, path):
+            known[file] = file if bundle.is_one_file else file.parent, kind
     return known
 
 
-def _is_labelled(file: Path) -> bool:
-    """Any site may have a content/posts.json."""
+def _has_instagram_keys(file: Path) -> bool:
+    """Whether a posts.json is Instagram's, since any site's export may have one."""
     return bool(re.search(rb'"(?:label_values|creation_timestamp)"', read_head(file)))
 
 
-def _loosely_held(bundle: Bundle, file: Path, path: str) -> Holds | None:
+def _kind_of_loose_file(bundle: Bundle, file: Path, path: str) -> FileKind | None:
+    """Tell a file that was taken out of its folder by its name and its first bytes."""
     is_named = bool(_LOOSE.fullmatch(file.stem.lower())) and "past_instagram_insights" not in path
     if not (is_named or bundle.is_one_file) or not path.endswith(".json"):
         return None
     head = read_head(file, 2**16)
-    holds = next((holds for holds, start in _STARTS.items() if re.match(start, head)), None)
+    kind = next((kind for kind, start in _STARTS.items() if re.match(start, head)), None)
     # Logins and addresses are laid out as comments are.
-    return None if holds is Holds.COMMENTS and "comments" not in file.stem.lower() else holds
+    return None if kind is FileKind.COMMENTS and "comments" not in file.stem.lower() else kind
 
 
 def _media_roots(bundle: Bundle) -> set[Path]:
+    """Return the folders that have a subfolder named media."""
     depth = len(bundle.root.parts)
     return {
         Path(*parts[: parts.index("media", depth)])
@@ -173,8 +184,8 @@ def _joined(parts: list[Download]) -> list[Download]:
     """Join the parts of one download. If a file is in two, they are two exports of one day."""
     whole = Download([root for part in parts for root in part.parts])
     for part in parts:
-        for holds, files in part.files.items():
-            whole.files[holds] += files
+        for kind, files in part.files.items():
+            whole.files[kind] += files
     names = [file.name for file in whole.writings]
     return [whole] if len(set(names)) == len(names) else parts
 

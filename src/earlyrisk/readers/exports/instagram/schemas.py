@@ -58,6 +58,7 @@ class Item(Medium):
         return [(repaired(label).casefold(), entry) for label, entry in pairs]
 
     def seconds(self) -> int | None:
+        """Return its time in seconds since 1970, from whichever field has one."""
         times = [self.creation_timestamp, self.timestamp]
         times += [medium.creation_timestamp for medium in self.media or []]
         if not any(times):
@@ -78,12 +79,16 @@ def items(file: Path) -> list[Item]:
 
 
 def record(file: Path, kind: type[_T]) -> _T:
+    """Read a file as one record of this type."""
     with decoding(file, PLATFORM):
         return json.decode(json_bytes(file), type=kind, strict=False)
 
 
 def repaired(text: str | None) -> str:
-    """Instagram writes each byte of UTF-8 as a character. Some bytes pass for white space."""
+    """Undo Instagram's habit of writing each byte of UTF-8 as one character.
+
+    The text is stripped only afterwards, since some of those bytes look like white space.
+    """
     try:
         return (text or "").encode("latin-1").decode().strip()
     except UnicodeError:
@@ -91,6 +96,7 @@ def repaired(text: str | None) -> str:
 
 
 def _flat(entries: list[Entry]) -> Iterator[Entry]:
+    """Yield the entries and those nested within them, in order."""
     waiting = entries[::-1]
     while waiting:
         yield (entry := waiting.pop())

@@ -25,21 +25,33 @@ from earlyrisk.readers.exports.instagram.layout import instagram_files
 from earlyrisk.readers.exports.telegram.schemas import Chat, Entity, Message, Person, Result, load
 from earlyrisk.readers.options import ReadOptions
 
-# SECTION: Take what people wrote, and their names, from Telegram's chats.
-
-
 _NOT_OWN_WORDS = ("blockquote", "pre")
 _MENTIONS = ("mention", "mention_name")
-#: Messages are made columns so many at a time, which stay in the processor's cache meanwhile.
-_BLOCK = 2048
+
+PLATFORM = "Telegram"
+
+_ACCOUNT = re.compile(
+    rb"""(?x) ^\W*about"\s*:\s*"[^"]*Telegram
+    | "personal_information"\s*:\s*\{[^{}]*"user_id"
+    | "(?:left_)?chats"\s*:\s*\{\s*"(?:about|list)"
+    """
+)
+_MESSAGES = re.compile(rb'"messages"\s*:\s*\[')
+_OF_A_CHAT = re.compile(
+    rb"""(?x) "(?:date_unixtime|from_id|actor_id)"
+    | "type"\s*:\s*"(?:\w+_(?:chat|group|supergroup|channel)|saved_messages|verification_codes)"
+    """
+)
 
 
 @dataclass
 class Messages:
+    """Gathers what people wrote in an export's chats, their names, and what was skipped."""
+
     find_picture: Callable[[str], str | None]
     skipped: Counter[str] = field(default_factory=Counter)
     names: set[str | None] = field(default_factory=set)
-    _blocks: list[pl.DataFrame] = field(default_factory=list)
+    _chats: list[pl.DataFrame] = field(default_factory=list)
 
     def add(self, chat: Chat) -> None:
         if chat.holds_codes:
@@ -47,13 +59,12 @@ class Messages:
             return
         if chat.type == "personal_chat":
             self.names.add(chat.name)
-        rows, label = chat.decoded(), str(chat.name if chat.id is None else chat.id)
-        for start in range(0, len(rows), _BLOCK):
-            self._blocks.append(self._columns(self._written(rows[start : start + _BLOCK]), label))
+        label = str(chat.name if chat.id is None else chat.id)
+        self._chats.append(self._columns(self._written(chat.decoded()), label))
 
     def frame(self) -> pl.DataFrame:
         """Return the columns of `Export.messages`, and `shown`, each author's name."""
-        raw = pl.concat([self._columns([], ""), *self._blocks], rechunk=True)
+        raw = pl.concat([self._columns([], ""), *self._chats], rechunk=True)
         self.names.update(raw["shown"].unique())
         frame = raw.select(
             "shown",
@@ -89,6 +100,7 @@ class Messages:
         return written
 
     def _joined(self, parts: tuple[str | Entity, ...]) -> str:
+        """Join the parts of a formatted text, without quotations and blocks of code."""
         texts = []
         for part in parts:
             if isinstance(part, str):
@@ -125,54 +137,13 @@ class Messages:
         return paths.alias("image")
 
 
-def _why_skipped(row: Message) -> str:
-    if row.type != "message":
-        return "system lines" if row.type == "service" else "unsupported messages"
-    return "messages made by bots" if row.forwarded_from is UNSET else "forwards"
-
-
-def _authors(ids: pl.Series) -> pl.Series:
-    """Old exports give a bare number."""
-    bare = [one for one in ids.drop_nulls().unique() if one.isdigit()]
-    return ids.replace({one: f"user{one}" for one in bare}) if bare else ids
-
-
-def _times(dates: pl.Series, seconds: pl.Series) -> list[pl.Series]:
-    """Dates are by the clock of the computer that exported. Old exports have nothing else."""
-    local = dates.str.to_datetime("%Y-%m-%dT%H:%M:%S", time_unit="us", strict=False, cache=False)
-    utc = from_seconds(seconds)
-    if utc.count() < local.count():
-        return [local.alias("time")]
-    ahead = local - utc.dt.replace_time_zone(None)
-    is_absurd = (ahead.abs() > WIDEST_OFFSET).fill_null(False)
-    return [utc, ahead.dt.total_minutes().set(is_absurd, None).alias(OFFSET)]
-
-
-# SECTION: Telegram Desktop's JSON export, of one chat or of a whole account.
-
-
-PLATFORM = "Telegram"
-
-_ACCOUNT = re.compile(
-    rb"""(?x) ^\W*about"\s*:\s*"[^"]*Telegram
-    | "personal_information"\s*:\s*\{[^{}]*"user_id"
-    | "(?:left_)?chats"\s*:\s*\{\s*"(?:about|list)"
-    """
-)
-_MESSAGES = re.compile(rb'"messages"\s*:\s*\[')
-_OF_A_CHAT = re.compile(
-    rb"""(?x) "(?:date_unixtime|from_id|actor_id)"
-    | "type"\s*:\s*"(?:\w+_(?:chat|group|supergroup|channel)|saved_messages|verification_codes)"
-    """
-)
-
-
 def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
+    """Read each export."""
     return (_export(bundle, file) for file in files_in(bundle))
 
 
 def files_in(bundle: Bundle) -> list[Path]:
-    """Accounts come first, as they tell who the donor is in single chats."""
+    """Return the exports' files. Accounts come first, as they tell who the donor is in chats."""
     accounts, chats = [], []
     for file in sorted(set(bundle.ending(".json")) - instagram_files(bundle)):
         head = read_head(file)
@@ -185,6 +156,32 @@ def files_in(bundle: Bundle) -> list[Path]:
         if folders.isdisjoint(page.parents) and b"Exported Data" in read_head(page):
             refuse_html(page, PLATFORM)
     return accounts + chats
+
+
+def _why_skipped(row: Message) -> str:
+    if row.type != "message":
+        return "system lines" if row.type == "service" else "unsupported messages"
+    return "messages made by bots" if row.forwarded_from is UNSET else "forwards"
+
+
+def _authors(ids: pl.Series) -> pl.Series:
+    """Write every id as "user123", where old exports give a bare number."""
+    bare = [number for number in ids.drop_nulls().unique() if number.isdigit()]
+    return ids.replace({number: f"user{number}" for number in bare}) if bare else ids
+
+
+def _times(dates: pl.Series, seconds: pl.Series) -> list[pl.Series]:
+    """Return the times in UTC and their offsets or, for an old export, local times alone.
+
+    `dates` are by the clock of the computer that made the export. Old exports have no `seconds`.
+    """
+    local = dates.str.to_datetime("%Y-%m-%dT%H:%M:%S", time_unit="us", strict=False, cache=False)
+    utc = from_seconds(seconds)
+    if utc.count() < local.count():
+        return [local.alias("time")]
+    ahead = local - utc.dt.replace_time_zone(None)
+    is_absurd = (ahead.abs() > WIDEST_OFFSET).fill_null(False)
+    return [utc, ahead.dt.total_minutes().set(is_absurd, None).alias(OFFSET)]
 
 
 def _export(bundle: Bundle, file: Path) -> Export:
@@ -211,7 +208,7 @@ def _export(bundle: Bundle, file: Path) -> Export:
 
 
 def _read(result: Result, found: Messages) -> tuple[Person, str | None]:
-    """Add every chat, and return the donor and their id. The file's bytes are then let go."""
+    """Add every chat to `found`, and return the donor and their id."""
     for chat in (result, *result.chats.all, *result.left_chats.all):
         found.add(chat)
     # Personal information can be left out. The chat with oneself has the account's id too.

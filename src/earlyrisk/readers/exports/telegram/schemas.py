@@ -62,11 +62,13 @@ class Message(Struct, gc=False):
     def names(self) -> list[str | None]:
         names = [self.sender, self.actor, self.author, self.inviter, self.saved_from, *self.members]
         names += [self.forwarded_from or None]
-        names += [one.name for reaction in self.reactions for one in reaction.recent]
+        names += [reactor.name for reaction in self.reactions for reactor in reaction.recent]
         return names + (self.contact_information.names() if self.contact_information else [])
 
 
 class Chat(Struct):
+    """One chat. Its messages are decoded on request, so that only one chat's are held at a time."""
+
     id: int | None = None
     type: str = ""
     name: str | None = None
@@ -98,6 +100,7 @@ _RESULT = json.Decoder(Result, strict=False)
 
 
 def load(file: Path) -> Result:
+    """Decode result.json, after repairs if Telegram wrote it as invalid JSON."""
     data = json_bytes(file)
     try:
         return _RESULT.decode(data)

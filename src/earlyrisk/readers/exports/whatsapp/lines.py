@@ -1,4 +1,4 @@
-"""Cut a chat into messages: each starts with a header, and goes on to the next."""
+"""Cut a chat into messages, each of which starts with a header, and read the headers' times."""
 
 import re
 from collections import Counter
@@ -11,9 +11,6 @@ from earlyrisk.readers.archives import read_head
 from earlyrisk.readers.exports.export import first_lines
 from earlyrisk.readers.options import DATE_ORDERS
 from earlyrisk.readers.table.encoding import as_utf8
-
-# SECTION: Cut a chat into messages: each starts with a header, and goes on to the next.
-
 
 #: Invisible marks of direction. The joiner that emoji need is not among them.
 MARKS = "[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]"
@@ -29,9 +26,17 @@ _IS_HEADER = re.compile(_HEADER).match
 #: An Android notice, cut at a colon inside a group's quoted title, leaves a quotation mark open.
 _OPEN_QUOTE = r'^[^"]*(?:"[^"]*"[^"]*)*"[^"]*$|^[^„]*“[^”]*$|„[^“”]*$|«[^»]*$|「[^」]*$'
 
+_MORNING = ["am", "上午", "凌晨", "清晨", "早上", "午前", "오전"]
+_AFTERNOON = ["pm", "下午", "傍晚", "晚上", "午後", "오후"]
+_NOON = "中午"  # from 11 to 1
+_NIGHT = "晚上"  # whose 12 is midnight
+_OCLOCK = ["klo", "kl", "à", "às", "um", "uhr", "h"]
+#: Which of a date's three numbers are the year, the month and the day.
+_FIELDS = {"day-first": "cba", "month-first": "cab", "year-first": "abc"}
+
 
 def is_chat(file: Path) -> bool:
-    """Whether it starts with a header or, where its top was cut away, most of its lines do."""
+    """Whether a file starts with a message's header or, if its top was cut, most lines do."""
     lines = first_lines(read_head(file, 4096))
     plain = [re.sub(_SPACES, " ", re.sub(MARKS, "", line)) for line in lines]
     headers = [bool(_IS_HEADER(line)) for line in plain]
@@ -68,61 +73,18 @@ def read_messages(file: Path, encoding: str | None = None) -> tuple[pl.DataFrame
     return _with_authors(messages), Counter({"lines before the first message": len(stray)})
 
 
-def _is_in_main_style() -> pl.Expr:
-    """The file's first header is WhatsApp's own. One spelt otherwise was pasted in."""
-    is_header = pl.col("hour").is_not_null()
-    traits = [
-        pl.col("bracket", "comma", "second").is_null(),
-        pl.col("mark"),
-        pl.col("end").str.starts_with("]"),
-        pl.col("a", "c").str.len_bytes() > 2,
-        pl.coalesce("before", "after").is_null(),
-    ]
-    same = [trait.eq_missing(trait.filter(is_header).first()) for trait in traits]
-    return pl.all_horizontal(is_header, *same)
-
-
-def _with_authors(messages: pl.DataFrame) -> pl.DataFrame:
-    sender = r"^[^\n]*?:(?:\s|$)"
-    name = pl.col("rest").str.extract(sender, 0).str.replace_all(MARKS, "")
-    name = name.str.replace_all(_SPACES, " ").str.replace(r":\s?$", "").str.strip_chars()
-    is_cut = pl.col("name").str.contains(_OPEN_QUOTE) & pl.col("rest").str.contains('["”“»」]\\W*$')
-    author = pl.when((pl.col("name") != "") & ~is_cut).then("name")
-    body = pl.col("rest").str.replace(sender, "")
-    return (
-        messages.with_columns(name=name)
-        .with_columns(author=author)
-        .with_columns(
-            body=pl.when(pl.col("author").is_null()).then("rest").otherwise(body),
-            is_iphone=pl.col("bracket").is_not_null(),
-        )
-        .drop("raw", "tail", "rest", "name")
-    )
-
-
-# SECTION: Turn the fields of a chat's headers into times by the phone's own clock.
-
-
-_MORNING = ["am", "上午", "凌晨", "清晨", "早上", "午前", "오전"]
-_AFTERNOON = ["pm", "下午", "傍晚", "晚上", "午後", "오후"]
-_NOON = "中午"  # from 11 to 1
-_NIGHT = "晚上"  # whose 12 is midnight
-_OCLOCK = ["klo", "kl", "à", "às", "um", "uhr", "h"]
-#: Which of a date's three numbers are the year, the month and the day.
-_FIELDS = {"day-first": "cba", "month-first": "cab", "year-first": "abc"}
-
-
 def read_times(file: Path, rows: pl.DataFrame, is_sent: pl.Series, order: str | None) -> pl.Series:
-    """`order` serves only where the file does not tell, as a study mixes phones.
+    """Return the messages' times by the phone's own clock.
 
-    Notices, for which `is_sent` is false, may be dated out of turn.
+    `order` applies only if the file does not show the order of day and month, since a study mixes
+    phones. Notices, for which `is_sent` is false, may be out of chronological order.
     """
     numbers = rows.select("line", pl.col("a", "b", "c", "hour", "minute", "second").cast(pl.Int64))
     orders = ["year-first"] if len(rows["a"][0]) > 2 else DATE_ORDERS
-    readings = {one: _dates(numbers, _FIELDS[one]) for one in orders}
-    possible = {one: dates for one, dates in readings.items() if not dates.has_nulls()}
+    readings = {name: _dates(numbers, _FIELDS[name]) for name in orders}
+    possible = {name: dates for name, dates in readings.items() if not dates.has_nulls()}
     if not possible:
-        likeliest = max(readings, key=lambda one: readings[one].count())
+        likeliest = max(readings, key=lambda name: readings[name].count())
         line = rows["line"].filter(readings[likeliest].is_null())[0]
         raise InputError(
             f"{file}, line {line}: there is no such date when read {likeliest}, as the others are. "
@@ -130,7 +92,8 @@ def read_times(file: Path, rows: pl.DataFrame, is_sent: pl.Series, order: str | 
         )
     forward = {name: dates for name, dates in possible.items() if dates.filter(is_sent).is_sorted()}
     likely = forward or possible
-    # Few phones put a year of two digits first, so that reading needs the user's word or no rival.
+    # Few phones put a year of two digits first. So that order is taken only if the user gives it,
+    # or if no other fits.
     likely = {
         name: likely[name] for name in likely if name != "year-first" or name == order
     } or likely
@@ -151,14 +114,51 @@ def read_times(file: Path, rows: pl.DataFrame, is_sent: pl.Series, order: str | 
     return numbers.select(dates.cast(pl.Datetime("us")) + clock).to_series()
 
 
+def _is_in_main_style() -> pl.Expr:
+    """Whether a line has a header in the style of the file's first.
+
+    The first is WhatsApp's own, so one in another style was pasted into a message.
+    """
+    is_header = pl.col("hour").is_not_null()
+    traits = [
+        pl.col("bracket", "comma", "second").is_null(),
+        pl.col("mark"),
+        pl.col("end").str.starts_with("]"),
+        pl.col("a", "c").str.len_bytes() > 2,
+        pl.coalesce("before", "after").is_null(),
+    ]
+    same = [trait.eq_missing(trait.filter(is_header).first()) for trait in traits]
+    return pl.all_horizontal(is_header, *same)
+
+
+def _with_authors(messages: pl.DataFrame) -> pl.DataFrame:
+    """Split what follows each header into `author` and `body`."""
+    sender = r"^[^\n]*?:(?:\s|$)"
+    name = pl.col("rest").str.extract(sender, 0).str.replace_all(MARKS, "")
+    name = name.str.replace_all(_SPACES, " ").str.replace(r":\s?$", "").str.strip_chars()
+    is_cut = pl.col("name").str.contains(_OPEN_QUOTE) & pl.col("rest").str.contains('["”“»」]\\W*$')
+    author = pl.when((pl.col("name") != "") & ~is_cut).then("name")
+    body = pl.col("rest").str.replace(sender, "")
+    return (
+        messages.with_columns(name=name)
+        .with_columns(author=author)
+        .with_columns(
+            body=pl.when(pl.col("author").is_null()).then("rest").otherwise(body),
+            is_iphone=pl.col("bracket").is_not_null(),
+        )
+        .drop("raw", "tail", "rest", "name")
+    )
+
+
 def _dates(numbers: pl.DataFrame, fields: str) -> pl.Series:
-    """Return null for a date that does not exist."""
+    """Return the dates in one order of the fields, with null for a date that does not exist."""
     year, month, day = map(pl.col, fields)
     text = pl.format("{}-{}-{}", pl.when(year < 100).then(year + 2000).otherwise(year), month, day)
     return numbers.select(text.str.to_date("%Y-%m-%d", strict=False)).to_series()
 
 
 def _hours(file: Path, rows: pl.DataFrame, hours: pl.Series) -> pl.Expr:
+    """Return the hours on the 24-hour clock."""
     word = pl.coalesce("after", "before").str.to_lowercase().str.replace_all(r"[. ]", "")
     words = rows.select(word.fill_null("")).to_series()
     is_unknown = ~words.is_in([*_MORNING, *_AFTERNOON, _NOON, *_OCLOCK, ""])

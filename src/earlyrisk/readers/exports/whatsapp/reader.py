@@ -13,24 +13,49 @@ from earlyrisk.readers.archives import Bundle
 from earlyrisk.readers.exports.export import Export, image_lists
 from earlyrisk.readers.exports.whatsapp.bodies import ATTACHMENTS, read_bodies
 from earlyrisk.readers.exports.whatsapp.lines import MARKS, is_chat, read_messages, read_times
+from earlyrisk.readers.frames import times_before
 from earlyrisk.readers.options import ReadOptions
-from earlyrisk.readers.repeats import times_before
 
-# SECTION: Give messages keys. WhatsApp exports no id, of a message or of a chat.
+PLATFORM = "WhatsApp"
+#: About how many messages an export stops at, without and with media.
+CAP, CAP_WITH_MEDIA = 40_000, 10_000
+_TITLE = re.compile(
+    r"(?:WhatsApp[ -]Chat (?:with|mit|met|-)|.* WhatsApp (?:con|com|avec|amb)) (.+?)(?: ?\(\d+\))?"
+    r"|[与與] ?(.+?) ?的 ?WhatsApp.*"
+)
+#: What notices call the phone's owner. If it counted as a name, redaction would remove the word
+#: from every text.
+_YOU = {"You", "Tú", "你", "您"}
 
 
-def keyed(exports: list[pl.DataFrame]) -> list[pl.DataFrame]:
-    """Add `key`: the chat, the minute, the words, and how often the minute had those before.
+def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
+    """Read each chat."""
+    files = bundle.files if bundle.is_one_file else bundle.ending(".txt")
+    chats = list(filter(None, (_read(bundle, file, options) for file in filter(is_chat, files))))
+    for chat, messages in zip(chats, _with_keys([chat.messages for chat in chats]), strict=True):
+        yield replace(chat, messages=messages)
 
+
+def files_in(bundle: Bundle) -> Iterator[Path]:
+    """Yield the chats. Dated notes start as a chat does, but have no senders."""
+    for file in filter(is_chat, bundle.ending(".txt")):
+        if read_messages(file)[0]["author"].count():
+            yield file
+
+
+def _with_keys(exports: list[pl.DataFrame]) -> list[pl.DataFrame]:
+    """Add `key`, by which a message is recognised in two exports. WhatsApp exports no ids.
+
+    The key is the chat, the minute, the words, and how often that minute had those words before.
     Android gives no seconds, and each phone has its own names for people, so neither is used.
     """
     words = pl.col("text").str.replace_all(r"\s{2,}|[^\S ]", " ").hash()  # a lone space stays
     said = pl.format("{} {}", pl.col("time").dt.epoch("s") // 60, words)
     key = pl.format("{} {}", "key", times_before("key"))
-    exports = [one.with_columns(key=said).with_columns(key=key) for one in exports]
+    exports = [messages.with_columns(key=said).with_columns(key=key) for messages in exports]
     return [
-        one.with_columns(key=f"{chat} " + pl.col("key"))
-        for one, chat in zip(exports, _chats(exports), strict=True)
+        messages.with_columns(key=f"{chat} " + pl.col("key"))
+        for messages, chat in zip(exports, _chats(exports), strict=True)
     ]
 
 
@@ -43,9 +68,10 @@ def _chats(exports: list[pl.DataFrame]) -> list[int]:
     chats = list(range(len(exports)))
     if len(exports) < 2:
         return chats
-    senders = [set(one["author"].unique()) for one in exports]
+    senders = [set(messages["author"].unique()) for messages in exports]
     rows = pl.concat(
-        one.select("key", "author", export=pl.lit(number)) for number, one in enumerate(exports)
+        messages.select("key", "author", export=pl.lit(number))
+        for number, messages in enumerate(exports)
     ).filter(pl.col("key").is_duplicated())
     pairs = (
         rows.join(rows, "key")
@@ -53,42 +79,15 @@ def _chats(exports: list[pl.DataFrame]) -> list[int]:
         .group_by("export", "export_right")
         .agg(pl.col("author").n_unique())
     )
-    for one, other, people in pairs.iter_rows():
-        if people > 1 or senders[one] <= senders[other] or senders[other] <= senders[one]:
-            kept, merged = sorted([chats[one], chats[other]])
+    for left, right, people in pairs.iter_rows():
+        if people > 1 or senders[left] <= senders[right] or senders[right] <= senders[left]:
+            kept, merged = sorted([chats[left], chats[right]])
             chats = [kept if chat == merged else chat for chat in chats]
     return chats
 
 
-# SECTION: A chat that WhatsApp exported as text, on Android or an iPhone.
-
-
-PLATFORM = "WhatsApp"
-#: About how many messages an export stops at, without and with media.
-CAP, CAP_WITH_MEDIA = 40_000, 10_000
-_TITLE = re.compile(
-    r"(?:WhatsApp[ -]Chat (?:with|mit|met|-)|.* WhatsApp (?:con|com|avec|amb)) (.+?)(?: ?\(\d+\))?"
-    r"|[与與] ?(.+?) ?的 ?WhatsApp.*"
-)
-#: Notices name the phone's owner so. Taken for a name, it would vanish from every text.
-_YOU = {"You", "Tú", "你", "您"}
-
-
-def find(bundle: Bundle, options: ReadOptions) -> Iterator[Export]:
-    files = bundle.files if bundle.is_one_file else bundle.ending(".txt")
-    chats = list(filter(None, (_read(bundle, file, options) for file in filter(is_chat, files))))
-    for chat, messages in zip(chats, keyed([one.messages for one in chats]), strict=True):
-        yield replace(chat, messages=messages)
-
-
-def files_in(bundle: Bundle) -> Iterator[Path]:
-    """Yield the chats. Dated notes start as a chat does, but have no senders."""
-    for file in filter(is_chat, bundle.ending(".txt")):
-        if read_messages(file)[0]["author"].count():
-            yield file
-
-
 def _read(bundle: Bundle, file: Path, options: ReadOptions) -> Export | None:
+    """Read one chat. Return None for a file in which no message has a sender."""
     # In a study, --encoding is meant for the tables, since WhatsApp itself writes UTF-8.
     rows, skipped = read_messages(file, options.encoding if bundle.is_one_file else None)
     if not rows["author"].count():  # dated notes, say
@@ -124,6 +123,7 @@ def _pictures(bundle: Bundle, folder: Path, names: pl.Series) -> pl.Series:
 
 
 def _notes(file: Path, rows: pl.DataFrame) -> tuple[str, ...]:
+    """Warn if the chat is about as long as WhatsApp's limit, and so may be cut short."""
     caps = [CAP, CAP_WITH_MEDIA] if rows["attachment"].count() else [CAP]
     return tuple(
         f"{file}: WhatsApp exports only about the newest {cap:,} messages"

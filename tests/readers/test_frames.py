@@ -2,7 +2,7 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earlyrisk.readers.repeats import times_before
+from earlyrisk.readers.frames import times_before
 
 
 @given(st.lists(st.tuples(st.sampled_from([None, 1, 2]), st.sampled_from([None, "", "a"]))))
