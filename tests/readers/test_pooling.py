@@ -42,7 +42,7 @@ def test_folders_of_one_name_are_told_apart_and_keep_their_own_labels(tmp_path):
         "y/data/b",
     ]
     assert pooled.labels.target.soft
-    assert "2 subject(s) without a label" in pooled.unmatched
+    assert "2 subjects without a label" in pooled.unmatched
 
 
 def test_columns_that_one_cohort_lacks_are_blank(tmp_path):

@@ -69,7 +69,7 @@ def test_gold_is_found_beside_a_folder_of_subjects_or_one_file(write, inner, few
     alone = er.read(min(folder.iterdir()))
     assert alone.subjects == few.subjects[:1]
     assert alone.labels[few.subjects[0]]
-    assert "4 label(s) without posts" in alone.unmatched
+    assert "4 labels without posts" in alone.unmatched
 
 
 def test_gold_beside_a_whole_release_is_another_releases(few, tmp_path):
