@@ -74,12 +74,14 @@ def test_a_planted_circumstance_is_found_and_nothing_else(kind, column, at_risk,
 def test_short_timelines_are_found():
     cohort = clean()
     findings = audit(replace(cohort, posts=cohort.posts.filter(~AT_RISK | (K < 7))))
-    assert {one.kind: one.size for one in findings}["length"] == 1
+    assert {finding.kind: finding.size for finding in findings}["length"] == 1
 
 
 def test_another_language_is_found():
     spanish = pl.format("Hoy fuimos al mercado con mi hermana y compramos {} naranjas.", "likes")
-    assert {one.kind: one.size for one in audit(planted("text", spanish))}["language"] == 1
+    assert {finding.kind: finding.size for finding in audit(planted("text", spanish))}[
+        "language"
+    ] == 1
 
 
 @pytest.mark.parametrize(("ending", "term"), [(" Diagnosed.", "diagnosed"), ("我被确诊了", "确诊")])
@@ -100,7 +102,7 @@ def test_a_phrase_or_a_hashtag_is_found_though_all_use_its_words(at_risk, contro
     ending = pl.when(AT_RISK).then(pl.lit(f" {at_risk}")).otherwise(pl.lit(f" {control}"))
     cohort = clean()
     cohort = replace(cohort, posts=cohort.posts.with_columns(pl.col("text") + ending))
-    assert [one.terms for one in audit(cohort)] == [(at_risk,)]
+    assert [finding.terms for finding in audit(cohort)] == [(at_risk,)]
 
 
 def test_a_subjects_values_are_shown_but_never_shared():
@@ -185,6 +187,6 @@ def test_a_copied_timeline_is_found_and_shares_its_originals_group(kept):
 def test_too_few_subjects_but_for_copies_is_refused_with_that_cause():
     cohort = invented_cohort(4)
     copies = [cohort.posts.with_columns(pl.col("subject") + mark) for mark in "abc"]
-    labels = {one + mark: label for one, label in cohort.labels.items() for mark in "abc"}
+    labels = {subject + mark: label for subject, label in cohort.labels.items() for mark in "abc"}
     with pytest.raises(er.InputError, match=r"3 at risk and 1 controls, as .* copies"):
         er.Detector("tfidf").fit(er.Cohort.from_frame(pl.concat(copies), labels))

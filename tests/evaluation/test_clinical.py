@@ -57,7 +57,7 @@ def test_a_small_cohort_gets_repeats_and_a_permutation_test(tmp_path):
 @pytest.mark.parametrize(("at_risk", "repeats"), [(10, 5), (30, 1)])
 def test_a_cohort_with_few_at_risk_is_small_too(at_risk, repeats):
     cohort = invented_cohort(150)
-    labels = {one: place < at_risk for place, one in enumerate(cohort.subjects)}
+    labels = {subject: place < at_risk for place, subject in enumerate(cohort.subjects)}
     found = split.Split.within(er.Cohort.from_frame(cohort.posts, labels), 5, None, None, 0)
     assert len(found.repeats) == repeats
 
@@ -116,7 +116,7 @@ def test_findings_reach_every_output_but_their_terms_only_the_console(tmp_path):
     cohort, quick = study(range(2, 8)), {"repeats": 1, "permutations": 0}
     result = er.evaluate(cohort, "tfidf", **quick)
     assert "--mask hopeless" in repr(result)
-    assert [one["kind"] for one in json.loads(result.to_json())["audit"]] == ["term"]
+    assert [finding["kind"] for finding in json.loads(result.to_json())["audit"]] == ["term"]
     assert "give the label away" in result.to_html()
     assert "hopeless" not in result.to_html() + result.to_json()
     masked = er.evaluate(cohort, "tfidf", mask="Hopeless", **quick)
@@ -145,13 +145,13 @@ def test_the_permutation_test_holds_its_level():
         Chance.by_permutation(random.random(), labels, lambda _: random.random(), 24, 0)
         for _ in range(2000)
     ]
-    assert 0.025 < np.mean([one.better_than_chance for one in found]) < 0.055
-    assert 0.45 < np.mean([one.p <= 0.5 for one in found]) < 0.55
+    assert 0.025 < np.mean([chance.better_than_chance for chance in found]) < 0.055
+    assert 0.45 < np.mean([chance.p <= 0.5 for chance in found]) < 0.55
 
 
 def test_shuffles_move_a_persons_labels_together():
     groups, shares = np.array([0, 0, 1, 2, 2, 3]), np.array([[1.0], [1], [1], [0], [0], [0]])
     seen = set()
     labels = Labels(list("abcdef"), shares, Target(), groups)
-    Chance.by_permutation(1, labels, lambda one: seen.add(tuple(one.at_risk)) or 0, 50, 0)
+    Chance.by_permutation(1, labels, lambda shuffled: seen.add(tuple(shuffled.at_risk)) or 0, 50, 0)
     assert seen == {(a, a, b, not a, not a, not b) for a in (True, False) for b in (True, False)}

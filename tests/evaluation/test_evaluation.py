@@ -99,7 +99,7 @@ def test_what_cannot_work_is_refused_before_encoding(cohort, tmp_path, options, 
 def test_the_report_counts_who_was_left_out(cohort):
     labels = dict(list(cohort.labels.items())[2:])
     page = er.evaluate(er.Cohort.from_frame(cohort.posts, labels), "tfidf").to_html()
-    assert "2 subject(s) without a label" in page
+    assert "2 subjects without a label" in page
 
 
 def test_only_a_probability_gets_a_brier_score(cohort):

@@ -11,7 +11,7 @@ from earlyrisk.metrics.folds import hold_out
 def test_each_class_is_held_out_in_its_share(strata, share, seed):
     strata = np.array(strata)
     flags = hold_out(strata, share, seed)
-    for members in (strata >= 0, *(strata == one for one in range(4))):
+    for members in (strata >= 0, *(strata == stratum for stratum in range(4))):
         assert abs(flags[members].sum() - share * members.sum()) < 1 + 1e-9
 
 
@@ -23,7 +23,7 @@ def test_repeats_give_the_mean_of_their_own_runs(cohort, tmp_path):
     assert len({tuple(run.subjects) for run in runs}) == 3
     each = [er.score(run, cohort.labels.of(run.subjects)) for run in runs]
     for name in ("auc", "f1", "erde30"):
-        assert result.metrics[name] == pytest.approx(np.mean([one[name] for one in each]))
+        assert result.metrics[name] == pytest.approx(np.mean([metrics[name] for metrics in each]))
     last = result.by_round().filter(reading="final").row(-1, named=True)
     assert last["f1"] == pytest.approx(result.metrics["f1"])
 

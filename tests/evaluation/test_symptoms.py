@@ -54,7 +54,9 @@ def test_every_language_lists_the_same_symptoms(tmp_path):
     for language in anchors.LANGUAGES:
         (tmp_path / "printed.toml").write_bytes(run("--print-anchors", language).stdout_bytes)
         printed = read_anchors(tmp_path / "printed.toml").symptoms
-        shapes.add(tuple((one.condition, one.name, len(one.sentences)) for one in printed))
+        shapes.add(
+            tuple((symptom.condition, symptom.name, len(symptom.sentences)) for symptom in printed)
+        )
     assert len(shapes) == 1
     assert len(read_anchors(condition="depression").symptoms) == 9
 
@@ -62,7 +64,10 @@ def test_every_language_lists_the_same_symptoms(tmp_path):
 def test_no_test_sentence_is_an_anchor():
     ours = read_anchors()
     tested = pl.read_csv(Path(__file__).parents[2] / "benchmarks" / "symptom_sentences.csv")
-    listed = {*ours.contrasts, *(sentence for one in ours.symptoms for sentence in one.sentences)}
+    listed = {
+        *ours.contrasts,
+        *(sentence for symptom in ours.symptoms for sentence in symptom.sentences),
+    }
     assert not listed & set(tested["sentence"])
 
 
@@ -107,11 +112,13 @@ def test_only_the_strongest_sentences_are_kept(cohort, encoder):
 
 def test_one_subjects_records_agree_with_the_tables(tables, encoder):
     texts = TIMELINES["awake"]
-    for one in subject_profile(texts, encoder):
-        expected = tables.profile.filter(subject="awake")[one.symptom]
-        np.testing.assert_allclose(one.similarity, expected, atol=1e-4)
-        found = [split_sentences(texts[at.k - 1])[at.sentence_index] for at in one.sentences]
-        assert found == list(tables.sentences.filter(subject="awake", symptom=one.symptom)["text"])
+    for profile in subject_profile(texts, encoder):
+        expected = tables.profile.filter(subject="awake")[profile.symptom]
+        np.testing.assert_allclose(profile.similarity, expected, atol=1e-4)
+        found = [split_sentences(texts[at.k - 1])[at.sentence_index] for at in profile.sentences]
+        assert found == list(
+            tables.sentences.filter(subject="awake", symptom=profile.symptom)["text"]
+        )
     (blank, *_) = json.loads(json.dumps(subject_profile([""], encoder)))
     assert blank == ["low_mood", "depression", [0], []]
 

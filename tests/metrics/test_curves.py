@@ -28,8 +28,11 @@ def readings_of(seed, subjects=60, longest=8, people=None):
 
 @given(seeds)
 def test_the_areas_under_the_curves_are_the_metrics(seed):
-    one = readings_of(seed)
-    ranking, known = Curves.of([one]).ranking, (one.labels.at_risk, one.final.final_score)
+    readings = readings_of(seed)
+    ranking, known = (
+        Curves.of([readings]).ranking,
+        (readings.labels.at_risk, readings.final.final_score),
+    )
     area = np.trapezoid(np.r_[0, ranking.recall], np.r_[0, ranking.false_alerts])
     assert area == pytest.approx(roc_auc_score(*known))
     average = np.diff(ranking.recall, prepend=0) @ ranking.precision
@@ -38,10 +41,10 @@ def test_the_areas_under_the_curves_are_the_metrics(seed):
 
 @given(seeds)
 def test_a_plain_threshold_lies_on_the_sweep(seed):
-    one = readings_of(seed)
-    curves, run, at_risk = Curves.of([one]), one.run, one.labels.at_risk
+    readings = readings_of(seed)
+    curves, run, at_risk = Curves.of([readings]), readings.run, readings.labels.at_risk
     read = np.where(run.alert_k, run.alert_k, run.timelines.lengths)[at_risk].mean()
-    expected = [1 - one.metrics()["specificity"], one.metrics()["recall"], read]
+    expected = [1 - readings.metrics()["specificity"], readings.metrics()["recall"], read]
     policy, sweep = (
         np.column_stack([trade.false_alerts, trade.found, trade.posts])
         for trade in (curves.policy, curves.thresholds)
@@ -60,14 +63,18 @@ def test_f1_is_that_of_the_table_by_round():
 
 
 def test_calibration_gives_the_share_at_risk_at_each_score():
-    one = readings_of(0, subjects=3000)
-    bins, scores = Curves.of([one]).calibration, one.final.final_score
+    readings = readings_of(0, subjects=3000)
+    bins, scores = Curves.of([readings]).calibration, readings.final.final_score
     assert (bins.share[0], bins.share[-1]) == (0, 1)
-    assert bins.share[bins.score.round(6) == 0.5] == one.labels.at_risk[scores == 0.5].mean()
+    assert bins.share[bins.score.round(6) == 0.5] == readings.labels.at_risk[scores == 0.5].mean()
 
 
 def test_a_class_of_few_people_has_no_band():
-    one = readings_of(0, people=np.where(np.arange(60) % 3, np.arange(60), 100 + np.arange(60) % 4))
-    quartiles = Curves.of([one]).quartiles
+    readings = readings_of(
+        0, people=np.where(np.arange(60) % 3, np.arange(60), 100 + np.arange(60) % 4)
+    )
+    quartiles = Curves.of([readings]).quartiles
     assert list(quartiles) == ["Controls"]
-    assert quartiles["Controls"][1, -1] == np.median(one.final.final_score[~one.labels.at_risk])
+    assert quartiles["Controls"][1, -1] == np.median(
+        readings.final.final_score[~readings.labels.at_risk]
+    )

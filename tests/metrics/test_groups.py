@@ -24,7 +24,7 @@ def breakdown(values, at_risk, *alerts, people=None):
     labels = Labels(subjects, np.array(at_risk, float)[:, None], Target(), people)
     ones = np.ones(count, int)
     runs = [
-        er.Run(subjects, Timelines(ones), ones, ones / 2, np.array(one, bool)) for one in alerts
+        er.Run(subjects, Timelines(ones), ones, ones / 2, np.array(flags, bool)) for flags in alerts
     ]
     return grouping(values).errors(labels, {"m": [Readings.of(run, labels, ERISK) for run in runs]})
 
@@ -33,14 +33,14 @@ def test_errors_are_counted_by_group_as_a_mean_over_repeats():
     values, at_risk = ["Sí"] * 19 + [" sí"] + ["none"] * 20, [1, 0] * 20
     found = breakdown(values, at_risk, [1] * 10 + [0] * 30, [1] * 6 + [0] * 34)
     assert list(found.missed) == ["Sí", "none"]
-    assert [one.shares["m"][0] for one in found.missed.values()] == [0.6, 1]
-    assert [one.shares["m"][0] for one in found.falsely_alerted.values()] == [0.4, 0]
+    assert [errors.shares["m"][0] for errors in found.missed.values()] == [0.6, 1]
+    assert [errors.shares["m"][0] for errors in found.falsely_alerted.values()] == [0.4, 0]
 
 
 def test_a_small_group_takes_the_next_smallest_with_it():
     values = ["a"] * 30 + ["b"] * 20 + ["rare"] * 2
     found = breakdown(values, [1] * 52, [1] * 52).missed
-    assert {name: one and one.subjects for name, one in found.items()} == {
+    assert {name: errors and errors.subjects for name, errors in found.items()} == {
         "a": 30,
         "b": None,
         THE_REST: 22,
@@ -64,7 +64,7 @@ def test_neither_a_row_nor_what_the_totals_leave_is_of_few_people(sizes):
     values, at_risk = zip(*rows, ("z", 0), ("z", 1), strict=True)
     found = breakdown(values, at_risk, at_risk)
     for side, groups in enumerate([found.falsely_alerted, found.missed]):
-        shown = [one.subjects for name, one in groups.items() if one and name != THE_REST]
+        shown = [errors.subjects for name, errors in groups.items() if errors and name != THE_REST]
         left = at_risk.count(side) - sum(shown)
         assert not shown or min(*shown, left) >= FEWEST_PEOPLE
         assert all(values.count(name) >= FEWEST_PEOPLE for name in groups.keys() - {THE_REST})
@@ -92,7 +92,7 @@ def test_a_column_of_blanks_is_one_group():
 
 def groups_by(cohort, column):
     found = Grouping.of(cohort, column)
-    return dict(zip(cohort.subjects, (found.names[one] for one in found.group), strict=True))
+    return dict(zip(cohort.subjects, (found.names[place] for place in found.group), strict=True))
 
 
 def folder_with(path, labels):
@@ -103,12 +103,17 @@ def folder_with(path, labels):
 
 
 def test_a_column_of_the_labels_groups_too_and_yields_to_the_subjects(tmp_path):
-    one = folder_with(tmp_path / "1", "user,label,Sex,site\nb,0,m,x\na,1,f,x\n")
-    two = folder_with(tmp_path / "2", "user,label\na,1\nb,0\n")
-    (one / "subjects.csv").write_text("subject,site\na,Lima\nb,Vigo\n")
-    assert groups_by(er.read(one), "sex") == {"a": "f", "b": "m"}
-    assert groups_by(er.read(one), "site") == {"a": "Lima", "b": "Vigo"}
-    assert list(groups_by(er.read([one, two]), "Sex").values()) == ["f", "m", "(blank)", "(blank)"]
+    first = folder_with(tmp_path / "1", "user,label,Sex,site\nb,0,m,x\na,1,f,x\n")
+    second = folder_with(tmp_path / "2", "user,label\na,1\nb,0\n")
+    (first / "subjects.csv").write_text("subject,site\na,Lima\nb,Vigo\n")
+    assert groups_by(er.read(first), "sex") == {"a": "f", "b": "m"}
+    assert groups_by(er.read(first), "site") == {"a": "Lima", "b": "Vigo"}
+    assert list(groups_by(er.read([first, second]), "Sex").values()) == [
+        "f",
+        "m",
+        "(blank)",
+        "(blank)",
+    ]
 
 
 def test_a_case_is_grouped_by_its_own_row_of_the_labels(tmp_path):

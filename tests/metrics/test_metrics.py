@@ -86,7 +86,7 @@ def noisy_readings(seed, size=120):
 def test_intervals_cover_the_true_auc():
     true_auc = 0.760250  # two unit normals, one apart
     found = [summarise({"a": [noisy_readings(seed)]}, seed).models["a"] for seed in range(40)]
-    low, high = np.array([one.intervals["auc"] for one in found]).T
+    low, high = np.array([estimate.intervals["auc"] for estimate in found]).T
     assert ((low < true_auc) & (true_auc < high)).mean() >= 0.87
     assert 0.15 < (high - low).mean() < 0.21
 

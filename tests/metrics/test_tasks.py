@@ -125,7 +125,7 @@ def test_chunk_files_score_as_the_run_does(study, others):
     files = [Path(f"sent/ORG_{chunk}.txt").read_text().splitlines() for chunk in range(1, 11)]
     codes = {"".join(line.split("\t\t")[1] for line in lines) for lines in zip(*files, strict=True)}
     assert all(re.fullmatch("0*(1*|22+)", one) for one in codes)  # no first 2 in the last chunk
-    assert {one[-1] for one in codes} == {"0", "1", "2"}
+    assert {line[-1] for line in codes} == {"0", "1", "2"}
     with pytest.raises(er.InputError, match="--totals"):
         scored("sent")
 
@@ -179,11 +179,13 @@ def test_two_detectors_make_one_run_of_classes_and_contexts(study, cohort, other
 
 
 def test_runs_side_by_side_are_paired_by_subject_and_ranked():
-    rows = {f"s{one}": (1 + one, one / 20, int(one % 3 > 0)) for one in range(20)}
-    write_gold(list(rows), label=[one % 2 for one in range(20)])
+    rows = {f"s{number}": (1 + number, number / 20, int(number % 3 > 0)) for number in range(20)}
+    write_gold(list(rows), label=[number % 2 for number in range(20)])
     write_run("a.csv", **rows)
     write_run("b.csv", **dict(reversed(rows.items())))
-    write_json("_R&D|1_.json", {f"s{one}": {"pred": one % 2, "round": 0} for one in range(20)})
+    write_json(
+        "_R&D|1_.json", {f"s{number}": {"pred": number % 2, "round": 0} for number in range(20)}
+    )
     line = "a.csv b.csv _R&D|1_.json --task mentalriskes-2023-2a --table t.md --table t.tex"
     printed = command(f"score {line} --labels gold.csv --rounds rounds.csv --details")
     assert "By ERDE30: '_R&D|1_', 'a', 'b'." in printed
@@ -199,7 +201,7 @@ def test_runs_side_by_side_all_leave_out_whom_one_was_trained_on():
     Path("ours.csv").write_text("\n".join(["subject,k,score,alert,trained_on", *rows]))
     write_run("theirs.csv", a=(1, 1, 1), b=(1, 0, 0), c=(1, 0, 0), d=(1, 1, 1))
     for line in ("ours.csv theirs.csv", "theirs.csv ours.csv"):
-        assert [(one["recall"], one["precision"]) for one in scored(line).values()] == [
+        assert [(metrics["recall"], metrics["precision"]) for metrics in scored(line).values()] == [
             (1, 0.5)
         ] * 2
         assert "3 subjects, 1 at risk" in command(f"score {line} --labels gold.csv")
@@ -215,7 +217,7 @@ def test_the_labels_may_be_a_release_or_a_cohorts_folder(write, newcomers):
         put(Path("data/labels.csv"), Path("gold.csv").read_text())
         with pytest.raises(er.InputError, match=r"labels\.csv"):
             command("score gold.csv --labels data --rounds data/labels.csv")
-    write_run("run.csv", **{one: (2, at / 20, at % 2) for at, one in enumerate(labels)})
+    write_run("run.csv", **{subject: (2, at / 20, at % 2) for at, subject in enumerate(labels)})
     assert json.loads(command("score run.csv --labels data --json")) == scored("run.csv")
 
 
@@ -264,8 +266,8 @@ assert "as CodeCarbon estimates it" in result.to_html()
 print(result.to_json())
 """
     energy = json.loads(run_python(NO_NETWORK + code, tmp_path))["energy"]
-    assert [one["rounds"] for one in energy.values()] == [10, 10]
-    assert all(one["emissions_mean"] > 0 for one in energy.values())
+    assert [used["rounds"] for used in energy.values()] == [10, 10]
+    assert all(used["emissions_mean"] > 0 for used in energy.values())
 
 
 @given(st.lists(st.tuples(st.integers(0, 10), st.integers(0, 3)), min_size=1, max_size=12))
@@ -288,14 +290,16 @@ def test_a_folder_of_runs_is_scored_side_by_side_for_the_task():
         write_run(f"sent/mentalriskes-2023-{name}.csv", a=(1, 0.9, alert), b=(1, 0.1, 0))
     write_gold(["a", "b"], label=[1, 0])
     found = scored("sent --task mentalriskes-2023-2a")
-    assert {name: one["recall"] for name, one in found.items()} == {"run-0": 1, "run-1": 0}
+    assert {name: metrics["recall"] for name, metrics in found.items()} == {"run-0": 1, "run-1": 0}
 
 
 def test_a_zipped_release_gives_the_labels_of_the_runs_split(cohort, newcomers):
     write_mentalriskes(Path("release"), cohort)
     write_mentalriskes(Path("release"), newcomers, split="test")
     put(Path("release/README.txt"), "Not a table.")
-    write_run("run.csv", **{one: (1, 0.5, int(label)) for one, label in newcomers.labels.items()})
+    write_run(
+        "run.csv", **{subject: (1, 0.5, int(label)) for subject, label in newcomers.labels.items()}
+    )
     found = json.loads(command(f"score run.csv --labels {zipped(Path('release'))} --json"))
     assert found["recall"] == found["precision"] == 1
 

@@ -40,7 +40,7 @@ def precisions(case, corrected, ending=""):
 
 def write_answers(given, name="run.csv"):
     Path(name).parent.mkdir(exist_ok=True)
-    pred = [str(one) for one in given["pred"]]
+    pred = [str(value) for value in given["pred"]]
     columns = {"nick": given["subjects"], "pred": pred, "round": given.get("round", 0)}
     pl.DataFrame(columns).reverse().write_csv(name)
 
@@ -84,7 +84,7 @@ def test_erisk_results(case):
     ]
     if absent := given.get("absent_from_run"):
         # The organisers' ERDE leaves these out. Here each one at risk is a miss.
-        results = [one for one in results if one["nick"] not in absent]
+        results = [entry for entry in results if entry["nick"] not in absent]
         missed = np.isin(given["subjects"], absent) @ given["gold"]
         expected = expected | {
             name: (expected[name] * len(results) + missed) / len(given["gold"])

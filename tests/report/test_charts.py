@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from earlyrisk.report.charts.chart import Axis, Band, Bars, Chart, Line, Points, Reference
 from earlyrisk.report.charts.drawing import svg
-from earlyrisk.report.charts.scales import graduated, thinned
+from earlyrisk.report.charts.scales import limits_and_ticks, thinned
 
 MARKUP = '</text><script>throw 1</script>&"'
 numbers = st.floats(-1e6, 1e6) | st.just(np.nan)
@@ -26,7 +26,7 @@ def every_mark(x, y, text="Name"):
 
 
 def ticks(axis, values, most=6):
-    return list(graduated(axis, np.array(values, float), most)[1].values())
+    return list(limits_and_ticks(axis, np.array(values, float), most)[1].values())
 
 
 def test_ticks_are_round_numbers():

@@ -47,7 +47,9 @@ def result(study):
 
 
 def test_what_matters_comes_first_and_what_repeats_it_last(result, study):
-    found = sum(study.labels[one] for one in np.compress(result.run.alert_k, result.run.subjects))
+    found = sum(
+        study.labels[subject] for subject in np.compress(result.run.alert_k, result.run.subjects)
+    )
     lead = unescape(re.search('<p class="lead">(.*?)</p>', result.to_html())[1])
     assert f"Model 'tfidf' found {found} of 30 subjects at risk, half of them by post" in lead
     assert "of 70 controls" in lead and "chance" in lead
@@ -133,7 +135,7 @@ def test_markup_in_names_shows_as_text(study, tmp_path):
 
 
 def test_nothing_written_names_a_subject_a_term_or_a_path(study, tmp_path):
-    at_risk = pl.col("subject").is_in([one for one, flag in study.labels.items() if flag])
+    at_risk = pl.col("subject").is_in([subject for subject, flag in study.labels.items() if flag])
     text = pl.col("text") + pl.when(at_risk).then(pl.lit(" zqtell zqmask")).otherwise(pl.lit(""))
     posts = study.posts.with_columns(text=text)
     copy = posts.filter(subject=study.subjects[0]).with_columns(subject=pl.lit("zqcopy"))
@@ -147,7 +149,7 @@ def test_nothing_written_names_a_subject_a_term_or_a_path(study, tmp_path):
     )
     models = [forest, KeywordCount("zqword")]
     result = er.evaluate(cohort, models, folds=2, mask="zqmask", by="ward,note")
-    assert {"term", "duplicate", "covariate"} <= {one.kind for one in result.audit}
+    assert {"term", "duplicate", "covariate"} <= {finding.kind for finding in result.audit}
     assert any(re.fullmatch(r"unigram_\d+", name) for name in result.features)
     assert "Feature ranking" in headings(result)
 

@@ -46,7 +46,7 @@ def test_a_long_page_lays_out_only_what_is_in_sight_and_prints_all(detector, tmp
         page.click(".strongest a >> nth=0")
         page.wait_for_selector("#post-1999 sup.up")
         assert page.evaluate(LAID_OUT) < 200
-        line = "one => getComputedStyle(one).borderBottomStyle"
+        line = "element => getComputedStyle(element).borderBottomStyle"
         assert page.eval_on_selector("#post-1999 span", line) == "solid"
         assert page.eval_on_selector(".key .down", line) == "dotted"
         page.emulate_media(media="print")

@@ -19,9 +19,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _OUT = "A .csv, .jsonl or .parquet file, or a new folder for posts, labels and subjects."
-_KEY = (
-    "Replace ids, clean texts and pictures, and shift dates, by this key. An absent count is made."
-)
+_KEY = "Replace ids, clean texts and pictures, and shift dates, by this key. An absent one is made."
 _KEEP = "With --pseudonymise: columns of labels or subjects to keep though they may identify."
 
 

@@ -77,17 +77,6 @@ def invented_cohort(subjects: int = 150, seed: int = 0) -> Cohort:
     return Cohort.from_frame(pl.DataFrame(posts, ["subject", "text"], orient="row"), labels)
 
 
-def _with_attributes(cohort: Cohort) -> Cohort:
-    """Add a gender and an age, drawn at random, so that there is something to give errors by."""
-    generator = random.Random(0)
-    rows = [
-        (subject, generator.choice(["woman", "man"]), str(generator.randint(18, 70)))
-        for subject in cohort.subjects
-    ]
-    attributes = pl.DataFrame(rows, ["subject", "gender", "age"], orient="row")
-    return replace(cohort, attributes=attributes)
-
-
 def run_demo(folder: Path) -> tuple[Evaluation, Run]:
     """Compare three models, then train, save and load a detector, and replay new subjects.
 
@@ -112,3 +101,14 @@ def run_demo(folder: Path) -> tuple[Evaluation, Run]:
     run.write_csv(folder / "new-subjects-run.csv")
     result.write(folder)
     return result, run
+
+
+def _with_attributes(cohort: Cohort) -> Cohort:
+    """Add a gender and an age, drawn at random, so that there is something to give errors by."""
+    generator = random.Random(0)
+    rows = [
+        (subject, generator.choice(["woman", "man"]), str(generator.randint(18, 70)))
+        for subject in cohort.subjects
+    ]
+    attributes = pl.DataFrame(rows, ["subject", "gender", "age"], orient="row")
+    return replace(cohort, attributes=attributes)

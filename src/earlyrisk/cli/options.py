@@ -19,31 +19,6 @@ if TYPE_CHECKING:
     from earlyrisk.readers.options import ReadOptions
 
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Let a command take a dataclass as one argument. Typer sees its fields as options."""
-    parameters = inspect.signature(command).parameters
-    groups = {
-        name: inspect.signature(parameter.annotation).parameters
-        for name, parameter in parameters.items()
-        if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation)
-    }
-
-    @functools.wraps(command)
-    def flat(**values: Any) -> None:
-        for name, fields in groups.items():
-            values[name] = parameters[name].annotation(**{key: values.pop(key) for key in fields})
-        command(**values)
-
-    spread = [
-        field.replace(kind=field.KEYWORD_ONLY)
-        for name, parameter in parameters.items()
-        for field in groups.get(name, {name: parameter}).values()
-    ]
-    vars(flat)["__signature__"] = inspect.Signature(spread)
-    flat.__annotations__ = {field.name: field.annotation for field in spread}
-    return flat
-
-
 #: For --help, which must not wait for the models to be imported. A test keeps it up to date.
 MODELS = (
     "evidence, tfidf, mean-embedding, anchor-transformer, feature-forest, doc2vec, "
@@ -270,3 +245,28 @@ class Training:
                 f"--policy {self.policy} has no threshold to tune or fix. Leave out either."
             )
         return threshold
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass as one argument. Typer sees its fields as options."""
+    parameters = inspect.signature(command).parameters
+    groups = {
+        name: inspect.signature(parameter.annotation).parameters
+        for name, parameter in parameters.items()
+        if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation)
+    }
+
+    @functools.wraps(command)
+    def flat(**values: Any) -> None:
+        for name, fields in groups.items():
+            values[name] = parameters[name].annotation(**{key: values.pop(key) for key in fields})
+        command(**values)
+
+    spread = [
+        field.replace(kind=field.KEYWORD_ONLY)
+        for name, parameter in parameters.items()
+        for field in groups.get(name, {name: parameter}).values()
+    ]
+    vars(flat)["__signature__"] = inspect.Signature(spread)
+    flat.__annotations__ = {field.name: field.annotation for field in spread}
+    return flat

@@ -11,7 +11,7 @@ import numpy as np
 
 from earlyrisk._utils.arrays import Bools, Floats, Ints
 from earlyrisk.metrics.folds import by_group, people_of
-from earlyrisk.metrics.imaginary import cases_a_person
+from earlyrisk.metrics.imaginary import cases_per_person
 from earlyrisk.metrics.repeats import Repeats
 
 #: 95% intervals by metric, None where the data set no bound on the metric.
@@ -47,10 +47,11 @@ def resamples(labels: Bools, seed: int, count: int, groups: Ints | None = None) 
 
 
 def resampled_metrics(run: Repeats, seed: int, *, opposite: bool = False) -> dict[str, Floats]:
-    """Return each metric in every resample. Under one seed, runs of the same subjects are paired.
+    """Return each metric in every resample. With one seed, runs of the same subjects are paired.
 
-    The run is right about the imaginary people in every second resample or, if `opposite`, in the
-    others. So a difference between two runs allows for people on whom they disagree.
+    The run is taken to be right about the imaginary people in every second resample, and wrong in
+    the rest. `opposite` swaps the two halves. Use it for one side of a paired difference, so that
+    the interval allows for people on whom the two runs would disagree.
     """
 
     def resampled(variance: float) -> dict[str, Floats]:
@@ -68,6 +69,7 @@ def resampled_metrics(run: Repeats, seed: int, *, opposite: bool = False) -> dic
 
 
 def intervals_of(metrics: Mapping[str, float | None], resampled: Mapping[str, Floats]) -> Intervals:
+    """Return each metric's 95% interval from its resampled values."""
     return {
         key: None if value is None else _interval(value, resampled[key])
         for key, value in metrics.items()
@@ -80,9 +82,9 @@ def share_with_interval(
     """Return the mean of values from 0 to 1, and the two ends of its interval."""
     means = []
     for weights, imaginary in _weights(people, 0, variance):
-        extra = imaginary[:, 0] * cases_a_person(people)
-        counted = weights @ shares + extra * (np.arange(len(extra)) % 2)
-        means.append(counted / (weights.sum(axis=1) + extra))
+        extra = imaginary[:, 0] * cases_per_person(people)
+        total = weights @ shares + extra * (np.arange(len(extra)) % 2)
+        means.append(total / (weights.sum(axis=1) + extra))
     share = float(shares.mean())
     low, high = _interval(share, np.concatenate(means).clip(0, 1)) or (0, 1)
     return share, low, high
@@ -92,7 +94,7 @@ def _weights(people: Ints, seed: int, variance: float) -> Iterator[tuple[Floats,
     """Yield blocks of rows of weights: for the subjects, and for the two imaginary people.
 
     A person's cases get one weight. The share at risk varies, as it would in another cohort.
-    Weights have a mean of 1, and the plain bootstrap has a variance of 1.
+    The weights have a mean of 1. A `variance` of 1 gives the plain Bayesian bootstrap.
     """
     random, places = np.random.default_rng(seed), np.unique(people, return_inverse=True)[1]
     block = 2 * max(1, _WEIGHTS_AT_ONCE // (2 * len(people)))
@@ -103,6 +105,7 @@ def _weights(people: Ints, seed: int, variance: float) -> Iterator[tuple[Floats,
 
 
 def _interval(value: float, resampled: Floats) -> tuple[float, float] | None:
+    """Return the middle 95%, widened to hold `value`. None if mostly undefined, or unbounded."""
     defined = np.sort(resampled[~np.isnan(resampled)])
     if len(defined) <= len(resampled) / 2:
         return None

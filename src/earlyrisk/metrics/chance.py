@@ -10,13 +10,16 @@ from earlyrisk._utils.errors import counted
 from earlyrisk.data.targets import Labels
 from earlyrisk.metrics.folds import by_group
 
+#: The level of significance.
 LEVEL = 0.05
 
 
 @dataclass(frozen=True)
 class Chance:
+    """The verdict on whether a model's AUC could be chance."""
+
     better_than_chance: bool
-    #: Of the permutation test. Without one, the AUC's interval decides.
+    #: The p-value of the permutation test. Without that test, the AUC's interval decides.
     p: float | None = None
     permutations: int = 0
     #: Whether only subjects of one corpus were compared, as they are in a pooled cohort.
@@ -36,11 +39,15 @@ class Chance:
         seed: int,
         corpus: Ints | None = None,
     ) -> "Chance":
-        """Stop early once p must be over the level, as Besag and Clifford (1991) do."""
+        """Compare `auc` with what `measure` gives for up to `most` shuffles of the labels.
+
+        The test stops as soon as p must be over the level, as in Besag and Clifford (1991).
+        """
         random, enough, reached = np.random.default_rng(seed), int(LEVEL * (most + 1)) + 1, 0
         for tried in range(1, most + 1):
             shuffled = replace(labels, shares=labels.shares[_shuffle(labels, corpus, random)])
-            reached += not measure(shuffled) < auc - 1e-12  # an undefined AUC counts against it
+            # An undefined AUC counts as reaching the model's, which errs on the safe side.
+            reached += not measure(shuffled) < auc - 1e-12
             if reached == enough:
                 return cls(False, reached / tried, tried, corpus is not None)
         p = (reached + 1) / (most + 1)
@@ -61,7 +68,10 @@ class Chance:
 
 
 def _shuffle(labels: Labels, corpus: Ints | None, random: np.random.Generator) -> Ints:
-    """Return whose label each subject gets. Groups of one size and corpus swap all of theirs."""
+    """Return whose label each subject gets.
+
+    A group, such as one person's cases, takes all the labels of one of the same size and corpus.
+    """
     _, group = by_group(labels.at_risk, labels.groups)
     alike: list[Ints | Floats] = [np.bincount(group)[group]]
     if corpus is not None:

@@ -14,7 +14,10 @@ from earlyrisk.metrics.ranking import ratio, share
 
 @dataclass(frozen=True)
 class Confusion:
-    """Subjects by true class (rows) and predicted class. Several labels get a row of four each."""
+    """A confusion matrix, with the true classes as rows and the predicted ones as columns.
+
+    Where a subject can have several labels, each label has a row of its four outcomes instead.
+    """
 
     rows: tuple[str, ...]
     columns: tuple[str, ...]
@@ -31,8 +34,10 @@ class Confusion:
 
 
 def class_metrics(labels: Labels, prediction: Bools, weights: Floats) -> dict[str, Floats]:
-    """A class counts in a macro mean if it is among the labels or the predictions, as in
-    scikit-learn. Of several labels at once, all count.
+    """Return the accuracy, and the macro and micro means of precision, recall and F1.
+
+    A class counts in a macro mean if it is among the labels or the predictions, as in scikit-learn.
+    Where a subject can have several labels, all of them count.
     """
     target, truth = labels.target, labels.target.likeliest(labels.shares)
     hits, true, predicted = weights @ (truth & prediction), weights @ truth, weights @ prediction
@@ -52,7 +57,7 @@ def class_metrics(labels: Labels, prediction: Bools, weights: Floats) -> dict[st
         "micro_f1": share(2 * hits.sum(-1), (true + predicted).sum(-1)),
     }
     if target.kind == "levels":
-        # Gaur et al.: too high a level is a false positive, and too low a one a false negative.
+        # As in Gaur et al., too high a level is a false positive, and too low a false negative.
         error = prediction.argmax(axis=1) - truth.argmax(axis=1)
         above, below = weights @ (error > 0), weights @ (error < 0)
         values["graded_precision"] = share(exact, exact + above)
@@ -68,7 +73,7 @@ def alerts_as_classes(at_risk: Bools, alerted: Bools, weights: Floats) -> dict[s
     return class_metrics(Labels([], 1.0 * truth, target), prediction, weights)
 
 
-def closeness(
+def regression_metrics(
     labels: Labels, probabilities: Floats, weights: Floats, *, by_class: bool = False
 ) -> dict[str, Floats]:
     """Return RMSE and Pearson's r, as means over the classes. Hard levels are scored as numbers."""
@@ -89,8 +94,8 @@ def closeness(
         "pearson": ratio(covariance(x, y), spreads * (spreads > 1e-12)),
     }
     classes = target.classes if by_class and truth.shape[1] > 1 else ()
-    return {key: one.mean(-1) for key, one in columns.items()} | {
-        f"{key}_{name}": one[:, place]
-        for key, one in columns.items()
+    return {key: by_column.mean(-1) for key, by_column in columns.items()} | {
+        f"{key}_{name}": by_column[:, place]
+        for key, by_column in columns.items()
         for place, name in enumerate(classes)
     }

@@ -11,20 +11,22 @@ from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.columns.names import plain_name
 
 CORPUS = "corpus"
-#: With fewer subjects to a corpus, on average, a prefix or a column means something else.
-_FEWEST_A_CORPUS = 5
+#: If the corpora would be smaller than this on average, the prefix or column means something else.
+_FEWEST_PER_CORPUS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Corpora:
-    #: In alphabetical order. They may be paths, so files to share go by `titles` instead.
+    """The corpora of a pooled cohort, and which of them each subject is in."""
+
+    #: In alphabetical order. They may be paths, so files that are shared use `titles` instead.
     names: Sequence[str]
     #: Each subject's place in `names`.
     places: Mapping[str, int]
 
     @classmethod
     def of(cls, cohort: Cohort) -> "Corpora | None":
-        """Go by a column `corpus` of the subjects or the labels, or else by the ids' prefixes."""
+        """Find the corpora from a column `corpus` or the ids' prefixes. None if there is one."""
         for table in (cohort.attributes, cohort.label_rows):
             for column in table.columns:
                 if plain_name(column) == CORPUS:
@@ -35,7 +37,7 @@ class Corpora:
 
     @classmethod
     def by_prefix(cls, subjects: Sequence[str]) -> "Corpora | None":
-        """Pooling writes ids as `2018/subject42`, which runs and converted cohorts keep."""
+        """Find the corpora from ids such as `2018/subject42`, which pooling writes."""
         prefixes = {subject: _prefix(subject) for subject in subjects}
         return None if "" in prefixes.values() else cls._named(prefixes)
 
@@ -44,7 +46,7 @@ class Corpora:
         names = sorted(set(by_subject.values()))
         place = {name: number for number, name in enumerate(names)}
         places = {subject: place[name] for subject, name in by_subject.items()}
-        return cls(names, places) if 1 < len(names) <= len(places) / _FEWEST_A_CORPUS else None
+        return cls(names, places) if 1 < len(names) <= len(places) / _FEWEST_PER_CORPUS else None
 
     @property
     def titles(self) -> list[str]:
@@ -58,13 +60,12 @@ class Corpora:
         prefixes: list[set[str]] = [set() for _ in self.names]
         for subject, place in self.places.items():
             prefixes[place].add(_prefix(subject))
-        names = [
-            (len(own) == 1 and own.pop()) or name or "blank"
-            for own, name in zip(prefixes, self.names, strict=True)
-        ]
+        # A prefix that a whole corpus shares is the name that the user knows it by.
+        shared = [own.pop() if len(own) == 1 else "" for own in prefixes]
+        names = [prefix or name or "blank" for prefix, name in zip(shared, self.names, strict=True)]
         pairs = zip(self.titles, names, strict=True)
         told = "; ".join(f"{title} is {name}" for title, name in pairs if title != name)
-        return told and f"Pooled: {told}."
+        return f"Pooled: {told}." if told else ""
 
 
 def corpus_titles(count: int) -> list[str]:

@@ -5,40 +5,23 @@ scores many resamples; or `alerted` and `k` have many rows, and one call scores 
 """
 
 import numpy as np
+from scipy.special import expit
 
 from earlyrisk._utils.arrays import Bools, Floats, Ints
 from earlyrisk.metrics.ranking import share
 from earlyrisk.metrics.tasks.task import Task
 
-# SECTION: The delay that eRisk charged when it released timelines in chunks.
-
-
-def delay_after(chunk: Ints, posts: Ints, count: int) -> Ints:
-    """Of a timeline with so many `posts`. With fewer than `count`, it is 0 until the last chunk."""
-    return np.where(chunk < count, posts // count * chunk, posts)
-
-
-def chunk_of(k: Ints, posts: Ints, count: int) -> Ints:
-    """Return the first chunk whose delay covers the k-th post."""
-    size = posts // count
-    return np.where(size > 0, -(-k // size.clip(1)), count).clip(max=count)
-
-
-# SECTION: Metrics of alerts and their delay. Subjects lie along the last axis. `weights` says how
-# many times each counts, so that one call scores many resamples; or `alerted` and `k` have many
-# rows, and one call scores many policies.
-
-
-#: Every result has ERDE for these, whatever its task adds.
+#: Every result has ERDE for these deadlines, besides those of its task.
 _DEADLINES = (5, 30, 50)
 
 
 def decision_metrics(
     labels: Bools, alerted: Bools, k: Ints | Floats, weights: Floats, task: Task
 ) -> dict[str, Floats]:
-    """`k` is that of each subject's alert, if they have one. Undefined values are NaN.
+    """Return precision, recall, F1, ERDE, latency and speed. Undefined values are NaN.
 
-    Someone at risk whose `k` is infinite counts in the medians as later than any alert.
+    `k` is that of each subject's alert, if they have one. Someone at risk whose `k` is infinite
+    counts in the medians as later than any alert.
     """
     delay, weight = k[..., labels] + task.delay_offset, weights[..., labels]
     hits = weight * alerted[..., labels]
@@ -54,10 +37,10 @@ def decision_metrics(
     classes_seen = 1.0 * (positives + false_alerts > 0) + (controls + missed > 0)
     fixed_costs = false_alerts * positives / subjects + missed
     deadlines = sorted({*_DEADLINES, *task.deadlines})
-    late_costs = {o: (hits * _logistic(delay - o)).sum(-1) for o in deadlines}
+    late_costs = {o: (hits * expit(delay - o)).sum(-1) for o in deadlines}
     middle_delays = middle_pair(delay, np.where(np.isinf(delay), weight, hits))
     rate = task.penalty_rate or np.nan
-    speed = 1 - (2 * _logistic(rate * (middle_delays - 1)) - 1).mean(0)
+    speed = 1 - (2 * expit(rate * (middle_delays - 1)) - 1).mean(0)
     if task.penalty_rate and task.zero_speed_without_hits:
         speed = np.nan_to_num(speed)
     return {
@@ -74,10 +57,18 @@ def decision_metrics(
     }
 
 
-def _logistic(values: Ints | Floats) -> Floats:
-    """scipy's `expit`, whose import would take longer than scoring does."""
-    with np.errstate(over="ignore"):
-        return np.asarray(1 / (1 + np.exp(-values)))
+def delay_after(chunk: Ints, posts: Ints, count: int) -> Ints:
+    """Return the delay that eRisk charged after a chunk, for a timeline of so many posts.
+
+    For a timeline with fewer posts than the `count` of chunks, it is 0 until the last chunk.
+    """
+    return np.where(chunk < count, posts // count * chunk, posts)
+
+
+def chunk_of(k: Ints, posts: Ints, count: int) -> Ints:
+    """Return the first chunk whose delay covers the k-th post."""
+    size = posts // count
+    return np.where(size > 0, -(-k // size.clip(1)), count).clip(max=count)
 
 
 def middle_pair(values: Ints | Floats, counts: Floats) -> Floats:

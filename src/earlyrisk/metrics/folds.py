@@ -1,8 +1,9 @@
-"""Deal subjects into folds. Those of one group, such as a person's cases, stay together."""
+"""Split subjects into folds. Those of one group, such as a person's cases, stay together."""
 
 import numpy as np
 
 from earlyrisk._utils.arrays import Bools, Floats, Ints
+from earlyrisk._utils.errors import counted
 from earlyrisk.data.targets import Labels
 
 INNER_FOLDS = 5
@@ -26,9 +27,12 @@ def class_sizes(labels: Bools, groups: Ints | None) -> tuple[int, int]:
 
 
 def sizes_in_words(labels: Bools, groups: Ints | None) -> str:
-    sizes = class_sizes(labels, groups)
-    why = ", as one person's cases, or copies of one timeline, count once"
-    return "{} at risk and {} controls".format(*sizes) + why * (sizes != class_sizes(labels, None))
+    """Give the sizes of the two classes for a message, and say why if groups make them smaller."""
+    at_risk, controls = class_sizes(labels, groups)
+    sizes = f"{at_risk:,} at risk and {counted(controls, 'control')}"
+    if (at_risk, controls) == class_sizes(labels, None):
+        return sizes
+    return f"{sizes}, as one person's cases, or copies of one timeline, count once"
 
 
 def assign_folds(labels: Bools | Ints, folds: int, seed: int, groups: Ints | None = None) -> Ints:
@@ -56,5 +60,6 @@ def hold_out(labels: Ints, share: float, seed: int, groups: Ints | None = None) 
 
 
 def _shuffled_within(strata: Floats, random: np.random.Generator) -> Ints:
+    """Return the places sorted by stratum, and in random order within each."""
     shuffled = random.permutation(len(strata))
     return shuffled[np.argsort(strata[shuffled], kind="stable")]

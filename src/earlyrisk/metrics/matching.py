@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from earlyrisk._utils.arrays import Bools, Floats
-from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.errors import InputError, counted, examples
 from earlyrisk.data.columns.labels import check_match
 from earlyrisk.data.run import Ranking, Run
 from earlyrisk.data.targets import SEPARATOR, Labels, class_key
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def with_one_set_of_classes(run: Run, labels: Labels) -> tuple[Run, Labels]:
-    """Give both the same columns. Classes are scored only where both have them."""
+    """Give a run and its labels the same classes, or drop the run's unless both have some."""
     if not labels.target.has_classes or (run.prediction is None and run.probabilities is None):
         if labels.target.has_classes:
             log.warning("The run has no classes, so it is scored on being at risk or not.")
@@ -34,45 +34,51 @@ def with_one_set_of_classes(run: Run, labels: Labels) -> tuple[Run, Labels]:
         )
     labels = labels.under(labels.target.including(run.classes))
     target = labels.target
-    move = _move(run.classes, target.classes)
-    chances: Floats | None = None if run.probabilities is None else run.probabilities @ move
-    prediction: Bools | None = None if run.prediction is None else run.prediction @ move
-    if prediction is None and chances is not None:
-        prediction = target.choose(chances, run.alert if run.answer is None else run.answer)
+    reordering = _reordering(run.classes, target.classes)
+    probabilities: Floats | None = (
+        None if run.probabilities is None else run.probabilities @ reordering
+    )
+    prediction: Bools | None = None if run.prediction is None else run.prediction @ reordering
+    if prediction is None and probabilities is not None:
+        prediction = target.choose(probabilities, run.alert if run.answer is None else run.answer)
     elif prediction is not None and target.exclusive and (prediction.sum(axis=1) != 1).any():
         raise InputError("The run's column 'prediction' must name one class in every row.")
     rankings = {
-        k: (scores, None if one is None else one @ move)
-        for k, (scores, one) in run.rankings.items()
+        k: (scores, None if by_class is None else by_class @ reordering)
+        for k, (scores, by_class) in run.rankings.items()
     }
-    run = replace(run, classes=target.classes, prediction=prediction, probabilities=chances)
+    run = replace(run, classes=target.classes, prediction=prediction, probabilities=probabilities)
     return replace(run, rankings=rankings), labels
 
 
 def contexts_of(run: Run, contexts: Labels, subjects: Sequence[str]) -> tuple[Run, Labels]:
     """Return the run with the columns of the true contexts, and those of these subjects."""
     names = contexts.target.classes
-    move = _move(run.context_names, names)
-    if run.contexts is None or not move.any(axis=1).all():
+    reordering = _reordering(run.context_names, names)
+    if run.contexts is None or not reordering.any(axis=1).all():
         raise InputError(
             f"The run's contexts are {examples(run.context_names, 8) or 'missing'}. Give a column "
             f"'contexts' that names some of {examples(names, 8)}, joined by {SEPARATOR!r}."
         )
     if lacking := [subject for subject in subjects if subject not in contexts]:
         raise InputError(f"The labels give no contexts for {examples(lacking)}. Write 0 for none.")
-    return replace(run, context_names=names, contexts=run.contexts @ move), contexts.of(subjects)
+    return replace(run, context_names=names, contexts=run.contexts @ reordering), contexts.of(
+        subjects
+    )
 
 
 def fairly_scored(run: Run, labels: Labels) -> Labels:
-    """Return the labels of those whose scores in this run can be a result."""
-    check_cut(run, labels)
+    """Return the labels to score a run on: without training subjects, or cases that it lacks."""
+    check_no_later_posts(run, labels)
     unit = "case" if labels.dated else "subject"
     if unlabelled := sum(subject not in labels for subject in run.subjects):
-        log.warning("Left out: %d %s(s) without a label.", unlabelled, unit)
+        log.warning("Left out: %s without a label.", counted(unlabelled, unit))
     if labels.dated:
         check_match("labels", labels, run.subjects)
-        if absent := len(labels) - len(labels := labels.of(run.subjects)):
-            log.warning("Left out: %d case(s) without posts in the run.", absent)
+        in_run = labels.of(run.subjects)
+        if absent := len(labels) - len(in_run):
+            log.warning("Left out: %s without posts in the run.", counted(absent, "case"))
+        labels = in_run
     if not (known := trained_on(run)):
         return labels
     new = labels.of([subject for subject in labels if subject not in known])
@@ -82,12 +88,12 @@ def fairly_scored(run: Run, labels: Labels) -> Labels:
             "no result. Use evaluate, or predict for other subjects."
         )
     log.warning(
-        "Left out: %d %s(s) that the detector was trained on.", len(labels) - len(new), unit
+        "Left out: %s that the detector was trained on.", counted(len(labels) - len(new), unit)
     )
     return new
 
 
-def check_cut(run: Run, labels: Labels) -> None:
+def check_no_later_posts(run: Run, labels: Labels) -> None:
     """Refuse a run that may have read posts from after a label's date."""
     if labels.dated and run.days_before is None:
         raise InputError(
@@ -103,7 +109,7 @@ def marked(run: Run, known: Collection[str]) -> Run:
 
 
 def trained_on(*runs: Run) -> set[str]:
-    """Return the subjects that any of the runs marks. Runs side by side must all leave them out."""
+    """Return the subjects that any of the runs marks as trained on."""
     return {
         subject
         for run in runs
@@ -112,9 +118,9 @@ def trained_on(*runs: Run) -> set[str]:
     }
 
 
-def _move(own: Sequence[str], wanted: Sequence[str]) -> Bools:
+def _reordering(own: Sequence[str], wanted: Sequence[str]) -> Bools:
     """Return the matrix that puts columns in the wanted order."""
-    move: Bools = np.equal.outer(
+    reordering: Bools = np.equal.outer(
         *(np.array([class_key(name) for name in names], str) for names in (own, wanted))
     )
-    return move
+    return reordering

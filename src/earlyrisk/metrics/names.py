@@ -47,17 +47,17 @@ _FAMILIES = {
 
 
 def title_of(key: str) -> str:
-    """Return "" for what is no metric."""
+    """Return the title of a metric, or "" if the key names none."""
     for pattern, title in _FAMILIES.items():
         if found := re.fullmatch(pattern, key):
             return found.expand(title)
     if (found := re.fullmatch(r"(.+)_k(\d+)", key)) and (title := title_of(found[1])):
         return f"{title} at k = {found[2]}"
     if title := _TITLES.get(key.removesuffix("_c"), ""):
-        return title + " of contexts" * key.endswith("_c")
+        return f"{title} of contexts" if key.endswith("_c") else title
     return ""
 
 
 def is_a_cost(key: str) -> bool:
-    """Whether less is better."""
+    """Whether a lower value of this metric is better."""
     return key.startswith(("erde", "rmse", "brier", "latency", "false_alerts"))

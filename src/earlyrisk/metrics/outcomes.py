@@ -1,4 +1,4 @@
-"""Every metric of what a run came to."""
+"""The outcome of a run for each subject, and every metric that follows from it."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -7,7 +7,7 @@ import numpy as np
 
 from earlyrisk._utils.arrays import Bools, Floats, Ints
 from earlyrisk.data.targets import Labels
-from earlyrisk.metrics.classes import alerts_as_classes, class_metrics, closeness
+from earlyrisk.metrics.classes import alerts_as_classes, class_metrics, regression_metrics
 from earlyrisk.metrics.decisions import decision_metrics, delay_after, middle_pair
 from earlyrisk.metrics.ranking import (
     auc,
@@ -50,11 +50,11 @@ class Outcomes:
     contexts: tuple[Labels, Bools] | None = None
     #: From each alert's post to the assessment, where labels carry dates.
     days_before: Floats | None = None
-    #: The same from the first round's post, at which a policy that reads nothing could alert.
+    #: The same from the first post, which is the lead time of alerting everyone at once.
     days_before_first: Floats | None = None
     #: A number for each subject's corpus, if several were pooled.
     corpus: Ints | None = None
-    #: Whether these few subjects trained the models that scored one another, as in small folds.
+    #: Whether these are the folds of a small cohort, whose intervals must be widened.
     cross_validated: bool = False
     #: A factor on each subject's weight in the AUCs, the Brier score, RMSE and Pearson's r.
     score_weight: Floats | float = 1.0
@@ -67,7 +67,9 @@ class Outcomes:
             self,
             labels=self.labels.take(rows),
             score_at={k: scores[rows] for k, scores in self.score_at.items()},
-            probabilities_at={k: chances[rows] for k, chances in self.probabilities_at.items()},
+            probabilities_at={
+                k: probabilities[rows] for k, probabilities in self.probabilities_at.items()
+            },
             contexts=self.contexts and (self.contexts[0].take(rows), self.contexts[1][rows]),
             **arrays,
         )
@@ -75,13 +77,13 @@ class Outcomes:
     def trivial(self, *, alert: bool) -> "Outcomes":
         """Return the outcomes of alerting everyone in the first round, or no one, unscored.
 
-        Everyone gets the commonest class that agrees with that.
+        Everyone is given the commonest of the classes that alert, or of those that do not.
         """
         count, target = len(self.labels), self.labels.target
         unscored = np.full(count, np.nan)
         commonest = np.tile(self.labels.shares.mean(axis=0), (count, 1))
         first, chunks = np.ones(count, int), self.task.chunks
-        if chunks:  # the first chunk's delay hangs on the timeline's length
+        if chunks:  # The first chunk's delay depends on the timeline's length.
             first = np.where(self.posts > 0, delay_after(first, self.posts, chunks), np.nan)
         return replace(
             self,
@@ -101,7 +103,7 @@ class Outcomes:
         )
 
     def metrics(self) -> Metrics:
-        return plain(self.measure(np.ones((1, len(self.labels)))))
+        return as_metrics(self.measure(np.ones((1, len(self.labels)))))
 
     def measure(self, weights: Floats) -> dict[str, Floats]:
         """Return each metric for each row of weights, which say how often a subject counts."""
@@ -120,7 +122,8 @@ class Outcomes:
         posts = weights @ (~at_risk * self.posts)
         values["false_alerts_per_1000"] = ratio(1000 * false_alerts, posts)
         if self.days_before is not None and self.days_before_first is not None:
-            # A lead time mostly measures how far back the posts go, so it never comes alone.
+            # A lead time mostly measures how far back the posts go, so that of alerting
+            # everyone is always computed beside it.
             timed = self.alerted | np.isinf(self.alert_k)
             for key, days, counted in (
                 ("days_before_tp", self.days_before, at_risk & timed),
@@ -133,41 +136,47 @@ class Outcomes:
         elif self.task.metrics and not self.labels.target.has_classes:
             values |= alerts_as_classes(at_risk, self.alerted, weights)
         if self.contexts:
-            values |= {
-                f"{key}_c": one for key, one in class_metrics(*self.contexts, weights).items()
-            }
+            of_contexts = class_metrics(*self.contexts, weights)
+            values |= {f"{key}_c": value for key, value in of_contexts.items()}
         return values
 
     def _of_final_scores(self, final: Floats, weights: Floats) -> dict[str, Floats]:
-        labels, chances, are_shares = self.labels, self.probabilities, self.task.scores_are_shares
-        chance = final.clip(0, 1) if self.is_probability else np.full(len(final), np.nan)
+        labels, probabilities, are_shares = (
+            self.labels,
+            self.probabilities,
+            self.task.scores_are_shares,
+        )
+        risk = final.clip(0, 1) if self.is_probability else np.full(len(final), np.nan)
         scaled = weights * self.score_weight
         values = {
             "auc": auc(labels.at_risk, final, scaled),
             "average_precision": average_precision(labels.at_risk, final, weights),
-            "brier": scaled @ (chance - labels.at_risk) ** 2 / scaled.sum(-1),
+            "brier": scaled @ (risk - labels.at_risk) ** 2 / scaled.sum(-1),
         }
         if self.corpus is not None:
             values[AUC_WITHIN] = auc_within(self.corpus, labels.at_risk, final, scaled)
-        if chances is not None:
-            likeliest = class_metrics(labels, labels.target.likeliest(chances), weights)
-            values |= closeness(labels, chances, scaled, by_class=are_shares)
-            if_scored = np.nan if np.isnan(chances).any() else 1
-            for name in filter(likeliest.__contains__, _OF_LIKELIEST):
-                values[f"likeliest_{name}"] = likeliest[name] * if_scored
+        if probabilities is not None:
+            likeliest = class_metrics(labels, labels.target.likeliest(probabilities), weights)
+            values |= regression_metrics(labels, probabilities, scaled, by_class=are_shares)
+            if_scored = np.nan if np.isnan(probabilities).any() else 1
+            for name in _OF_LIKELIEST:
+                if name in likeliest:
+                    values[f"likeliest_{name}"] = likeliest[name] * if_scored
         elif are_shares and not labels.target.has_classes:
-            # As the organisers take it, even outside 0 to 1. An omitted subject has 0.
-            values |= closeness(labels, np.where(final == -np.inf, 0, final)[:, None], scaled)
+            # The organisers take a score as it is, even outside 0 to 1, and an omitted one as 0.
+            values |= regression_metrics(
+                labels, np.where(final == -np.inf, 0, final)[:, None], scaled
+            )
         elif labels.target.soft and not are_shares:
-            values |= closeness(labels.without_classes(), chance[:, None], scaled)
-        return values | self._precisions(final, chances, weights)
+            values |= regression_metrics(labels.without_classes(), risk[:, None], scaled)
+        return values | self._precisions(final, probabilities, weights)
 
     def _precisions(
-        self, scores: Floats, chances: Floats | None, weights: Floats
+        self, scores: Floats, probabilities: Floats | None, weights: Floats
     ) -> dict[str, Floats]:
-        if not self.task.precision_at or (chances is None and self.labels.target.has_classes):
+        if not self.task.precision_at or (probabilities is None and self.labels.target.has_classes):
             return {}
-        predicted = scores[:, None] if chances is None else chances
+        predicted = scores[:, None] if probabilities is None else probabilities
         predicted = np.where(scores[:, None] == -np.inf, -np.inf, predicted)
         return precisions_at(self.task.precision_at, self.labels, predicted, weights)
 
@@ -185,6 +194,6 @@ class Outcomes:
         return values
 
 
-def plain(values: dict[str, Floats]) -> Metrics:
+def as_metrics(values: dict[str, Floats]) -> Metrics:
     """Return the metrics for one row of weights as plain numbers."""
-    return {name: None if np.isnan(one[0]) else float(one[0]) for name, one in values.items()}
+    return {name: None if np.isnan(row[0]) else float(row[0]) for name, row in values.items()}

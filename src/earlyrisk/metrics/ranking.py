@@ -11,16 +11,13 @@ import numpy as np
 from earlyrisk._utils.arrays import Bools, Floats, Ints
 from earlyrisk.data.targets import Labels
 
-# SECTION: Metrics of the order that scores put subjects in. `weights` has a row for each resample,
-# and says how many times each subject counts in it. A metric is NaN if any score is.
-
 
 def auc(labels: Bools, scores: Floats, weights: Floats) -> Floats:
     return ratio(*_wins_and_pairs(labels, scores, weights))
 
 
 def plain_auc(labels: Bools, scores: Floats, corpus: Ints | None = None) -> float:
-    """Given each subject's `corpus`, return the AUC within corpora."""
+    """Return the unweighted AUC or, given each subject's `corpus`, the AUC within corpora."""
     weights = np.ones((1, len(scores)))
     if corpus is None:
         return float(auc(labels, scores, weights)[0])
@@ -28,7 +25,7 @@ def plain_auc(labels: Bools, scores: Floats, corpus: Ints | None = None) -> floa
 
 
 def auc_within(corpus: Ints, labels: Bools, scores: Floats, weights: Floats) -> Floats:
-    """Count only the pairs of one corpus, so that telling the corpora apart earns nothing."""
+    """Return the AUC over pairs from one corpus, which telling the corpora apart cannot raise."""
     by_corpus = [
         _wins_and_pairs(labels[members], scores[members], weights[:, members])
         for members in corpus == np.unique(corpus)[:, None]
@@ -52,7 +49,7 @@ def top_of_ranking(labels: Bools, scores: Floats, weights: Floats) -> dict[str, 
     copies = weights[:, order[at_risk]]
 
     def gains(worth: Floats) -> tuple[Floats, Floats]:
-        """The worth of the ranks that subjects at risk hold, and the most that it could be."""
+        """Return the worth of the ranks that those at risk hold, and the most that it could be."""
         worth_so_far = np.concatenate([[0], worth.cumsum()])
         after, before, ideal = (
             np.interp(rank, np.arange(len(worth_so_far)), worth_so_far)
@@ -69,44 +66,13 @@ def top_of_ranking(labels: Bools, scores: Floats, weights: Floats) -> dict[str, 
     }
 
 
-def ratio(part: Floats, whole: Floats) -> Floats:
-    """Divide, with NaN where there is nothing to divide by."""
-    return part / np.where(whole > 0, whole, np.nan)
-
-
-def share(part: Floats, whole: Floats) -> Floats:
-    """A ratio of counts, which the campaigns take as 0 where there is nothing to divide."""
-    return part / np.where(whole == 0, 1, whole)
-
-
-def _wins_and_pairs(labels: Bools, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    positives, controls = _counts_by_score(labels, scores, weights)
-    wins = (controls * (positives.cumsum(-1) - positives / 2)).sum(-1)
-    return wins, positives.sum(-1) * controls.sum(-1)
-
-
-def _counts_by_score(labels: Bools, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Count the subjects at risk and the controls at each distinct score, highest first."""
-    if np.isnan(scores).any():
-        return np.full((len(weights), 1), np.nan), np.full((len(weights), 1), np.nan)
-    order = np.argsort(-scores)
-    starts = np.unique(-scores[order], return_index=True)[1]
-    ranked = weights[:, order]
-    positives = ranked * labels[order]
-    if len(starts) < len(scores):
-        positives, ranked = (np.add.reduceat(one, starts, axis=-1) for one in (positives, ranked))
-    return positives, ranked - positives
-
-
-# SECTION: MentalRiskES's P@n, for predicted shares of annotators: as its scorer has it, and
-# corrected. `weights` has a row for each resample, and says how many times each subject counts in
-# it.
-
-
 def precisions_at(
     sizes: Sequence[int], labels: Labels, predicted: Floats, weights: Floats
 ) -> dict[str, Floats]:
-    """`predicted` has one column, of being at risk, or one for each class."""
+    """Return MentalRiskES's P@n for each n in `sizes`: as its scorer was released, and corrected.
+
+    `predicted` holds shares of annotators: one column of being at risk, or one for each class.
+    """
     if predicted.shape[1] == 1:
         # The scorer truncates each share to an integer, so only a unanimous one counts.
         unanimous = labels.target.risk(labels.shares)[:, None] == 1
@@ -129,8 +95,39 @@ def precisions_at(
     return values
 
 
+def ratio(part: Floats, whole: Floats) -> Floats:
+    """Divide, with NaN where there is nothing to divide by."""
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def share(part: Floats, whole: Floats) -> Floats:
+    """Divide counts, with 0 where there is nothing to divide by, as the campaigns do."""
+    return part / np.where(whole == 0, 1, whole)
+
+
+def _wins_and_pairs(labels: Bools, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    positives, controls = _counts_by_score(labels, scores, weights)
+    wins = (controls * (positives.cumsum(-1) - positives / 2)).sum(-1)
+    return wins, positives.sum(-1) * controls.sum(-1)
+
+
+def _counts_by_score(labels: Bools, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Count the subjects at risk and the controls at each distinct score, highest first."""
+    if np.isnan(scores).any():
+        return np.full((len(weights), 1), np.nan), np.full((len(weights), 1), np.nan)
+    order = np.argsort(-scores)
+    starts = np.unique(-scores[order], return_index=True)[1]
+    ranked = weights[:, order]
+    positives = ranked * labels[order]
+    if len(starts) < len(scores):
+        positives, ranked = (
+            np.add.reduceat(counts, starts, axis=-1) for counts in (positives, ranked)
+        )
+    return positives, ranked - positives
+
+
 def _precisions(sizes: Sequence[int], relevant: Bools, scores: Floats, weights: Floats) -> Floats:
-    """Tied subjects keep their input order. Those without a score are not on the list."""
+    """Return P@n for each n. Ties keep their input order, and an unscored subject is no hit."""
     order = np.argsort(-scores, kind="stable")
     hits = (relevant & np.isfinite(scores))[order]
     copies = weights[:, order]

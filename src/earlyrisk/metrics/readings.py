@@ -1,4 +1,4 @@
-"""A run beside its labels, read with alerts final or answers revisable, at any round."""
+"""A run beside its labels, and the two ways to read it: alerts final, or answers revisable."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earlyrisk._utils.arrays import Ints
+from earlyrisk._utils.errors import counted
 from earlyrisk._utils.files import PathLike
 from earlyrisk.data.columns.cases import labels_or_cases
 from earlyrisk.data.columns.label_options import LabelOptions
@@ -18,7 +19,7 @@ from earlyrisk.data.targets import Labels
 from earlyrisk.metrics.corpora import Corpora
 from earlyrisk.metrics.decisions import chunk_of, delay_after
 from earlyrisk.metrics.matching import (
-    check_cut,
+    check_no_later_posts,
     contexts_of,
     fairly_scored,
     with_one_set_of_classes,
@@ -32,18 +33,19 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    """A labelled subject that the run omits is never alerted and ranks last."""
+    """A run beside its labels. A subject that the run omits is never alerted and ranks last."""
 
     run: Run
     labels: Labels
     task: Task
-    #: The places in the run of the labels' first subjects. The rest are omitted.
+    #: The place in the run of each labelled subject that it has. In `labels` they come first, and
+    #: the omitted subjects follow.
     present: Ints
     is_probability: bool
     #: The subjects' true contexts, if the run is scored on those too.
     contexts: Labels | None = None
     corpora: Corpora | None = None
-    #: As in `Outcomes`.
+    #: Whether these are the folds of a small cohort, whose intervals must be widened.
     cross_validated: bool = False
 
     @classmethod
@@ -57,14 +59,15 @@ class Readings:
         may_be_probability: bool = True,
         corpora: Corpora | None = None,
     ) -> "Readings":
-        """Without `corpora`, the ids tell whether the subjects were pooled."""
+        """Match a run with its labels. Without `corpora`, the ids tell whether they were pooled."""
         corpora = corpora or Corpora.by_prefix(labels.subjects)
         labels = fairly_scored(run, labels)
         present = [place for place, subject in enumerate(run.subjects) if subject in labels]
         in_run = set(run.subjects)
         omitted = [subject for subject in labels if subject not in in_run]
         if omitted:
-            log.warning("%d labelled subject(s) absent from the run: never alerted.", len(omitted))
+            absent = counted(len(omitted), "labelled subject")
+            log.warning("%s absent from the run: never alerted.", absent)
         run, labels = with_one_set_of_classes(run, labels.of([*run.subjects, *omitted]))
         is_probability = may_be_probability and bool(np.all((run.score >= 0) & (run.score <= 1)))
         if contexts is not None:
@@ -74,21 +77,21 @@ class Readings:
 
     @cached_property
     def final(self) -> Outcomes:
-        """The first alert stands, with the class given then. Campaigns score this."""
+        """The outcomes if the first alert stands, with the class given then, as in campaigns."""
         rankings = {k: self.run.ranking_at(k) for k in sorted({*EARLY_KS, *self.task.ranking_ks})}
         return replace(
             self.outcomes_at(self.run.timelines.last, revisable=False),
-            score_at={k: self._by_subject(one, -np.inf) for k, (one, _) in rankings.items()},
+            score_at={k: self._by_subject(scores, -np.inf) for k, (scores, _) in rankings.items()},
             probabilities_at={
-                k: self._by_subject(one, -np.inf)
-                for k, (_, one) in rankings.items()
-                if one is not None
+                k: self._by_subject(probabilities, -np.inf)
+                for k, (_, probabilities) in rankings.items()
+                if probabilities is not None
             },
         )
 
     @cached_property
     def revisable(self) -> Outcomes | None:
-        """The last answer stands, dated from when it was last changed. None without answers."""
+        """The outcomes if the last answer stands, from when it last changed. None without any."""
         if self.run.answer is None:
             return None
         outcomes = self.outcomes_at(self.run.timelines.last, revisable=True)
@@ -96,7 +99,9 @@ class Readings:
 
     def metrics(self) -> Metrics:
         revisable = self.revisable.metrics() if self.revisable else {}
-        return self.final.metrics() | {f"revisable_{key}": one for key, one in revisable.items()}
+        return self.final.metrics() | {
+            f"revisable_{key}": value for key, value in revisable.items()
+        }
 
     @cached_property
     def round(self) -> Ints:
@@ -104,7 +109,7 @@ class Readings:
         return self.run.k if self.run.chunk is None else self.run.chunk
 
     def outcomes_at(self, latest: Ints, *, revisable: bool) -> Outcomes:
-        """`latest` is each subject's last row so far, or -1 for none."""
+        """Return the outcomes so far. `latest` is each subject's last row, or -1 for none."""
         run, target = self.run, self.labels.target
 
         def column(values: NDArray[Any], rows: Ints, if_none: Any) -> NDArray[Any]:
@@ -140,8 +145,8 @@ class Readings:
             control = target.choose(shares[None] * target.exclusive, np.array([False]))[0]
             outcomes = replace(outcomes, prediction=column(run.prediction, decided, control))
         if run.probabilities is not None:
-            chances = column(run.probabilities, latest, shares * np.nan)
-            outcomes = replace(outcomes, probabilities=chances)
+            probabilities = column(run.probabilities, latest, shares * np.nan)
+            outcomes = replace(outcomes, probabilities=probabilities)
         if self.contexts is not None and run.contexts is not None:
             given = column(run.contexts, decided, False)
             outcomes = replace(outcomes, contexts=(self.contexts, given))
@@ -161,6 +166,7 @@ class Readings:
         return delay_after(chunk_of(run.k, posts, count), posts, count)
 
     def _by_subject(self, values: NDArray[Any], if_omitted: Any) -> NDArray[Any]:
+        """Turn a value for each subject of the run into one for each labelled subject."""
         shape = (len(self.labels) - len(self.present), *values.shape[1:])
         return np.concatenate([values[self.present], np.broadcast_to(if_omitted, shape)])
 
@@ -183,15 +189,43 @@ class Readings:
 def score(
     run: Run, labels: Any, task: Task | PathLike | None = None, *, contexts: Any = None
 ) -> Metrics:
-    """Return every metric of a run. `labels` is a cohort's, a mapping from subject, or a frame.
+    """Compute every metric of a run, from earlyrisk or any other system.
 
-    `contexts` are labels or a frame too, for a task that scores contexts beside the classes.
+    A labelled subject that the run omits counts as never alerted. Subjects that the run marks as
+    trained on are left out.
+
+    Parameters
+    ----------
+    run : Run
+        The run, from `Detector.predict` or `read_run`.
+    labels : mapping or DataFrame
+        A mapping from subject to label, or a frame of subject and label. For classes or dated
+        labels, pass a cohort's `labels`.
+    task : str or path, optional
+        A campaign's scoring conventions: a name such as "erisk", or a TOML file.
+    contexts : DataFrame, optional
+        The true contexts, for a task that scores contexts beside the classes. A cohort's `labels`
+        serve too.
+
+    Returns
+    -------
+    dict of str to float or None
+        The metrics by name, such as "auc", "f1" and "erde30". None is undefined.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> detector = er.Detector("tfidf").fit(er.read("study/"))
+    >>> cohort = er.read("new-study/")
+    >>> metrics = er.score(detector.predict(cohort), cohort.labels)
+    >>> metrics["auc"]
+    1.0
     """
     task = find_task(task)
 
     def read(given: Any, options: LabelOptions) -> Labels:
         if isinstance(given, Labels):
-            check_cut(run, given)
+            check_no_later_posts(run, given)
             check_match("labels", given, run.subjects)
             return given
         return labels_or_cases(table_of_labels(given, None), options, run.subjects)

@@ -9,13 +9,17 @@ import numpy as np
 from earlyrisk._utils.arrays import Floats, Ints
 from earlyrisk.data.targets import Labels
 from earlyrisk.metrics.imaginary import imaginary_weights, with_imaginary
-from earlyrisk.metrics.outcomes import Metrics, Outcomes, plain
+from earlyrisk.metrics.outcomes import Metrics, Outcomes, as_metrics
 from earlyrisk.metrics.ranking import ratio
 
 
 @dataclass(frozen=True, eq=False)
 class Repeats:
-    """A subject has one weight in all the repeats that score them, so intervals stay honest."""
+    """A model's outcomes in each repeat of a split.
+
+    In a resample, a subject has the same weight in every repeat. The repeats are not independent
+    samples, so resampling each alone would make the intervals too narrow.
+    """
 
     parts: Sequence[Outcomes]
     #: The subjects, if they are to be resampled in the order of another run's.
@@ -25,7 +29,7 @@ class Repeats:
 
     @cached_property
     def labels(self) -> Labels:
-        """Of everyone who is scored at all."""
+        """The labels of everyone who is scored in some repeat."""
         subjects = [subject for part in self.parts for subject in part.labels]
         shares = np.vstack([part.labels.shares for part in self.parts])
         groups = [part.labels.groups for part in self.parts if part.labels.groups is not None]
@@ -51,19 +55,24 @@ class Repeats:
         return Repeats([replace(part, corpus=None) for part in parts if part.labels], self.order)
 
     def metrics(self) -> Metrics:
-        return plain(_means([part.measure(np.ones((1, len(part.labels)))) for part in self.parts]))
+        return as_metrics(
+            _means([part.measure(np.ones((1, len(part.labels)))) for part in self.parts])
+        )
 
     def measure_with_imaginary(
         self, weights: Floats, imaginary: Floats, *, right: bool
     ) -> dict[str, Floats]:
-        """`imaginary` weighs two more people, about whom the run is right or else wrong."""
+        """Return the mean metrics with two imaginary people added, whom `imaginary` weighs.
+
+        The run is taken to be `right` about both of them, or else wrong about both.
+        """
         found = []
         for part, places in zip(self.parts, self._places, strict=True):
-            # They are scored as often as anyone, which with a holdout is not in every repeat.
+            # With a holdout, no one is scored in every repeat, so the imaginary people count less.
             added = imaginary_weights(part, imaginary) * len(places) / len(self.labels)
-            whole = with_imaginary(part, right=right)
-            whole = whole if self.alerting is None else whole.trivial(alert=self.alerting)
-            found.append(whole.measure(np.hstack([weights[:, places], added])))
+            extended = with_imaginary(part, right=right)
+            extended = extended if self.alerting is None else extended.trivial(alert=self.alerting)
+            found.append(extended.measure(np.hstack([weights[:, places], added])))
         return _means(found)
 
     @cached_property
@@ -73,7 +82,7 @@ class Repeats:
 
 
 def _means(by_repeat: Sequence[dict[str, Floats]]) -> dict[str, Floats]:
-    """A mean is over the repeats in which the metric is defined."""
+    """Average each metric over the repeats in which it is defined."""
     stacks = {name: np.array([values[name] for values in by_repeat]) for name in by_repeat[0]}
     return {
         name: ratio(np.nansum(stack, axis=0), (~np.isnan(stack)).sum(axis=0))

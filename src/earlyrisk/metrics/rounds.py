@@ -9,7 +9,7 @@ import polars as pl
 from earlyrisk._utils.arrays import Ints
 from earlyrisk.metrics.readings import Readings
 
-#: Past this round, the steps are of 1%.
+#: Every round is given up to this one. After it, the rounds given are 1% apart.
 _EVERY_ROUND = 2000
 _ROWS_AT_ONCE = 1_000_000
 
@@ -21,8 +21,8 @@ def by_round(
     rows = []
     for name, repeats in models.items():
         # A repeat whose timelines end sooner keeps its last values.
-        numbers = np.array(rounds) if rounds else _usual(np.hstack([one.round for one in repeats]))
-        rows += [{"model": name} | row for one in repeats for row in _rows(one, numbers)]
+        numbers = np.array(rounds) if rounds else _default_rounds(repeats)
+        rows += [{"model": name} | row for repeat in repeats for row in _rows(repeat, numbers)]
     frame = pl.DataFrame(rows, infer_schema_length=None).cast({pl.Null: pl.Float64})
     return frame.group_by("model", "round", "reading", maintain_order=True).mean()
 
@@ -38,8 +38,8 @@ def _rows(readings: Readings, rounds: Ints) -> Iterator[dict[str, Any]]:
                 yield {"round": number, "reading": name} | outcomes.metrics()
 
 
-def _usual(rounds: Ints) -> Ints:
-    numbers = np.unique(rounds)
+def _default_rounds(repeats: Sequence[Readings]) -> Ints:
+    numbers = np.unique(np.hstack([repeat.round for repeat in repeats]))
     step = np.log(numbers) // np.log(1.01)
-    usual: Ints = numbers[(numbers <= _EVERY_ROUND) | (np.diff(step, append=np.inf) > 0)]
-    return usual
+    kept: Ints = numbers[(numbers <= _EVERY_ROUND) | (np.diff(step, append=np.inf) > 0)]
+    return kept

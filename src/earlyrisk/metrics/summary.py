@@ -1,4 +1,4 @@
-"""Runs on the same subjects side by side, with intervals. It holds no ids and no text."""
+"""The metrics of several models on the same subjects, with intervals. It holds no ids or text."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,12 +19,16 @@ from earlyrisk.metrics.repeats import Repeats
 
 @dataclass(frozen=True)
 class Estimate:
+    """Metrics and their 95% intervals, both by the metric's name."""
+
     metrics: Metrics
     intervals: Intervals
 
 
 @dataclass(frozen=True)
 class CorpusFigures:
+    """The size of one pooled corpus, and each model's metrics within it."""
+
     subjects: int
     at_risk: int
     models: dict[str, Estimate]
@@ -32,19 +36,22 @@ class CorpusFigures:
 
 @dataclass(frozen=True)
 class Summary:
+    """The figures of an evaluation. The fields are the first keys of metrics.json."""
+
     #: Where labels carry dates, these are cases, and `people` may be fewer.
     subjects: int
     people: int
     at_risk: int
     posts: int
-    #: Of the split. The counts above are of all who were scored in any.
+    #: How often the split was repeated. The counts above are of all who were scored in any repeat.
     repeats: int
     target: str
     conventions: str
-    #: With alerts final.
+    #: Each model's metrics, with alerts final.
     models: dict[str, Estimate]
     #: Each later model less the first, with intervals from the same resamples for both.
     differences: dict[str, Estimate]
+    #: The policies that read nothing: "alert all" and "alert none".
     trivial: dict[str, Estimate]
     #: With answers revisable, for the runs that have answers.
     revisable: dict[str, Estimate]
@@ -52,19 +59,20 @@ class Summary:
     confusion: dict[str, dict[str, Confusion]]
     task: str
     delay_offset: int
-    #: The metrics of the task's tables and, by each that it ranks by, the runs from the best down.
+    #: The metrics of the task's tables. It is empty without a task.
     shown: tuple[str, ...]
+    #: For each metric that the task ranks by, the models from the best down.
     ranks: dict[str, list[str]]
     #: For each model that gives scores, whether its AUC can be told from chance.
     chance: dict[str, Chance]
-    #: Of a pooled cohort, by a title such as "corpus 1". None is withheld, as too few people.
+    #: The pooled corpora, by titles such as "corpus 1". One with too few people is None.
     corpora: dict[str, CorpusFigures | None]
     #: By model, what `efficiency` gives, where energy was measured.
     energy: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @property
     def unit(self) -> str:
-        """What the metrics count."""
+        """What the metrics count: "subject" or "case"."""
         return "case" if self.people < self.subjects else "subject"
 
     @property
@@ -82,12 +90,12 @@ class Summary:
 
 
 def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
-    """Each model has one run, or one for each repeat of a split."""
+    """Compute the summary of some models, each with one run for each repeat of a split."""
     first_runs = next(iter(readings.values()))
-    task, order = first_runs[0].task, Repeats([one.final for one in first_runs]).labels.subjects
-    models = {name: Repeats([one.final for one in runs], order) for name, runs in readings.items()}
+    task, order = first_runs[0].task, Repeats([run.final for run in first_runs]).labels.subjects
+    models = {name: Repeats([run.final for run in runs], order) for name, runs in readings.items()}
     revisable = {
-        name: [one.revisable for one in runs if one.revisable] for name, runs in readings.items()
+        name: [run.revisable for run in runs if run.revisable] for name, runs in readings.items()
     }
     (first_name, first), *_ = models.items()
     trivial = {"alert all": first.trivial(alert=True), "alert none": first.trivial(alert=False)}
@@ -101,9 +109,9 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
 
     def difference(name: str) -> Estimate:
         base = metrics[first_name]
-        shared = {key: (one, base[key]) for key, one in metrics[name].items() if key in base}
-        shared.pop("days_before_alert_all", None)  # it is no model's own
-        with np.errstate(invalid="ignore"):  # two unbounded medians have no difference
+        shared = {key: (value, base[key]) for key, value in metrics[name].items() if key in base}
+        shared.pop("days_before_alert_all", None)  # It is the same for every model.
+        with np.errstate(invalid="ignore"):  # Two infinite medians have no difference.
             gaps = {key: resampled[name][key] - against[key] for key in shared}
         values = {key: None if a is None or b is None else a - b for key, (a, b) in shared.items()}
         return Estimate(values, intervals_of(values, gaps))
@@ -120,7 +128,9 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
         models=estimates,
         differences={name: difference(name) for name in models if name != first_name},
         trivial={name: _estimate(outcomes, seed) for name, outcomes in trivial.items()},
-        revisable={name: _estimate(Repeats(one), seed) for name, one in revisable.items() if one},
+        revisable={
+            name: _estimate(Repeats(parts), seed) for name, parts in revisable.items() if parts
+        },
         confusion={
             name: {
                 reading: _confusion(parts)
@@ -152,9 +162,10 @@ def summarise(readings: Mapping[str, Sequence[Readings]], seed: int) -> Summary:
 
 
 def _ranked(values: Metrics, key: str) -> list[str]:
-    """Runs without a value come last."""
+    """Return the names from the best value down. Those without a value come last."""
     sign = 1 if is_a_cost(key) else -1
-    return sorted(values, key=lambda name: np.inf if (one := values[name]) is None else sign * one)
+    costs = {name: np.inf if value is None else sign * value for name, value in values.items()}
+    return sorted(costs, key=costs.__getitem__)
 
 
 def _estimate(repeats: Repeats, seed: int) -> Estimate:
@@ -175,7 +186,7 @@ def _of_corpus(models: Mapping[str, Repeats], seed: int) -> CorpusFigures | None
 
 
 def _confusion(parts: Sequence[Outcomes]) -> Confusion:
-    """Summed over the repeats."""
+    """Return the confusion matrix, summed over the repeats."""
     shares = np.vstack([part.labels.shares for part in parts])
     prediction = np.vstack([part.prediction for part in parts if part.prediction is not None])
     return Confusion.of(parts[0].labels.target, shares, prediction)

@@ -1,4 +1,4 @@
-"""The cohort report: one page that can be passed around."""
+"""The cohort report: one page that can be shared, as it holds no ids and no text from posts."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -19,17 +19,17 @@ from earlyrisk.report.prevalence import Rates, prevalence_table
 from earlyrisk.report.rendering import page
 from earlyrisk.report.tables import MetricTable
 
-#: Those that get curves.
+#: Only so many models get curves, as more could not be told apart.
 _MOST_MODELS = 8
 #: The columns that fit across a printed page, with intervals and without.
 _COLUMNS_WITH_INTERVALS, _COLUMNS_WITHOUT = 6, 11
-#: What `settings` holds that has a place of its own on the page.
-_APART = {"models", "policies", "policy", "sources", "versions", "data", "test_data"}
+#: The keys of `settings` that have rows of their own on the page.
+_SHOWN_APART = {"models", "policies", "policy", "sources", "versions", "data", "test_data"}
 
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """All but `readings` is shown as it comes, and so must be fit to share."""
+    """The content of a report. All but `readings` is shown, so it must be safe to share."""
 
     summary: Summary
     readings: Mapping[str, Sequence[Readings]]
@@ -52,7 +52,9 @@ class Report:
             has_target=summary.target != str(Target()),
             rates=rates,
             prevalences=prevalence_table(rates, summary.at_risk / summary.subjects),
-            general=_in_words({k: one for k, one in self.settings.items() if k not in _APART}),
+            general=_in_words(
+                {key: value for key, value in self.settings.items() if key not in _SHOWN_APART}
+            ),
             in_words=_in_words,
             parts_that_fit=_parts_that_fit,
             fewest=FEWEST_PEOPLE,
@@ -60,8 +62,11 @@ class Report:
 
     def drawings(self) -> dict[str, str]:
         """Return each figure as SVG, by the name of its file."""
-        charts = [one for section in self.figures.values() for one in section.items()]
-        return {f"{stem}.svg": str(svg(chart)) for stem, chart in charts}
+        return {
+            f"{stem}.svg": str(svg(chart))
+            for section in self.figures.values()
+            for stem, chart in section.items()
+        }
 
     @property
     def first(self) -> str:
@@ -69,11 +74,11 @@ class Report:
 
     @cached_property
     def curves(self) -> dict[str, Curves]:
-        return {name: Curves.of(one) for name, one in islice(self.readings.items(), _MOST_MODELS)}
+        return {name: Curves.of(runs) for name, runs in islice(self.readings.items(), _MOST_MODELS)}
 
     @cached_property
     def figures(self) -> dict[str, Figures]:
-        """By section."""
+        """The charts of each section of the page."""
         summary, curves = self.summary, self.curves
         unit = "Chunks" if self.settings["chunks"] else "Posts"
         return {
@@ -81,11 +86,11 @@ class Report:
             "last": figures.of_last_scores(summary, curves),
             "rounds": figures.by_round(curves, unit),
             "scores": figures.trajectories(curves, unit),
-            "trade": figures.trade(curves),
+            "trade": figures.trade_offs(curves),
             "ablation": figures.ablation(summary) if self.settings["ablate"] else {},
-            "features": figures.ranking(self.features or {}),
+            "features": figures.feature_ranking(self.features or {}),
         } | {
-            f"by {column}": figures.errors(number, column, breakdown, self.first)
+            f"by {column}": figures.errors_by_group(number, column, breakdown, self.first)
             for number, (column, breakdown) in enumerate(self.groups.items(), 1)
         }
 
@@ -99,8 +104,9 @@ def _parts_that_fit(table: MetricTable) -> list[MetricTable]:
 
 def _in_words(settings: Mapping[str, Any], prefix: str = "") -> list[str]:
     """Return key=value for all that is set."""
-    return [
-        f"{prefix}{key}={one if isinstance(one, str) else json.dumps(one, ensure_ascii=False)}"
-        for key, one in settings.items()
-        if one not in (None, "", (), [])
-    ]
+    texts = {
+        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for key, value in settings.items()
+        if value not in (None, "", (), [])
+    }
+    return [f"{prefix}{key}={text}" for key, text in texts.items()]

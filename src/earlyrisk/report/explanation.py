@@ -18,27 +18,44 @@ from earlyrisk.report.subject import subject_page
 
 @dataclass(frozen=True)
 class Part:
-    """A sentence, a picture, a post's behaviour, or a whole post."""
+    """A sentence, a picture, a post's behaviour or a whole post, and what it adds to a score.
+
+    Attributes
+    ----------
+    k : int
+        The number of its post, from 1.
+    source : str
+        "text", "images" or "behaviour", or "post" for a whole post.
+    number : int
+        Its number among the post's parts of that source, from 1.
+    text : str
+        Its text, with names and addresses masked.
+    contribution : float or None
+        What it adds to the score, or to its logit. None if the score does not rest on it, or if
+        the model says nothing of it.
+    share : float or None
+        The contribution over the sum of the sizes of all contributions, from -1 to 1.
+    terms, pool_shares : dict of str to float
+        By expert, its part of that expert's term, and its share of that expert's pool.
+    picture : bytes or None
+        A picture's thumbnail, as a JPEG without metadata.
+    """
 
     k: int
-    #: Text, images or behaviour, or else "post".
     source: str
-    #: Among those of its source in the post, from 1.
     number: int
     text: str
-    #: None if the score explained does not rest on it, or if the model tells nothing of it.
     contribution: float | None = None
-    #: The contribution over the sum of all contributions' sizes: from -1 to 1.
     share: float | None = None
-    #: By expert: its part of that expert's term, and its share of that expert's pool.
     terms: dict[str, float] = field(default_factory=dict)
     pool_shares: dict[str, float] = field(default_factory=dict)
-    #: A small JPEG without metadata.
     picture: bytes | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
 class Post:
+    """One post of the timeline, with the score after it."""
+
     k: int
     #: By the writer's clock where that is known, and else in UTC.
     time: datetime | None
@@ -47,16 +64,19 @@ class Post:
     threshold: float | None
     language: str
     parts: Sequence[Part]
-    #: By class. These two are empty without classes, and where the policy gives no answer.
+    #: The probability of each class, and the classes predicted. Both are empty without classes, and
+    #: where the policy gives no answer.
     probabilities: dict[str, float] = field(default_factory=dict)
     prediction: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Symptom:
+    """How similar a subject's posts are to one symptom."""
+
     name: str
     condition: str
-    #: After each post. They are similarities, not probabilities.
+    #: The similarity after each post. It is not a probability.
     similarity: Sequence[float]
     #: The k and text of the strongest sentences that are nearer to it than to any other.
     sentences: Sequence[tuple[int, str]]
@@ -64,15 +84,46 @@ class Symptom:
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """It explains the score after post `k`.
+    """Where one subject's score comes from. `Detector.explain` returns it.
 
-    The baseline and the parts' contributions add up to that score or, where there are `terms`, to
-    its logit. So do the baseline and the terms.
+    The baseline and the parts' contributions add up to the score or, where there are `terms`, to
+    its logit. So do the baseline and the terms. A notebook shows it as the subject's page.
+
+    Attributes
+    ----------
+    subject, model, rule : str
+        The subject's id, the model's name, and the policy in words.
+    gives_probability : bool
+        Whether the score is the probability of being at risk.
+    k : int
+        The post after which the score is explained.
+    alert_k, closed_k : int or None
+        The post of the alert, and that at which release in chunks gave a final negative.
+    baseline : float
+        The part of the score, or of its logit, that comes from no post.
+    terms : list
+        What each of the model's experts adds to the logit, if it has experts.
+    posts : list
+        Every post, with its `score`, `threshold` and `parts`.
+    symptoms : list
+        The subject's `similarity` to each symptom after each post, with the strongest `sentences`.
+    trained_on : bool
+        Whether the detector was trained on this subject.
+    first_k : int
+        The first post that the score rests on. Any before it are outside the detector's window.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> detector = er.Detector("tfidf").fit(er.read("study/"))
+    >>> explanation = detector.explain(er.read("new-study/"), "p51", symptoms=False)
+    >>> explanation.k, len(explanation.strongest(2))
+    (10, 2)
+    >>> explanation.write_html("p51.html")
     """
 
     subject: str
     model: str
-    #: The policy, in words.
     rule: str
     gives_probability: bool
     k: int
@@ -81,23 +132,35 @@ class Explanation:
     terms: Sequence[Term]
     posts: Sequence[Post]
     symptoms: Sequence[Symptom] = ()
-    #: The k at which release in chunks gave a final negative.
     closed_k: int | None = None
-    #: Whether the detector was trained on this subject.
     trained_on: bool = False
-    #: The first post that the score rests on. Any before it are outside the detector's window.
     first_k: int = 1
 
     @property
     def score(self) -> float:
+        """The score that is explained."""
         return self.posts[self.k - 1].score
 
     @property
     def parts(self) -> list[Part]:
+        """The sentences, pictures and other parts of all the posts, in order."""
         return [part for post in self.posts for part in post.parts]
 
     def strongest(self, count: int = 3, *, lowering: bool = False) -> list[Part]:
-        """Return the parts that raise the score most, or else those that lower it most."""
+        """Return the parts that raise the score most.
+
+        Parameters
+        ----------
+        count : int, default=3
+            How many parts to return at most.
+        lowering : bool, default=False
+            Whether to return those that lower the score most instead.
+
+        Returns
+        -------
+        list of Part
+            The parts, the strongest first.
+        """
         sign = -1 if lowering else 1
         pushing = (part for part in self.parts if sign * (part.contribution or 0) > 0)
         return sorted(pushing, key=lambda part: -abs(part.contribution or 0))[:count]
@@ -112,12 +175,15 @@ class Explanation:
         return frame.select(column for column in frame if column.count())
 
     def to_html(self) -> str:
+        """Return the subject's page. It holds their posts, so keep it as you keep the data."""
         return subject_page(self)
 
     def write_html(self, path: PathLike) -> None:
+        """Write the subject's page to the file `path`."""
         write_text(path, output_kinds.SUBJECT_PAGE, self.to_html())
 
     def write_csv(self, path: PathLike) -> None:
+        """Write the table of `to_frame` to the file `path`."""
         write_table(path, output_kinds.EXPLANATION, self.to_frame())
 
     def _row(self, post: Post, part: Part) -> dict[str, Any]:
@@ -139,7 +205,10 @@ class Explanation:
             **{f"pool_{name}": part.pool_shares.get(name) for name in experts},
             "prediction": SEPARATOR.join(post.prediction) or None,
             **{f"p_{name}": value for name, value in post.probabilities.items()},
-            **{f"similarity_{one.name}": one.similarity[post.k - 1] for one in self.symptoms},
+            **{
+                f"similarity_{symptom.name}": symptom.similarity[post.k - 1]
+                for symptom in self.symptoms
+            },
         }
 
     def _repr_html_(self) -> str:

@@ -13,54 +13,52 @@ from earlyrisk.metrics.summary import Estimate, Summary
 from earlyrisk.report.charts.chart import Axis, Band, Bars, Chart, Line, Mark, Points, Reference
 from earlyrisk.report.headlines import quoted
 
-# SECTION: What figures of both kinds use.
-
-
 #: Charts by the stems of their files.
 Figures: TypeAlias = dict[str, Chart]
+#: A value and the two ends of its interval. NaN is unknown.
+_Span: TypeAlias = tuple[float, float, float]
 
-FALSE_ALERTS = "Controls falsely alerted"
-
-
-def share_axis(title: str) -> Axis:
-    return Axis(title, (0, 1), percent=True)
-
-
-# SECTION: Figures of lines: over thresholds, and over rounds.
-
-
-_MOST_CLASSES, _MOST_BANDS = 8, 3
+#: The files of the figures that only some evaluations have.
+OPTIONAL = re.compile(
+    r"(calibration|f1-revisable|scores-\d|ablation|features|by-\d+-(missed|false-alerts))\.svg"
+)
+_FALSE_ALERTS = "Controls falsely alerted"
+_MOST_CLASSES, _MOST_BANDS, _MOST_ROWS = 8, 3, 20
+#: The widths of a chart in pixels: across the page, or across half of it.
+_WIDE, _HALF = 848, 400
+#: A row's name with more letters than this needs a wide chart.
+_LONG_NAME = 24
 
 
 def of_last_scores(summary: Summary, curves: Mapping[str, Curves]) -> Figures:
+    """Return the ROC, precision-recall and calibration curves."""
     roc: list[Mark] = [Line([0, 1], [0, 1], style=None)]
-    precise: list[Mark] = [Reference(y=summary.at_risk / summary.subjects)]
+    precision_recall: list[Mark] = [Reference(y=summary.at_risk / summary.subjects)]
     calibrated: list[Mark] = []
-    for style, (name, one) in enumerate(curves.items()):
-        ranking, bins = one.ranking, one.calibration
+    for style, (name, model) in enumerate(curves.items()):
+        ranking, bins = model.ranking, model.calibration
         roc.append(Line(np.r_[0, ranking.false_alerts], np.r_[0, ranking.recall], name, style))
         # Each precision holds back to the recall before it, as in average precision.
-        recall, precision = (
-            np.r_[0, ranking.recall],
-            np.r_[ranking.precision, ranking.precision[-1]],
-        )
-        precise.append(Line(recall, precision, name, style, steps=True))
+        recall = np.r_[0, ranking.recall]
+        precision = np.r_[ranking.precision, ranking.precision[-1]]
+        precision_recall.append(Line(recall, precision, name, style, steps=True))
         if bins and len(bins.score):
-            calibrated += [] if calibrated else [Band(bins.score, *bins.interval, style=style)]
+            if not calibrated:
+                calibrated.append(Band(bins.score, *bins.interval, style=style))
             calibrated.append(Line(bins.score, bins.share, name, style, markers=True))
     found = {
         "roc": Chart(
             "ROC",
-            share_axis("False positive rate"),
-            share_axis("True positive rate"),
+            _share_axis("False positive rate"),
+            _share_axis("True positive rate"),
             roc,
             "The diagonal is chance.",
         ),
         "precision-recall": Chart(
             "Precision and recall",
-            share_axis("Recall"),
-            share_axis("Precision"),
-            precise,
+            _share_axis("Recall"),
+            _share_axis("Precision"),
+            precision_recall,
             "The level line is chance.",
         ),
     }
@@ -68,7 +66,7 @@ def of_last_scores(summary: Summary, curves: Mapping[str, Curves]) -> Figures:
         found["calibration"] = Chart(
             "Calibration",
             Axis("Mean last score", (0, 1)),
-            share_axis("Share at risk"),
+            _share_axis("Share at risk"),
             [roc[0], *calibrated],
             f"{summary.unit.capitalize()}s in bins of like scores. On the diagonal, a score of 0.3 "
             "means that 30% are at risk. The band is the first line's 95% interval.",
@@ -77,6 +75,7 @@ def of_last_scores(summary: Summary, curves: Mapping[str, Curves]) -> Figures:
 
 
 def by_round(curves: Mapping[str, Curves], unit: str) -> Figures:
+    """Return the F1 after each round, with alerts final and with answers revisable."""
     texts = {
         "final": ("F1, alerts final", "The first alert stands, as in the campaigns."),
         "revisable": ("F1, answers revisable", "Each round's answer replaces the last."),
@@ -88,8 +87,8 @@ def by_round(curves: Mapping[str, Curves], unit: str) -> Figures:
             _rounds(first, unit),
             Axis("F1", (0, 1)),
             [
-                Line(one.rounds, one.f1[reading], name, style)
-                for style, (name, one) in enumerate(curves.items())
+                Line(model.rounds, model.f1[reading], name, style)
+                for style, (name, model) in enumerate(curves.items())
             ],
             texts[reading][1],
         )
@@ -98,54 +97,30 @@ def by_round(curves: Mapping[str, Curves], unit: str) -> Figures:
 
 
 def trajectories(curves: Mapping[str, Curves], unit: str) -> Figures:
+    """Return a chart for each model, of how the scores of each class move over the rounds."""
     return {
-        f"scores-{number}": _trajectories(name, one, unit)
-        for number, (name, one) in enumerate(curves.items(), 1)
-        if one.quartiles
+        f"scores-{number}": _trajectories(name, model, unit)
+        for number, (name, model) in enumerate(curves.items(), 1)
+        if model.quartiles
     }
 
 
-def _trajectories(name: str, curves: Curves, unit: str) -> Chart:
-    classes = list(islice(curves.quartiles.items(), _MOST_CLASSES))
-    lines, bands, notes = [], [], []
-    for style, (label, (low, median, high)) in enumerate(classes):
-        lines.append(Line(curves.rounds, median, label, style))
-        bands.append(Band(curves.rounds, low, high, style=style))
-    if len(classes) < len(curves.quartiles):
-        notes.append(f"The first {len(classes)} classes.")
-    if len(bands) > _MOST_BANDS:
-        ends = [rows[1, -1] for _, rows in classes]
-        bands = [bands[np.argmin(ends)], bands[np.argmax(ends)]]
-        notes.append("Only the lowest and the highest have bands.")
-    axes = _rounds(curves, unit), Axis("Score", (0, 1) if curves.calibration else None)
-    return Chart(f"Scores of {quoted(name)}", *axes, [*bands, *lines], " ".join(notes), height=230)
+def trade_offs(curves: Mapping[str, Curves]) -> Figures:
+    """Return how early, and how many, a model finds for each share of false alerts."""
 
-
-def trade(curves: Mapping[str, Curves]) -> Figures:
     def marks(field: str) -> list[Mark]:
-        models = list(enumerate(curves.items()))
-        return [
-            *(
-                Line(
-                    one.thresholds.false_alerts,
-                    getattr(one.thresholds, field),
-                    name,
-                    style,
-                    markers=True,
-                )
-                for style, (name, one) in models
-            ),
-            *(
-                Points(one.policy.false_alerts, getattr(one.policy, field), style=style, size=6)
-                for style, (_, one) in models
-            ),
-        ]
+        lines, points = [], []
+        for style, (name, model) in enumerate(curves.items()):
+            sweep, policy = model.thresholds, model.policy
+            lines.append(Line(sweep.false_alerts, getattr(sweep, field), name, style, markers=True))
+            points.append(Points(policy.false_alerts, getattr(policy, field), style=style, size=6))
+        return [*lines, *points]
 
-    longest = max(one.thresholds.posts.max() for one in curves.values())
+    longest = max(model.thresholds.posts.max() for model in curves.values())
     return {
         "trade-early": Chart(
             "How early",
-            share_axis(FALSE_ALERTS),
+            _share_axis(_FALSE_ALERTS),
             Axis("Mean posts read until the alert", (0, longest * 1.05)),
             marks("posts"),
             "Of those at risk; one who is missed counts with all their posts. Lower is better. "
@@ -153,8 +128,8 @@ def trade(curves: Mapping[str, Curves]) -> Figures:
         ),
         "trade-found": Chart(
             "How many",
-            share_axis(FALSE_ALERTS),
-            share_axis("At risk found"),
+            _share_axis(_FALSE_ALERTS),
+            _share_axis("At risk found"),
             marks("found"),
             "Alerted at any point of the timeline. Higher is better. The large marker is the "
             "policy.",
@@ -162,52 +137,39 @@ def trade(curves: Mapping[str, Curves]) -> Figures:
     }
 
 
-def _rounds(curves: Curves, unit: str) -> Axis:
-    last = int(curves.rounds[-1])
-    return Axis(f"{unit} read", (1, max(last, 2)), whole=True, log=last > len(curves.rounds))
-
-
-# SECTION: Figures with a row for each model, group or feature.
-
-
-#: A value and the two ends of its interval. NaN is unknown.
-_Span: TypeAlias = tuple[float, float, float]
-
-_MOST_ROWS = 20
-#: Two widths in pixels, and the letters from which a name needs the greater.
-_WIDE, _HALF, _LONG_NAME = 848, 400, 24
-
-
 def side_by_side(summary: Summary) -> Figures:
+    """Return each model's AUC and ERDE30 with their intervals."""
+
     def chart(key: str, title: str, text: str, axis: Axis, *more: Mark) -> Chart:
-        spans = {name: _span(one, key) for name, one in summary.models.items()}
+        spans = {name: _span(estimate, key) for name, estimate in summary.models.items()}
         has_long_names = max(map(len, spans)) > _LONG_NAME
         return _intervals(title, text, axis, spans, more, _WIDE if has_long_names else _HALF)
 
-    lowest = np.nanmin([0.5, *(_span(one, "auc")[1] for one in summary.models.values())])
+    lowest = np.nanmin([0.5, *(_span(estimate, "auc")[1] for estimate in summary.models.values())])
     auc = Axis("AUC", (np.floor(lowest * 10 - 0.01).clip(0) / 10, 1))
     ranks = f"How well the last score ranks {summary.unit}s. The dotted line is chance."
     costs = "The cost of late, missed and false alerts. Lower is better."
-    dearest = np.nanmax(
-        [0.01, *np.ravel([_span(one, "erde30") for one in summary.models.values()])]
+    highest = np.nanmax(
+        [0.01, *np.ravel([_span(estimate, "erde30") for estimate in summary.models.values()])]
     )
     return {
         "auc": chart("auc", "Telling the classes apart", ranks, auc, Reference(x=0.5)),
-        "erde30": chart("erde30", "Early and right", costs, Axis("ERDE30", (0, dearest * 1.1))),
+        "erde30": chart("erde30", "Early and right", costs, Axis("ERDE30", (0, highest * 1.1))),
     }
 
 
 def ablation(summary: Summary) -> Figures:
+    """Return the change in AUC from leaving sources out."""
     first = next(iter(summary.models))
     spans = {first: (0, np.nan, np.nan)} | {
-        name: _span(one, "auc") for name, one in summary.differences.items()
+        name: _span(estimate, "auc") for name, estimate in summary.differences.items()
     }
     text = f"Each combination's AUC less that of {quoted(first)}, with paired 95% intervals."
     axis, zero = Axis("Change in AUC"), [Reference(x=0)]
     return {"ablation": _intervals("What each source adds", text, axis, spans, zero, _WIDE)}
 
 
-def ranking(features: Mapping[str, float]) -> Figures:
+def feature_ranking(features: Mapping[str, float]) -> Figures:
     best = dict(islice(features.items(), _MOST_ROWS))
     bars = Bars(-np.arange(len(best)), 0, list(best.values()))
     text = f"The first {len(best)} of the {len(features)} that score above 0."
@@ -223,18 +185,19 @@ def ranking(features: Mapping[str, float]) -> Figures:
     return {"features": chart} if best else {}
 
 
-def errors(number: int, column: str, breakdown: Breakdown, model: str) -> Figures:
+def errors_by_group(number: int, column: str, breakdown: Breakdown, model: str) -> Figures:
+    """Return one model's misses and false alerts for the groups of one column of --by."""
     found = {}
     for stem, title, groups in (
         ("missed", "At risk missed", breakdown.missed),
-        ("false-alerts", FALSE_ALERTS, breakdown.falsely_alerted),
+        ("false-alerts", _FALSE_ALERTS, breakdown.falsely_alerted),
     ):
-        spans = {group: one.shares[model] for group, one in groups.items() if one}
+        spans = {group: errors.shares[model] for group, errors in groups.items() if errors}
         if 1 < len(spans) <= _MOST_ROWS:
             found[f"by-{number}-{stem}"] = _intervals(
                 f"{title}, by {column}",
                 f"For {quoted(model)}.",
-                share_axis(title),
+                _share_axis(title),
                 spans,
                 styled=False,
             )
@@ -253,7 +216,7 @@ def _intervals(
 ) -> Chart:
     marks = list(more)
     for row, (value, low, high) in enumerate(spans.values()):
-        style = row * styled
+        style = row if styled else 0
         marks += [Bars(-row, low, high, style=style, thickness=2), Points(value, -row, style=style)]
     return Chart(title, axis, _rows(list(spans)), marks, text, width, 56 + 26 * len(spans))
 
@@ -264,13 +227,31 @@ def _span(estimate: Estimate, key: str) -> _Span:
 
 
 def _rows(names: Sequence[str]) -> Axis:
-    return Axis(limits=(0.4 - len(names), 0.5), ticks={-row: one for row, one in enumerate(names)})
+    return Axis(
+        limits=(0.4 - len(names), 0.5), ticks={-row: name for row, name in enumerate(names)}
+    )
 
 
-# SECTION: The cohort report's figures. Each function gives charts by the stems of their files.
+def _share_axis(title: str) -> Axis:
+    return Axis(title, (0, 1), percent=True)
 
 
-#: The files of the figures that only some evaluations have.
-OPTIONAL = re.compile(
-    r"(calibration|f1-revisable|scores-\d|ablation|features|by-\d+-(missed|false-alerts))\.svg"
-)
+def _trajectories(name: str, curves: Curves, unit: str) -> Chart:
+    classes = list(islice(curves.quartiles.items(), _MOST_CLASSES))
+    lines, bands, notes = [], [], []
+    for style, (label, (low, median, high)) in enumerate(classes):
+        lines.append(Line(curves.rounds, median, label, style))
+        bands.append(Band(curves.rounds, low, high, style=style))
+    if len(classes) < len(curves.quartiles):
+        notes.append(f"The first {len(classes)} classes.")
+    if len(bands) > _MOST_BANDS:
+        ends = [rows[1, -1] for _, rows in classes]
+        bands = [bands[np.argmin(ends)], bands[np.argmax(ends)]]
+        notes.append("Only the lowest and the highest have bands.")
+    axes = _rounds(curves, unit), Axis("Score", (0, 1) if curves.calibration else None)
+    return Chart(f"Scores of {quoted(name)}", *axes, [*bands, *lines], " ".join(notes), height=230)
+
+
+def _rounds(curves: Curves, unit: str) -> Axis:
+    last = int(curves.rounds[-1])
+    return Axis(f"{unit} read", (1, max(last, 2)), whole=True, log=last > len(curves.rounds))

@@ -15,7 +15,7 @@ from earlyrisk.data.redaction.redact import redact_posts
 from earlyrisk.features.pictures.files import Fault
 from earlyrisk.features.sentences import split_sentences
 
-#: In pixels.
+#: The size of a thumbnail, in pixels.
 _THUMBNAIL = 200
 _TOKEN = re.compile(r"(?P<mask>\[(?:link|email|user|phone|card|number|name)\])|[A-Za-z]+|\S")
 
@@ -28,20 +28,21 @@ def masked_sentences(
     Whole posts are masked, as an address or a name may lie across the end of a sentence.
     """
     read_report = read_report or ReadReport()
-    found = [split_sentences(text) for text in texts]
+    sentences_of = [split_sentences(text) for text in texts]
     masked = redact_posts(texts, writers, read_report)
     if not (changed := (masked != texts).arg_true().to_list()):
-        return found
-    sentences = pl.Series([one for row in changed for one in found[row]], dtype=pl.String)
-    rows = [row for row in changed for _ in found[row]]
+        return sentences_of
+    sentences = pl.Series([text for row in changed for text in sentences_of[row]], dtype=pl.String)
+    rows = [row for row in changed for _ in sentences_of[row]]
     alone = iter(
         redact_posts(sentences, None if writers is None else writers.gather(rows), read_report)
     )
+    # Prefer the sentences masked one by one, whose ends are exact, if they hide just as much.
     for row in changed:
-        each = [next(alone) for _ in found[row]]
-        agree = _squeezed("".join(each)) == _squeezed(masked[row])
-        found[row] = each if agree else _dealt_out(masked[row], found[row])
-    return found
+        each = [next(alone) for _ in sentences_of[row]]
+        agree = _without_spaces("".join(each)) == _without_spaces(masked[row])
+        sentences_of[row] = each if agree else _split_like(masked[row], sentences_of[row])
+    return sentences_of
 
 
 def thumbnail(path: str) -> bytes | None:
@@ -69,10 +70,10 @@ def behaviour_in_words(posts: pl.DataFrame) -> list[str]:
     return posts.select(pl.concat_str(facts, separator=", ", ignore_nulls=True))[:, 0].to_list()
 
 
-def _dealt_out(masked: str, sentences: Sequence[str]) -> list[str]:
-    """Cut a masked post about where its sentences end. One that a mask swallowed is an ellipsis."""
-    original = _squeezed("".join(sentences))
-    ends = list(accumulate(len(_squeezed(one)) for one in sentences))
+def _split_like(masked: str, sentences: Sequence[str]) -> list[str]:
+    """Cut a masked post about where its sentences end. A sentence masked whole becomes "…"."""
+    original = _without_spaces("".join(sentences))
+    ends = list(accumulate(len(_without_spaces(sentence)) for sentence in sentences))
     pieces, start, place = [""] * len(sentences), 0, 0
     for token in _TOKEN.finditer(masked):
         found = -1 if token["mask"] else original.find(token[0], place)
@@ -82,5 +83,5 @@ def _dealt_out(masked: str, sentences: Sequence[str]) -> list[str]:
     return [" ".join(piece.split()) or "…" for piece in pieces]
 
 
-def _squeezed(text: str) -> str:
+def _without_spaces(text: str) -> str:
     return "".join(text.split())

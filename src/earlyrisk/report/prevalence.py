@@ -1,17 +1,18 @@
-"""What share of alerts would be right, were some other share of people at risk."""
+"""What share of the alerts would be right at another prevalence: the positive predictive value."""
 
 from dataclasses import dataclass
 
 from earlyrisk.metrics.summary import Estimate
 from earlyrisk.report.tables import MetricTable
 
-_USUAL = (0.01, 0.05, 0.1, 0.2)
+_PREVALENCES = (0.01, 0.05, 0.1, 0.2)
 
 
 @dataclass(frozen=True)
 class Rates:
-    """Pairs of the shares alerted, at risk and in controls: as measured, at worst and at best."""
+    """A model's true and false positive rates."""
 
+    #: Three pairs of the two rates: as measured, and at the worst and best ends of their intervals.
     pairs: list[tuple[float, float]]
 
     @classmethod
@@ -23,7 +24,7 @@ class Rates:
         return cls([(found, false), (least_found, most_false), (most_found, least_false)])
 
     def right_at(self, prevalence: float) -> tuple[str, str]:
-        """Return the share and its range. `report.js` does the same for the reader's value."""
+        """Return the share of alerts that are right, and its range. report.js does the same."""
         if not any(self.pairs[0]):
             return "no alerts", ""
         share, low, high = (
@@ -34,6 +35,10 @@ class Rates:
 
 
 def prevalence_table(rates: dict[str, Rates], own: float) -> MetricTable:
-    columns = [*(f"{one:.0%} at risk" for one in _USUAL), f"{own:.0%}, as here"]
-    rows = {name: [one.right_at(at) for at in (*_USUAL, own)] for name, one in rates.items()}
+    """Return a row for each model, at some usual prevalences and at the cohort's `own`."""
+    columns = [*(f"{prevalence:.0%} at risk" for prevalence in _PREVALENCES), f"{own:.0%}, as here"]
+    rows = {
+        name: [model.right_at(prevalence) for prevalence in (*_PREVALENCES, own)]
+        for name, model in rates.items()
+    }
     return MetricTable("Alerts that would be right", columns, rows)

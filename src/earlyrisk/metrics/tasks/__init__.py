@@ -1,1 +1,1 @@
-"""Tasks by name, or from a TOML file of the same form as the packaged ones."""
+"""The campaigns' conventions: the `Task` record, and the catalogue of known tasks."""

@@ -16,10 +16,10 @@ from earlyrisk.data.targets import Kind
 from earlyrisk.metrics.names import title_of
 from earlyrisk.metrics.tasks.task import OBJECTIVES, Server, Task
 
-# SECTION: Make a task from plain values, and refuse those that make no sense.
-
 
 class _Rule(NamedTuple):
+    """What a key's value must be: in words for the message, and as a test."""
+
     wanted: str
     holds: Callable[[Any], bool]
 
@@ -45,7 +45,9 @@ def _one_of(literal: Any) -> _Rule:
 
 
 def _matching(wanted: str, pattern: str) -> _Rule:
-    return _Rule(wanted, lambda one: isinstance(one, str) and bool(re.fullmatch(pattern, one)))
+    return _Rule(
+        wanted, lambda value: isinstance(value, str) and bool(re.fullmatch(pattern, value))
+    )
 
 
 _TEXT = _matching("text in quotes", r"\S.*")
@@ -91,6 +93,7 @@ _OF_SERVER = {
     "extras": _TEXTS,
     "runs": _whole(1, 100),
 }
+#: The lists of names that [server] must have for each kind of answer.
 _NAMES_NEEDED = {
     "class": ["classes"],
     "shares": ["classes"],
@@ -100,13 +103,19 @@ _NAMES_NEEDED = {
 
 
 def task_from(settings: Mapping[str, Any], source: str) -> Task:
-    """`settings` are as TOML gives them. A key that is false is left unset."""
+    """Make a task from the values in a TOML file. A key that is false is left unset."""
     values = _checked(settings, _OF_TASK, source)
     if "labels" in values:
         values["labels"] = LabelOptions(**_checked(values["labels"], _OF_LABELS, source, "labels."))
     if "server" in values:
         server = _checked(values["server"], _OF_SERVER, source, "server.")
-        needed = [*list(_OF_SERVER)[:4], *_NAMES_NEEDED.get(server.get("answer", ""), ())]
+        needed = [
+            "protocol",
+            "fetch",
+            "submit",
+            "answer",
+            *_NAMES_NEEDED.get(server.get("answer", ""), ()),
+        ]
         if lacking := [key for key in needed if not server.get(key)]:
             raise InputError(f"{source}: [server] lacks {', '.join(lacking)}. Add them.")
         if server["protocol"] == "erisk" and server["answer"] != "decision":
@@ -132,9 +141,6 @@ def _checked(
             )
         values[key] = tuple(value) if isinstance(value, list) else value
     return values
-
-
-# SECTION: Tasks by name, or from a TOML file of the same form as the packaged ones.
 
 
 _PACKAGED = Path(__file__).with_name("known")
@@ -186,5 +192,5 @@ def _settings(file: Path) -> dict[str, Any]:
     return settings
 
 
-#: What holds where no task is named: eRisk's constants, without its tables or its objective.
+#: The conventions where no task is named: eRisk's, without its tables or its objective.
 ERISK = replace(_packaged("erisk"), metrics=(), rank_by=(), optimize=None)

@@ -31,6 +31,8 @@ class Server:
 
 @dataclass(frozen=True)
 class Task:
+    """One campaign's conventions: its labels, its metrics and their constants, and its server."""
+
     name: str
     #: The values of o for which the organisers give ERDE_o.
     deadlines: tuple[int, ...] = (5, 30, 50)
@@ -71,6 +73,7 @@ class Task:
 
     @property
     def conventions(self) -> str:
+        """The conventions in words, to print beside the metrics."""
         delay = "k counts posts read, from 1"
         if self.chunks:
             delay = (
@@ -82,16 +85,15 @@ class Task:
         penalty = f"latency penalty p = {self.penalty_rate}"
         if self.penalty_rate is None:
             penalty = "no latency penalty is set, so there is no speed"
-        return (
+        conventions = (
             f"Conventions ({self.name}): {delay}; the first alert is final; "
             f"ERDE with o = {', '.join(map(str, self.deadlines))}, a false alert costing the share "
-            f"at risk among those scored; {penalty}.{self._of_precisions}"
+            f"at risk among those scored; {penalty}."
         )
-
-    @property
-    def _of_precisions(self) -> str:
-        return bool(self.precision_at) * (
-            " P@n as released follows the organisers' scorer, where only a share of 1 counts and, "
-            "of several classes, the first two are swapped; corrected, a share of 0.5 counts and "
-            "none is swapped."
-        )
+        if self.precision_at:
+            conventions += (
+                " P@n as released follows the organisers' scorer, where only a share of 1 counts "
+                "and, of several classes, the first two are swapped; corrected, a share of 0.5 "
+                "counts and none is swapped."
+            )
+        return conventions

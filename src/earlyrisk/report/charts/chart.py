@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 @dataclass(frozen=True)
 class Axis:
     title: str = ""
-    #: None fits the marks. Whatever lies outside is cut off.
+    #: By default, the limits fit the marks. Whatever lies outside them is cut off.
     limits: tuple[float, float] | None = None
     #: Each tick's place and text, in place of round numbers.
     ticks: Mapping[float, str] | None = None

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from earlyrisk._utils.arrays import Floats
 from earlyrisk.report.charts.chart import Chart, Mark
-from earlyrisk.report.charts.marks import GREY, drawn, extent, key
-from earlyrisk.report.charts.scales import Scale, graduated
+from earlyrisk.report.charts.marks import GREY, draw, extent, legend_key
+from earlyrisk.report.charts.scales import Scale, limits_and_ticks
 
 _FONT = "system-ui, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -25,15 +25,15 @@ def svg(chart: Chart, width: int | None = None) -> Markup:
     width = width or chart.width
     legend, top = _legend(chart.marks, width)
     height = top + chart.height
-    top, bottom = top + _BLEED + 2, height - _ROW * (1 + bool(chart.x.title)) - 6
+    top, bottom = top + _BLEED + 2, height - (2 * _ROW if chart.x.title else _ROW) - 6
     extents = [extent(mark) for mark in chart.marks]
-    across, up = (_flat([one for both in extents for one in both[side]]) for side in (0, 1))
+    across, up = (_flat([values for both in extents for values in both[side]]) for side in (0, 1))
 
-    limits, y_ticks = graduated(chart.y, up, max(2, (bottom - top) // 32))
+    limits, y_ticks = limits_and_ticks(chart.y, up, max(2, (bottom - top) // 32))
     y = Scale(limits, chart.y.log, bottom, top)
     widest = min(max(map(_width, y_ticks.values()), default=0), width // 2)
-    left, right = widest + 12 + _ROW * bool(chart.y.title), width - 18
-    limits, x_ticks = graduated(chart.x, across, max(2, (right - left) // 52))
+    left, right = widest + 12 + (_ROW if chart.y.title else 0), width - 18
+    limits, x_ticks = limits_and_ticks(chart.x, across, max(2, (right - left) // 52))
     x = Scale(limits, chart.x.log, left, right)
 
     grid = "".join(f"M{left} {at:.1f}H{right}" for at in y(list(y_ticks)))
@@ -42,7 +42,7 @@ def svg(chart: Chart, width: int | None = None) -> Markup:
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="{_FONT}" font-size="12" fill="{GREY}">',
-        f"<title>{_plain(chart.title)}</title><desc>{_plain(chart.description)}</desc>",
+        f"<title>{_escaped(chart.title)}</title><desc>{_escaped(chart.description)}</desc>",
         f'<rect width="{width}" height="{height}" fill="#fff"/>{legend}',
         f'<path d="{grid}" stroke="#e6e9ee"/>',
         f'<path d="M{left} {bottom}H{right}{ticks}" stroke="#8a93a1"/>',
@@ -52,7 +52,7 @@ def svg(chart: Chart, width: int | None = None) -> Markup:
         f'<g transform="rotate(-90)">{_text(chart.y.title, -(top + bottom) / 2, 12)}</g>',
         # A nested drawing cuts off what lies outside it.
         '<svg x="{0}" y="{1}" width="{2}" height="{3}" viewBox="{0} {1} {2} {3}">'.format(*box),
-        *(drawn(mark, x, y) for mark in chart.marks),
+        *(draw(mark, x, y) for mark in chart.marks),
         "</svg></svg>",
     ]
     return Markup("".join(parts))
@@ -68,34 +68,33 @@ def _legend(marks: Sequence[Mark], width: int) -> tuple[str, int]:
         needed = _KEY + 6 + _width(label)
         if left + needed > width:
             left, height = 2, height + _ROW
-        parts.append(key(mark, left, height - 9, _KEY))
+        parts.append(legend_key(mark, left, height - 9, _KEY))
         parts.append(_text(label, left + _KEY + 6, height - 5, "start"))
         left += needed + 14
     return f'<g fill="#1c2430">{"".join(parts)}</g>', height
 
 
 def _flat(values: list[ArrayLike]) -> Floats:
-    return np.concatenate([[], *(np.asarray(one, float).ravel() for one in values)])
+    return np.concatenate([[], *(np.asarray(array, float).ravel() for array in values)])
 
 
 def _text(text: str, x: float, y: float, anchor: str = "middle") -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{_plain(text)}</text>'
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{_escaped(text)}</text>'
 
 
-def _plain(text: str) -> str:
+def _escaped(text: str) -> str:
     return escape(_NOT_IN_XML.sub(" ", text))
 
 
 def _width(text: str) -> int:
     """Estimate the pixels that text takes, as the reader's font is unknown."""
-    wide = sum(one in "mwMW" or unicodedata.east_asian_width(one) in "WF" for one in text)
+    wide = sum(char in "mwMW" or unicodedata.east_asian_width(char) in "WF" for char in text)
     return round(12 * wide + 6.8 * (len(text) - wide))
 
 
 def _cut(text: str, room: int) -> str:
+    """Shorten text to so many pixels, with an ellipsis."""
     if _width(text) <= room:
         return text
-    return (
-        next((text[:end] for end in range(room, 0, -1) if _width(text[:end]) <= room - 12), "")
-        + "…"
-    )
+    starts = (text[:end] for end in range(room, 0, -1))
+    return next((start for start in starts if _width(start) <= room - 12), "") + "…"

@@ -24,7 +24,8 @@ _SHAPES = (
 _MARKER_ROOM = 9
 
 
-def drawn(mark: Mark, x: Scale, y: Scale) -> str:
+def draw(mark: Mark, x: Scale, y: Scale) -> str:
+    """Return a mark as SVG elements."""
     colour = GREY if mark.style is None else _COLOURS[mark.style % len(_COLOURS)]
     match mark:
         case Line():
@@ -54,21 +55,22 @@ def drawn(mark: Mark, x: Scale, y: Scale) -> str:
             return f'<path d="{_path(across, up)}" stroke="{colour}" stroke-dasharray="{dashes}"/>'
 
 
-def key(mark: Mark, left: float, middle: float, width: float) -> str:
+def legend_key(mark: Mark, left: float, middle: float, width: float) -> str:
     """Draw a sample of a mark for the legend."""
     x, y = Scale((0, 1), False, left, left + width), Scale((-1, 1), False, middle + 6, middle - 6)
     match mark:
         case Line():
-            line = drawn(replace(mark, x=[0, 1], y=[0, 0], markers=False), x, y)
-            return line + drawn(Points(0.5, 0, style=mark.style, size=3), x, y) * mark.markers
+            line = draw(replace(mark, x=[0, 1], y=[0, 0], markers=False), x, y)
+            marker = draw(Points(0.5, 0, style=mark.style, size=3), x, y)
+            return line + marker if mark.markers else line
         case Band():
-            return drawn(replace(mark, x=[0, 1], low=[-1, -1], high=[1, 1]), x, y)
+            return draw(replace(mark, x=[0, 1], low=[-1, -1], high=[1, 1]), x, y)
         case Points():
-            return drawn(replace(mark, x=0.5, y=0), x, y)
+            return draw(replace(mark, x=0.5, y=0), x, y)
         case Bars():
-            return drawn(replace(mark, y=0, low=0, high=1), x, y)
+            return draw(replace(mark, y=0, low=0, high=1), x, y)
         case Reference():
-            return drawn(replace(mark, y=0) if mark.x is None else replace(mark, x=0.5), x, y)
+            return draw(replace(mark, y=0) if mark.x is None else replace(mark, x=0.5), x, y)
 
 
 def extent(mark: Mark) -> tuple[list[ArrayLike], list[ArrayLike]]:
@@ -86,7 +88,7 @@ def extent(mark: Mark) -> tuple[list[ArrayLike], list[ArrayLike]]:
 
 def _line(line: Line, x: Scale, y: Scale, colour: str) -> str:
     across, up = x(line.x), y(line.y)
-    # A single point draws no line.
+    # A single point would be invisible as a line, so it always gets a marker.
     marked = len(up) == 1 or (line.markers and len(up) * _MARKER_ROOM <= x.end - x.start)
     if line.steps:
         across, up = np.repeat(across, 2)[1:], np.repeat(up, 2)[:-1]
@@ -96,7 +98,7 @@ def _line(line: Line, x: Scale, y: Scale, colour: str) -> str:
         f'<path d="{_path(across, up)}" fill="none" stroke="{colour}" stroke-width="{width}" '
         f'stroke-dasharray="{dashes}" stroke-linejoin="round"/>'
     )
-    return path + (drawn(Points(line.x, line.y, style=line.style, size=3), x, y) if marked else "")
+    return path + (draw(Points(line.x, line.y, style=line.style, size=3), x, y) if marked else "")
 
 
 def _path(x: Floats, y: Floats) -> str:

@@ -12,7 +12,7 @@ from earlyrisk.report.charts.chart import Axis
 
 @dataclass(frozen=True)
 class Scale:
-    """Call it with values for their places, from pixel `start` to pixel `end`."""
+    """A mapping from values between two limits to pixels from `start` to `end`."""
 
     limits: tuple[float, float]
     log: bool
@@ -27,7 +27,7 @@ class Scale:
         return places
 
 
-def graduated(
+def limits_and_ticks(
     axis: Axis, values: Floats, most: int
 ) -> tuple[tuple[float, float], dict[float, str]]:
     """Return an axis's limits, and its ticks in about `most` steps or fewer."""
@@ -63,14 +63,16 @@ def thinned(x: Floats, y: Floats) -> Ints:
 
 def _step(least: float, whole: bool) -> float:
     power = 10.0 ** math.floor(math.log10(least))
-    step = next(one * power for one in (1, 2, 5, 10) if one * power >= least * (1 - 1e-9))
+    step = next(
+        multiple * power for multiple in (1, 2, 5, 10) if multiple * power >= least * (1 - 1e-9)
+    )
     return max(step, 1) if whole else step
 
 
 def _logarithmic(low: float, high: float, most: int) -> list[float]:
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     multiples = (1, 2, 5) if 3 * math.log10(high / low) <= most + 1 else (1,)
-    return [one * 10.0**power for power in powers for one in multiples]
+    return [multiple * 10.0**power for power in powers for multiple in multiples]
 
 
 def _text(axis: Axis, place: float) -> str:
