@@ -24,6 +24,7 @@ PARTS_OF_RESULTS = ["earlyrisk.metrics.summary.Summary", "earlyrisk.metrics.summ
 OTHER_NAMES = [
     "earlyrisk.features.batch.Batch",
     "earlyrisk.data.timelines.Timelines",
+    "earlyrisk.models.policies.base.Policy",
     "earlyrisk.features.pictures.encode_pictures",
     "earlyrisk.pseudonymising.Key",
 ]
