@@ -12,7 +12,6 @@ import earlyrisk as er
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.linguistic.columns import AT, FEATURES, LANGUAGES, NAMES, dropped_columns
 from earlyrisk.features.linguistic.english import syllables
-from earlyrisk.features.linguistic.languages import languages_of
 from earlyrisk.features.linguistic.learning import (
     EXTRACTORS,
     feature_names,
@@ -21,6 +20,7 @@ from earlyrisk.features.linguistic.learning import (
     subject_features,
 )
 from earlyrisk.features.linguistic.lexicon import Lexicon
+from earlyrisk.features.linguistic.tallies import post_languages
 from earlyrisk.features.linguistic.tokens import Tokens
 from earlyrisk.features.linguistic.word_lists import CATEGORIES, empath_entries
 
@@ -33,14 +33,14 @@ TEXTS = [ENGLISH, SPANISH, CHINESE, FRENCH, "", "😭", "I WANT to die!!", "We w
 
 def batch_of(timelines=None, **columns):
     if timelines:
-        columns["subject"] = [one for one, texts in timelines.items() for _ in texts]
+        columns["subject"] = [subject for subject, texts in timelines.items() for _ in texts]
         columns["text"] = [text for texts in timelines.values() for text in texts]
     return Batch.of(er.Cohort(pl.DataFrame(columns), {}), EXTRACTORS, er.Encoder())
 
 
 @pytest.fixture(scope="module")
 def learned():
-    return learn_features(batch_of({one: [ENGLISH] for one in "abc"}), np.ones(3, bool))
+    return learn_features(batch_of({subject: [ENGLISH] for subject in "abc"}), np.ones(3, bool))
 
 
 @pytest.fixture(scope="module")
@@ -136,7 +136,9 @@ def test_a_lexicon_counts_the_places_where_an_entry_begins(entries, texts):
     lexicon = Lexicon.of(pl.DataFrame({"word": list(map("_".join, entries)), "category": "sleep"}))
     counts = lexicon.count(Tokens.of(pl.Series(list(map(" ".join, texts))))).toarray()
     expected = [
-        sum(any(text[at : at + len(one)] == one for one in entries) for at in range(len(text)))
+        sum(
+            any(text[at : at + len(entry)] == entry for entry in entries) for at in range(len(text))
+        )
         for text in texts
     ]
     assert counts[:, AT["sleep"]].tolist() == counts.sum(axis=1).tolist() == expected
@@ -157,7 +159,7 @@ def test_times_and_kinds_are_counted_or_missing(features):
 
 
 def test_fewest_posts_is_over_blocks_of_ten(learned):
-    kinds = [{"p": "post", "c": "comment"}[one] for one in "pcpppppppc" + "cccppppppp" + "cp"]
+    kinds = [{"p": "post", "c": "comment"}[letter] for letter in "pcpppppppc" + "cccppppppp" + "cp"]
     rows, _ = running_features(learned, batch_of({"a": ["hi"] * 22}, kind=kinds), [{}])
     assert rows[[0, 1, 9, 11, 12, 21], AT["fewest_posts"]].tolist() == [1, 1, 8, 8, 7, 7]
 
@@ -173,7 +175,7 @@ def test_fewest_posts_is_over_blocks_of_ten(learned):
     ],
 )
 def test_a_posts_language_is_told_from_its_own_words(language, texts):
-    found = languages_of(Tokens.of(pl.Series(texts)))
+    found = post_languages(Tokens.of(pl.Series(texts)))
     assert [[*LANGUAGES, None][place] for place in found] == [language] * len(texts)
 
 
@@ -204,7 +206,7 @@ def test_a_post_in_another_language_is_left_out_of_both_counts(features):
 
 
 def test_unigrams_are_content_words_of_those_at_risk_that_three_subjects_use():
-    timelines = {one: [ENGLISH, "football " * 9 * (one > "b")] for one in "abcde"}
+    timelines = {subject: [ENGLISH, "football " * 9 * (subject > "b")] for subject in "abcde"}
     timelines["a"] += ["my secret " * 20, SPANISH, "the rain 12 x"]
     batch = batch_of(timelines)
     learned = learn_features(batch, np.arange(5) < 2)
@@ -218,7 +220,7 @@ def test_unigrams_are_content_words_of_those_at_risk_that_three_subjects_use():
 
 @pytest.mark.parametrize("text", ["", FRENCH])
 def test_a_cohort_with_no_words_that_can_be_read_has_no_unigrams(text):
-    batch = batch_of({one: [text] for one in "abc"})
+    batch = batch_of({subject: [text] for subject in "abc"})
     rows = subject_features(learn_features(batch, np.ones(3, bool)), batch)
     present = {NAMES[place] for place in np.flatnonzero(~np.isnan(rows[0]))}
     assert present == {"punctuation", "emoticons", "posts", "words_per_post"}
@@ -232,7 +234,7 @@ def test_any_batching_gives_the_very_same_values(learned, seed, rounds):
         {
             "subject": np.sort(random.choice(list("abc"), 60, p=[0.6, 0.05, 0.35])),
             "text": random.choice(TEXTS, 60),
-            "kind": [["post", "comment", None][one] for one in random.integers(3, size=60)],
+            "kind": [["post", "comment", None][kind] for kind in random.integers(3, size=60)],
             "time": [
                 datetime(2024, 1, 1, tzinfo=UTC) + timedelta(hours=131 * n) for n in range(60)
             ],
@@ -245,7 +247,7 @@ def test_any_batching_gives_the_very_same_values(learned, seed, rounds):
     states = {}
     for part in posts.sort("arrival", "row").partition_by("arrival"):
         subjects = part["subject"].unique(maintain_order=True)
-        earlier = [states.get(one, {}) for one in subjects]
+        earlier = [states.get(subject, {}) for subject in subjects]
         rows, later = running_features(learned, batch_of(**part.to_dict()), earlier)
         np.testing.assert_array_equal(rows, whole[part["row"]])
         states |= dict(zip(subjects, later, strict=True))

@@ -91,7 +91,7 @@ def test_no_byte_is_left_in_free_pages_or_journals(filled, tmp_path, journal):
 
     assert not any(map(on_disk(crashed).__contains__, secrets))
     assert not any((tmp_path / "same-blocks").read_bytes())
-    assert [one.name for one in crashed.iterdir()] == [file.name]
+    assert [path.name for path in crashed.iterdir()] == [file.name]
     assert os.name != "posix" or not (crashed / file.name).stat().st_mode & 0o077
     assert set(EmbeddingCache(crashed, "a" * 64).get(STAYS + LEAVES)) == set(STAYS)
 
@@ -109,7 +109,7 @@ def test_damaged_files_and_lone_journals_go_whole(filled, caplog):
     file.with_name("embeddings-v1-c.sqlite-wal").write_bytes(file.read_bytes())
     file.with_name("notes.txt").write_text("mine")
     assert er.purge(file.parent, COHORT, "leaves") == (200, 200)
-    assert {one.name for one in file.parent.iterdir()} == {file.name, "notes.txt"}
+    assert {path.name for path in file.parent.iterdir()} == {file.name, "notes.txt"}
     assert "2 unreadable" in caplog.text
 
 

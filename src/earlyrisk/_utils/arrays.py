@@ -1,4 +1,4 @@
-"""Names for the array types that the package passes around, and the lengths of rows."""
+"""Names for the types of arrays, and the lengths of rows."""
 
 from typing import Any, TypeAlias
 
@@ -14,6 +14,7 @@ Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
 def row_lengths(rows: Floats) -> Floats:
-    """Return a column to divide the rows by, never 0. No copy of the rows is made."""
+    """Return each row's Euclidean length, as a column that is never 0 and so safe to divide by."""
+    # Unlike np.linalg.norm, einsum makes no copy of the rows.
     lengths: Floats = np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1e-12)[:, None]
     return lengths

@@ -1,4 +1,8 @@
-"""Hidden folders for unfinished output, which outlive no command even if it is killed."""
+"""Hidden folders in which output is written before it is moved into place.
+
+A draft is removed when its command ends. If the process is killed outright, the next command that
+writes beside the draft removes it.
+"""
 
 import os
 import secrets
@@ -14,33 +18,37 @@ from types import FrameType
 from earlyrisk._utils.locks import exclusive
 
 _PREFIX = ".earlyrisk-draft-"
+#: What a draft holds: a lock file, the new output, and an old folder that is being replaced.
 _LOCK, _NEW, _OLD = "lock", "new", "old"
-#: What `kill` and job schedulers send, and what a closed terminal does. Windows lacks the second.
+#: `kill` and job schedulers send SIGTERM. A closed terminal sends SIGHUP, which Windows lacks.
 _ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
 @contextmanager
-def draft_folder(home: Path, *, private: bool = True) -> Iterator[Path]:
-    """Yield an empty folder under `home`, and remove it afterwards.
+def draft_folder(parent: Path, *, private: bool = True) -> Iterator[Path]:
+    """Yield an empty folder under `parent`, and remove it afterwards.
 
-    What is moved out of a `private` folder stays closed to other accounts on Windows.
+    Only its owner can open a `private` folder. On Windows, files keep that restriction even after
+    they are moved out of it.
     """
-    remove_abandoned_drafts(home)
-    folder = home / (_PREFIX + secrets.token_hex(8))
+    remove_abandoned_drafts(parent)
+    folder = parent / (_PREFIX + secrets.token_hex(8))
     with ExitStack() as stack:
         stack.enter_context(_exiting_on_signals())
         stack.callback(_remove, folder)
         folder.mkdir(mode=0o700 if private else 0o777)
-        with suppress(sqlite3.Error):  # some network drives have no locks, and are never swept
+        # Some network drives have no locks. Abandoned drafts there are never removed.
+        with suppress(sqlite3.Error):
             stack.enter_context(exclusive(folder / _LOCK, wait=1))
         (folder / _NEW).mkdir()
         yield folder / _NEW
 
 
 def replace_folder(draft: Path, path: Path) -> None:
-    """Put a child of a `draft_folder` in the place of a full folder, which no system call can.
+    """Replace the folder `path` with `draft`, which is a child of a `draft_folder`.
 
-    The old one waits beside the draft, and returns if the process ends between the two moves.
+    No system call replaces a folder that holds files. So the old folder is first moved aside, and
+    is put back if the process ends before the new one is in place.
     """
     old = draft.parent.with_name(_OLD)
     old.mkdir(exist_ok=True)
@@ -48,11 +56,11 @@ def replace_folder(draft: Path, path: Path) -> None:
     draft.rename(path)
 
 
-def remove_abandoned_drafts(home: Path) -> None:
-    """Remove what killed processes left in `home`. A living process holds the lock on its own."""
-    for folder in home.glob(f"{_PREFIX}*"):
+def remove_abandoned_drafts(parent: Path) -> None:
+    """Remove the drafts that killed processes left. A draft that is still in use is locked."""
+    for folder in parent.glob(f"{_PREFIX}*"):
         with suppress(OSError, sqlite3.Error):
-            # A folder that holds no more than its lock may have been made this very moment.
+            # Skip a folder that holds only its lock, as its process may be about to take that.
             if _is_own(folder) and any(path.name != _LOCK for path in folder.iterdir()):
                 with exclusive(folder / _LOCK, wait=0):
                     pass
@@ -60,10 +68,12 @@ def remove_abandoned_drafts(home: Path) -> None:
 
 
 def _is_own(folder: Path) -> bool:
+    """Return whether this is a real folder of the current user, and so safe to remove."""
     return not folder.is_symlink() and (os.name == "nt" or folder.stat().st_uid == os.getuid())
 
 
 def _remove(folder: Path) -> None:
+    """Delete a draft, after putting back any folder that was moved aside but not replaced."""
     for old in folder.glob(f"{_OLD}/*"):
         if not (place := folder.with_name(old.name)).exists():
             old.rename(place)
@@ -72,12 +82,13 @@ def _remove(folder: Path) -> None:
 
 @contextmanager
 def _exiting_on_signals() -> Iterator[None]:
-    """Turn signals that would end the process on the spot into an exit that cleans up."""
+    """Turn signals that would kill the process into SystemExit, so that it can clean up."""
     is_main = threading.current_thread() is threading.main_thread()
-    unhandled = [n for n in _ENDING_SIGNALS if is_main and signal.getsignal(n) == signal.SIG_DFL]
+    settable = _ENDING_SIGNALS if is_main else []  # Only the main thread may set handlers.
+    unhandled = [number for number in settable if signal.getsignal(number) == signal.SIG_DFL]
 
     def stop(number: int, _: FrameType | None) -> None:
-        signal.signal(number, signal.SIG_IGN)  # a second one must not cut the cleaning short
+        signal.signal(number, signal.SIG_IGN)  # A second signal must not interrupt the clean-up.
         raise SystemExit(128 + number)
 
     try:

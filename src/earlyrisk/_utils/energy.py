@@ -1,24 +1,23 @@
-"""CodeCarbon's estimate of the energy that some work takes, with no use of the network."""
+"""Estimate the energy that some work takes, with CodeCarbon and without the network."""
 
 import logging
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any
 
 from earlyrisk._utils.errors import InputError
 from earlyrisk._utils.imports import require
 
-#: Seconds, kg of CO2 equivalent, and then kWh.
+#: The duration is in seconds, the emissions in kg of CO2 equivalent, and the rest in kWh.
 TOTALS = ("duration", "emissions", "cpu_energy", "gpu_energy", "ram_energy", "energy_consumed")
 HARDWARE = ("cpu_count", "gpu_count", "cpu_model", "gpu_model", "ram_total_size")
 
 
 class Meter:
-    """Sums what this process uses while `running`, on top of an earlier reading `since`.
+    """Adds up the time and energy that this process uses within `running`.
 
-    `country` is a code such as ESP. Without one, CO2 goes by the world's mean.
+    `country` is a code such as ESP. Without one, emissions follow the world's mean energy mix.
+    `since` is an earlier reading, from which the totals carry on.
     """
 
     def __init__(self, country: str | None = None, since: Mapping[str, Any] | None = None) -> None:
@@ -27,11 +26,13 @@ class Meter:
         from codecarbon.input import DataSource
 
         self.country = country.upper() if country else None
-        countries = DataSource().get_global_energy_mix_data()  # imports pandas
+        countries = DataSource().get_global_energy_mix_data()
         if self.country and self.country not in countries:
             raise InputError(f"No country has the code {country!r}. Give three letters, as ESP.")
-        logging.getLogger("codecarbon").setLevel(logging.CRITICAL)  # it talks before it is set up
-        # What is not set here, a user's .codecarbon.config could turn on.
+        # CodeCarbon logs some messages before it applies its own `log_level`.
+        logging.getLogger("codecarbon").setLevel(logging.CRITICAL)
+        # Turn every output and connection off by name, or a user's .codecarbon.config could
+        # turn it on.
         self._tracker = OfflineEmissionsTracker(
             country_iso_code=self.country or "",
             tracking_mode="process",
@@ -45,16 +46,12 @@ class Meter:
             use_national_grid_eso_api=False,
         )
         self._reading: dict[str, Any] = {key: (since or {}).get(key, 0.0) for key in TOTALS}
-        # Finding the hardware is a second's wait, in which the caller can load its models. What
-        # both sides import must be imported by now: see `importing.IMPORT_LOCK`.
-        import_module("multiprocessing")
-        aside = ThreadPoolExecutor(1)
-        self._hardware = aside.submit(self._tracker.get_detected_hardware)
-        aside.shutdown(wait=False)
+        hardware = self._tracker.get_detected_hardware()
+        self._hardware = {key: hardware[key] for key in HARDWARE}
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        self._hardware.result()
+        """Add what the block uses to the totals."""
         self._tracker.start_task()
         try:
             yield
@@ -64,5 +61,4 @@ class Meter:
 
     def reading(self) -> dict[str, Any]:
         """Return the totals so far and the hardware, under the names that MentalRiskES asks for."""
-        hardware = {key: self._hardware.result()[key] for key in HARDWARE}
-        return self._reading | hardware | {"country_iso_code": self.country}
+        return self._reading | self._hardware | {"country_iso_code": self.country}

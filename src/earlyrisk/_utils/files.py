@@ -1,6 +1,6 @@
 """Write files and folders whole or not at all, readable by their owner alone.
 
-An output replaces only an earlier output of its own kind.
+An output replaces only an earlier output of its own kind, so that a mistyped path destroys nothing.
 """
 
 import filecmp
@@ -18,20 +18,25 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 
 def check_destination(path: Path, *, folder: bool) -> None:
-    """Refuse a place that cannot be written, before any long work is spent on filling it."""
+    """Refuse a path that cannot be written. Call this before the long work that fills it."""
     if path.exists() and not (path.is_dir() if folder else path.is_file()):
         found = "folder" if path.is_dir() else "file" if path.is_file() else "device or pipe"
         wanted = "folder" if folder else "file"
         raise InputError(f"{path} is a {found}, but a {wanted} is to be written. Name another.")
-    home = next(place for place in (path.absolute() / "_").parents[not folder :] if place.exists())
-    if not home.is_dir() or not os.access(home, os.W_OK):
-        raise InputError(f"{path} cannot be written, as {home} is not a folder open to writing.")
+    target = path.absolute()
+    containers = [target, *target.parents] if folder else target.parents
+    existing = next(container for container in containers if container.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(
+            f"{path} cannot be written, as {existing} is not a folder open to writing."
+        )
 
 
 def check_replaceable(path: Path, kind: OutputKind, draft: Path | None = None) -> None:
-    """Refuse to write `kind` in the place of anything else.
+    """Refuse to write to `path`, unless it is free, empty or an earlier output of this kind.
 
-    A stamped kind passes if it looks right, until there is a finished `draft` to compare it with.
+    For a stamped kind, the check is final only with the finished `draft`: the old output must then
+    have its stamp, or be identical to the draft.
     """
     check_destination(path, folder=kind.is_folder)
     if not path.exists():
@@ -41,18 +46,19 @@ def check_replaceable(path: Path, kind: OutputKind, draft: Path | None = None) -
     if not (any(path.iterdir()) if kind.is_folder else path.stat().st_size):
         return
     if kind.is_stamped and draft:
-        is_own = _is_stamped_or_same(path, draft)
+        is_earlier_output = _is_stamped_or_same(path, draft)
     else:
-        is_own = (kind.is_stamped and kind.is_folder) or kind.resembles(path)
-    if not is_own:
+        is_earlier_output = (kind.is_stamped and kind.is_folder) or kind.resembles(path)
+    if not is_earlier_output:
         raise _refusal(path, kind)
 
 
 @contextmanager
 def drafts() -> Iterator[Callable[[Path, OutputKind], Path]]:
-    """Yield a function that gives a free path for each output of one job.
+    """Write several outputs together: if any of them fails or is refused, none is put in place.
 
-    The outputs take their places only once all are written, and all may.
+    This yields a function that takes an output's path and kind, and returns a temporary path at
+    which to write it. The outputs move to their paths when the block ends.
     """
     folders: dict[Path, Path] = {}
     outputs: list[tuple[Path, OutputKind, Path]] = []
@@ -70,8 +76,8 @@ def drafts() -> Iterator[Callable[[Path, OutputKind], Path]]:
 
         yield add
         for _, kind, draft in outputs:
-            _seal(draft, kind)
-        for output in outputs:  # something else may have been put there meanwhile
+            _finish(draft, kind)
+        for output in outputs:  # Something else may have been put there in the meantime.
             check_replaceable(*output)
         for output in outputs:
             _move_into_place(*output)
@@ -79,23 +85,25 @@ def drafts() -> Iterator[Callable[[Path, OutputKind], Path]]:
 
 @contextmanager
 def draft_of(path: PathLike, kind: OutputKind) -> Iterator[Path]:
-    """Yield a free path to write a file or a folder at. On success it becomes `path`."""
+    """Yield a temporary path for a file or folder, which moves to `path` if the block succeeds."""
     with drafts() as add:
         yield add(Path(path), kind)
 
 
 def write_text(path: PathLike, kind: OutputKind, text: str) -> None:
+    """Write a text file in UTF-8, whole or not at all."""
     with draft_of(path, kind) as draft:
         draft.write_text(text, encoding="utf-8")
 
 
 def remove_output(file: Path, kind: OutputKind) -> None:
-    """Remove an outdated output, and leave anything else of that name."""
+    """Remove a file only if it is an output of this kind."""
     if file.is_file() and kind.resembles(file):
         file.unlink()
 
 
 def _is_stamped_or_same(path: Path, draft: Path) -> bool:
+    """Return whether every file at `path` has its stamp, or equals its counterpart in `draft`."""
     if path.is_dir():
         return all(_is_stamped_or_same(file, draft / file.name) for file in path.iterdir())
     return has_stamp(path) or (draft.is_file() and filecmp.cmp(path, draft, shallow=False))
@@ -118,7 +126,8 @@ def _refusal(path: Path, kind: OutputKind) -> InputError:
     )
 
 
-def _seal(draft: Path, kind: OutputKind) -> None:
+def _finish(draft: Path, kind: OutputKind) -> None:
+    """Make a draft private, flush it to the disk, and stamp it if its kind needs that."""
     for path in [draft, *draft.rglob("*")]:
         path.chmod(0o700 if path.is_dir() else 0o600)
         if path.is_file():
@@ -135,7 +144,7 @@ def _move_into_place(path: Path, kind: OutputKind, draft: Path) -> None:
     elif place.exists() and (kind.files or kind.is_stamped):
         replace_folder(draft, place)
     else:
-        # Neither call touches a folder that holds anything, so of two writers only one succeeds.
+        # Both calls fail on a folder that holds files, so only one of two racing writers succeeds.
         with suppress(OSError):
             place.rmdir()
         try:

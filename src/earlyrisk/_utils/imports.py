@@ -1,4 +1,7 @@
-"""Imports at run time. Nothing that is stored ever names code to run: only the user does."""
+"""Imports at run time: the packages of an extra, and code that the user names.
+
+Only the user can name code to run. No stored file ever does.
+"""
 
 import re
 import sys
@@ -12,11 +15,13 @@ from typing import Any
 
 from earlyrisk._utils.errors import InputError
 
-# SECTION: Packages that come with an extra.
+#: Hold this to import a library where folds may run side by side. If two threads enter a package
+#: by different modules, Python gives one of them a half-imported module.
+IMPORT_LOCK = threading.Lock()
 
 
-def require(extra: str, user: str, *packages: str) -> None:
-    """Refuse to go on without these packages, and say how to get them."""
+def require(extra: str, purpose: str, *packages: str) -> None:
+    """Refuse to go on without these packages of an extra. `purpose` says what needs them."""
     missing = [package for package in packages if not find_spec(package)]
     if not missing:
         return
@@ -25,35 +30,31 @@ def require(extra: str, user: str, *packages: str) -> None:
     )
     if "gensim" in missing and sys.version_info >= (3, 14):
         raise InputError(
-            f"{user} needs gensim. The extra {extra!r} leaves it out from Python 3.14 on, as "
+            f"{purpose} needs gensim. The extra {extra!r} leaves it out from Python 3.14 on, as "
             f"gensim 4.4 has no wheels there. Use Python 3.13 or earlier. {install}"
         )
-    raise InputError(f"{user} needs the extra {extra!r}. {install}")
-
-
-# SECTION: Imports at run time. Nothing that is stored ever names code to run: only the user does.
-
-
-#: Hold it to import a library where folds may run side by side. Of two threads that enter a package
-#: by different modules, Python gives one a half-imported module.
-IMPORT_LOCK = threading.Lock()
+    raise InputError(f"{purpose} needs the extra {extra!r}. {install}")
 
 
 def names_code(name: str) -> bool:
-    """Whether it has the form FILE.py:NAME or MODULE:NAME."""
+    """Return whether a name has the form FILE.py:NAME or MODULE:NAME."""
     return bool(re.fullmatch(r"(.+\.py|\w[\w.]*):[\w.]+", name))
 
 
 def imported(name: str) -> Any:
-    """Return what FILE.py:NAME or MODULE:NAME names. Files beside it can be imported too."""
-    home, _, attribute = name.rpartition(":")
-    file = Path(home).expanduser().resolve() if home.endswith(".py") else None
+    """Import the object that FILE.py:NAME or MODULE:NAME names.
+
+    The file's folder, or else the working folder, is added to `sys.path`, so that the user's code
+    can import its neighbours.
+    """
+    location, _, attribute = name.rpartition(":")
+    file = Path(location).expanduser().resolve() if location.endswith(".py") else None
     if file and not file.is_file():
-        raise InputError(f"{name}: there is no file {home}. Check the path.")
+        raise InputError(f"{name}: there is no file {location}. Check the path.")
     if (folder := str(file.parent if file else Path.cwd())) not in sys.path:
         sys.path.insert(0, folder)
     try:
-        module = _module_in(file) if file else import_module(home)
+        module = _import_file(file) if file else import_module(location)
     except ModuleNotFoundError as error:
         raise InputError(
             f"{name}: there is no module {error.name!r}. Run the command in its folder, or "
@@ -62,12 +63,14 @@ def imported(name: str) -> Any:
     try:
         return reduce(getattr, attribute.split("."), module)
     except AttributeError:
-        raise InputError(f"{name}: {home} has no such function or class. Check the name.") from None
+        raise InputError(
+            f"{name}: {location} has no such function or class. Check the name."
+        ) from None
 
 
 @cache
-def _module_in(file: Path) -> ModuleType:
-    """Run the file once. It keeps its own name if that is free, as a cluster's workers need."""
+def _import_file(file: Path) -> ModuleType:
+    """Import a file once, under its own name if that is free, so that workers can import it too."""
     name = file.stem
     while name in sys.modules:
         if getattr(sys.modules[name], "__file__", None) == str(file):

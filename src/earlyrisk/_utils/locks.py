@@ -10,7 +10,10 @@ from earlyrisk._utils.errors import InputError
 
 @contextmanager
 def exclusive(path: Path, *, wait: float) -> Iterator[None]:
-    """Hold SQLite's lock on an empty file. It works on every system, and ends with the process."""
+    """Lock an empty file, or raise sqlite3.Error if it is still locked after `wait` seconds.
+
+    SQLite's lock works on every operating system, and is released when the process ends.
+    """
     with closing(sqlite3.connect(path, timeout=wait)) as lock:
         lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
         yield
@@ -18,7 +21,10 @@ def exclusive(path: Path, *, wait: float) -> Iterator[None]:
 
 @contextmanager
 def locked(file: Path, user: str) -> Iterator[None]:
-    """Lock an empty file beside `file`, or say that another `user` has."""
+    """Reserve `file` for this process, by locking an empty file beside it.
+
+    If it is taken, the error calls the other process a `user`, such as "service".
+    """
     path = Path(f"{file.resolve()}.lock")
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600)

@@ -1,4 +1,4 @@
-"""The kinds of output, and how to recognise each, so that one replaces only its own kind."""
+"""The kinds of output and how to recognise them, so that each replaces only its own kind."""
 
 import os
 import re
@@ -16,13 +16,14 @@ _MICROSECONDS = 10**6
 class OutputKind:
     """A kind of file or folder that earlyrisk writes."""
 
-    #: As it stands in a message.
+    #: What a message calls it.
     name: str
     #: A regular expression for how such a file starts, or for the first of a folder's `files`.
     start: str = ""
-    #: All the files of such a folder. None for a file, and empty if it is never replaced.
+    #: The names of all files in such a folder. It is None for a kind of file, and empty for a kind
+    #: of folder that cannot be recognised by its files.
     files: tuple[str, ...] | None = None
-    #: Whether users' own files can look the same. Such outputs are told by their `stamp`.
+    #: Whether users' own files can look the same, so that only a `stamp` tells them apart.
     is_stamped: bool = False
 
     @property
@@ -30,10 +31,11 @@ class OutputKind:
         return self.files is not None
 
     def starts(self, content: bytes) -> bool:
+        """Return whether this content starts as a file of this kind does."""
         return re.match(self.start.encode(), content.replace(b"\r\n", b"\n")) is not None
 
     def resembles(self, path: Path) -> bool:
-        """Whether `path` has the form of this kind. That settles it, unless the kind is stamped."""
+        """Return whether a file or folder has the form of this kind, whatever its stamp."""
         if self.files is None:
             with path.open("rb") as file:
                 return self.starts(file.read(_START_BYTES))
@@ -87,10 +89,10 @@ COHORT_FILE = OutputKind(
 COHORT_LABELS = OutputKind("the labels of a converted cohort", _BOM, is_stamped=True)
 COHORT_PICTURES = OutputKind("the pictures of a converted cohort", files=(), is_stamped=True)
 DEMO_TABLE = OutputKind("a table of the demo", is_stamped=True)
-#: It is made only where there is none, and then changed in place.
+#: A database is created only where there is none, and is changed in place from then on.
 DATABASE = OutputKind("a new database", r"\Z")
 
-#: The kinds that can be recognised with certainty, and that can be as small as a key.
+#: The kinds that are recognised with certainty, and are small enough to be mistaken for a key file.
 _UNMISTAKABLE = (
     *(RUN, CHUNK, ROUNDS, PAPER_TABLES, EXPLANATION, RANKING, PICTURE_DEGREES, REVIEWS, FIGURE),
     *(FEATURE_TABLE, SYMPTOM_PROFILE, SYMPTOM_SUMMARY, SYMPTOM_SENTENCES, COHORT_FILE),
@@ -99,13 +101,14 @@ _UNMISTAKABLE = (
 
 
 def kind_of(content: bytes) -> OutputKind | None:
+    """Return the kind of output that this content clearly is, if any."""
     return next((kind for kind in _UNMISTAKABLE if kind.starts(content)), None)
 
 
 def stamp(file: Path) -> None:
     """Mark a file as ours without changing its content or leaving another file beside it.
 
-    The microseconds of its time of modification are set to a checksum of its size. Moving the file
+    The microseconds of its modification time are set to a checksum of its size. Moving the file
     keeps the mark, and editing it takes the mark away.
     """
     now = time.time_ns() // 1000
@@ -114,9 +117,13 @@ def stamp(file: Path) -> None:
 
 
 def has_stamp(file: Path) -> bool:
+    """Return whether a file still has the mark that `stamp` gave it."""
     return file.stat().st_mtime_ns % 10**9 == _checksum(file) * 1000
 
 
 def _checksum(file: Path) -> int:
-    """It is never 0, as that is what file systems with coarse times give every file."""
+    """Return a checksum of a file's size, as an odd number of microseconds.
+
+    It is never 0, which is what every file has on a file system with coarse times.
+    """
     return zlib.crc32(str(file.stat().st_size).encode()) % (_MICROSECONDS // 2) * 2 + 1

@@ -5,17 +5,19 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
+from rich.console import Console
+from rich.progress import Progress
 
 
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function that takes the number of steps just done. Worker threads show no bar."""
-    is_watched = sys.stderr is not None and sys.stderr.isatty()
-    if not is_watched or threading.current_thread() is not threading.main_thread():
+    """Show a bar, and yield a function that advances it by a number of steps.
+
+    Only the main thread shows a bar.
+    """
+    is_terminal = sys.stderr is not None and sys.stderr.isatty()
+    if not is_terminal or threading.current_thread() is not threading.main_thread():
         yield lambda _steps: None
         return
     bars = _bars()
@@ -30,8 +32,6 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
 
 
 @cache
-def _bars() -> "Progress":
-    from rich.console import Console
-    from rich.progress import Progress
-
+def _bars() -> Progress:
+    """Return the display that all bars share, so that one can run within another."""
     return Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)

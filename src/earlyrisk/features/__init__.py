@@ -1,1 +1,1 @@
-"""What models read: computed from each post alone, with nothing learned and no state."""
+"""The features that models read, and the encoders that compute many of them."""

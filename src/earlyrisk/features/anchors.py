@@ -1,4 +1,4 @@
-"""Model-written sentences that show a model where to start looking.
+"""Model-written sentences of distress, with which the model `evidence` compares what people write.
 
 They are not a questionnaire and no clinician has checked them. The encoder is multilingual, so
 English serves Spanish and Chinese too.
@@ -74,7 +74,7 @@ SIGNS = {
     ],
 }
 
-#: What is easily mistaken for a sign, or is plainly none.
+#: Sentences that are easily mistaken for signs of distress, and ordinary ones.
 CONTRASTS = [
     "I feel great today.",
     "I am happy with my life.",
@@ -102,10 +102,10 @@ THEME_ENDS = np.cumsum([len(theme) for theme in SIGNS.values()])
 
 
 def closeness_to_signs(embeddings: Floats, anchors: Floats, theme_ends: Ints) -> Floats:
-    """Return each sentence's closeness to each theme, and to the closest of them.
+    """Return each sentence's closeness to each theme, and the highest of those as a last column.
 
-    That is the mean cosine to the theme's two nearest anchors, less half the mean cosine to the
-    three nearest contrasts.
+    Closeness is the mean cosine to the theme's two nearest anchors, minus half the mean cosine to
+    the three nearest contrasts.
     """
     *themes, contrasts = np.split(embeddings @ anchors.T, theme_ends, axis=1)
     nearest = np.stack([np.sort(theme)[:, -2:] for theme in themes], axis=1)

@@ -1,7 +1,7 @@
-"""When a post was written, by its writer's clock, and, if asked, what reactions it drew.
+"""Features of behaviour: a post's local time and, on request, its likes and comments.
 
-The date, the gaps between posts and follower counts are left out: they tell how a cohort was
-collected, or were taken after the posts.
+The date, the gaps between posts and follower counts are left out, as they reveal how a cohort
+was collected, or were recorded after the posts.
 """
 
 from dataclasses import dataclass
@@ -24,22 +24,24 @@ NEEDS = {
     "likes": "likes",
     "comments": "comments",
 }
-#: They are counted at export, and so may tell what happened after the post.
+#: Reactions are counted when the data is exported, so they may reflect what happened after a post.
 _REACTIONS = ("likes", "comments")
 _NIGHT_ENDS = 6  # o'clock
 
 
 @dataclass(frozen=True)
 class Behaviour(Feature[Floats]):
-    """A column for each of `NEEDS`, with NaN for what is unknown or not to be read."""
+    """A column for each feature in `NEEDS`, with NaN where it is unknown or turned off."""
 
     #: Whether to read likes and comments.
     reactions: bool = False
 
     def readable(self, posts: pl.DataFrame) -> pl.DataFrame:
+        """Return the posts without the columns that are turned off."""
         return posts if self.reactions else posts.drop(_REACTIONS, strict=False)
 
     def is_in(self, posts: pl.DataFrame) -> bool:
+        """Return whether the posts have a value for any of the features."""
         columns = {*NEEDS.values()} & {*self.readable(posts).columns}
         return any(posts[column].count() for column in columns)
 
@@ -61,6 +63,6 @@ class Behaviour(Feature[Floats]):
 
 
 def as_read(batch: Batch) -> pl.DataFrame:
-    """Return the posts for an explanation, which must not name reactions that were not read."""
-    hours = Behaviour(reactions=False)
-    return hours.readable(batch.posts) if hours in batch.features else batch.posts
+    """Return the posts for an explanation, without likes and comments if the model ignored them."""
+    times_only = Behaviour(reactions=False)
+    return times_only.readable(batch.posts) if times_only in batch.features else batch.posts

@@ -1,4 +1,4 @@
-"""A post as Huang, Chiang and Chen (2019) read it: its words, and six counts of its writing."""
+"""The text features of Huang, Chiang and Chen (2019): a post's words, and six counts."""
 
 import re
 import unicodedata
@@ -19,20 +19,22 @@ from earlyrisk.features.messages import emoji_to_words
 from earlyrisk.features.words import hash_word_lists
 from earlyrisk.readers.table.encoding import as_utf8
 
+#: What is counted in each post.
 WRITING = ("words", "first_person", "depression_hashtags", "hashtags", "emoji", "absolutist")
 
-_POSTS_AT_ONCE = 2000  # whose words are held as strings
+#: How many posts have their words in memory as strings at a time.
+_POSTS_AT_ONCE = 2000
 _WORD_LIST = pl.List(pl.String)
 _LINK = re.compile(r"(?:https?://|(?<![a-z])www\.)[!-~]+", re.IGNORECASE)
 _HASHTAG = re.compile(r"(?<!&)#(?!\d+\b)(\w+)")
-#: Without their apostrophes "I'll" and "I'd" would be other words.
+#: Apostrophes are dropped. "I'll" and "I'd" become "i", as "ill" and "id" are other words.
 _APOSTROPHE = re.compile(r"(?<=\bi)['’](?:ll|d)\b|['’]")
-_RUN = re.compile(r"[^\W_]+")
+_LETTERS_AND_DIGITS = re.compile(r"[^\W_]+")
 
 
 @dataclass(frozen=True)
 class Captions(Feature[pl.DataFrame]):
-    """The column "hashes" holds each post's `content_words`, and the others are `WRITING`.
+    """A table of each post's hashed `content_words` (column "hashes") and its `WRITING` counts.
 
     `language` is that of the emoji's names, and `terms` stay whole when Chinese is segmented.
     """
@@ -51,60 +53,63 @@ class Captions(Feature[pl.DataFrame]):
         return pl.concat(parts, rechunk=True)
 
     def content_words(self, text: str) -> list[str]:
-        """Return the words without links or stop words, with emoji's names and hashtags' words."""
+        """Return a text's words, with hashtags and emoji's names, but no links or stop words."""
         return self._read(text)[0]
 
     def _read(self, text: str) -> tuple[list[str], tuple[int, ...]]:
+        """Return a text's content words and its `WRITING` counts."""
         import emoji
 
         text = _LINK.sub(" ", text)
         emojis = 0 if text.isascii() else emoji.emoji_count(text)
-        plain = _plain(emoji.replace_emoji(text, " ") if emojis else text)
+        plain = _normalised(emoji.replace_emoji(text, " ") if emojis else text)
         written, hashtags = self._split(plain), _HASHTAG.findall(plain)
         counts = (
             len(written),
-            _count("first_person", written),
-            _count("depression_hashtags", (tag.replace("_", "") for tag in hashtags)),
+            _count_listed("first_person", written),
+            _count_listed("depression_hashtags", (tag.replace("_", "") for tag in hashtags)),
             len(hashtags),
             emojis,
-            _count("absolutist", written),
+            _count_listed("absolutist", written),
         )
-        # The names come after the counts, or a full moon would be absolutist. They come after the
-        # conversion too, or they would have a say in which script the post is in.
+        # Spell out emoji only after counting, or "full moon" would count as an absolutist word.
+        # Simplify first, so that their names do not sway which script the post is judged to be in.
         if emojis:
-            written = self._split(_plain(emoji_to_words([simplified(text)], self.language)[0]))
+            written = self._split(_normalised(emoji_to_words([simplified(text)], self.language)[0]))
         return [word for word in written if word not in _stop_words()], counts
 
     def _split(self, plain: str) -> list[str]:
         return [
             word
-            for run in _RUN.findall(plain)
+            for run in _LETTERS_AND_DIGITS.findall(plain)
             for word in (segment(run, self.terms) if HAN.search(run) else [run])
         ]
 
 
 def require_extras() -> None:
+    """Refuse to go on unless the packages for emoji and for Chinese are installed."""
     imports.require("torch", "Turning emoji into words", "emoji")
     imports.require("classic", "Segmenting Chinese", "opencc", "rjieba")
 
 
 def read_dictionary(path: Path) -> tuple[str, ...]:
-    """Return the first field of each line, as in jieba's files. Lines with # are comments."""
+    """Read Chinese terms in jieba's format: each line's first field, unless it starts with #."""
     advice = "Give a text file with one Chinese term a line."
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. {advice}")
     lines = (line.split() for line in as_utf8(path).decode().splitlines())
-    terms = tuple(_plain(line[0]) for line in lines if line and not line[0].startswith("#"))
+    terms = tuple(_normalised(line[0]) for line in lines if line and not line[0].startswith("#"))
     if not any(map(HAN.search, terms)):
         raise InputError(f"{path} holds no Chinese term. {advice}")
     return terms
 
 
-def _plain(text: str) -> str:
+def _normalised(text: str) -> str:
     return simplified(_APOSTROPHE.sub("", unicodedata.normalize("NFKC", text).lower()))
 
 
-def _count(name: str, words: Iterable[str]) -> int:
+def _count_listed(name: str, words: Iterable[str]) -> int:
+    """Count the words that are in the named list, or start with one of its stems."""
     entries, stems = own_list("captions", name), _stems(name)
     return sum(
         word in entries or (word.startswith(stems) and f"-{word}" not in entries) for word in words
@@ -118,7 +123,7 @@ def _stems(name: str) -> tuple[str, ...]:
 
 @cache
 def _stop_words() -> frozenset[str]:
-    """Negations are not among them: they turn the sense of what follows."""
+    """Return the stop words. Negations are not among them, as they reverse what follows."""
     words, kept = own_list("captions", "stop_words"), own_list("captions", "not_stop_words")
     for language in ("en", "es"):
         words |= own_list(language, "function_words") - own_list(language, "negation")

@@ -1,4 +1,4 @@
-"""Chinese as words, the same whether it is written in Traditional or Simplified characters."""
+"""Convert Chinese to Simplified characters, and segment it into words."""
 
 import re
 import threading
@@ -9,13 +9,14 @@ from earlyrisk.features.linguistic.word_lists import own_list
 
 HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]")
 
-#: A frequency that lets a listed word win over any other way to cut its characters.
-_OFTEN = 100_000
-_OWN_TERMS = [("captions", "drugs"), ("zh", "antidepressants"), ("zh", "symptoms_and_drugs")]
+#: A word frequency so high that the segmenter never splits a word that has it.
+_HIGH_FREQUENCY = 100_000
+#: The word lists of drugs and symptoms, whose entries stay whole.
+_MEDICAL_LISTS = [("captions", "drugs"), ("zh", "antidepressants"), ("zh", "symptoms_and_drugs")]
 
 
 class _Tools(threading.local):
-    """Each thread's own converters and segmenters, made at first use."""
+    """Each thread's own converters and segmenters. They need an extra, so are made at first use."""
 
     def __init__(self) -> None:
         self.segmenters: dict[tuple[str, ...], Any] = {}
@@ -33,8 +34,8 @@ class _Tools(threading.local):
             from rjieba import Jieba
 
             jieba = Jieba()
-            for term in sorted(set(terms).union(*(own_list(*name) for name in _OWN_TERMS))):
-                jieba.add_word(simplified(term), _OFTEN, None)
+            for term in sorted(set(terms).union(*(own_list(*name) for name in _MEDICAL_LISTS))):
+                jieba.add_word(simplified(term), _HIGH_FREQUENCY, None)
             self.segmenters[terms] = jieba
         return self.segmenters[terms]
 
@@ -43,18 +44,20 @@ _tools = _Tools()
 
 
 def simplified(text: str) -> str:
-    """Return the text in Simplified characters, judging its script from itself alone.
+    """Return the text in Simplified characters.
 
-    Taiwan's variants must be undone (睡不著), but that would spoil Simplified text (显著, 什么).
+    Traditional text needs Taiwan's variants converted too (睡不著), but that conversion would spoil
+    Simplified text (显著, 什么). So the script is judged first: a text is Simplified if
+    converting it to Traditional changes more characters than converting it to Simplified does.
     """
     if not HAN.search(text):
         return text
-    plain, traditional = _tools.convert("t2s", text), _tools.convert("s2tw", text)
-    is_simplified = sum(map(ne, text, traditional)) > sum(map(ne, text, plain))
-    return plain if is_simplified else _tools.convert("tw2s", text)
+    converted, traditional = _tools.convert("t2s", text), _tools.convert("s2tw", text)
+    is_simplified = sum(map(ne, text, traditional)) > sum(map(ne, text, converted))
+    return converted if is_simplified else _tools.convert("tw2s", text)
 
 
 def segment(text: str, terms: tuple[str, ...] = ()) -> list[str]:
-    """Cut Simplified text into words. The listed drugs and symptoms, and `terms`, stay whole."""
+    """Split Simplified text into words. The listed drugs and symptoms, and `terms`, stay whole."""
     words: list[str] = _tools.segmenter(terms).cut(text)
     return words

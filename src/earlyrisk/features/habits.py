@@ -12,7 +12,7 @@ from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.captions import WRITING
 
 _COUNTS = ("following", "followers", "likes", "comments")
-#: Each feature in order, and the column that it needs.
+#: The features in order, each with the column of posts that it needs.
 HABITS = {
     "posts": "text",
     **dict.fromkeys(("posts_a_day", "night", "weekday", "weekend"), "time"),
@@ -20,7 +20,7 @@ HABITS = {
     **dict.fromkeys(WRITING, "text"),
 }
 _NIGHT_FROM, _NIGHT_UNTIL = 23, 6  # o'clock
-_DAY = 86_400  # seconds
+_SECONDS_A_DAY = 86_400
 
 
 def running_habits(
@@ -28,7 +28,8 @@ def running_habits(
 ) -> tuple[Floats, list[Arrays]]:
     """Return a row of `HABITS` after each post, with NaN for what is unknown, and new states.
 
-    All but the first two are means over the posts so far that have a value.
+    The first two are the number of posts so far and their rate. Each of the others is a mean over
+    those of the posts so far that have a value for it.
     """
     clock, hour = local_times(posts), local_times(posts).dt.hour()
     social = posts.with_columns(
@@ -39,16 +40,16 @@ def running_habits(
         **{name: pl.lit(None) for name in _COUNTS if name not in posts.columns},
     ).select("seconds", "night", "weekday", "weekend", *_COUNTS)
     table = social.hstack(captions.select(WRITING)).cast(pl.Float64).to_numpy()
-    days, values = table[:, 0] / _DAY, table[:, 1:]
+    days, values = table[:, 0] / _SECONDS_A_DAY, table[:, 1:]
 
     def running(name: str, rows: Floats) -> Floats:
         return timelines.running_sum(rows, start=gather(states, name, rows.shape[1:]))
 
     sums = running("sums", np.nan_to_num(values))
     known = running("known", np.isfinite(values).astype(float))
-    k = known[:, -1]  # every post has its counts of writing
-    earlier = np.array([state.get("start", np.nan) for state in states])
-    start = np.fmin(earlier, days[timelines.first])
+    k = known[:, -1]  # The last feature is known for every post, so its count is that of the posts.
+    earlier_start = np.array([state.get("start", np.nan) for state in states])
+    start = np.fmin(earlier_start, days[timelines.first])
     rate = k / (1 + (days - start[timelines.owner]).clip(0))
     rows = np.column_stack([k, rate, sums / np.where(known > 0, known, np.nan)])
     return rows, scatter(sums=sums[timelines.last], known=known[timelines.last], start=start)

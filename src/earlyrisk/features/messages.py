@@ -1,4 +1,4 @@
-"""Whole messages: their emoji as words, their embeddings, and their cosines to anchor sentences."""
+"""Embeddings of whole posts, with emoji written out, and their cosines to anchor sentences."""
 
 import re
 from collections.abc import Iterable
@@ -15,12 +15,12 @@ from earlyrisk.features.encoder.encoder import Encoder
 
 _SKIN_TONES = re.compile("[\U0001f3fb-\U0001f3ff]")
 _JOINER = "\u200d"
-#: The anchors that each encoder has embedded, so that live posts do not wait for them again.
-_embedded: WeakKeyDictionary[Encoder, dict[tuple[str, ...], Floats]] = WeakKeyDictionary()
+#: Each encoder's embeddings of anchors, kept so that they are not encoded again for each live post.
+_anchor_embeddings: WeakKeyDictionary[Encoder, dict[tuple[str, ...], Floats]] = WeakKeyDictionary()
 
 
 def emoji_to_words(texts: Iterable[str], language: str) -> list[str]:
-    """Put each emoji's name in its place. A text without any is unchanged, as is ":)".
+    """Replace each emoji by its name in this language. Emoticons such as ":)" are unchanged.
 
     Skin tones are dropped, as they hint at ethnicity.
     """
@@ -29,31 +29,32 @@ def emoji_to_words(texts: Iterable[str], language: str) -> list[str]:
 
     emoji.config.load_language(language)
 
-    def name(found: str, _: object) -> str:
-        plain = _SKIN_TONES.sub("", found)
-        # Some pairs of people exist only with tones: name their parts.
+    def name_of(symbol: str, _: object) -> str:
+        plain = _SKIN_TONES.sub("", symbol)
+        # Some emoji of two people exist only with skin tones. Name each of their parts instead.
         parts = [plain] if plain in emoji.EMOJI_DATA else filter(None, plain.split(_JOINER))
         entries = (emoji.EMOJI_DATA[part] for part in parts)
         names = (entry.get(language, entry["en"]).strip(":") for entry in entries)
         return f" {' '.join(names).replace('_', ' ')} "
 
-    def worded(text: str) -> str:
+    def spell_out(text: str) -> str:
         if text.isascii() or not emoji.emoji_count(text):
             return text
-        return " ".join(emoji.replace_emoji(text, name).split())
+        return " ".join(emoji.replace_emoji(text, name_of).split())
 
-    return [worded(text) for text in texts]
+    return [spell_out(text) for text in texts]
 
 
 @dataclass(frozen=True)
 class Messages(Feature[Floats]):
-    """A post's embedding, as the encoder gives it, and then its cosine to each anchor.
+    """Each post's embedding, not normalised, followed by its cosine to each anchor sentence.
 
     A blank post has a row of zeros.
     """
 
     uses_encoder = True
 
+    #: The language of the emoji's names.
     language: str
     anchors: tuple[str, ...]
 
@@ -68,9 +69,10 @@ class Messages(Feature[Floats]):
         return rows
 
     def _unit_anchors(self, encoder: Encoder) -> Floats:
-        known = _embedded.setdefault(encoder, {})
-        worded = tuple(emoji_to_words(self.anchors, self.language))
-        if worded not in known:
-            embeddings = encoder.encode(worded)
-            known[worded] = embeddings / row_lengths(embeddings)
-        return known[worded]
+        """Return the anchors' embeddings, scaled to a length of 1."""
+        known = _anchor_embeddings.setdefault(encoder, {})
+        anchors = tuple(emoji_to_words(self.anchors, self.language))
+        if anchors not in known:
+            embeddings = encoder.encode(anchors)
+            known[anchors] = embeddings / row_lengths(embeddings)
+        return known[anchors]

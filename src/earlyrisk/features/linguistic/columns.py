@@ -14,6 +14,7 @@ from earlyrisk.features.linguistic.word_lists import CATEGORIES
 from earlyrisk.features.words import hash_words, split_words
 
 LANGUAGES = ("en", "es", "zh")
+#: How many of the features count a single word that is chosen in training.
 UNIGRAMS = 18
 
 _ENGLISH, _CASED = ("en",), ("en", "es")
@@ -21,9 +22,11 @@ _ENGLISH, _CASED = ("en",), ("en", "es")
 
 @dataclass(frozen=True)
 class Column:
+    """One of the 256 features."""
+
     name: str
     family: str
-    #: The languages that it serves. With none, it does not hang on language.
+    #: The languages for which it has a value. If this is empty, the language does not matter.
     languages: tuple[str, ...] = ()
     #: The column of posts that it needs besides the text.
     needs: Literal["time", "kind"] | None = None
@@ -36,7 +39,7 @@ def _listed(family: str, languages: tuple[str, ...], *names: str) -> list[Column
 
 
 FEATURES = (
-    *(Column(f"unigram_{place + 1}", "unigrams", LANGUAGES) for place in range(UNIGRAMS)),
+    *(Column(f"unigram_{index + 1}", "unigrams", LANGUAGES) for index in range(UNIGRAMS)),
     Column("adjectives", "parts_of_speech", _ENGLISH),
     Column("verbs", "parts_of_speech", _ENGLISH),
     Column("adverbs", "parts_of_speech", _ENGLISH),
@@ -81,21 +84,24 @@ FEATURES = (
 NAMES = tuple(column.name for column in FEATURES)
 FAMILIES = tuple(dict.fromkeys(column.family for column in FEATURES))
 
-#: What is summed over posts: a count for each feature, then what the counts are set against.
+#: What is counted in each post: a count for each feature, and then the totals that turn those
+#: counts into rates and readability scores.
 TALLIES = (
     *NAMES,
     *(f"words_{language}" for language in LANGUAGES),
     *("words", "writings", "with_time", "with_kind"),
     *("sentences", "syllables", "long_words", "rare_words"),
 )
-AT = {name: place for place, name in enumerate(TALLIES)}
+#: The column of each name in `TALLIES`.
+AT = {name: index for index, name in enumerate(TALLIES)}
+#: The columns that count the words in each of `LANGUAGES`.
 WORDS_IN = [AT[f"words_{language}"] for language in LANGUAGES]
 
 
 def dropped_columns(names: Iterable[str], learned: Arrays | None = None) -> Bools:
-    """Flag the columns named, singly or by family. Without `learned`, it only checks unigrams.
+    """Flag the columns that are named, singly or by family, and refuse an unknown name.
 
-    `unigram_<word>` flags nothing where the word is not among those learned.
+    A name `unigram_<word>` flags a column only if `learned` is given and has that word.
     """
     flags = np.zeros(len(FEATURES), bool)
     for given in names:
@@ -111,7 +117,10 @@ def dropped_columns(names: Iterable[str], learned: Arrays | None = None) -> Bool
 
 
 def _advice(name: str) -> str:
+    """Return what to tell a user who gave this unknown name."""
     known = [*NAMES, *FAMILIES]
-    close = [one for one in known if one == f"empath_{name}"] + get_close_matches(name, known)
+    close = [column for column in known if column == f"empath_{name}"] + get_close_matches(
+        name, known
+    )
     guess = f"Did you mean {examples(dict.fromkeys(close), 4)}? " if close else ""
     return f"{guess}Name a feature, unigram_<word>, or a family: {', '.join(FAMILIES)}."

@@ -1,4 +1,4 @@
-"""What only English gets: parts of speech, tense and the makings of readability."""
+"""The counts that exist only for English: parts of speech, tense and those behind readability."""
 
 from functools import cache
 
@@ -9,9 +9,10 @@ from earlyrisk._utils.arrays import Bools, Ints
 from earlyrisk.features.linguistic.tokens import Tokens, plain_words
 from earlyrisk.features.linguistic.word_lists import own_list, packaged_lines
 
+#: How many of the commonest words count as familiar in the Dale-Chall score.
 FAMILIAR_WORDS = 3000
 
-#: For words outside the lexicon. The first that fits wins, and the rest are nouns.
+#: Patterns that guess the tag of an unknown word. The first match wins. With none, it is a noun.
 _GUESSES = {
     r"^\d|[^a-z\d]": "SYM",
     "ing$": "VBG",
@@ -31,14 +32,14 @@ def tagged_words() -> dict[str, str]:
     written = pairs.list.first()
     word = plain_words(written.str.to_lowercase())
     lexicon = pl.DataFrame({"word": word, "tag": pairs.list.get(1)})
-    # Where spellings fall together, the last wins: put the plain ones there.
+    # Several spellings may have one plain form, and the last wins. Sort the plain spelling last.
     tags = dict(lexicon.sort(word == written, maintain_order=True).iter_rows())
     return tags | dict.fromkeys(own_list("en", "modals"), "MD")
 
 
 @cache
 def _familiar_words() -> set[str]:
-    """Stands in for Dale and Chall's list: the commonest words by TextBlob's spelling counts."""
+    """Return the commonest words by TextBlob's counts, as a stand-in for Dale and Chall's list."""
     pairs = map(str.split, packaged_lines("textblob", "en/en-spelling.txt"))
     common = sorted(pairs, key=lambda pair: -int(pair[1]))[:FAMILIAR_WORDS]
     words = own_list("en", "function_words") | {word for word, _ in common}
@@ -55,15 +56,15 @@ def tag(tokens: Tokens) -> pl.Series:
 
 
 def syllables(words: pl.Series) -> Ints:
-    """Estimate them from the runs of vowels."""
+    """Estimate each word's number of syllables from its runs of vowels."""
     runs = words.str.count_matches("[aeiouy]+").to_numpy().astype(np.int64)
     counts: Ints = (runs - words.str.contains(_SILENT_VOWEL).to_numpy()).clip(1)
     return counts
 
 
 def english_tallies(texts: pl.Series, tokens: Tokens) -> dict[str, Ints]:
-    """Return counts for each text, taking it to be English."""
-    tags, beats = tag(tokens), syllables(tokens.plain)
+    """Return the counts of each text by name, assuming that it is English."""
+    tags, word_syllables = tag(tokens), syllables(tokens.plain)
 
     def tagged(pattern: str) -> Bools:
         return tags.str.contains(f"^({pattern})").to_numpy()
@@ -79,28 +80,29 @@ def english_tallies(texts: pl.Series, tokens: Tokens) -> dict[str, Ints]:
         "past_time": past_time,
         "past_verbs": past_verbs,
         "past_time_and_verbs": past_time | past_verbs,
-        "long_words": beats >= 3,
+        "long_words": word_syllables >= 3,
         "rare_words": ~tokens.among(_familiar_words()) & ~is_number,
     }
     return {name: tokens.total(flags) for name, flags in by_word.items()} | {
-        "syllables": tokens.total(beats),
+        "syllables": tokens.total(word_syllables),
         "sentences": texts.str.count_matches(_SENTENCE).to_numpy().clip(1),
         "i_adjective": _self_descriptions(tokens, tagged("JJ|VBN"), tagged("RB")),
     }
 
 
 def _self_descriptions(tokens: Tokens, adjective: Bools, adverb: Bools) -> Ints:
-    """Count the likes of "I'm tired" and "I just feel so empty", passing over the adverbs."""
+    """Count phrases such as "I'm tired" and "I just feel so empty", skipping their adverbs."""
     linking = tokens.among(own_list("en", "linking_verbs"))
-    subject, fused = tokens.among(["i", "im", "ive"]), tokens.among(["im"])
+    subject, contracted = tokens.among(["i", "im", "ive"]), tokens.among(["im"])
     kept = ~adverb[tokens.ids]
     ids, owner = tokens.ids[kept], tokens.texts.owner[kept]
 
     def follows(flags: Bools) -> Bools:
+        """Flag the tokens that come right after a flagged one in the same text."""
         after = np.zeros_like(flags)
         after[1:] = flags[:-1] & (owner[1:] == owner[:-1])
         return after
 
-    linked = fused[ids] | (linking[ids] & follows(subject[ids]))
+    linked = contracted[ids] | (linking[ids] & follows(subject[ids]))
     described = (adjective & ~linking)[ids] & follows(linked)
     return np.bincount(owner[described], minlength=len(tokens.texts))

@@ -13,42 +13,48 @@ from earlyrisk.features.linguistic.columns import AT
 from earlyrisk.features.linguistic.tokens import Tokens
 from earlyrisk.features.words import hash_words
 
-_MIX = np.int64(0x5851F42D4C957F2D)  # odd, so that no word is lost as a phrase's key wraps round
+#: A phrase's key is built word by word, as key * _MIX + hash. The multiplier is odd, so that the
+#: first words still affect the key after it overflows.
+_MIX = np.int64(0x5851F42D4C957F2D)
 
 
 @dataclass(frozen=True, eq=False)
 class Lexicon:
-    """`weights` has a row for each key and a column for each tally."""
+    """Word lists in hashed form, each of which adds to one column of the tallies."""
 
-    #: Sorted. The beginnings of a phrase have keys too, so that a search knows when to stop.
+    #: The sorted keys of the entries. Each prefix of a phrase has a key too, so that a search knows
+    #: whether to try the next word.
     keys: Ints
+    #: A row for each key and a column for each tally: 1 for an entry, and -1 for an exception.
     weights: csr_array
+    #: The distinct lengths of the stems, which are the entries that end in *.
     stem_lengths: Ints
 
     @classmethod
     def of(cls, entries: pl.DataFrame) -> Self:
-        """Take the columns word and category, and perhaps weight, where -1 marks an exception.
+        """Build it from the columns word, category and perhaps weight (-1 for an exception).
 
-        A word that ends in * stands for all that begin so. A phrase is matched as written.
+        A word that ends in * matches every word with that stem. A phrase is matched as written.
         """
         tokens = Tokens.of(entries["word"])
         lengths, first = tokens.texts.lengths, tokens.texts.first
-        keys, beginnings = np.zeros(len(entries), np.int64), []
+        keys, prefixes = np.zeros(len(entries), np.int64), []
         for place in range(lengths.max(initial=0)):
             longer = lengths > place
             keys[longer] = keys[longer] * _MIX + tokens.hashes[tokens.ids[first[longer] + place]]
-            beginnings.append(keys[lengths > place + 1])
+            prefixes.append(keys[lengths > place + 1])
         starred = entries["word"].str.ends_with("*").to_numpy() & (lengths == 1)
         stems = tokens.plain[tokens.ids[first[starred]]]
         keys[starred] = hash_words(stems + "*")
 
-        distinct = np.unique(np.concatenate([keys, *beginnings]))
+        distinct = np.unique(np.concatenate([keys, *prefixes]))
         cells = np.searchsorted(distinct, keys), entries["category"].replace_strict(AT).to_numpy()
         weights = entries.get_column("weight", default=pl.Series([1] * len(entries))).to_numpy()
         matrix = csr_array((weights.astype(np.int32), cells), shape=(len(distinct), len(AT)))
         return cls(distinct, matrix.sign(), np.unique(stems.str.len_chars()).astype(np.int64))
 
     def to_arrays(self) -> Arrays:
+        """Return the arrays that a detector stores."""
         cells = self.weights.tocoo()
         return {
             "lexicon_keys": self.keys,
@@ -58,12 +64,13 @@ class Lexicon:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
+        """Rebuild a lexicon from the result of `to_arrays`."""
         keys, (weights, rows, columns) = arrays["lexicon_keys"], arrays["lexicon_cells"]
         matrix = csr_array((weights, (rows, columns)), shape=(len(keys), len(AT)))
         return cls(keys, matrix, arrays["lexicon_stem_lengths"])
 
     def count(self, tokens: Tokens) -> csr_array:
-        """Return a row for each text: by category, at how many of its words an entry begins."""
+        """Count, for each text and category, the tokens at which an entry begins."""
         places, rows = map(np.concatenate, zip(*self._matches(tokens), strict=True))
         shape = (len(tokens.ids), len(self.keys))
         hits = csr_array((np.ones(len(rows), np.int32), (places, rows)), shape) @ self.weights
@@ -71,7 +78,7 @@ class Lexicon:
         return tokens.texts.totals.astype(np.int32) @ hits
 
     def _matches(self, tokens: Tokens) -> Iterator[tuple[Ints, Ints]]:
-        """Yield the places at which keys begin, and those keys' rows."""
+        """Yield the tokens at which stems, words and phrases match, with the rows of their keys."""
 
         def uses(hashes: Ints) -> tuple[Ints, Ints]:
             rows = self._rows(hashes)[tokens.ids]

@@ -19,7 +19,7 @@ from earlyrisk.readers.table.encoding import as_utf8
 
 log = logging.getLogger(__name__)
 
-#: What NRC and LIWC call our lists.
+#: For each built-in list, the categories of NRC and LIWC that replace it.
 _OTHER_NAMES = {
     "positive": "posemo tone_pos",
     "negative": "negemo tone_neg",
@@ -31,13 +31,13 @@ _HEADERS = {"word", "term", "entry", "phrase"}
 
 
 def read_lexicon(path: Path) -> pl.DataFrame:
-    """Return the columns word and category, for the categories that name one of our lists."""
+    """Return the columns word and category, for the categories that name a built-in list."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such lexicon file. Check the path.")
     return _entries(path, as_utf8(path))
 
 
-@lru_cache(maxsize=1)  # every fold asks, but one warning is enough
+@lru_cache(maxsize=1)  # Every fold reads the lexicon, but its warning should appear only once.
 def _entries(path: Path, data: bytes) -> pl.DataFrame:
     lines, is_liwc = data.decode().splitlines(), path.suffix.lower() == ".dic"
     entries = _liwc_entries(path, lines) if is_liwc else _table_entries(path, lines)
@@ -46,31 +46,36 @@ def _entries(path: Path, data: bytes) -> pl.DataFrame:
     names |= {other: name for name, others in _OTHER_NAMES.items() for other in others.split()}
     if is_liwc:
         names["i"] = "first_person"
-    ours = {name: names.get(plain_name(name)) for name in entries["category"].unique().sort()}
-    if not any(ours.values()):
+    list_of_category = {
+        name: names.get(plain_name(name)) for name in entries["category"].unique().sort()
+    }
+    if not any(list_of_category.values()):
         own = ", ".join(name for name in _LISTS if not name.startswith("empath_"))
         raise InputError(
             f"{path}: no word is in a category that a feature counts. Put words in the first "
             f"column, and in the second one of: {own}, empath_<category>."
         )
-    if unused := [name for name in ours if not ours[name]]:
+    if unused := [name for name in list_of_category if not list_of_category[name]]:
         log.warning("%s: no feature counts the categories %s.", path, examples(unused, 8))
-    return entries.with_columns(pl.col("category").replace_strict(ours)).drop_nulls()
+    return entries.with_columns(pl.col("category").replace_strict(list_of_category)).drop_nulls()
 
 
 def lexicon_language(words: pl.Series, otherwise: int) -> int:
-    """Return its place in `LANGUAGES`. A list of names, such as drugs, may show none."""
+    """Return the index in `LANGUAGES` of a lexicon's language.
+
+    If its words show none, as in a list of drug names, return `otherwise`.
+    """
     tokens = Tokens.of(words)
     signs = {
         "zh": tokens.words.str.contains(r"\p{Han}").to_numpy().mean() > 0.5,
         "en": tokens.among(tagged_words()).mean() > 0.5,
         "es": tokens.words.str.contains("[áéíóúñ]").to_numpy().mean() > 0.05,
     }
-    return next((LANGUAGES.index(one) for one, seen in signs.items() if seen), otherwise)
+    return next((LANGUAGES.index(code) for code, seen in signs.items() if seen), otherwise)
 
 
 def _table_entries(path: Path, lines: list[str]) -> pl.DataFrame:
-    """Rows are word, category and perhaps 0 or 1. A header is optional."""
+    """Read a table whose rows hold a word, a category and perhaps 0 or 1. A header is optional."""
     separator = max("\t,;", key="".join(lines[:50]).count)
     reader, rows = csv.reader(lines, delimiter=separator, strict=True), []
     try:
@@ -101,7 +106,10 @@ def _liwc_entries(path: Path, lines: list[str]) -> pl.DataFrame:
 
 
 def _liwc_rows(path: Path, lines: list[str]) -> Iterator[tuple[str, str]]:
-    """Numbered categories lie between two lines of %. Then come words, with their numbers."""
+    """Yield the words and categories of a LIWC dictionary.
+
+    It lists numbered categories between two lines of %, and then each word with its numbers.
+    """
     fences = [number for number, line in enumerate(lines) if line.strip() == "%"]
     if len(fences) < 2:
         raise InputError(
@@ -111,7 +119,8 @@ def _liwc_rows(path: Path, lines: list[str]) -> Iterator[tuple[str, str]]:
     heads = (line.split() for line in lines[fences[0] + 1 : fences[1]])
     categories = {int(head[0]): head[1] for head in heads if head[1:] and head[0].isdecimal()}
     for number, line in enumerate(lines[fences[1] + 1 :], fences[1] + 2):
-        if not line.strip() or re.search(r"\(.+\)|<.+>", line):  # entries that hang on context
+        # Skip blank lines, and the entries in brackets, which depend on their context.
+        if not line.strip() or re.search(r"\(.+\)|<.+>", line):
             continue
         word, *codes = re.split(r"\s+(?=\d+(?:\s|$))", line.strip())
         if not codes or not all(code.isdecimal() and int(code) in categories for code in codes):

@@ -1,4 +1,4 @@
-"""Many texts as one run of words, so that whatever hangs on a word alone is worked out once."""
+"""Tokenise many texts together, so that each distinct word is looked up only once."""
 
 from collections.abc import Container
 from dataclasses import dataclass
@@ -13,39 +13,45 @@ from earlyrisk._utils.arrays import Bools, Ints
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.words import hash_words
 
-#: A sound entry of a list. Less their marks, such entries as ".45" or ":D" would be other words.
+#: What a usable entry of a word list looks like. Tokenising drops punctuation, so entries such as
+#: ".45" or ":D" would match the wrong words.
 WHOLE_WORDS = r"^[\p{L}\p{N}](.*[\w*])?$"
 
 _LETTERS = r"[\p{L}\p{M}\p{N}--\p{Han}]+"
 _WORD = rf"{_LETTERS}(?:['’]{_LETTERS})*|\p{{Han}}"
-#: Without their apostrophes these are other words: "I'll" is no sign of being ill.
+#: These keep their apostrophes, as they would otherwise become other words, such as "ill".
 _NEED_APOSTROPHE = ["i'll", "i'd", "we'll", "we're", "we'd", "he'll", "she'll", "she'd", "it's"]
 _NOT_POSSESSIVE = r"^(he|she|that|there|here|what|who|where|how|let)'s$"
 
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
-    """`words[ids]` is every word in order, in lower case, and `texts` says whose each is."""
+    """The words of many texts, laid end to end."""
 
+    #: The distinct words, in lower case.
     words: pl.Series
+    #: For each token in order, the index of its word in `words`.
     ids: Ints
+    #: Which tokens belong to which text.
     texts: Timelines
 
     @classmethod
     def of(cls, texts: pl.Series) -> Self:
+        """Tokenise the texts."""
         split = texts.str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD)
-        run = split.explode().drop_nulls()
-        words = run.unique()
-        ids = run.cast(pl.Enum(words)).to_physical().to_numpy().astype(np.int32)
+        tokens = split.explode().drop_nulls()
+        words = tokens.unique()
+        ids = tokens.cast(pl.Enum(words)).to_physical().to_numpy().astype(np.int32)
         return cls(words, ids, Timelines.of(split.list.len()))
 
     @cached_property
     def plain(self) -> pl.Series:
-        """Each distinct word as the lists know it."""
+        """Each distinct word in the form that word lists use: see `plain_words`."""
         return plain_words(self.words)
 
     @cached_property
     def hashes(self) -> Ints:
+        """The hash of each distinct word's plain form."""
         return hash_words(self.plain.to_list()).astype(np.int64)
 
     def among(self, words: Container[str]) -> Bools:
@@ -53,13 +59,13 @@ class Tokens:
         return np.fromiter(map(words.__contains__, self.plain.to_list()), bool)
 
     def total(self, values: Ints | Bools) -> Ints:
-        """Sum over each text, given a value for each distinct word."""
-        totals: Ints = self._uses @ values.astype(np.int32)
+        """Given a value for each distinct word, return the sum over each text's tokens."""
+        totals: Ints = self._counts @ values.astype(np.int32)
         return totals.astype(np.int64)
 
     @cached_property
-    def _uses(self) -> csr_array:
-        """A row for each text, and a column for each distinct word."""
+    def _counts(self) -> csr_array:
+        """The counts, with a row for each text and a column for each distinct word."""
         starts, shape = self.texts.totals.indptr, (len(self.texts), len(self.words))
         return csr_array((np.ones(len(self.ids), np.int32), self.ids, starts), shape)
 

@@ -1,4 +1,4 @@
-"""Where word lists come from: our own files, and the data files of installed packages."""
+"""Read word lists: the built-in ones, and those in the data files of Empath and TextBlob."""
 
 import tomllib
 from functools import cache
@@ -12,34 +12,7 @@ import polars as pl
 from earlyrisk._utils.imports import require
 from earlyrisk.features.linguistic.tokens import WHOLE_WORDS
 
-# SECTION: Where word lists come from: our own files, and the data files of installed packages.
-
-
-def packaged_lines(package: str, path: str) -> pl.Series:
-    """Return the lines of a file in a package, less comments, without importing the package."""
-    require("classic", "The table of 256 features", package)
-    spec = find_spec(package)
-    text = (Path(str(spec and spec.origin)).parent / path).read_text(encoding="utf-8")
-    lines = pl.Series(text.splitlines()).str.strip_chars()
-    return lines.filter((lines != "") & ~lines.str.starts_with(";;;"))
-
-
-@cache
-def own_list(language: str, name: str) -> frozenset[str]:
-    """Return a list's entries as written."""
-    return frozenset(_lists(language)[name].split())
-
-
-@cache
-def _lists(language: str) -> dict[str, Any]:
-    path = files("earlyrisk.features.linguistic") / "lists" / f"{language}.toml"
-    return tomllib.loads(path.read_text(encoding="utf-8"))
-
-
-# SECTION: Empath's categories, read from its installed package. Its code is never imported.
-
-
-_NAMES = """
+_EMPATH_NAMES = """
     achievement affection aggression air_travel alcohol ancient anger animal anonymity anticipation
     appearance art attractive banking beach beauty blue_collar_job body breaking business car
     celebration cheerfulness childish children cleaning clothing cold college communication
@@ -59,15 +32,36 @@ _NAMES = """
     traveling trust ugliness urban vacation valuable vehicle violence war warmth water weakness
     wealthy weapon weather wedding white_collar_job work worship writing youth zest
 """
-#: Named here, so that the columns are known without the package.
-CATEGORIES = tuple(f"empath_{name}" for name in _NAMES.split())
+#: Empath's categories are listed here, so that the columns are known even if it is not installed.
+CATEGORIES = tuple(f"empath_{name}" for name in _EMPATH_NAMES.split())
+
+
+def packaged_lines(package: str, path: str) -> pl.Series:
+    """Return the lines of a package's data file, without comments. The package is not imported."""
+    require("classic", "The table of 256 features", package)
+    spec = find_spec(package)
+    text = (Path(str(spec and spec.origin)).parent / path).read_text(encoding="utf-8")
+    lines = pl.Series(text.splitlines()).str.strip_chars()
+    return lines.filter((lines != "") & ~lines.str.starts_with(";;;"))
+
+
+@cache
+def own_list(language: str, name: str) -> frozenset[str]:
+    """Return the entries of the built-in list `name`, from the file lists/`language`.toml."""
+    return frozenset(_read_lists(language)[name].split())
 
 
 @cache
 def empath_entries() -> pl.DataFrame:
-    """Return the columns word and category. The words of a phrase are joined by _ or -."""
+    """Return Empath's lexicon, with the columns word and category. Phrases are joined by _ or -."""
     cells = packaged_lines("empath", "data/categories.tsv").str.split("\t")
     entries = pl.DataFrame(
         {"word": cells.list.slice(1), "category": "empath_" + cells.list.first()}
     )
     return entries.explode("word").filter(pl.col("word").str.contains(WHOLE_WORDS))
+
+
+@cache
+def _read_lists(language: str) -> dict[str, Any]:
+    path = files("earlyrisk.features.linguistic") / "lists" / f"{language}.toml"
+    return tomllib.loads(path.read_text(encoding="utf-8"))

@@ -1,4 +1,4 @@
-"""The anchor sentences: our own lists, or a user's file."""
+"""Read the anchor sentences of each symptom, from the built-in lists or a user's file."""
 
 import re
 import tomllib
@@ -9,23 +9,25 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.errors import InputError, counted, examples
 from earlyrisk._utils.files import PathLike
 from earlyrisk.readers.toml import read_toml
 
-#: As a condition, every symptom at once.
+#: The condition that stands for every symptom.
 ALL = "all"
 LANGUAGES = ("en", "es", "zh")
 
-_CONTRASTS, _WITH_OURS = "contrasts", "built_in_contrasts"
-#: A symptom's name heads a column, so it cannot be that of another.
-_TAKEN = (ALL, "subject", "k", "posts", "overall", "peak", "peak_k", "strongest")
+_CONTRASTS, _WITH_BUILT_IN = "contrasts", "built_in_contrasts"
+#: A symptom's name heads a column in the output, so these names are not free for one.
+_RESERVED_NAMES = (ALL, "subject", "k", "posts", "overall", "peak", "peak_k", "strongest")
 _MOST_SYMPTOMS, _MOST_SENTENCES = 200, 5000
-_START_FROM = "Start from what `earlyrisk symptoms --print-anchors en` prints."
+_ADVICE = "Start from what `earlyrisk symptoms --print-anchors en` prints."
 
 
 @dataclass(frozen=True)
 class Symptom:
+    """A symptom, the condition that it belongs to, and sentences that express it."""
+
     name: str
     condition: str
     sentences: tuple[str, ...]
@@ -33,33 +35,38 @@ class Symptom:
 
 @dataclass(frozen=True)
 class Anchors:
+    """The symptoms to look for, and sentences to contrast them with."""
+
     symptoms: tuple[Symptom, ...]
-    #: What is easily mistaken for a symptom, or is plainly none.
+    #: Sentences that are easily mistaken for a symptom, and ordinary ones.
     contrasts: tuple[str, ...]
 
 
 def read_anchors(path: PathLike | None = None, condition: str | Sequence[str] = ALL) -> Anchors:
-    """Return a file's anchors, or else ours. `condition` names conditions or symptoms to keep."""
+    """Return a file's anchors, or the built-in ones. `condition` names which to keep.
+
+    It may name conditions and single symptoms, in a list or separated by commas.
+    """
     anchors = _from_file(Path(path)) if path else _built_in()
     named = (condition if isinstance(condition, str) else ",".join(condition)).split(",")
     wanted = {name.strip().casefold() for name in named} - {""} or {ALL}
-    known = [ALL, *(one.condition for one in anchors.symptoms)]
-    known += [one.name for one in anchors.symptoms]
+    known = [ALL, *(symptom.condition for symptom in anchors.symptoms)]
+    known += [symptom.name for symptom in anchors.symptoms]
     if unknown := sorted(wanted - {name.casefold() for name in known}):
         raise InputError(
             f"There is no condition or symptom {examples(unknown)}. "
             f"Choose from: {', '.join(dict.fromkeys(known))}."
         )
     kept = (
-        one
-        for one in anchors.symptoms
-        if wanted & {ALL, one.condition.casefold(), one.name.casefold()}
+        symptom
+        for symptom in anchors.symptoms
+        if wanted & {ALL, symptom.condition.casefold(), symptom.name.casefold()}
     )
     return Anchors(tuple(kept), anchors.contrasts)
 
 
 def built_in_list(language: str) -> str:
-    """Return our anchors in one language, as TOML."""
+    """Return the built-in anchors of one language, as TOML."""
     if language not in LANGUAGES:
         raise InputError(f"There are no anchors in {language!r}. Use: {', '.join(LANGUAGES)}.")
     return (files("earlyrisk.features.symptoms") / "lists" / f"{language}.toml").read_text("utf-8")
@@ -67,27 +74,34 @@ def built_in_list(language: str) -> str:
 
 @cache
 def _built_in() -> Anchors:
-    """All languages serve every cohort, as the encoder is multilingual and people mix them."""
-    lists = [_parsed(language, tomllib.loads(built_in_list(language))) for language in LANGUAGES]
+    """Join the anchors of all languages, as the encoder is multilingual and people mix them."""
+    lists = [_parse(language, tomllib.loads(built_in_list(language))) for language in LANGUAGES]
     symptoms = (
-        Symptom(same[0].name, same[0].condition, sum((one.sentences for one in same), ()))
-        for same in zip(*(anchors.symptoms for anchors in lists), strict=True)
+        Symptom(
+            versions[0].name,
+            versions[0].condition,
+            sum((symptom.sentences for symptom in versions), ()),
+        )
+        for versions in zip(*(anchors.symptoms for anchors in lists), strict=True)
     )
     return Anchors(tuple(symptoms), sum((anchors.contrasts for anchors in lists), ()))
 
 
 def _from_file(path: Path) -> Anchors:
-    tables = read_toml(path, "anchors", _START_FROM)
-    if not isinstance(with_ours := tables.pop(_WITH_OURS, True), bool):
-        raise InputError(f"{path}: write {_WITH_OURS} = true or false, without quotes.")
-    own = _parsed(str(path), tables)
+    tables = read_toml(path, "anchors", _ADVICE)
+    if not isinstance(with_built_in := tables.pop(_WITH_BUILT_IN, True), bool):
+        raise InputError(f"{path}: write {_WITH_BUILT_IN} = true or false, without quotes.")
+    own = _parse(str(path), tables)
     # With only a few contrasts, ordinary sentences would seem similar to every symptom.
-    contrasts = own.contrasts + (_built_in().contrasts if with_ours else ())
+    contrasts = own.contrasts + (_built_in().contrasts if with_built_in else ())
     return Anchors(own.symptoms, tuple(dict.fromkeys(contrasts)))
 
 
-def _parsed(source: str, tables: dict[str, Any]) -> Anchors:
-    """A table is a condition, and a list a symptom. A list outside any table is both."""
+def _parse(source: str, tables: dict[str, Any]) -> Anchors:
+    """Read anchors from TOML, in which a table is a condition and a list is a symptom.
+
+    A list outside any table is a condition with that one symptom.
+    """
     symptoms: dict[str, Symptom] = {}
     contrasts: tuple[str, ...] = ()
     for condition, table in tables.items():
@@ -100,35 +114,36 @@ def _parsed(source: str, tables: dict[str, Any]) -> Anchors:
             else:
                 symptoms[name.casefold()] = Symptom(name, condition, sentences)
     if not symptoms:
-        raise InputError(f"{source}: this lists no symptom. {_START_FROM}")
-    count = len(contrasts) + sum(len(one.sentences) for one in symptoms.values())
+        raise InputError(f"{source}: this lists no symptom. {_ADVICE}")
+    count = len(contrasts) + sum(len(symptom.sentences) for symptom in symptoms.values())
     if len(symptoms) > _MOST_SYMPTOMS or count > _MOST_SENTENCES:
         raise InputError(
-            f"{source}: this has {len(symptoms)} symptoms and {count} sentences. Keep to "
-            f"{_MOST_SYMPTOMS} and {_MOST_SENTENCES}."
+            f"{source}: this has {counted(len(symptoms), 'symptom')} and "
+            f"{counted(count, 'sentence')}. Keep to {_MOST_SYMPTOMS} and {_MOST_SENTENCES:,}."
         )
     return Anchors(tuple(symptoms.values()), contrasts)
 
 
 def _sentences(source: str, name: str, listed: Any) -> tuple[str, ...]:
-    if name == _WITH_OURS:
+    if name == _WITH_BUILT_IN:
         raise InputError(f"{source}: {name} lies within a table. Move it to the top of the file.")
     listed = listed if isinstance(listed, list) else [listed]
-    if not all(isinstance(one, str) for one in listed):
+    if not all(isinstance(sentence, str) for sentence in listed):
         raise InputError(
             f'{source}: {examples([name])} is not a list of sentences, such as ["One.", "Two."]. '
-            f"{_START_FROM}"
+            f"{_ADVICE}"
         )
-    return tuple(filter(None, (" ".join(one.split()) for one in listed)))
+    return tuple(filter(None, (" ".join(sentence.split()) for sentence in listed)))
 
 
 def _fault(name: str, sentences: tuple[str, ...], is_repeated: bool) -> str:
+    """Return what is wrong with a symptom, as the end of a sentence, or "" if nothing is."""
     if name.casefold() == _CONTRASTS:
         return f"lies within a condition. Put the line [{_CONTRASTS}] above it"
     if is_repeated:
         return "is listed twice. Join the lists, or rename one"
-    if name.casefold() in _TAKEN:
-        return f"has a name that is taken, as are {', '.join(_TAKEN)}. Rename it"
+    if name.casefold() in _RESERVED_NAMES:
+        return f"has a name that is taken, as are {', '.join(_RESERVED_NAMES)}. Rename it"
     if not re.fullmatch(r"\w[\w -]{0,59}", name):
         return "cannot head a column. Name it with up to 60 letters, digits, spaces, _ or -"
     return "" if sentences else "has no sentence. Add some, or delete it"

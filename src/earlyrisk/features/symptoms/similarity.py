@@ -1,6 +1,6 @@
-"""A sentence's similarity to each symptom, and a timeline's.
+"""How similar a sentence, and a timeline so far, is to each symptom.
 
-The constants are part of the stored format of the model `symptoms`.
+Saved detectors of the model `symptoms` rely on the constants here for their scores.
 """
 
 from collections.abc import Iterable
@@ -15,48 +15,52 @@ from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.features.symptoms.anchors import Anchors, read_anchors
 
-# SECTION: A sentence's similarity to each symptom, and a timeline's. The constants are part of the
-# stored format of the model `symptoms`.
-
-
-#: In posts.
+#: How many posts a timeline's similarity remembers: each new post fades the earlier by 1/MEMORY.
 MEMORY = 40
+#: How many of the most similar sentences are reported for each subject and symptom.
+TOP = 3
 
-#: A sentence loses this part of its mean cosine to so many of the nearest contrasts.
+#: A similarity is reduced by this weight times the mean cosine to this many nearest contrasts.
 _CONTRAST_WEIGHT, _NEAREST_CONTRASTS = 0.6, 3
 #: In the soft maximum, a sentence that is this much more similar counts e times as much.
 _SOFTNESS = 0.08
-#: Every pool also holds this many sentences of similarity 0, which steady the first posts.
+#: The soft maximum also counts this many sentences of similarity 0, which steady the first posts.
 _NEUTRAL_SENTENCES = 2
-#: Sentences that are compared with the contrasts at a time.
-_BLOCK_SIMILARITY = 4096
+#: With the default encoder, a sentence with a lower similarity is seldom about the symptom.
+_LEAST_SIMILARITY = 0.2
+#: To bound the memory: how many sentences are encoded, and compared with contrasts, at a time.
+_ENCODED_AT_ONCE, _COMPARED_AT_ONCE = 16_384, 4096
 
 
 @dataclass(frozen=True, eq=False)
 class Directions:
-    """Anchors as an encoder sees them. Every row has a length of 1."""
+    """The embeddings of symptoms and of contrasts. Every row has a length of 1."""
 
     #: A row for each symptom: the mean of its anchors.
     centres: Floats
+    #: A row for each contrast sentence.
     contrasts: Floats
 
     @classmethod
     def of(cls, anchors: Anchors, encoder: Encoder) -> Self:
+        """Encode the anchors."""
         lists = [*(symptom.sentences for symptom in anchors.symptoms), anchors.contrasts]
         rows = encoder.encode([sentence for listed in lists for sentence in listed])
         ends = np.cumsum([len(listed) for listed in lists[:-1]])
         *of_symptoms, contrasts = np.split(rows / row_lengths(rows), ends)
-        centres = np.array([one.mean(axis=0) for one in of_symptoms])
+        centres = np.array([symptom.mean(axis=0) for symptom in of_symptoms])
         return cls(centres / row_lengths(centres), contrasts)
 
     def similarities(self, embeddings: Floats) -> Floats:
-        """Return a row for each sentence, and a column for each symptom."""
+        """Return the similarities, with a row for each sentence and a column for each symptom."""
         cosines = embeddings @ self.centres.T
         if nearest := min(_NEAREST_CONTRASTS, len(self.contrasts)):
-            for start in range(0, len(embeddings), _BLOCK_SIMILARITY):
-                rows = slice(start, start + _BLOCK_SIMILARITY)
-                rivals = np.partition(embeddings[rows] @ self.contrasts.T, -nearest)[:, -nearest:]
-                cosines[rows] -= _CONTRAST_WEIGHT * rivals.mean(axis=1, keepdims=True)
+            for start in range(0, len(embeddings), _COMPARED_AT_ONCE):
+                rows = slice(start, start + _COMPARED_AT_ONCE)
+                to_contrasts = np.partition(embeddings[rows] @ self.contrasts.T, -nearest)[
+                    :, -nearest:
+                ]
+                cosines[rows] -= _CONTRAST_WEIGHT * to_contrasts.mean(axis=1, keepdims=True)
         similarities: Floats = cosines / row_lengths(embeddings)
         return similarities
 
@@ -68,9 +72,10 @@ def pooled(
     memory: int = MEMORY,
     earlier: Floats | None = None,
 ) -> tuple[Floats, Floats]:
-    """Return each column's soft maximum after each post, and each subject's sums after their last.
+    """Pool sentences' similarities along timelines, by a soft maximum that fades with each post.
 
-    Each post that is not blank shrinks what came before by 1/memory. `earlier` takes such sums.
+    Return the pooled similarities after each post, and each subject's final running sums. Pass
+    those sums as `earlier` to carry on with later posts. A blank post fades nothing.
     """
     weights = np.exp(similarities.astype(float) / _SOFTNESS)
     added = np.column_stack([Timelines(sentence_counts).totals @ weights, sentence_counts])
@@ -79,20 +84,9 @@ def pooled(
     return _SOFTNESS * np.log(means), sums[timelines.last]
 
 
-# SECTION: Timelines' similarity to each symptom after each post, and the sentences behind it.
-
-
-#: Sentences that are kept for each subject and symptom.
-TOP = 3
-#: With the default encoder, a sentence under this seldom speaks of any symptom.
-_LEAST_SIMILARITY = 0.2
-#: Sentences whose embeddings are held at a time.
-_BLOCK = 16_384
-
-
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """The sentences of whole timelines, with a row of similarities each."""
+    """The sentences of whole timelines, and each sentence's similarity to each symptom."""
 
     timelines: Timelines
     #: How many sentences each post has.
@@ -109,12 +103,12 @@ class Reading:
         encoder: Encoder,
         embeddings: Floats | None = None,
     ) -> Self:
-        """`embeddings` are the sentences', if the encoder has made them already."""
+        """Split posts into sentences and compare them. Pass `embeddings` if they are known."""
         by_post = [split_sentences(text) for text in texts]
         sentences = [sentence for post in by_post for sentence in post]
         similarities = np.empty((len(sentences), len(directions.centres)), np.float32)
-        for start in range(0, len(sentences), _BLOCK):
-            rows = slice(start, start + _BLOCK)
+        for start in range(0, len(sentences), _ENCODED_AT_ONCE):
+            rows = slice(start, start + _ENCODED_AT_ONCE)
             block = encoder.encode(sentences[rows]) if embeddings is None else embeddings[rows]
             similarities[rows] = directions.similarities(block)
         return cls(timelines, np.array([len(post) for post in by_post]), sentences, similarities)
@@ -125,9 +119,10 @@ class Reading:
         return pooled(columns, self.counts, self.timelines)[0]
 
     def strongest(self, top: int) -> tuple[Ints, Ints, Ints, Ints]:
-        """Return the symptom, row, post's row and place in that post of the strongest sentences.
+        """Find the `top` most similar sentences for each subject and symptom.
 
-        They come by subject, then by symptom, and then the strongest first.
+        Return four arrays: the symptom, the sentence's row, its post's row, and its index in that
+        post. They are sorted by subject, then by symptom, and then with the most similar first.
         """
         rows, symptoms = np.nonzero(self.similarities >= _LEAST_SIMILARITY)
         by_post = Timelines(self.counts)
@@ -139,22 +134,25 @@ class Reading:
 
 
 class Sentence(NamedTuple):
-    #: Its post, from 1, and its index in what `split_sentences` makes of that post, from 0.
+    """A sentence that is similar to a symptom."""
+
+    #: The number of its post, from 1.
     k: int
+    #: Its index in what `split_sentences` makes of that post, from 0.
     sentence_index: int
     similarity: float
-    #: The symptom that it is most similar to, which may be another.
+    #: The symptom that it is most similar to, which may not be the one that it is listed under.
     nearest: str
 
 
 class Profile(NamedTuple):
-    """One subject and one symptom."""
+    """How similar one subject's timeline is to one symptom."""
 
     symptom: str
     condition: str
-    #: After each post.
+    #: The pooled similarity after each post.
     similarity: list[float]
-    #: The strongest first. It is empty if no sentence comes close.
+    #: The most similar sentences, best first. It is empty if no sentence comes close.
     sentences: list[Sentence]
 
 
@@ -165,7 +163,7 @@ def subject_profile(
     top: int = TOP,
     embeddings: Floats | None = None,
 ) -> list[Profile]:
-    """Take one subject's posts in order, one at least, and return a record for each symptom."""
+    """Return a profile for each symptom, from one subject's posts in order (at least one)."""
     texts, anchors = list(texts), anchors or read_anchors()
     timeline, directions = Timelines.of([len(texts)]), Directions.of(anchors, encoder)
     reading = Reading.of(texts, timeline, directions, encoder, embeddings)
