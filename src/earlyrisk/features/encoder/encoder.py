@@ -99,21 +99,15 @@ class Encoder:
         if given and not is_models_folder(given):
             return cls(given, cache=cache)
         models_folder = Path(given).resolve() if given else None
-
-        def encoder(name: str, revision: str | None) -> Self:
-            found = cls(name, revision=revision, cache=cache)
-            found.models_folder = models_folder
-            return found
-
         for model, _ in available_models(models_folder):
             if model.fingerprint == fingerprint:
-                return encoder(model.name, model.commit)
-        latest = encoder(name, None)
+                return cls(model.name, revision=model.commit, cache=cache)._within(models_folder)
+        latest = cls(name, cache=cache)._within(models_folder)
         # Take the recorded commit if it is on this machine, or if the model has changed since.
         if revision and (
             find_local(name, revision, models_folder) or latest.fingerprint != fingerprint
         ):
-            return encoder(name, revision)
+            return cls(name, revision=revision, cache=cache)._within(models_folder)
         return latest
 
     @property
@@ -179,6 +173,11 @@ class Encoder:
         repeats = np.flatnonzero(originals != np.arange(len(originals)))
         embeddings[repeats] = embeddings[originals[repeats]]
         return embeddings
+
+    def _within(self, models_folder: Path | None) -> Self:
+        """Have this new encoder look for its model in a models folder, and return it."""
+        self.models_folder = models_folder
+        return self
 
     def _embed_with_cache(self, texts: list[str], report: Callable[[int], None]) -> Floats:
         if self.cache is None:
