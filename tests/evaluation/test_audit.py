@@ -188,5 +188,5 @@ def test_too_few_subjects_but_for_copies_is_refused_with_that_cause():
     cohort = invented_cohort(4)
     copies = [cohort.posts.with_columns(pl.col("subject") + mark) for mark in "abc"]
     labels = {subject + mark: label for subject, label in cohort.labels.items() for mark in "abc"}
-    with pytest.raises(er.InputError, match=r"3 at risk and 1 controls, as .* copies"):
+    with pytest.raises(er.InputError, match=r"3 at risk and 1 control, as .* copies"):
         er.Detector("tfidf").fit(er.Cohort.from_frame(pl.concat(copies), labels))

@@ -168,4 +168,4 @@ def evaluate(
     else:
         print_evaluation(result, details=details)
         if not (details or outputs.out):
-            log.info("Add --details for every metric, or --out DIR for a report.")
+            log.info("Add --details for the full tables, or --out DIR for a report.")

@@ -54,7 +54,7 @@ Timezone = Annotated[
 Mask = Annotated[str | None, _option("TERMS", "Take these words out of every post first, as A,B.")]
 Seed = Annotated[int, _option("N", "Seeds the folds and the resamples.", min=0)]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Details = Annotated[bool, Option("--details", help="Print every metric and table.")]
+Details = Annotated[bool, Option("--details", help="Print the full tables of metrics.")]
 Answers = Annotated[
     bool, Option("--answers", help="Add each round's own answer to the run, to score as revisable.")
 ]

@@ -99,7 +99,7 @@ class MetricTable:
 
     def split(self, most_columns: int) -> list[Self]:
         """Cut the table into parts of about equal width, with at most so many columns each."""
-        parts = []
+        parts: list[Self] = []
         count = -(-len(self.columns) // most_columns)
         for places in np.array_split(range(len(self.columns)), count) if self.rows else ():
             kept = slice(places[0], places[-1] + 1)

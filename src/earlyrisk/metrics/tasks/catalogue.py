@@ -16,6 +16,10 @@ from earlyrisk.data.targets import Kind
 from earlyrisk.metrics.names import title_of
 from earlyrisk.metrics.tasks.task import OBJECTIVES, Server, Task
 
+_PACKAGED = Path(__file__).with_name("known")
+NAMES = tuple(sorted(file.stem for file in _PACKAGED.glob("*.toml")))
+_MOST_BYTES = 100_000
+
 
 class _Rule(NamedTuple):
     """What a key's value must be: in words for the message, and as a test."""
@@ -102,6 +106,22 @@ _NAMES_NEEDED = {
 }
 
 
+def find_task(name: Task | PathLike | None) -> Task:
+    """Return the task of this name, or the one that this file describes, or else `ERISK`."""
+    if name is None:
+        return ERISK
+    if isinstance(name, Task):
+        return name
+    if (known := str(name).strip().lower()) in NAMES:
+        return _packaged(known)
+    if not Path(name).is_file():
+        raise InputError(
+            f"There is no task {str(name)!r}, and no such file. Name a TOML file, or choose from: "
+            f"{', '.join(NAMES)}."
+        )
+    return _load(Path(name))
+
+
 def task_from(settings: Mapping[str, Any], source: str) -> Task:
     """Make a task from the values in a TOML file. A key that is false is left unset."""
     values = _checked(settings, _OF_TASK, source)
@@ -141,27 +161,6 @@ def _checked(
             )
         values[key] = tuple(value) if isinstance(value, list) else value
     return values
-
-
-_PACKAGED = Path(__file__).with_name("known")
-_MOST_BYTES = 100_000
-NAMES = tuple(sorted(file.stem for file in _PACKAGED.glob("*.toml")))
-
-
-def find_task(name: Task | PathLike | None) -> Task:
-    """Return the task of this name, or the one that this file describes, or else `ERISK`."""
-    if name is None:
-        return ERISK
-    if isinstance(name, Task):
-        return name
-    if (known := str(name).strip().lower()) in NAMES:
-        return _packaged(known)
-    if not Path(name).is_file():
-        raise InputError(
-            f"There is no task {str(name)!r}, and no such file. Name a TOML file, or choose from: "
-            f"{', '.join(NAMES)}."
-        )
-    return _load(Path(name))
 
 
 @cache
