@@ -4,10 +4,9 @@ from itertools import product
 
 import polars as pl
 import pytest
-from helpers import cohort_of, run_python
+from helpers import cohort_of
 
 import earlyrisk as er
-from earlyrisk.cli.detectors import _checks_languages
 from earlyrisk.models import SS3, Doc2vec, FeatureForest, ForestDoc2vec, MultimodalCnn, Tfidf
 
 SPANISH = [
@@ -94,22 +93,3 @@ def test_a_cohort_without_any_text_is_refused(english):
     assert len(english.predict(cohort_of({"a": [""] * 19})).score) == 19
     with pytest.raises(er.InputError, match="relies on text, which the posts lack"):
         english.predict(cohort_of({"a": [""] * 20}))
-
-
-def test_the_identifier_is_unpacked_once_whoever_waits_for_it():
-    code = (
-        "from unittest.mock import patch; from py3langid import langid\n"
-        "from earlyrisk.features.language import identify, load_identifier\n"
-        "with patch.object(langid, '_load_model_file', wraps=langid._load_model_file) as load:\n"
-        "    load_identifier(); print(identify('no puedo dormir esta noche'), load.call_count)"
-    )
-    assert run_python(code) == "es 1\n"
-
-
-def test_predict_loads_the_identifier_only_for_a_detector_with_languages(english, tmp_path):
-    english.save(tmp_path)
-    assert _checks_languages(tmp_path)
-    assert not _checks_languages(tmp_path / "missing")
-    for content in (b'{"format": 3}', b"{", b"3", b"\xff", b"[" * 100_000):
-        (tmp_path / "detector.json").write_bytes(content)
-        assert not _checks_languages(tmp_path)

@@ -22,7 +22,7 @@ import earlyrisk as er
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.linguistic.columns import FEATURES
 from earlyrisk.models import Doc2vec, FeatureForest, ForestDoc2vec
-from earlyrisk.models.classic.doc2vec import Paragraphs
+from earlyrisk.models.gensim_vectors import Paragraphs
 
 SMALL = {"size": 12, "epochs": 8}
 

@@ -1,21 +1,24 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
-from helpers import cohort_of, run_python
+from helpers import KeywordCount, cohort_of
 from scipy.optimize import rosen, rosen_der
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 
 import earlyrisk as er
 from earlyrisk.cli.demo_cohort import invented_cohort
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.features import terms
 from earlyrisk.features.batch import Batch
-from earlyrisk.models import Evidence, Tfidf
+from earlyrisk.models import Evidence, FeatureForest, Tfidf
 from earlyrisk.models.calibration import calibrate, fit_calibration
+from earlyrisk.models.estimators import fit_fold_logistics
 from earlyrisk.models.evidence import training
 from earlyrisk.models.evidence.lbfgs import minimise_rows
-from earlyrisk.models.logistic import fit_logistic
 from earlyrisk.models.settings import configured
 
 
@@ -76,17 +79,6 @@ def test_the_training_gradient_is_that_of_the_loss(cohort, encoder, monkeypatch)
     np.testing.assert_allclose(*checked[0], rtol=0.01, atol=0.02)
 
 
-def test_text_needs_neither_scikit_learn_nor_scipy_stats(tmp_path):
-    code = (
-        "import sys, earlyrisk as er; from earlyrisk.demo import invented_cohort\n"
-        "cohort = invented_cohort(20); er.Detector('tfidf').fit(cohort).save(sys.argv[1])\n"
-        "detector = er.Detector.load(sys.argv[1]); detector.predict(cohort)\n"
-        "detector.explain(cohort, cohort.subjects[0], symptoms=False).to_html()\n"
-        "print({'sklearn', 'scipy.stats'} & sys.modules.keys())"
-    )
-    assert run_python(code, tmp_path) == "set()\n"
-
-
 def test_descent_solves_each_row_by_itself():
     def objective(rows):
         return np.array([rosen(row) for row in rows]), np.array([rosen_der(row) for row in rows])
@@ -119,10 +111,49 @@ def test_bad_settings(settings):
         configured([Evidence()], settings)
 
 
-def test_the_baselines_classifier_is_scikit_learns():
-    random = np.random.default_rng(0)
-    rows = random.normal(size=(80, 30))
-    labels = rows[:, 0] + random.normal(size=80) > 0.7
-    weights, bias = fit_logistic(rows, labels.astype(float), np.ones((1, 80), bool), 0.1)
-    theirs = LogisticRegression(C=10, class_weight="balanced", max_iter=1000).fit(rows, labels)
-    np.testing.assert_allclose(np.c_[weights, bias], np.c_[theirs.coef_, theirs.intercept_], 1e-6)
+def test_a_fold_with_no_features_or_one_class_learns_nothing():
+    labels, training = np.arange(6) < 3, np.array([[True] * 6, [True] * 3 + [False] * 3])
+    weights, _ = fit_fold_logistics(labels[:, None] * 1.0, labels, training, 0.1)
+    assert weights[0, 0] > 0 and weights[1, 0] == 0
+    assert not fit_fold_logistics(np.empty((6, 0)), labels, training, 0.1)[1].any()
+
+
+@dataclass(frozen=True)
+class ManySettings(KeywordCount):
+    rate: float | None = None
+    flag: bool = False
+    sizes: tuple[int, ...] = ()
+    names: Sequence[str] = ()
+    folder: Path = Path()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "value"),
+    [
+        ("rate", ".5", 0.5),
+        ("rate", "1e-3", 0.001),
+        ("flag", "Yes", True),
+        ("flag", "TRUE", True),
+        ("flag", "0", False),
+        ("sizes", "3, 4", (3, 4)),
+        ("names", "a,b", ("a", "b")),
+        ("folder", "here", Path("here")),
+        ("word", "12", "12"),
+    ],
+)
+def test_text_becomes_the_type_of_its_setting(name, text, value):
+    assert getattr(configured([ManySettings()], {name: text})[0], name) == value
+
+
+def test_settings_become_plain_values_or_say_what_they_take():
+    given = FeatureForest(trees=np.int64(5), l2=np.float32(2), lexicon=Path("a"), drop=["depress"])
+    assert repr(given) == repr(FeatureForest(trees=5, l2=2.0, lexicon="a", drop="depress"))
+    for wrong, wanted in [
+        ({"trees": 1.5}, "a whole number above 0"),
+        ({"l2": None}, "a number above 0"),
+        ({"select": "maybe"}, "true or false"),
+        ({"classifier": "tree"}, "one of: forest, logistic"),
+        ({"drop": 3}, "a list"),
+    ]:
+        with pytest.raises(er.InputError, match=f"of feature-forest is .*Give {wanted}"):
+            FeatureForest(**wrong)

@@ -22,7 +22,7 @@ from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.captions import Captions
 from earlyrisk.features.words import hash_words
 from earlyrisk.models import MultimodalCnn
-from earlyrisk.models.multimodal import network, outside
+from earlyrisk.models.multimodal import external, network
 from earlyrisk.models.multimodal.inputs import VectorWindows, learn_scaling, scaled
 from earlyrisk.models.multimodal.word2vec import Word2vec
 
@@ -207,7 +207,7 @@ def test_a_corpus_and_a_picture_set_are_learned_once(
         pictures=str(write_set(rated[::-1], tmp_path / "set.csv")),
         picture_epochs=30,
     )
-    caches = outside._corpus_vectors, outside._picture_set_layers
+    caches = external._corpus_vectors, external._picture_set_layers
     before = [one.cache_info().misses for one in caches]
     with caplog.at_level(logging.INFO, "earlyrisk"):
         er.evaluate(study, model, folds=2, ablate=True, encoder=encoder)

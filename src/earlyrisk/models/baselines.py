@@ -1,8 +1,9 @@
-"""Baseline: logistic regression on the mean embedding of the posts so far."""
+"""The two baselines: logistic regression on TF-IDF, and on the mean embedding."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -19,13 +20,25 @@ from earlyrisk.features.terms import (
     tfidf,
 )
 from earlyrisk.models.calibrated import Baseline
-from earlyrisk.models.logistic import fit_logistic
-
-# SECTION: Baseline: logistic regression on the TF-IDF vector of all the posts so far.
 
 
 @dataclass(frozen=True)
 class Tfidf(Baseline):
+    """Logistic regression on the TF-IDF vector of all the posts so far. It needs no encoder.
+
+    Parameters
+    ----------
+    l2 : float, default 0.1
+        The L2 penalty. A higher one keeps the weights smaller.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> from earlyrisk.models import Tfidf
+    >>> er.Detector(Tfidf(l2=2)).fit(er.read("study/")).model
+    Tfidf(l2=2.0)
+    """
+
     name = "tfidf"
     reads = frozenset({"terms"})
 
@@ -38,18 +51,23 @@ class Tfidf(Baseline):
         vocabulary = choose_vocabulary(batch.terms, batch.groups[batch.sentence_owner])
         counts = batch.by_subject @ in_vocabulary(batch.terms, vocabulary)
         idf = inverse_frequency(counts)
-        weights, bias = fit_logistic(tfidf(counts, idf).astype(float), risk, training, self.l2)
+        weights, bias = _fit_logistics(tfidf(counts, idf).astype(float), risk, training, self.l2)
         return {"vocabulary": vocabulary, "idf": idf}, {"weights": weights, "bias": bias}
 
     def signals(
         self, learned: Arrays, batch: Batch, written: Ints, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
-        """A post changes the vector only at its own terms, so only those are worked out again."""
+        """Return the logit after each post, without building each post's whole TF-IDF vector.
+
+        The logit is a dot product over the vector's length. A post changes both only at its own
+        terms, so the dot product and the squared length are kept as running sums.
+        """
         timelines, size = batch.timelines, len(learned["vocabulary"])
         counts = batch.by_post @ batch.terms_in(learned["vocabulary"])
         earlier = _stored_counts(states, size)
 
-        # By term, a subject's uses lie together, which gives the count before and after each.
+        # Sorted by term, a subject's uses of a term lie together and in order. So a running sum
+        # gives the subject's count of the term after each use.
         uses = counts.tocsc().tocoo()
         post, term, added, owner = uses.row, uses.col, uses.data, timelines.owner[uses.row]
         changes = np.zeros((len(batch.posts), 2))
@@ -75,20 +93,23 @@ class Tfidf(Baseline):
         ]
 
 
-def _stored_counts(states: Sequence[Arrays], size: int) -> csr_array:
-    terms = [state.get("terms", np.empty(0, np.int32)) for state in states]
-    counts = [state.get("counts", np.empty(0)) for state in states]
-    starts = np.cumsum([0, *map(len, terms)])
-    stored = csr_array((np.hstack(counts), np.hstack(terms), starts), shape=(len(states), size))
-    stored.sum_duplicates()  # sorts each row, so that look-ups can bisect
-    return stored
-
-
-# SECTION: Baseline: logistic regression on the mean embedding of the posts so far.
-
-
 @dataclass(frozen=True)
 class MeanEmbedding(Baseline):
+    """Logistic regression on the mean embedding of the posts so far.
+
+    Parameters
+    ----------
+    l2 : float, default 1.0
+        The L2 penalty. A higher one keeps the weights smaller.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> from earlyrisk.models import MeanEmbedding
+    >>> er.Detector(MeanEmbedding(l2=0.5)).model
+    MeanEmbedding(l2=0.5)
+    """
+
     name = "mean-embedding"
     reads = frozenset({"embeddings"})
 
@@ -98,7 +119,7 @@ class MeanEmbedding(Baseline):
         totals = (batch.timelines.totals @ _mean_by_post(batch)) @ batch.embeddings
         means = totals / batch.timelines.count(batch.sentence_counts > 0).clip(1)[:, None]
         centre, spread = means.mean(axis=0), means.std(axis=0).clip(1e-6) * np.sqrt(means.shape[1])
-        weights, bias = fit_logistic((means - centre) / spread, risk, training, self.l2)
+        weights, bias = _fit_logistics((means - centre) / spread, risk, training, self.l2)
         weights /= spread
         return {}, {"weights": weights, "offset": -weights @ centre, "bias": bias}
 
@@ -114,4 +135,21 @@ class MeanEmbedding(Baseline):
 
 
 def _mean_by_post(batch: Batch) -> csr_array:
+    """Return the matrix that averages the sentences' values within each post."""
     return diags_array((1 / batch.sentence_counts.clip(1)).astype(np.float32)) @ batch.by_post
+
+
+def _stored_counts(states: Sequence[Arrays], size: int) -> csr_array:
+    """Return the term counts in the subjects' states, with a row for each subject."""
+    terms = [state.get("terms", np.empty(0, np.int32)) for state in states]
+    counts = [state.get("counts", np.empty(0)) for state in states]
+    starts = np.cumsum([0, *map(len, terms)])
+    stored = csr_array((np.hstack(counts), np.hstack(terms), starts), shape=(len(states), size))
+    stored.sum_duplicates()  # This sorts each row, which makes look-ups quick.
+    return stored
+
+
+def _fit_logistics(rows: Any, risk: Floats, training: Bools, l2: float) -> tuple[Floats, Floats]:
+    from earlyrisk.models.estimators import fit_fold_logistics
+
+    return fit_fold_logistics(rows, risk >= 0.5, training, l2)

@@ -1,4 +1,4 @@
-"""The frame of the built-in models: learn in folds, average the folds, calibrate out of fold."""
+"""Base classes of the calibrated models, which learn in folds and average the folds."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -19,10 +19,10 @@ from earlyrisk.models.settings import check_settings
 
 @dataclass(frozen=True)
 class CalibratedModel(Model):
-    """A model whose signals come from linear weights.
+    """A model with linear weights, whose signals are calibrated on out-of-fold values.
 
-    The weights kept are the mean of the folds'. A refit on all subjects would give larger signals
-    than those that the calibration and the policy were fitted to.
+    It keeps the mean of the folds' weights. A refit on all subjects would give larger signals than
+    those that the calibration and the policy were fitted to.
     """
 
     gives_probability = True
@@ -36,11 +36,11 @@ class CalibratedModel(Model):
     ) -> tuple[Floats, list[Arrays]]:
         """Return a row of signals for each post, and a new state for each subject.
 
-        `written` is k without the blank posts, which leave a score as it was.
+        `written` counts the posts read so far that are not blank. A blank post changes no score.
         """
 
     def has_content(self, learned: Arrays, batch: Batch) -> Bools:
-        """Flag the posts that are not blank to it."""
+        """Flag the posts that hold anything which the model reads."""
         return batch.sentence_counts > 0
 
     def __post_init__(self) -> None:
@@ -57,7 +57,7 @@ class CalibratedModel(Model):
         counts = scatter(written=written[batch.timelines.last])
         return calibrate(learned, signals, written), merged(new_states, counts)
 
-    def _training(self, batch: Batch, risk: Floats, seed: int) -> Bools:
+    def _training_folds(self, batch: Batch, risk: Floats, seed: int) -> Bools:
         """Return a row for each fold, which flags the subjects that it may learn from."""
         if self.needs().sources == ("text",) and not batch.sentence_counts.any():
             raise InputError("Every post is blank. Check that the column 'text' holds the posts.")
@@ -66,41 +66,47 @@ class CalibratedModel(Model):
     def _calibration(
         self, learned: Arrays, batch: Batch, signals: Floats, written: Ints, risk: Floats
     ) -> Arrays:
-        """With several signals, the array "shares" has each one's part before the data's say."""
-        read, blend = self.has_content(learned, batch), learned.get("shares", np.ones(1))
+        """Fit the calibration. With several signals, `learned["shares"]` has their prior shares."""
+        is_read, prior = self.has_content(learned, batch), learned.get("shares", np.ones(1))
         of_posts = risk[batch.timelines.owner]
-        return fit_calibration(signals[read], written[read], of_posts[read], blend)
+        return fit_calibration(signals[is_read], written[is_read], of_posts[is_read], prior)
 
     def _written(self, learned: Arrays, batch: Batch, states: Sequence[Arrays]) -> Ints:
+        """Return, after each post, how many of its subject's posts so far are not blank."""
         read = self.has_content(learned, batch).astype(float)
         return batch.timelines.running_sum(read, start=gather(states, "written")).astype(int)
 
 
 @dataclass(frozen=True)
 class Baseline(CalibratedModel):
-    """One signal, from one classifier in each fold."""
+    """A calibrated model with one signal, from one classifier in each fold."""
 
     @abstractmethod
     def learn(self, batch: Batch, risk: Floats, training: Bools) -> tuple[Arrays, Arrays]:
-        """Return what all folds share, which no label may inform, and what has a row a fold."""
+        """Fit the classifiers. `training` has a row for each fold, which flags its subjects.
+
+        Return the arrays that all folds share, which must not depend on the labels, and the arrays
+        that have a row for each fold.
+        """
 
     def fit_soft_labels(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, Floats]:
-        training = self._training(batch, shares, seed)
+        training = self._training_folds(batch, shares, seed)
         shared, by_fold = self.learn(batch, shares, training)
         learned = shared | averaged(by_fold)
         written = self._written(learned, batch, [{}] * len(shares))
 
-        def read(of_fold: Arrays, unseen: Batch, posts: Bools) -> Floats:
+        def score(of_fold: Arrays, unseen: Batch, posts: Bools) -> Floats:
             return self.signals(of_fold, unseen, written[posts], [{}] * len(unseen.timelines))[0]
 
         folds = [
             (shared | {name: rows[fold] for name, rows in by_fold.items()}, ~seen)
             for fold, seen in enumerate(training)
         ]
-        signals = out_of_fold(folds, batch, read)
+        signals = out_of_fold(folds, batch, score)
         learned |= self._calibration(learned, batch, signals, written, shares)
         return learned, calibrate(learned, signals, written)
 
 
 def averaged(by_fold: Arrays) -> Arrays:
+    """Return the mean over the folds of arrays that have a row for each fold."""
     return {name: np.asarray(rows.mean(axis=0)) for name, rows in by_fold.items()}

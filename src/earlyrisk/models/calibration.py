@@ -5,28 +5,29 @@ few knots, and interpolates between those in log k.
 """
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit
 
-from earlyrisk._utils.arrays import Arrays, Floats, Ints
-from earlyrisk.models.logistic import log_loss
+from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
 
-# Penalties, in subjects' worth of evidence, so that they matter in small cohorts only.
+# Three penalties pull the weights towards the prior shares, their sum towards 1, and each knot's
+# towards those of the next. Each weighs as much as so many subjects, so they matter only in small
+# cohorts.
 _PULL_TO_SHARES = 2.0
 _PULL_TO_UNIT_SLOPE = 0.3
 _PULL_TO_NEIGHBOURS = 4.0
-#: No signal's weight falls below this part of its share, so the order of subjects is never lost.
+#: No weight falls below this part of its prior share, so no signal is dropped or turned around.
 _FLOOR = 0.2
 
 
 def fit_calibration(signals: Floats, k: Ints, labels: Floats, shares: Floats) -> Arrays:
-    """Fit on out-of-fold signals, with a row for each post and timelines laid end to end.
+    """Fit the blend on out-of-fold signals, which have a row for each post.
 
-    `shares` is the blend expected beforehand.
+    Timelines lie end to end, and `k` counts the posts read. `shares` is each signal's prior share of
+    the weight.
     """
-    from scipy.optimize import minimize
-
     knots = _knots(k)
-    nearness = _nearness(k, knots)
+    knot_weights = _knot_weights(k, knots)
     weight = post_weights(k)
     centre = np.average(signals, axis=0, weights=weight)
     spread = np.sqrt(np.average((signals - centre) ** 2, axis=0, weights=weight)).clip(1e-6)
@@ -34,9 +35,9 @@ def fit_calibration(signals: Floats, k: Ints, labels: Floats, shares: Floats) ->
 
     def objective(flat: Floats) -> tuple[float, Floats]:
         blend = flat.reshape(len(knots), -1)
-        logit = np.einsum("ij,ij->i", nearness @ blend, inputs)
+        logit = np.einsum("ij,ij->i", knot_weights @ blend, inputs)
         losses, slopes = log_loss(logit, labels)
-        loss, gradient = float(weight @ losses), (nearness.T * (weight * slopes)) @ inputs
+        loss, gradient = float(weight @ losses), (knot_weights.T * (weight * slopes)) @ inputs
 
         slope = blend[:, :-1].sum(axis=1, keepdims=True)
         off_shares, steps = blend[:, :-1] - slope * shares, np.diff(blend, axis=0)
@@ -56,43 +57,52 @@ def fit_calibration(signals: Floats, k: Ints, labels: Floats, shares: Floats) ->
     return {"knots": knots, "blend": weights, "baseline": blend[:, -1] - weights @ centre}
 
 
-def post_weights(k: Ints) -> Floats:
-    """Weighted by 1/k, each subject counts about once at each knot.
+def log_loss(logit: Floats, labels: Floats | Bools) -> tuple[Floats, Floats]:
+    """Return the log loss of each logit, and its derivative. Labels may be probabilities."""
+    likelier = expit(np.abs(logit))  # This is the probability of the likelier class.
+    loss = np.maximum(logit, 0) - labels * logit - np.log(likelier)
+    return loss, np.copysign(likelier - 0.5, logit) + 0.5 - labels
 
-    The whole timeline counts once more, as its score is the one that stands.
+
+def post_weights(k: Ints) -> Floats:
+    """Return each post's weight in a loss, so that long timelines do not dominate.
+
+    With a weight in proportion to 1/k, each subject counts about once at each knot. The last post
+    counts once more, as its score is the final one.
     """
     weights: Floats = 1 / k / np.log(4) + (np.append(k[1:], 1) == 1)
     return weights
 
 
 def calibrate(learned: Arrays, signals: Floats, k: Ints) -> Floats:
+    """Return the probability of being at risk, given each post's signals and its k."""
     probability: Floats = expit(blended(learned, signals, k))
     return probability
 
 
 def blended(learned: Arrays, signals: Floats, k: Ints) -> Floats:
-    """Return the logit."""
+    """Return the logit of being at risk, given each post's signals and its k."""
     at_knots = signals @ learned["blend"].T + learned["baseline"]
-    logit: Floats = np.einsum("ij,ij->i", _nearness(k, learned["knots"]), at_knots)
+    logit: Floats = np.einsum("ij,ij->i", _knot_weights(k, learned["knots"]), at_knots)
     return logit
 
 
 def blend_at(learned: Arrays, k: int) -> tuple[Floats, float]:
     """Return the signals' weights in the logit at one k, and its intercept."""
-    (nearness,) = _nearness(np.array([k]), learned["knots"])
-    return nearness @ learned["blend"], float(nearness @ learned["baseline"])
+    (knot_weights,) = _knot_weights(np.array([k]), learned["knots"])
+    return knot_weights @ learned["blend"], float(knot_weights @ learned["baseline"])
 
 
 def _knots(k: Ints) -> Floats:
-    """Space knots by a factor of 4 at most, up to the k that half of the subjects reach."""
+    """Return knots at most a factor of 4 apart, from 1 to the k that half of the subjects reach."""
     reaching = np.bincount(k, minlength=2)[1:]
     last = np.flatnonzero(reaching >= reaching[0] / 2)[-1] + 1
     return np.geomspace(1, last, int(np.ceil(np.log(last) / np.log(4))) + 1)
 
 
-def _nearness(k: Ints, knots: Floats) -> Floats:
+def _knot_weights(k: Ints, knots: Floats) -> Floats:
     """Return how much each knot counts at each k. Past the last knot nothing changes."""
-    if len(k) > (highest := k.max(initial=0)) + 1:  # many posts share each k
-        return _nearness(np.arange(highest + 1), knots).take(k, axis=0)
+    if len(k) > (highest := k.max(initial=0)) + 1:  # Many posts share each k.
+        return _knot_weights(np.arange(highest + 1), knots).take(k, axis=0)
     log_k, log_knots = np.log(np.maximum(k, 1)), np.log(knots)
-    return np.column_stack([np.interp(log_k, log_knots, one) for one in np.eye(len(knots))])
+    return np.column_stack([np.interp(log_k, log_knots, row) for row in np.eye(len(knots))])

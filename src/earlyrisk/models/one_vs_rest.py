@@ -1,13 +1,15 @@
-"""Classes, levels and labels for any model: ask it yes-or-no questions, and weigh the answers.
+"""Classes, levels and labels for any model, by one-vs-rest.
 
-The questions are "this class?" or "this level or a higher one?". A logistic regression, fitted to
-out-of-fold scores, turns the scores for all of them into the classes' probabilities.
+The model is fitted once for each yes-or-no question: "this class?" or "this level or a higher
+one?". A logistic regression, the head, is fitted to the out-of-fold scores for all the questions,
+and turns them into the classes' probabilities.
 """
 
 from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, logit, softmax
 
 from earlyrisk._utils.arrays import Arrays, Floats, Ints
@@ -16,22 +18,22 @@ from earlyrisk.data.targets import Labels, Target
 from earlyrisk.features.batch import Batch
 from earlyrisk.metrics.folds import class_sizes
 from earlyrisk.models.base import Model
-from earlyrisk.models.calibration import post_weights
+from earlyrisk.models.calibration import log_loss, post_weights
 from earlyrisk.models.fitting import FEWEST_PER_CLASS, as_signals, fit_and_score
-from earlyrisk.models.logistic import log_loss
 from earlyrisk.models.validation import checked_advance
 
-_PENALTY = 4.0  # in subjects' worth of evidence
+#: The L2 penalty of the final regression, which weighs as much as so many subjects.
+_PENALTY = 4.0
 
 
 def fit_classes(model: Model, scores: Floats, batch: Batch, labels: Labels, seed: int) -> Arrays:
     """Return more arrays for a fitted model, given its out-of-fold `scores` for being at risk."""
-    questions, inputs = _questions(labels, batch.groups), [_input(model, scores)]
+    questions, inputs = _questions(labels, batch.groups), [_head_input(model, scores)]
     learned: Arrays = {"questions": np.array(len(questions))}
-    for asked, number, prefix in _askings(model, len(questions)):
-        of_question, scores = fit_and_score(asked, batch, questions[number], seed)
+    for submodel, number, prefix in _binary_fits(model, len(questions)):
+        of_question, scores = fit_and_score(submodel, batch, questions[number], seed)
         learned |= prefixed(of_question, prefix)
-        inputs.append(_input(asked, scores))
+        inputs.append(_head_input(submodel, scores))
     shares, weight = labels.shares[batch.timelines.owner], post_weights(batch.timelines.k)
     head = _fit_head(np.column_stack(inputs), shares, weight, labels.target.exclusive)
     return learned | {"questions.head": head}
@@ -42,18 +44,19 @@ def advance_classes(
 ) -> tuple[Floats, Floats, list[Arrays]]:
     """Return the scores for being at risk, each post's class probabilities, and new states."""
     scores, new_states = checked_advance(model, learned, batch, states)
-    inputs, head = [_input(model, scores)], learned["questions.head"]
-    for asked, _, prefix in _askings(model, int(learned["questions"])):
+    inputs, head = [_head_input(model, scores)], learned["questions.head"]
+    for submodel, _, prefix in _binary_fits(model, int(learned["questions"])):
         earlier = [under(state, prefix) for state in states]
-        answer, of_question = checked_advance(asked, under(learned, prefix), batch, earlier)
+        answer, of_question = checked_advance(submodel, under(learned, prefix), batch, earlier)
         new_states = merged(new_states, [prefixed(state, prefix) for state in of_question])
-        inputs.append(_input(asked, answer))
+        inputs.append(_head_input(submodel, answer))
     logits = np.column_stack(inputs) @ head[:-1] + head[-1]
     if not target.exclusive:
         return scores, expit(logits), new_states
     if not model.gives_probability:
         return scores, softmax(logits, axis=1), new_states
-    # The score is calibrated already, so the classes on each side only share it out.
+    # The score is calibrated already. So the classes that alert divide it among themselves, and the
+    # others divide the rest.
     risk, probabilities = as_signals(model, scores)["score"][:, None], np.empty_like(logits)
     for side, share in ((target.alerting, risk), (~target.alerting, 1 - risk)):
         probabilities[:, side] = share * softmax(logits[:, side], axis=1)
@@ -61,7 +64,7 @@ def advance_classes(
 
 
 def _questions(labels: Labels, groups: Ints) -> list[Floats]:
-    """Return each subject's share of yes, for being at risk and each other learnable question.
+    """Return the soft labels of each distinct question, of which the first is "at risk?".
 
     A question needs several people on each side, as one person's cases all lie in one fold.
     """
@@ -69,32 +72,34 @@ def _questions(labels: Labels, groups: Ints) -> list[Floats]:
     candidates = list(shares.T)
     if labels.target.kind == "levels":
         candidates = list(1 - shares.cumsum(axis=1).T)
-    for yes in (one.clip(0, 1).round(9) for one in candidates):
-        is_new = not any(np.allclose(yes, one) or np.allclose(yes, 1 - one) for one in asked)
+    for yes in (candidate.clip(0, 1).round(9) for candidate in candidates):
+        is_new = not any(np.allclose(yes, old) or np.allclose(yes, 1 - old) for old in asked)
         if is_new and min(class_sizes(yes >= 0.5, groups)) >= FEWEST_PER_CLASS:
             asked.append(yes)
     return asked
 
 
-def _askings(model: Model, questions: int) -> list[tuple[Model, int, str]]:
-    """Return who is asked which question, and the prefix of their arrays.
+def _binary_fits(model: Model, questions: int) -> list[tuple[Model, int, str]]:
+    """Return the model, the question's number and the prefix of the arrays, for each further fit.
 
-    The model has answered the first question, on being at risk, already.
+    The model itself on the first question is left out, as that is its ordinary fit.
     """
     pairs = product((model, *model.needs().second_opinions), range(questions))
-    return [(one, number, f"question{number}.{one.name}.") for one, number in pairs][1:]
+    return [(fitted, number, f"question{number}.{fitted.name}.") for fitted, number in pairs][1:]
 
 
-def _input(model: Model, answer: Floats) -> Floats:
+def _head_input(model: Model, answer: Floats) -> Floats:
+    """Return a model's scores on a scale that suits the head: as logits, or else compressed."""
     scores = as_signals(model, answer)["score"]
     inputs: Floats = logit(0.001 + 0.998 * scores) if model.gives_probability else np.asinh(scores)
     return inputs
 
 
 def _fit_head(inputs: Floats, shares: Floats, weight: Floats, exclusive: bool) -> Floats:
-    """Return a row of weights for each input, then one of biases, with a column for each class."""
-    from scipy.optimize import minimize
+    """Fit the head to soft labels, which scikit-learn's regression does not take.
 
+    Return a row of weights for each input and then a row of biases, with a column for each class.
+    """
     centre, spread = inputs.mean(axis=0), inputs.std(axis=0).clip(1e-6)
     rows = np.column_stack([(inputs - centre) / spread, np.ones(len(inputs))])
     penalty = np.append(np.full(len(centre), _PENALTY), 0.05)[:, None]

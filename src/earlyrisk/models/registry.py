@@ -36,11 +36,12 @@ def find_model(model: ModelLike) -> Model:
 
 
 def is_users_own(model: Model) -> bool:
-    """Then it gets, as it runs, checks that the tests make of earlyrisk's models."""
+    """Whether the model is not built in, so that nothing is known of what it does or stores."""
     return model.name not in MODELS
 
 
 def model_class(model: ModelLike) -> type[Model]:
+    """Return the class that a name, a class or an instance stands for."""
     found: Any = model
     if isinstance(model, str):
         found = imported(model) if names_code(model) else MODELS.get(model)

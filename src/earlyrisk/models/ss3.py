@@ -20,16 +20,36 @@ from earlyrisk.models.settings import check_settings
 
 @dataclass(frozen=True)
 class SS3(ClassModel):
-    """The score is the confidence in being at risk, less the confidence in being a control."""
+    """The SS3 classifier of Burdisso, Errecalde and Montes-y-Gómez (2019).
+
+    Each word adds to each class's confidence. The score is the confidence in being at risk, less
+    that in being a control. Its own policy is `CohortRank`.
+
+    Parameters
+    ----------
+    smoothness : float, default 0.45
+        The paper's sigma: the power to which a word's relative frequency is raised.
+    significance : float, default 0.5
+        The paper's lambda: how far a word's value for a class must stand out from the others.
+    sanction : float, default 1.0
+        The paper's rho: how much a word loses by being significant for several classes.
+    gamma : float, default 2.0
+        An alert needs a score so many median absolute deviations over the cohort's median.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> from earlyrisk.models import SS3
+    >>> print(er.Detector(SS3(gamma=3)).fit(er.read("study/")).rule)
+    alert over the cohort's median score + 3 MAD, from k = 3
+    """
 
     name = "ss3"
     reads = frozenset({Words()})
 
-    #: The paper's sigma, lambda and rho.
     smoothness: float = 0.45
     significance: float = 0.5
     sanction: float = 1.0
-    #: An alert needs a score so many MADs over the cohort's median.
     gamma: float = 2.0
 
     def __post_init__(self) -> None:
@@ -61,11 +81,12 @@ class SS3(ClassModel):
     ) -> tuple[Floats, Floats, list[Arrays]]:
         values = np.c_[learned["weights"], learned["class_values"]]
         totals, new_states = _totals(_counts(learned, batch) @ values, batch, states)
-        confidence = totals[:, 1:] + np.finfo(float).tiny  # even shares before any known word
+        # The tiny addition gives the classes equal shares until a known word is read.
+        confidence = totals[:, 1:] + np.finfo(float).tiny
         return totals[:, 0], confidence / confidence.sum(axis=1, keepdims=True), new_states
 
     def global_values(self, counts: Floats) -> Floats:
-        """Return each word's value to each class, given a row a word and a column a class."""
+        """Return each word's global value for each class, from counts by word and then by class."""
         others = counts.shape[1] - 1
         local = (counts > 1) * (counts / counts.max(axis=0, initial=1)) ** self.smoothness
         median = np.sort(local, axis=1)[:, [others // 2]]
@@ -79,13 +100,16 @@ class SS3(ClassModel):
         return values
 
     def _learn(self, counts: csr_array, batch: Batch, members: Bools) -> Floats:
+        """Return the global values, given each post's word counts and each subject's class flags."""
         return self.global_values(counts.T @ members[batch.timelines.owner].astype(float))
 
 
 def _counts(learned: Arrays, batch: Batch) -> csr_array:
+    """Return each post's counts of the words in the vocabulary."""
     return in_vocabulary(count_words(batch[Words()]), learned["vocabulary"])
 
 
 def _totals(values: Floats, batch: Batch, states: Sequence[Arrays]) -> tuple[Floats, list[Arrays]]:
+    """Return the running totals of the posts' values, and the subjects' new states."""
     totals = batch.timelines.running_sum(values, start=gather(states, "totals", values.shape[1:]))
     return totals, scatter(totals=totals[batch.timelines.last])

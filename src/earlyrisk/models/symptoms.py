@@ -33,12 +33,28 @@ class _EmbeddedAnchors(Feature[Directions]):
 
 @dataclass(frozen=True)
 class Symptoms(Model):
+    """How similar the posts so far are to sentences about symptoms. Its scores use no labels.
+
+    Parameters
+    ----------
+    condition : tuple of str, default ("all",)
+        The conditions, or single symptoms, to look for.
+    anchors : str, optional
+        A file of such sentences, in place of the built-in ones.
+    memory : int, default 40
+        About how many posts it remembers.
+
+    Examples
+    --------
+    >>> from earlyrisk.models import Symptoms
+    >>> Symptoms(condition="depression").condition
+    ('depression',)
+    """
+
     name = "symptoms"
     reads = frozenset({"embeddings"})
 
-    #: The conditions, or single symptoms, to look for.
     condition: tuple[str, ...] = (ALL,)
-    #: A file of anchors, in place of ours.
     anchors: str = ""
     memory: int = MEMORY
 
@@ -60,7 +76,7 @@ class Symptoms(Model):
         return prepared
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, Floats]:
-        """Nothing comes from the subjects, so their scores are as good as out of fold."""
+        """Keep the embedded anchors. Nothing is learned from subjects, so no folds are needed."""
         directions = batch[self.needs().features[-1]]
         learned = {"centres": directions.centres, "contrasts": directions.contrasts}
         return learned, self.advance(learned, batch, [{}] * len(labels))[0]

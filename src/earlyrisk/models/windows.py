@@ -1,4 +1,4 @@
-"""The latest messages, words or pictures that a subject is judged on."""
+"""Sliding windows over a subject's latest messages, words or pictures."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,9 +13,12 @@ from earlyrisk.data.timelines import Timelines
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """Window i is `held[starts[i]:ends[i]]`, `length` long at most. They overlap, or are empty."""
+    """Windows of at most `length` entries over one array, which they share.
 
-    held: NDArray[Any]
+    Window i is `values[starts[i]:ends[i]]`. Windows may overlap, or be empty.
+    """
+
+    values: NDArray[Any]
     starts: Ints
     ends: Ints
     length: int
@@ -30,13 +33,19 @@ class Windows:
         length: int,
         **fields: Any,
     ) -> Self:
-        """`new` has `counts` entries for each post, which follow each subject's `earlier` ones."""
+        """Return a window for each post, which ends with that post's entries.
+
+        `new` has the posts' entries, `counts` of them for each. `earlier` has, for each subject, the
+        entries that came before these posts.
+        """
         read = np.cumsum(counts, dtype=np.int64)
         parts = np.split(new, read[timelines.last][:-1])
-        held = np.concatenate([part for pair in zip(earlier, parts, strict=True) for part in pair])
+        values = np.concatenate(
+            [part for pair in zip(earlier, parts, strict=True) for part in pair]
+        )
         ends = np.cumsum([len(part) for part in earlier])[timelines.owner] + read
         firsts = np.append(0, ends[timelines.last])[timelines.owner]
-        return cls(held, np.maximum(ends - length, firsts), ends, length, **fields)
+        return cls(values, np.maximum(ends - length, firsts), ends, length, **fields)
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -52,5 +61,5 @@ class Windows:
         return (self.take(slice(start, start + size)) for start in range(0, len(self), size))
 
     def contents(self) -> list[NDArray[Any]]:
-        """Return a copy of what each window holds, for `after_each_post` to go on from."""
-        return [self.held[span].copy() for span in map(slice, self.starts, self.ends)]
+        """Return a copy of each window's entries, to pass to `after_each_post` as `earlier`."""
+        return [self.values[span].copy() for span in map(slice, self.starts, self.ends)]

@@ -66,4 +66,4 @@ def test_a_policy_by_name_suits_its_model(cohort):
     assert er.Detector(SS3(gamma=0.5), "cohort-rank").policy == er.CohortRank(gamma=0.5)
     with pytest.raises(er.InputError, match="reads probabilities"):
         er.Detector("ss3", "four-step")
-    assert "only 6 subject(s) to rank" in er.evaluate(cohort, "ss3", folds=10).description
+    assert "only 6 subjects to rank" in er.evaluate(cohort, "ss3", folds=10).description

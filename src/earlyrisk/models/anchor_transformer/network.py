@@ -1,6 +1,6 @@
 """The Transformer encoder layer and the MLP, as functions of named weights.
 
-Windows lie end to end, so no work is spent on padding.
+The windows' messages lie end to end, so no work is spent on padding.
 """
 
 import numpy as np
@@ -18,9 +18,9 @@ _AT_ONCE = 16
 
 
 def new_layer(width: int, feed_forward: int, random: np.random.Generator) -> Arrays:
-    """Start as `torch.nn.TransformerEncoderLayer` does, but for zero biases."""
+    """Return starting weights like `torch.nn.TransformerEncoderLayer`'s, but with zero biases."""
     return {
-        **new_dense("layer.project", width, 3 * width, random, gain=1.5**0.5),  # Xavier's
+        **new_dense("layer.project", width, 3 * width, random, gain=1.5**0.5),  # Xavier's gain
         **new_dense("layer.mix", width, width, random),
         **_new_norm("layer.first_norm", width),
         **new_dense("layer.widen", width, feed_forward, random),
@@ -30,6 +30,7 @@ def new_layer(width: int, feed_forward: int, random: np.random.Generator) -> Arr
 
 
 def new_mlp(name: str, sizes: tuple[int, int, int], random: np.random.Generator) -> Arrays:
+    """Return the starting weights of an MLP with these input, hidden and output sizes."""
     inputs, hidden, outputs = sizes
     return {
         **new_dense(f"{name}.hidden", inputs, hidden, random),
@@ -64,12 +65,12 @@ def pool(weights: Weights, messages: Tensor, projected: Tensor, sizes: Ints, hea
     rows = _norm(weights, "layer.first_norm", mixed.add_(messages))
     fed = dense(weights, "layer.narrow", dense(weights, "layer.widen", rows).relu_())
     rows = _norm(weights, "layer.second_norm", fed.add_(rows))
-    # A product, as sums by index are not repeatable on a GPU.
+    # Average by a matrix product, as sums by index are not repeatable on a GPU.
     return rows.new_tensor(np.repeat(np.diag(1 / sizes.clip(1)), sizes, axis=1)) @ rows
 
 
 def mlp(weights: Weights, name: str, inputs: Tensor) -> Tensor:
-    """Return logits. Until a mean and variance are among the weights, the batch's own are used."""
+    """Return an MLP's logits. Until its batch norm has a stored mean, it uses the batch's own."""
     mean, variance, scale, shift = (
         weights.get(f"{name}.norm.{part}") for part in ("mean", "variance", "weight", "bias")
     )
@@ -79,7 +80,7 @@ def mlp(weights: Weights, name: str, inputs: Tensor) -> Tensor:
 
 
 def log_shares(logits: Tensor, sides: Bools) -> Tensor:
-    """Return each class's log probability among the classes on its own side."""
+    """Return each class's log probability among the classes with the same value in `sides`."""
     apart = logits.new_tensor(np.where(sides[:, None] == sides, 0, -np.inf))
     return logits - (logits[:, None] + apart).logsumexp(2)
 
@@ -101,7 +102,7 @@ def subject_vectors(learned: Arrays, windows: MessageWindows, heads: int) -> Flo
 
 @one_thread()
 def probabilities(learned: Arrays, name: str, inputs: Floats, sides: Bools) -> Floats:
-    """Return an MLP's probabilities, which sum to 1 on each side."""
+    """Return an MLP's probabilities. They sum to 1 over classes with the same value in `sides`."""
     logits = mlp(tensors(learned, name), name, torch.from_numpy(inputs))
     shares: Floats = log_shares(logits.double(), sides).exp().numpy()
     return shares

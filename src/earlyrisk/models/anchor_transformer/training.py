@@ -1,4 +1,4 @@
-"""Learning both stages: Adam on the cross-entropy, with no global random state."""
+"""Train both stages, by Adam on the cross-entropy."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,11 +11,13 @@ from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk._utils.threads import one_thread
 from earlyrisk.models.anchor_transformer import network
 from earlyrisk.models.anchor_transformer.windows import MessageWindows
-from earlyrisk.models.neural import Weights, dense, descend, tensors
+from earlyrisk.models.neural import Weights, dense, minimise, tensors
 
 
 @dataclass(frozen=True)
 class Training:
+    """The settings of training, and the generator that all its random draws come from."""
+
     hidden: int
     epochs: int
     learning_rate: float
@@ -41,7 +43,7 @@ class Training:
             return torch.hstack([vectors, vectors.new_tensor(statistics[subjects])])
 
         weights, shares = tensors(start, "", device), np.column_stack([risk, 1 - risk])
-        return self._descend(weights, "risk", inputs, shares, np.ones(2, bool))
+        return self._train(weights, "risk", inputs, shares, np.ones(2, bool))
 
     @one_thread()
     def second_stage(self, features: Floats, shares: Floats, sides: Bools) -> Arrays:
@@ -51,20 +53,20 @@ class Training:
         def inputs(_: Weights, subjects: Ints) -> Tensor:
             return torch.from_numpy(features[subjects])
 
-        return self._descend(tensors(start, ""), "stance", inputs, shares, sides)
+        return self._train(tensors(start, ""), "stance", inputs, shares, sides)
 
     def batches(self, classes: Ints) -> Iterator[Ints]:
-        """Yield one epoch's subjects. Oversampling fills each class up to the largest."""
+        """Yield one epoch's batches of subjects. Oversampling fills each class up to the largest."""
         subjects = [np.arange(len(classes))]
         if self.oversample:
-            for one, count in zip(*np.unique(classes, return_counts=True), strict=True):
+            for label, count in zip(*np.unique(classes, return_counts=True), strict=True):
                 lacking = np.bincount(classes).max() - count
-                subjects.append(self.random.choice(np.flatnonzero(classes == one), lacking))
+                subjects.append(self.random.choice(np.flatnonzero(classes == label), lacking))
         order = self.random.permutation(np.concatenate(subjects))
         # Batch norm needs two subjects, so a last batch of one joins the one before.
         yield from np.split(order, range(self.batch_size, len(order) - 1, self.batch_size))
 
-    def _descend(
+    def _train(
         self,
         weights: Weights,
         name: str,
@@ -72,6 +74,8 @@ class Training:
         shares: Floats,
         sides: Bools,
     ) -> Arrays:
+        """Train all the weights through the MLP `name`. `inputs` gives its rows for some subjects."""
+
         def losses() -> Iterator[Tensor]:
             for _ in range(self.epochs):
                 for subjects in self.batches(shares.argmax(axis=1)):
@@ -79,9 +83,9 @@ class Training:
                     wanted = logits.new_tensor(shares[subjects] / len(subjects))
                     yield (-wanted * network.log_shares(logits, sides)).sum()
 
-        descend(weights, losses(), self.learning_rate)
+        minimise(weights, losses(), self.learning_rate)
 
-        # Batch norm is settled on all the subjects: a running mean lags when steps are few.
+        # Take batch norm's statistics from all subjects, as a running mean lags after few steps.
         groups = np.array_split(np.arange(len(shares)), -(-len(shares) // self.batch_size))
         hidden = torch.cat(
             [dense(weights, f"{name}.hidden", inputs(weights, group)) for group in groups]

@@ -1,4 +1,4 @@
-"""The latest messages that a subject is judged on, and statistics of their cosines."""
+"""Windows of a subject's latest messages, and statistics of their cosines to the anchors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,15 +10,15 @@ from earlyrisk._utils.arrays import Arrays, Floats, Ints
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.models.windows import Windows
 
-#: Windows that are worked on at a time, which bounds the memory.
+#: So many windows are worked on at a time, which bounds the memory.
 BLOCK = 512
 
 
 @dataclass(frozen=True, eq=False)
 class MessageWindows(Windows):
-    """A message is its embedding, its cosine to the anchor, and then that to each stance."""
+    """Each row is a message: its embedding, and its cosines to the anchor and to each stance."""
 
-    #: How many cosines.
+    #: How many anchors there are, and so how many cosines end each row.
     anchors: int
 
     @classmethod
@@ -30,39 +30,39 @@ class MessageWindows(Windows):
         states: Sequence[Arrays],
         history: int,
     ) -> tuple[Self, Ints]:
-        """Return the distinct windows, and which is in force after each post.
+        """Return the distinct windows, and which is the current one after each post.
 
-        A blank post, all zeros, is in no window.
+        A blank post, whose row is all zeros, is in no window.
         """
         written = messages.any(axis=1)
         earlier = [state.get("window", messages[:0]) for state in states]
         windows = cls.after_each_post(
             messages[written], written.astype(int), timelines, earlier, history, anchors=anchors
         )
-        moves = written | (timelines.k == 1)
-        return windows.take(np.flatnonzero(moves)), np.cumsum(moves) - 1
+        is_new = written | (timelines.k == 1)
+        return windows.take(np.flatnonzero(is_new)), np.cumsum(is_new) - 1
 
     @property
     def embeddings(self) -> Floats:
-        return self.held[:, : -self.anchors]
+        return self.values[:, : -self.anchors]
 
     @property
     def cosines(self) -> Floats:
-        return self.held[:, -self.anchors :]
+        return self.values[:, -self.anchors :]
 
     @property
     def rows(self) -> Ints:
-        """The rows of each window in turn."""
+        """The rows of `values` that are in each window, one window after another."""
         layout = Timelines(self.lengths)
         rows: Ints = self.starts[layout.owner] + layout.k - 1
         return rows
 
     def anchor_statistics(self) -> Floats:
-        """The mean, standard deviation and maximum of the cosine to the anchor."""
+        """Return the mean, standard deviation and maximum of the cosine to the anchor."""
         return self._statistics(self.cosines[:, :1])[:, :3]
 
     def stance_statistics(self) -> Floats:
-        """Those three and the median, for each stance and for how far each pair is from both."""
+        """Return those and the median, of each stance's cosine and of each pair's mean distance."""
         stances = self.cosines[:, 1:]
         neither = 1 - (stances[:, ::2] + stances[:, 1::2]) / 2
         return self._statistics(np.hstack([stances, neither]))

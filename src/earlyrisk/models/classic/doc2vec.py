@@ -1,16 +1,14 @@
 """Ramiandrisoa and Mothe's ModLR: a classifier on the mean paragraph vector of the posts so far."""
 
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any, Self
+from importlib import import_module
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from earlyrisk._utils.arrays import Arrays, Bools, Floats
-from earlyrisk._utils.imports import IMPORT_LOCK, require
+from earlyrisk._utils.imports import require
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.states import gather, prefixed, scatter, under
 from earlyrisk.features.batch import Batch
@@ -22,115 +20,14 @@ from earlyrisk.models.policies.base import Policy
 from earlyrisk.models.policies.published import Steps, four_steps
 from earlyrisk.models.settings import check_settings
 
-# SECTION: Paragraph vectors (Le and Mikolov 2014) through gensim, the same in any process or batch.
-# gensim sees a word only as its place in the vocabulary, so it has no text to log.
+if TYPE_CHECKING:
+    from earlyrisk.models.gensim_vectors import Paragraphs
 
 
-_LONGEST = 10_000  # words; gensim reads no more of a document, so a longer post goes in pieces
-
-
-@dataclass(frozen=True)
-class Paragraphs:
-    """Distributed memory or, without `memory`, distributed bag of words.
-
-    `words` is what `in_vocabulary` gives: a row for each post, with its words in order.
-    """
-
-    memory: bool
-    size: int
-    window: int
-    epochs: int
-
-    def train(self, words: csr_array, seed: int) -> Arrays:
-        model, posts = self._untrained(seed), words.shape[0]
-        model.dv.index_to_key = list(range(posts))
-        counts = np.bincount(words.indices, minlength=words.shape[1])
-        model.build_vocab_from_freq(dict(enumerate(counts.tolist())))
-        model.train(_Documents(words), total_words=words.nnz, epochs=self.epochs)
-        learned = {
-            "output": model.syn1neg,
-            "noise": model.cum_table,
-            "sampling": model.wv.expandos["sample_int"],
-        }
-        return learned | ({"input": model.wv.vectors} if self.memory else {})
-
-    def infer(self, learned: Arrays, words: csr_array) -> Floats:
-        """Return a vector for each post.
-
-        This is gensim's `infer_vector` without its chance: a vector starts at 0 and not from
-        Python's salted hash, and the post's own words seed the draws.
-        """
-        with IMPORT_LOCK:
-            from gensim.models.doc2vec_inner import train_document_dbow, train_document_dm
-
-        model = self._restored(learned, words)
-        step = train_document_dm if self.memory else train_document_dbow
-        # Without buffers of ours gensim writes to ones that it has freed, and threads clash.
-        buffers = ["work", "neu1"] if self.memory else ["work"]
-        options: dict[str, Any] = {name: np.zeros(self.size, np.float32) for name in buffers}
-        options |= {"learn_words": False, "learn_hidden": False}
-        rates = np.linspace(model.alpha, model.min_alpha, self.epochs).tolist()
-        vectors = np.zeros((words.shape[0], self.size), np.float32)
-        for post, pieces in posts_in_pieces(words):
-            model.random.seed(zlib.crc32(repr(pieces).encode()))
-            vector = vectors[post : post + 1]
-            for rate in rates:
-                for piece in pieces:
-                    step(model, piece, [0], rate, doctag_vectors=vector, **options)
-        return vectors
-
-    def _untrained(self, seed: int) -> Any:
-        with IMPORT_LOCK:
-            from gensim.models.doc2vec import Doc2Vec
-
-        return Doc2Vec(
-            dm=int(self.memory),
-            vector_size=self.size,
-            window=self.window,
-            min_count=1,
-            sorted_vocab=0,
-            workers=1,  # more would race, and no seed would repeat
-            seed=seed % 2**32,
-        )
-
-    def _restored(self, learned: Arrays, words: csr_array) -> Any:
-        # gensim reads these through bare pointers, so their types and shapes are made sure of.
-        def table(name: str, kind: type, *row: int) -> Any:
-            return np.require(learned[name], kind, ["C", "A"]).reshape(words.shape[1], *row)
-
-        model = self._untrained(0)
-        model.wv.key_to_index = {word: word for word in np.unique(words.indices).tolist()}
-        model.wv.expandos["sample_int"] = table("sampling", np.uint32)
-        model.cum_table = table("noise", np.uint32)
-        model.syn1neg = table("output", np.float32, self.size)
-        if self.memory:
-            model.wv.vectors = table("input", np.float32, self.size)
-        return model
-
-
-@dataclass(frozen=True)
-class _Documents:
-    """The posts as gensim wants them, made anew in each epoch rather than held as lists."""
-
-    words: csr_array
-
-    def __iter__(self) -> Iterator[Any]:
-        with IMPORT_LOCK:
-            from gensim.models.doc2vec import TaggedDocument
-
-        for post, pieces in posts_in_pieces(self.words):
-            yield from (TaggedDocument(piece, [post]) for piece in pieces)
-
-
-def posts_in_pieces(words: csr_array) -> Iterator[tuple[int, list[list[int]]]]:
-    """Yield the row and the pieces of each post that has a word."""
-    for post, (start, end) in enumerate(pairwise(words.indptr.tolist())):
-        if written := words.indices[start:end].tolist():
-            yield post, [written[at : at + _LONGEST] for at in range(0, len(written), _LONGEST)]
-
-
-# SECTION: Ramiandrisoa and Mothe's ModLR: a classifier on the mean paragraph vector of the posts so
-# far.
+def load_gensim(user: str) -> None:
+    """Import gensim, or say how to install it. Call this before folds start in several threads."""
+    require("classic", user, "gensim")
+    import_module("earlyrisk.models.gensim_vectors")
 
 
 @dataclass(frozen=True)
@@ -161,9 +58,11 @@ class ParagraphVectors(Vectoriser):
             [network.infer(under(learned, prefix), words) for prefix, network in networks]
         )
 
-    def _networks(self) -> dict[str, Paragraphs]:
+    def _networks(self) -> dict[str, "Paragraphs"]:
         """Return the two networks, by the prefix of their arrays."""
-        _require_gensim()
+        load_gensim("doc2vec")
+        from earlyrisk.models.gensim_vectors import Paragraphs
+
         return {
             prefix: Paragraphs(memory, self.size, self.window, self.epochs)
             for prefix, memory in (("dbow.", False), ("dm.", True))
@@ -172,12 +71,38 @@ class ParagraphVectors(Vectoriser):
 
 @dataclass(frozen=True)
 class Doc2vec(Model):
+    """Ramiandrisoa and Mothe's ModLR: a classifier on the mean paragraph vector of the posts.
+
+    It needs the extra `classic`. Its own policy is the four-step rule.
+
+    Parameters
+    ----------
+    classifier : {"logistic", "forest", "svm", "bayes"}, default "logistic"
+        The classifier.
+    size : int, default 100
+        The length of each of a post's two paragraph vectors.
+    window : int, default 5
+        How many words on each side are a word's context.
+    epochs : int, default 20
+        The passes over the posts when the vectors are learned and inferred.
+    l2 : float, default 10.0
+        The L2 penalty of logistic regression.
+    trees : int, default 100
+        The number of trees in the forest.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> from earlyrisk.models import Doc2vec
+    >>> er.Detector(Doc2vec(size=10, epochs=2)).fit(er.read("study/")).rule.steps[0]
+    Step(above=0.9, least_k=1, last_k=None, signal='score')
+    """
+
     name = "doc2vec"
     reads = frozenset({Words()})
     gives_probability = True
 
     classifier: Classifier = "logistic"
-    #: Of each of the two vectors of a post.
     size: int = 100
     window: int = 5
     epochs: int = 20
@@ -198,7 +123,7 @@ class Doc2vec(Model):
         return replace(super().needs(learned), vectoriser=vectoriser)
 
     def prepare(self, cohort: Cohort, scored: Cohort | None = None) -> Self:
-        _require_gensim()
+        load_gensim(self.name)
         return self
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
@@ -216,14 +141,11 @@ class Doc2vec(Model):
         return probability(learned, _means(sums)), scatter(sums=sums[batch.timelines.last])
 
 
-def _require_gensim() -> None:
-    require("classic", "doc2vec", "gensim")
-
-
 def _counted(batch: Batch) -> Floats:
-    """Return each post's vector after a 1, or after a 0 if it has none."""
+    """Return each post's vector after a count of 1, or of 0 if it has no vector."""
     return np.column_stack([batch.vectors.any(axis=1), batch.vectors]).astype(float)
 
 
 def _means(sums: Floats) -> Floats:
+    """Return the mean vectors, given sums of what `_counted` gives. With no posts they are NaN."""
     return sums[:, 1:] / np.where(sums[:, :1] > 0, sums[:, :1], np.nan)

@@ -30,44 +30,46 @@ from earlyrisk.models.policies.base import Policy
 from earlyrisk.models.policies.published import Step, Steps
 from earlyrisk.models.settings import OWN_FILE, check_path_known, check_settings
 
-# SECTION: Refuse input on which the features that a fit kept would all along be missing.
-
-
-_POSTS, _CHARACTERS = 300, 1000  # that are sampled
-_FEWEST_WORDS = 200  # that say something of a cohort's language
-
-
-def check_language(features: Arrays, usual: Bools, cohort: Cohort) -> None:
-    """Refuse a cohort in a language that some of these features cannot be counted in."""
-    sampled = cohort.posts.sample(min(_POSTS, len(cohort.posts)), seed=0)
-    as_one = sampled.select(subject=pl.lit(""), text=pl.col("text").str.head(_CHARACTERS))
-    batch = Batch.of(Cohort(as_one), EXTRACTORS, Encoder())
-    if batch[Words()].list.len().sum() < _FEWEST_WORDS:
-        return
-    missing = usual & np.isnan(subject_features(features, batch)[0])
-    if unserved := [one.name for one in compress(FEATURES, missing) if one.languages]:
-        raise InputError(
-            f"The posts are not in the language of training, so {len(unserved)} of this "
-            f"detector's features cannot be counted: {examples(unserved)}. Train on posts in "
-            "their language, or choose a multilingual model such as evidence."
-        )
-
-
-# SECTION: Ramiandrisoa and Mothe's ModRF: 256 features, chi-squared selection, and a classifier.
+#: The check of language reads the start of so many posts, and needs so many words to judge.
+_SAMPLED_POSTS, _SAMPLED_CHARACTERS, _FEWEST_WORDS = 300, 1000, 200
 
 
 @dataclass(frozen=True)
 class FeatureForest(Model):
+    """Ramiandrisoa and Mothe's ModRF: 256 features, chi-squared selection, and a classifier.
+
+    It needs the extra `classic`. Its own policy alerts at a probability over 0.5.
+
+    Parameters
+    ----------
+    classifier : {"forest", "logistic", "svm", "bayes"}, default "forest"
+        The classifier.
+    select : bool, default True
+        Whether to keep only the features whose chi-squared is above 0. If none is, all are kept.
+    drop : tuple of str, optional
+        Features, or families of them, to leave out.
+    lexicon : str, optional
+        A file of word lists, to count in place of the built-in ones.
+    trees : int, default 100
+        The number of trees in the forest.
+    l2 : float, default 10.0
+        The L2 penalty of logistic regression.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> from earlyrisk.models import FeatureForest
+    >>> print(er.Detector(FeatureForest(trees=10)).fit(er.read("study/")).rule)
+    alert at score > 0.5
+    """
+
     name = "feature-forest"
     reads = frozenset(EXTRACTORS)
     gives_probability = True
 
     classifier: Classifier = "forest"
-    #: Whether to keep only the features whose chi-squared is above 0. If none is, all are kept.
     select: bool = True
-    #: Features, or families of them, to leave out.
     drop: tuple[str, ...] = ()
-    #: A file of word lists, to count in place of ours.
     lexicon: str = ""
     trees: int = 100
     l2: float = 10.0
@@ -94,21 +96,23 @@ class FeatureForest(Model):
         if not self.lexicon:
             return self
         prepared = replace(self, lexicon=OWN_FILE)
-        object.__setattr__(prepared, "_path", self._lexicon_path)  # not a field, so never saved
+        # The fit still needs the path. It is not a field, so it is never saved.
+        object.__setattr__(prepared, "_path", self._lexicon_path)
         return prepared
 
     def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
-        check_language(under(learned, "features."), learned["usual"], cohort)
+        _check_language(under(learned, "features."), learned["usual"], cohort)
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
         features = learn_features(batch, labels, self._lexicon_path)
         rows = subject_features(features, batch)
         kept = varying(rows) & ~dropped_columns(self.drop, features)
-        if self.select and (telling := kept & (chi_squared(rows, labels) > 0)).any():
-            kept = telling
+        if self.select and (informative := kept & (chi_squared(rows, labels) > 0)).any():
+            kept = informative
         classifier = fit_classifier(
             self.classifier, rows[:, kept], labels, trees=self.trees, l2=self.l2, seed=seed
         )
+        # These features are known for most training subjects, so new posts should have them too.
         usual = kept & (np.isnan(rows).mean(axis=0) < 0.5)
         parts = prefixed(features, "features.") | prefixed(classifier, "classifier.")
         return {"kept": kept, "usual": usual} | parts, None
@@ -124,3 +128,21 @@ class FeatureForest(Model):
         path: str = getattr(self, "_path", self.lexicon)
         check_path_known("lexicon", path)
         return path
+
+
+def _check_language(features: Arrays, usual: Bools, cohort: Cohort) -> None:
+    """Refuse a cohort in a language in which some of the `usual` features cannot be counted."""
+    sampled = cohort.posts.sample(min(_SAMPLED_POSTS, len(cohort.posts)), seed=0)
+    one_subject = sampled.select(
+        subject=pl.lit(""), text=pl.col("text").str.head(_SAMPLED_CHARACTERS)
+    )
+    batch = Batch.of(Cohort(one_subject), EXTRACTORS, Encoder())
+    if batch[Words()].list.len().sum() < _FEWEST_WORDS:
+        return
+    missing = usual & np.isnan(subject_features(features, batch)[0])
+    if lost := [column.name for column in compress(FEATURES, missing) if column.languages]:
+        raise InputError(
+            f"The posts are not in the language of training, so {len(lost)} of this "
+            f"detector's features cannot be counted: {examples(lost)}. Train on posts in "
+            "their language, or choose a multilingual model such as evidence."
+        )

@@ -21,7 +21,23 @@ from earlyrisk.models.settings import check_settings
 
 @dataclass(frozen=True)
 class ForestDoc2vec(Model):
-    """The score is the mean of the two probabilities. Each setting is one of its parts'."""
+    """Ramiandrisoa and Mothe's ModComb, which alerts when `Doc2vec` or `FeatureForest` does.
+
+    The score is the mean of their probabilities. It needs the extra `classic`.
+
+    Parameters
+    ----------
+    size, window, epochs, l2
+        The settings of `Doc2vec`, with the same defaults.
+    select, drop, lexicon, trees
+        The settings of `FeatureForest`, with the same defaults.
+
+    Examples
+    --------
+    >>> from earlyrisk.models import ForestDoc2vec
+    >>> ForestDoc2vec(size=50, trees=20).signal_names
+    ('doc2vec', 'forest')
+    """
 
     name = "forest-doc2vec"
     gives_probability = True
@@ -56,24 +72,26 @@ class ForestDoc2vec(Model):
         self._doc2vec.prepare(cohort)
         forest = self._forest.prepare(cohort)
         prepared = replace(self, lexicon=forest.lexicon)
-        object.__setattr__(prepared, "_forest", forest)  # it alone still knows the lexicon's path
+        object.__setattr__(prepared, "_forest", forest)  # Only it still knows the lexicon's path.
         return prepared
 
     def check_cohort(self, learned: Arrays, cohort: Cohort) -> None:
         self._forest.check_cohort(under(learned, "forest."), cohort)
 
     def fit(self, batch: Batch, labels: Bools, seed: int) -> tuple[Arrays, None]:
-        doc2vec, forest = (one.fit(batch, labels, seed)[0] for one in (self._doc2vec, self._forest))
+        doc2vec, forest = (
+            part.fit(batch, labels, seed)[0] for part in (self._doc2vec, self._forest)
+        )
         return prefixed(doc2vec, "doc2vec.") | prefixed(forest, "forest."), None
 
     def advance(
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
-        # The parts' states have no name in common.
-        doc2vec, ones = self._doc2vec.advance(under(learned, "doc2vec."), batch, states)
-        forest, others = self._forest.advance(under(learned, "forest."), batch, states)
+        # The two parts use different names in a state, so they can share one.
+        doc2vec, of_doc2vec = self._doc2vec.advance(under(learned, "doc2vec."), batch, states)
+        forest, of_forest = self._forest.advance(under(learned, "forest."), batch, states)
         scores = np.column_stack([(doc2vec + forest) / 2, doc2vec, forest])
-        return scores, merged(ones, others)
+        return scores, merged(of_doc2vec, of_forest)
 
     @cached_property
     def _doc2vec(self) -> Doc2vec:

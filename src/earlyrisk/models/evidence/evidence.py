@@ -1,10 +1,12 @@
 """The default model: score each sentence, picture and post, pool the scores, blend the pools."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
 from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk._utils.errors import InputError
@@ -25,27 +27,55 @@ from earlyrisk.models.baselines import Tfidf
 from earlyrisk.models.calibrated import CalibratedModel
 from earlyrisk.models.calibration import calibrate
 from earlyrisk.models.evidence.explaining import attribute
-from earlyrisk.models.evidence.fitting import SourceFit, fit_source
 from earlyrisk.models.evidence.horizon import with_horizon
 from earlyrisk.models.evidence.pools import Pools
 from earlyrisk.models.evidence.sources import AnchorEmbeddings, Habits, Images, Sentences, Source
-from earlyrisk.models.evidence.weighing import lead_over_chance, shares_of_sources
+from earlyrisk.models.evidence.training import SourceFit, fit_source
+
+#: A source other than text is kept if its AUC is so many standard errors over a half. Chance does
+#: that about one time in thirty, and the source then gets only a small share.
+_LEAST_LEAD = 2.0
 
 
 @dataclass(frozen=True)
 class Evidence(CalibratedModel):
+    """The default model, which gives most weight to the most worrying sentences and pictures.
+
+    Several linear experts score each sentence, picture and post, and pool their scores over the
+    timeline. The pools are blended into a calibrated probability.
+
+    Parameters
+    ----------
+    l2 : float, default 1.0
+        Multiplies every expert's L2 penalty.
+    steps : int, default 30
+        The number of training steps.
+    memory : int, default 15
+        The short memory, in posts.
+    use : tuple of str, optional
+        Which of "text", "images" and "behaviour" to read. By default, all that the cohort has.
+    picture_encoder : str, optional
+        The name of the encoder for pictures.
+    reactions : bool, default False
+        Whether behaviour includes likes and comments. They are mostly counted after the posts,
+        and so may tell what happened later.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> from earlyrisk.models import Evidence
+    >>> er.Detector(Evidence(memory=10, use="text")).model.use
+    ('text',)
+    """
+
     name = "evidence"
     reads = frozenset({"embeddings", "terms"})
 
-    #: Multiplies every expert's L2 penalty.
     l2: float = 1.0
     steps: int = 30
-    #: The short memory, in posts.
     memory: int = 15
-    #: Of text, images and behaviour. By default, all that the cohort has.
     use: tuple[str, ...] = ()
     picture_encoder: PictureEncoder = DEFAULT_PICTURE_ENCODER
-    #: Whether behaviour includes likes and comments, which are mostly counted after the posts.
     reactions: bool = False
 
     def __post_init__(self) -> None:
@@ -98,25 +128,31 @@ class Evidence(CalibratedModel):
         return replace(self, use=tuple(used))
 
     def has_content(self, learned: Arrays, batch: Batch) -> Bools:
-        items: Ints = np.sum([one.counts(batch) for one in self._pools(learned).sources], axis=0)
+        items: Ints = np.sum(
+            [source.counts(batch) for source in self._pools(learned).sources], axis=0
+        )
         return items > 0
 
     def fit_soft_labels(self, batch: Batch, shares: Floats, seed: int) -> tuple[Arrays, Floats]:
-        labels, training = shares >= 0.5, self._training(batch, shares, seed)
-        sources = {name: one for name, one in self._sources.items() if one.counts(batch).any()}
+        labels, training = shares >= 0.5, self._training_folds(batch, shares, seed)
+        sources = {
+            name: source for name, source in self._sources.items() if source.counts(batch).any()
+        }
         if not sources:
             raise InputError(
                 f"No training subject has any {' or '.join(self._sources)}, in one fold at least. "
                 "Add subjects who have, or leave that source out with --use."
             )
-        fits = {name: self._fit(one, batch, shares, training) for name, one in sources.items()}
+        fits = {
+            name: self._fit(source, batch, shares, training) for name, source in sources.items()
+        }
 
         def lead(name: str) -> float:
             signals = self._out_of_fold(fits[name], batch)[0][batch.timelines.last]
             blend = [expert.share for expert in sources[name].experts]
-            return lead_over_chance(signals, blend, labels, batch.groups)
+            return _lead_over_chance(signals, blend, labels, batch.groups)
 
-        kept = shares_of_sources(list(sources), lead)
+        kept = _shares_of_sources(list(sources), lead)
         fit = SourceFit.joined([fits[name] for name in kept])
         blend = [kept[name] * expert.share for name in kept for expert in sources[name].experts]
         learned = fit.learned | {"shares": np.array(blend)}
@@ -149,17 +185,48 @@ class Evidence(CalibratedModel):
         return {name: sources[name] for name in self.use or ("text",)}
 
     def _pools(self, learned: Arrays) -> Pools:
-        kept = [one for one in self._sources.values() if f"{one.prefix}weights" in learned]
+        """Return the pools of the sources that this fit kept."""
+        kept = [source for source in self._sources.values() if f"{source.prefix}weights" in learned]
         return Pools(kept, learned)
 
     def _fit(self, source: Source, batch: Batch, risk: Floats, training: Bools) -> SourceFit:
-        """A source learns alone, so one fit serves every combination of sources."""
+        """Fit one source. Each learns alone, so an ablation shares the fit among its models."""
         settings = self.l2, self.steps, self.memory
         key = (source, settings, risk.tobytes(), training.tobytes())
         return batch.once(key, lambda: fit_source(source, batch, risk, training, *settings))
 
     def _out_of_fold(self, fit: SourceFit, batch: Batch) -> tuple[Floats, Ints]:
-        """Return each post's signals from the fold that did not see it, and `written`."""
+        """Return each post's signals from the fold that did not see it, and its count of posts."""
         written = self._written(fit.learned, batch, [{}] * len(batch.timelines))
         logits = self._pools(fit.learned).fill(fit.evidence, batch.timelines, written)[0]
         return logits + fit.bias_shifts, written
+
+
+def _lead_over_chance(
+    signals: Floats, shares: Sequence[float], labels: Bools, groups: Ints
+) -> float:
+    """Return by how many standard errors the AUC of the signals' blend is over a half.
+
+    A group, such as a person's cases, counts as one subject.
+    """
+    ranks = pl.Series(signals / signals.std(axis=0).clip(1e-9) @ shares).rank().to_numpy()
+    at_risk, controls = labels.sum(), (~labels).sum()
+    excess = ranks[labels].sum() - at_risk * (len(labels) + 1) / 2
+    variance = at_risk * controls * (len(labels) + 1) / 12
+    return float(excess / np.sqrt(variance * len(labels) / len(np.unique(groups))))
+
+
+def _shares_of_sources(names: Sequence[str], lead: Callable[[str], float]) -> dict[str, float]:
+    """Return the prior share of each source that is kept, given each one's lead over chance.
+
+    Text is kept, and so is any other source that beats chance out of fold. If that leaves none, the
+    best one is kept.
+    """
+    if len(names) == 1:
+        return {names[0]: 1.0}
+    lead = cache(lead)
+    kept = [name for name in names if name == "text" or lead(name) > _LEAST_LEAD]
+    if len(kept) < 2:
+        return {kept[0] if kept else max(names, key=lead): 1.0}
+    weights = {name: max(lead(name), _LEAST_LEAD) - 1 for name in kept}
+    return {name: weight / sum(weights.values()) for name, weight in weights.items()}

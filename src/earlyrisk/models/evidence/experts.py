@@ -1,8 +1,10 @@
 """An expert scores each item linearly, and pools the scores of a subject's items."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
 from earlyrisk._utils.arrays import Floats
 
@@ -14,58 +16,101 @@ GAIN = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Expert:
-    #: With a cap the pool is a soft maximum, log mean exp, in which one item outweighs this
-    #: many neutral ones at most. Without, it is the mean.
+    """The settings of one linear scorer of items, and of the pool that gathers its scores."""
+
+    name: str
+    #: What it looks for, as an explanation says it.
+    finds: str
+    #: With a cap, the pool is a soft maximum (log mean exp), in which one item outweighs at most
+    #: so many neutral ones. Without, the pool is the mean.
     cap: float | None = None
-    #: Whether it reads embeddings and anchors as well as terms.
-    reads_meaning: bool = True
+    #: Whether it reads the embeddings and signs as well as the terms.
+    reads_dense: bool = True
+    #: Whether its pool forgets after the model's `memory`, and not after a whole timeline.
     short_memory: bool = False
     l2: float
-    #: How much freer a term's weight is when the term sets the classes apart.
+    #: How much less a term's weight is penalised when the term sets the classes apart.
     term_focus: float = 0
-    #: The spread given to each sign. One of an embedding's 384 values has 0.05.
+    #: The standard deviation that each sign is scaled to. An embedding's values have about 0.05.
     sign_spread: float = 0.07
-    #: In a small cohort its last sign starts from up to this weight, for each unit of spread.
+    #: In a small cohort, the weight of the last sign starts from up to this much for each of its
+    #: standard deviations.
     head_start: float = 0
-    #: The part of the loss taken on a timeline's prefixes. The rest is on the whole.
+    #: The share of the loss that is taken on a timeline's prefixes. The rest is on the whole.
     prefix_share: float = 0
-    #: Its part in its source's share of the blend, before the data has its say.
+    #: Its prior share of the blend, among the experts of its source.
     share: float
 
     def evidence(self, scores: Floats) -> tuple[Floats, Floats | float]:
-        """Return what each item adds to the pool, 0 if neutral, and its derivative."""
+        """Return what each item's score adds to the pool, 0 for a neutral item, and the derivative."""
         if self.cap is None:
             return scores, 1.0
-        saturation = 1 / (1 + self.cap * np.exp(-np.maximum(scores, -40)))
+        saturation = expit(np.maximum(scores, -40) - math.log(self.cap))
         odds = (1 + self.cap) * saturation
         return odds - 1, odds * (1 - saturation)
 
     def logit(self, evidence: Floats, items: Floats) -> tuple[Floats, Floats]:
-        """Return the logit, less its bias, for summed evidence, and its derivative."""
+        """Return the logit, without its bias, of a pool with so many items, and the derivative."""
         size = items + NEUTRAL_ITEMS
         if self.cap is not None:
             return GAIN * np.log1p(evidence / size), GAIN / (size + evidence)
         return GAIN * evidence / size, GAIN / size
 
 
-#: Finds the one or two sentences that matter among many ordinary ones.
-PEAKS = Expert(cap=400, l2=0.35, term_focus=0.3, head_start=0.6, share=0.35)
-#: Finds signs that come back within a short stretch. No single sentence sways it.
-EPISODES = Expert(cap=30, l2=0.35, term_focus=0.3, head_start=0.6, short_memory=True, share=0.35)
-#: Follows what a subject mostly writes about, from the first post.
-TONE = Expert(l2=2, term_focus=0.5, head_start=0.25, prefix_share=1, share=0.15)
-#: Counts telling words, which an embedding blurs.
-WORDS = Expert(reads_meaning=False, l2=0.5, term_focus=1, prefix_share=0.5, share=0.15)
-OF_TEXT = (PEAKS, EPISODES, TONE, WORDS)
-
-#: Finds a few telling pictures among ordinary ones.
-SIGHTS = Expert(cap=30, l2=0.2, share=0.5)
-#: Follows what a subject's pictures mostly look like.
-OUTLOOK = Expert(l2=0.7, share=0.5)
-OF_IMAGES = (SIGHTS, OUTLOOK)
-#: The same, where an encoder gives each picture's grimness, which is then the sign to go by.
-OF_MOODS = tuple(replace(expert, sign_spread=0.3) for expert in OF_IMAGES)
-
-#: Follows when a subject posts and, if asked, how many likes and comments they get.
-HABITS = Expert(l2=2, sign_spread=0.3, prefix_share=0.5, share=1)
-OF_BEHAVIOUR = (HABITS,)
+TEXT_EXPERTS = (
+    Expert(
+        name="peaks",
+        finds="The one or two sentences that matter",
+        cap=400,
+        l2=0.35,
+        term_focus=0.3,
+        head_start=0.6,
+        share=0.35,
+    ),
+    # With the lower cap, no single sentence sways it.
+    Expert(
+        name="episodes",
+        finds="Signs that come back within a short stretch",
+        cap=30,
+        l2=0.35,
+        term_focus=0.3,
+        head_start=0.6,
+        short_memory=True,
+        share=0.35,
+    ),
+    Expert(
+        name="tone",
+        finds="What the subject mostly writes about",
+        l2=2,
+        term_focus=0.5,
+        head_start=0.25,
+        prefix_share=1,
+        share=0.15,
+    ),
+    # An embedding blurs single words, so this one reads only the terms.
+    Expert(
+        name="words",
+        finds="Telling words",
+        reads_dense=False,
+        l2=0.5,
+        term_focus=1,
+        prefix_share=0.5,
+        share=0.15,
+    ),
+)
+IMAGE_EXPERTS = (
+    Expert(name="sights", finds="A few telling pictures", cap=30, l2=0.2, share=0.5),
+    Expert(name="outlook", finds="What the pictures mostly look like", l2=0.7, share=0.5),
+)
+#: For an encoder that also gives each picture's grimness. The signs then count for more.
+MOOD_EXPERTS = tuple(replace(expert, sign_spread=0.3) for expert in IMAGE_EXPERTS)
+BEHAVIOUR_EXPERTS = (
+    Expert(
+        name="habits",
+        finds="When the subject posts, and any reactions that are read",
+        l2=2,
+        sign_spread=0.3,
+        prefix_share=0.5,
+        share=1,
+    ),
+)

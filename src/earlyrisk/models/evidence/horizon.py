@@ -1,7 +1,7 @@
-"""Set the level of the scores for timelines longer than those in training.
+"""Calibrate the scores of timelines that are longer than those in training.
 
-Out there, more posts mean more chances of a false alert, while a full pool thins out each
-sentence. Which of the two wins depends on the cohort, so it is measured, on simulated controls.
+In a longer timeline, more posts mean more chances of a false alert, but a full pool also dilutes
+each sentence. Which effect wins depends on the cohort, so it is measured on simulated controls.
 """
 
 import numpy as np
@@ -12,23 +12,22 @@ from earlyrisk.data.timelines import Timelines
 from earlyrisk.models.calibration import blended
 from earlyrisk.models.evidence.pools import Pools
 
-#: Controls with timelines this many times as long ...
-_STRETCH = 10
-#: ... are to get this many times the false alerts ...
-_GROWTH = 2
-#: ... at thresholds that alert these shares of ordinary controls.
+#: The aim is that controls with timelines `_STRETCH` times as long get `_GROWTH` times the false
+#: alerts, at the thresholds that alert `_FALSE_ALERT_SHARES` of ordinary controls.
+_STRETCH, _GROWTH = 10, 2
 _FALSE_ALERT_SHARES = np.array([0.04, 0.08, 0.12])
-_SHIFTS = np.linspace(1.5, -3, 19)  # of the logit
+#: The shifts of the logit that are tried.
+_SHIFTS = np.linspace(1.5, -3, 19)
 _SIMULATED_POSTS = 100_000
 
 
 def with_horizon(pools: Pools, evidence: Floats, lengths: Ints, seed: int) -> Arrays:
-    """Return the calibration with a shift that sets in between the long memory and twice that.
+    """Return the calibration with two more knots, which shift the logit of long timelines.
 
-    `evidence` is out of fold, for the controls' posts, and `lengths` is their timelines'.
+    `evidence` is out of fold, for the controls' posts. `lengths` are those of their timelines.
     """
     learned = pools.learned
-    horizon = max(pools.of_each("memories").max(), learned["knots"][-1] + 1)
+    horizon = max(pools.per_expert("memories").max(), learned["knots"][-1] + 1)
     rows = [*range(len(learned["knots"])), -1, -1]
 
     def shifted(shift: float) -> Arrays:
@@ -49,7 +48,8 @@ def with_horizon(pools: Pools, evidence: Floats, lengths: Ints, seed: int) -> Ar
     count = int(np.clip(_SIMULATED_POSTS / _STRETCH / lengths.mean(), 100, 1000))
     long = Timelines(_STRETCH * random.choice(lengths, count))
     unshifted = logits(random.choice(evidence, long.lengths.sum()), long)
-    reach = np.interp(np.log(long.k), np.log([horizon, 2 * horizon]), [0, 1])  # of a shift
+    # A shift sets in gradually, between the horizon and twice that.
+    reach = np.interp(np.log(long.k), np.log([horizon, 2 * horizon]), [0, 1])
 
     def excess(shift: float) -> float:
         alerted = expit(long.highest(unshifted + shift * reach))[:, None] > thresholds

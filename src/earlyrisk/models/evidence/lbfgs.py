@@ -7,15 +7,17 @@ import numpy as np
 
 from earlyrisk._utils.arrays import Floats
 
+#: How many of the latest steps estimate the curvature.
 _HISTORY = 6
 
 
 def minimise_rows(
     objective: Callable[[Floats], tuple[Floats, Floats]], start: Floats, steps: int
 ) -> Floats:
-    """`objective` gives a loss and a gradient for each row. No row affects another.
+    """Minimise a function of each row of `start`, and return the rows after so many steps.
 
-    A row whose step does not lower its loss stays put, and tries a shorter step next.
+    `objective` gives a loss and a gradient for each row, and no row affects another. A row whose
+    step does not lower its loss stays where it is, and tries a shorter step next.
     """
     point = start
     loss, gradient = objective(point)
@@ -47,6 +49,7 @@ def minimise_rows(
 def _newton_estimate(
     gradient: Floats, history: deque[tuple[Floats, Floats, Floats]], scale: Floats
 ) -> Floats:
+    """Return the inverse Hessian times the gradient, by the two-loop recursion."""
     direction, amounts = gradient.copy(), []
     for move, change, inverse_curvature in reversed(history):
         amounts.append(inverse_curvature * _dot(move, direction))
@@ -58,5 +61,6 @@ def _newton_estimate(
 
 
 def _dot(left: Floats, right: Floats) -> Floats:
+    """Return the dot product of each pair of rows, as a column."""
     products: Floats = np.vecdot(left, right)[:, None]
     return products

@@ -11,13 +11,12 @@ from earlyrisk.data.states import under
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.batch import Batch
 from earlyrisk.models.evidence.experts import Expert
-from earlyrisk.models.evidence.inputs import Inputs
-from earlyrisk.models.evidence.sources import Source
+from earlyrisk.models.evidence.sources import Inputs, Source
 
 
 @dataclass(frozen=True, eq=False)
 class Pools:
-    """One for each expert of the sources, in turn."""
+    """The pools of a fitted model: one for each expert of each source, in order."""
 
     sources: Sequence[Source]
     learned: Arrays
@@ -26,8 +25,8 @@ class Pools:
     def experts(self) -> list[Expert]:
         return [expert for source in self.sources for expert in source.experts]
 
-    def of_each(self, name: str) -> Floats:
-        """Return a learned value that each expert has one of."""
+    def per_expert(self, name: str) -> Floats:
+        """Return a learned array that has a value for each expert, for all the sources in order."""
         return np.hstack([self.learned[source.prefix + name] for source in self.sources])
 
     def evidence_by_item(self, source: Source, batch: Batch) -> tuple[Inputs, list[Floats]]:
@@ -38,7 +37,10 @@ class Pools:
         return inputs, evidence_of(source.experts, scores)
 
     def evidence_by_post(self, batch: Batch) -> Floats:
-        return np.hstack([by_post(*self.evidence_by_item(one, batch)) for one in self.sources])
+        """Return, by post and then by expert, the evidence and the number of items."""
+        return np.hstack(
+            [by_post(*self.evidence_by_item(source, batch)) for source in self.sources]
+        )
 
     def fill(
         self, evidence: Floats, timelines: Timelines, written: Ints, earlier: Floats | None = None
@@ -49,9 +51,9 @@ class Pools:
         to it shrinks what is there by 1/m, so the pool weighs m posts at most.
         """
         logits, sums = [], []
-        memories, biases = self.of_each("memories"), self.of_each("bias")
+        memories, biases = self.per_expert("memories"), self.per_expert("bias")
         for number, (expert, memory) in enumerate(zip(self.experts, memories, strict=True)):
-            keep = keeping(memory, written, evidence[:, number, 1])
+            keep = retention(memory, written, evidence[:, number, 1])
             start = None if earlier is None else earlier[:, number]
             running = timelines.running_sum(evidence[:, number], keep, start)
             logits.append(expert.logit(*running.T)[0] + biases[number])
@@ -60,16 +62,16 @@ class Pools:
 
 
 def evidence_of(experts: Sequence[Expert], scores: Floats) -> list[Floats]:
-    """`scores` has a row for each item and a column for each expert."""
-    return [expert.evidence(one)[0] for expert, one in zip(experts, scores.T, strict=True)]
+    """Return each expert's evidence for each item, given scores by item and then by expert."""
+    return [expert.evidence(column)[0] for expert, column in zip(experts, scores.T, strict=True)]
 
 
 def by_post(inputs: Inputs, by_expert: Sequence[Floats]) -> Floats:
-    """Return, by post and then by expert, the evidence and the number of items."""
+    """Sum the items within each post. Return the evidence and the count, by post and by expert."""
     evidence = inputs.by_post @ np.column_stack(by_expert)
     return np.stack([evidence, np.broadcast_to(inputs.counts[:, None], evidence.shape)], axis=2)
 
 
-def keeping(memory: float, written: Ints, items: Floats | Ints) -> Floats:
-    """Return the part of a pool that each post keeps, given how many items it brings."""
+def retention(memory: float, written: Ints, items: Floats | Ints) -> Floats:
+    """Return the share of a pool that remains after each post. Blank posts shrink nothing."""
     return np.where((written > memory) & (items > 0), 1 - 1 / memory, 1)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 from typing import ClassVar
 
@@ -10,7 +11,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from earlyrisk._utils.arrays import Arrays, Floats, Ints
-from earlyrisk._utils.imports import IMPORT_LOCK
+from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.anchors import ANCHORS, THEME_ENDS, closeness_to_signs
 from earlyrisk.features.batch import Batch, Embeddings, Feature
 from earlyrisk.features.behaviour import NEEDS, Behaviour
@@ -18,13 +19,55 @@ from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.pictures.encoders import recipe_of
 from earlyrisk.features.pictures.posts import Pictures
 from earlyrisk.features.terms import choose_vocabulary, inverse_frequency, tfidf
-from earlyrisk.models.evidence.experts import OF_BEHAVIOUR, OF_IMAGES, OF_MOODS, OF_TEXT, Expert
-from earlyrisk.models.evidence.inputs import Inputs
+from earlyrisk.models.evidence.experts import (
+    BEHAVIOUR_EXPERTS,
+    IMAGE_EXPERTS,
+    MOOD_EXPERTS,
+    TEXT_EXPERTS,
+    Expert,
+)
 
-#: Terms are divided by this power of the sentence's length, so a long one dilutes them less.
+#: A sentence's TF-IDF vector is divided by this power of its norm, so length dilutes a term less.
 _NORM_POWER = 0.5
-#: Pictures are seen along this many principal axes for each root of their number.
+#: Pictures are projected on this many principal axes, times the square root of their number.
 _AXES_BY_ROOT = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """A source's input matrix, with a row for each item. Its three blocks are never copied."""
+
+    #: How many items each post has.
+    counts: Ints
+    #: Each row has a length of 1. A source without embeddings has no columns here.
+    embeddings: Floats
+    #: A few interpretable values, such as closeness to a theme, brightness or the hour.
+    signs: Floats
+    terms: csr_array
+
+    @cached_property
+    def by_post(self) -> csr_array:
+        """`by_post @ values` sums the items' values within each post."""
+        return Timelines(self.counts).totals
+
+    def scores(self, weights: Floats, dense_rows: int | None = None) -> Floats:
+        """Return a column of scores for each row of weights.
+
+        Only the first `dense_rows` rows read the embeddings and signs. The others read only terms.
+        """
+        width, dense = self.embeddings.shape[1], weights[:dense_rows]
+        of_dense = self.embeddings @ dense[:, :width].T
+        of_dense += self.signs @ dense[:, width : width + self.signs.shape[1]].T
+        scores: Floats = self.terms @ weights[:, width + self.signs.shape[1] :].T
+        scores[:, :dense_rows] += of_dense
+        return scores
+
+    def gradient(self, of_scores: Floats, dense_rows: int) -> Floats:
+        """Carry a gradient from the scores back to the weights."""
+        dense = of_scores[:, :dense_rows].T
+        of_dense = np.hstack([dense @ self.embeddings, dense @ self.signs])
+        of_dense = np.pad(of_dense, ((0, of_scores.shape[1] - len(dense)), (0, 0)))
+        return np.hstack([of_dense, of_scores.T @ self.terms])
 
 
 class AnchorEmbeddings(Feature[Floats]):
@@ -38,7 +81,11 @@ class AnchorEmbeddings(Feature[Floats]):
 
 
 class Source(ABC):
-    #: Of its arrays, among all that a fit learned.
+    """Turns posts into items, and says which experts score them."""
+
+    #: Which of "text", "images" and "behaviour" it is.
+    name: ClassVar[str]
+    #: What the names of its learned arrays start with.
     prefix: ClassVar[str]
 
     @property
@@ -50,7 +97,7 @@ class Source(ABC):
         """Return how many items each post has."""
 
     def learn(self, batch: Batch) -> Arrays:
-        """Return what `inputs` needs, which no label may inform."""
+        """Return the arrays that `inputs` needs. They must not depend on the labels."""
         return {}
 
     def columns(self, learned: Arrays) -> list[str]:
@@ -64,7 +111,9 @@ class Source(ABC):
 
 @dataclass(frozen=True)
 class Sentences(Source):
-    prefix, experts = "", OF_TEXT
+    """The items are sentences."""
+
+    name, prefix, experts = "text", "", TEXT_EXPERTS
 
     def counts(self, batch: Batch) -> Ints:
         return batch.sentence_counts
@@ -86,29 +135,27 @@ class Sentences(Source):
 
 @dataclass(frozen=True)
 class Images(Source):
-    prefix = "images."
+    """The items are the pictures that can be read."""
+
+    name, prefix = "images", "images."
 
     pictures: Pictures
 
     @property
     def experts(self) -> tuple[Expert, ...]:
-        return OF_MOODS if recipe_of(self.pictures.encoder).reads_mood else OF_IMAGES
+        return MOOD_EXPERTS if recipe_of(self.pictures.encoder).reads_mood else IMAGE_EXPERTS
 
     def counts(self, batch: Batch) -> Ints:
         return batch[self.pictures].counts
 
     def learn(self, batch: Batch) -> Arrays:
-        """Weak labels can weigh only a few directions, so keep the main ones: more, given more."""
-        with IMPORT_LOCK:
-            from sklearn.utils.extmath import randomized_svd
+        """Find the main axes. Subjects' labels are weak, so they can weigh only a few of them."""
+        from earlyrisk.models.estimators import principal_axes
 
         vectors = _unit(batch[self.pictures].vectors)
         centre = vectors.mean(axis=0)
         count = min(*vectors.shape, round(_AXES_BY_ROOT * len(vectors) ** 0.5))
-        return {
-            "centre": centre,
-            "axes": randomized_svd(vectors - centre, count, random_state=0)[2],
-        }
+        return {"centre": centre, "axes": principal_axes(vectors - centre, count)}
 
     def columns(self, learned: Arrays) -> list[str]:
         return ["image"]
@@ -121,7 +168,9 @@ class Images(Source):
 
 @dataclass(frozen=True)
 class Habits(Source):
-    prefix, experts = "behaviour.", OF_BEHAVIOUR
+    """The items are the posts of which any behaviour is known."""
+
+    name, prefix, experts = "behaviour", "behaviour.", BEHAVIOUR_EXPERTS
 
     behaviour: Behaviour
 
@@ -139,7 +188,7 @@ class Habits(Source):
         return [column for flags in known for column in compress(NEEDS.values(), flags)]
 
     def inputs(self, learned: Arrays, batch: Batch) -> Inputs:
-        """What is unknown of a post counts as usual."""
+        """Return the posts' behaviour less its training mean, with 0 for what is unknown."""
         counts = self.counts(batch)
         rows = np.nan_to_num(batch[self.behaviour][counts > 0] - learned["usual"]).astype(
             np.float32
@@ -148,6 +197,7 @@ class Habits(Source):
 
 
 def _unit(rows: Floats) -> Floats:
+    """Scale each row to a length of 1."""
     unit: Floats = rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-4)
     return unit
 

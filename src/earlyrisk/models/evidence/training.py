@@ -1,51 +1,74 @@
 """Train every expert in every fold, from subjects' labels alone."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from earlyrisk._utils.arrays import Arrays, Bools, Floats
 from earlyrisk._utils.progress import progress
+from earlyrisk.data.states import prefixed
 from earlyrisk.data.timelines import Timelines
+from earlyrisk.features.batch import Batch
 from earlyrisk.features.terms import FEWEST_SUBJECTS
+from earlyrisk.models.calibrated import averaged
+from earlyrisk.models.calibration import log_loss
 from earlyrisk.models.evidence.experts import Expert
-from earlyrisk.models.evidence.inputs import Inputs
 from earlyrisk.models.evidence.lbfgs import minimise_rows
-from earlyrisk.models.logistic import log_loss
+from earlyrisk.models.evidence.pools import by_post, evidence_of
+from earlyrisk.models.evidence.sources import Inputs, Source
 
-# SECTION: Few subjects cannot show which sentences matter, so training starts from the anchors.
-
-
-#: The head start fades to nothing at this many subjects, whose labels do as well alone.
+#: The head start fades to nothing at this many subjects, as their labels alone do as well.
 ENOUGH_SUBJECTS = 80
-#: About half of the usual spread. A few like sentences would have none.
+#: A floor on the sign's standard deviation, which is near 0 if all the sentences are alike.
 _LEAST_SPREAD = 0.05
 
 
-def head_start(
-    experts: Sequence[Expert], inputs: Inputs, timelines: Timelines, risk: Floats, training: Bools
-) -> Floats | float:
-    """Return the weights that the penalty pulls toward, by expert and then by fold.
+@dataclass(frozen=True, eq=False)
+class SourceFit:
+    """What one source's experts learned, and how they scored the subjects that they did not see."""
 
-    Only the last sign has any: a sentence's closeness to its nearest theme. A fold whose subjects
-    at risk are no closer than its controls gets none, as its labels are about something else.
-    """
-    starts = np.array([expert.head_start for expert in experts]) * (1 - len(risk) / ENOUGH_SUBJECTS)
-    if not (starts > 0).any():
-        return 0.0
-    sign = inputs.signs[:, -1].astype(float)
-    spread, by_subject = max(sign.std(), _LEAST_SPREAD), timelines.totals @ inputs.by_post
-    odds = by_subject @ np.exp((sign - sign.mean()) / spread)
-    closeness = np.log((odds + 1) / (by_subject.sum(axis=1) + 1))
-    agrees = [closeness[seen] @ (risk[seen] - risk[seen].mean()) > 0 for seen in training]
+    #: The arrays to keep, averaged over the folds.
+    learned: Arrays
+    #: Each post's out-of-fold evidence, laid out as `Pools.evidence_by_post` gives it.
+    evidence: Floats
+    #: By post and then by expert: the bias of the fold that scored the post, less the mean bias.
+    bias_shifts: Floats
 
-    dense = inputs.embeddings.shape[1] + inputs.signs.shape[1]
-    weights = np.zeros((len(experts) * len(training), dense + inputs.terms.shape[1]), np.float32)
-    weights[:, dense - 1] = np.outer(starts / spread, agrees).ravel()
-    return weights
+    @classmethod
+    def joined(cls, fits: Sequence["SourceFit"]) -> "SourceFit":
+        """Combine the fits of several sources."""
+        return cls(
+            {name: array for fit in fits for name, array in fit.learned.items()},
+            np.hstack([fit.evidence for fit in fits]),
+            np.hstack([fit.bias_shifts for fit in fits]),
+        )
 
 
-# SECTION: Train every expert in every fold, from subjects' labels alone.
+def fit_source(
+    source: Source, batch: Batch, risk: Floats, training: Bools, l2: float, steps: int, memory: int
+) -> SourceFit:
+    """Fit a source's experts in every fold. Each row of `training` flags one fold's subjects."""
+    experts, timelines = source.experts, batch.timelines
+    # The long memory is about as long as the longest training timelines. A longer one would dilute
+    # a late onset more than the calibration has ever seen.
+    long_memory = max(np.quantile(timelines.lengths, 0.95), 2 * memory)
+    is_short = [expert.short_memory for expert in experts]
+    shared = source.learn(batch) | {"memories": np.where(is_short, memory, long_memory)}
+    inputs = source.inputs(shared, batch)
+    by_fold = train_experts(experts, inputs, timelines, risk, training, l2, steps)
+    learned = shared | averaged(by_fold)
+
+    # For each post and each item, find the fold that did not see its subject.
+    of_posts = training.argmin(axis=0)[timelines.owner]
+    of_items = np.repeat(of_posts, inputs.counts)
+    scores = inputs.scores(np.concatenate(by_fold["weights"])).reshape(-1, *by_fold["offset"].shape)
+    unseen = scores[np.arange(len(scores)), of_items].astype(float) + by_fold["offset"][of_items]
+    return SourceFit(
+        prefixed(learned, source.prefix),
+        by_post(inputs, evidence_of(experts, unseen)),
+        by_fold["bias"][of_posts].astype(float) - learned["bias"],
+    )
 
 
 def train_experts(
@@ -64,15 +87,16 @@ def train_experts(
     penalty = np.repeat([l2 * expert.l2 for expert in experts], folds)[:, None].astype(np.float32)
     losses = [_Loss(expert, inputs, timelines, risk, training) for expert in experts]
     ones = np.ones(len(inputs.signs), np.float32)
-    # The rows of the experts that read meaning come first. BLAS is quickest on eights of them.
-    last = max(number for number, expert in enumerate(experts, 1) if expert.reads_meaning)
-    meaningful, width = -(-last * folds // 8) * 8, len(centre)
+    # The experts that read the dense inputs come first. Round their rows up to a multiple of 8,
+    # on which BLAS is quickest.
+    last = max(number for number, expert in enumerate(experts, 1) if expert.reads_dense)
+    dense_rows, width = -(-last * folds // 8) * 8, len(centre)
 
     def objective(point: Floats) -> tuple[Floats, Floats]:
-        """A row is one expert in one fold: its weights on the scaled inputs, then its bias."""
+        """Return each row's loss and gradient. A row is one expert in one fold: weights, bias."""
         free, bias = point[:, :-1], point[:, -1]
         weights = origin + free * scales
-        scores = inputs.scores(weights, meaningful)
+        scores = inputs.scores(weights, dense_rows)
         scores -= weights[:, :width] @ centre
         total = penalty[:, 0] * np.vecdot(free, free).astype(float) / 2
         gradient = penalty * point
@@ -80,7 +104,7 @@ def train_experts(
             rows = slice(number * folds, (number + 1) * folds)
             value, scores[:, rows], gradient[rows, -1] = loss(scores[:, rows].copy(), bias[rows])
             total[rows] += value
-        of_weights = inputs.gradient(scores, meaningful)
+        of_weights = inputs.gradient(scores, dense_rows)
         of_weights[:, :width] -= np.outer(ones @ scores, centre)
         of_weights *= scales
         gradient[:, :-1] += of_weights
@@ -95,6 +119,30 @@ def train_experts(
     return {name: np.stack(np.split(rows, len(experts)), axis=1) for name, rows in learned.items()}
 
 
+def head_start(
+    experts: Sequence[Expert], inputs: Inputs, timelines: Timelines, risk: Floats, training: Bools
+) -> Floats | float:
+    """Return the weights that the penalty pulls towards, by expert and then by fold.
+
+    A few subjects cannot show which sentences matter, so training starts from the anchors. Only
+    the last sign gets a weight: a sentence's closeness to its nearest theme. A fold whose subjects
+    at risk are no closer than its controls gets none, as its labels are about something else.
+    """
+    starts = np.array([expert.head_start for expert in experts]) * (1 - len(risk) / ENOUGH_SUBJECTS)
+    if not (starts > 0).any():
+        return 0.0
+    sign = inputs.signs[:, -1].astype(float)
+    spread, by_subject = max(sign.std(), _LEAST_SPREAD), timelines.totals @ inputs.by_post
+    odds = by_subject @ np.exp((sign - sign.mean()) / spread)
+    closeness = np.log((odds + 1) / (by_subject.sum(axis=1) + 1))
+    agrees = [closeness[seen] @ (risk[seen] - risk[seen].mean()) > 0 for seen in training]
+
+    dense = inputs.embeddings.shape[1] + inputs.signs.shape[1]
+    weights = np.zeros((len(experts) * len(training), dense + inputs.terms.shape[1]), np.float32)
+    weights[:, dense - 1] = np.outer(starts / spread, agrees).ravel()
+    return weights
+
+
 class _Loss:
     """One expert's class-balanced log loss in each fold. In training the pool forgets nothing."""
 
@@ -102,7 +150,7 @@ class _Loss:
         self, expert: Expert, inputs: Inputs, timelines: Timelines, risk: Floats, training: Bools
     ) -> None:
         pooling, counts = inputs.by_post, inputs.counts
-        if not expert.prefix_share:  # then a timeline may as well be one post
+        if not expert.prefix_share:  # Only whole timelines count, so pool each in one step.
             pooling, counts = timelines.totals @ pooling, timelines.totals @ counts
             timelines = Timelines(np.ones(len(timelines), int))
         self._expert, self._timelines = expert, timelines
@@ -110,12 +158,12 @@ class _Loss:
         self._items = timelines.running_sum(counts.astype(float)).astype(np.float32)[:, None]
         # A soft label counts its subject once in each class, by their share in it.
         as_at_risk, as_control = risk / risk.mean() / 2, (1 - risk) / (1 - risk.mean()) / 2
-        aim = as_at_risk / (as_at_risk + as_control)
-        self._aim = aim[timelines.owner, None].astype(np.float32)
+        target = as_at_risk / (as_at_risk + as_control)
+        self._target = target[timelines.owner, None].astype(np.float32)
         of_post = expert.prefix_share / timelines.lengths[timelines.owner]
         of_post[timelines.last] += 1 - expert.prefix_share
         of_subject = training * (as_at_risk + as_control)
-        # In Fortran order, as the running sums are.
+        # Fortran order matches that of the running sums, which makes their products quicker.
         self._weight = np.asfortranarray((of_subject[:, timelines.owner] * of_post).T, np.float32)
 
     def __call__(self, scores: Floats, bias: Floats) -> tuple[Floats, Floats, Floats]:
@@ -123,7 +171,7 @@ class _Loss:
         evidence, evidence_slope = self._expert.evidence(scores)
         pooled = self._timelines.running_sum(self._pooling @ evidence).astype(np.float32)
         logit, logit_slope = self._expert.logit(pooled, self._items)
-        loss, of_logit = (self._weight * one for one in log_loss(logit + bias, self._aim))
+        loss, of_logit = (self._weight * part for part in log_loss(logit + bias, self._target))
         of_posts = self._timelines.running_sum_gradient(of_logit * logit_slope)
         of_scores = self._spreading @ np.ascontiguousarray(of_posts, np.float32)
         return loss.sum(axis=0, dtype=float), of_scores * evidence_slope, of_logit.sum(axis=0)
@@ -134,17 +182,18 @@ def _centre_and_scales(
 ) -> tuple[Floats, Floats]:
     """Return the dense inputs' centre, and the scale of each input to each expert in each fold."""
     embedding_centre = inputs.embeddings.mean(axis=0, dtype=float)
-    embedding_spread = np.sqrt(max(1 - embedding_centre @ embedding_centre, 1e-6))  # unit rows
+    # Each embedding has a length of 1, so their spread follows from their mean.
+    embedding_spread = np.sqrt(max(1 - embedding_centre @ embedding_centre, 1e-6))
     sign_spreads = inputs.signs.std(axis=0, dtype=float).clip(1e-3)
 
-    def meaning(expert: Expert) -> Floats:
+    def dense_scales(expert: Expert) -> Floats:
         of_embeddings = np.full(len(embedding_centre), 1 / embedding_spread)
         return np.hstack([of_embeddings, expert.sign_spread / sign_spreads])
 
     term_spread = np.sqrt(max(np.square(inputs.terms.data).sum() / len(inputs.signs), 1e-6))
     contrast, allowed = _term_contrast(inputs, timelines, labels, training)
     scales = [
-        np.hstack([meaning(expert) * expert.reads_meaning, terms / term_spread])
+        np.hstack([dense_scales(expert) * expert.reads_dense, terms / term_spread])
         for expert in experts
         for terms in allowed * contrast**expert.term_focus
     ]

@@ -19,70 +19,33 @@ from earlyrisk.features.pictures.posts import Pictures
 from earlyrisk.models.classic.classifiers import varying
 from earlyrisk.models.windows import Windows
 
-# SECTION: Min-max scaling of the behaviour features, and the columns that they need.
-
-
-def learn_scaling(rows: Floats, posts: pl.DataFrame) -> Arrays:
-    """Keep the features that vary, which leaves out those that the posts lack a column for."""
-    kept = varying(rows)
-    lowest, highest = np.fmin.reduce(rows[:, kept]), np.fmax.reduce(rows[:, kept])
-    return {
-        "kept": kept,
-        "lowest": lowest,
-        "highest": highest,
-        "mean": np.nanmean(rows[:, kept], axis=0),
-        "local": np.array(OFFSET in posts.columns),
-    }
-
-
-def scaled(scaling: Arrays, rows: Floats) -> Floats:
-    """Return values in [0, 1] less their training mean, which stands in for what is unknown."""
-    lowest, highest = scaling["lowest"], scaling["highest"]
-    values = (rows[:, scaling["kept"]].clip(lowest, highest) - scaling["mean"]) / (highest - lowest)
-    return np.asarray(np.nan_to_num(values), np.float32)
-
-
-def needed_columns(scaling: Arrays) -> list[str]:
-    columns = list(dict.fromkeys(compress(HABITS.values(), scaling["kept"])))
-    return [*columns, OFFSET] if "time" in columns and scaling["local"] else columns
-
-
-# SECTION: Windows of vectors, of words or of pictures, as the convolutions read them.
-
-
-#: How many places a convolution, or a pooling, takes in.
+#: The width of each convolution and of each pooling.
 SPAN = 5
+VGG16 = Pictures("vgg16")
+#: The prefixes of the learned arrays for the picture layers, and for the scaling of the habits.
+LAYERS, _SCALING = "pictures.", "habits."
 
 
 @dataclass(frozen=True, eq=False)
 class VectorWindows(Windows):
-    """What is held is vectors or, if there is a `table` of them, its row numbers."""
+    """Windows of vectors. If there is a `table` of vectors, `values` holds its row numbers."""
 
     table: Floats | None = None
 
     @property
     def width(self) -> int:
-        return int((self.held if self.table is None else self.table).shape[1])
+        return int((self.values if self.table is None else self.table).shape[1])
 
     def vectors(self, places: Ints) -> tuple[Floats, Ints]:
-        """Return the vectors at these places, each once, and which of them is at each place."""
-        keys = places if self.table is None else self.held[places]
+        """Return the distinct vectors at these places of `values`, and each place's row in them."""
+        keys = places if self.table is None else self.values[places]
         used, rows = np.unique(keys, return_inverse=True)
-        return (self.held if self.table is None else self.table)[used], rows.reshape(places.shape)
-
-
-# SECTION: What the network reads after each post: the latest words and pictures, and the habits so
-# far.
-
-
-VGG16 = Pictures("vgg16")
-#: The prefixes of what is learned.
-LAYERS, _SCALING = "pictures.", "habits."
+        return (self.values if self.table is None else self.table)[used], rows.reshape(places.shape)
 
 
 @dataclass(frozen=True, eq=False)
-class Shared:
-    """What `learn_vectors` gives every fit: each post's known words, and any picture layers."""
+class Pretrained:
+    """A batch's `vectors`: each post's known words, the word vectors, and any picture layers."""
 
     words: csr_array
     word_vectors: Floats | None
@@ -94,12 +57,14 @@ class Shared:
 
 @dataclass(frozen=True)
 class Inputs:
+    """Builds the network's inputs from the sources in `use`, in windows of `length` entries."""
+
     use: tuple[str, ...]
     captions: Captions
     length: int
 
     def learn(self, batch: Batch, shares: Floats, picture_epochs: int, seed: int) -> Arrays:
-        """Learn the habits' scaling and, unless they came from outside, the picture layers."""
+        """Learn the habits' scaling, and the picture layers unless a set of pictures gave them."""
         from earlyrisk.models.multimodal import picture_layers
 
         learned: Arrays = {}
@@ -135,29 +100,56 @@ class Inputs:
                 entries, counts, batch.timelines, earlier, self.length, table=table
             )
             latest = windows[name].take(batch.timelines.last).contents()
-            new_states = merged(new_states, [{name: held} for held in latest])
+            new_states = merged(new_states, [{name: entries} for entries in latest])
         return windows, habits, new_states
 
     def _entries(self, learned: Arrays, batch: Batch) -> dict[str, tuple[Any, Ints, Floats | None]]:
         """Return the new words and pictures, how many each post has, and any table of vectors."""
         from earlyrisk.models.multimodal.picture_layers import describe
 
-        shared: Shared = batch.vectors
+        pretrained: Pretrained = batch.vectors
         new: dict[str, tuple[Any, Ints, Floats | None]] = {}
         if "text" in self.use:
-            words = shared.words.indices.astype(np.int32)
-            new["words"] = words, np.diff(shared.words.indptr), shared.word_vectors
+            words = pretrained.words.indices.astype(np.int32)
+            new["words"] = words, np.diff(pretrained.words.indptr), pretrained.word_vectors
         if "images" in self.use:
-            values, _ = describe(under(learned, LAYERS) or shared.layers, batch[VGG16].vectors)
+            values, _ = describe(under(learned, LAYERS) or pretrained.layers, batch[VGG16].vectors)
             new["pictures"] = values, batch[VGG16].counts, None
         return new
 
     def _habits(
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
+        """Return the scaled habits after each post, and the new states."""
         if "behaviour" not in self.use:
             return np.empty((len(batch.posts), 0), np.float32), [{} for _ in states]
         rows, new_states = running_habits(
             batch.posts, batch[self.captions], batch.timelines, states
         )
         return scaled(under(learned, _SCALING), rows), new_states
+
+
+def learn_scaling(rows: Floats, posts: pl.DataFrame) -> Arrays:
+    """Learn a min-max scaling of the habits that vary. Those without a column do not vary."""
+    kept = varying(rows)
+    lowest, highest = np.fmin.reduce(rows[:, kept]), np.fmax.reduce(rows[:, kept])
+    return {
+        "kept": kept,
+        "lowest": lowest,
+        "highest": highest,
+        "mean": np.nanmean(rows[:, kept], axis=0),
+        "local": np.array(OFFSET in posts.columns),
+    }
+
+
+def scaled(scaling: Arrays, rows: Floats) -> Floats:
+    """Scale the habits to [0, 1], and subtract their training mean. Unknown values become 0."""
+    lowest, highest = scaling["lowest"], scaling["highest"]
+    values = (rows[:, scaling["kept"]].clip(lowest, highest) - scaling["mean"]) / (highest - lowest)
+    return np.asarray(np.nan_to_num(values), np.float32)
+
+
+def needed_columns(scaling: Arrays) -> list[str]:
+    """Return the columns of posts that the kept habits are computed from."""
+    columns = list(dict.fromkeys(compress(HABITS.values(), scaling["kept"])))
+    return [*columns, OFFSET] if "time" in columns and scaling["local"] else columns

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Self
 
@@ -28,15 +29,16 @@ from earlyrisk.features.sources import (
 from earlyrisk.features.terms import in_vocabulary
 from earlyrisk.features.words import count_words
 from earlyrisk.models.base import Model, Needs, Vectoriser
-from earlyrisk.models.multimodal import outside
-from earlyrisk.models.multimodal.inputs import LAYERS, SPAN, VGG16, Inputs, Shared
-from earlyrisk.models.multimodal.outside import Accuracy
+from earlyrisk.models.classic.doc2vec import load_gensim
+from earlyrisk.models.multimodal import external
+from earlyrisk.models.multimodal.external import Accuracy
+from earlyrisk.models.multimodal.inputs import LAYERS, SPAN, VGG16, Inputs, Pretrained
 from earlyrisk.models.multimodal.word2vec import Word2vec
 from earlyrisk.models.policies.base import Policy
 from earlyrisk.models.policies.published import Step, Steps
 from earlyrisk.models.settings import OWN_FILE, check_path_known, check_settings
 
-#: The prefix of its weights among what is learned.
+#: The prefix of the network's weights among the learned arrays.
 _NETWORK = "network."
 
 
@@ -54,42 +56,81 @@ class Pretraining(Vectoriser):
     def fit(self, batch: Batch, seed: int) -> Arrays:
         learned: Arrays = {}
         if self.captions and self.corpus:
-            learned |= outside.corpus_vectors(Path(self.corpus), self.captions, self.word2vec, seed)
+            learned |= external.corpus_vectors(
+                Path(self.corpus), self.captions, self.word2vec, seed
+            )
         elif self.captions:
             writers = batch.groups[batch.timelines.owner]
             learned |= self.word2vec.learn(batch[self.captions], writers, seed)
         if self.pictures:
             path, epochs = Path(self.pictures), self.picture_epochs
-            learned |= prefixed(outside.picture_set_layers(path, epochs, seed, batch.cache), LAYERS)
+            learned |= prefixed(
+                external.picture_set_layers(path, epochs, seed, batch.cache), LAYERS
+            )
         return learned
 
-    def transform(self, learned: Arrays, batch: Batch) -> Shared:
+    def transform(self, learned: Arrays, batch: Batch) -> Pretrained:
         words = csr_array((len(batch.posts), 0))
         if self.captions:
             hashes = batch[self.captions]["hashes"]
             words = in_vocabulary(count_words(hashes), learned["vocabulary"])
-        return Shared(words, learned.get("word_vectors"), under(learned, LAYERS))
+        return Pretrained(words, learned.get("word_vectors"), under(learned, LAYERS))
 
 
 @dataclass(frozen=True)
 class MultimodalCnn(Model):
+    """Huang, Chiang and Chen's (2019) CNN over a subject's words, pictures and behaviour.
+
+    It needs the extras `torch`, `classic` for text, and `images` for pictures.
+
+    Parameters
+    ----------
+    use : tuple of str, optional
+        Which of "text", "images" and "behaviour" to read. By default, all that the cohort has.
+    corpus : str, optional
+        Other people's posts to learn the word vectors from, in place of the training subjects'.
+    pictures : str, optional
+        A table with the columns image and label, to learn the picture layers from.
+    dictionary : str, optional
+        A file of further `terms`, one on each line.
+    terms : tuple of str, optional
+        Chinese terms that stay one word, besides the built-in names of drugs.
+    language : str, default "auto"
+        The language of the emoji's names: "en", "es" or "zh".
+    size : int, default 400
+        The length of a word's vector.
+    length : int, default 1000
+        How many of the latest words, and of the latest pictures, it reads.
+    filters, hidden : int, default 32 and 64
+        The filters of each convolution, and the width of the dense layer.
+    epochs : int, default 20
+        The passes over the training subjects.
+    learning_rate : float, default 3e-3
+        Adam's learning rate.
+    batch_size : int, default 32
+        The subjects in each step.
+    word_epochs, picture_epochs : int, default 10 and 5
+        The passes when the word vectors, and the picture layers, are learned.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> from earlyrisk.models import MultimodalCnn
+    >>> model = MultimodalCnn(use="text", size=16, epochs=2)
+    >>> er.Detector(model).fit(er.read("study/")).sources
+    ('text',)
+    """
+
     name = "multimodal-cnn"
     gives_probability = True
 
     use: tuple[str, ...] = ()
-    #: Other people's posts to learn the word vectors from, in place of the training subjects'.
     corpus: str = ""
-    #: A table of image and label to learn the picture layers from, likewise.
     pictures: str = ""
-    #: A file of further `terms`.
     dictionary: str = ""
-    #: Chinese terms that stay one word, beside the built-in drugs.
     terms: tuple[str, ...] = ()
-    #: Of the emoji's names.
     language: Language = "auto"
-    #: Of a word's vector.
     size: int = 400
-    #: How many of the latest words, and of the latest pictures, are read.
     length: int = 1000
     filters: int = 32
     hidden: int = 64
@@ -139,6 +180,7 @@ class MultimodalCnn(Model):
         if scored is not None:
             self._check_unseen(scored)
         self._require_torch()
+        import_module("torch")  # Import it here, before folds start in several threads.
         posts = cohort.posts
         has_behaviour = has_text(posts) or bool(
             set(HABITS.values()) & set(posts.drop("text").columns)
@@ -148,13 +190,13 @@ class MultimodalCnn(Model):
         check_path_known("corpus", self.corpus)
         check_path_known("pictures", self.pictures)
         if "text" in use:
-            imports.require("classic", f"The model {self.name}", "gensim")
+            load_gensim(f"The model {self.name}")
             if self.corpus:
-                outside.check_corpus(Path(self.corpus))
+                external.check_corpus(Path(self.corpus))
         if "images" in use:
             check_pictures(posts)
             if self.pictures:
-                outside.check_picture_set(Path(self.pictures))
+                external.check_picture_set(Path(self.pictures))
         language = language_of(cohort) if self.language == "auto" else self.language
         terms = self.terms + (read_dictionary(Path(self.dictionary)) if self.dictionary else ())
         return replace(
@@ -166,6 +208,7 @@ class MultimodalCnn(Model):
         )
 
     def finalise(self, learned: Arrays) -> Self:
+        """Drop the paths of the user's files."""
         return replace(
             self,
             corpus=OWN_FILE if self.corpus and "text" in self.use else "",
@@ -182,7 +225,7 @@ class MultimodalCnn(Model):
         windows, habits, _ = self._inputs.read(learned, batch, [{}] * len(shares))
         last, random = batch.timelines.last, np.random.default_rng(seed)
         weights = network.train(
-            {name: one.take(last) for name, one in windows.items()},
+            {name: of_posts.take(last) for name, of_posts in windows.items()},
             habits[last],
             shares,
             self.filters,
@@ -208,10 +251,11 @@ class MultimodalCnn(Model):
         return Inputs(self.use, self.captions, self.length)
 
     def _check_unseen(self, scored: Cohort) -> None:
+        """Refuse a corpus or a set of pictures that holds subjects who are to be scored."""
         if "text" in self.needs().sources and self.corpus not in ("", OWN_FILE):
-            outside.check_unseen_posts(Path(self.corpus), scored)
+            external.check_unseen_posts(Path(self.corpus), scored)
         if "images" in self.needs().sources and self.pictures not in ("", OWN_FILE):
-            outside.check_unseen_pictures(Path(self.pictures), scored)
+            external.check_unseen_pictures(Path(self.pictures), scored)
 
     def _require_torch(self) -> None:
         imports.require("torch", f"The model {self.name}", "torch")

@@ -1,1 +1,1 @@
-"""Turn scores into alerts. "Not yet" is an answer; an alert is final."""
+"""Policies, which turn scores into alerts. Each round's answer is "not yet", or a final alert."""

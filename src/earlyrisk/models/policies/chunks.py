@@ -6,28 +6,44 @@ from dataclasses import dataclass
 import numpy as np
 
 from earlyrisk._utils.arrays import Bools, Ints
-from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.errors import InputError, counted
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.metrics.decisions import chunk_of, delay_after
 from earlyrisk.models.policies.base import Rounds
 
-_MOST = 10_000
+_MOST_CHUNKS = 10_000
 
 
 @dataclass(frozen=True)
 class Chunks:
-    """Each timeline comes in `count` chunks, and the policy answers only at the end of each.
+    """Release each timeline in chunks. The policy answers only at the end of each.
 
-    A subject not alerted by the last chunk is closed as a final negative, and so is one whose
-    score is under `close_below` after any.
+    Any argument `chunks` takes this, or just the count. A subject who is not alerted by the last
+    chunk is closed as a final negative.
+
+    Parameters
+    ----------
+    count : int, default 10
+        The number of chunks.
+    close_below : float, optional
+        Close a subject early, once their score after a chunk is under this.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> detector = er.Detector("tfidf", chunks=er.Chunks(5)).fit(er.read("study/"))
+    >>> detector.predict(er.read("new-study/")).k[:5].tolist()
+    [2, 4, 6, 8, 10]
     """
 
     count: int = 10
     close_below: float | None = None
 
     def __post_init__(self) -> None:
-        if not (1 <= self.count <= _MOST and self.count == int(self.count)):
-            raise InputError(f"There are {self.count} chunks. Give a whole number, 1 to {_MOST:,}.")
+        if not (1 <= self.count <= _MOST_CHUNKS and self.count == int(self.count)):
+            raise InputError(
+                f"There are {self.count} chunks. Give a whole number, 1 to {_MOST_CHUNKS:,}."
+            )
         object.__setattr__(self, "count", int(self.count))
         if self.close_below is not None:
             if not math.isfinite(self.close_below):
@@ -36,22 +52,28 @@ class Chunks:
 
     @classmethod
     def of(cls, chunks: "int | Chunks | None") -> "Chunks | None":
+        """Return the chunks that an argument stands for. A number is their count."""
         return chunks if chunks is None or isinstance(chunks, Chunks) else cls(chunks)
 
     def __str__(self) -> str:
         closing = "" if self.close_below is None else f", closing under {self.close_below:g}"
-        return f"{self.count} chunks{closing}"
+        return counted(self.count, "chunk") + closing
 
     def caveat(self, timelines: Timelines) -> str:
-        short = np.count_nonzero(timelines.lengths < self.count)
-        text = f"{short:,} subject(s) have fewer posts than chunks, and come whole in the last."
-        return text if short else ""
+        """Return a warning if some timelines are too short to divide, or else an empty string."""
+        short = int(np.count_nonzero(timelines.lengths < self.count))
+        if not short:
+            return ""
+        return (
+            f"There are fewer posts than chunks for {counted(short, 'subject')}, whose posts all "
+            "come in the last chunk."
+        )
 
     def ends(self, timelines: Timelines) -> tuple[Ints, Ints]:
         """Return the rows that end a chunk, and those chunks' numbers.
 
-        Of n posts, a chunk holds floor(n / count) and the last one all the rest. So the posts
-        read are the delay that eRisk charges, and nothing is read early.
+        Of n posts, each chunk holds floor(n / count), and the last one also holds the rest. So the
+        number of posts read equals the delay that eRisk charges.
         """
         posts = timelines.lengths[timelines.owner]
         number = chunk_of(timelines.k, posts, self.count)

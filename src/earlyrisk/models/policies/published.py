@@ -1,4 +1,4 @@
-"""UNSL's policy for SS3: alert those whose score stands out from the cohort's."""
+"""The fixed policies of published methods: steps of thresholds, and ranking in the cohort."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -7,16 +7,37 @@ from dataclasses import dataclass
 import numpy as np
 
 from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
-from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.errors import InputError, counted
 from earlyrisk.data.states import scatter
 from earlyrisk.models.policies.base import Policy, Rounds
 
-# SECTION: Fixed rules, as papers state them: an alert once any one of a few conditions holds.
+#: `CohortRank` holds so many scores at a time, which bounds its memory.
+_SCORES_AT_ONCE = 1_000_000
+#: It warns with fewer subjects than this, or with this share of them at risk.
+_FEW_SUBJECTS, _MANY_AT_RISK = 10, 0.4
 
 
 @dataclass(frozen=True)
 class Step:
-    """Holds when `signal` is over `above`, from post `least_k` to post `last_k`."""
+    """One condition of a `Steps` policy: a signal is over a value, within a span of posts.
+
+    Parameters
+    ----------
+    above : float
+        The value that the signal must exceed.
+    least_k : int, default 1
+        The first post at which the step applies.
+    last_k : int, optional
+        The last post at which it applies. By default there is none.
+    signal : str, default "score"
+        The model's score, or one of its `signal_names`.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> print(er.Step(0.7, least_k=10))
+    score > 0.7 from k = 10
+    """
 
     above: float
     least_k: int = 1
@@ -24,7 +45,7 @@ class Step:
     signal: str = "score"
 
     def __str__(self) -> str:
-        span = f" from k = {self.least_k}" * (self.least_k > 1)
+        span = f" from k = {self.least_k}" if self.least_k > 1 else ""
         span += f" up to k = {self.last_k}" if self.last_k else ""
         return f"{self.signal} > {self.above:g}{span}"
 
@@ -35,14 +56,27 @@ class Step:
 
 @dataclass(frozen=True)
 class Steps(Policy):
-    """Alert once any of the steps holds."""
+    """A fixed policy that alerts once any of its steps holds.
+
+    Parameters
+    ----------
+    steps : sequence of Step
+        The conditions.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> policy = er.Steps([er.Step(0.9), er.Step(0.7, least_k=5)])
+    >>> print(er.Detector("tfidf", policy).fit(er.read("study/")).rule)
+    alert at score > 0.9, or score > 0.7 from k = 5
+    """
 
     name = "steps"
 
     steps: tuple[Step, ...]
 
     def __post_init__(self) -> None:
-        steps = tuple(Step(**one) if isinstance(one, dict) else one for one in self.steps)
+        steps = tuple(Step(**step) if isinstance(step, dict) else step for step in self.steps)
         object.__setattr__(self, "steps", steps)
 
     def __str__(self) -> str:
@@ -71,25 +105,32 @@ class Steps(Policy):
 
 
 def four_steps(signal: str = "score") -> tuple[Step, ...]:
-    """Ramiandrisoa and Mothe's rule: the more posts are read, the lower a probability will do."""
+    """Return Ramiandrisoa and Mothe's rule, whose threshold falls as more posts are read."""
     return tuple(
         Step(above, least_k, signal=signal)
         for above, least_k in ((0.9, 1), (0.7, 10), (0.55, 20), (0.5, 201))
     )
 
 
-# SECTION: UNSL's policy for SS3: alert those whose score stands out from the cohort's.
-
-
-_SCORES_AT_ONCE = 1_000_000
-_FEW_SUBJECTS, _MANY_AT_RISK = 10, 0.4
-
-
 @dataclass(frozen=True, kw_only=True)
 class CohortRank(Policy):
-    """Alert at a score over median + `gamma` x MAD of all subjects' current scores.
+    """A policy that alerts those whose score stands out from the cohort's, as UNSL did for SS3.
 
-    Subjects move in step, a round at a time. One with nothing new keeps their latest score.
+    Subjects move in step, a round at a time. One who has no new post keeps their latest score.
+
+    Parameters
+    ----------
+    gamma : float, default 2.0
+        A score alerts if it is over the median of all subjects' current scores by so many median
+        absolute deviations (MAD).
+    least_k : int, default 3
+        The first post at which an alert is allowed.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> print(er.Detector("tfidf", er.CohortRank(gamma=1.5)).policy)
+    alert over the cohort's median score + 1.5 MAD, from k = 3
     """
 
     name = "cohort-rank"
@@ -109,7 +150,9 @@ class CohortRank(Policy):
 
     def caveat(self, subjects: int, share_at_risk: float) -> str:
         if subjects < _FEW_SUBJECTS:
-            return f"The policy {self.name} has only {subjects} subject(s) to rank at a time."
+            return (
+                f"The policy {self.name} has only {counted(subjects, 'subject')} to rank at a time."
+            )
         if share_at_risk >= _MANY_AT_RISK:
             return (
                 f"The policy {self.name} alerts those who stand out, so with {share_at_risk:.0%} "
@@ -129,8 +172,8 @@ class CohortRank(Policy):
         """`thresholds`, given each subject's score before these rounds, or NaN if they are new."""
         timelines, count = rounds.timelines, int(rounds.number.max())
         by_round = np.full(count, np.inf)
-        held = np.unique(rounds.number)
-        for numbers in np.array_split(held, len(held) * len(earlier) // _SCORES_AT_ONCE + 1):
+        present = np.unique(rounds.number)
+        for numbers in np.array_split(present, len(present) * len(earlier) // _SCORES_AT_ONCE + 1):
             rows = timelines.latest(rounds.number, numbers[:, None])
             current = np.tile(earlier, (len(numbers), 1))
             np.copyto(current[:, : len(timelines)], rounds.score[rows], where=rows >= 0)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
-from earlyrisk._utils.errors import InputError
-from earlyrisk._utils.imports import IMPORT_LOCK
+from earlyrisk._utils.errors import InputError, counted
 from earlyrisk.data.states import gather, scatter
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.metrics.bootstrap import resamples
@@ -21,6 +21,7 @@ from earlyrisk.metrics.tasks.catalogue import ERISK
 from earlyrisk.metrics.tasks.task import OBJECTIVES, Task
 from earlyrisk.models.policies.base import Policy, Rounds
 
+#: Tuning tries each of these values of least_k and consecutive, with so many thresholds.
 _LEAST_KS = (1, 2, 3, 5, 8, 13, 20, 35, 60, 100)
 _CONSECUTIVES = (1, 2, 3, 5, 10)
 _THRESHOLDS = 150
@@ -28,11 +29,31 @@ _THRESHOLDS = 150
 
 @dataclass(frozen=True, kw_only=True)
 class Threshold(Policy):
-    """Alert once `consecutive` scores in a row reach `threshold`, from the `least_k`-th post on.
+    """The default policy: alert once enough scores in a row reach a threshold.
 
-    What is left as None is tuned at fit, on out-of-fold scores, for `optimize`. With
-    `max_false_alerts`, the threshold is instead set so that about that share of new controls, at
-    most, is ever alerted.
+    Whatever is left as None is tuned in training, on out-of-fold scores.
+
+    Parameters
+    ----------
+    threshold : float, optional
+        The score that must be reached.
+    least_k : int, optional
+        The first post at which an alert is allowed.
+    consecutive : int, optional
+        How many scores in a row must reach the threshold.
+    optimize : str, optional
+        What to tune for: "macro-f1", "f1", "f-latency", or an ERDE such as "erde30". By default,
+        the task's objective, or else "macro-f1".
+    max_false_alerts : float, optional
+        In place of tuning, set the threshold so that at most about this share of new controls is
+        ever alerted. It does not go with `threshold` or `optimize`.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> detector = er.Detector("tfidf", er.Threshold(max_false_alerts=0.1))
+    >>> print(detector.fit(er.read("study/")).rule)
+    alert at a score of ..., from k = 1
     """
 
     name = "threshold"
@@ -55,7 +76,7 @@ class Threshold(Policy):
         if self.threshold is not None and not math.isfinite(self.threshold):
             raise InputError(f"The threshold is {self.threshold}. Give a finite number.")
         kinds = {"threshold": float, "least_k": int, "consecutive": int, "max_false_alerts": float}
-        for name, kind in kinds.items():  # numpy's numbers would not go into JSON
+        for name, kind in kinds.items():  # JSON cannot store NumPy's numbers.
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, kind(value))
         if self.max_false_alerts is None:
@@ -72,7 +93,7 @@ class Threshold(Policy):
 
     def __str__(self) -> str:
         if self.threshold is not None and self.least_k and self.consecutive:
-            rounds = f" in {self.consecutive} rounds running" * (self.consecutive > 1)
+            rounds = f" in {self.consecutive} rounds running" if self.consecutive > 1 else ""
             return f"alert at a score of {self.threshold:.3f}{rounds}, from k = {self.least_k}"
         if self.max_false_alerts:
             return f"a threshold set to alert about {self.max_false_alerts * 100:g}% of controls"
@@ -83,25 +104,26 @@ class Threshold(Policy):
         return None not in (self.threshold, self.least_k, self.consecutive)
 
     def check(self, controls: int, signals: Collection[str]) -> None:
-        """Refuse a share of false alerts that this many training controls cannot vouch for."""
+        """Refuse a limit on false alerts that so few training controls cannot guarantee."""
         if self.max_false_alerts and self._conformal_rank(controls) > controls:
+            needed = math.ceil(1 / self.max_false_alerts - 1 - 1e-9)
             raise InputError(
                 f"At most {self.max_false_alerts:g} false alerts needs at least "
-                f"{math.ceil(1 / self.max_false_alerts - 1 - 1e-9)} controls to train on, and "
+                f"{counted(needed, 'control')} to train on, and "
                 f"there are {controls}. Allow a larger share, or add controls."
             )
 
     def for_task(self, task: Task) -> "Threshold":
-        """Return the policy with the task's objective, unless it has an aim of its own."""
+        """Return the policy with the task's objective, unless it has one of its own."""
         if self.is_settled or self.max_false_alerts:
             return self
-        suited = replace(self, optimize=self.optimize or task.optimize)
-        if suited.optimize == "f-latency" and task.penalty_rate is None:
+        policy = replace(self, optimize=self.optimize or task.optimize)
+        if policy.optimize == "f-latency" and task.penalty_rate is None:
             raise InputError(
                 f"The task {task.name} sets no latency penalty, which f-latency needs. Tune for "
                 "another metric, or give penalty_rate in a task file."
             )
-        return suited
+        return policy
 
     def fit(
         self,
@@ -111,7 +133,10 @@ class Threshold(Policy):
         task: Task = ERISK,
         groups: Ints | None = None,
     ) -> "Threshold":
-        """A group, such as a person's cases, is one control with the highest of their scores."""
+        """Tune the open values, or set the threshold from the controls' highest scores.
+
+        For `max_false_alerts`, a group counts as one control, with the highest of its scores.
+        """
         if self.max_false_alerts is None:
             return self._tuned(rounds, labels, seed, task, groups)
         least_k, consecutive = self.least_k or 1, self.consecutive or 1
@@ -121,7 +146,7 @@ class Threshold(Policy):
         peaks = np.sort(peaks[order][np.unique(group[order], return_index=True)[1]])
         self.check(len(peaks), rounds.signals)
         quantile = max(peaks[self._conformal_rank(len(peaks)) - 1], rounds.score.min())
-        # Clear of the quantile by more than the rounding that batching brings, as ties are common.
+        # Ties are common, so stay above the quantile by more than batching can move a score.
         return Threshold(threshold=float(quantile + 1e-5), least_k=least_k, consecutive=consecutive)
 
     def answer(self, rounds: Rounds, states: Sequence[Arrays]) -> tuple[Bools, list[Arrays]]:
@@ -138,11 +163,13 @@ class Threshold(Policy):
         return np.where(rounds.k >= (self.least_k or 1), self.threshold, np.inf)
 
     def _conformal_rank(self, controls: int) -> int:
+        """Return the rank, from the lowest, of the control whose peak sets the threshold."""
         return math.ceil((controls + 1) * (1 - (self.max_false_alerts or 0)) - 1e-9)
 
     def _tuned(
         self, rounds: Rounds, labels: Bools, seed: int, task: Task, groups: Ints | None
     ) -> "Threshold":
+        """Return the rule that does best on the objective, by a search over a grid."""
         objective, timelines = (self.optimize or "macro-f1").replace("-", "_"), rounds.timelines
         posts = rounds.k[timelines.last]
         deadlines = (int(objective.removeprefix("erde")),) if objective.startswith("erde") else ()
@@ -152,9 +179,9 @@ class Threshold(Policy):
             values = decision_metrics(labels, alert_k > 0, alert_k, weights, task)[objective]
             return np.nan_to_num(-values if is_a_cost(objective) else values)
 
-        thresholds = _thresholds(rounds.score, timelines, self.threshold)
-        least_ks = _waits(self.least_k, _LEAST_KS, posts[labels])
-        consecutives = _waits(self.consecutive, _CONSECUTIVES, timelines.lengths[labels])
+        thresholds = _candidate_thresholds(rounds.score, timelines, self.threshold)
+        least_ks = _candidate_waits(self.least_k, _LEAST_KS, posts[labels])
+        consecutives = _candidate_waits(self.consecutive, _CONSECUTIVES, timelines.lengths[labels])
         rules = list(product(least_ks, consecutives))
         merits, delays = np.empty((2, len(rules), len(thresholds)))
         for number, rule in enumerate(rules):
@@ -163,6 +190,7 @@ class Threshold(Policy):
             delays[number] = np.where(alert_k > 0, alert_k, posts + 1)[:, labels].mean(1)
 
         if objective in ("macro_f1", "f1"):
+            # F1 ignores delay. Of the rules within a standard error of the best, take the earliest.
             row, column = np.unravel_index(merits.argmax(), merits.shape)
             best = _alert_ks(_sustained(rounds, *rules[row]), rounds, thresholds[[column]])[0]
             drawn = resamples(labels, seed, 200, groups)
@@ -170,10 +198,8 @@ class Threshold(Policy):
             delays[merits < merits.max() - error] = np.inf
             choice = np.where(delays == delays.min(), merits, -np.inf)
         else:
-            with IMPORT_LOCK:
-                from scipy.ndimage import gaussian_filter1d
-
-            # These metrics price delay themselves. Smoothing prefers a broad top to a lucky spike.
+            # These metrics charge for delay themselves. Smoothing over the thresholds prefers a
+            # broad optimum to a lucky spike.
             choice = gaussian_filter1d(merits, sigma=len(thresholds) / 50, mode="nearest")
         row, column = np.unravel_index(choice.argmax(), choice.shape)
         least_k, consecutive = rules[row]
@@ -181,18 +207,20 @@ class Threshold(Policy):
         return Threshold(threshold=threshold, least_k=least_k, consecutive=consecutive)
 
 
-def _waits(given: int | None, choices: Sequence[int], lengths: Ints) -> list[int]:
-    """Return the waits to try: none that would last past the middle of most timelines."""
-    return [given] if given else [one for one in choices if one <= max(1, np.median(lengths) / 2)]
+def _candidate_waits(given: int | None, choices: Sequence[int], lengths: Ints) -> list[int]:
+    """Return the values of least_k or consecutive to try, up to half of a median timeline."""
+    return (
+        [given] if given else [wait for wait in choices if wait <= max(1, np.median(lengths) / 2)]
+    )
 
 
-def _thresholds(scores: Floats, timelines: Timelines, given: float | None) -> Floats:
-    """Return ascending thresholds to try, halfway between scores that matter."""
+def _candidate_thresholds(scores: Floats, timelines: Timelines, given: float | None) -> Floats:
+    """Return ascending thresholds to try, between the subjects' first, last and highest scores."""
     if given is not None:
         return np.array([given])
     peaks = timelines.highest(scores)
-    telling = np.hstack([scores[timelines.first], scores[timelines.last], peaks])
-    levels = np.unique(np.quantile(telling, np.linspace(0, 1, _THRESHOLDS), method="nearest"))
+    landmarks = np.hstack([scores[timelines.first], scores[timelines.last], peaks])
+    levels = np.unique(np.quantile(landmarks, np.linspace(0, 1, _THRESHOLDS), method="nearest"))
     return np.hstack([levels[0] - 1e-5, (levels[1:] + levels[:-1]) / 2, levels[-1] + 1e-5])
 
 
@@ -207,6 +235,7 @@ def _sustained(rounds: Rounds, least_k: int, consecutive: int) -> Floats:
 def _alert_ks(sustained: Floats, rounds: Rounds, thresholds: Floats) -> Ints:
     """Return each subject's k of alert, 0 for never, in a row for each ascending threshold."""
     timelines, width = rounds.timelines, len(thresholds) + 1
+    # Count the thresholds that each round reaches. The offset keeps subjects apart in the maximum.
     passed = np.searchsorted(thresholds, sustained, side="right") + timelines.owner * width
     passed_so_far = np.maximum.accumulate(passed)
     waits = np.bincount(passed_so_far, minlength=len(timelines) * width).reshape(-1, width)

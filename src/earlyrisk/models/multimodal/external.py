@@ -1,7 +1,7 @@
-"""What is learned from outside the cohort: a corpus of posts, and a set of labelled pictures.
+"""Learn from files outside the cohort: a corpus of posts, and a set of labelled pictures.
 
-Every fold and every combination of sources asks for the same, so the latest answers are kept for
-as long as their files are unchanged.
+Every fold and every combination of sources asks for the same fits, so the latest ones are cached
+for as long as their files are unchanged.
 """
 
 import threading
@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from earlyrisk._utils.arrays import Arrays
-from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.errors import InputError, counted, examples
 from earlyrisk._utils.files import PathLike
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.columns.pictures import picture_paths
@@ -33,19 +33,31 @@ from earlyrisk.readers.formats import source_files
 from earlyrisk.readers.reading import read_posts
 from earlyrisk.readers.table.loading import read_table
 
-# SECTION: How the picture classifier did on pictures that it was not trained on.
+#: Folds that run side by side wait for the first one's result, and then find it in the cache.
+_corpus_lock, _pictures_lock = threading.Lock(), threading.Lock()
 
 
 @dataclass(frozen=True)
 class Accuracy:
+    """How the picture classifier did on pictures that were held out of its training.
+
+    Attributes
+    ----------
+    pictures : int
+        How many were held out.
+    accuracy : float or None
+        The share that it labelled right, or None if none could be held out.
+    baseline : float or None
+        The accuracy of always naming the commoner label.
+    """
+
     pictures: int
-    #: None if no picture could be held out.
     accuracy: float | None
-    #: What always naming the commoner label would reach.
     baseline: float | None
 
     @classmethod
     def of(cls, layers: Arrays) -> Self:
+        """Read it from the confusion matrix that the picture layers store."""
         counts = layers["held_out"]
         if not (total := int(counts.sum())):
             return cls(0, None, None)
@@ -55,17 +67,10 @@ class Accuracy:
         if not self.pictures:
             return "The picture classifier's accuracy is unknown, as no picture could be held out."
         return (
-            f"The picture classifier's accuracy is {self.accuracy:.3f} on {self.pictures:,} "
-            f"held-out pictures. Always naming the commoner label gives {self.baseline:.3f}."
+            f"The picture classifier's accuracy is {self.accuracy:.3f} on "
+            f"{counted(self.pictures, 'held-out picture')}. Always naming the commoner label "
+            f"gives {self.baseline:.3f}."
         )
-
-
-# SECTION: What is learned from outside the cohort: a corpus of posts, and a set of labelled
-# pictures. Every fold and every combination of sources asks for the same, so the latest answers are
-# kept for as long as their files are unchanged.
-
-
-_corpus_lock, _pictures_lock = threading.Lock(), threading.Lock()
 
 
 def check_corpus(path: Path) -> None:
@@ -77,7 +82,7 @@ def check_unseen_posts(path: Path, scored: Cohort) -> None:
     """Refuse a corpus with the timelines of these subjects, under whatever id."""
     if len(shared := np.unique(pairs_across(scored.posts, read_posts(path).posts)[0])):
         raise InputError(
-            f"{path} holds the posts of {len(shared)} subject(s) that are to be scored: "
+            f"{path} holds the posts of {counted(len(shared), 'subject')} to be scored: "
             f"{examples(scored.people[shared])}. Take them out of it, or leave out the setting "
             "corpus to learn from each fold's training subjects."
         )
@@ -91,13 +96,14 @@ def check_unseen_pictures(path: Path, scored: Cohort) -> None:
     theirs = set(map(content_hash, files)).difference(Fault)
     if shared := [file for file in read_picture_set(path) if content_hash(file) in theirs]:
         raise InputError(
-            f"{path} labels {len(shared)} picture(s) of subjects that are to be scored: "
+            f"{path} labels {counted(len(shared), 'picture')} of subjects that are to be scored: "
             f"{examples(Path(file).name for file in shared)}. Take them out of it, or leave out "
             "the setting pictures to learn from each fold's training subjects."
         )
 
 
 def corpus_vectors(path: Path, captions: Captions, word2vec: Word2vec, seed: int) -> Arrays:
+    """Return the vocabulary and the word vectors of a corpus."""
     with _corpus_lock:
         return _corpus_vectors(path, captions, word2vec, seed, _stamps(source_files(path)))
 
@@ -131,6 +137,7 @@ def read_picture_set(path: Path) -> dict[str, bool]:
 
 
 def check_picture_set(path: Path) -> None:
+    """Refuse a set with too few pictures of a label, or with none that can be read."""
     labels = read_picture_set(path)
     _check_labels(path, list(labels.values()))
     try:
@@ -140,6 +147,7 @@ def check_picture_set(path: Path) -> None:
 
 
 def picture_set_layers(path: Path, epochs: int, seed: int, cache: PathLike | None) -> Arrays:
+    """Return the picture layers, trained on a set of labelled pictures."""
     with _pictures_lock:
         version = _stamps([path, *map(Path, read_picture_set(path))])
         return _picture_set_layers(path, epochs, seed, Path(cache) if cache else None, version)
@@ -167,7 +175,7 @@ def _check_labels(path: Path, labels: Sequence[float]) -> None:
 
 
 def _stamps(files: Iterable[Path]) -> tuple[tuple[Path, int, int], ...]:
-    """Return what changes when one of the files does."""
+    """Return each file's path, size and time of change, as a key for a cache."""
     stamps = []
     for file in files:
         with suppress(OSError, ValueError):
