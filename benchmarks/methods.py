@@ -17,7 +17,9 @@ COLUMNS = {
     "Tuned: macro F1": ("macro-f1", "macro_f1", 1),
     "Tuned: ERDE30": ("erde30", "erde30", -1),
 }
-POLICIES = {"own": None} | {one: er.Threshold(optimize=one) for one in ("macro-f1", "erde30")}
+POLICIES = {"own": None} | {
+    metric: er.Threshold(optimize=metric) for metric in ("macro-f1", "erde30")
+}
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ def drawn(labels: np.ndarray, among: np.ndarray, size: int, seed: int) -> np.nda
     """Draw subjects, with the share at risk that they have there."""
     random, at_risk = np.random.default_rng(seed), max(3, round(size * labels[among].mean()))
     sides = [(among & labels, at_risk), (among & ~labels, size - at_risk)]
-    return np.sort(np.hstack([random.choice(np.flatnonzero(one), n, False) for one, n in sides]))
+    return np.sort(np.hstack([random.choice(np.flatnonzero(side), n, False) for side, n in sides]))
 
 
 def auc(batch: Batch, labels: np.ndarray, unseen: np.ndarray, size: int) -> float:

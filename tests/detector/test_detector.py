@@ -30,7 +30,9 @@ def test_an_untrained_detector_says_so(cohort):
     ("subjects", "text", "message"), [("abcde", "x", "at least 3"), ("abcdef", " ", "blank")]
 )
 def test_too_little_to_train_on(subjects, text, message):
-    cohort = cohort_of(dict.fromkeys(subjects, (text,)), {one: one in "abc" for one in subjects})
+    cohort = cohort_of(
+        dict.fromkeys(subjects, (text,)), {subject: subject in "abc" for subject in subjects}
+    )
     with pytest.raises(er.InputError, match=message):
         er.Detector("tfidf").fit(cohort)
 

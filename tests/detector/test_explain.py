@@ -66,8 +66,8 @@ def test_the_baseline_holds_the_shift_for_long_timelines(detector):
     shifted._fitted = replace(detector.fitted, learned=learned | {"baseline": baseline})
     start, end = learned["knots"][-2:].round().astype(int)
     found = [explained(shifted, [SIGN] * k) for k in (start, (start + end) // 2, end + 9)]
-    for one in found:
-        assert_exact(one)
+    for explanation in found:
+        assert_exact(explanation)
     assert found[2].baseline == pytest.approx(found[0].baseline - 1, abs=0.02)
 
 
@@ -81,7 +81,7 @@ def test_the_strongest_sentence_is_the_one_whose_loss_is_felt(detector):
     texts = ["We baked bread.", f"We played cards. {SIGN}", "I missed the bus."]
     found = explained(detector, texts)
     assert [(part.k, part.number, part.text) for part in found.strongest(1)] == [(2, 2, SIGN)]
-    assert explained(detector, [one.replace(SIGN, "") for one in texts]).score < found.score - 0.1
+    assert explained(detector, [text.replace(SIGN, "") for text in texts]).score < found.score - 0.1
 
 
 def test_new_posts_are_explained_from_the_state_alone(detector, encoder):
@@ -92,8 +92,8 @@ def test_new_posts_are_explained_from_the_state_alone(detector, encoder):
     )
     expected = fitted.model.explain(fitted.learned, whole, {}, np.zeros(len(texts) + 1))
     found = fitted.model.explain(fitted.learned, late, fitted.read(early, [{}])[1][0], np.zeros(4))
-    assert [one.value for one in found.terms] == pytest.approx(
-        [one.value for one in expected.terms], abs=1e-5
+    assert [term.value for term in found.terms] == pytest.approx(
+        [term.value for term in expected.terms], abs=1e-5
     )
     assert found.items[0].contributions == pytest.approx(
         expected.items[0].contributions[-5:], abs=1e-5
@@ -102,7 +102,7 @@ def test_new_posts_are_explained_from_the_state_alone(detector, encoder):
 
 def test_pictures_and_behaviour_have_their_shares(cohort, encoder, tmp_path):
     album = {dark: write_pictures(tmp_path, 4, dark=dark) for dark in (False, True)}
-    risky = [cohort.labels[one] for one in cohort.posts["subject"]]
+    risky = [cohort.labels[subject] for subject in cohort.posts["subject"]]
     start = datetime(2024, 1, 1)
     posts = cohort.posts.with_columns(
         image=pl.Series([album[dark][: row % 3] for row, dark in enumerate(risky)]),
@@ -132,7 +132,7 @@ def test_pictures_and_behaviour_have_their_shares(cohort, encoder, tmp_path):
     found.write_html(tmp_path / "page.html")
     with opened(tmp_path / "page.html") as page:
         assert (
-            page.eval_on_selector_all(".posts img", "all => all.map(one => one.naturalWidth)")
+            page.eval_on_selector_all(".posts img", "all => all.map(image => image.naturalWidth)")
             == [200] * 5
         )
 
@@ -165,13 +165,14 @@ def test_the_alert_is_that_of_predict(cohort, newcomers, policy, chunks):
     detector = er.Detector("tfidf", policy).fit(cohort)
     run = detector.predict(newcomers, chunks=chunks)
     found = [
-        detector.explain(newcomers, one, symptoms=False, chunks=chunks) for one in run.subjects
+        detector.explain(newcomers, subject, symptoms=False, chunks=chunks)
+        for subject in run.subjects
     ]
-    assert run.alert_k.any() and [one.alert_k or 0 for one in found] == run.alert_k.tolist()
+    assert run.alert_k.any() and [own.alert_k or 0 for own in found] == run.alert_k.tolist()
     posts = [found[who].posts[k - 1] for who, k in zip(run.timelines.owner, run.k, strict=True)]
     over = [post.threshold is not None and post.score > post.threshold for post in posts]
     assert over == run.answer.tolist()
-    assert all(bool(one.closed_k) == (bool(chunks) and not one.alert_k) for one in found)
+    assert all(bool(own.closed_k) == (bool(chunks) and not own.alert_k) for own in found)
 
 
 def test_the_alert_is_explained_without_later_posts(detector):
@@ -200,7 +201,7 @@ def test_any_detector_has_a_masked_symptom_profile(cohort, encoder):
     detector = er.Detector("tfidf", encoder=encoder).fit(cohort)
     texts = ["We baked bread.", "Hi. I cannot sleep and lie awake all night, @maria_22."]
     found = explained(detector, texts, symptoms=True)
-    (sleep,) = (one for one in found.symptoms if one.name == "sleep")
+    (sleep,) = (symptom for symptom in found.symptoms if symptom.name == "sleep")
     assert sleep.similarity[1] > sleep.similarity[0]
     assert sleep.sentences == [(2, "I cannot sleep and lie awake all night, [user].")]
     assert "Similarity to symptoms" in found.to_html() and "maria" not in found.to_html()
@@ -237,7 +238,7 @@ def test_the_command_writes_a_private_page_or_a_safe_table(tfidf, tmp_path, monk
 
     assert explain("--out page.html") == explain("--out table.csv --k 2") == 0
     assert SIGN in (tmp_path / "page.html").read_text("utf-8")
-    assert {(tmp_path / one).stat().st_mode & 0o777 for one in ("page.html", "table.csv")} == {
+    assert {(tmp_path / name).stat().st_mode & 0o777 for name in ("page.html", "table.csv")} == {
         0o600
     }
     table = pl.read_csv("table.csv")

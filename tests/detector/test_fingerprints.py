@@ -35,11 +35,13 @@ def test_a_window_of_a_long_timeline_is_known_and_so_are_the_persons_other_cases
     def cases(visits, prefix="p", **options):
         days = [date(2024, 1, 1) + timedelta(day) for day in range(300)]
         rows = [
-            (f"{prefix}{one}", f"On {day} number {one} wrote this line.", day)
-            for one in range(6)
+            (f"{prefix}{number}", f"On {day} number {number} wrote this line.", day)
+            for number in range(6)
             for day in days
         ]
-        sheet = [(f"{prefix}{one}", days[day], one % 2) for one in range(6) for day in visits]
+        sheet = [
+            (f"{prefix}{number}", days[day], number % 2) for number in range(6) for day in visits
+        ]
         return er.Cohort.from_frame(
             pl.DataFrame(rows, ["subject", "text", "time"], orient="row"),
             pl.DataFrame(sheet, ["subject", "date", "label"], orient="row"),

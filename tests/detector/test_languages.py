@@ -32,7 +32,9 @@ def writing(texts, name="new"):
 
 
 def joined(*cohorts):
-    return er.Cohort.from_frame(pl.concat(one.posts.select("subject", "text") for one in cohorts))
+    return er.Cohort.from_frame(
+        pl.concat(cohort.posts.select("subject", "text") for cohort in cohorts)
+    )
 
 
 @pytest.fixture(scope="module")

@@ -59,14 +59,14 @@ cli.main()
 
 
 def test_a_killed_job_resumes_from_the_cache(cohort, newcomers, encoder, tmp_path, monkeypatch):
-    folder, cache, out, file = (tmp_path / one for one in ("d", "cache", "run.csv", "posts.csv"))
+    folder, cache, out, file = (tmp_path / name for name in ("d", "cache", "run.csv", "posts.csv"))
     detector = er.Detector("mean-embedding", encoder=encoder).fit(cohort)
     detector.save(folder)
     newcomers.posts.head(60).write_csv(file)
     arguments = ["predict", folder, file, "--out", out, "--cache", cache]
     command = [sys.executable, "-c", KILLED_AT_THE_THIRD_BLOCK, *arguments]
     assert subprocess.run(command, check=False).returncode == -signal.SIGKILL
-    assert {one.name for one in tmp_path.iterdir()} == {"d", "cache", "posts.csv"}
+    assert {file.name for file in tmp_path.iterdir()} == {"d", "cache", "posts.csv"}
     with closing(sqlite3.connect(next(cache.glob("*.sqlite")))) as database:
         assert database.execute("SELECT count(*) FROM embeddings").fetchone() == (20,)
 
@@ -76,7 +76,9 @@ def test_a_killed_job_resumes_from_the_cache(cohort, newcomers, encoder, tmp_pat
         resumed.encoder, "_embed", lambda texts, tell: encoded.extend(texts) or embed(texts, tell)
     )
     resumed.predict_to(out, er.scan(file))
-    distinct = {one for text in er.read(file).posts["text"] for one in split_sentences(text)}
+    distinct = {
+        sentence for text in er.read(file).posts["text"] for sentence in split_sentences(text)
+    }
     assert len(encoded) == len(distinct) - 20
     detector.predict(er.read(file)).write_csv(tmp_path / "whole.csv")
     assert out.read_bytes() == (tmp_path / "whole.csv").read_bytes()

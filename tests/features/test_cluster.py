@@ -24,7 +24,7 @@ from earlyrisk.cli.main import app
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.behaviour import Behaviour
 from earlyrisk.features.cluster import connecting as cluster
-from earlyrisk.features.cluster import jobs, spreading
+from earlyrisk.features.cluster import jobs, scheduling
 from earlyrisk.features.pictures.posts import Pictures
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.features.words import Words
@@ -117,7 +117,7 @@ def test_the_default_model_predicts_alike_and_loads_once(client, cohort, newcome
 def test_a_job_resumes_from_the_clients_cache(client, encoder, tmp_path):
     """A mark stands for what an earlier job left, so that encoding it again would show."""
     posts = cohort_of({"a": ["Read before. Not yet read."], "b": ["Nor was this."]})
-    sentences = [one for text in posts.posts["text"] for one in split_sentences(text)]
+    sentences = [sentence for text in posts.posts["text"] for sentence in split_sentences(text)]
     wanted, cached = encoder.encode(sentences), er.Encoder(cache=tmp_path)
     mark = np.eye(wanted.shape[1], dtype=np.float32)[0]
     cached.cache.put({sentences[0]: mark})
@@ -125,14 +125,14 @@ def test_a_job_resumes_from_the_clients_cache(client, encoder, tmp_path):
     resumed = jobs.compute_batch(posts, {"embeddings"}, cached, client).embeddings
     np.testing.assert_array_equal(resumed[0], mark)
     kept = cached.cache.get(sentences)
-    np.testing.assert_array_equal([kept[one] for one in sentences], [mark, *wanted[1:]])
+    np.testing.assert_array_equal([kept[sentence] for sentence in sentences], [mark, *wanted[1:]])
     uncached = jobs.compute_batch(posts, {"embeddings"}, er.Encoder(), client).embeddings
     np.testing.assert_array_equal(uncached[1:], resumed[1:])
     np.testing.assert_allclose(uncached[0], wanted[0] / np.linalg.norm(wanted[0]), atol=1e-6)
 
 
 def test_the_commands_write_the_same(client, cohort, tmp_path):
-    labels = pl.Series([cohort.labels[one] for one in cohort.posts["subject"]])
+    labels = pl.Series([cohort.labels[subject] for subject in cohort.posts["subject"]])
     cohort.posts.with_columns(label=labels).write_csv(data := tmp_path / "posts.csv")
     for name, more in {"here": [], "there": ["--scheduler", client.scheduler.address]}.items():
         out = tmp_path / name
@@ -144,7 +144,7 @@ def test_the_commands_write_the_same(client, cohort, tmp_path):
             CliRunner().invoke(app, [*map(str, command), *more], catch_exceptions=False)
     for file in ("d/weights.safetensors", "e/run.csv"):
         assert (tmp_path / "here" / file).read_bytes() == (tmp_path / "there" / file).read_bytes()
-    assert_alike(*(er.read_run(tmp_path / one / "predicted.csv") for one in ("here", "there")))
+    assert_alike(*(er.read_run(tmp_path / place / "predicted.csv") for place in ("here", "there")))
     assert not plugins(client)
 
 
@@ -156,12 +156,12 @@ def test_a_users_model_and_a_subject_of_many_blocks(client, cohort):
 
 
 def test_workers_keep_to_their_share_of_cores(client):
-    assert set(spreading.spread(client, lambda _: joblib.cpu_count(), range(4))) == {1}
+    assert set(scheduling.map_blocks(client, lambda _: joblib.cpu_count(), range(4))) == {1}
 
 
 def test_few_blocks_are_in_flight(client):
     blocks = iter(range(1000))
-    results = spreading.spread(client, abs, blocks)
+    results = scheduling.map_blocks(client, abs, blocks)
     assert next(results) == 0
     results.close()
     assert next(blocks) < 100
@@ -169,7 +169,7 @@ def test_few_blocks_are_in_flight(client):
 
 def test_nothing_of_the_posts_is_spilled(client, folder, monkeypatch):
     """Each worker's folder is looked into while a finished task's result is held."""
-    seen, fetch = [], spreading._fetch
+    seen, fetch = [], scheduling._fetch
 
     def on_disk():
         files = [file for file in folder.rglob("storage/*") if "earlyrisk" in file.name]
@@ -181,16 +181,18 @@ def test_nothing_of_the_posts_is_spilled(client, folder, monkeypatch):
         return fetch(client, name, future)
 
     current = [""]
-    monkeypatch.setattr(spreading, "_fetch", watched)
+    monkeypatch.setattr(scheduling, "_fetch", watched)
     posts = ["a private post " * 1000] * 4
-    assert list(spreading.spread(client, str.lower, posts)) == posts
+    assert list(scheduling.map_blocks(client, str.lower, posts)) == posts
     assert len(seen) == 4  # so spilling is at work
-    assert all(b"tcp://" in one and b"private" not in one and len(one) < 500 for one in seen)
+    assert all(
+        b"tcp://" in result and b"private" not in result and len(result) < 500 for result in seen
+    )
 
 
 def test_an_error_quotes_no_post(client):
     with pytest.raises(RuntimeError, match="raised ValueError") as raised:
-        list(spreading.spread(client, int, ["a private post"]))
+        list(scheduling.map_blocks(client, int, ["a private post"]))
     told = [raised.value, client.get_worker_logs(), client.get_scheduler_logs()]
     assert "private post" not in repr([*told, client.get_events()])
 
@@ -219,12 +221,12 @@ def test_another_encoder_or_version_is_refused(client, monkeypatch):
         jobs.compute_batch(cohort_of({"a": ["Hello."]}), {"embeddings"}, encoder, client)
     monkeypatch.setattr("earlyrisk.features.cluster.worker.version", lambda _: "0.0.1")
     with pytest.raises(er.InputError, match=r"needs earlyrisk 0\.0\.1"):
-        list(spreading.spread(client, abs, [1]))
+        list(scheduling.map_blocks(client, abs, [1]))
 
 
 def test_what_a_killed_client_left_is_cleared(client):
-    client.register_plugin(spreading.Station(b""), "earlyrisk-0/Client-gone")
-    assert list(spreading.spread(client, abs, [-1])) == [1]
+    client.register_plugin(scheduling.JobPlugin(b""), "earlyrisk-0/Client-gone")
+    assert list(scheduling.map_blocks(client, abs, [-1])) == [1]
     assert not plugins(client)
 
 

@@ -28,7 +28,7 @@ LENGTHS = st.lists(st.integers(0, 9), min_size=1, max_size=20)
 
 def batch_of(lengths, messages):
     """A batch of invented messages: 8 values of embedding, then 7 cosines."""
-    cohort = cohort_of({f"{one:04}": ["x"] * length for one, length in enumerate(lengths)})
+    cohort = cohort_of({f"{number:04}": ["x"] * length for number, length in enumerate(lengths)})
     features = {SMALL.needs().features[0]: np.asarray(messages, np.float32)}
     return replace(Batch.of(cohort, (), er.Encoder()), features=features)
 
@@ -94,7 +94,9 @@ def test_the_statistics_are_those_of_numpy(lengths):
         expected = np.zeros(3 + 36)
         if length:
             expected[:3] = anchor.mean(), anchor.std(), anchor.max()
-            expected[3:] = [f(one) for f in (np.mean, np.std, np.max, np.median) for one in series]
+            expected[3:] = [
+                f(values) for f in (np.mean, np.std, np.max, np.median) for values in series
+            ]
         np.testing.assert_allclose(row, expected, atol=1e-6)
 
 

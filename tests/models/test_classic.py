@@ -37,7 +37,7 @@ def at_risk(cohort):
 
 def kept_by(model, cohort):
     learned, _ = model.fit(batch_of(cohort, model), at_risk(cohort), 0)
-    return [one.name for one in compress(FEATURES, learned["kept"])]
+    return [feature.name for feature in compress(FEATURES, learned["kept"])]
 
 
 def two_groups(sign, ordinary="We walked to the shop and then we had lunch.", hours=(12, 12)):
@@ -186,7 +186,7 @@ def test_a_family_can_be_dropped_but_not_every_feature(cohort):
     assert "nouns" in kept
     assert not any(name.startswith("empath") for name in kept)
     with pytest.raises(er.InputError, match="leaves no feature"):
-        ForestDoc2vec(drop=tuple(one.family for one in FEATURES))
+        ForestDoc2vec(drop=tuple(feature.family for feature in FEATURES))
     with pytest.raises(er.InputError, match="no feature 'nuns'"):
         FeatureForest(drop=("nuns",))
 
@@ -195,7 +195,7 @@ def test_posts_without_times_are_refused_if_kept_features_need_them():
     owls, untimed = two_groups("Hello.", "Hello.", hours=(3, 12)), cohort_of({"a": ["Hello."]})
     detector = er.Detector(FeatureForest(trees=5)).fit(owls)
     for replay in (detector.predict, lambda posts: detector.advance(posts, {})):
-        with pytest.raises(er.InputError, match=r"no column 'time'.*'night'"):
+        with pytest.raises(er.InputError, match="relies on times.*on posts without it"):
             replay(untimed)
     assert len(er.Detector("feature-forest").fit(two_groups("I am sad.")).predict(untimed).k) == 1
 
@@ -216,7 +216,7 @@ def test_a_cohort_in_another_language_is_refused():
 def test_a_lexicon_is_saved_without_its_path_or_words(kind, tmp_path):
     lexicon = tmp_path / "private-list.csv"
     lexicon.write_text("word,category\nblue,negative\nmauve,negative\n")
-    others = [one.name for one in FEATURES if one.name != "negative"]
+    others = [feature.name for feature in FEATURES if feature.name != "negative"]
     model = kind(lexicon=str(lexicon), drop=others, trees=5)
     cohort = two_groups("The door is blue.", "The door is green.")
     er.Detector(model, er.Threshold(threshold=0.5, least_k=1, consecutive=1)).fit(cohort).save(

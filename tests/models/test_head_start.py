@@ -29,7 +29,7 @@ def few(at_risk):
 
 def test_few_subjects_also_find_signs_that_none_of_them_showed(with_and_without):
     scored = cohort_of(OTHER_SIGNS | {"c": ["I bought a lamp."]})
-    helped, alone = (one[:2] - one[2] for one in with_and_without(few(LOW), scored))
+    helped, alone = (scores[:2] - scores[2] for scores in with_and_without(few(LOW), scored))
     assert (helped > alone).all()
     assert (helped > 0).all()
 

@@ -51,7 +51,9 @@ def test_a_blank_post_leaves_the_score_as_it_was(model, cohort, encoder):
     detector = er.Detector(model, encoder=encoder).fit(cohort)
     texts = cohort.posts["text"].to_list()[:40]
     with_blanks = [post for text in texts for post in (text, "")]
-    plain, padded = (detector.predict(cohort_of({"a": one})).score for one in (texts, with_blanks))
+    plain, padded = (
+        detector.predict(cohort_of({"a": posts})).score for posts in (texts, with_blanks)
+    )
     np.testing.assert_allclose(padded, np.repeat(plain, 2), atol=1e-6)
 
 
@@ -97,7 +99,7 @@ def test_calibration_holds_early_and_late():
     signals = np.column_stack([total / k, random.normal(size=len(k))])
     learned = fit_calibration(signals, k, labels, np.array([0.5, 0.5]))
     error = np.abs(calibrate(learned, signals, k) - expit(0.6 * total + np.log(1 / 3)))
-    assert max(error[k == one].mean() for one in (1, 2, 5, 16)) < 0.03
+    assert max(error[k == count].mean() for count in (1, 2, 5, 16)) < 0.03
 
 
 def test_settings_go_to_the_models_that_have_them():

@@ -130,7 +130,7 @@ def test_the_network_equals_plain_convolutions_on_padded_windows(counts, length)
 
 def test_each_combination_of_sources_learns(study, others, encoder):
     result = er.evaluate(study, SMALL, test=others, ablate=True, encoder=encoder)
-    assert [one.metrics["auc"] for one in result.summary.models.values()] == [1] * 7
+    assert [model.metrics["auc"] for model in result.summary.models.values()] == [1] * 7
 
 
 def test_post_by_post_and_saved_it_scores_the_same(detector, others, cache, tmp_path):
@@ -160,7 +160,9 @@ def test_posts_without_a_column_that_it_kept_are_refused(detector, others, colum
 
 def test_classes_are_learned_though_one_subject_alone_has_pictures(study, encoder):
     image = pl.when(subject="0-01").then("image").otherwise(pl.lit([], pl.List(pl.String)))
-    classes = {one: ["control", "a", "control", "b"][n % 4] for n, one in enumerate(study.subjects)}
+    classes = {
+        subject: ["control", "a", "control", "b"][n % 4] for n, subject in enumerate(study.subjects)
+    }
     cohort = er.Cohort.from_frame(study.posts.with_columns(image), classes, positive="a,b")
     model = replace(SMALL, epochs=2, word_epochs=1)
     run = er.Detector(model, encoder=encoder).fit(cohort).predict(cohort)
@@ -208,11 +210,11 @@ def test_a_corpus_and_a_picture_set_are_learned_once(
         picture_epochs=30,
     )
     caches = external._corpus_vectors, external._picture_set_layers
-    before = [one.cache_info().misses for one in caches]
+    before = [cache.cache_info().misses for cache in caches]
     with caplog.at_level(logging.INFO, "earlyrisk"):
         er.evaluate(study, model, folds=2, ablate=True, encoder=encoder)
         detector = er.Detector(model, encoder=encoder).fit(study)
-    assert [one.cache_info().misses - 1 for one in caches] == before
+    assert [cache.cache_info().misses - 1 for cache in caches] == before
     assert caplog.text.count("accuracy is 1.000 on 2 held-out pictures") == 1
     assert er.word_similarity(detector, "zebra", "zebra") == pytest.approx(1)
     degrees = er.picture_degrees(detector, others)  # this set calls the bright ones depressive
@@ -220,7 +222,7 @@ def test_a_corpus_and_a_picture_set_are_learned_once(
 
     detector.save(tmp_path / "detector")
     for file in (tmp_path / "detector").iterdir():
-        assert not any(one in file.read_bytes() for one in (b"zebra", tmp_path.name.encode()))
+        assert not any(secret in file.read_bytes() for secret in (b"zebra", tmp_path.name.encode()))
     with pytest.raises(er.InputError, match="does not keep the path of"):
         er.Detector.load(tmp_path / "detector").fit(study)
 

@@ -55,7 +55,7 @@ def detector(study, encoder):
 
 def test_each_source_is_learned_and_together_they_beat_text(study, strangers, encoder):
     result = er.evaluate(study, SMALL, test=strangers, ablate=True, encoder=encoder)
-    auc = {name[9:]: one.metrics["auc"] for name, one in result.summary.models.items()}
+    auc = {name[9:]: model.metrics["auc"] for name, model in result.summary.models.items()}
     assert list(auc) == [
         *("text+images+behaviour", "text+images", "text+behaviour", "images+behaviour"),
         *("text", "images", "behaviour"),
@@ -67,7 +67,7 @@ def test_each_source_is_learned_and_together_they_beat_text(study, strangers, en
 def test_the_default_tells_grim_pictures_without_labels(
     siglip_file, album, study, strangers, tmp_path
 ):
-    bright, dark = (encode_pictures(album[one], cache=tmp_path) for one in (False, True))
+    bright, dark = (encode_pictures(album[is_dark], cache=tmp_path) for is_dark in (False, True))
     assert (dark.vectors.shape, dark.looks.shape) == ((12, 768), (12, 3))
     assert np.median(dark.looks[:, 2]) > bright.looks[:, 2].max()
     result = er.evaluate(study, use="images", test=strangers, encoder=er.Encoder(cache=tmp_path))
@@ -104,7 +104,7 @@ def test_post_by_post_and_in_a_new_process_the_scores_are_the_same(detector, str
 
 def test_the_date_and_followers_are_never_read(detector, strangers):
     moved = strangers.posts.with_columns(pl.col("time") + timedelta(weeks=300), followers=9.0)
-    scores = [detector.predict(one).score for one in (er.Cohort.from_frame(moved), strangers)]
+    scores = [detector.predict(posts).score for posts in (er.Cohort.from_frame(moved), strangers)]
     np.testing.assert_array_equal(*scores)
 
 

@@ -16,14 +16,16 @@ from earlyrisk.models.base import Model
 from earlyrisk.models.fitting import FEWEST_PER_CLASS
 from earlyrisk.models.policies.base import Policy
 
-# SECTION: Refuse what a detector cannot serve, before any text is encoded.
-
-
-#: A column that is blank in so many posts is a source that is lacking, and no mere chance.
-_FEWEST_TO_TELL = 20
+#: With so many posts, a column that is blank in all of them counts as missing.
+_FEWEST_POSTS = 20
+#: Less text than this says too little of a cohort's language.
+_FEWEST_BYTES = 1000
+#: A language with a smaller share of the text is a stray post, or a misjudged one.
+_LEAST_SHARE = 0.05
 
 
 def check_labels(model: Model, policy: Policy, labels: Labels) -> None:
+    """Refuse labels that are too few to train this model and policy on."""
     at_risk, controls = class_sizes(labels.at_risk, labels.groups)
     if min(at_risk, controls) < FEWEST_PER_CLASS:
         raise InputError(
@@ -34,17 +36,18 @@ def check_labels(model: Model, policy: Policy, labels: Labels) -> None:
 
 
 def check_cohort(fitted: Fitted, cohort: Cohort) -> None:
+    """Refuse a cohort that lacks a source, a column or the language that a detector relies on."""
     needs = fitted.needs
     if fitted.window:
         require_times(cohort.posts, fitted.window)
-    if len(cohort.posts) >= _FEWEST_TO_TELL:
+    if len(cohort.posts) >= _FEWEST_POSTS:
         cohort = Cohort(without_blank_sources(cohort.posts))
         if "text" in needs.sources and not has_text(cohort.posts):
             raise InputError(
                 "This detector relies on text, which the posts lack. Check that the column 'text' "
                 "holds the posts, or train a detector on other sources, as with --use images."
             )
-    check_languages(fitted.languages, cohort.posts)
+    _check_languages(fitted.languages, cohort.posts)
     require_columns(cohort.posts, needs.columns, needs.sources)
     if any(isinstance(feature, Pictures) for feature in needs.features):
         check_pictures(cohort.posts)
@@ -52,21 +55,13 @@ def check_cohort(fitted: Fitted, cohort: Cohort) -> None:
 
 
 def check_encoder(fitted: Fitted, encoder: Encoder) -> None:
+    """Refuse any other encoder than that of training."""
     if (record := fitted.encoder) and record.fingerprint != encoder.fingerprint:
         raise InputError(
             f"This detector was trained with the encoder {record.name} (content hash "
             f"{record.fingerprint[:12]}), but {encoder.name} has the hash "
             f"{encoder.fingerprint[:12]}. Give --encoder a copy of the original, or train again."
         )
-
-
-# SECTION: Keep a detector that knows only the words of training from cohorts in other languages.
-
-
-#: Less text than this says too little of a cohort's language.
-_FEWEST_BYTES = 1000
-#: A language with a smaller share of the text is a stray post, or a misjudged one.
-_LEAST_SHARE = 0.05
 
 
 def learned_languages(posts: pl.DataFrame) -> tuple[str, ...]:
@@ -76,8 +71,8 @@ def learned_languages(posts: pl.DataFrame) -> tuple[str, ...]:
     return tuple(language for language, size in found.most_common() if size >= least)
 
 
-def check_languages(learned: tuple[str, ...], posts: pl.DataFrame) -> None:
-    """Refuse posts with next to nothing in these languages. With none, nothing is known."""
+def _check_languages(learned: tuple[str, ...], posts: pl.DataFrame) -> None:
+    """Refuse posts that have next to no text in the languages of training, if those are known."""
     if not learned or posts["text"].str.len_bytes().cast(pl.Int64).sum() < _FEWEST_BYTES:
         return
     found = bytes_by_language(posts)

@@ -20,9 +20,8 @@ from earlyrisk.data.targets import Labels, Target
 from earlyrisk.detector import explaining, storage
 from earlyrisk.detector.checks import check_cohort, check_encoder, check_labels, learned_languages
 from earlyrisk.detector.fingerprints import TrainingFingerprints
-from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
+from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training, train
 from earlyrisk.detector.replay import replay, write_runs
-from earlyrisk.detector.training import train
 from earlyrisk.detector.window import cut_cases
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.cluster.jobs import compute_batch
@@ -44,16 +43,35 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-# SECTION: A model with its policy: what is trained, saved and replayed.
-
-
 class Detector:
-    """`model` is a `Model`, a name or FILE.py:CLASS. `policy` is by default the model's own.
+    """A model with its policy: what is trained, saved and replayed.
 
-    `use` names the sources to read, of text, images and behaviour.
-    `encoder` is an `Encoder`, a hub name or a folder. With `chunks`, the policy is tuned for
-    timelines released in that many chunks, and `predict` releases them so. `task` is a campaign's:
-    it sets the chunks and what a threshold is tuned for, where those are not given.
+    Parameters
+    ----------
+    model : str, Model or subclass of Model, default "evidence"
+        A built-in model's name, a model, or "FILE.py:CLASS" for one of your own.
+    policy : str or policy, optional
+        "threshold", "four-step" or "cohort-rank", or a `Threshold`, `Steps` or `CohortRank`. By
+        default, the model's own.
+    use : str or sequence of str, optional
+        The sources to read, of "text", "images" and "behaviour".
+    task : str or path, optional
+        A campaign's task, or a task file. It sets the chunks and what a threshold is tuned for,
+        where those are not given.
+    chunks : int or Chunks, optional
+        Tune the policy for timelines that are released in chunks. `predict` then releases them so.
+    encoder : Encoder, str or path, optional
+        The text encoder, or its name on the hub, or its folder.
+    seed : int, default 0
+        The seed of all that is random in training.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> detector = er.Detector("tfidf").fit(er.read("study/"))
+    >>> run = detector.predict(er.read("new-study/"))
+    >>> run.to_frame().columns
+    ['subject', 'k', 'score', 'alert']
     """
 
     def __init__(
@@ -80,12 +98,12 @@ class Detector:
 
     @property
     def rule(self) -> Policy:
-        """The policy with the values that the fit settled on."""
+        """The policy with every value settled by training."""
         return self.fitted.rule
 
     @property
     def target(self) -> Target:
-        """What it was trained to tell."""
+        """What it was trained to tell: yes or no, or classes, levels or labels."""
         return self.fitted.target
 
     @property
@@ -95,20 +113,42 @@ class Detector:
 
     @property
     def window(self) -> timedelta | None:
-        """That of its training cases. No score rests on posts from further back."""
+        """How far back its training cases reached, if they had a limit. No score rests on more."""
         return self.fitted.window
+
+    @property
+    def fitted(self) -> Fitted:
+        """Everything that training produced."""
+        if self._fitted is None:
+            raise InputError("This detector is not trained. Call fit, or Detector.load, first.")
+        return self._fitted
 
     def fit(self, cohort: Cohort, *, client: "Client | None" = None) -> Self:
         """Learn from the labelled subjects, and tune the policy on their out-of-fold scores.
 
-        With a `client`, the workers of its Dask cluster compute the features.
+        Parameters
+        ----------
+        cohort : Cohort
+            The training subjects. It needs at least three at risk and three controls.
+        client : distributed.Client, optional
+            A Dask client, whose workers then compute the features.
+
+        Returns
+        -------
+        Detector
+            This detector. `rule` is now the tuned policy, and `sources` is what it reads.
+
+        Examples
+        --------
+        >>> import earlyrisk as er
+        >>> er.Detector("tfidf").fit(er.read("study/")).sources
+        ('text',)
         """
         cohort, labels = cohort.labelled()
         check_labels(self.model, self.policy, labels)
         model = self.model.prepare(cohort)
         needs = model.needs()
         self.fit_batch(model, compute_batch(cohort, needs.features, self.encoder, client), labels)
-        known = TrainingFingerprints.of(cohort.posts)
         languages = learned_languages(cohort.posts) if model.is_bound_to_language() else ()
         people, read_report = cohort.people.n_unique(), cohort.read_report
         self._fitted = replace(
@@ -116,12 +156,12 @@ class Detector:
             training=replace(
                 self.fitted.training, people=people, definition=read_report.definition
             ),
-            fingerprints=known,
+            fingerprints=TrainingFingerprints.of(cohort.posts),
             languages=languages,
             window=read_report.window,
         )
-        if idle := [source for source in needs.sources if source not in self.sources]:
-            log.info("Not clearly better than chance, and so not read: %s.", ", ".join(idle))
+        if unused := [source for source in needs.sources if source not in self.sources]:
+            log.info("Not clearly better than chance, and so not read: %s.", ", ".join(unused))
         if "remark" in self.fitted.learned:
             log.info("%s", self.fitted.learned["remark"])
         return self
@@ -135,7 +175,26 @@ class Detector:
     ) -> Run:
         """Replay every timeline from its first post. The cohort's labels are not read.
 
-        With a `client`, the workers of its Dask cluster score the posts.
+        Parameters
+        ----------
+        cohort : Cohort or the result of `scan`
+            The posts.
+        chunks : int or Chunks, optional
+            Release the posts in chunks. By default, as in training.
+        client : distributed.Client, optional
+            A Dask client, whose workers then score the posts.
+
+        Returns
+        -------
+        Run
+            The score and the alert for each subject and round.
+
+        Examples
+        --------
+        >>> import earlyrisk as er
+        >>> detector = er.Detector("tfidf").fit(er.read("study/"))
+        >>> detector.predict(er.read("new-study/")).k[:3].tolist()
+        [1, 2, 3]
         """
         first, *others = self._runs(cohort, chunks, client)
         run = Run.joined([first, *others]) if others else first
@@ -151,20 +210,85 @@ class Detector:
         chunks: int | Chunks | None = None,
         client: "Client | None" = None,
     ) -> int:
-        """Write the run of `predict` as CSV, without holding it all. Return how many alerted."""
+        """Write the run of `predict` to a CSV file, without holding it all in memory.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        cohort, chunks, client
+            As for `predict`.
+        answers : bool, default False
+            Whether to add each round's own answer, which unlike the alert may change back to no.
+
+        Returns
+        -------
+        int
+            How many subjects were alerted.
+
+        Examples
+        --------
+        >>> import earlyrisk as er
+        >>> detector = er.Detector("tfidf").fit(er.read("study/"))
+        >>> alerted = detector.predict_to("run.csv", er.scan("new-posts.csv"))
+        >>> len(er.read_run("run.csv").subjects)
+        12
+        """
         return write_runs(Path(path), self._runs(cohort, chunks, client), answers=answers)
 
     def trained_on(self, cohort: Cohort) -> Bools:
-        """Flag the subjects that it was trained on, told by their posts under whatever id."""
+        """Flag the subjects that it was trained on. It knows them by their posts, under any id.
+
+        Parameters
+        ----------
+        cohort : Cohort
+            The subjects to look for.
+
+        Returns
+        -------
+        array of bool
+            A flag for each of `cohort.subjects`.
+
+        Examples
+        --------
+        >>> import earlyrisk as er
+        >>> study = er.read("study/")
+        >>> bool(er.Detector("tfidf").fit(study).trained_on(study).all())
+        True
+        """
         return self.fitted.trained_on(cohort)
 
     def advance(
         self, new_posts: Cohort, states: Mapping[str, Arrays]
     ) -> tuple[Run, dict[str, Arrays]]:
-        """Read new posts. Return their run, and the new states of the subjects that wrote them.
+        """Score posts as they arrive. The scores are those that `predict` would give.
 
-        `states` holds what earlier calls returned; a subject without one starts afresh. A post or
-        two cannot tell a training subject, so this run has no `trained_on`: ask that method.
+        Parameters
+        ----------
+        new_posts : Cohort
+            Only the posts that are new since the last call.
+        states : mapping
+            By subject, the states that earlier calls returned. A subject without one starts afresh.
+
+        Returns
+        -------
+        run : Run
+            The run of the new posts. It has no `trained_on`, as a post or two cannot identify a
+            subject: ask the method of that name.
+        states : dict
+            The new states of the subjects who wrote them. Keep these for the next call.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import earlyrisk as er
+        >>> detector, states = er.Detector("tfidf").fit(er.read("study/")), {}
+        >>> for text in ["We baked bread.", "I feel empty."]:
+        ...     posts = er.Cohort.from_frame(pl.DataFrame({"subject": ["p51"], "text": [text]}))
+        ...     run, changed = detector.advance(posts, states)
+        ...     states |= changed
+        >>> run.k.tolist()
+        [2]
         """
         if self.chunks:
             raise InputError(
@@ -182,12 +306,35 @@ class Detector:
         symptoms: bool = True,
         chunks: int | Chunks | None = None,
     ) -> Explanation:
-        """Say where a subject's score comes from: after their last post, their alert, or post k.
+        """Say where a subject's score comes from.
 
-        The alert is that of `predict` on this cohort. `symptoms` adds the symptom profile.
+        Parameters
+        ----------
+        cohort : Cohort
+            Posts that include the subject's. The alert is that of `predict` on this cohort.
+        subject : str
+            The subject's id.
+        k : int, "alert" or "last", default "last"
+            The post after which the score is explained.
+        symptoms : bool, default True
+            Whether to add the symptom profile, which needs the encoder.
+        chunks : int or Chunks, optional
+            As for `predict`.
+
+        Returns
+        -------
+        Explanation
+            Each post's contribution, as a table (`to_frame`) or a page (`write_html`).
+
+        Examples
+        --------
+        >>> import earlyrisk as er
+        >>> detector = er.Detector("tfidf").fit(er.read("study/"))
+        >>> detector.explain(er.read("new-study/"), "p51", symptoms=False).k
+        10
         """
         cohort = cut_cases(cohort, self.window)
-        own, chunks = explaining.alone(cohort, str(subject)), self._release(chunks)
+        own, chunks = explaining.subject_cohort(cohort, str(subject)), self._chunks_for(chunks)
         self.check_cohort(cohort)
         run = self.predict(cohort, chunks=chunks) if self.rule.ranks_within_cohort else None
         encoder = self.encoder if symptoms else None
@@ -196,7 +343,21 @@ class Detector:
         return replace(found, trained_on=bool(self.trained_on(own)[0]))
 
     def save(self, folder: PathLike) -> None:
-        """Write the folder whole or not at all. It replaces only an earlier detector."""
+        """Write the detector to a folder, whole or not at all.
+
+        Parameters
+        ----------
+        folder : str or path
+            A new or empty folder, or one that holds an earlier detector, which is replaced.
+
+        Examples
+        --------
+        >>> import os
+        >>> import earlyrisk as er
+        >>> er.Detector("tfidf").fit(er.read("study/")).save("saved/")
+        >>> sorted(os.listdir("saved/"))
+        ['README.md', 'detector.json', 'weights.safetensors']
+        """
         storage.save(self.fitted, Path(folder))
 
     @classmethod
@@ -208,12 +369,32 @@ class Detector:
         cache: PathLike | None = None,
         model: ModelLike | Sequence[ModelLike] | None = None,
     ) -> Self:
-        """`encoder` says where its encoder is now, and `model` names any code of your own.
+        """Read a saved detector. It runs no code but what `model` names.
 
-        That is a class or FILE.py:CLASS, or several, of which the detector's is told by its name.
+        Parameters
+        ----------
+        folder : str or path
+            What `save` wrote.
+        encoder : str or path, optional
+            Where its encoder is now, if that has moved.
+        cache : str or path, optional
+            A folder that keeps embeddings between runs.
+        model : class, "FILE.py:CLASS" or several of these, optional
+            The code of a model of your own. Of several, the one with the saved name is used.
+
+        Returns
+        -------
+        Detector
+            The trained detector.
+
+        Examples
+        --------
+        >>> import earlyrisk as er
+        >>> er.Detector.load("detector/").model.name
+        'evidence'
         """
         named = model.split(",") if isinstance(model, str) else model or ()
-        own = [model_class(one) for one in (named if isinstance(named, Sequence) else [named])]
+        own = [model_class(kind) for kind in (named if isinstance(named, Sequence) else [named])]
         fitted = storage.load(Path(folder), own, model if isinstance(model, type) else None)
         found = Encoder(encoder, cache=cache)
         if record := fitted.encoder:
@@ -227,11 +408,11 @@ class Detector:
         return detector
 
     def check_cohort(self, cohort: Cohort) -> None:
-        """Refuse a cohort that the trained model cannot serve, before it is replayed."""
+        """Refuse a cohort that the trained model cannot score, before any text is encoded."""
         check_cohort(self.fitted, cohort)
 
     def fit_batch(self, model: Model, batch: Batch, labels: Labels) -> Self:
-        """`fit`, given the model as suited to the cohort, and its features."""
+        """`fit`, given the model as `Model.prepare` returned it, and its features."""
         task = find_task(self.task)
         learned, rule = train(model, self.policy, self.chunks, batch, labels, self.seed, task)
         model, encoder = model.finalise(learned), self.encoder
@@ -251,18 +432,12 @@ class Detector:
         return self
 
     def predict_batch(self, batch: Batch, subjects: Sequence[str]) -> Run:
-        """`predict`, on features that are already there."""
+        """`predict`, on features that are already computed."""
         signals, _ = self.fitted.read(batch, [{} for _ in subjects])
         return self.fitted.decide(signals, batch.timelines, subjects, {}, self.chunks)[0]
 
-    @property
-    def fitted(self) -> Fitted:
-        """All that the fit left behind."""
-        if self._fitted is None:
-            raise InputError("This detector is not trained. Call fit, or Detector.load, first.")
-        return self._fitted
-
-    def _release(self, asked: int | Chunks | None) -> Chunks | None:
+    def _chunks_for(self, asked: int | Chunks | None) -> Chunks | None:
+        """Return the chunks asked for, or else those of training, whose `close_below` also stays."""
         chunks = Chunks.of(asked) or self.chunks
         if chunks and self.chunks and chunks.close_below is None:
             return Chunks(chunks.count, self.chunks.close_below)
@@ -273,18 +448,19 @@ class Detector:
     ) -> Iterator[Run]:
         scan = cohort if isinstance(cohort, Scan) else Scan.of(cut_cases(cohort, self.window))
         fitted = self.fitted.for_cohort(scan.sample)
-        return replay(fitted, self.encoder, scan, self._release(chunks), client)
+        return replay(fitted, self.encoder, scan, self._chunks_for(chunks), client)
 
     def _batch(self, new_posts: Cohort) -> Batch:
         check_encoder(self.fitted, self.encoder)
         return self.fitted.batch(new_posts, self.encoder)
 
 
-# SECTION: How a journal or a database knows the detector whose states it holds.
-
-
 def content_hash(detector: Detector) -> str:
-    """Hash all that its answers hang on. A setting that a later version adds leaves it as it is."""
+    """Hash all that a detector's answers depend on.
+
+    A journal or a database stores this, so that it never goes on with another detector's states.
+    It must stay the same from release to release.
+    """
     fitted = detector.fitted
     settings = identifying_settings(fitted.model)
     rule = {key: value for key, value in asdict(fitted.rule).items() if value is not None}

@@ -35,12 +35,13 @@ from earlyrisk.report.parts import behaviour_in_words, masked_sentences, thumbna
 
 log = logging.getLogger(__name__)
 
+#: The post after which a score is explained.
 Moment = int | Literal["alert", "last"]
 
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 
 
-def alone(cohort: Cohort, subject: str) -> Cohort:
+def subject_cohort(cohort: Cohort, subject: str) -> Cohort:
     """Return one subject's posts as a cohort, or say whom the user may have meant."""
     posts = cohort.posts.filter(pl.col("subject") == subject)
     if posts.is_empty():
@@ -49,10 +50,10 @@ def alone(cohort: Cohort, subject: str) -> Cohort:
                 f"{examples([subject])} is a case, and these are whole timelines. Give --labels "
                 f"and the options that made the cases, or name the subject {examples([person])}."
             )
-        for one in (subject, person):
-            if cases := list(compress(cohort.subjects, cohort.people == one)):
-                raise InputError(f"{examples([one])} has the cases {examples(cases)}. Name one.")
-        by_key = {one.casefold(): one for one in cohort.subjects}
+        for name in (subject, person):
+            if cases := list(compress(cohort.subjects, cohort.people == name)):
+                raise InputError(f"{examples([name])} has the cases {examples(cases)}. Name one.")
+        by_key = {name.casefold(): name for name in cohort.subjects}
         near = [by_key[key] for key in get_close_matches(subject.strip().casefold(), by_key)]
         raise InputError(
             f"There is no subject {examples([subject])} among the {len(by_key):,} with posts. "
@@ -73,18 +74,22 @@ def explanation(
     run: Run | None,
     symptom_encoder: Encoder | None,
 ) -> Explanation:
-    """`batch` holds the subject's features. A policy that ranks needs the whole cohort's `run`."""
+    """Explain the score of the one subject in `own`, whose features `batch` holds.
+
+    A policy that ranks needs the whole cohort's `run`. Without `symptom_encoder`, there is no
+    symptom profile.
+    """
     signals = fitted.read(batch, [{}])[0]
     run = run or fitted.decide(signals, batch.timelines, own.subjects, {}, chunks)[0]
     number = list(run.subjects).index(own.subjects[0])
     rows = np.flatnonzero(run.timelines.owner == number)
     alert_k, scores = int(run.alert_k[number]) or None, signals["score"]
-    k = _settled(moment, alert_k, len(scores))
+    k = _k_of(moment, alert_k, len(scores))
 
     posts_read = signals.get(POSTS_READ, batch.timelines.k).astype(int)
     first_k = k - int(posts_read[k - 1]) + 1
     read = batch.part(Timelines.of([k - first_k + 1]), np.arange(first_k - 1, k))
-    # While earlier posts were in the window, the scores came from readings that began with them.
+    # If earlier posts have left the window, score the rest afresh, so that their changes add up.
     steps = scores[:k] if first_k == 1 else fitted.read_whole(read, [{}])[0]["score"]
     model, training = fitted.model, fitted.training
     before = training.at_risk / training.subjects if model.gives_probability else 0
@@ -128,7 +133,8 @@ def explanation(
     )
 
 
-def _settled(moment: Moment, alert_k: int | None, posts: int) -> int:
+def _k_of(moment: Moment, alert_k: int | None, posts: int) -> int:
+    """Return the number of the post that a moment stands for."""
     if moment == "last":
         return posts
     if moment == "alert":
@@ -156,6 +162,7 @@ def _thresholds(rule: Policy, run: Run, rows: Ints, posts_read: Ints) -> Floats:
 
 
 def _classes(run: Run, row: int | None) -> dict[str, Any]:
+    """Return the class probabilities and the prediction in a row of the run, if it has any."""
     if row is None or run.probabilities is None or run.prediction is None:
         return {}
     return {
@@ -174,7 +181,9 @@ def _contents(
     if "text" in explained:
         contents["text"] = sentences
     elif "post" in explained:
-        contents["post"] = [[" ".join(some) * ("text" in sources)] for some in sentences]
+        contents["post"] = [
+            [" ".join(of_post) if "text" in sources else ""] for of_post in sentences
+        ]
     if "images" in explained:
         read = next(
             rows for feature, rows in batch.features.items() if isinstance(feature, Pictures)
@@ -207,24 +216,26 @@ def _parts(
                 picture=thumbnail(content) if source == "images" else None,
                 **(next(values.get(source, iter(())), {}) if k >= first_k else {}),
             )
-            for source, some in zip(contents, by_source, strict=True)
-            for number, content in enumerate(some, 1)
+            for source, of_source in zip(contents, by_source, strict=True)
+            for number, content in enumerate(of_source, 1)
         ]
         found.append(parts or [Part(k, "post", 1, "")])
     return found
 
 
 def _values(items: Items, whole: float) -> Iterator[dict[str, Any]]:
+    """Yield each item's contribution, and its share of `whole`."""
     for row, contribution in enumerate(items.contributions.tolist()):
         yield {
             "contribution": contribution,
             "share": contribution / whole,
-            "terms": {name: float(one[row]) for name, one in items.terms.items()},
-            "pool_shares": {name: float(one[row]) for name, one in items.pool_shares.items()},
+            "terms": {name: float(values[row]) for name, values in items.terms.items()},
+            "pool_shares": {name: float(values[row]) for name, values in items.pool_shares.items()},
         }
 
 
 def _symptoms(batch: Batch, sentences: list[list[str]], encoder: Encoder) -> Sequence[Symptom]:
+    """Return the subject's symptom profile, with the masked sentences behind each symptom."""
     if not any(sentences):
         return ()
     embeddings = batch.features.get(Embeddings())
@@ -235,14 +246,14 @@ def _symptoms(batch: Batch, sentences: list[list[str]], encoder: Encoder) -> Seq
         return ()
     return [
         Symptom(
-            one.symptom,
-            one.condition,
-            one.similarity,
+            profile.symptom,
+            profile.condition,
+            profile.similarity,
             [
                 (found.k, sentences[found.k - 1][found.sentence_index])
-                for found in one.sentences
-                if found.nearest == one.symptom
+                for found in profile.sentences
+                if found.nearest == profile.symptom
             ],
         )
-        for one in profiles
+        for profile in profiles
     ]

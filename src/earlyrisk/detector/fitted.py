@@ -1,4 +1,4 @@
-"""What a fit leaves behind, and how it reads new posts."""
+"""Train a model with its policy, and read new posts with the result."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,10 +9,11 @@ from typing import Self
 import numpy as np
 
 from earlyrisk._utils.arrays import Arrays, Bools, Ints
+from earlyrisk._utils.errors import counted
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.run import Run, first_decisions
 from earlyrisk.data.states import gather, merged, prefixed, scatter, under
-from earlyrisk.data.targets import Target
+from earlyrisk.data.targets import Labels, Target
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.detector.fingerprints import TrainingFingerprints
 from earlyrisk.detector.window import POSTS_READ, fits_in, read_within
@@ -24,23 +25,27 @@ from earlyrisk.models.base import Model, Needs
 from earlyrisk.models.fitting import as_signals
 from earlyrisk.models.policies.base import Policy, Rounds
 from earlyrisk.models.policies.chunks import Chunks
-from earlyrisk.models.targets import advance_target
+from earlyrisk.models.targets import advance_target, fit_target
 from earlyrisk.models.validation import storable_state
 
-#: Beside the model's signals, each post's class probabilities and its days_before go so.
+#: Each post's class probabilities and days_before travel among the signals, under these names.
 _CLASSES, _DAYS = "classes.", "days_before."
 
 
 @dataclass(frozen=True)
 class EncoderRecord:
+    """Identifies the encoder that a detector was trained with."""
+
     name: str
     fingerprint: str
-    #: The commit on the hub. A folder has none.
+    #: The commit on the hub. An encoder from a folder has none.
     revision: str | None = None
 
 
 @dataclass(frozen=True)
 class Training:
+    """The size of the training cohort, and the seed."""
+
     subjects: int
     at_risk: int
     posts: int
@@ -55,16 +60,9 @@ class Training:
         return f"{subjects}, with {self.at_risk:,} at risk; {self.posts:,} posts"
 
 
-def subjects_in_words(subjects: int, people: int) -> str:
-    """Several cases of one person must not pass for several people."""
-    if subjects == people:
-        return f"{subjects:,} subject{'s' * (subjects != 1)}"
-    return f"{subjects:,} cases of {people:,} {'person' if people == 1 else 'people'}"
-
-
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """`rule` is `policy` with every value settled."""
+    """Everything that training produced. `policy` is as asked for, and `rule` is it as tuned."""
 
     model: Model
     learned: Arrays
@@ -74,11 +72,11 @@ class Fitted:
     chunks: Chunks | None
     encoder: EncoderRecord | None
     training: Training
-    #: What the policy was tuned under. A saved detector keeps only its name and its costs of delay.
+    #: The task that the policy was tuned for. Only its name and its costs of delay are saved.
     task: Task | None = None
-    #: Formats 1 and 2 have none.
+    #: By these it recognises its training subjects. Formats 1 and 2 have none.
     fingerprints: TrainingFingerprints | None = None
-    #: Those of the training posts, if the model is bound to them and they are known.
+    #: The languages of the training posts, if the model is bound to them and they are known.
     languages: tuple[str, ...] = ()
     #: The span of time that the training cases covered, and so the most that a score rests on.
     window: timedelta | None = None
@@ -89,14 +87,16 @@ class Fitted:
         return self.model.needs(self.learned)
 
     def for_cohort(self, cohort: Cohort) -> Self:
-        """Return it without its window if the cohort is cut to that already, which saves work."""
+        """Drop the window if the cohort's cases are cut to it already, which saves work."""
         return replace(self, window=None) if self.window and fits_in(cohort, self.window) else self
 
     def trained_on(self, cohort: Cohort) -> Bools:
+        """Flag the cohort's subjects that it was trained on."""
         known = self.fingerprints
         return known.among(cohort) if known else np.zeros(len(cohort.subjects), bool)
 
     def batch(self, new_posts: Cohort, encoder: Encoder) -> Batch:
+        """Compute the features that the trained model needs."""
         return Batch.of(new_posts, self.needs.features, encoder)
 
     def read(self, batch: Batch, earlier: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:
@@ -149,15 +149,15 @@ class Fitted:
         states: Mapping[str, Arrays],
         chunks: Chunks | None = None,
     ) -> tuple[Run, list[Arrays]]:
-        """Return the run for what `read` gave, and the policy's part of each new state."""
+        """Apply the policy to what `read` gave. Return the run, and the policy's new states."""
         earlier = [states.get(subject, {}) for subject in subjects]
         k = timelines.k + gather(earlier, "k")[timelines.owner]
-        rounds = rounds_of(signals, timelines, k, chunks)
+        rounds = _rounds_of(signals, timelines, k, chunks)
         others = states.keys() - set(subjects) if self.rule.ranks_within_cohort else ()
         of_policy = [
             under(state, "policy.") for state in [*earlier, *map(states.__getitem__, others)]
         ]
-        # A policy that waits for some posts was tuned on cases, so it counts those in the window.
+        # With a window, the policy was tuned on cases, so its k counts the posts in the window.
         posts_read = rounds.signals.get(POSTS_READ, rounds.k).astype(int)
         answer, of_policy = self.rule.answer(replace(rounds, k=posts_read), of_policy)
 
@@ -170,18 +170,54 @@ class Fitted:
         if chunks:
             run = replace(run, chunk=rounds.number, closed=closed)
         if self.target.has_classes:
-            chances = rounds.signals[_CLASSES]
-            prediction = self.target.choose(chances, answer)
+            probabilities = rounds.signals[_CLASSES]
+            prediction = self.target.choose(probabilities, answer)
             run = replace(
-                run, classes=self.target.classes, prediction=prediction, probabilities=chances
+                run, classes=self.target.classes, prediction=prediction, probabilities=probabilities
             )
         return run, of_policy
 
 
-def rounds_of(signals: Arrays, timelines: Timelines, k: Ints, chunks: Chunks | None) -> Rounds:
+def train(
+    model: Model,
+    policy: Policy,
+    chunks: Chunks | None,
+    batch: Batch,
+    labels: Labels,
+    seed: int,
+    task: Task,
+) -> tuple[Arrays, Policy]:
+    """Return what the model learned, and the policy with every value settled."""
+    learned, scores = fit_target(model, batch, labels, seed, out_of_fold=not policy.is_settled)
+    if scores is None or policy.is_settled:
+        return learned, policy
+    rounds = _rounds_of(as_signals(model, scores), batch.timelines, batch.timelines.k, chunks)
+    rounds = _until_closed(rounds, chunks)
+    return learned, policy.fit(rounds, labels.at_risk, seed, task, batch.groups)
+
+
+def subjects_in_words(subjects: int, people: int) -> str:
+    """Count the subjects in words, as cases of so many people if a person has several."""
+    if subjects == people:
+        return counted(subjects, "subject")
+    return f"{counted(subjects, 'case')} of {counted(people, 'person', 'people')}"
+
+
+def _rounds_of(signals: Arrays, timelines: Timelines, k: Ints, chunks: Chunks | None) -> Rounds:
     """Return the rounds in which a policy answers: every post, or the end of every chunk."""
     if chunks is None:
         return Rounds(timelines, k, timelines.k, signals)
     rows, number = chunks.ends(timelines)
     ends = Timelines(np.bincount(timelines.owner[rows]))
-    return Rounds(ends, k[rows], number, {name: one[rows] for name, one in signals.items()})
+    return Rounds(ends, k[rows], number, {name: signal[rows] for name, signal in signals.items()})
+
+
+def _until_closed(rounds: Rounds, chunks: Chunks | None) -> Rounds:
+    """Give a closed subject the lowest score from then on, as they can no longer be alerted."""
+    if chunks is None:
+        return rounds
+    timelines = rounds.timelines
+    closed_at = timelines.first_flagged(timelines.ever(chunks.closing(rounds)))
+    is_open = np.arange(len(rounds.k)) <= closed_at[timelines.owner]
+    score = np.where(is_open, rounds.score, rounds.score.min())
+    return replace(rounds, signals=rounds.signals | {"score": score})

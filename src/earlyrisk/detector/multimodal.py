@@ -12,26 +12,71 @@ from earlyrisk.features.captions import Captions, require_extras
 from earlyrisk.features.pictures.posts import check_pictures
 from earlyrisk.features.sources import has_pictures
 from earlyrisk.features.words import hash_words
+from earlyrisk.models.multimodal.external import Accuracy
 from earlyrisk.models.multimodal.inputs import LAYERS, VGG16
 from earlyrisk.models.multimodal.multimodal_cnn import MultimodalCnn
-from earlyrisk.models.multimodal.outside import Accuracy
 
 
 def word_similarity(detector: Detector, word: str, other: str) -> float:
-    """Return the cosine of two words' vectors."""
+    """Return the cosine of two words' vectors.
+
+    Parameters
+    ----------
+    detector : Detector
+        A trained detector of the model multimodal-cnn that reads text.
+    word, other : str
+        Words that at least three subjects used in training.
+
+    Returns
+    -------
+    float
+        The cosine, from -1 to 1.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> from earlyrisk.models import MultimodalCnn
+    >>> study = er.read("study/")
+    >>> detector = er.Detector(MultimodalCnn(use="text", size=16, epochs=1)).fit(study)
+    >>> round(er.word_similarity(detector, "empty", "empty"), 3)
+    1.0
+    """
     return float(_vector(detector, word)[1] @ _vector(detector, other)[1])
 
 
 def nearest_words(
     detector: Detector, word: str, among: Cohort, *, top: int = 5
 ) -> dict[str, float]:
-    """Return the words of `among` that are nearest to this one, with their cosines, best first.
+    """Return the words whose vectors are nearest to a word's.
 
-    A detector holds only hashes, so posts are needed to spell them. Chinese comes as Simplified.
+    Parameters
+    ----------
+    detector : Detector
+        A trained detector of the model multimodal-cnn that reads text.
+    word : str
+        The word.
+    among : Cohort
+        The posts whose words are the candidates. A detector holds only hashes, not spellings.
+    top : int, default 5
+        How many words to return.
+
+    Returns
+    -------
+    dict
+        Each word's cosine, the nearest first. Chinese words come in Simplified characters.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> from earlyrisk.models import MultimodalCnn
+    >>> study = er.read("study/")
+    >>> detector = er.Detector(MultimodalCnn(use="text", size=16, epochs=1)).fit(study)
+    >>> len(er.nearest_words(detector, "empty", study, top=3))
+    3
     """
     word, vector = _vector(detector, word)
     found = map(_captions(detector).content_words, among.posts["text"])
-    words = sorted({one for some in found for one in some} - {word})
+    words = sorted({other for of_post in found for other in of_post} - {word})
     known, vectors = _known(detector.fitted.learned, words)
     if not known:
         raise InputError(
@@ -42,12 +87,54 @@ def nearest_words(
 
 
 def picture_accuracy(detector: Detector) -> Accuracy:
-    """Return how the picture classifier did on pictures that were held out of its training."""
+    """Return how the picture classifier did on pictures that were held out of its training.
+
+    Parameters
+    ----------
+    detector : Detector
+        A trained detector of the model multimodal-cnn that reads images.
+
+    Returns
+    -------
+    Accuracy
+        The number of `pictures`, the `accuracy`, and the `baseline` of naming the commoner label.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> from earlyrisk.models import MultimodalCnn
+    >>> cohort = er.read("with-pictures/")
+    >>> detector = er.Detector(MultimodalCnn(use="images", epochs=1)).fit(cohort)
+    >>> 0 <= er.picture_accuracy(detector).accuracy <= 1
+    True
+    """
     return Accuracy.of(_layers(detector))
 
 
 def picture_degrees(detector: Detector, cohort: Cohort) -> pl.DataFrame:
-    """Return subject, k, image and degree, from 0 to 1, for each picture that can be read."""
+    """Return each picture's depressive degree.
+
+    Parameters
+    ----------
+    detector : Detector
+        A trained detector of the model multimodal-cnn that reads images.
+    cohort : Cohort
+        Posts with pictures.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each picture that can be read, with a degree from 0 to 1.
+
+    Examples
+    --------
+    >>> import earlyrisk as er
+    >>> from earlyrisk.models import MultimodalCnn
+    >>> cohort = er.read("with-pictures/")
+    >>> detector = er.Detector(MultimodalCnn(use="images", epochs=1)).fit(cohort)
+    >>> er.picture_degrees(detector, cohort).columns
+    ['subject', 'k', 'image', 'degree']
+    """
     layers = _layers(detector)
     if not has_pictures(cohort.posts):
         raise InputError("The posts have no pictures. Name their files in the column 'image'.")
@@ -62,7 +149,8 @@ def picture_degrees(detector: Detector, cohort: Cohort) -> pl.DataFrame:
     )
 
 
-def _reader_of(source: str, detector: Detector) -> MultimodalCnn:
+def _model_reading(source: str, detector: Detector) -> MultimodalCnn:
+    """Return the detector's model, if it is a multimodal-cnn that reads this source."""
     model = detector.fitted.model
     if not isinstance(model, MultimodalCnn) or source not in model.use:
         raise InputError(
@@ -73,13 +161,13 @@ def _reader_of(source: str, detector: Detector) -> MultimodalCnn:
 
 
 def _layers(detector: Detector) -> Arrays:
-    _reader_of("images", detector)
+    _model_reading("images", detector)
     return under(detector.fitted.learned, LAYERS)
 
 
 def _captions(detector: Detector) -> Captions:
     require_extras()
-    return _reader_of("text", detector).captions
+    return _model_reading("text", detector).captions
 
 
 def _vector(detector: Detector, text: str) -> tuple[str, Floats]:

@@ -32,15 +32,19 @@ from earlyrisk.report.rendering import render
 
 FORMAT_VERSION = 4
 _DESCRIPTION, _WEIGHTS, _CARD = "detector.json", "weights.safetensors", "README.md"
-_KNOWN = "acquaintance/"  # before the names of arrays that are not the model's
-_TEXT = "text/"  # before those of a model's arrays of strings, which are kept as JSON's bytes
-_INHERITING = ("0.1.", "0.2.", "0.3.")  # the releases in which a subclass had its parent's name
-_OF_TASK = ("name", "penalty_rate", "delay_offset")
+#: Prefixes in the weights file: of the training fingerprints, and of a model's arrays of strings,
+#: which are stored as the bytes of their JSON.
+_FINGERPRINTS, _TEXT = "acquaintance/", "text/"
+#: These releases saved a subclass of a model under its parent's name.
+_RELEASES_WITH_PARENT_NAMES = ("0.1.", "0.2.", "0.3.")
+#: The fields of a task that a detector keeps.
+_TASK_FIELDS = ("name", "penalty_rate", "delay_offset")
 
 
 def save(fitted: Fitted, folder: Path) -> None:
-    known = fitted.fingerprints.to_arrays() if fitted.fingerprints else {}
-    arrays = _packed(fitted) | prefixed(known, _KNOWN)
+    """Write the detector's folder, whole or not at all."""
+    fingerprints = fitted.fingerprints.to_arrays() if fitted.fingerprints else {}
+    arrays = _packed(fitted) | prefixed(fingerprints, _FINGERPRINTS)
     weights = safetensors.numpy.save(
         {name: np.asarray(array, order="C") for name, array in arrays.items()}
     )
@@ -64,7 +68,7 @@ def save(fitted: Fitted, folder: Path) -> None:
     if fitted.window:
         description["window_seconds"] = fitted.window.total_seconds()
     if fitted.task:
-        description["task"] = {key: getattr(fitted.task, key) for key in _OF_TASK}
+        description["task"] = {key: getattr(fitted.task, key) for key in _TASK_FIELDS}
     with draft_of(folder, output_kinds.DETECTOR) as draft:
         draft.mkdir()
         (draft / _WEIGHTS).write_bytes(weights)
@@ -80,9 +84,43 @@ def save(fitted: Fitted, folder: Path) -> None:
 
 
 def load(
-    folder: Path, own_models: Sequence[type[Model]] = (), heir: type[Model] | None = None
+    folder: Path, own_models: Sequence[type[Model]] = (), own_class: type[Model] | None = None
 ) -> Fitted:
-    """`heir` is the detector's own class, which up to 0.3 was saved under its parent's name."""
+    """Read a detector of any format up to the present one.
+
+    `own_models` are the user's, among which the detector's is found by name. `own_class` is the
+    one class that the user gave, if so, which also opens a detector saved under its parent's name.
+    """
+    description = _read_description(folder)
+    with _reading(folder / _DESCRIPTION):
+        name, settings = description["model"]["name"], dict(description["model"]["settings"])
+        checksum = description["weights_sha256"]
+        kind = (MODELS | {own.name: own for own in own_models}).get(name)
+        may_be_subclass = description["earlyrisk"].startswith(_RELEASES_WITH_PARENT_NAMES)
+    if own_class and may_be_subclass:
+        ancestors = [getattr(parent, "name", None) for parent in own_class.__mro__]
+        kind = own_class if name in ancestors else kind
+    if kind is None:
+        raise InputError(
+            f"{folder}: this earlyrisk has no model {name!r}. If it is your own, name its class "
+            "with --model FILE.py:CLASS, or `model` in Detector.load. If not, upgrade earlyrisk."
+        )
+    if name not in MODELS and (gone := settings.keys() - {field.name for field in fields(kind)}):
+        raise InputError(
+            f"{folder}: the class {kind.__name__} lacks the setting {examples(sorted(gone))}, "
+            "which it had in training. Name the code as it was then, or train again."
+        )
+    with _reading(folder / _WEIGHTS):
+        weights = (folder / _WEIGHTS).read_bytes()
+        if hashlib.sha256(weights).hexdigest() != checksum:
+            raise ValueError("checksum differs")
+    with _reading(folder / _DESCRIPTION):
+        model = restore_model(kind, settings, description["format"])
+        return _fitted(model, description, safetensors.numpy.load(weights))
+
+
+def _read_description(folder: Path) -> Any:
+    """Return the content of detector.json, unless it is from a later format."""
     if not (folder / _DESCRIPTION).is_file():
         raise InputError(
             f"{folder}: this is not a detector, as it has no {_DESCRIPTION}. Name a folder that "
@@ -96,52 +134,33 @@ def load(
             f"{folder}: this detector has format {description['format']}, from a newer earlyrisk; "
             f"this one reads up to format {FORMAT_VERSION}. Upgrade earlyrisk."
         )
-    models = MODELS | {kind.name: kind for kind in own_models}
-    with _reading(folder / _DESCRIPTION):
-        name, checksum = description["model"]["name"], description["weights_sha256"]
-        kind, is_old = models.get(name), description["earlyrisk"].startswith(_INHERITING)
-    if heir and is_old and any(getattr(one, "name", None) == name for one in heir.__mro__):
-        kind = heir
-    if kind is None:
-        raise InputError(
-            f"{folder}: this earlyrisk has no model {name!r}. If it is your own, name its class "
-            "with --model FILE.py:CLASS, or `model` in Detector.load. If not, upgrade earlyrisk."
-        )
-    with _reading(folder / _WEIGHTS):
-        weights = (folder / _WEIGHTS).read_bytes()
-        if hashlib.sha256(weights).hexdigest() != checksum:
-            raise ValueError("checksum differs")
-    with _reading(folder / _DESCRIPTION):
-        settings, encoder = dict(description["model"]["settings"]), description["encoder"]
-    if name not in MODELS and (gone := settings.keys() - {one.name for one in fields(kind)}):
-        raise InputError(
-            f"{folder}: the class {kind.__name__} lacks the setting {examples(sorted(gone))}, "
-            "which it had in training. Name the code as it was then, or train again."
-        )
-    with _reading(folder / _DESCRIPTION):
-        model = restore_model(kind, settings, description["format"])
-        policy, asked, rule = (description["policy"][key] for key in ("name", "asked", "rule"))
-        chunks = description.get("chunks")  # format 1 has neither chunks nor a target
-        seconds = description.get("window_seconds")
-        arrays = safetensors.numpy.load(weights)
-        known, learned = under(arrays, _KNOWN), _unpacked(arrays)
-        return Fitted(
-            model=model,
-            learned=learned,
-            target=Target(**description.get("target", {})),
-            policy=POLICIES[policy](**asked),
-            rule=POLICIES[policy](**rule),
-            chunks=Chunks(**chunks) if chunks else None,
-            encoder=EncoderRecord(**encoder) if model.needs(learned).uses_encoder else None,
-            training=Training(**description["training"]),
-            task=Task(**description["task"]) if "task" in description else None,
-            fingerprints=TrainingFingerprints.from_arrays(known) if known else None,
-            languages=tuple(description.get("languages", ())),
-            window=timedelta(seconds=seconds) if seconds else None,
-        )
+    return description
+
+
+def _fitted(model: Model, description: dict[str, Any], arrays: Arrays) -> Fitted:
+    """Put a detector together. Earlier formats lack the keys that are optional here."""
+    policy, asked, rule = (description["policy"][key] for key in ("name", "asked", "rule"))
+    chunks, seconds = description.get("chunks"), description.get("window_seconds")
+    fingerprints, learned = under(arrays, _FINGERPRINTS), _unpacked(arrays)
+    uses_encoder = model.needs(learned).uses_encoder
+    return Fitted(
+        model=model,
+        learned=learned,
+        target=Target(**description.get("target", {})),
+        policy=POLICIES[policy](**asked),
+        rule=POLICIES[policy](**rule),
+        chunks=Chunks(**chunks) if chunks else None,
+        encoder=EncoderRecord(**description["encoder"]) if uses_encoder else None,
+        training=Training(**description["training"]),
+        task=Task(**description["task"]) if "task" in description else None,
+        fingerprints=TrainingFingerprints.from_arrays(fingerprints) if fingerprints else None,
+        languages=tuple(description.get("languages", ())),
+        window=timedelta(seconds=seconds) if seconds else None,
+    )
 
 
 def _settings(model: Model) -> dict[str, Any]:
+    """Return the model's settings, if JSON can store them."""
     settings = asdict(model)
     for name, value in settings.items():
         try:
@@ -155,9 +174,10 @@ def _settings(model: Model) -> dict[str, Any]:
 
 
 def _packed(fitted: Fitted) -> Arrays:
+    """Return what was learned as arrays of numbers, which is all that safetensors stores."""
     packed = {}
     for name, value in fitted.learned.items():
-        if not is_array(value := np.array(value) if np.isscalar(value) else value):
+        if not is_array(value):
             raise InputError(
                 f"The model {fitted.model.name} cannot be saved: `fit` returned {name!r} as a "
                 f"{type(value).__name__}. A detector holds no pickle, only arrays of numbers or "
@@ -170,13 +190,17 @@ def _packed(fitted: Fitted) -> Arrays:
 
 
 def _unpacked(arrays: Arrays) -> Arrays:
-    numbers = {name: one for name, one in arrays.items() if not name.startswith((_KNOWN, _TEXT))}
+    """Undo `_packed`, and leave out the fingerprints."""
+    numbers = {
+        name: array for name, array in arrays.items() if not name.startswith((_FINGERPRINTS, _TEXT))
+    }
     texts = under(arrays, _TEXT).items()
-    return numbers | {name: np.array(json.loads(one.tobytes()), str) for name, one in texts}
+    return numbers | {name: np.array(json.loads(text.tobytes()), str) for name, text in texts}
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
+    """Report any failure to read this file as damage to the detector."""
     try:
         yield
     except (FileNotFoundError, LookupError, RecursionError, TypeError, ValueError) as error:

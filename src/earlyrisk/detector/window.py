@@ -1,8 +1,9 @@
 """Keep a detector to the span of time that its training cases covered.
 
-A model's state cannot forget one post, and keeping the posts to read them again would store a
-timeline. So a fresh reading of the timeline starts in each seventh of the window, and ends when its
-first post leaves the window. Each post gets the score of the oldest reading that is still going.
+A model's state cannot forget a single post, and keeping the posts to read them again would store a
+timeline. So several readings of the timeline run side by side, each with a state of its own. A
+fresh one starts in each seventh of the window, and ends when its first post leaves the window. Each
+post gets the score of the oldest reading that is still running.
 """
 
 import logging
@@ -15,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from earlyrisk._utils.arrays import Arrays, Bools, Floats
-from earlyrisk._utils.errors import InputError, examples
+from earlyrisk._utils.errors import InputError, counted, examples
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.states import gather, prefixed, scatter, under
 from earlyrisk.data.timelines import Timelines
@@ -30,17 +31,19 @@ Read: TypeAlias = Callable[[Batch, Sequence[Arrays]], tuple[Arrays, list[Arrays]
 POSTS_READ = "posts_read."
 #: The window is cut into so many steps. Stored detectors' scores depend on it.
 STEPS = 7
-#: Readings that start so many steps apart never overlap, so they take turns in one slot of a state.
+#: Readings that start so many steps apart never overlap, so they can share one slot of a state.
 _SLOTS = STEPS + 1
 _DAY, _HOUR, _MICROSECOND = timedelta(days=1), timedelta(hours=1), timedelta(microseconds=1)
 
 
 def in_words(window: timedelta) -> str:
+    """Return a window in words, such as "14 days"."""
     count, unit = (window / _HOUR, "hour") if window % _DAY else (window.days, "day")
-    return f"{count:g} {unit}{'s' * (count != 1)}"
+    return f"{count:g} {unit}" if count == 1 else f"{count:g} {unit}s"
 
 
 def require_times(posts: pl.DataFrame, window: timedelta) -> None:
+    """Refuse posts without times, which a detector with a window needs."""
     if "time" not in posts.columns:
         lack = "the posts have no times. Give the column 'time'"
     elif posts["time"].has_nulls():
@@ -55,7 +58,7 @@ def require_times(posts: pl.DataFrame, window: timedelta) -> None:
 
 
 def cut_cases(cohort: Cohort, window: timedelta | None) -> Cohort:
-    """Cut cases that were read without a window, as reading them with this one would have."""
+    """Cut cases that were read without a window to this one."""
     if window is None or cohort.read_report.window or not _holds_cases(cohort):
         return cohort
     posts = cohort.posts.filter(pl.col("days_before") <= window / _DAY)
@@ -66,7 +69,7 @@ def cut_cases(cohort: Cohort, window: timedelta | None) -> Cohort:
         )
     cut = replace(cohort, posts=posts, read_report=replace(cohort.read_report, window=window))
     if empty := len(cohort.subjects) - len(cut.subjects):
-        log.warning("Left out %d case(s) without posts in the detector's window.", empty)
+        log.warning("Left out %s without posts in the detector's window.", counted(empty, "case"))
     return cut
 
 
@@ -78,7 +81,7 @@ def fits_in(cohort: Cohort, window: timedelta) -> bool:
 def read_within(
     window: timedelta, read: Read, batch: Batch, earlier: Sequence[Arrays]
 ) -> tuple[Arrays, list[Arrays]]:
-    """`read`, such that no signal rests on a post from before the window that ends at its own."""
+    """Call `read` so that no post's signals rest on posts from more than a window before it."""
     require_times(batch.posts, window)
     timelines, span = batch.timelines, window // _MICROSECOND
     time = batch.posts["time"].dt.epoch("us").to_numpy()
@@ -93,18 +96,19 @@ def read_within(
     opens_step = step > (elapsed - gap) // step_length
     opens_step[timelines.first[is_new]] = True
 
+    # In each slot, a post belongs to the latest reading that began there, until that one expires.
     signals: Arrays = {}
     states = scatter(time=time[timelines.last], elapsed=elapsed[timelines.last])
     soonest_expiry = np.full(len(time), np.inf)
     for slot in range(_SLOTS):
         prefix, starts = f"slot{slot}.", opens_step & (step % _SLOTS == slot)
-        held = [under(state, prefix) for state in earlier]
+        stored = [under(state, prefix) for state in earlier]
         expiry = timelines.running_sum(
-            starts * (elapsed + span + 1), keep=1.0 - starts, start=gather(held, "expiry")
+            starts * (elapsed + span + 1), keep=1.0 - starts, start=gather(stored, "expiry")
         )
         if not (is_read := elapsed < expiry).any():
             continue
-        found, still_going = _read_slot(read, batch, held, starts, is_read, expiry)
+        found, still_going = _read_slot(read, batch, stored, starts, is_read, expiry)
         is_oldest = is_read & (expiry < soonest_expiry)
         soonest_expiry[is_oldest] = expiry[is_oldest]
         for name, values in found.items():
@@ -116,17 +120,22 @@ def read_within(
 
 
 def _read_slot(
-    read: Read, batch: Batch, held: Sequence[Arrays], starts: Bools, is_read: Bools, expiry: Floats
+    read: Read,
+    batch: Batch,
+    stored: Sequence[Arrays],
+    starts: Bools,
+    is_read: Bools,
+    expiry: Floats,
 ) -> tuple[Arrays, dict[int, Arrays]]:
     """Return the signals of the posts read, and the states of the readings that go on, by subject.
 
-    `starts` flags the posts at which a reading starts. Any other goes on from what is `held`.
+    `starts` flags the posts at which a reading starts. Any other goes on from what is `stored`.
     """
     timelines, rows = batch.timelines, np.flatnonzero(is_read)
     firsts = np.flatnonzero((starts | (timelines.k == 1))[rows])
     readings = Timelines(np.diff(firsts, append=len(rows)))
     before: list[Arrays] = [
-        {} if starts[row] else held[timelines.owner[row]] for row in rows[firsts]
+        {} if starts[row] else stored[timelines.owner[row]] for row in rows[firsts]
     ]
     part = batch.part(readings, rows)
     # A model takes each reading for a subject, and may tell subjects apart by their ids.
@@ -145,4 +154,5 @@ def _read_slot(
 
 
 def _holds_cases(cohort: Cohort) -> bool:
+    """Whether the subjects are cases, each with the days from its posts to its assessment."""
     return "days_before" in cohort.posts.columns and not cohort.posts["days_before"].has_nulls()

@@ -1,4 +1,4 @@
-"""Cut posts into blocks whose features take about equal room."""
+"""Cut posts into blocks whose features take about the same memory."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -8,12 +8,14 @@ import polars as pl
 
 from earlyrisk._utils.arrays import Ints
 
-#: A replay holds the features of so much text at a time. Posts and pictures count as some too.
+#: A replay holds the features of so many bytes of text at a time.
 BLOCK_BYTES = 3_000_000
+#: Each post and each picture counts as so many bytes besides.
 _POST_BYTES, _PICTURE_BYTES = 50, 1000
 
 
-def weights(posts: pl.DataFrame) -> Ints:
+def post_sizes(posts: pl.DataFrame) -> Ints:
+    """Return each post's size in bytes, as a guide to the memory that its features take."""
     sizes = posts["text"].str.len_bytes().to_numpy().astype(np.int64) + _POST_BYTES
     if "image" in posts.columns:
         sizes += _PICTURE_BYTES * posts["image"].list.len().to_numpy().astype(np.int64)
@@ -23,11 +25,15 @@ def weights(posts: pl.DataFrame) -> Ints:
 def blocks(
     parts: Iterable[pl.DataFrame], size: int | None = None, *, whole_timelines: bool = False
 ) -> Iterator[pl.DataFrame]:
-    """The blocks are the same however the posts come in parts, and so is their rounding."""
+    """Yield blocks of about `size` bytes. With `whole_timelines`, no subject is split.
+
+    The blocks are the same however the posts are divided into `parts`, and so is any rounding that
+    depends on them.
+    """
     size, done, rest = size or BLOCK_BYTES, 0, list[pl.DataFrame]()
     for part in parts:
         posts = pl.concat([*rest, part])
-        ends = done + weights(posts).cumsum()
+        ends = done + post_sizes(posts).cumsum()
         numbers = ends // size
         if whole_timelines:
             is_first = posts["subject"].is_first_distinct().to_numpy()

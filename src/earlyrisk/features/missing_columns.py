@@ -1,4 +1,4 @@
-"""Tell users which column their own model or extractor asked for, and which the posts have."""
+"""Tell users which column their own model or feature asked for, and which the posts have."""
 
 import re
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from earlyrisk._utils.errors import InputError, examples
 
 
 def report_missing_columns(kind: type) -> None:
-    """Guard the public methods of a user's class, so that none of their callers has to."""
+    """Wrap the public methods of a user's class, so that a missing column is an InputError."""
     if kind.__module__.startswith("earlyrisk."):
         return
     for name, method in list(vars(kind).items()):

@@ -14,7 +14,7 @@ _REMEDIES = {"utc_offset_minutes": "Give --timezone or times with offsets"}
 
 
 def checked_sources(use: Sequence[str]) -> tuple[str, ...]:
-    """Return a model's setting `use` in the usual order. Empty, it means all that there are."""
+    """Return the names in a setting `use`, in their usual spelling and order."""
     names = {_OTHER_NAMES.get(name.lower(), name.lower()) for name in use}
     if unknown := sorted(names - set(SOURCES)):
         raise InputError(f"There is no source {examples(unknown)}. Use: {', '.join(SOURCES)}.")
@@ -22,20 +22,25 @@ def checked_sources(use: Sequence[str]) -> tuple[str, ...]:
 
 
 def has_text(posts: pl.DataFrame) -> bool:
+    """Whether any post has text other than white space."""
     return bool(posts["text"].str.contains(r"\S").any())
 
 
 def has_pictures(posts: pl.DataFrame) -> bool:
+    """Whether any post names a picture."""
     return "image" in posts.columns and bool((posts["image"].list.len() > 0).any())
 
 
 def without_blank_sources(posts: pl.DataFrame) -> pl.DataFrame:
+    """Drop the columns that are blank in every post."""
     blank = [column.name for column in posts if not column.count()]
-    return posts.drop(*blank, *["image"] * (not has_pictures(posts)), strict=False)
+    if not has_pictures(posts):
+        blank.append("image")
+    return posts.drop(*blank, strict=False)
 
 
 def settled_sources(use: Sequence[str], found: Collection[str]) -> tuple[str, ...]:
-    """Return the sources to train on, given those that the cohort has."""
+    """Return the sources to train on: those in `use`, or else all that were `found` in a cohort."""
     if lacking := [source for source in use if source not in found]:
         raise InputError(
             f"The posts have no {' or '.join(lacking)}. "

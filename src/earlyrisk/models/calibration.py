@@ -23,8 +23,8 @@ _FLOOR = 0.2
 def fit_calibration(signals: Floats, k: Ints, labels: Floats, shares: Floats) -> Arrays:
     """Fit the blend on out-of-fold signals, which have a row for each post.
 
-    Timelines lie end to end, and `k` counts the posts read. `shares` is each signal's prior share of
-    the weight.
+    Timelines lie end to end, and `k` counts the posts read. `shares` is each signal's prior share
+    of the weight.
     """
     knots = _knots(k)
     knot_weights = _knot_weights(k, knots)

@@ -86,7 +86,7 @@ class SS3(ClassModel):
         return totals[:, 0], confidence / confidence.sum(axis=1, keepdims=True), new_states
 
     def global_values(self, counts: Floats) -> Floats:
-        """Return each word's global value for each class, from counts by word and then by class."""
+        """Return each word's global value for each class, from counts by word and by class."""
         others = counts.shape[1] - 1
         local = (counts > 1) * (counts / counts.max(axis=0, initial=1)) ** self.smoothness
         median = np.sort(local, axis=1)[:, [others // 2]]

@@ -35,8 +35,8 @@ class Windows:
     ) -> Self:
         """Return a window for each post, which ends with that post's entries.
 
-        `new` has the posts' entries, `counts` of them for each. `earlier` has, for each subject, the
-        entries that came before these posts.
+        `new` has the posts' entries, `counts` of them for each. `earlier` has, for each subject,
+        the entries that came before these posts.
         """
         read = np.cumsum(counts, dtype=np.int64)
         parts = np.split(new, read[timelines.last][:-1])

@@ -40,11 +40,11 @@ def test_a_step_may_read_another_signal_for_a_while():
 )
 def test_cohort_rank_is_the_median_plus_gamma_mads(scores, of_others, gamma):
     def expected(own, k):
-        current = np.array([one[:k][-1] for one in scores] + of_others)
+        current = np.array([timeline[:k][-1] for timeline in scores] + of_others)
         bar = np.median(current) + gamma * np.median(abs(current - np.median(current)))
         return k > 2 and own > bar
 
-    states = [{}] * len(scores) + [{"score": np.array(one)} for one in of_others]
+    states = [{}] * len(scores) + [{"score": np.array(score)} for score in of_others]
     assert answers(er.CohortRank(gamma=gamma), scores, states=states) == [
         expected(own, k) for timeline in scores for k, own in enumerate(timeline, 1)
     ]

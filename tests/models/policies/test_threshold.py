@@ -66,7 +66,9 @@ def test_the_default_gives_up_a_little_f1_to_be_earlier():
         delay = np.where(alert_k > 0, alert_k, 21)[labels].mean()
         return f1_score(labels, alert_k > 0, average="macro"), delay
 
-    rules = [Threshold(threshold=one, least_k=8, consecutive=5) for one in np.arange(0, 5, 0.25)]
+    rules = [
+        Threshold(threshold=value, least_k=8, consecutive=5) for value in np.arange(0, 5, 0.25)
+    ]
     best_f1, best_delay = max(map(macro_f1_and_delay, rules))
     f1, delay = macro_f1_and_delay(fit(Threshold(), scores, timelines, labels))
     assert f1 > best_f1 - 0.03

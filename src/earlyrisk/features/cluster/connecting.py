@@ -1,4 +1,4 @@
-"""Per-post work on a user's Dask cluster. Dask is imported only where one is named."""
+"""Connect to a user's Dask cluster, and check that it can do the work."""
 
 import logging
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ PATIENCE_SECONDS = 5
 
 
 def connect(address: str | None) -> "Client | None":
-    """Return a command's client, of a cluster that is fit for work, or None for no address."""
+    """Return a client of the checked cluster at this address, or None if there is no address."""
     if address is None:
         return None
     imports.require("dask", "--scheduler", "distributed")
@@ -24,7 +24,8 @@ def connect(address: str | None) -> "Client | None":
 
     logging.getLogger("distributed").setLevel(logging.WARNING)
     try:
-        get_address_host_port(address)  # a client would not close cleanly after a malformed one
+        # Check the address first, as a client does not close cleanly after a malformed one.
+        get_address_host_port(address)
         client = Client(address, timeout=PATIENCE_SECONDS, set_as_default=False)
     except (OSError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(
@@ -58,10 +59,11 @@ def check(client: "Client") -> int:
             f"`dask worker {client.scheduler.address}`."
         ) from None
 
-    def installed() -> str:  # Nested, and so sent whole: it must run where earlyrisk is not.
+    # A nested function is pickled with its code, so it also runs on a worker without earlyrisk.
+    def installed() -> str:
         from importlib.metadata import distributions
 
-        return next((one.version for one in distributions(name="earlyrisk")), "none")
+        return next((package.version for package in distributions(name="earlyrisk")), "none")
 
     ours, theirs = installed(), client.run(installed, on_error="ignore")
     for address, found in theirs.items():
@@ -71,6 +73,7 @@ def check(client: "Client") -> int:
 
 
 def other_version(worker: str, found: str, wanted: str) -> InputError:
+    """Return the error for a worker that has another version of earlyrisk."""
     return InputError(
         f"The worker {worker} needs earlyrisk {wanted}, as here, and has {found}. Install that "
         "on every worker, and restart them."

@@ -1,11 +1,11 @@
-"""Work on posts with an encoder, as the workers of a cluster are given it."""
+"""Compute features or scores on a cluster, block by block of posts."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import polars as pl
 
@@ -14,11 +14,12 @@ from earlyrisk._utils.errors import InputError
 from earlyrisk._utils.progress import progress
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.features.batch import Batch, Feature, FeatureLike, find_features
-from earlyrisk.features.blocks import blocks, weights
+from earlyrisk.features.blocks import blocks, post_sizes
 from earlyrisk.features.cluster import connecting
-from earlyrisk.features.cluster.loans import Loan
+from earlyrisk.features.encoder.cache import Cache
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.pictures.posts import Pictures
+from earlyrisk.features.sentences import split_sentences
 from earlyrisk.readers.archives import is_file, open_file, size_of
 
 if TYPE_CHECKING:
@@ -26,37 +27,46 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-#: With so many blocks each, workers finish close together.
+#: With so many blocks each, the workers finish at about the same time.
 _BLOCKS_A_WORKER = 12
-_SMALLEST_BLOCK, _LARGEST_BLOCK = 20_000, 1_000_000  # bytes
-#: Embeddings that travel with a block are some twenty times its size.
-_LARGEST_WITH_LOAN = 100_000
+#: The bounds on a block's size, in bytes.
+_SMALLEST_BLOCK, _LARGEST_BLOCK = 20_000, 1_000_000
+#: Cached embeddings travel with their block and are some twenty times its size, so it is smaller.
+_LARGEST_WITH_CACHE = 100_000
 
 
 def on_workers(
     client: "Client",
     work: Callable[[Encoder, pl.DataFrame], Result],
     parts: Iterable[pl.DataFrame],
-    weight: int,
+    total_size: int,
     features: Collection[Feature[Any]],
     encoder: Encoder,
 ) -> Iterator[Result]:
-    """Yield `work` of each block of whole timelines. `weight` is about that of all the parts."""
+    """Yield `work(encoder, block)` for each block of whole timelines, in order.
+
+    `total_size` is about the size of all the parts, in bytes. `features` are those that the work
+    computes, and so say whether it needs the encoder or the pictures.
+    """
     workers = connecting.check(client)
-    from earlyrisk.features.cluster.spreading import spread
+    from earlyrisk.features.cluster.scheduling import map_blocks
 
     encodes = any(feature.uses_encoder for feature in features)
     record = (encoder.name, encoder.fingerprint, encoder.revision) if encodes else None
     cache = encoder.cache if encodes else None
-    largest = _LARGEST_WITH_LOAN if cache else _LARGEST_BLOCK
-    size = min(max(weight // (_BLOCKS_A_WORKER * workers), _SMALLEST_BLOCK), largest)
-    sees = any(isinstance(feature, Pictures) for feature in features)
+    largest = _LARGEST_WITH_CACHE if cache else _LARGEST_BLOCK
+    size = min(max(total_size // (_BLOCKS_A_WORKER * workers), _SMALLEST_BLOCK), largest)
+    reads_pictures = any(isinstance(feature, Pictures) for feature in features)
     cut = (block for part in parts for block in blocks([part], size, whole_timelines=True))
     packed = (
-        _Block(one, _pictures(one) if sees else {}, Loan.of(cache, one) if cache else None)
-        for one in cut
+        _Block(
+            posts,
+            _picture_sizes(posts) if reads_pictures else {},
+            _BlockCache.of(cache, posts) if cache else None,
+        )
+        for posts in cut
     )
-    for result, fresh in spread(client, _Job(work, record), packed):
+    for result, fresh in map_blocks(client, _Job(work, record), packed):
         if cache and fresh:
             cache.put(fresh)
         yield result
@@ -70,9 +80,9 @@ def compute_batch(
         return Batch.of(cohort, features, encoder)
     posts, wanted, parts = cohort.posts, find_features(features), []
     work = partial(_block_features, wanted, cohort.subjects[0])
-    weight = int(weights(posts).sum())
+    total_size = int(post_sizes(posts).sum())
     with progress("Computing features", len(posts)) as report:
-        for part in on_workers(client, work, [posts], weight, wanted, encoder):
+        for part in on_workers(client, work, [posts], total_size, wanted, encoder):
             parts.append(part)
             report(len(part.sentence_counts))
     return replace(Batch.joined(cohort, parts), cache=encoder.cache_folder)
@@ -93,15 +103,42 @@ def _block_features(
 
 
 @dataclass(frozen=True)
+class _BlockCache:
+    """The embeddings that one block may need, from the client's cache, which stays with the client.
+
+    A worker uses it as its cache. What the worker adds goes back to the client.
+    """
+
+    known: dict[str, Floats]
+    fresh: dict[str, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, cache: Cache, posts: pl.DataFrame) -> Self:
+        """Look up the posts' sentences and their whole texts, as models encode either."""
+        texts = {piece for text in posts["text"] for piece in (text, *split_sentences(text))}
+        return cls(cache.get(list(texts)))
+
+    def get(self, texts: list[str]) -> dict[str, Floats]:
+        return {text: self.known[text] for text in texts if text in self.known}
+
+    def put(self, embeddings: dict[str, Floats]) -> None:
+        self.fresh.update(embeddings)
+
+
+@dataclass(frozen=True)
 class _Block:
+    """What a worker gets for one task."""
+
     posts: pl.DataFrame
-    #: The size of each one's file, as the client sees it.
+    #: The size of each one's file, as the client reads_pictures it.
     pictures: dict[str, int | None]
-    loan: Loan | None
+    cache: _BlockCache | None
 
 
 @dataclass(frozen=True)
 class _Job(Generic[Result]):
+    """What a worker does with each block."""
+
     work: Callable[[Encoder, pl.DataFrame], Result]
     #: The name, fingerprint and revision of the encoder, if one is read.
     encoder: tuple[str, str, str | None] | None
@@ -115,16 +152,16 @@ class _Job(Generic[Result]):
                     "not sent: mount them at the same path on every worker, or use no cluster."
                 )
         encoder = _encoder(*self.encoder) if self.encoder else Encoder()
-        encoder.cache = block.loan
+        encoder.cache = block.cache
         try:
-            return self.work(encoder, block.posts), block.loan.fresh if block.loan else {}
+            return self.work(encoder, block.posts), block.cache.fresh if block.cache else {}
         finally:
             encoder.cache = None
 
 
 @lru_cache(maxsize=1)
 def _encoder(name: str, fingerprint: str, revision: str | None) -> Encoder:
-    """A worker keeps its copy loaded from job to job."""
+    """Load the client's encoder on a worker, which keeps it from job to job."""
     found = Encoder.recorded(name, fingerprint, revision, given=None, cache=None)
     if found.fingerprint != fingerprint:
         raise InputError(
@@ -134,14 +171,15 @@ def _encoder(name: str, fingerprint: str, revision: str | None) -> Encoder:
     return found
 
 
-def _pictures(posts: pl.DataFrame) -> dict[str, int | None]:
-    """A worker that saw other files would give other scores, and with no more than a warning."""
+def _picture_sizes(posts: pl.DataFrame) -> dict[str, int | None]:
+    """Return each picture's size, so that a worker can check that it sees the same files."""
     if "image" not in posts.columns:
         return {}
     return {path: _size(path) for path in posts["image"].explode().drop_nulls().unique()}
 
 
 def _size(path: str) -> int | None:
+    """Return a file's size, or None if it cannot be opened."""
     with suppress(OSError, ValueError):
         if is_file(Path(path)):
             with open_file(Path(path)):

@@ -1,10 +1,11 @@
 """What runs on a worker.
 
-Dask may spill a task's result, and scattered data, to disk. It logs a task's exception, and shows
-its key. It keeps graphs and plugins in memory alone. So posts come inside the task, and what is
-made of them waits in the plugin, whence the client fetches it: the task returns only an address.
+Posts must not reach a worker's disk or logs. Dask may spill scattered data and a task's result to
+disk, and it logs a task's exception. But it keeps graphs and plugins only in memory. So posts
+arrive inside the task, and their result waits in the plugin until the client fetches it. The task
+itself returns only the worker's address.
 
-Polars sizes its pool of threads once, so nothing here imports it before the share is set.
+Polars sizes its pool of threads at import, so nothing here imports it before the limit is set.
 """
 
 import ctypes
@@ -28,18 +29,20 @@ from threadpoolctl import threadpool_limits
 from earlyrisk._utils.errors import InputError
 from earlyrisk.features.cluster.connecting import other_version
 
-#: A process works on one block at a time, with all its share of cores, as one machine does.
-_turn = threading.Lock()
+#: A process works on one block at a time, and gives it all the cores that the worker has.
+_block_lock = threading.Lock()
 
 
 @dataclass
 class Outcome:
+    """What came of one block: its result or its error, and the warnings that were logged."""
+
     value: Any = None
     error: Exception | None = None
     warnings: list[str] = field(default_factory=list)
 
 
-class Station(WorkerPlugin):  # type: ignore[misc]
+class JobPlugin(WorkerPlugin):  # type: ignore[misc]
     """One job on one worker. Dask hands it to workers that join later, too."""
 
     def __init__(self, work: bytes) -> None:
@@ -52,17 +55,21 @@ class Station(WorkerPlugin):  # type: ignore[misc]
         _keep_freed_memory()
 
     def transition(self, key: Any, start: str, finish: str, **kwargs: Any) -> None:
-        if finish in ("released", "forgotten"):  # as when the client is gone
+        if finish in ("released", "forgotten"):  # This happens when the client has gone.
             self.outbox.pop(key, None)
 
     def run(self, key: str, block: bytes) -> str:
-        """Leave the outcome in the outbox, and return where that is."""
+        """Work on a block, leave the outcome in the outbox, and return the worker's address."""
         address, outcome = str(self._worker.address), Outcome()
-        with _turn, _share_of_cores(self._worker.state.nthreads), _warnings_in(outcome.warnings):
+        with (
+            _block_lock,
+            _share_of_cores(self._worker.state.nthreads),
+            _warnings_in(outcome.warnings),
+        ):
             try:
                 outcome.value = self._work(pickle.loads(block))
                 packed = cloudpickle.dumps(outcome)
-            except BaseException as error:  # polars' panics are no Exception
+            except BaseException as error:  # A panic in polars is not an Exception.
                 packed = pickle.dumps(Outcome(error=_without_posts(error, address)))
         self.outbox[key] = packed
         return address
@@ -81,7 +88,7 @@ class Station(WorkerPlugin):  # type: ignore[misc]
 
 
 def _without_posts(error: BaseException, worker: str) -> Exception:
-    """Only our own messages are sure to quote no post."""
+    """Return an error that is safe to pass on. Only an InputError is sure to quote no post."""
     if isinstance(error, InputError):
         return InputError(f"On the worker {worker}: {error}")
     return RuntimeError(
@@ -91,16 +98,17 @@ def _without_posts(error: BaseException, worker: str) -> Exception:
 
 
 def _keep_freed_memory() -> None:
-    """Dask has glibc give memory back at once, which nearly halves the encoder's speed."""
+    """Undo Dask's setting that glibc frees memory at once, which slows the encoder."""
     if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)  # as in malloc.h
-        libc.mallopt(trim_threshold, 64 * 2**20)  # the most that glibc would choose by itself
+        # The two numbers are those of malloc.h, and the sizes the most that glibc itself chooses.
+        trim_threshold, mmap_threshold, libc = -1, -3, ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 64 * 2**20)
         libc.mallopt(mmap_threshold, 32 * 2**20)
 
 
 @contextmanager
 def _share_of_cores(threads: int) -> Iterator[None]:
-    """The encoders ask joblib how many cores there are, and it heeds the first of these."""
+    """Limit each library to the worker's threads. LOKY_MAX_CPU_COUNT limits the encoders."""
     limits = dict.fromkeys(["LOKY_MAX_CPU_COUNT", "POLARS_MAX_THREADS"], str(threads))
     limits["TOKENIZERS_PARALLELISM"] = "false"
     before = {name: os.environ[name] for name in limits if name in os.environ}
@@ -116,7 +124,7 @@ def _share_of_cores(threads: int) -> Iterator[None]:
 
 @contextmanager
 def _warnings_in(messages: list[str]) -> Iterator[None]:
-    """They may name a picture's file, and belong in the client's log."""
+    """Collect warnings for the client's log, not the worker's, as they may name a user's file."""
 
     class Collector(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:

@@ -56,7 +56,7 @@ class Training:
         return self._train(tensors(start, ""), "stance", inputs, shares, sides)
 
     def batches(self, classes: Ints) -> Iterator[Ints]:
-        """Yield one epoch's batches of subjects. Oversampling fills each class up to the largest."""
+        """Yield one epoch's batches of subjects. Oversampling makes the classes equal."""
         subjects = [np.arange(len(classes))]
         if self.oversample:
             for label, count in zip(*np.unique(classes, return_counts=True), strict=True):
@@ -74,7 +74,7 @@ class Training:
         shares: Floats,
         sides: Bools,
     ) -> Arrays:
-        """Train all the weights through the MLP `name`. `inputs` gives its rows for some subjects."""
+        """Train all weights through the MLP `name`, whose rows for subjects `inputs` gives."""
 
         def losses() -> Iterator[Tensor]:
             for _ in range(self.epochs):

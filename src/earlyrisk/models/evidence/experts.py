@@ -42,7 +42,7 @@ class Expert:
     share: float
 
     def evidence(self, scores: Floats) -> tuple[Floats, Floats | float]:
-        """Return what each item's score adds to the pool, 0 for a neutral item, and the derivative."""
+        """Return what each item's score adds to the pool, 0 if neutral, and the derivative."""
         if self.cap is None:
             return scores, 1.0
         saturation = expit(np.maximum(scores, -40) - math.log(self.cap))

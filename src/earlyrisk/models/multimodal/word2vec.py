@@ -19,7 +19,7 @@ class Word2vec:
     epochs: int
 
     def learn(self, captions: pl.DataFrame, subjects: Ints, seed: int) -> Arrays:
-        """Return the vocabulary, and a vector for each word. `subjects` gives each post's writer."""
+        """Return the vocabulary, and a vector for each word. `subjects` are the posts' writers."""
         from earlyrisk.models.gensim_vectors import train_word_vectors
 
         counts = count_words(captions["hashes"])

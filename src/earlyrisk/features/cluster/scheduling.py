@@ -1,4 +1,4 @@
-"""Hand blocks to Dask a few at a time, and gather what comes of them in order."""
+"""Hand blocks to Dask a few at a time, and gather their results in order."""
 
 import logging
 import pickle
@@ -17,49 +17,51 @@ from distributed import Client, Future, KilledWorker, get_worker, wait
 from distributed.comm import CommClosedError
 
 from earlyrisk._utils.errors import InputError
-from earlyrisk.features.cluster.worker import Outcome, Station
+from earlyrisk.features.cluster.worker import JobPlugin, Outcome
 
 log = logging.getLogger(__name__)
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")
 
-_IN_FLIGHT = 3  # blocks a worker
-#: How long a job outlasts its last worker, as a batch system may take a while to send another.
-DESERTED_SECONDS = 300
-_MOST_LOSSES = 10  # of one block
+#: How many blocks are handed out at a time, for each worker.
+_IN_FLIGHT = 3
+#: How long a job waits without any worker, as a batch system may take a while to start another.
+NO_WORKERS_SECONDS = 300
+#: The job fails once one block's result has been lost so many times.
+_MOST_LOSSES = 10
 _PREFIX = "earlyrisk-"
 
 
-def spread(
+def map_blocks(
     client: Client, work: Callable[[Block], Result], blocks: Iterable[Block]
 ) -> Iterator[Result]:
-    """Yield `work` of each block. Dask places the tasks, and runs a lost worker's again."""
-    waiting, flying = enumerate(blocks), dict[Future, tuple[int, bytes]]()
-    ready, due, said = dict[int, Result](), 0, set[str]()
+    """Yield `work(block)` for each block, in order. A lost worker's blocks are run again."""
+    waiting, running = enumerate(blocks), dict[Future, tuple[int, bytes]]()
+    ready, next_number, logged = dict[int, Result](), 0, set[str]()
     losses = Counter[int]()
-    with _station(client, work) as name, _explained():
+    with _installed_job(client, work) as name, _as_input_errors():
         try:
             while True:
-                room = _IN_FLIGHT * max(len(client.nthreads()), 1) - len(flying)
+                room = _IN_FLIGHT * max(len(client.nthreads()), 1) - len(running)
                 for number, block in islice(waiting, max(room, 0)):
                     packed = pickle.dumps(block)
-                    flying[_submit(client, name, packed)] = number, packed
-                if not flying:
+                    running[_submit(client, name, packed)] = number, packed
+                if not running:
                     return
-                for future in _finished(client, list(flying)):
-                    outcome, (number, packed) = _fetch(client, name, future), flying.pop(future)
+                for future in _finished(client, list(running)):
+                    outcome, (number, packed) = _fetch(client, name, future), running.pop(future)
                     future.release()
                     if outcome is None:
                         _count_loss(losses, number)
-                        flying[_submit(client, name, packed)] = number, packed
+                        running[_submit(client, name, packed)] = number, packed
                     else:
-                        ready[number] = _opened(outcome, said)
-                while due in ready:
-                    yield ready.pop(due)
-                    due += 1
+                        ready[number] = _unpack(outcome, logged)
+                while next_number in ready:
+                    yield ready.pop(next_number)
+                    next_number += 1
         finally:
-            for future in flying:
+            for future in running:
                 future.release()
 
 
@@ -73,21 +75,21 @@ def _count_loss(losses: Counter[int], number: int) -> None:
 
 
 @contextmanager
-def _station(client: Client, work: Callable[[Block], Result]) -> Iterator[str]:
-    """Give every worker the work, once, and clear away what killed clients have left."""
+def _installed_job(client: Client, work: Callable[[Block], Result]) -> Iterator[str]:
+    """Install the work on every worker as a plugin, and remove those of killed clients."""
 
-    # Functions for the scheduler are nested, and so sent whole: it needs no earlyrisk.
+    # A nested function is pickled with its code, so the scheduler needs no earlyrisk.
     def orphans(dask_scheduler: Any) -> list[str]:
-        ours = [one for one in dask_scheduler.worker_plugins if one.startswith(_PREFIX)]
-        return [one for one in ours if one.partition("/")[2] not in dask_scheduler.clients]
+        ours = [name for name in dask_scheduler.worker_plugins if name.startswith(_PREFIX)]
+        return [name for name in ours if name.partition("/")[2] not in dask_scheduler.clients]
 
-    # A scheduler may be set to run no function, and another client may have been quicker.
+    # A scheduler may be set to run no functions, and another client may remove an orphan first.
     with suppress(ValueError):
         for orphan in client.run_on_scheduler(orphans):
             client.unregister_worker_plugin(orphan)
     name = f"{_PREFIX}{uuid4().hex}/{client.id}"
     try:
-        client.register_plugin(Station(cloudpickle.dumps(work)), name)
+        client.register_plugin(JobPlugin(cloudpickle.dumps(work)), name)
         yield name
     finally:
         if client.status == "running":
@@ -98,33 +100,35 @@ def _station(client: Client, work: Callable[[Block], Result]) -> Iterator[str]:
 def _submit(client: Client, name: str, block: bytes) -> Future:
     key = _PREFIX + uuid4().hex
 
-    def read_block() -> Any:  # It has no arguments, which Dask might print.
+    def read_block() -> Any:  # It takes no arguments, as Dask might log them.
         return get_worker().plugins[name].run(key, block)
 
-    with warnings.catch_warnings():  # its advice, to scatter, would let posts spill
+    # Dask warns of a large graph and advises scattering, but scattered posts could spill to disk.
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(read_block, key=key, pure=False)
 
 
 def _finished(client: Client, futures: list[Future]) -> list[Future]:
-    manned = time.monotonic()
+    """Wait until some of the futures are done, and return those."""
+    last_had_workers = time.monotonic()
     while not (done := [future for future in futures if future.done()]):
         with suppress(TimeoutError), client.as_current():
             wait(futures, timeout=1, return_when="FIRST_COMPLETED")
         if client.status != "running":
             raise CancelledError
         if client.nthreads():
-            manned = time.monotonic()
-        elif time.monotonic() - manned > DESERTED_SECONDS:
+            last_had_workers = time.monotonic()
+        elif time.monotonic() - last_had_workers > NO_WORKERS_SECONDS:
             raise InputError(
-                f"The Dask cluster has had no workers for {DESERTED_SECONDS} seconds. See their "
+                f"The Dask cluster has had no workers for {NO_WORKERS_SECONDS} seconds. See their "
                 "logs, start them afresh, and run this again."
             )
     return done
 
 
 def _fetch(client: Client, name: str, future: Future) -> Outcome | None:
-    """Return None if the worker has gone since, and the outcome with it."""
+    """Take a task's outcome from its worker, or return None if the worker has gone."""
     key = future.key
 
     def take(dask_worker: Any) -> Any:
@@ -138,18 +142,20 @@ def _fetch(client: Client, name: str, future: Future) -> Outcome | None:
     return pickle.loads(packed) if packed else None
 
 
-def _opened(outcome: Outcome, said: set[str]) -> Any:
+def _unpack(outcome: Outcome, logged: set[str]) -> Any:
+    """Return an outcome's value or raise its error, and log the warnings that are new."""
     if outcome.error:
         raise outcome.error
     for message in outcome.warnings:
-        if message not in said:
+        if message not in logged:
             log.warning(message)
-            said.add(message)
+            logged.add(message)
     return outcome.value
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_input_errors() -> Iterator[None]:
+    """Turn Dask's errors into messages that say what to do."""
     try:
         yield
     except KilledWorker:
