@@ -45,16 +45,16 @@ def test_the_run_is_that_of_the_whole(classes, options, cohort, file, tmp_path):
 
 KILLED_AT_THE_THIRD_BLOCK = """
 import os, signal
-from earlyrisk import cli
-from earlyrisk.features import encoder
-from earlyrisk.readers import streaming
+from earlyrisk.cli.main import main
+from earlyrisk.features.encoder import encoder
+from earlyrisk.readers.streaming import scan
 
-streaming.LARGE_FILE, encoder._BLOCK, embed, calls = 0, 10, encoder.Encoder._embed, []
+scan.LARGE_FILE, encoder._BLOCK, embed, calls = 0, 10, encoder.Encoder._embed, []
 def fatal(*arguments):
     calls.append(1)
     return embed(*arguments) if len(calls) < 3 else os.kill(os.getpid(), signal.SIGKILL)
 encoder.Encoder._embed = fatal
-cli.main()
+main()
 """
 
 

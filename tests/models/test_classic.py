@@ -195,7 +195,7 @@ def test_posts_without_times_are_refused_if_kept_features_need_them():
     owls, untimed = two_groups("Hello.", "Hello.", hours=(3, 12)), cohort_of({"a": ["Hello."]})
     detector = er.Detector(FeatureForest(trees=5)).fit(owls)
     for replay in (detector.predict, lambda posts: detector.advance(posts, {})):
-        with pytest.raises(er.InputError, match="relies on times.*on posts without it"):
+        with pytest.raises(er.InputError, match=r"relies on times.*on posts without it"):
             replay(untimed)
     assert len(er.Detector("feature-forest").fit(two_groups("I am sad.")).predict(untimed).k) == 1
 

@@ -141,7 +141,8 @@ def survives_saving(detector: Detector, cohort: Cohort) -> None:
     """Check that a saved and loaded detector gives the same run."""
     with draft_folder(Path(tempfile.gettempdir())) as folder:
         detector.save(folder)
-        loaded = Detector.load(folder, model=type(detector.model), encoder=detector.encoder.name)
+        encoder = detector.encoder.models_folder or detector.encoder.name
+        loaded = Detector.load(folder, model=type(detector.model), encoder=encoder)
     require_same(
         loaded.predict(cohort).to_frame(),
         detector.predict(cohort).to_frame(),
@@ -195,7 +196,7 @@ def require_same(
 
 
 def _later_posts_matter(detector: Detector, whole: Batch, head: Callable[[int], Batch]) -> str:
-    """Say how a score changes when `head` cuts the timelines short, or return an empty string."""
+    """Say how a score changes when `head` cuts the timelines short, if any does."""
 
     def scores(batch: Batch) -> Floats:
         return detector.fitted.read(batch, [{} for _ in batch.timelines.lengths])[0]["score"]

@@ -437,7 +437,7 @@ class Detector:
         return self.fitted.decide(signals, batch.timelines, subjects, {}, self.chunks)[0]
 
     def _chunks_for(self, asked: int | Chunks | None) -> Chunks | None:
-        """Return the chunks asked for, or else those of training, whose `close_below` also stays."""
+        """Return the chunks asked for. What they leave open is as in training."""
         chunks = Chunks.of(asked) or self.chunks
         if chunks and self.chunks and chunks.close_below is None:
             return Chunks(chunks.count, self.chunks.close_below)

@@ -150,6 +150,8 @@ class Batch:
     vectors: Any
     #: The folder in which encoders keep their vectors between runs.
     cache: PathLike | None = None
+    #: The folder of downloaded encoders that the user named, if any.
+    models_folder: PathLike | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -171,7 +173,8 @@ class Batch:
             for feature in wanted
         }
         no_vectors = np.empty((len(posts), 0), np.float32)
-        return cls(posts, cohort.timelines, computed, counts, no_vectors, encoder.cache_folder)
+        folders = encoder.cache_folder, encoder.models_folder
+        return cls(posts, cohort.timelines, computed, counts, no_vectors, *folders)
 
     @classmethod
     def joined(cls, cohort: Cohort, parts: Sequence["Batch"]) -> "Batch":
@@ -241,9 +244,14 @@ class Batch:
     def part(self, timelines: Timelines, posts: Ints) -> "Batch":
         """Return the batch of these rows of posts, divided among subjects as `timelines` says."""
         _, sentences = Timelines(self.sentence_counts).take(posts)
-        features = self._select({"post": posts, "sentence": sentences})
-        counts, vectors = self.sentence_counts[posts], self.vectors[posts]
-        return Batch(self.posts[posts], timelines, features, counts, vectors, self.cache)
+        return replace(
+            self,
+            posts=self.posts[posts],
+            timelines=timelines,
+            features=self._select({"post": posts, "sentence": sentences}),
+            sentence_counts=self.sentence_counts[posts],
+            vectors=self.vectors[posts],
+        )
 
     def keep_sentences(self, is_kept: Bools) -> "Batch":
         """Return the batch with only the flagged sentences. Features of posts stay as they are."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -20,6 +19,7 @@ from earlyrisk.features.terms import (
     tfidf,
 )
 from earlyrisk.models.calibrated import Baseline
+from earlyrisk.models.estimators import fit_fold_logistics
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,9 @@ class Tfidf(Baseline):
         vocabulary = choose_vocabulary(batch.terms, batch.groups[batch.sentence_owner])
         counts = batch.by_subject @ in_vocabulary(batch.terms, vocabulary)
         idf = inverse_frequency(counts)
-        weights, bias = _fit_logistics(tfidf(counts, idf).astype(float), risk, training, self.l2)
+        weights, bias = fit_fold_logistics(
+            tfidf(counts, idf).astype(float), risk, training, self.l2
+        )
         return {"vocabulary": vocabulary, "idf": idf}, {"weights": weights, "bias": bias}
 
     def signals(
@@ -119,7 +121,7 @@ class MeanEmbedding(Baseline):
         totals = (batch.timelines.totals @ _mean_by_post(batch)) @ batch.embeddings
         means = totals / batch.timelines.count(batch.sentence_counts > 0).clip(1)[:, None]
         centre, spread = means.mean(axis=0), means.std(axis=0).clip(1e-6) * np.sqrt(means.shape[1])
-        weights, bias = _fit_logistics((means - centre) / spread, risk, training, self.l2)
+        weights, bias = fit_fold_logistics((means - centre) / spread, risk, training, self.l2)
         weights /= spread
         return {}, {"weights": weights, "offset": -weights @ centre, "bias": bias}
 
@@ -147,9 +149,3 @@ def _stored_counts(states: Sequence[Arrays], size: int) -> csr_array:
     stored = csr_array((np.hstack(counts), np.hstack(terms), starts), shape=(len(states), size))
     stored.sum_duplicates()  # This sorts each row, which makes look-ups quick.
     return stored
-
-
-def _fit_logistics(rows: Any, risk: Floats, training: Bools, l2: float) -> tuple[Floats, Floats]:
-    from earlyrisk.models.estimators import fit_fold_logistics
-
-    return fit_fold_logistics(rows, risk >= 0.5, training, l2)

@@ -1,8 +1,4 @@
-"""The fits that scikit-learn does, each returned as plain arrays that a detector can store.
-
-Only training imports this module, as scikit-learn doubles the memory of a process that only scores.
-No other module of the models imports it, so folds in several threads cannot do so at once.
-"""
+"""The fits that scikit-learn does, each returned as plain arrays that a detector can store."""
 
 from typing import Any
 
@@ -24,13 +20,14 @@ _VARIANCE_SMOOTHING = 0.01
 
 
 def fit_fold_logistics(
-    rows: Any, labels: Bools, training: Bools, l2: float
+    rows: Any, risk: Floats, training: Bools, l2: float
 ) -> tuple[Floats, Floats]:
     """Fit a class-balanced logistic regression in each fold, and return their weights and biases.
 
     `training` has a row for each fold, which flags the subjects that it learns from. A fold
     with no features, or with only one class, gets zeros.
     """
+    labels = risk >= 0.5
     weights, biases = np.zeros((len(training), rows.shape[1])), np.zeros(len(training))
     regression = LogisticRegression(C=1 / l2, class_weight="balanced", max_iter=_MOST_ITERATIONS)
     with threadpool_limits(1, "blas"):  # More threads make fits this small several times as slow.

@@ -100,7 +100,7 @@ class SS3(ClassModel):
         return values
 
     def _learn(self, counts: csr_array, batch: Batch, members: Bools) -> Floats:
-        """Return the global values, given each post's word counts and each subject's class flags."""
+        """Return the global values, given the posts' word counts and the subjects' classes."""
         return self.global_values(counts.T @ members[batch.timelines.owner].astype(float))
 
 

@@ -85,11 +85,8 @@ def compute_batch(
         for part in on_workers(client, work, [posts], total_size, wanted, encoder):
             parts.append(part)
             report(len(part.sentence_counts))
-    return replace(Batch.joined(cohort, parts), cache=encoder.cache_folder)
-
-
-def batch_of(cohort, features, encoder, extractors, client):  # noqa  TRANSITIONAL
-    return compute_batch(cohort, [*features, *extractors], encoder, client)
+    batch = Batch.joined(cohort, parts)
+    return replace(batch, cache=encoder.cache_folder, models_folder=encoder.models_folder)
 
 
 def _block_features(
@@ -130,7 +127,7 @@ class _Block:
     """What a worker gets for one task."""
 
     posts: pl.DataFrame
-    #: The size of each one's file, as the client reads_pictures it.
+    #: The size of each picture's file as the client sees it, by path.
     pictures: dict[str, int | None]
     cache: _BlockCache | None
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from earlyrisk._utils.arrays import Arrays, Bools, Floats
+from earlyrisk.models import estimators
 
 Classifier: TypeAlias = Literal["forest", "logistic", "svm", "bayes"]
 
@@ -32,8 +33,6 @@ def fit_classifier(
     `trees` is for the forest, and `l2` for logistic regression. If no feature varies, or all the
     labels are the same, only the share at risk is learned.
     """
-    from earlyrisk.models import estimators
-
     known = ~np.isnan(rows)
     centre = np.nansum(rows, axis=0) / known.sum(axis=0).clip(1)
     centred = np.where(known, rows - centre, 0)

@@ -19,6 +19,7 @@ from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.pictures.encoders import recipe_of
 from earlyrisk.features.pictures.posts import Pictures
 from earlyrisk.features.terms import choose_vocabulary, inverse_frequency, tfidf
+from earlyrisk.models.estimators import principal_axes
 from earlyrisk.models.evidence.experts import (
     BEHAVIOUR_EXPERTS,
     IMAGE_EXPERTS,
@@ -150,8 +151,6 @@ class Images(Source):
 
     def learn(self, batch: Batch) -> Arrays:
         """Find the main axes. Subjects' labels are weak, so they can weigh only a few of them."""
-        from earlyrisk.models.estimators import principal_axes
-
         vectors = _unit(batch[self.pictures].vectors)
         centre = vectors.mean(axis=0)
         count = min(*vectors.shape, round(_AXES_BY_ROOT * len(vectors) ** 0.5))

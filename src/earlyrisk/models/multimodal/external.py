@@ -146,21 +146,30 @@ def check_picture_set(path: Path) -> None:
         raise InputError(f"{path}: {error}") from None
 
 
-def picture_set_layers(path: Path, epochs: int, seed: int, cache: PathLike | None) -> Arrays:
+def picture_set_layers(
+    path: Path, epochs: int, seed: int, cache: PathLike | None, models_folder: PathLike | None
+) -> Arrays:
     """Return the picture layers, trained on a set of labelled pictures."""
     with _pictures_lock:
         version = _stamps([path, *map(Path, read_picture_set(path))])
-        return _picture_set_layers(path, epochs, seed, Path(cache) if cache else None, version)
+        return _picture_set_layers(path, epochs, seed, cache, models_folder, version)
 
 
 @lru_cache(maxsize=2)
 def _picture_set_layers(
-    path: Path, epochs: int, seed: int, cache: Path | None, _version: object
+    path: Path,
+    epochs: int,
+    seed: int,
+    cache: PathLike | None,
+    models_folder: PathLike | None,
+    _version: object,
 ) -> Arrays:
     from earlyrisk.models.multimodal.picture_layers import learn
 
     labels = read_picture_set(path)
-    vectors, _, readable = encode_pictures(labels, "vgg16", cache=cache)
+    vectors, _, readable = encode_pictures(
+        labels, "vgg16", cache=cache, models_folder=models_folder
+    )
     shares = np.fromiter(labels.values(), float)[readable]
     _check_labels(path, shares.tolist())
     return learn(vectors, shares, np.arange(len(shares)), epochs, seed)

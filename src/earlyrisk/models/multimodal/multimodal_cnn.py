@@ -63,10 +63,10 @@ class Pretraining(Vectoriser):
             writers = batch.groups[batch.timelines.owner]
             learned |= self.word2vec.learn(batch[self.captions], writers, seed)
         if self.pictures:
-            path, epochs = Path(self.pictures), self.picture_epochs
-            learned |= prefixed(
-                external.picture_set_layers(path, epochs, seed, batch.cache), LAYERS
+            layers = external.picture_set_layers(
+                Path(self.pictures), self.picture_epochs, seed, batch.cache, batch.models_folder
             )
+            learned |= prefixed(layers, LAYERS)
         return learned
 
     def transform(self, learned: Arrays, batch: Batch) -> Pretrained:
