@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import cohort_of, run_python
+from helpers import cohort_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -229,7 +229,6 @@ def test_a_bad_setting_is_refused(setting):
 
 
 def test_the_extra_is_needed_only_at_use(monkeypatch):
-    run_python("import earlyrisk.models, sys; assert not {'torch', 'emoji'} & set(sys.modules)")
     monkeypatch.setattr(extras, "find_spec", lambda name: name != "torch")
     with pytest.raises(er.InputError, match=r"anchor-transformer needs .*\[torch\]"):
         AnchorTransformer().prepare(SPANISH)

@@ -97,7 +97,7 @@ def never_looks_ahead(detector: Detector, cohort: Cohort) -> None:
 
 
 def ignores_batching(detector: Detector, cohort: Cohort, seed: int = 0, calls: int = 6) -> None:
-    """Check that posts which are dealt at random among several calls get the same scores."""
+    """Check that posts which are dealt at random among calls get the same scores."""
     drawn = np.random.default_rng(seed).integers(calls, size=len(cohort.posts))
     require_same(
         _in_calls(detector, cohort, drawn[np.lexsort([drawn, cohort.timelines.owner])]),
@@ -219,7 +219,7 @@ def _gap(scores: Floats, expected: Floats) -> float:
 
 
 def _in_calls(detector: Detector, cohort: Cohort, calls: Ints) -> pl.DataFrame:
-    """Return the run when each post is passed to `advance` in the call that `calls` numbers."""
+    """Return the run when each post goes to `advance` in the call that `calls` numbers."""
     states: dict[str, Arrays] = {}
     parts = []
     for call in np.unique(calls):
