@@ -45,9 +45,8 @@ def test_one_stream_feeds_the_four_subtasks_of_2023(newcomers, detector, trained
     systems = dict(zip(names, [[detector], [detector], [stances], [stances]], strict=True))
     with Meddled(newcomers, names, faults=Faults(0.2, delay=0)) as server:
         answer(server, systems, journal)
-    assert {request.path.split("/")[1] for request in server.requests if request.method != "PUT"} == {
-        "task2", "task2a", "task2b", "task2c", "task2d"
-    }  # fmt: skip
+    paths = [request.path for request in server.requests if request.method != "PUT"]
+    assert {path.split("/")[1] for path in paths} == {"task2", *(f"task2{part}" for part in "abcd")}
     binary, share, classes, shares = server.received().values()
     assert_same(binary, detector.predict(newcomers), scores=False)
     np.testing.assert_allclose(share.score, detector.predict(newcomers).score, atol=1e-5)
