@@ -183,11 +183,3 @@ def _whole_copies(rows: pl.DataFrame) -> pl.DataFrame:
         .select(pl.min("person").over("timeline"), other="person")
         .filter(pl.col("person") != pl.col("other"))
     )
-
-
-def stretches(posts: pl.DataFrame) -> pl.DataFrame:
-    return shingles(posts).rename({"shingle": "stretch"})
-
-
-def telling(rows: pl.DataFrame) -> pl.DataFrame:
-    return distinct_shingles(rows.rename({"stretch": "shingle"})).rename({"shingle": "stretch"})
