@@ -14,7 +14,7 @@ from earlyrisk._utils.errors import InputError
 from earlyrisk.features.batch import Feature
 from earlyrisk.features.chinese import HAN, segment, simplified
 from earlyrisk.features.encoder.encoder import Encoder
-from earlyrisk.features.linguistic.word_lists import own_list
+from earlyrisk.features.linguistic.word_lists import word_list
 from earlyrisk.features.messages import emoji_to_words
 from earlyrisk.features.words import hash_word_lists
 from earlyrisk.readers.table.encoding import as_utf8
@@ -110,7 +110,7 @@ def _normalised(text: str) -> str:
 
 def _count_listed(name: str, words: Iterable[str]) -> int:
     """Count the words that are in the named list, or start with one of its stems."""
-    entries, stems = own_list("captions", name), _stems(name)
+    entries, stems = word_list("captions", name), _stems(name)
     return sum(
         word in entries or (word.startswith(stems) and f"-{word}" not in entries) for word in words
     )
@@ -118,13 +118,13 @@ def _count_listed(name: str, words: Iterable[str]) -> int:
 
 @cache
 def _stems(name: str) -> tuple[str, ...]:
-    return tuple(entry[:-1] for entry in own_list("captions", name) if entry.endswith("*"))
+    return tuple(entry[:-1] for entry in word_list("captions", name) if entry.endswith("*"))
 
 
 @cache
 def _stop_words() -> frozenset[str]:
     """Return the stop words. Negations are not among them, as they reverse what follows."""
-    words, kept = own_list("captions", "stop_words"), own_list("captions", "not_stop_words")
+    words, kept = word_list("captions", "stop_words"), word_list("captions", "not_stop_words")
     for language in ("en", "es"):
-        words |= own_list(language, "function_words") - own_list(language, "negation")
+        words |= word_list(language, "function_words") - word_list(language, "negation")
     return frozenset(_APOSTROPHE.sub("", word) for word in words - kept)

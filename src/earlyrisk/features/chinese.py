@@ -5,7 +5,7 @@ import threading
 from operator import ne
 from typing import Any
 
-from earlyrisk.features.linguistic.word_lists import own_list
+from earlyrisk.features.linguistic.word_lists import word_list
 
 HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]")
 
@@ -34,7 +34,7 @@ class _Tools(threading.local):
             from rjieba import Jieba
 
             jieba = Jieba()
-            for term in sorted(set(terms).union(*(own_list(*name) for name in _MEDICAL_LISTS))):
+            for term in sorted(set(terms).union(*(word_list(*name) for name in _MEDICAL_LISTS))):
                 jieba.add_word(simplified(term), _HIGH_FREQUENCY, None)
             self.segmenters[terms] = jieba
         return self.segmenters[terms]

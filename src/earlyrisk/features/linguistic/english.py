@@ -7,7 +7,7 @@ import polars as pl
 
 from earlyrisk._utils.arrays import Bools, Ints
 from earlyrisk.features.linguistic.tokens import Tokens, plain_words
-from earlyrisk.features.linguistic.word_lists import own_list, packaged_lines
+from earlyrisk.features.linguistic.word_lists import packaged_lines, word_list
 
 #: How many of the commonest words count as familiar in the Dale-Chall score.
 FAMILIAR_WORDS = 3000
@@ -34,7 +34,7 @@ def tagged_words() -> dict[str, str]:
     lexicon = pl.DataFrame({"word": word, "tag": pairs.list.get(1)})
     # Several spellings may have one plain form, and the last wins. Sort the plain spelling last.
     tags = dict(lexicon.sort(word == written, maintain_order=True).iter_rows())
-    return tags | dict.fromkeys(own_list("en", "modals"), "MD")
+    return tags | dict.fromkeys(word_list("en", "modals"), "MD")
 
 
 @cache
@@ -42,7 +42,7 @@ def _familiar_words() -> set[str]:
     """Return the commonest words by TextBlob's counts, as a stand-in for Dale and Chall's list."""
     pairs = map(str.split, packaged_lines("textblob", "en/en-spelling.txt"))
     common = sorted(pairs, key=lambda pair: -int(pair[1]))[:FAMILIAR_WORDS]
-    words = own_list("en", "function_words") | {word for word, _ in common}
+    words = word_list("en", "function_words") | {word for word, _ in common}
     return {word + ending for word in words for ending in ("", "s", "es", "d", "ed", "ing")}
 
 
@@ -69,7 +69,7 @@ def english_tallies(texts: pl.Series, tokens: Tokens) -> dict[str, Ints]:
     def tagged(pattern: str) -> Bools:
         return tags.str.contains(f"^({pattern})").to_numpy()
 
-    past_time, past_verbs = tokens.among(own_list("en", "past_time")), tagged("VBD|VBN")
+    past_time, past_verbs = tokens.among(word_list("en", "past_time")), tagged("VBD|VBN")
     is_number = tokens.plain.str.contains(r"^\d").to_numpy()
     by_word = {
         "adjectives": tagged("JJ"),
@@ -92,7 +92,7 @@ def english_tallies(texts: pl.Series, tokens: Tokens) -> dict[str, Ints]:
 
 def _self_descriptions(tokens: Tokens, adjective: Bools, adverb: Bools) -> Ints:
     """Count phrases such as "I'm tired" and "I just feel so empty", skipping their adverbs."""
-    linking = tokens.among(own_list("en", "linking_verbs"))
+    linking = tokens.among(word_list("en", "linking_verbs"))
     subject, contracted = tokens.among(["i", "im", "ive"]), tokens.among(["im"])
     kept = ~adverb[tokens.ids]
     ids, owner = tokens.ids[kept], tokens.texts.owner[kept]

@@ -21,7 +21,7 @@ from earlyrisk.features.linguistic.lexicon import Lexicon
 from earlyrisk.features.linguistic.lexicon_file import lexicon_language, read_lexicon
 from earlyrisk.features.linguistic.tallies import Tallies, only_posts
 from earlyrisk.features.linguistic.tokens import Tokens, plain_words
-from earlyrisk.features.linguistic.word_lists import own_list
+from earlyrisk.features.linguistic.word_lists import word_list
 from earlyrisk.features.terms import choose_vocabulary, in_vocabulary
 from earlyrisk.features.words import Words, count_words, hash_words, split_words
 
@@ -113,7 +113,7 @@ def learned_tallies(learned: Arrays, batch: Batch) -> csr_array:
     return tallies
 
 
-def served(learned: Arrays) -> Bools:
+def _covered_languages(learned: Arrays) -> Bools:
     """Flag, for each language and feature, whether the feature can be counted in it."""
     flags = np.array([[code in column.languages for column in FEATURES] for code in LANGUAGES])
     flags[:, :UNIGRAMS] = False
@@ -149,7 +149,9 @@ def _features(learned: Arrays, sums: Floats, blocks: Floats) -> Floats:
 
     values = np.array(sums[:, : len(FEATURES)], order="F")
     # Features that cover the same languages share a divisor: the words in those languages.
-    language_sets, set_of_feature = np.unique(served(learned).T, axis=0, return_inverse=True)
+    language_sets, set_of_feature = np.unique(
+        _covered_languages(learned).T, axis=0, return_inverse=True
+    )
     words = [if_enough(sums[:, WORDS_IN] @ languages) for languages in language_sets]
     values[:, AT["fewest_posts"]] = blocks[:, 0].clip(max=BLOCK) - blocks[:, 2]
     for place, column in enumerate(FEATURES):
@@ -201,6 +203,6 @@ def _excluded_words(language: int) -> Ints:
 
     Those are function words with or without accents, numbers, single letters and parts of links.
     """
-    listed = pl.Series(list(own_list(LANGUAGES[language], "function_words")))
+    listed = pl.Series(list(word_list(LANGUAGES[language], "function_words")))
     words = split_words(pl.concat([listed, plain_words(listed)])).explode()
-    return hash_words([*words, *own_list("signs", "scraps"), *map(str, range(2100))])
+    return hash_words([*words, *word_list("signs", "scraps"), *map(str, range(2100))])

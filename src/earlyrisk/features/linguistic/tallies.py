@@ -16,7 +16,7 @@ from earlyrisk.features.linguistic.columns import AT, FEATURES, LANGUAGES
 from earlyrisk.features.linguistic.english import english_tallies, tagged_words
 from earlyrisk.features.linguistic.lexicon import Lexicon
 from earlyrisk.features.linguistic.tokens import Tokens
-from earlyrisk.features.linguistic.word_lists import empath_entries, own_list
+from earlyrisk.features.linguistic.word_lists import empath_entries, word_list
 
 #: The hour, in the post's local time, before which a post counts as written at night.
 NIGHT_ENDS = 7
@@ -58,7 +58,9 @@ class Tallies(Feature[csr_array]):
                 counts["capitals"] = texts.str.count_matches(_CAPITALS).to_numpy()
             if language == "en":
                 counts |= english_tallies(texts, tokens)
-            tallies += only_posts(chosen, _as_tallies(counts) + own_lexicon(language).count(tokens))
+            tallies += only_posts(
+                chosen, _as_tallies(counts) + built_in_lexicon(language).count(tokens)
+            )
         return tallies
 
 
@@ -68,7 +70,7 @@ def only_posts(posts: Bools, tallies: csr_array) -> csr_array:
 
 
 @cache
-def own_lexicon(language: str) -> Lexicon:
+def built_in_lexicon(language: str) -> Lexicon:
     """Return a language's built-in lists as one lexicon. The English one includes Empath's."""
     rows = [
         (word, column.name, -1 if word.startswith("-") else 1)
@@ -76,7 +78,7 @@ def own_lexicon(language: str) -> Lexicon:
         if column.listed and language in column.languages and column.family != "empath"
         for name in [column.name, *_INCLUDES.get(column.name, [])]
         if language in FEATURES[AT[name]].languages
-        for word in own_list(language, name)
+        for word in word_list(language, name)
         if name == column.name or not word.startswith("-")
     ]
     entries = pl.DataFrame(rows, ["word", "category", "weight"], orient="row")
@@ -91,9 +93,9 @@ def post_languages(tokens: Tokens) -> Ints:
     def matching(pattern: str) -> Bools:
         return tokens.words.str.contains(pattern).to_numpy()
 
-    votes = matching(r"^\p{L}") & ~tokens.among(own_list("signs", "shared"))
-    is_other = tokens.among(own_list("signs", "other")) | matching(r"[\p{L}--[a-záéíóúüñ\p{Han}]]")
-    is_spanish = (tokens.among(own_list("signs", "spanish")) | matching("[áíóúñ]")) & ~is_other
+    votes = matching(r"^\p{L}") & ~tokens.among(word_list("signs", "shared"))
+    is_other = tokens.among(word_list("signs", "other")) | matching(r"[\p{L}--[a-záéíóúüñ\p{Han}]]")
+    is_spanish = (tokens.among(word_list("signs", "spanish")) | matching("[áíóúñ]")) & ~is_other
     is_english = tokens.among(tagged_words()) & votes & ~is_spanish & ~is_other
     words, english, spanish, other, han, kana = map(
         tokens.total,

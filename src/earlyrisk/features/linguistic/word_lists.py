@@ -46,7 +46,7 @@ def packaged_lines(package: str, path: str) -> pl.Series:
 
 
 @cache
-def own_list(language: str, name: str) -> frozenset[str]:
+def word_list(language: str, name: str) -> frozenset[str]:
     """Return the entries of the built-in list `name`, from the file lists/`language`.toml."""
     return frozenset(_read_lists(language)[name].split())
 

@@ -104,7 +104,7 @@ class _WinogradConvolution:
 class _SparseInputDense:
     """A fully connected layer that skips the inputs that are zero, as most are after a ReLU.
 
-    The layer's time goes into reading its weights from memory, so this saves most of it.
+    The layer's time goes into reading weights from memory, and those of such inputs are not read.
     """
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
