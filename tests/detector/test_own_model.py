@@ -17,7 +17,7 @@ from earlyrisk.models.registry import find_model
 from earlyrisk.models.settings import configured
 
 GUIDE = blocks_of(ROOT / "docs" / "guides" / "own-model.md")
-MODELS, SCRIPT = (block.code for block in GUIDE if block.mark == "python")
+MODELS, *SCRIPTS = (block.code for block in GUIDE if block.mark == "python")
 
 
 @pytest.fixture
@@ -33,7 +33,8 @@ def test_the_guide_runs(folder, cohort, newcomers):
     er.write(cohort, "study/posts.csv")
     er.write(newcomers, "new-subjects/posts.csv")
     printed = run_shell("".join(block.code for block in GUIDE if block.mark == "sh"))
-    exec(SCRIPT, {})
+    for script in SCRIPTS:
+        exec(script, {})
     assert "Holds: Later posts never" in printed
     assert er.score(er.read_run("results/run-drift.csv"), cohort.labels)["auc"] > 0.6
     in_memory = er.Detector(sys.modules["my_model"].Words(c=1)).fit(cohort).predict(newcomers)

@@ -206,8 +206,8 @@ def _later_posts_matter(detector: Detector, whole: Batch, head: Callable[[int], 
         if gap := _gap(scores(head(k)), expected[whole.timelines.k <= k]):
             return (
                 f"A score moves by {gap:.2g} when the posts after k = {k} are left out. In "
-                "`advance`, let it depend only on what was learned, the state and the posts so far, "
-                "and draw nothing at random."
+                "`advance`, let it depend only on what was learned, the state and the posts so "
+                "far, and draw nothing at random."
             )
     return ""
 

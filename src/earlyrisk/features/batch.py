@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
+from operator import length_hint
 from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -155,17 +156,11 @@ class Batch:
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(
-        cls,
-        cohort: Cohort,
-        features: Iterable[FeatureLike],
-        encoder: Encoder,
-        extractors: Iterable[FeatureLike] = (),  # TRANSITIONAL
-    ) -> "Batch":
+    def of(cls, cohort: Cohort, features: Iterable[FeatureLike], encoder: Encoder) -> "Batch":
         """Compute the features of a cohort's posts."""
-        features = [*features, *extractors]  # TRANSITIONAL
         posts, wanted = cohort.posts, find_features(features)
-        sentences, counts = pl.DataFrame(), np.zeros(len(posts), np.int64)
+        sentences = pl.DataFrame()
+        counts: Ints = np.zeros(len(posts), np.int64)
         if any(feature.unit == "sentence" for feature in wanted):
             sentences, counts = _sentences(posts["text"])
         computed = {
@@ -295,7 +290,9 @@ def _compute(feature: Feature[Any], inputs: pl.DataFrame, encoder: Encoder) -> A
         return rows
     if isinstance(rows, list):
         rows = np.array(rows)
-    if isinstance(rows, Sized) and (rows.shape[0] if issparse(rows) else len(rows)) != len(inputs):
+    # A sparse array has no len().
+    found = rows.shape[0] if issparse(rows) else length_hint(rows, len(inputs))
+    if found != len(inputs):
         raise InputError(
             f"The feature {type(feature).__name__} got {counted(len(inputs), feature.unit)}, and "
             "did not return a row for each."
@@ -319,27 +316,3 @@ def _concatenate(parts: Sequence[Any]) -> Any:
         f"A feature returns a {type(first).__name__}, whose blocks cannot be joined. Give it "
         "the method `joined`, or use no cluster."
     )
-
-
-# TRANSITIONAL: all that follows goes once its last callers have moved.
-Extractor = Feature
-_init = Batch.__init__
-
-
-def _old_init(self, *given, embeddings=None, terms=None, extracted=None, **named):  # noqa
-    if extracted is not None:
-        old = {Embeddings(): embeddings, Terms(): terms}
-        named["features"] = {key: old[key] for key in old if key in named["features"]} | extracted
-    _init(self, *given, **named)
-
-
-Batch.__init__ = _old_init
-Batch.extracted = property(
-    lambda self: {k: v for k, v in self.features.items() if k.unit == "post"}
-)
-Batch.embeddings = property(
-    lambda self: self.features.get(Embeddings(), np.empty((self.sentence_counts.sum(), 0)))
-)
-Batch.terms = property(
-    lambda self: self.features.get(Terms(), csr_array((self.sentence_counts.sum(), 0)))
-)

@@ -269,31 +269,6 @@ class Model(ABC):
         posts = Items("post", np.ones(len(batch.posts), int), np.diff(scores))
         return Attribution(float(scores[0]), [posts])
 
-    # TRANSITIONAL: these go once their last callers have moved.
-    @property
-    def uses_encoder(self) -> bool:
-        return self.needs().uses_encoder
-
-    def sources(self) -> tuple[str, ...]:
-        return self.needs().sources
-
-    def sentence_features(self) -> frozenset[Any]:
-        return frozenset()
-
-    def extractors(self) -> tuple[Any, ...]:
-        return self.needs().features
-
-    def vector_recipe(self) -> Any:
-        return self.needs().vectoriser
-
-    def suited_to(self, cohort: Cohort) -> Self:
-        return self.prepare(cohort)
-
-    def check_unseen(self, scored: Cohort) -> None:
-        getattr(self, "_check_unseen", id)(scored)
-
-    # END TRANSITIONAL
-
 
 @dataclass(frozen=True)
 class ClassModel(Model):

@@ -10,12 +10,9 @@ from earlyrisk._utils.imports import imported, names_code
 from earlyrisk.models.base import Model
 from earlyrisk.models.evidence.evidence import Evidence
 
+_EXPORTED = [getattr(models, name) for name in vars(models)["__all__"]]
 #: Every model that earlyrisk.models exports. One line in __init__.pyi is all that a new one needs.
-MODELS: dict[str, type[Model]] = {
-    kind.name: kind
-    for kind in (getattr(models, name) for name in models.__all__)
-    if kind is not Model
-}
+MODELS: dict[str, type[Model]] = {kind.name: kind for kind in _EXPORTED if kind is not Model}
 
 #: A model, its class, one of `MODELS` by name, or one of the user's own as FILE.py:CLASS.
 ModelLike: TypeAlias = Model | type[Model] | str

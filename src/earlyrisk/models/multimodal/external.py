@@ -152,7 +152,8 @@ def picture_set_layers(
     """Return the picture layers, trained on a set of labelled pictures."""
     with _pictures_lock:
         version = _stamps([path, *map(Path, read_picture_set(path))])
-        return _picture_set_layers(path, epochs, seed, cache, models_folder, version)
+        folders = (Path(folder) if folder else None for folder in (cache, models_folder))
+        return _picture_set_layers(path, epochs, seed, *folders, version)
 
 
 @lru_cache(maxsize=2)
@@ -160,8 +161,8 @@ def _picture_set_layers(
     path: Path,
     epochs: int,
     seed: int,
-    cache: PathLike | None,
-    models_folder: PathLike | None,
+    cache: Path | None,
+    models_folder: Path | None,
     _version: object,
 ) -> Arrays:
     from earlyrisk.models.multimodal.picture_layers import learn
