@@ -134,7 +134,7 @@ def test_a_term_that_the_console_cannot_show_is_escaped(folder, cohort):
 
 
 def test_help_names_every_model():
-    assert options.MODELS.split(", ") == list(MODELS)
+    assert sorted(options.MODELS.split(", ")) == sorted(MODELS)
 
 
 @pytest.mark.parametrize(

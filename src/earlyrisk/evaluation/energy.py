@@ -13,7 +13,6 @@ from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.detector.detector import Detector
 from earlyrisk.evaluation.fitting import Trial
-from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.metrics.decisions import chunk_of
 from earlyrisk.metrics.efficiency import efficiency
 
@@ -40,10 +39,8 @@ def _per_round(detector: Detector, cohort: Cohort, meter: Meter) -> dict[str, fl
     rounds = np.split(np.argsort(round_of_post, kind="stable"), Timelines(sizes).first[1:])
 
     detector = copy(detector)
-    detector.chunks, encoder = None, detector.encoder
-    if encoder.cache_folder:  # Cached embeddings would hide the cost of encoding.
-        record = detector.fitted.encoder
-        detector.encoder = Encoder(encoder.name, revision=record.revision if record else None)
+    # Cached embeddings would hide the cost of encoding.
+    detector.chunks, detector.encoder = None, detector.encoder.without_cache()
     # Load the networks first, so that no round is charged for that.
     detector.advance(Cohort(cohort.posts[rounds[0]]), {})
 

@@ -9,7 +9,6 @@ from math import ceil
 from typing import NamedTuple, TypeVar
 
 import joblib
-import scipy.optimize  # noqa: F401  It loads SciPy's BLAS, which a thread limit would otherwise miss.
 from threadpoolctl import threadpool_limits
 
 from earlyrisk._utils.progress import progress

@@ -9,7 +9,7 @@ function update() {
     const texts = [
       found + wrong ? percent(share) : "no alerts",
       found + wrong ? `[${percent(low)}, ${percent(high)}]` : "",
-      ...[at * found, (1 - at) * wrong].map((share) => (1000 * share).toFixed(1)),
+      ...[at * found, (1 - at) * wrong].map((rate) => (1000 * rate).toFixed(1)),
     ];
     row.querySelectorAll("output").forEach((cell, n) => cell.value = valid ? texts[n] : "");
   }
