@@ -34,8 +34,6 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
-            filters: ["!^_"]
-            members_order: source
             merge_init_into_class: true
             separate_signature: true
             show_bases: false

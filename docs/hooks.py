@@ -7,6 +7,7 @@ and adapt the Markdown in memory, so that no page needs syntax that only MkDocs 
 import inspect
 import re
 from pathlib import Path
+from pkgutil import resolve_name
 from types import ModuleType
 
 from mkdocs.config.defaults import MkDocsConfig
@@ -29,6 +30,29 @@ OTHER_NAMES = [
     "earlyrisk.pseudonymising.Key",
 ]
 
+#: The members that users may rely on. A class that is not here shows only its docstring, so that
+#: a method which one module offers to another does not become a promise.
+PUBLIC_MEMBERS = {
+    "Batch": "embeddings terms sentence_owner by_post by_subject",
+    "Cohort": "from_frame",
+    "Detector": "fit predict predict_to advance explain trained_on save load rule sources window",
+    "Encoder": "encode",
+    "Evaluation": "metrics intervals run runs by_round write write_html write_figures "
+    "write_tables to_json",
+    "Explanation": "strongest to_frame write_html write_csv",
+    "Feature": "__call__",
+    "Inspection": "to_json",
+    "Key": "read pseudonym shift",
+    "Model": "fit advance needs is_bound_to_language own_policy explain prepare fit_soft_labels "
+    "finalise check_cohort",
+    "Policy": "answer fit is_settled",
+    "Profiles": "write",
+    "Rehearsal": "received",
+    "Run": "to_frame write_csv write_chunks",
+    "Selection": "write",
+    "Timelines": "first last owner k running_sum",
+}
+
 
 def api_pages() -> dict[str, tuple[str, list[str]]]:
     """Return the title of each page of the API reference, and the dotted names on it."""
@@ -44,7 +68,7 @@ def api_pages() -> dict[str, tuple[str, list[str]]]:
 
 def on_files(files: Files, *, config: MkDocsConfig) -> Files:
     for path, (title, names) in api_pages().items():
-        content = "\n\n".join([f"# {title}", *(f"::: {name}" for name in names)])
+        content = "\n\n".join([f"# {title}", *map(_directive, names)])
         files.append(File.generated(config, path, content=content))
     for path in ROOT_PAGES:
         content = (ROOT / path).read_text("utf-8").replace("](docs/", "](")
@@ -62,6 +86,14 @@ def on_page_markdown(markdown: str, *, page: Page, config: MkDocsConfig, files: 
     if page.file.src_uri == "reference/python.md":
         markdown = _with_links_to_api(markdown)
     return markdown
+
+
+def _directive(name: str) -> str:
+    """Return the Markdown by which mkdocstrings shows this name."""
+    members = PUBLIC_MEMBERS.get(name.rpartition(".")[2], "").split()
+    for member in members:
+        resolve_name(f"{name}.{member}")  # mkdocstrings would skip a missing one in silence.
+    return f"::: {name}\n    options:\n      members: {members or 'false'}"
 
 
 def _exported(package: ModuleType) -> list[str]:
