@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,8 +8,8 @@ from hypothesis import strategies as st
 import earlyrisk as er
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.models import SS3
-from earlyrisk.models.policies.base import Rounds
-from earlyrisk.models.policies.registry import find_policy
+from earlyrisk.models.policies.base import Policy, Rounds
+from earlyrisk.models.policies.registry import POLICIES, find_policy
 
 
 def answers(policy, scores, k=None, states=None, **signals):
@@ -67,3 +69,34 @@ def test_a_policy_by_name_suits_its_model(cohort):
     with pytest.raises(er.InputError, match="reads probabilities"):
         er.Detector("ss3", "four-step")
     assert "only 6 subjects to rank" in er.evaluate(cohort, "ss3", folds=10).description
+
+
+@dataclass(frozen=True)
+class AboveControls(Policy):
+    name = "above-controls"
+
+    highest: float | None = None
+    tuned_for: str = ""
+
+    @property
+    def is_settled(self):
+        return self.highest is not None
+
+    def fit(self, rounds, labels, seed, task=None, groups=None):
+        assert len(groups) == len(labels)
+        peaks = rounds.timelines.highest(rounds.score)
+        return AboveControls(float(peaks[~labels].max()), task.name)
+
+    def answer(self, rounds, states):
+        return rounds.score > self.highest, list(states)
+
+
+def test_a_new_policy_is_one_class_and_one_entry(cohort, newcomers, tmp_path, monkeypatch):
+    monkeypatch.setitem(POLICIES, AboveControls.name, AboveControls)
+    er.Detector("tfidf", AboveControls(), task="mentalriskes-2023-2a").fit(cohort).save(tmp_path)
+    detector = er.Detector.load(tmp_path)
+    run = detector.predict(newcomers)
+    assert detector.rule.tuned_for == "mentalriskes-2023-2a"
+    assert run.answer.tolist() == (run.score > detector.rule.highest).tolist()
+    explanation = detector.explain(newcomers, newcomers.subjects[0], symptoms=False)
+    assert {post.threshold for post in explanation.posts} == {None}
