@@ -209,7 +209,7 @@ def test_pictures(client, tmp_path, caplog):
 
 
 def test_pictures_that_a_worker_lacks_are_refused(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(jobs, "_pictures", lambda _: {str(tmp_path / "here-only.jpg"): 10})
+    monkeypatch.setattr(jobs, "_picture_sizes", lambda _: {str(tmp_path / "here-only.jpg"): 10})
     with pytest.raises(er.InputError, match="mount them at the same path"):
         jobs.compute_batch(cohort_of({"a": [""]}), [Pictures()], er.Encoder(), client)
 

@@ -173,7 +173,7 @@ def test_an_evaluation_says_which_sources_it_left_out(cohort, album):
     )
     kept = result.settings["sources"]["evidence"]
     assert kept["behaviour"] == 3 > kept["images"]
-    assert "Sources: images, behaviour. evidence left out images" in result.description
+    assert "Sources: images, behaviour. Model 'evidence' left out images" in result.description
 
 
 def test_a_test_cohort_without_pictures_is_refused(study, newcomers, encoder):
