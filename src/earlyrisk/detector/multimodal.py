@@ -14,7 +14,7 @@ from earlyrisk.features.sources import has_pictures
 from earlyrisk.features.words import hash_words
 from earlyrisk.models.multimodal.external import Accuracy
 from earlyrisk.models.multimodal.inputs import LAYERS, VGG16
-from earlyrisk.models.multimodal.multimodal_cnn import MultimodalCnn
+from earlyrisk.models.multimodal.multimodal_cnn import require_cnn
 
 
 def word_similarity(detector: Detector, word: str, other: str) -> float:
@@ -149,25 +149,14 @@ def picture_degrees(detector: Detector, cohort: Cohort) -> pl.DataFrame:
     )
 
 
-def _model_reading(source: str, detector: Detector) -> MultimodalCnn:
-    """Return the detector's model, if it is a multimodal-cnn that reads this source."""
-    model = detector.fitted.model
-    if not isinstance(model, MultimodalCnn) or source not in model.use:
-        raise InputError(
-            f"This needs a detector of the model {MultimodalCnn.name} that reads {source}. This "
-            f"one is of {model.name}, and reads {', '.join(detector.sources)}. Train another."
-        )
-    return model
-
-
 def _layers(detector: Detector) -> Arrays:
-    _model_reading("images", detector)
+    require_cnn(detector.fitted.model, "images")
     return under(detector.fitted.learned, LAYERS)
 
 
 def _captions(detector: Detector) -> Captions:
     require_extras()
-    return _model_reading("text", detector).captions
+    return require_cnn(detector.fitted.model, "text").captions
 
 
 def _vector(detector: Detector, text: str) -> tuple[str, Floats]:

@@ -59,7 +59,9 @@ def fit_calibration(signals: Floats, k: Ints, labels: Floats, shares: Floats) ->
 
 def log_loss(logit: Floats, labels: Floats | Bools) -> tuple[Floats, Floats]:
     """Return the log loss of each logit, and its derivative. Labels may be probabilities."""
-    likelier = expit(np.abs(logit))  # This is the probability of the likelier class.
+    # This is the probability of the likelier class. SciPy's expit rounds float32 differently, and
+    # the training of `evidence` amplifies that enough to move scores by 0.002 and change alerts.
+    likelier = 1 / (1 + np.exp(-np.abs(logit)))
     loss = np.maximum(logit, 0) - labels * logit - np.log(likelier)
     return loss, np.copysign(likelier - 0.5, logit) + 0.5 - labels
 

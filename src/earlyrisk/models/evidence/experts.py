@@ -1,10 +1,8 @@
 """An expert scores each item linearly, and pools the scores of a subject's items."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from earlyrisk._utils.arrays import Floats
 
@@ -45,7 +43,8 @@ class Expert:
         """Return what each item's score adds to the pool, 0 if neutral, and the derivative."""
         if self.cap is None:
             return scores, 1.0
-        saturation = expit(np.maximum(scores, -40) - math.log(self.cap))
+        # This avoids SciPy's expit, for the reason that `log_loss` gives.
+        saturation = 1 / (1 + self.cap * np.exp(-np.maximum(scores, -40)))
         odds = (1 + self.cap) * saturation
         return odds - 1, odds * (1 - saturation)
 

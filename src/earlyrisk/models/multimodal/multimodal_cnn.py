@@ -259,3 +259,13 @@ class MultimodalCnn(Model):
 
     def _require_torch(self) -> None:
         imports.require("torch", f"The model {self.name}", "torch")
+
+
+def require_cnn(model: Model, source: str) -> MultimodalCnn:
+    """Return a trained model, and refuse any but a multimodal-cnn that reads this source."""
+    if not isinstance(model, MultimodalCnn) or source not in model.use:
+        raise InputError(
+            f"This needs a detector of the model {MultimodalCnn.name} that reads {source}. This "
+            f"one is of {model.name}, and reads {', '.join(model.needs().sources)}. Train another."
+        )
+    return model
