@@ -15,7 +15,7 @@ from timing.measuring import RIVALS
 from tokenizers import Tokenizer
 
 import earlyrisk as er
-from earlyrisk.features.encoder.source import locate
+from earlyrisk.features.encoder.model_files import locate
 
 Timed = Callable[[str], tuple[float, np.ndarray]]
 

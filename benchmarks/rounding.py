@@ -6,7 +6,7 @@ from sentence_transformers import SentenceTransformer
 from sklearn.metrics.pairwise import paired_cosine_distances
 
 import earlyrisk as er
-from earlyrisk.features.encoder.source import locate
+from earlyrisk.features.encoder.model_files import locate
 
 MODELS = [
     "intfloat/e5-small-v2",

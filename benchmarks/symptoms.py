@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import earlyrisk as er
 from earlyrisk.features.symptoms.anchors import Anchors, read_anchors
-from earlyrisk.features.symptoms.similarity import Directions
+from earlyrisk.features.symptoms.similarity import SymptomEmbeddings
 
 CONDITIONS = {
     "cssrs": "suicide",
@@ -49,7 +49,7 @@ def sentences(encoder: er.Encoder) -> None:
     ours = read_anchors()
     print_header("Half", "Contrasts", *parts, "Real at 0.2", "Mistaken at 0.2")
     for contrasts, anchors in (("no", Anchors(ours.symptoms, ())), ("yes", ours)):
-        scores = Directions.of(anchors, encoder).similarities(embeddings).max(axis=1)
+        scores = SymptomEmbeddings.of(anchors, encoder).similarities(embeddings).max(axis=1)
         for name, half in (("tuning", ~unseen), ("unseen", unseen)):
             aucs = [roc_auc_score(real[half & one], scores[half & one]) for one in parts.values()]
             shown = [(scores[half & side] >= 0.2).mean() for side in (real, ~real)]

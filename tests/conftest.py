@@ -4,7 +4,7 @@ from hypothesis import settings
 import earlyrisk as er
 from earlyrisk.cli.demo_cohort import invented_cohort
 from earlyrisk.evaluation import split
-from earlyrisk.features.pictures.encoders import recipe_of
+from earlyrisk.features.pictures.encoders import picture_encoder_spec
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -46,6 +46,6 @@ def newcomers():
 def siglip_file():
     """The default picture encoder's weights. Most tests take a smaller one."""
     try:
-        return recipe_of("siglip").weights()
+        return picture_encoder_spec("siglip").weights()
     except er.InputError:
         pytest.skip("SigLIP's weights, 813 MB, cannot be downloaded here")

@@ -8,6 +8,7 @@ import shutil
 from datetime import timedelta
 
 import polars as pl
+import pytest
 from chats import write_reddit, write_whatsapp
 from exports import START, posts_of, write_instagram, write_telegram
 from helpers import NO_NETWORK, run_python
@@ -15,6 +16,8 @@ from manual import ROOT, blocks_of, commands_in
 
 import earlyrisk as er
 from earlyrisk.pseudonymising import Key
+
+pytestmark = pytest.mark.slow
 
 GUIDE = blocks_of(ROOT / "docs" / "guides" / "study.md")
 FEWER_FITS = ["--repeats", "1", "--permutations", "19", "--folds", "2"]

@@ -11,6 +11,8 @@ from releases import write_mentalriskes
 
 import earlyrisk as er
 
+pytestmark = pytest.mark.slow
+
 GUIDE = blocks_of(ROOT / "docs" / "guides" / "campaign.md")
 
 

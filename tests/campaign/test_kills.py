@@ -16,6 +16,8 @@ from earlyrisk.campaign.http_server import Response
 from earlyrisk.campaign.rehearsal import Faults
 from earlyrisk.cli.demo_cohort import invented_cohort
 
+pytestmark = pytest.mark.slow
+
 KILLS = 20
 #: Each client that is killed gets two new rounds at most.
 ROUNDS = 2 * KILLS + 5

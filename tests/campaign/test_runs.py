@@ -19,6 +19,7 @@ def payload(request):
     return json.loads(json.loads(request.body)[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["erisk", "erisk-2025", "mentalriskes-2024-3"])
 def test_what_is_received_equals_predict_whatever_fails(
     task, newcomers, detector, ranker, journal, tmp_path

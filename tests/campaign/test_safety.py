@@ -24,6 +24,7 @@ def stop_at(k, server, journal, *others, **options):
         answer(server, [Counter(crash_at=k), *others], journal, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "odd",
     [
@@ -101,6 +102,7 @@ def test_a_journal_is_not_taken_for_a_run():
         er.read_run(STORED / "journal-format-1" / "journal.sqlite")
 
 
+@pytest.mark.slow
 def test_a_server_that_stays_down_stops_the_client_until_it_is_back(newcomers, detector, journal):
     def meddle(request, serve):
         return Response(503) if server.rules.k == 9 else serve(request)
@@ -138,6 +140,7 @@ def test_a_journal_serves_one_submission(newcomers, detector, ranker, journal, m
     assert journal.stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.slow
 def test_a_detector_is_the_same_once_saved_and_moved(newcomers, detector, journal, tmp_path):
     detector.save(tmp_path / "moved")
     with Rehearsal(newcomers, runs=2) as server:
@@ -146,6 +149,7 @@ def test_a_detector_is_the_same_once_saved_and_moved(newcomers, detector, journa
     assert_same(sent[1], detector.predict(newcomers))
 
 
+@pytest.mark.slow
 def test_a_wrong_number_of_runs_can_be_mended_in_the_first_round(newcomers, detector, journal):
     with Rehearsal(newcomers, runs=2) as server:
         with pytest.raises(er.InputError, match="add them with --task or --runs"):
@@ -256,6 +260,7 @@ def test_other_files_are_not_taken_for_a_journal(newcomers, journal, tmp_path):
         er.read(journal)
 
 
+@pytest.mark.slow
 def test_a_journal_of_format_1_is_read_and_carried_on(journal):
     """It was stopped in round 4, before the answer went out."""
     shutil.copy(STORED / "journal-format-1" / "journal.sqlite", journal)

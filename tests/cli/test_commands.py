@@ -48,6 +48,7 @@ def assert_refused(line, folder, message, **environment):
     assert contents() == before
 
 
+@pytest.mark.slow
 def test_the_demo_runs_the_whole_job_and_is_not_too_easy(tmp_path):
     done = earlyrisk("demo --out demo", tmp_path)
     assert done.returncode == 0, done.stderr
@@ -63,6 +64,7 @@ def test_the_demo_runs_the_whole_job_and_is_not_too_easy(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_evaluate_and_score_agree(folder, cache):
     line = "evaluate study --out out --json --optimize erde5 --repeats 1 --permutations 0"
     done = earlyrisk(f"{line} --cache {cache}", folder)
@@ -82,6 +84,7 @@ def test_evaluate_and_score_agree(folder, cache):
     assert f"{scored['erde30']:.3f} [" in table
 
 
+@pytest.mark.slow
 def test_train_then_predict(folder, cohort):
     line = (
         "train study --out detector --model tfidf --set l2=0.5 --max-false-alerts 0.1 --least-k 3"
@@ -97,6 +100,7 @@ def test_train_then_predict(folder, cohort):
     assert_refused("predict detector study --out study/posts.csv", folder, "part of the input")
 
 
+@pytest.mark.slow
 def test_levels_in_chunks_from_training_to_scores(folder):
     target = "--target level --positive 1,2"
     earlyrisk(f"train study --out detector --model tfidf {target} --chunks 4", folder)
@@ -115,6 +119,7 @@ def test_levels_in_chunks_from_training_to_scores(folder):
     assert_refused(f"{line} --target name --positive some,high", folder, "Check --target")
 
 
+@pytest.mark.slow
 def test_features_are_written_ranked_and_compared(folder, cohort):
     done = earlyrisk("features study --out table.csv --compare study --ranking both.csv", folder)
     assert "empath" in done.stdout
@@ -123,6 +128,7 @@ def test_features_are_written_ranked_and_compared(folder, cohort):
     assert both["kept_in_both"].sum() == (both["chi2_a"] > 0).sum() > 0
 
 
+@pytest.mark.slow
 def test_a_term_that_the_console_cannot_show_is_escaped(folder, cohort):
     at_risk = pl.col("subject").replace_strict(dict(cohort.labels))
     text = pl.col("text") + pl.when(at_risk).then(pl.lit(" 确诊")).otherwise(pl.lit(""))
@@ -137,6 +143,7 @@ def test_help_names_every_model():
     assert sorted(options.MODELS.split(", ")) == sorted(MODELS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -163,6 +170,7 @@ def test_a_fault_gets_one_message_and_no_output(folder, line, message):
     assert_refused(line, folder, message)
 
 
+@pytest.mark.slow
 def test_no_network_at_first_use(folder, tmp_path_factory):
     with socket.socket() as closed:  # bound but not listening, so it refuses
         closed.bind(("127.0.0.1", 0))

@@ -266,6 +266,7 @@ SPELLINGS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("out", "key"), list(product(OUTPUTS, [None, "key"])))
 @pytest.mark.parametrize("seed", range(5))
 def test_a_copy_gives_the_cases_of_the_original(tmp_path, out, key, seed):

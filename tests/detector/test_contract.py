@@ -15,6 +15,8 @@ from earlyrisk.detector import contract
 from earlyrisk.features.terms import count_terms
 from earlyrisk.models.registry import MODELS
 
+pytestmark = pytest.mark.slow
+
 #: A few epochs are enough to hold a model to the contract.
 ALL_MODELS = [
     replace(kind(), epochs=4) if hasattr(kind, "epochs") else kind()

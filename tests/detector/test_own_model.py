@@ -29,6 +29,7 @@ def folder(tmp_path, monkeypatch):
     sys.modules.pop("my_model", None)
 
 
+@pytest.mark.slow
 def test_the_guide_runs(folder, cohort, newcomers):
     er.write(cohort, "study/posts.csv")
     er.write(newcomers, "new-subjects/posts.csv")

@@ -45,6 +45,7 @@ def study(sign_days, visits=(10,), seed=0, **options):
     )
 
 
+@pytest.mark.slow
 def test_a_small_cohort_gets_repeats_and_a_permutation_test(tmp_path):
     result = er.evaluate(study(range(3, 6)), "tfidf")
     assert result.summary.chance["tfidf"] == Chance(True, 0.04, 24)

@@ -43,6 +43,7 @@ TARGETS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["evidence", "tfidf"])
 @pytest.mark.parametrize("kind", TARGETS)
 def test_each_kind_of_target_is_learned_and_scored_again_from_its_file(

@@ -30,6 +30,8 @@ from earlyrisk.features.sentences import split_sentences
 from earlyrisk.features.words import Words
 from earlyrisk.models.evidence.sources import AnchorEmbeddings
 
+pytestmark = pytest.mark.slow
+
 LOOPBACK = {
     "host": "127.0.0.1",
     "dashboard_address": None,

@@ -13,10 +13,12 @@ from workspace import invented, write_with_pictures
 import earlyrisk as er
 from earlyrisk.features.encoder import convert
 from earlyrisk.features.encoder.encoder import DEFAULT_ENCODER
-from earlyrisk.features.encoder.source import locate
-from earlyrisk.features.encoder.store import INDEX, VARIABLE
-from earlyrisk.features.pictures.encoders import recipe_of
+from earlyrisk.features.encoder.model_files import locate
+from earlyrisk.features.encoder.models_folder import INDEX, VARIABLE
+from earlyrisk.features.pictures.encoders import picture_encoder_spec
 from earlyrisk.features.pictures.encoding import encode_pictures
+
+pytestmark = pytest.mark.slow
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 COMMANDS = """
@@ -35,7 +37,7 @@ def models(tmp_path_factory):
     """Made from the hub's cache with no network, added to, and then moved."""
     for name in (DEFAULT_ENCODER, SMALL):
         locate(name)
-    recipe_of("dinov2-small").weights()
+    picture_encoder_spec("dinov2-small").weights()
     home = tmp_path_factory.mktemp("models")
     lines = [f"download --out made --encoder {SMALL}"]
     lines += ["download --out made --picture-encoder dinov2-small"]
@@ -114,7 +116,7 @@ def test_the_folder_serves_only_the_encoder_that_was_given_it(models, empty_hub)
     with pytest.raises(er.InputError, match="not on this machine"):
         er.Encoder().encode(["hi"])
     with pytest.raises(er.InputError, match="not on this machine"):
-        recipe_of("dinov2-small").weights()
+        picture_encoder_spec("dinov2-small").weights()
 
 
 def test_the_folder_given_as_the_encoder_serves_pictures_too(models, tmp_path):
@@ -133,15 +135,15 @@ def test_the_folder_given_as_the_encoder_serves_pictures_too(models, tmp_path):
 
 def test_what_the_folder_lacks_is_named_and_not_fetched(models, empty_hub, monkeypatch):
     monkeypatch.setenv(VARIABLE, str(models))
-    monkeypatch.setattr("earlyrisk.features.encoder.source.fetch", None)
+    monkeypatch.setattr("earlyrisk.features.encoder.model_files.fetch", None)
     with pytest.raises(er.InputError, match="earlyrisk download --out DIR --picture-encoder vgg16"):
-        recipe_of("vgg16").weights()
+        picture_encoder_spec("vgg16").weights()
     with pytest.raises(er.InputError, match=f"--encoder {SMALL}@{'1' * 40}"):
         er.Encoder(SMALL, revision="1" * 40).encode(["hi"])
 
 
 def test_a_silent_network_is_given_up_on(tmp_path, monkeypatch):
-    monkeypatch.setattr("earlyrisk.features.encoder.source._HUB_TIMEOUT_SECONDS", 0.1)
+    monkeypatch.setattr("earlyrisk.features.encoder.model_files._HUB_TIMEOUT_SECONDS", 0.1)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     with socket.create_server(("127.0.0.1", 0)) as silent:
         endpoint = f"http://127.0.0.1:{silent.getsockname()[1]}"

@@ -11,7 +11,7 @@ from earlyrisk import Encoder, InputError
 from earlyrisk.features.encoder import convert
 from earlyrisk.features.encoder.encoder import TorchBackend
 from earlyrisk.features.encoder.int8 import Int8Backend
-from earlyrisk.features.encoder.source import locate
+from earlyrisk.features.encoder.model_files import locate
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = [
@@ -51,10 +51,12 @@ def small_copy(tmp_path, unrounded):
     return shutil.copytree(locate(SMALL), tmp_path / "model")
 
 
+@pytest.mark.slow
 def test_the_default_in_int8_is_close_to_the_original():
     assert_like_the_original(Encoder(), error=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [None, SMALL, "sentence-transformers/all-distilroberta-v1"])
 def test_the_bert_family_matches_sentence_transformers(name, unrounded):
     encoder = Encoder(name)
@@ -62,6 +64,7 @@ def test_the_bert_family_matches_sentence_transformers(name, unrounded):
     assert isinstance(encoder._backend, Int8Backend)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pooling", "backend"),
     [
@@ -95,6 +98,7 @@ def test_no_text_is_lost_past_the_models_limit(small_copy, pooling):
     assert cosines(whole, dog) > cosines(start, dog) + 0.05
 
 
+@pytest.mark.slow
 def test_a_text_is_the_same_alone_as_in_a_batch(cohort):
     encoder, texts = Encoder(), cohort.posts["text"].to_list()[:80] + TEXTS
     alone = np.vstack([encoder.encode([text]) for text in texts])
@@ -102,6 +106,7 @@ def test_a_text_is_the_same_alone_as_in_a_batch(cohort):
     assert encoder.encode([]).shape == (0, 384)
 
 
+@pytest.mark.slow
 def test_the_cache_serves_a_later_run_and_holds_no_text(tmp_path):
     first = Encoder(SMALL, cache=tmp_path / "cache").encode(TEXTS)
     later = Encoder(SMALL, cache=tmp_path / "cache")
@@ -149,6 +154,7 @@ def test_the_choice_of_kernels_stays_the_users_and_reaches_no_other_job(chosen):
     assert after.split() == list(chosen.values())
 
 
+@pytest.mark.slow
 def test_a_missing_extra_gives_the_command(small_copy, monkeypatch):
     (small_copy / "modules.json").unlink()
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)

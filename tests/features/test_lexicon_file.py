@@ -7,7 +7,11 @@ import earlyrisk as er
 from earlyrisk.evaluation.feature_tables import feature_table
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.linguistic.columns import AT
-from earlyrisk.features.linguistic.learning import EXTRACTORS, learn_features, subject_features
+from earlyrisk.features.linguistic.learning import (
+    LINGUISTIC_FEATURES,
+    learn_features,
+    subject_features,
+)
 
 ENGLISH = "I am happy, but the grey rain is raining all day long"  # 12 words
 SPANISH = "estoy feliz con la lluvia y el frío"  # 8 words
@@ -62,7 +66,7 @@ def test_a_table_can_bring_a_feature_to_its_own_language(counted, encoding):
 
 def test_what_is_learned_holds_no_words_and_needs_no_file(tmp_path):
     (path := tmp_path / "own.csv").write_text("rain*,sleep\ngrey,sleep\n")
-    batch = Batch.of(cohort_of({"a": [ENGLISH]}), EXTRACTORS, er.Encoder())
+    batch = Batch.of(cohort_of({"a": [ENGLISH]}), LINGUISTIC_FEATURES, er.Encoder())
     stored = save(learn_features(batch, np.ones(1, bool), str(path)))
     path.unlink()
     assert b"rain" not in stored and b"grey" not in stored

@@ -13,7 +13,7 @@ from earlyrisk.features.batch import Batch
 from earlyrisk.features.linguistic.columns import AT, FEATURES, LANGUAGES, NAMES, dropped_columns
 from earlyrisk.features.linguistic.english import syllables
 from earlyrisk.features.linguistic.learning import (
-    EXTRACTORS,
+    LINGUISTIC_FEATURES,
     feature_names,
     learn_features,
     running_features,
@@ -35,7 +35,7 @@ def batch_of(timelines=None, **columns):
     if timelines:
         columns["subject"] = [subject for subject, texts in timelines.items() for _ in texts]
         columns["text"] = [text for texts in timelines.values() for text in texts]
-    return Batch.of(er.Cohort(pl.DataFrame(columns), {}), EXTRACTORS, er.Encoder())
+    return Batch.of(er.Cohort(pl.DataFrame(columns), {}), LINGUISTIC_FEATURES, er.Encoder())
 
 
 @pytest.fixture(scope="module")

@@ -28,6 +28,8 @@ from earlyrisk.features.pictures.files import MAX_BYTES, Fault
 from earlyrisk.features.pictures.posts import Pictures, check_pictures
 from earlyrisk.features.pictures.vision_transformers import GRIMNESS, Siglip
 
+pytestmark = pytest.mark.slow
+
 #: The quickest encoder, for what all of them share.
 SMALL = PICTURE_ENCODERS["dinov2-small"]
 PICTURE = draw(1)

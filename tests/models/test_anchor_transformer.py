@@ -20,6 +20,8 @@ from earlyrisk.models.anchor_transformer.training import Training
 from earlyrisk.models.anchor_transformer.windows import MessageWindows
 from earlyrisk.models.policies.base import Rounds
 
+pytestmark = pytest.mark.slow
+
 SMALL = AnchorTransformer("en", anchor="a", stances=STANCES["en"], epochs=8, learning_rate=0.01)
 TARGET = Target("classes", ("calm", "against", "busy", "other"), ("against", "other"))
 SPANISH = cohort_of({"a": ["No puedo dormir por las noches y estoy muy cansada de todo."]})

@@ -26,6 +26,8 @@ from earlyrisk.models.multimodal import external, network
 from earlyrisk.models.multimodal.inputs import VectorWindows, learn_scaling, scaled
 from earlyrisk.models.multimodal.word2vec import Word2vec
 
+pytestmark = pytest.mark.slow
+
 SMALL = MultimodalCnn(size=16, length=12, batch_size=8, word_epochs=300, language="en")
 TOPICS = [
     ["tennis", "golf", "rugby", "hockey", "cricket"],

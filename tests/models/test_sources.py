@@ -14,6 +14,8 @@ from earlyrisk.cli.demo_cohort import invented_cohort
 from earlyrisk.features.pictures.encoding import encode_pictures
 from earlyrisk.models import Evidence
 
+pytestmark = pytest.mark.slow
+
 SMALL = Evidence(picture_encoder="dinov2-small", reactions=True)
 
 

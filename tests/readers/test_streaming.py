@@ -153,6 +153,7 @@ FAULTY = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*SOUND, *FAULTY])
 def test_a_choice_or_a_fault_of_the_whole_column(name, tmp_path, caplog):
     frame = table(**(SOUND | FAULTY)[name])
@@ -212,6 +213,7 @@ def test_files_as_people_save_them(name, text, fault, tmp_path, caplog):
     assert fault in found if fault else isinstance(found, pl.DataFrame)
 
 
+@pytest.mark.slow
 @settings(
     max_examples=40,
     phases=[Phase.generate],

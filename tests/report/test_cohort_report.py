@@ -68,6 +68,7 @@ def test_what_matters_comes_first_and_what_repeats_it_last(result, study):
     assert result.settings["data"] in result.to_html()
 
 
+@pytest.mark.slow
 def test_the_page_works_in_a_browser(result, tmp_path):
     result.write(tmp_path)
     found, false = result.metrics["recall"], 1 - result.metrics["specificity"]
@@ -112,6 +113,7 @@ def test_a_notebook_gets_the_page_in_a_frame(result, tmp_path):
         assert page.frame_locator("iframe").locator("output").first.inner_text().endswith("%")
 
 
+@pytest.mark.slow
 def test_markup_in_names_shows_as_text(study, tmp_path):
     class Marked(KeywordCount):
         name = f"model {MARKUP}"
@@ -198,6 +200,7 @@ def test_classes_in_chunks_over_repeats(cohort):
     assert "Chunks read" in result.to_html() and "pool the 2 repeats" in result.to_html()
 
 
+@pytest.mark.slow
 def test_a_tiny_test_without_an_alert(cohort, newcomers, tmp_path):
     never = er.Threshold(threshold=2, least_k=1, consecutive=1)
     test = with_attributes(newcomers, sex=["zqf", "zqm"] * 6)
@@ -233,6 +236,7 @@ def test_the_command_prints_groups_and_refuses_an_unknown_column(study, tmp_path
         er.evaluate(study, by="age", encoder=tmp_path)
 
 
+@pytest.mark.slow
 def test_the_figures_of_eight_models_on_10000_subjects_stay_under_5_mb(result):
     random, timelines = np.random.default_rng(0), Timelines(np.full(10_000, 5))
     subjects = [str(number) for number in range(10_000)]

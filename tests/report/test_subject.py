@@ -18,6 +18,7 @@ def detector(cohort, encoder):
     return er.Detector(encoder=encoder).fit(cohort)
 
 
+@pytest.mark.slow
 def test_text_stays_text_on_any_screen_and_in_a_notebook(detector, tmp_path):
     texts = [MARKUP, SPANISH, "今天很累。", "a" * 900, *[SIGN] * 6]
     found = detector.explain(cohort_of({MARKUP: texts}), MARKUP)
@@ -39,6 +40,7 @@ def test_text_stays_text_on_any_screen_and_in_a_notebook(detector, tmp_path):
         assert page.frame_locator("iframe").locator("h1").inner_text() == f"Subject {MARKUP}"
 
 
+@pytest.mark.slow
 def test_a_long_page_lays_out_only_what_is_in_sight_and_prints_all(detector, tmp_path):
     texts = ["We baked bread. I missed the bus."] * 1998 + [SIGN, "We played cards."]
     detector.explain(cohort_of({"a": texts}), "a", symptoms=False).write_html(tmp_path / "a.html")

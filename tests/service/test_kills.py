@@ -17,6 +17,8 @@ from serving import Client, assert_as_predicted, run_server
 
 import earlyrisk as er
 
+pytestmark = pytest.mark.slow
+
 KILLS, CLIENTS = 20, 32
 
 

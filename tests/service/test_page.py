@@ -7,6 +7,8 @@ from browser import QUIET, overflows
 from playwright.sync_api import sync_playwright
 from serving import GRIM, LOW, PLAIN, TOKEN, URGENT
 
+pytestmark = pytest.mark.slow
+
 ODD = "../<img src=x onerror=alert(1)>&李" + "x" * 80
 
 

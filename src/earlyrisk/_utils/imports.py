@@ -5,7 +5,6 @@ Only the user can name code to run. No stored file ever does.
 
 import re
 import sys
-import threading
 from functools import cache, reduce
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
@@ -14,10 +13,6 @@ from types import ModuleType
 from typing import Any
 
 from earlyrisk._utils.errors import InputError
-
-#: Hold this to import a library where folds may run side by side. If two threads enter a package
-#: by different modules, Python gives one of them a half-imported module.
-IMPORT_LOCK = threading.Lock()
 
 
 def require(extra: str, purpose: str, *packages: str) -> None:
@@ -36,7 +31,7 @@ def require(extra: str, purpose: str, *packages: str) -> None:
     raise InputError(f"{purpose} needs the extra {extra!r}. {install}")
 
 
-def names_code(name: str) -> bool:
+def is_code_reference(name: str) -> bool:
     """Return whether a name has the form FILE.py:NAME or MODULE:NAME."""
     return bool(re.fullmatch(r"(.+\.py|\w[\w.]*):[\w.]+", name))
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, cast
 
 from earlyrisk._utils.errors import InputError, counted, examples
 from earlyrisk._utils.files import PathLike
-from earlyrisk._utils.imports import imported, names_code
+from earlyrisk._utils.imports import imported, is_code_reference
 from earlyrisk.campaign.answers import parse_answer
 from earlyrisk.campaign.protocols import Answers, Round
 from earlyrisk.campaign.slots import Slot, find_tasks, slots_of
@@ -117,7 +117,7 @@ def _load_system(system: System, load: Callable[[PathLike], Detector]) -> Loaded
         return system
     parts: Collection[Detector | PathLike] = system if isinstance(system, tuple) else [system]
     if isinstance(system, str) and not Path(system).exists():
-        if names_code(system):
+        if is_code_reference(system):
             return _import_callable(system)
         parts = system.split("+")
     return tuple(part if isinstance(part, Detector) else load(part) for part in parts)

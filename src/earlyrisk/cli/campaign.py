@@ -214,4 +214,5 @@ def _print_scores(
             energy={name: energy[slot] for name, slot in slots.items() if energy[slot]},
         )
         subjects = counted(summary.subjects, "subject")
-        print_summary(summary, f"{task.name}: {subjects}, {summary.at_risk:,} at risk.")
+        description = f"{task.name}: {subjects}, {summary.at_risk:,} at risk."
+        print_summary(summary, description, details=True)

@@ -31,7 +31,7 @@ def download(
     ] = None,
 ) -> None:
     """Make a folder of models, to carry to a machine with no internet."""
-    from earlyrisk.features.encoder.store import VARIABLE
+    from earlyrisk.features.encoder.models_folder import VARIABLE
 
     names = er.download(out, encoders=_split(encoder), picture_encoders=_split(picture_encoder))
     echo("\n".join(names))

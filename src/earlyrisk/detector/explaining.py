@@ -21,7 +21,7 @@ from earlyrisk.data.timelines import Timelines
 from earlyrisk.detector.fitted import Fitted
 from earlyrisk.detector.window import POSTS_READ, in_words
 from earlyrisk.features.batch import Batch, Embeddings
-from earlyrisk.features.behaviour import as_read
+from earlyrisk.features.behaviour import posts_for_explanation
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.language import language_of
 from earlyrisk.features.pictures.posts import Pictures
@@ -194,7 +194,7 @@ def _contents(
         contents["images"] = posts["image"].to_list()
     if "behaviour" in explained:
         contents["behaviour"] = [
-            [text] if text else [] for text in behaviour_in_words(as_read(batch))
+            [text] if text else [] for text in behaviour_in_words(posts_for_explanation(batch))
         ]
     return contents
 

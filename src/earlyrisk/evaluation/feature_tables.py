@@ -16,7 +16,7 @@ from earlyrisk.features.chi_squared import chi_squared
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.linguistic.columns import FEATURES
 from earlyrisk.features.linguistic.learning import (
-    EXTRACTORS,
+    LINGUISTIC_FEATURES,
     feature_names,
     learn_features,
     subject_features,
@@ -128,7 +128,9 @@ def chi_squared_for_report(
     `labels` are those of the batch's first subjects, the training ones. A unigram is named by its
     number, as a report must hold no word from the posts.
     """
-    if not any({*EXTRACTORS} <= {*detector.model.needs().features} for detector in detectors):
+    if not any(
+        {*LINGUISTIC_FEATURES} <= {*detector.model.needs().features} for detector in detectors
+    ):
         return None
     batch = batch.take(np.arange(len(labels)))
     rows = subject_features(learn_features(batch, labels.at_risk), batch)
@@ -140,6 +142,6 @@ def chi_squared_for_report(
 def _named_features(
     cohort: Cohort, at_risk: Bools, lexicon: PathLike | None
 ) -> tuple[list[str], Floats]:
-    batch = Batch.of(cohort, EXTRACTORS, Encoder())
+    batch = Batch.of(cohort, LINGUISTIC_FEATURES, Encoder())
     learned = learn_features(batch, at_risk, os.fspath(lexicon or ""))
     return feature_names(learned, batch), subject_features(learned, batch)

@@ -19,7 +19,7 @@ from earlyrisk.features.blocks import blocks
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.sources import has_text, settled_sources
 from earlyrisk.features.symptoms.anchors import ALL, Anchors, read_anchors
-from earlyrisk.features.symptoms.similarity import TOP, Directions, Reading
+from earlyrisk.features.symptoms.similarity import TOP, Reading, SymptomEmbeddings
 from earlyrisk.report.parts import masked_sentences
 
 _DECIMALS = 4
@@ -113,7 +113,7 @@ def in_parts(cohort: Cohort, anchors: Anchors, encoder: Encoder, top: int) -> It
         raise InputError(f"top is {top}. Give a whole number of sentences, from 0.")
     settled_sources((), ["text"] if has_text(cohort.posts) else [])  # Refuse posts without text.
     names = [symptom.name for symptom in anchors.symptoms]
-    directions = Directions.of(anchors, encoder)
+    directions = SymptomEmbeddings.of(anchors, encoder)
 
     def parts() -> Iterator[Profiles]:
         with progress("Profiling", len(cohort.posts)) as report:

@@ -62,7 +62,7 @@ class Behaviour(Feature[Floats]):
         return features.select(pl.col(NEEDS).cast(pl.Float32)).to_numpy()
 
 
-def as_read(batch: Batch) -> pl.DataFrame:
+def posts_for_explanation(batch: Batch) -> pl.DataFrame:
     """Return the posts for an explanation, without likes and comments if the model ignored them."""
     times_only = Behaviour(reactions=False)
     return times_only.readable(batch.posts) if times_only in batch.features else batch.posts

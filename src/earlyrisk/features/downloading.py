@@ -13,9 +13,15 @@ from earlyrisk._utils.files import PathLike, check_destination
 from earlyrisk.features.encoder.bert_config import read_bert_config
 from earlyrisk.features.encoder.convert import bundle_conversion
 from earlyrisk.features.encoder.encoder import DEFAULT_ENCODER
-from earlyrisk.features.encoder.source import OTHER_RUNTIMES, fetch, model_fingerprint
-from earlyrisk.features.encoder.store import INDEX, LATEST, ListedModel, read_index, write_index
-from earlyrisk.features.pictures.encoders import PICTURE_ENCODERS, recipe_of
+from earlyrisk.features.encoder.model_files import OTHER_RUNTIMES, fetch, model_fingerprint
+from earlyrisk.features.encoder.models_folder import (
+    INDEX,
+    LATEST,
+    ListedModel,
+    read_index,
+    write_index,
+)
+from earlyrisk.features.pictures.encoders import PICTURE_ENCODERS, picture_encoder_spec
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +84,7 @@ def _distinct(names: str | Iterable[str]) -> list[str]:
 def _fetch_all(text_encoders: list[str], picture_encoders: list[str]) -> dict[ListedModel, Path]:
     """Check every name, then fetch the models. Return their folders in the hub's cache."""
     names = PICTURE_ENCODERS if "all" in picture_encoders else picture_encoders
-    specs = [recipe_of(name) for name in names]
+    specs = [picture_encoder_spec(name) for name in names]
     pinned = [name.partition("@") for name in _distinct(text_encoders)]
     if local := [name for name, _, _ in pinned if Path(name).is_dir()]:
         raise InputError(f"{local[0]} is a folder already. Carry it over as it is.")

@@ -25,11 +25,6 @@ def identify(text: str) -> str:
         return str(py3langid.classify(text)[0])
 
 
-def load_identifier() -> None:
-    """Load py3langid's model ahead of its first use."""
-    identify("")
-
-
 def language_of(cohort: Cohort) -> str:
     """Return the ISO 639 code of the language that most of the subjects' text is in."""
     votes = Counter[str]()

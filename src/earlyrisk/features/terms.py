@@ -70,14 +70,14 @@ def inverse_frequency(counts: csr_array) -> Floats:
     return idf
 
 
-def dampened(counts: Floats) -> Floats:
+def log_counts(counts: Floats) -> Floats:
     """Return 1 + log(count), or 0 for a count of 0."""
     return np.log(np.maximum(counts, 1)) + (counts > 0)
 
 
 def tfidf(counts: csr_array, idf: Floats, norm_power: float = 1) -> csr_array:
     """Return TF-IDF rows, each divided by its Euclidean length raised to `norm_power`."""
-    values = dampened(counts.data) * idf[counts.indices]
+    values = log_counts(counts.data) * idf[counts.indices]
     rows = np.flatnonzero(sizes := np.diff(counts.indptr))
     squares = np.add.reduceat(values**2, counts.indptr[rows])
     values /= np.repeat(squares ** (norm_power / 2), sizes[rows])

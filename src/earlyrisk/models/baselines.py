@@ -13,9 +13,9 @@ from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.terms import (
     choose_vocabulary,
-    dampened,
     in_vocabulary,
     inverse_frequency,
+    log_counts,
     tfidf,
 )
 from earlyrisk.models.calibrated import Baseline
@@ -78,7 +78,7 @@ class Tfidf(Baseline):
             before = earlier[owner[firsts], term[firsts]] if earlier.nnz else None
             after = Timelines(np.diff(firsts, append=len(post))).running_sum(added, start=before)
             idf = learned["idf"].take(term)
-            new, old = dampened(after) * idf, dampened(after - added) * idf
+            new, old = log_counts(after) * idf, log_counts(after - added) * idf
             for column, change in enumerate(
                 [(new - old) * learned["weights"][term], new**2 - old**2]
             ):

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from earlyrisk import models
 from earlyrisk._utils.errors import InputError
-from earlyrisk._utils.imports import imported, names_code
+from earlyrisk._utils.imports import imported, is_code_reference
 from earlyrisk.models.base import Model
 from earlyrisk.models.evidence.evidence import Evidence
 
@@ -41,7 +41,7 @@ def model_class(model: ModelLike) -> type[Model]:
     """Return the class that a name, a class or an instance stands for."""
     found: Any = model
     if isinstance(model, str):
-        found = imported(model) if names_code(model) else MODELS.get(model)
+        found = imported(model) if is_code_reference(model) else MODELS.get(model)
         if isinstance(found, Model):
             raise InputError(f"{model} is an instance. Name its class, and give --set.")
     if found is None:

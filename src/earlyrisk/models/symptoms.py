@@ -13,13 +13,13 @@ from earlyrisk.features.batch import Batch, Feature
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.sources import has_text, settled_sources
 from earlyrisk.features.symptoms.anchors import ALL, Anchors, read_anchors
-from earlyrisk.features.symptoms.similarity import MEMORY, Directions, pooled
+from earlyrisk.features.symptoms.similarity import MEMORY, SymptomEmbeddings, pooled
 from earlyrisk.models.base import Model, Needs
 from earlyrisk.models.settings import OWN_FILE, check_path_known, check_settings
 
 
 @dataclass(frozen=True)
-class _EmbeddedAnchors(Feature[Directions]):
+class _EmbeddedAnchors(Feature[SymptomEmbeddings]):
     """The embeddings of the sentences that describe symptoms."""
 
     unit = "constant"
@@ -27,8 +27,8 @@ class _EmbeddedAnchors(Feature[Directions]):
 
     anchors: Anchors
 
-    def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> Directions:
-        return Directions.of(self.anchors, encoder)
+    def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> SymptomEmbeddings:
+        return SymptomEmbeddings.of(self.anchors, encoder)
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Symptoms(Model):
     def advance(
         self, learned: Arrays, batch: Batch, states: Sequence[Arrays]
     ) -> tuple[Floats, list[Arrays]]:
-        directions = Directions(learned["centres"], learned["contrasts"])
+        directions = SymptomEmbeddings(learned["centres"], learned["contrasts"])
         nearest = directions.similarities(batch.embeddings).max(axis=1, keepdims=True)
         earlier = gather(states, "sums", (2,))
         scores, sums = pooled(nearest, batch.sentence_counts, batch.timelines, self.memory, earlier)

@@ -18,7 +18,7 @@ from earlyrisk._utils.errors import counted
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.batch import Batch
-from earlyrisk.features.behaviour import as_read
+from earlyrisk.features.behaviour import posts_for_explanation
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.report.parts import behaviour_in_words, masked_sentences
 from earlyrisk.service.schemas import Excerpt
@@ -52,7 +52,9 @@ def excerpts_of(scorer: Scorer, batch: Batch, rows: Ints, k: Ints) -> list[list[
             ]
     if sources != ("text",):
         rest = _other_sources_as_subjects(batch, rows)
-        described = zip(_describe(as_read(rest), sources), _scores(scorer, rest), strict=True)
+        described = zip(
+            _describe(posts_for_explanation(rest), sources), _scores(scorer, rest), strict=True
+        )
         for excerpts, row, (text, score) in zip(by_post, rows, described, strict=True):
             if text:
                 excerpts.append(Excerpt(k=k[row], source="other", text=text, score=score))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from earlyrisk._utils.arrays import Floats
-from earlyrisk.features.encoder.source import read_json
+from earlyrisk.features.encoder.model_files import read_json
 
 #: Each pooling maps (texts, tokens, width) to (texts, width). No batch is padded, so none of them
 #: needs a mask.

@@ -17,8 +17,8 @@ from earlyrisk._utils.imports import require
 from earlyrisk._utils.progress import progress
 from earlyrisk.features.encoder.bert_config import read_bert_config
 from earlyrisk.features.encoder.cache import Cache, EmbeddingCache
-from earlyrisk.features.encoder.source import find_local, locate, model_fingerprint
-from earlyrisk.features.encoder.store import available_models, is_models_folder
+from earlyrisk.features.encoder.model_files import find_local, locate, model_fingerprint
+from earlyrisk.features.encoder.models_folder import available_models, is_models_folder
 from earlyrisk.features.sentences import split_evenly
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -26,7 +26,7 @@ from earlyrisk.features.terms import choose_vocabulary, in_vocabulary
 from earlyrisk.features.words import Words, count_words, hash_words, split_words
 
 #: What a batch must hold for the functions here.
-EXTRACTORS = (Tallies(), Words())
+LINGUISTIC_FEATURES = (Tallies(), Words())
 #: A feature is missing unless this share of the subject's words is in a language that it covers.
 #: Less than that is likely a quotation, or a short post whose language was mistaken.
 LEAST_SHARE = 0.25

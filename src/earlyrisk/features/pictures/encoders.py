@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from earlyrisk._utils.errors import InputError
-from earlyrisk.features.encoder.source import MissingModelError, file_hash, locate
+from earlyrisk.features.encoder.model_files import MissingModelError, file_hash, locate
 
 PictureEncoder: TypeAlias = Literal["dinov2-small", "siglip", "vgg16"]
 DEFAULT_PICTURE_ENCODER: PictureEncoder = "siglip"
@@ -30,7 +30,7 @@ class PictureEncoderSpec:
     width: int
 
     @property
-    def reads_mood(self) -> bool:
+    def scores_grimness(self) -> bool:
         """Whether the encoder also scores how grim a picture is."""
         return self.name == "siglip"
 
@@ -89,7 +89,7 @@ PICTURE_ENCODERS: dict[str, PictureEncoderSpec] = {
 }
 
 
-def recipe_of(encoder: str) -> PictureEncoderSpec:
+def picture_encoder_spec(encoder: str) -> PictureEncoderSpec:
     """Return the picture encoder of this name."""
     if encoder not in PICTURE_ENCODERS:
         names = ", ".join(PICTURE_ENCODERS)

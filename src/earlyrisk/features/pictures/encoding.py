@@ -20,7 +20,7 @@ from earlyrisk.features.encoder.cache import EmbeddingCache
 from earlyrisk.features.pictures.encoders import (
     DEFAULT_PICTURE_ENCODER,
     PictureEncoderSpec,
-    recipe_of,
+    picture_encoder_spec,
 )
 from earlyrisk.features.pictures.files import Fault, describe_faults, read_file
 
@@ -90,7 +90,7 @@ def encode_pictures(
     """
     if isinstance(paths, str | os.PathLike):
         raise InputError("encode_pictures takes a list of paths. For one picture, pass [path].")
-    spec = recipe_of(encoder)
+    spec = picture_encoder_spec(encoder)
     files = [os.fspath(path) for path in paths]
     distinct = list(dict.fromkeys(files))
     results = _encode_distinct(distinct, spec, cache, models_folder) if files else {}
@@ -99,7 +99,7 @@ def encode_pictures(
         total = counted(len(results), "picture")
         log.warning("Left out %d of %s: %s.", len(faults), total, describe_faults(faults))
     rows = np.array([results[file] for file in files if file not in faults], np.float32)
-    rows = rows.reshape(-1, spec.width + (3 if spec.reads_mood else 2))
+    rows = rows.reshape(-1, spec.width + (3 if spec.scores_grimness else 2))
     readable = np.array([file not in faults for file in files], bool)
     return EncodedPictures(rows[:, : spec.width], rows[:, spec.width :], readable)
 

@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 from earlyrisk._utils.arrays import Floats
 from earlyrisk._utils.files import PathLike
 from earlyrisk._utils.threads import one_thread
-from earlyrisk.features.encoder.source import locate
+from earlyrisk.features.encoder.model_files import locate
 from earlyrisk.features.pictures.encoders import PictureEncoderSpec
 from earlyrisk.features.pictures.vgg16 import Vgg16
 from earlyrisk.features.pictures.vision_transformers import Dinov2, Siglip

@@ -12,7 +12,7 @@ from earlyrisk._utils.errors import InputError
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.batch import Feature
 from earlyrisk.features.encoder.encoder import Encoder
-from earlyrisk.features.pictures.encoders import DEFAULT_PICTURE_ENCODER, recipe_of
+from earlyrisk.features.pictures.encoders import DEFAULT_PICTURE_ENCODER, picture_encoder_spec
 from earlyrisk.features.pictures.encoding import encode_pictures, require_extra
 from earlyrisk.features.pictures.files import Fault, describe_faults
 from earlyrisk.features.sources import has_pictures
@@ -52,7 +52,7 @@ class Pictures(Feature[PictureRows]):
     encoder: str = DEFAULT_PICTURE_ENCODER
 
     def __post_init__(self) -> None:
-        recipe_of(self.encoder)  # This refuses an unknown name.
+        picture_encoder_spec(self.encoder)  # This refuses an unknown name.
 
     def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> PictureRows:
         paths_by_post = posts["image"].to_list() if has_pictures(posts) else [[]] * len(posts)

@@ -33,7 +33,7 @@ _ENCODED_AT_ONCE, _COMPARED_AT_ONCE = 16_384, 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Directions:
+class SymptomEmbeddings:
     """The embeddings of symptoms and of contrasts. Every row has a length of 1."""
 
     #: A row for each symptom: the mean of its anchors.
@@ -99,7 +99,7 @@ class Reading:
         cls,
         texts: Iterable[str],
         timelines: Timelines,
-        directions: Directions,
+        directions: SymptomEmbeddings,
         encoder: Encoder,
         embeddings: Floats | None = None,
     ) -> Self:
@@ -165,7 +165,7 @@ def subject_profile(
 ) -> list[Profile]:
     """Return a profile for each symptom, from one subject's posts in order (at least one)."""
     texts, anchors = list(texts), anchors or read_anchors()
-    timeline, directions = Timelines.of([len(texts)]), Directions.of(anchors, encoder)
+    timeline, directions = Timelines.of([len(texts)]), SymptomEmbeddings.of(anchors, encoder)
     reading = Reading.of(texts, timeline, directions, encoder, embeddings)
     profiles = [
         Profile(symptom.name, symptom.condition, column.tolist(), [])

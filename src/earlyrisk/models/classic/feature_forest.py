@@ -18,7 +18,7 @@ from earlyrisk.features.chi_squared import chi_squared
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.linguistic.columns import FEATURES, dropped_columns
 from earlyrisk.features.linguistic.learning import (
-    EXTRACTORS,
+    LINGUISTIC_FEATURES,
     learn_features,
     running_features,
     subject_features,
@@ -64,7 +64,7 @@ class FeatureForest(Model):
     """
 
     name = "feature-forest"
-    reads = frozenset(EXTRACTORS)
+    reads = frozenset(LINGUISTIC_FEATURES)
     gives_probability = True
 
     classifier: Classifier = "forest"
@@ -136,7 +136,7 @@ def _check_language(features: Arrays, usual: Bools, cohort: Cohort) -> None:
     one_subject = sampled.select(
         subject=pl.lit(""), text=pl.col("text").str.head(_SAMPLED_CHARACTERS)
     )
-    batch = Batch.of(Cohort(one_subject), EXTRACTORS, Encoder())
+    batch = Batch.of(Cohort(one_subject), LINGUISTIC_FEATURES, Encoder())
     if batch[Words()].list.len().sum() < _FEWEST_WORDS:
         return
     missing = usual & np.isnan(subject_features(features, batch)[0])

@@ -16,7 +16,7 @@ from earlyrisk.features.anchors import ANCHORS, THEME_ENDS, closeness_to_signs
 from earlyrisk.features.batch import Batch, Embeddings, Feature
 from earlyrisk.features.behaviour import NEEDS, Behaviour
 from earlyrisk.features.encoder.encoder import Encoder
-from earlyrisk.features.pictures.encoders import recipe_of
+from earlyrisk.features.pictures.encoders import picture_encoder_spec
 from earlyrisk.features.pictures.posts import Pictures
 from earlyrisk.features.terms import choose_vocabulary, inverse_frequency, tfidf
 from earlyrisk.models.estimators import principal_axes
@@ -144,7 +144,11 @@ class Images(Source):
 
     @property
     def experts(self) -> tuple[Expert, ...]:
-        return MOOD_EXPERTS if recipe_of(self.pictures.encoder).reads_mood else IMAGE_EXPERTS
+        return (
+            MOOD_EXPERTS
+            if picture_encoder_spec(self.pictures.encoder).scores_grimness
+            else IMAGE_EXPERTS
+        )
 
     def counts(self, batch: Batch) -> Ints:
         return batch[self.pictures].counts

@@ -12,7 +12,11 @@ from huggingface_hub.utils.tqdm import tqdm
 
 from earlyrisk._utils.errors import InputError
 from earlyrisk._utils.files import PathLike
-from earlyrisk.features.encoder.store import VARIABLE, available_models, folder_from_environment
+from earlyrisk.features.encoder.models_folder import (
+    VARIABLE,
+    available_models,
+    folder_from_environment,
+)
 
 log = logging.getLogger(__name__)
 
