@@ -1,5 +1,6 @@
 """No post from after an assessment is read, no timeline runs backwards, and a copy is alike."""
 
+import json
 from datetime import UTC, datetime, timedelta, timezone
 from itertools import product
 from random import Random
@@ -74,6 +75,52 @@ def test_a_number_that_may_date_the_label_is_asked_about(tmp_path, place, value)
         er.read(folder)
     assert texts(folder, columns={"assessed": "päivä"}) == ["before"]
     assert texts(folder, columns={"assessed": ""}) == ["before", "after"]
+
+
+@PLACES
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("13929667200", "23448", "19795.0", "2025950400", "2.02595e+12", "739324"),
+        *("2024-W11-3", "2024W11", "2024q1", "spring 2024", "3/13", "13.3.", "13-Mar", "3月13日"),
+    ],
+)
+def test_a_date_in_an_unknown_spelling_is_asked_about(tmp_path, place, value):
+    folder = dated(tmp_path, place, "diagnosed", value)
+    with pytest.raises(er.InputError, match="'diagnosed' could be the date of the label"):
+        er.read(folder)
+    assert texts(folder, columns={"assessed": ""}) == ["before", "after"]
+
+
+@PLACES
+@pytest.mark.parametrize("name", ["assessed", "visit_date", "diagnosed"])
+def test_the_seconds_of_spss_are_not_read_as_a_date_centuries_ahead(tmp_path, place, name):
+    folder = dated(tmp_path, place, name, "13929667200")
+    with pytest.raises(er.InputError, match="lies years ahead"):
+        er.read(folder, columns={"assessed": name} if name == "diagnosed" else None)
+
+
+@PLACES
+@pytest.mark.parametrize(
+    ("name", "of_cases", "of_controls"),
+    [
+        ("diagnosed", "1", "0"),
+        ("diagnosed", "yes", "no"),
+        ("visit", "3", "baseline"),
+        ("visit", "week 12", "12 months"),
+        ("diagnosis", "type 2 bipolar", "none"),
+        ("diagnosis", "F32.1", "6A70"),
+        ("diagnosis", "296.20", "30002"),
+        ("diagnosis", "370143000", "none"),
+        ("survey_id", "23448", "2024-001"),
+        ("phq9_total", "12.5", "999"),
+        ("phq9", "21/27", "3/27"),
+        ("phq9_band", "15-19", "5-9"),
+        ("phq9_z", "1.2019", "-0.2024"),
+    ],
+)
+def test_answers_counts_and_codes_raise_no_question(tmp_path, place, name, of_cases, of_controls):
+    assert len(texts(case_control(tmp_path, place, name, of_cases, of_controls))) == 40
 
 
 @pytest.mark.parametrize("value", ["13. März 2024", "2024년 3월 13일", "113/03/13"])
@@ -255,6 +302,25 @@ def test_a_day_may_end_after_a_visit_in_utc(tmp_path):
     posts = "subject,date,text,utc_offset_minutes\np1,2024-03-01,a,-300\np1,2024-03-09,b,-300\n"
     labels = with_column(LABELS, "date", "2024-03-10T02:00Z")
     assert texts(study(tmp_path, posts=posts, labels=labels)) == ["a"]
+
+
+@pytest.mark.parametrize("out", OUTPUTS)
+@pytest.mark.parametrize("key", [None, "key"])
+def test_a_copy_does_not_take_an_old_telegram_exports_clock_for_utc(tmp_path, out, key):
+    labels = with_column(LABELS, "assessed", "2024-03-10T09:00Z")  # 04:00 in Lima
+    folder = study(tmp_path, posts="", labels=labels, subjects="subject,author\np1,Ana\n")
+    messages = [
+        {"id": day, "type": "message", "date": f"2024-03-{day:02}T06:00:00", "text": text}
+        | {"from": "Ana", "from_id": 7}
+        for day, text in [(1, "before"), (10, "after")]
+    ]
+    chat = {"name": "Bo", "type": "personal_chat", "id": 5, "messages": messages}
+    (folder / "p1").mkdir()
+    (folder / "p1" / "result.json").write_text(json.dumps(chat))
+    er.convert(folder, out := tmp_path / out, pseudonymise=key and tmp_path / key)
+    sheet = None if out.is_dir() else tmp_path / "out.labels.csv"
+    for zone in (None, "America/Lima"):
+        assert texts(folder, timezone=zone) == texts(out, labels=sheet, timezone=zone) == ["before"]
 
 
 VISIT = datetime(2024, 3, 10, 9, tzinfo=UTC)

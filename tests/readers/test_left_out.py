@@ -52,6 +52,24 @@ def test_a_summary_row_is_nobody(tmp_path, heading):
     assert cohort.read_report.skipped == {"summary rows": 2}
 
 
+@pytest.mark.parametrize(("low", "high"), [("well", "ill"), ("0", "1")])
+def test_a_total_under_any_name_is_no_class(tmp_path, low, high):
+    rows = f"subject,label\np1,{high}\np2,{low}\nMax,{high}\n"
+    folder = study(tmp_path, labels=rows + "Yhteensä,3\n")
+    labels = er.read(folder, positive=high).labels
+    (folder / "labels.csv").write_text(rows)
+    assert labels.target == er.read(folder, positive=high).labels.target
+    assert list(labels) == list(LABELS)
+
+
+@pytest.mark.parametrize(
+    "options", [{"positive": "ill,worse"}, {"positive": "well", "levels": "well,ill,worse"}]
+)
+def test_a_class_that_is_named_stays_without_posts(tmp_path, options):
+    folder = study(tmp_path, labels="subject,label\np1,ill\np2,well\nMax,ill\np9,worse\n")
+    assert "worse" in er.read(folder, **options).labels.target.classes
+
+
 def test_a_summary_may_be_headed_in_another_column(tmp_path):
     labels = "no,subject,phq\n1,p1,12\n2,p2,3\n3,Max,14\nTotal,,29\n"
     assert er.read(study(tmp_path, labels=labels), target="phq", cutoff=10).labels == LABELS

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, NoReturn
 
 import polars as pl
@@ -31,7 +32,7 @@ from earlyrisk.data.columns.formulas import unescaped
 from earlyrisk.data.columns.label_options import LabelOptions, names_in
 from earlyrisk.data.columns.labels import read_labels
 from earlyrisk.data.columns.names import ASSESSED, Header, plain_name
-from earlyrisk.data.columns.table import Table
+from earlyrisk.data.columns.table import Table, as_numbers
 from earlyrisk.data.columns.times import read_times, time_columns
 from earlyrisk.data.columns.zones import Times
 
@@ -240,7 +241,20 @@ def _stated(table: Table, column: str | None) -> list[str]:
 def _times(table: Table, column: str, date_order: str | None) -> Times | None:
     if not _stated(table, column):
         table.refuse_missing(column, f"Check --column {ASSESSED}=NAME")
-    return read_times(replace(table, given={"time": column}), date_order)
+    table = replace(table, given={"time": column})
+    if (times := read_times(table, date_order)) is None:
+        return None
+    # SPSS, Stata and SAS count from before 1970, so their seconds would be read as years ahead.
+    is_ahead = (times.utc > datetime.now(UTC) + timedelta(days=365)).fill_null(False)
+    if is_ahead.any():
+        text = table.text("time").str.strip_chars()
+        table.require(
+            ~is_ahead | as_numbers(text).is_null(),
+            f"{column!r} is {{}}, which as a date lies years ahead. Write dates as 2024-03-31 or, "
+            f"if they date no label, give --column {ASSESSED}=",
+            text,
+        )
+    return times
 
 
 def _as_text(table: Table, column: str, date_order: str | None) -> pl.DataFrame:

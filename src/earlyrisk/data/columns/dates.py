@@ -58,10 +58,11 @@ _PARTS = {
 # These patterns match a cell. Some of the dates cannot be read, or name no day. They are found
 # all the same, so that they are refused rather than ignored.
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0?[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
+_MONTH_NAME = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\pL{0,6}"
 _DATE = (
     rf"(?i)^(?:\pL{{3,9}}\.? )?(?:(?:{_YEAR}|1[01]\d)[-/.年년 ] ?\d\d?[-/.月월 ] ?\d\d?(?:\D|$)"
     rf"|\d\d?[-/. ] ?\d\d?[-/. ] ?(?:{_YEAR}|\d\d)\b|\d\d?[-/. ]+\pL{{3,12}}[-/. ]+{_YEAR}"
-    r"|\d{0,4}[-/. ]?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\pL{0,6}[-/. ]+\d"
+    rf"|\d{{0,4}}[-/. ]?{_MONTH_NAME}[-/. ]+\d"
     rf"|\d\d\pL{{3}}(?:{_YEAR}|\d\d$)|{_YEAR}[-/年]{_MONTH}月?$|{_MONTH}/{_YEAR}$"
     rf"|{_YEAR}\d{{4}}[T ]\d\d)"
 )
@@ -72,6 +73,18 @@ _TIME_AS_NUMBER = r"^(?:[1-5]\d{4}|\d{6,})(?:[.,]\d+)?$"
 _LIKE_A_DATE = (
     r"^(?:(?:3[6-9]|4\d|5[0-4])\d{3}|1\d{9}(?:\d{3}){0,3}"
     rf"|{_YEAR}(?:0[1-9]|1[0-2]){_DAY}(?:\d{{4}}|\d{{6}})?|[0-3]?\d[0-3]\d20[0-4]\d)(?:[.,]\d+)?$"
+)
+#: What may be a date in a spelling that is not read: the days or seconds of SPSS, Stata, SAS, R or
+#: MATLAB, a year with little else (2024-W11-3), or a day in a named month. The days end before
+#: 29000, where the ICD-9 codes of mental disorders begin.
+_UNREAD_DATE = (
+    r"(?i)^(?:(?:1\d|2[0-8]|73\d)\d{3}|\d{10,})(?:[.,]\d+)?$|^\d[.,]\d+e\+?(?:0?9|1\d)$"
+    rf"|^(?:.{{0,10}}[-/ ])?{_YEAR}(?:\d{{2,3}}|\D.{{0,10}})?$"
+    rf"|^\d\d?(?:st|nd|rd|th)?[-/. ]*(?:de |of )?{_MONTH_NAME}\.?$|^\d\d?[月월] ?\d"
+)
+#: A day and a month, in either order. A score such as 12/27 or a band such as 5-9 looks the same.
+_DAY_AND_MONTH = (
+    rf"^(?:{_MONTH}[-/](?:[1-9]|{_DAY})|(?:[1-9]|{_DAY})(?:[-/]{_MONTH}|\.{_MONTH}\.))$"
 )
 _CLOCK = r"^(?:1899-12-3[01] )?[012]?\d[:h][0-5]\d"
 _HOUR = r"(?i)^[012]?\d(?:\.?\d\d?)? ?(?:[ap]\.?m\.?|h)?$"
@@ -93,7 +106,8 @@ def doubtful_columns(table: Table) -> list[str]:
     """Return the other columns that may hold dates.
 
     They hold numbers that could all be dates, though their names do not tell, or dates in some
-    rows and a word such as "never" in the rest.
+    rows and a word such as "never" in the rest, or what may be dates in a spelling that is not
+    read, under a name such as `diagnosed`.
     """
     return [
         column.name
@@ -192,7 +206,23 @@ def _may_hold_dates(column: pl.Series) -> bool:
     if others.is_empty() and len(column) > _SAMPLED_CELLS:  # The controls may all come first.
         others = _sample(column.filter(~_text(column).is_in(words.implode())))
         others = others.filter(~others.str.contains(_NO_DATE))
-    return _are_like_dates(column.name, others) or _are_dates(column.name, others)
+    return (
+        _are_like_dates(column.name, others)
+        or _are_dates(column.name, others)
+        or _may_be_unread_dates(column.name, others)
+    )
+
+
+def _may_be_unread_dates(name: str, cells: pl.Series) -> bool:
+    """Tell whether a name suggests a date, and the cells are unlike counts, scores or codes."""
+    name = plain_name(name)
+    is_number = _OF_A_NUMBER.search(name) or _OF_A_SPAN.search(name)
+    if is_number or cells.is_empty() or not (OF_A_VISIT.search(name) or _OF_A_TIME.search(name)):
+        return False
+    are_unread = cells.str.contains(_UNREAD_DATE)
+    return (
+        are_unread.sum() > len(cells) / 2 or (are_unread | cells.str.contains(_DAY_AND_MONTH)).all()
+    )
 
 
 def _may_be_durations(name: str, cells: pl.Series) -> bool:

@@ -76,7 +76,11 @@ def read_labels(table: Table, options: LabelOptions, subjects: Collection[str]) 
     spellings, known = (table.subjects(), unescaped(table.subjects())), set(subjects)
     found = max((ids.to_list() for ids in spellings), key=lambda ids: len(known.intersection(ids)))
     check_match(table.source, found, subjects)
-    is_summary = _are_summaries(shares, np.array([subject in known for subject in found]))
+    has_posts = np.array([subject in known for subject in found])
+    is_stray = np.zeros(len(classes), bool)
+    if len(columns) == 1 and options.names_classes:
+        is_stray = _classes_without_posts(classes, shares[has_posts], options)
+    is_summary = _are_summaries(shares, has_posts, is_stray)
     if is_summary.any():
         log.warning(
             "%s: left out %s as summary rows, with no posts and unlike all other labels.",
@@ -84,8 +88,8 @@ def read_labels(table: Table, options: LabelOptions, subjects: Collection[str]) 
             examples(compress(found, is_summary)),
         )
         kept = np.flatnonzero(~is_summary)
-        table, shares = table.take(pl.Series(kept)), shares[kept]
-        found = [found[row] for row in kept]
+        table, shares = table.take(pl.Series(kept)), shares[kept][:, ~is_stray]
+        found, classes = [found[row] for row in kept], list(compress(classes, ~is_stray))
     if len(columns) == 1 and not options.names_classes:
         return Labels(found, shares, Target(soft=bool((shares % 1).any())))
 
@@ -276,13 +280,23 @@ def _first_rows(table: Table, shares: Floats) -> tuple[Table, Floats]:
     return table.take(kept), shares[kept]
 
 
-def _are_summaries(shares: Floats, has_posts: Bools) -> Bools:
-    """Flag the few rows without posts that would change the kind of target by themselves.
+def _classes_without_posts(classes: list[str], shares: Floats, options: LabelOptions) -> Bools:
+    """Flag the classes that no option names and that none of these subjects with posts is in."""
+    keys, has_posts = [class_key(name) for name in classes], shares.any(axis=0)
+    positive = [class_key(name) for name in names_in(options.positive, classes)]
+    if np.isin(keys, positive)[has_posts].all():  # A class that does not alert must remain.
+        return np.zeros(len(classes), bool)
+    listed = map(class_key, [*names_in(options.levels, classes), *options.known])
+    return ~np.isin(keys, [*positive, *listed]) & ~has_posts
+
+
+def _are_summaries(shares: Floats, has_posts: Bools, is_stray: Bools) -> Bools:
+    """Flag the few rows without posts that would change the target by themselves.
 
     Whatever it is called, a row of means makes hard labels soft, and a row of totals makes
-    exclusive classes overlap.
+    exclusive classes overlap or, in one column of classes, adds one of those that `is_stray` flags.
     """
-    traits: list[Any] = [(shares % 1).any(axis=1)]
+    traits: list[Any] = [(shares % 1).any(axis=1), shares[:, is_stray].any(axis=1)]
     if shares.shape[1] > 1:
         traits.append(np.abs(shares.sum(axis=1) - 1) > _ROUNDING)
     flags = np.zeros_like(has_posts)

@@ -61,7 +61,7 @@ def with_stated_offsets(table: Table, written: Times, timezone: str | None) -> T
         return written
     is_unplaced = written.is_date
     if timezone:
-        is_unplaced = is_unplaced | _are_whatsapp_clocks(table, written)
+        is_unplaced = is_unplaced | _are_chat_clocks(table, written)
     stated = pl.when(~pl.lit(is_unplaced)).then(pl.lit(_stated(table)))
     return replace(written, offsets=pl.select(stated).to_series())
 
@@ -79,7 +79,7 @@ def with_zoneless(
     else:
         is_clock = pl.lit(written.is_zoneless & (not timezone))
         if OFFSET in posts.columns:
-            is_clock &= pl.col(OFFSET).is_null() | pl.lit(_are_whatsapp_clocks(table, written))
+            is_clock &= pl.col(OFFSET).is_null() | pl.lit(_are_chat_clocks(table, written))
         forms = _form(pl.lit(written.is_date), is_clock)
     column = posts.select(forms.alias(ZONELESS)).to_series()
     posts = posts.with_columns(column if len(column) > 1 else zoneless_as(column[0]))
@@ -183,11 +183,15 @@ def _stated(table: Table) -> pl.Series:
     return minutes
 
 
-def _are_whatsapp_clocks(table: Table, written: Times) -> pl.Series:
-    """Flag the WhatsApp posts of a converted cohort whose zone is still unknown."""
+def _are_chat_clocks(table: Table, written: Times) -> pl.Series:
+    """Flag the posts of a converted cohort whose offset of 0 only means that the zone is unknown.
+
+    They are from WhatsApp, or from old exports of Telegram, which give local times alone.
+    """
     if table.frame.schema.get("platform") != pl.String or table.find(OFFSET) is None:
         return pl.Series([False])
-    flags = is_whatsapp_clock(pl.col("platform"), pl.lit(_stated(table)))
+    is_chat = pl.col("platform").is_in(["WhatsApp", "Telegram"]).fill_null(False)
+    flags = is_chat & pl.lit(_stated(table)).eq_missing(0)
     return table.frame.select(flags).to_series() & written.is_zoneless
 
 
