@@ -9,6 +9,7 @@ import pytest
 from helpers import run_python
 
 from earlyrisk.cli import options
+from earlyrisk.models.policies.registry import PRESETS
 from earlyrisk.models.registry import MODELS
 
 
@@ -139,8 +140,9 @@ def test_a_term_that_the_console_cannot_show_is_escaped(folder, cohort):
     )
 
 
-def test_help_names_every_model():
+def test_help_names_every_model_and_policy():
     assert sorted(options.MODELS.split(", ")) == sorted(MODELS)
+    assert sorted(options.POLICIES.split(", ")) == sorted(PRESETS)
 
 
 @pytest.mark.slow

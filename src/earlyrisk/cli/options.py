@@ -19,11 +19,12 @@ if TYPE_CHECKING:
     from earlyrisk.readers.options import ReadOptions
 
 
-#: For --help, which must not wait for the models to be imported. A test keeps it up to date.
+#: For --help, which must not wait for the models to be imported. A test keeps both up to date.
 MODELS = (
     "evidence, tfidf, mean-embedding, anchor-transformer, feature-forest, doc2vec, "
     "forest-doc2vec, ss3, multimodal-cnn, symptoms"
 )
+POLICIES = "threshold, four-step, cohort-rank"
 
 
 def _option(metavar: str, help: str, *names: str, **more: Any) -> Any:
@@ -196,7 +197,7 @@ class Training:
         str | None, _option("A,B", "Of text, images and behaviour, if not all that there are.")
     ] = None
     policy: Annotated[
-        str | None, _option("NAME", "threshold, four-step or cohort-rank, if not the model's own.")
+        str | None, _option("NAME", f"One of: {POLICIES}. By default, the model's own.")
     ] = None
     optimize: Annotated[
         str | None,

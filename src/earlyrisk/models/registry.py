@@ -11,7 +11,7 @@ from earlyrisk.models.base import Model
 from earlyrisk.models.evidence.evidence import Evidence
 
 _EXPORTED = [getattr(models, name) for name in vars(models)["__all__"]]
-#: Every model that earlyrisk.models exports. One line in __init__.pyi is all that a new one needs.
+#: Every model that earlyrisk.models exports. For --help, cli/options.py repeats the names.
 MODELS: dict[str, type[Model]] = {kind.name: kind for kind in _EXPORTED if kind is not Model}
 
 #: A model, its class, one of `MODELS` by name, or one of the user's own as FILE.py:CLASS.

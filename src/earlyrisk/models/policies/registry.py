@@ -6,7 +6,7 @@ from earlyrisk.models.policies.base import Policy
 from earlyrisk.models.policies.published import CohortRank, Steps, four_steps
 from earlyrisk.models.policies.threshold import Threshold
 
-#: What `--policy` offers. One line here is all that a new policy needs.
+#: What `--policy` offers. For --help, cli/options.py repeats the names.
 PRESETS: dict[str, Policy] = {
     "threshold": Threshold(),
     "four-step": Steps(four_steps()),
