@@ -42,7 +42,8 @@ class Policy(ABC):
     """Base class of policies, which turn scores into answers. The first yes is the alert.
 
     Subclass it as a frozen dataclass whose fields JSON can store, give it a `name`, and write
-    `answer`. If it has values to tune, write `fit` and `is_settled` too.
+    `answer`. If it has values to tune, write `fit` and `is_settled` too. Summaries and pages show
+    `str(policy)`, so write `__str__` as a phrase, for both before and after tuning.
     """
 
     #: By which a saved detector names it.
