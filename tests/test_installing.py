@@ -21,7 +21,9 @@ PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text
 
 RUN_WITHOUT = """
 import sys
-sys.modules |= dict.fromkeys(sys.argv.pop(1).split())  # None makes an import fail.
+from importlib.machinery import PathFinder
+hidden, find_spec = sys.argv.pop(1).split(), PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name in hidden else find_spec(name, *rest)
 from earlyrisk.cli.main import main
 main()
 """

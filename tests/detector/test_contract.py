@@ -15,8 +15,6 @@ from earlyrisk.detector import contract
 from earlyrisk.features.terms import count_terms
 from earlyrisk.models.registry import MODELS
 
-pytestmark = pytest.mark.slow
-
 #: A few epochs are enough to hold a model to the contract.
 ALL_MODELS = [
     replace(kind(), epochs=4) if hasattr(kind, "epochs") else kind()
@@ -24,12 +22,21 @@ ALL_MODELS = [
 ]
 #: The model's own policy on yes or no, and a tuned one on classes.
 POLICIES = {"own": None, "classes": er.Threshold(least_k=4, consecutive=2, max_false_alerts=0.2)}
-each_model = pytest.mark.parametrize("model", ALL_MODELS, ids=lambda model: model.name)
+
+
+def in_tier(value, model):
+    """The quick tier holds only the default model to the contract."""
+    return pytest.param(value, marks=() if model.name == "evidence" else pytest.mark.slow)
+
+
+each_model = pytest.mark.parametrize(
+    "model", [in_tier(model, model) for model in ALL_MODELS], ids=lambda model: model.name
+)
 
 
 @pytest.fixture(
     scope="module",
-    params=list(product(ALL_MODELS, POLICIES)),
+    params=[in_tier(pair, pair[0]) for pair in product(ALL_MODELS, POLICIES)],
     ids=lambda pair: f"{pair[0].name}-{pair[1]}",
 )
 def trained(request, cohort, encoder):
@@ -81,6 +88,7 @@ def test_class_probabilities_sum_to_one(detector, strangers):
         np.testing.assert_allclose(at_risk, run.score, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_saved_detector_scores_the_same_in_a_new_process(detector, newcomers, tmp_path):
     detector.save(tmp_path / "detector")
     newcomers.posts.write_csv(tmp_path / "posts.csv")

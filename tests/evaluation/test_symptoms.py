@@ -191,7 +191,7 @@ def test_a_files_contrasts_join_ours_unless_it_says_otherwise(own, encoder):
         ("[a]\nbuilt_in_contrasts = false", "top of the file"),
         ("subject = 'x'", "name that is taken"),
         ("'=cmd' = 'x'", "cannot head a column"),
-        (f"a = {['x'] * 5001}", "5001 sentences"),
+        (f"a = {['x'] * 5001}", "5,001 sentences"),
         ("#" * 1_000_001, "1 MB at most"),
     ],
     ids=lambda value: value[:20],

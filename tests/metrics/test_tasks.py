@@ -124,7 +124,7 @@ def test_chunk_files_score_as_the_run_does(study, others):
 
     files = [Path(f"sent/ORG_{chunk}.txt").read_text().splitlines() for chunk in range(1, 11)]
     codes = {"".join(line.split("\t\t")[1] for line in lines) for lines in zip(*files, strict=True)}
-    assert all(re.fullmatch("0*(1*|22+)", one) for one in codes)  # no first 2 in the last chunk
+    assert all(re.fullmatch("0*(1*|22+)", code) for code in codes)  # no first 2 at the end
     assert {line[-1] for line in codes} == {"0", "1", "2"}
     with pytest.raises(er.InputError, match="--totals"):
         scored("sent")
