@@ -45,6 +45,7 @@ def modules_outside_the_core():
     ]
 
 
+@pytest.mark.slow
 def test_the_core_reads_a_dated_study_on_a_system_with_no_time_zone_database(tmp_path):
     """Windows has none, nor have many containers."""
     (tmp_path / "posts.csv").write_text(
@@ -73,6 +74,7 @@ def test_an_error_offers_the_extra_only_where_that_brings_gensim(model, minor, c
         er.Detector(model).fit(cohort)
 
 
+@pytest.mark.slow
 def test_the_rest_of_classic_works_without_gensim(tmp_path):
     (tmp_path / "posts.csv").write_text("subject,text\np1,I slept badly\np2,Off to work\n")
     out = tmp_path / "features.csv"

@@ -41,6 +41,7 @@ def test_what_is_received_equals_predict_whatever_fails(
     assert er.read(journal).posts.select("subject", "text").equals(newcomers.posts)
 
 
+@pytest.mark.slow
 def test_one_stream_feeds_the_four_subtasks_of_2023(newcomers, detector, trained_for, journal):
     stances, names = trained_for(*STANCES), [f"mentalriskes-2023-2{part}" for part in "abcd"]
     systems = dict(zip(names, [[detector], [detector], [stances], [stances]], strict=True))
@@ -110,6 +111,7 @@ def test_each_round_is_encoded_once_for_all_runs(cohort, newcomers, encoder, jou
         assert_same(received, run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [Counter, StoredCounter])
 @pytest.mark.parametrize("task", ["erisk", "mentalriskes-2023-1a"])
 def test_a_callable_that_remembers_is_brought_back(kind, task, newcomers, journal, tmp_path):

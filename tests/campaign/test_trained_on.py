@@ -41,6 +41,7 @@ def test_client_and_rehearsal_both_mark_them(mixed, detector, journal, tmp_path,
     assert f"erisk run 0 was trained on 2 of these {len(mixed.subjects)}" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_rehearsal_scores_no_one_whom_a_run_was_trained_on(
     mixed, newcomers, detector, journal, tmp_path, caplog
 ):

@@ -105,6 +105,7 @@ def test_a_saved_detector_scores_the_same_in_a_new_process(detector, newcomers, 
     )
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_result(trained, newcomers):
     detector, cohort = trained
     contract.fits_alike(cohort, detector, newcomers)
@@ -124,6 +125,7 @@ def test_odd_timelines_can_be_trained_on(model, encoder):
     assert np.isfinite(er.Detector(model, encoder=encoder).fit(tiny).predict(tiny).score).all()
 
 
+@pytest.mark.slow
 @each_model
 def test_nothing_is_learned_from_the_subjects_scored(model, cohort, newcomers, encoder):
     def first_subject(test):

@@ -100,6 +100,7 @@ def test_new_posts_are_explained_from_the_state_alone(detector, encoder):
     )
 
 
+@pytest.mark.slow
 def test_pictures_and_behaviour_have_their_shares(cohort, encoder, tmp_path):
     album = {dark: write_pictures(tmp_path, 4, dark=dark) for dark in (False, True)}
     risky = [cohort.labels[subject] for subject in cohort.posts["subject"]]
@@ -159,6 +160,7 @@ def test_pictures_are_shown_only_if_the_model_reads_them(cohort, tmp_path, reads
     assert page.count("<img") == page.count("A picture that cannot be read") == reads_pictures
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chunks", [None, er.Chunks(3, close_below=0.15)], ids=str)
 @pytest.mark.parametrize("policy", ["threshold", "four-step", "cohort-rank"])
 def test_the_alert_is_that_of_predict(cohort, newcomers, policy, chunks):

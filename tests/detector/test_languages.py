@@ -42,6 +42,7 @@ def english(cohort):
     return er.Detector("tfidf").fit(cohort)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [

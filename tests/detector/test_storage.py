@@ -37,6 +37,7 @@ def test_a_detector_of_format_1_still_gives_its_scores(model):
     assert np.abs(run.score - expected.score).mean() < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "folder",
     sorted(file.parent for file in STORED_2.glob("*/detector.json")),
@@ -141,6 +142,7 @@ def test_a_description_that_cannot_be_honoured(folder, change, message):
         er.Detector.load(folder)
 
 
+@pytest.mark.slow
 def test_a_copy_of_the_encoder_is_taken_and_another_is_refused(folder, encoder, tmp_path):
     copy = shutil.copytree(encoder._folder, tmp_path / "copy")
     (copy / "README.md").write_text("not part of the model")
@@ -150,6 +152,7 @@ def test_a_copy_of_the_encoder_is_taken_and_another_is_refused(folder, encoder, 
         er.Detector.load(folder, encoder=copy)
 
 
+@pytest.mark.slow
 def test_the_encoder_is_found_after_it_changes_on_the_hub(folder, encoder, tmp_path, monkeypatch):
     home = tmp_path / "hub" / encoder._folder.parents[1].name
     shutil.copytree(encoder._folder, home / "snapshots" / encoder.revision)

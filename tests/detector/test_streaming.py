@@ -58,6 +58,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_a_killed_job_resumes_from_the_cache(cohort, newcomers, encoder, tmp_path, monkeypatch):
     folder, cache, out, file = (tmp_path / name for name in ("d", "cache", "run.csv", "posts.csv"))
     detector = er.Detector("mean-embedding", encoder=encoder).fit(cohort)

@@ -114,6 +114,7 @@ def test_a_policy_waits_for_its_posts_within_the_window(summing):
     assert thresholds == [None, None, None, None, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["evidence", "tfidf", KeywordCount()])
 def test_it_scores_a_window_as_it_would_a_case_and_keeps_the_contract(
     model, cases, timelines, encoder
@@ -226,6 +227,7 @@ def test_states_of_another_window_are_not_taken_for_its_own(detector):
     assert content_hash(other) != content_hash(detector)
 
 
+@pytest.mark.slow
 def test_the_commands_count_people_and_remember_the_labels(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for frame, name in zip(study_of(30), ("posts.csv", "visits.csv"), strict=True):

@@ -43,6 +43,7 @@ def with_text(ending):
     return planted("text", pl.when(K == 2).then(pl.col("text") + ending).otherwise("text"))
 
 
+@pytest.mark.slow
 def test_sound_cohorts_seldom_give_a_finding():
     def relabelled(seed):  # the invented signs are so few that their words may give a label away
         cohort = clean(seed)

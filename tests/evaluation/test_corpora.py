@@ -57,6 +57,7 @@ def test_a_sign_within_the_corpora_is_a_finding(tmp_path):
     assert "corpus" not in [found.kind for found in result.audit]
 
 
+@pytest.mark.slow
 def test_the_permutation_test_keeps_each_corpus_its_share(tmp_path):
     cohort = er.read(corpora(tmp_path))
     corpus, seen = np.repeat([0, 1], 40), []

@@ -26,6 +26,7 @@ def test_each_fold_is_a_detector_trained_without_it(cohort):
         )
 
 
+@pytest.mark.slow
 def test_shuffled_labels_give_chance(encoder):
     cohort, aucs = invented_cohort(), []
     for seed in range(3):

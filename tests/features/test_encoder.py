@@ -84,6 +84,7 @@ def test_a_models_own_pooling_is_honoured(small_copy, pooling, backend):
     assert isinstance(encoder._backend, backend)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pooling", ["mean", "weightedmean"])
 def test_no_text_is_lost_past_the_models_limit(small_copy, pooling):
     (small_copy / "sentence_bert_config.json").write_text('{"max_seq_length": 16}')

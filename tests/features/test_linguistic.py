@@ -273,6 +273,7 @@ def test_an_unknown_name_gets_advice(name, advice):
         dropped_columns([name])
 
 
+@pytest.mark.slow
 def test_a_missing_extra_gives_the_command():
     run_python("""
 import sys

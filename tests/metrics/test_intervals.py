@@ -60,6 +60,7 @@ def test_a_median_of_few_alerts_has_no_interval(hits, latest):
     assert (intervals["latency_tp"] and intervals["latency_tp"][1]) == latest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("most_visits", [1, 6])
 def test_intervals_of_fifteen_people_hold_the_truth(most_visits):
     random = np.random.default_rng(0)
@@ -85,6 +86,7 @@ def test_intervals_of_fifteen_people_hold_the_truth(most_visits):
             assert np.mean([low <= truth <= high for low, high in given]) >= 0.9, key
 
 
+@pytest.mark.slow
 def test_the_auc_of_a_model_cross_validated_on_noise_holds_a_half():
     random, at_risk, held = np.random.default_rng(0), np.arange(30) < 14, []
     for seed in range(60):

@@ -247,6 +247,7 @@ def test_evaluate_refuses_outputs_that_it_cannot_give(study, more, message):
         command(f"evaluate {study} {more}")
 
 
+@pytest.mark.slow
 def test_energy_counts_each_models_own_encoding_despite_a_cache(tmp_path):
     code = """
 import sys

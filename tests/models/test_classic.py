@@ -120,6 +120,7 @@ def test_inference_in_threads_shares_no_memory():
         np.testing.assert_array_equal(found, [paragraphs.infer(learned, posts)] * 8)
 
 
+@pytest.mark.slow
 def test_a_vector_is_the_same_under_another_hash_seed(vectors, tmp_path):
     save_file(vectors, tmp_path / "vectors")
     code = f"""

@@ -296,6 +296,7 @@ def test_bad_input_is_refused(data, name, content, message):
     assert "secret" not in str(refusal.value)
 
 
+@pytest.mark.slow
 def test_the_command(data, tmp_path):
     def run(line):
         code = NO_NETWORK + "from earlyrisk.cli.main import main; main()"

@@ -106,6 +106,7 @@ def test_an_earlier_evaluations_figures_go_and_other_files_stay(result, study, t
     assert (tmp_path / "run-tfidf.csv").exists() and "runs of another evaluation" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_notebook_gets_the_page_in_a_frame(result, tmp_path):
     (tmp_path / "notebook.html").write_text(result._repr_html_(), "utf-8")
     with opened(tmp_path / "notebook.html") as page:

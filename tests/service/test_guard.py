@@ -152,6 +152,7 @@ def test_a_full_disk_acknowledges_nothing(client, monkeypatch):
     assert {answer["k"] for answer in client.post("/posts", json=posts).json()} == {1}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGTERM")
 def test_the_command_makes_a_token_and_stops_in_good_order(detector, db, tmp_path):
     detector.save(tmp_path / "detector")

@@ -27,6 +27,7 @@ def test_scores_equal_predicts(client, detector, newcomers):
     assert_as_predicted(answers, detector.predict(newcomers))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["2/evidence-classes", "2/forest-doc2vec"])
 def test_other_models_are_served_alike(name, db, newcomers):
     detector = er.Detector.load(STORED / f"detector-format-{name}")
@@ -128,6 +129,7 @@ def test_a_long_trajectory_is_thinned_or_paged(client):
     assert [point["k"] for point in page] == list(range(1001, 1201))
 
 
+@pytest.mark.slow
 def test_pictures_and_behaviour(db):
     folder = STORED / "detector-format-2"
     detector = er.Detector.load(folder / "evidence-sources")

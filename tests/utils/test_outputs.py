@@ -212,6 +212,7 @@ er.convert(sys.argv[1], sys.argv[2])
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_no_draft_outlives_a_killed_writer(number, prepared, tmp_path):
     line = [sys.executable, "-c", PAUSED, prepared / "study", tmp_path / "out"]
@@ -235,6 +236,7 @@ def test_a_detector_returns_if_its_successor_was_killed_on_the_way(folder):
     assert not draft.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["x.csv", "x.jsonl", "x.parquet", "x"])
 def test_a_full_disk_is_one_line_and_leaves_nothing(name, prepared, tmp_path):
     done = subprocess.run(

@@ -25,7 +25,7 @@ class Reader:
 
     #: Reads DATA, or quickly returns None if it is in another format.
     read: Callable[[Bundle, ReadOptions], Contents | None]
-    #: How the names of its files end, in lower case.
+    #: How the names of its files end, in lower case. `files_in` is asked only where some do.
     suffixes: tuple[str, ...] = ()
     #: Finds files in this format, so that a folder with posts in two formats can be refused.
     files_in: Callable[[Bundle], Iterable[Path]] = lambda bundle: ()
