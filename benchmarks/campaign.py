@@ -89,12 +89,12 @@ def side_by_side(work: Path, rounds: list[list[str]]) -> None:
     print_header("Runs", "The plain client encodes", "Its round, ms", "earlyrisk's, ms", "Lead")
     for runs, encodings in ((1, ["shared"]), (3, ["shared", "each"])):
         with ExitStack() as stack:
-            sides = {one: started(stack, cohort, runs, [*rival, runs, one]) for one in encodings}
+            sides = {way: started(stack, cohort, runs, [*rival, runs, way]) for way in encodings}
             sides["ours"] = started(stack, cohort, runs, ours(work, runs, f"beside-{runs}"))
             times = [{name: side.play() for name, side in sides.items()} for _ in rounds]
-        own = median(one["ours"] for one in times[1:])
+        own = median(turn["ours"] for turn in times[1:])
         for encoding in encodings:
-            theirs = median(one[encoding] for one in times[1:])
+            theirs = median(turn[encoding] for turn in times[1:])
             words = "once" if encoding == "shared" else "for each run"
             print_row([runs, words, round(theirs * 1e3), round(own * 1e3), f"{theirs / own:.2f}x"])
 

@@ -15,7 +15,7 @@ def drawn(cohort: er.Cohort, seed: int, *, true_labels: bool) -> er.Cohort:
     random = np.random.default_rng(seed)
     subjects = random.choice(cohort.subjects, SUBJECTS, replace=False).tolist()
     at_risk = np.arange(SUBJECTS) < random.integers(15, 31)
-    labels = [cohort.labels[one] for one in subjects] if true_labels else at_risk.tolist()
+    labels = [cohort.labels[subject] for subject in subjects] if true_labels else at_risk.tolist()
     posts = cohort.posts.filter(pl.col("subject").is_in(subjects))
     return er.Cohort.from_frame(posts, dict(zip(subjects, labels, strict=True)))
 

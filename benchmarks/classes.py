@@ -35,7 +35,9 @@ def main() -> None:
                 figures = [metrics.get(key, np.nan) for key in COLUMNS.values()]
                 by_seed[model].append([*figures, right[unseen_third(run.subjects)].mean()])
         for model, seeds in by_seed.items():
-            print_row([name, model, *("-" if np.isnan(one) else one for one in np.mean(seeds, 0))])
+            print_row(
+                [name, model, *("-" if np.isnan(mean) else mean for mean in np.mean(seeds, 0))]
+            )
 
 
 if __name__ == "__main__":

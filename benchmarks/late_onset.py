@@ -35,9 +35,12 @@ def measure(cohort: er.Cohort, encoder: er.Encoder, seed: int) -> list[list[floa
         detector.fit(subset(cohort, subjects[fold != number]))
         test = subset(cohort, subjects[fold == number])
         both = [
-            er.score(detector.predict(one), test.labels) for one in (test, lengthened(test, seed))
+            er.score(detector.predict(timelines), test.labels)
+            for timelines in (test, lengthened(test, seed))
         ]
-        by_fold.append([[one["auc"], one["recall"], 1 - one["specificity"]] for one in both])
+        by_fold.append(
+            [[metrics["auc"], metrics["recall"], 1 - metrics["specificity"]] for metrics in both]
+        )
     return by_fold
 
 

@@ -45,7 +45,9 @@ def resnet(paths: list[Path]) -> np.ndarray:
     model = AutoModel.from_pretrained(RESNET).to(memory_format=torch.channels_last)
     squares = (normalised(read_picture(str(path), 224))[None] for path in paths)
     with torch.inference_mode():
-        return np.stack([model(one.permute(0, 3, 1, 2)).pooler_output.ravel() for one in squares])
+        return np.stack(
+            [model(square.permute(0, 3, 1, 2)).pooler_output.ravel() for square in squares]
+        )
 
 
 def main() -> None:

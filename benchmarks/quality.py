@@ -76,7 +76,7 @@ def main() -> None:
     for columns in TABLES:
         print_header("Cohort", "Model", *columns)
         for row, seeds in by_seed.items():
-            print_row([*row, *(np.mean([one[column] for one in seeds]) for column in columns)])
+            print_row([*row, *(np.mean([seed[column] for seed in seeds]) for column in columns)])
 
 
 if __name__ == "__main__":

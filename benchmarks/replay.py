@@ -21,7 +21,9 @@ def timeline(texts: pl.Series, length: int) -> er.Cohort:
 def main() -> None:
     cohort = er.read(parser(__doc__).parse_args().data / "esconv")
     posts = cohort.posts[:TRAINING_POSTS]
-    training = er.Cohort.from_frame(posts, {one: cohort.labels[one] for one in posts["subject"]})
+    training = er.Cohort.from_frame(
+        posts, {subject: cohort.labels[subject] for subject in posts["subject"]}
+    )
     print_header("Model", "Posts a subject", "Seconds", "Milliseconds a post")
     for model in MODELS:
         detector = er.Detector(model).fit(training)

@@ -33,8 +33,8 @@ def cost_of_a_post(data: Path) -> None:
     states = {k: detector.advance(written(texts[: k - 1]), {})[1] for k in (2, 2000)}
     times = [
         [
-            seconds(partial(detector.advance, written(texts[row : row + 1]), one))
-            for one in states.values()
+            seconds(partial(detector.advance, written(texts[row : row + 1]), state))
+            for state in states.values()
         ]
         for row in range(2000, 2200)
     ]

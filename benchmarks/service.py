@@ -95,7 +95,7 @@ def sides_of(stack: ExitStack, work: Path, texts: list[str], subjects: int) -> d
     ]
     fill(detector, work / "full", texts, subjects)
     servers.append(started(stack, *serve, work / "full"))
-    plain, empty, full = ((psutil.Process(one.pid), port_of(one)) for one in servers)
+    plain, empty, full = ((psutil.Process(server.pid), port_of(server)) for server in servers)
     return {
         "Plain FastAPI, in threads": Side(*plain, "/in-threads/{}"),
         "Plain FastAPI, one at a time": Side(*plain, "/subjects/{}"),
@@ -125,7 +125,7 @@ def main() -> None:
             some = texts[turn * options.posts : (turn + 1) * options.posts]
             for side in sides.values():
                 asyncio.run(side.turn(some, texts[::-1][turn * CLIENTS : (turn + 1) * CLIENTS]))
-            sentences = [one for text in some for one in split_sentences(text)]
+            sentences = [sentence for text in some for sentence in split_sentences(text)]
             start, spent = time.perf_counter(), time.process_time()
             encoder.encode(sentences)
             batch_rates.append(len(some) / (time.perf_counter() - start))

@@ -90,27 +90,27 @@ def print_job(bench: Bench, job: Job, wanted: list[str]) -> None:
         return
     bench.prepare(job)
     costs = [bench.costs(job, size) for size in sizes.values()]
-    ours = [max(cost for side, cost in one.items() if not side.is_rival) for one in costs]
+    ours = [max(cost for side, cost in by_side.items() if not side.is_rival) for by_side in costs]
     interfaces = {side.name: side for side in job.sides if not side.is_rival}
     shown = [interfaces.get("command") or interfaces.get("HTTP"), interfaces.get("Python")]
     for rival in (side for side in job.sides if side.is_rival):
-        theirs = [one[rival] for one in costs]
-        leads = (one.seconds / us.seconds for one, us in zip(theirs, ours, strict=True))
+        theirs = [by_side[rival] for by_side in costs]
+        leads = (them.seconds / us.seconds for them, us in zip(theirs, ours, strict=True))
         print_row(
             [
                 job.name,
                 " / ".join(f"{size:,}" for size in sizes.values()),
-                *(_seconds(one[side] for one in costs) if side else "" for side in shown),
+                *(_seconds(by_side[side] for by_side in costs) if side else "" for side in shown),
                 rival.name,
                 _seconds(theirs),
                 " / ".join(f"{lead:.1f}" for lead in leads),
-                *(" / ".join(f"{one.megabytes:.0f}" for one in side) for side in (ours, theirs)),
+                *(" / ".join(f"{cost.megabytes:.0f}" for cost in side) for side in (ours, theirs)),
             ]
         )
 
 
 def _seconds(costs: Iterable[Cost]) -> str:
-    return " / ".join(f"{one.seconds:.{2 if one.seconds < 1 else 1}f}" for one in costs)
+    return " / ".join(f"{cost.seconds:.{2 if cost.seconds < 1 else 1}f}" for cost in costs)
 
 
 def print_headline(bench: Bench, cohorts: list[Path]) -> None:

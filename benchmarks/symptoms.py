@@ -44,14 +44,16 @@ def sentences(encoder: er.Encoder) -> None:
     real, embeddings = ~np.isin(kind, MISTAKEN), encoder.encode(table["sentence"])
     unseen = np.array([zlib.crc32(text.encode()) % 2 == 1 for text in table["sentence"]])
     parts = {"All": np.ones(len(table), bool)}
-    parts |= {one: real | (kind == one) for one in MISTAKEN}
-    parts |= {one: language == one for one in dict.fromkeys(language)}
+    parts |= {mistake: real | (kind == mistake) for mistake in MISTAKEN}
+    parts |= {code: language == code for code in dict.fromkeys(language)}
     ours = read_anchors()
     print_header("Half", "Contrasts", *parts, "Real at 0.2", "Mistaken at 0.2")
     for contrasts, anchors in (("no", Anchors(ours.symptoms, ())), ("yes", ours)):
         scores = SymptomEmbeddings.of(anchors, encoder).similarities(embeddings).max(axis=1)
         for name, half in (("tuning", ~unseen), ("unseen", unseen)):
-            aucs = [roc_auc_score(real[half & one], scores[half & one]) for one in parts.values()]
+            aucs = [
+                roc_auc_score(real[half & part], scores[half & part]) for part in parts.values()
+            ]
             shown = [(scores[half & side] >= 0.2).mean() for side in (real, ~real)]
             print_row([f"{name} ({half.sum()})", contrasts, *aucs, *shown])
 

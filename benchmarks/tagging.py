@@ -22,7 +22,9 @@ def main() -> None:
         posts = er.read(data / cohort).posts.group_by("subject", maintain_order=True)
         texts = posts.agg(pl.col("text").str.join("\n"))["text"].head(SUBJECTS)
         tagged = [
-            (one, *pair) for one, text in enumerate(texts) for pair in PatternTagger().tag(text)
+            (subject, *pair)
+            for subject, text in enumerate(texts)
+            for pair in PatternTagger().tag(text)
         ]
         theirs = pl.DataFrame(tagged, ["subject", "word", "tag"], orient="row")
         theirs = theirs.filter(pl.col("word").str.contains(r"^[A-Za-z]+$"))
@@ -34,8 +36,8 @@ def main() -> None:
         again = tag(single)[single.ids].to_frame("tag")
         same = (parts(theirs).to_numpy() == parts(again).to_numpy()).all(axis=1).mean()
         rates = [
-            parts(one).group_by(one["subject"], maintain_order=True).mean()
-            for one in (theirs, ours)
+            parts(words).group_by(words["subject"], maintain_order=True).mean()
+            for words in (theirs, ours)
         ]
         print_row([cohort, same, *(np.corrcoef(rates[0][p], rates[1][p])[0, 1] for p in PARTS)])
 

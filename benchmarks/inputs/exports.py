@@ -70,7 +70,7 @@ def instagram(folder: Path, size: int) -> None:
         )
         (home := own / "your_instagram_activity" / "media").mkdir(parents=True)
         (home / "posts_1.json").write_text(
-            json.dumps([{"media": [one]} for one in media], indent=2)
+            json.dumps([{"media": [video]} for video in media], indent=2)
         )
 
 

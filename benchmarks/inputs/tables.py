@@ -104,7 +104,7 @@ def chat_and_anchors(folder: Path, size: int) -> None:
 def _write_anchors(folder: Path) -> None:
     """The rival compares with the same sentences."""
     anchors = read_anchors()
-    listed = {one.name: one.sentences for one in anchors.symptoms}
+    listed = {symptom.name: symptom.sentences for symptom in anchors.symptoms}
     (folder / "anchors.json").write_text(json.dumps(listed | {"contrasts": anchors.contrasts}))
 
 
@@ -112,6 +112,6 @@ def cached(folder: Path, size: int) -> None:
     """A cohort, and a cache with a random vector for each of its sentences."""
     chat(folder, size)
     texts = pl.read_csv(folder / "posts.csv")["text"]
-    sentences = [one for text in texts for one in split_sentences(text)]
+    sentences = [sentence for text in texts for sentence in split_sentences(text)]
     vectors = np.random.default_rng(0).random((len(sentences), 384), np.float32)
     er.Encoder(cache=folder.parent / "start").cache.put(dict(zip(sentences, vectors, strict=True)))

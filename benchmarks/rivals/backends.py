@@ -33,7 +33,7 @@ def quantised(model: SentenceTransformer) -> SentenceTransformer:
     import nncf
 
     network, texts = model[0].auto_model, json.loads(Path("warm-up.json").read_text())
-    samples = nncf.Dataset([dict(model.tokenizer([one], return_tensors="np")) for one in texts])
+    samples = nncf.Dataset([dict(model.tokenizer([text], return_tensors="np")) for text in texts])
     network.model = nncf.quantize(network.model, samples, model_type=nncf.ModelType.TRANSFORMER)
     network.request = None  # so that it is compiled again
     return model

@@ -15,11 +15,13 @@ from torch import nn
 LENGTH, SIZE = 1000, 400
 
 posts = read_posts()
-words = [[one for one in simple_preprocess(text) if one not in STOPWORDS] for text in posts["text"]]
+words = [
+    [word for word in simple_preprocess(text) if word not in STOPWORDS] for text in posts["text"]
+]
 split = next(folds(posts, 5))
 corpus = [words[row] for row in split[0]]
 known = Word2Vec(corpus, vector_size=SIZE, sg=1, epochs=10, min_count=3, workers=os.cpu_count()).wv
-ids = [[known.key_to_index[one] for one in post if one in known] for post in words]
+ids = [[known.key_to_index[word] for word in post if word in known] for post in words]
 vectors = torch.tensor(known.vectors)
 
 
@@ -27,7 +29,7 @@ def inputs(rows: np.ndarray) -> tuple[torch.Tensor]:
     padded = torch.zeros(len(rows), LENGTH, SIZE)
     for place, row in enumerate(rows):
         timeline = ids[row + 1 - posts["k"][row] : row + 1]
-        latest = [one for post in timeline for one in post][-LENGTH:]
+        latest = [word for post in timeline for word in post][-LENGTH:]
         padded[place, : len(latest)] = vectors[latest]
     return (padded.mT,)
 

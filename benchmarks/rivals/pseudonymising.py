@@ -22,8 +22,11 @@ def redacted(text: str) -> str:
     return WORD.sub(lambda word: "[name]" if word[0].lower() in names else word[0], text)
 
 
-ids = {one: hmac.digest(key, one.encode(), "sha256").hex() for one in posts["subject"].unique()}
-shifts = posts["subject"].map({one: int(hashed, 16) % 365 for one, hashed in ids.items()})
+ids = {
+    subject: hmac.digest(key, subject.encode(), "sha256").hex()
+    for subject in posts["subject"].unique()
+}
+shifts = posts["subject"].map({subject: int(hashed, 16) % 365 for subject, hashed in ids.items()})
 times = pd.to_datetime(posts["time"]) - pd.to_timedelta(shifts, "D")
 write_posts(
     posts.assign(subject=posts["subject"].map(ids), time=times, text=posts["text"].map(redacted))

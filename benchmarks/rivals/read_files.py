@@ -30,25 +30,29 @@ def erisk() -> Rows:
 def mentalriskes() -> Rows:
     for file in DATA.glob("subjects/*.json"):
         subject = file.stem
-        yield from ((subject, one["date"], one["message"]) for one in json.loads(file.read_bytes()))
+        yield from (
+            (subject, post["date"], post["message"]) for post in json.loads(file.read_bytes())
+        )
 
 
 def telegram() -> Rows:
     for file in DATA.glob("*/result.json"):
         account, subject = json.loads(file.read_bytes()), file.parent.name
         donor = f"user{account['personal_information']['user_id']}"
-        for one in (one for chat in account["chats"]["list"] for one in chat["messages"]):
-            if one.get("from_id") == donor and "forwarded_from" not in one:
-                parts = [one["text"]] if isinstance(one["text"], str) else one["text"]
+        for message in (
+            message for chat in account["chats"]["list"] for message in chat["messages"]
+        ):
+            if message.get("from_id") == donor and "forwarded_from" not in message:
+                parts = [message["text"]] if isinstance(message["text"], str) else message["text"]
                 text = "".join(part if isinstance(part, str) else part["text"] for part in parts)
-                yield subject, int(one["date_unixtime"]), text
+                yield subject, int(message["date_unixtime"]), text
 
 
 def instagram() -> Rows:
     for file in DATA.glob("*/your_instagram_activity/media/posts_*.json"):
         subject = file.parts[1]
-        for one in (post["media"][0] for post in json.loads(file.read_bytes())):
-            yield subject, one["creation_timestamp"], one["title"].encode("latin-1").decode()
+        for media in (post["media"][0] for post in json.loads(file.read_bytes())):
+            yield subject, media["creation_timestamp"], media["title"].encode("latin-1").decode()
 
 
 def whatsapp() -> Rows:
@@ -74,9 +78,9 @@ def dump() -> Rows:
     wanted = set(Path("authors.txt").read_text().lower().split())
     with (DATA / "RC.zst").open("rb") as file:
         lines = zstandard.ZstdDecompressor(max_window_size=2**31).stream_reader(file)
-        for one in map(orjson.loads, io.BufferedReader(lines, 2**20)):
-            if one["author"].lower() in wanted:
-                yield one["author"], one["created_utc"], html.unescape(one["body"])
+        for comment in map(orjson.loads, io.BufferedReader(lines, 2**20)):
+            if comment["author"].lower() in wanted:
+                yield comment["author"], comment["created_utc"], html.unescape(comment["body"])
 
 
 posts = pd.DataFrame(globals()[sys.argv[1]](), columns=["subject", "time", "text"])

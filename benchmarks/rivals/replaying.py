@@ -20,7 +20,7 @@ Make = Callable[[], Any]
 def running_sums(posts: pd.DataFrame) -> sparse.csr_array:
     """Return the matrix that adds up each subject's rows so far."""
     blocks = [np.tri(size) for size in posts.groupby("subject", sort=False).size()]
-    return sparse.csr_array(sparse.block_diag([sparse.coo_array(one) for one in blocks]))
+    return sparse.csr_array(sparse.block_diag([sparse.coo_array(block) for block in blocks]))
 
 
 def folds(posts: pd.DataFrame, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -19,7 +19,7 @@ def profile(posts: pd.DataFrame, sentences: pd.DataFrame) -> tuple[pd.DataFrame,
     """Return the profile after each post, and the sentences' embeddings."""
     anchors = json.loads(Path("anchors.json").read_text())
     names = [name for name, own in anchors.items() for _ in own]
-    texts = [*(one for own in anchors.values() for one in own), *sentences["text"]]
+    texts = [*(anchor for own in anchors.values() for anchor in own), *sentences["text"]]
     encoded = encoder.encode(texts, normalize_embeddings=True)
     centres, embeddings = pd.DataFrame(encoded[: len(names)]).groupby(names), encoded[len(names) :]
     cosines = pd.DataFrame(embeddings, sentences.index) @ centres.mean().T

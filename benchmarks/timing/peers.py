@@ -45,7 +45,7 @@ async def send(port: int, path: str, texts: Iterator[str]) -> list[float]:
 async def send_together(port: int, path: str, texts: list[str]) -> None:
     """`path` has a place for the client's number."""
     shared = iter(texts)
-    await asyncio.gather(*(send(port, path.format(one), shared) for one in range(CLIENTS)))
+    await asyncio.gather(*(send(port, path.format(client), shared) for client in range(CLIENTS)))
 
 
 def port_of(server: subprocess.Popen[str]) -> int:
