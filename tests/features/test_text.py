@@ -69,6 +69,11 @@ def test_terms_have_scikit_learns_hashes(sentences):
     assert_same_counts(terms.count_terms(list(map(" ".join, sentences))), hashed(expected))
 
 
+def test_many_sentences_keep_their_rows():
+    words = [[f"{number:x}"] for number in range(5000)]
+    assert_same_counts(terms.count_terms([word for (word,) in words]), hashed(words))
+
+
 def test_tfidf_equals_scikit_learns():
     counts = terms.count_terms(["a b a", "b c", "", "a b zebra", "a a a b c"])
     known = terms.in_vocabulary(counts, terms.choose_vocabulary(counts, np.arange(5)))

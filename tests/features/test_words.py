@@ -4,8 +4,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from sklearn.utils import murmurhash3_32
 
+from earlyrisk.features.hashing import hash_words
 from earlyrisk.features.terms import in_vocabulary
-from earlyrisk.features.words import Words, count_words, hash_words, split_words
+from earlyrisk.features.words import Words, count_words, split_words
 
 TEXTS = st.text("abZ09_ .\n\0'’‘“—éÑ\u0301ﬁİΣ我😭") | st.text() | st.text("aB", min_size=28)
 

@@ -20,7 +20,7 @@ from torch.nn import functional
 import earlyrisk as er
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.captions import Captions
-from earlyrisk.features.words import hash_words
+from earlyrisk.features.hashing import hash_words
 from earlyrisk.models import MultimodalCnn
 from earlyrisk.models.multimodal import external, network
 from earlyrisk.models.multimodal.inputs import VectorWindows, learn_scaling, scaled

@@ -9,9 +9,9 @@ from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.states import under
 from earlyrisk.detector.detector import Detector
 from earlyrisk.features.captions import Captions, require_extras
+from earlyrisk.features.hashing import hash_words
 from earlyrisk.features.pictures.posts import check_pictures
 from earlyrisk.features.sources import has_pictures
-from earlyrisk.features.words import hash_words
 from earlyrisk.models.multimodal.external import Accuracy
 from earlyrisk.models.multimodal.inputs import LAYERS, VGG16
 from earlyrisk.models.multimodal.multimodal_cnn import require_cnn

@@ -6,17 +6,14 @@ character is a token. Terms are known only by their hashes, so that a detector s
 
 import re
 import unicodedata
-from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csr_array
-from sklearn.feature_extraction import FeatureHasher
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
 
 from earlyrisk._utils.arrays import Floats, Ints
+from earlyrisk.features.hashing import HASHES, hash_spans
 
-#: The number of possible hashes, each of which is a column of counts.
-HASHES = 2**31 - 1
-HASHER = FeatureHasher(HASHES, input_type="string", dtype=np.float32, alternate_sign=False)
 #: A term enters a vocabulary only if at least this many subjects use it.
 FEWEST_SUBJECTS = 3
 LARGEST_VOCABULARY = 200_000
@@ -25,14 +22,24 @@ _HAN = "\u3400-\u9fff"
 #: The gap in this range leaves out the skin tones.
 _EMOJI = "\u2600-\u27bf\U0001f000-\U0001f3fa\U0001f400-\U0001faff"
 _TOKEN = re.compile(f"[^\\W{_HAN}]+|[{_HAN}{_EMOJI}?!]")
+#: `_TOKEN` as a table for bytes: ASCII is put in lower case, and what parts tokens becomes a space.
+_TOKEN_BYTES = bytes(
+    byte if byte > 127 or _TOKEN.match(chr(byte)) else ord(" ") for byte in range(256)
+).lower()
+#: UTF-8 never uses this byte, so it can mark the end of a sentence.
+_END = 0xFF
 _STEM_LETTERS = 5
+#: Few enough that the arrays stay in the processor's cache.
+_SENTENCES_AT_ONCE = 2000
 
 
 def count_terms(sentences: list[str]) -> csr_array:
     """Return the counts of terms, with a row for each sentence and a column for each hash."""
     if not sentences:
         return csr_array((0, HASHES), dtype=np.float32)
-    return csr_array(HASHER.transform(map(_terms, sentences)))
+    starts = range(0, len(sentences), _SENTENCES_AT_ONCE)
+    parts = [_counts(sentences[start : start + _SENTENCES_AT_ONCE]) for start in starts]
+    return parts[0] if len(parts) == 1 else vstack(parts)
 
 
 def choose_vocabulary(counts: csr_array, subjects: Ints) -> Ints:
@@ -84,11 +91,51 @@ def tfidf(counts: csr_array, idf: Floats, norm_power: float = 1) -> csr_array:
     return csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
 
 
-def _terms(sentence: str) -> list[str]:
+def _counts(sentences: list[str]) -> csr_array:
+    """Count terms without making a string of each.
+
+    The tokens are laid out as one text with single spaces, so that "sleep" and "cant sleep" are
+    both spans of it. A stem such as "sleep-" is a span of a copy of that text, in which a dash
+    follows the fifth letter of each long word.
+    """
+    text = _spaced_tokens(sentences)
+    letters = np.flatnonzero(text >> 6 != 2)  # The bytes at which a character of UTF-8 starts.
+    spaces = np.flatnonzero(text[letters] == ord(" "))
+    firsts = np.append(0, spaces + 1)[:-1]
+    is_end = text[letters[firsts]] == _END
+    rows, firsts, spaces = is_end.cumsum()[~is_end], firsts[~is_end], spaces[~is_end]
+    starts, ends = letters[firsts], letters[spaces]
+    pairs = np.flatnonzero(rows[1:] == rows[:-1])
+    stems = np.flatnonzero(spaces - firsts >= _STEM_LETTERS)
+    dashes, dashed = letters[firsts[stems] + _STEM_LETTERS], text.copy()
+    dashed[dashes] = ord("-")
+
+    starts = np.concatenate([starts, starts[pairs], len(text) + starts[stems]])
+    ends = np.concatenate([ends, ends[pairs + 1], len(text) + dashes + 1])
+    hashes = hash_spans(text.tobytes() + dashed.tobytes(), starts, ends - starts)
+    rows = np.concatenate([rows, rows[pairs], rows[stems]])
+    # Pack each use of a term into one number: the sentence in the high bits, the hash in the low.
+    cells, counts = np.unique(rows << 32 | hashes, return_counts=True)
+    row_starts = cells.searchsorted(np.arange(len(sentences) + 1) << 32).astype(np.int32)
+    columns = cells.astype(np.int32)
+    return csr_array((counts.astype(np.float32), columns, row_starts), (len(sentences), HASHES))
+
+
+def _spaced_tokens(sentences: list[str]) -> NDArray[np.uint8]:
+    """Return the tokens as UTF-8, with one space after each and `_END` after each sentence."""
+    parts = [
+        (sentence if sentence.isascii() else " ".join(_tokens(sentence))).encode()
+        for sentence in sentences
+    ]
+    joined = (b" %c " % _END).join([*parts, b""]).replace(b"?", b" ? ").replace(b"!", b" ! ")
+    text = np.frombuffer(joined.translate(_TOKEN_BYTES, delete=b"'"), np.uint8)
+    in_token = text != ord(" ")
+    return text.compress(in_token | np.append(False, in_token[:-1]))
+
+
+def _tokens(sentence: str) -> list[str]:
     plain = unicodedata.normalize("NFKC", sentence).lower().replace("'", "").replace("’", "")
-    tokens = _TOKEN.findall(plain)
-    stems = [f"{token[:_STEM_LETTERS]}-" for token in tokens if len(token) >= _STEM_LETTERS]
-    return [*tokens, *map(" ".join, pairwise(tokens)), *stems]
+    return _TOKEN.findall(plain)
 
 
 def _candidate_columns(hashes: Ints, padded_vocabulary: Ints) -> Ints:

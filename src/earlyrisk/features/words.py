@@ -1,16 +1,14 @@
 """The words of each post, known only by their hashes, so that a detector stores no words."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from earlyrisk._utils.arrays import Ints
 from earlyrisk.features.batch import Feature
 from earlyrisk.features.encoder.encoder import Encoder
-from earlyrisk.features.terms import HASHER, HASHES
+from earlyrisk.features.hashing import HASHES, hash_words
 
 _WORD = r"[\p{L}\p{M}\p{N}--\p{Han}]+|\p{Han}"
 
@@ -27,12 +25,6 @@ def split_words(texts: pl.Series) -> pl.Series:
     """Return each text's words in lower case, without punctuation. A Chinese character is one."""
     plain = texts.str.normalize("NFKC").str.to_lowercase().str.replace_many(["'", "’"], [""])
     return plain.str.extract_all(_WORD)
-
-
-def hash_words(words: Iterable[str]) -> Ints:
-    """Return the hash of each word, which is the same as its column in `count_terms`."""
-    rows = [(word,) for word in words]
-    return HASHER.transform(rows).indices if rows else np.empty(0, np.int32)
 
 
 def hash_word_lists(word_lists: pl.Series) -> pl.Series:

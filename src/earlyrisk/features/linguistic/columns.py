@@ -10,8 +10,9 @@ import polars as pl
 
 from earlyrisk._utils.arrays import Arrays, Bools
 from earlyrisk._utils.errors import InputError, examples
+from earlyrisk.features.hashing import hash_words
 from earlyrisk.features.linguistic.word_lists import CATEGORIES
-from earlyrisk.features.words import hash_words, split_words
+from earlyrisk.features.words import split_words
 
 LANGUAGES = ("en", "es", "zh")
 #: How many of the features count a single word that is chosen in training.

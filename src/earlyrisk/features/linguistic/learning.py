@@ -16,6 +16,7 @@ from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
 from earlyrisk._utils.errors import InputError
 from earlyrisk.data.states import gather, scatter
 from earlyrisk.features.batch import Batch
+from earlyrisk.features.hashing import hash_words
 from earlyrisk.features.linguistic.columns import AT, FEATURES, LANGUAGES, NAMES, UNIGRAMS, WORDS_IN
 from earlyrisk.features.linguistic.lexicon import Lexicon
 from earlyrisk.features.linguistic.lexicon_file import lexicon_language, read_lexicon
@@ -23,7 +24,7 @@ from earlyrisk.features.linguistic.tallies import Tallies, only_posts
 from earlyrisk.features.linguistic.tokens import Tokens, plain_words
 from earlyrisk.features.linguistic.word_lists import word_list
 from earlyrisk.features.terms import choose_vocabulary, in_vocabulary
-from earlyrisk.features.words import Words, count_words, hash_words, split_words
+from earlyrisk.features.words import Words, count_words, split_words
 
 #: What a batch must hold for the functions here.
 LINGUISTIC_FEATURES = (Tallies(), Words())

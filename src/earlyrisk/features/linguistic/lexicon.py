@@ -9,9 +9,9 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from earlyrisk._utils.arrays import Arrays, Ints
+from earlyrisk.features.hashing import hash_words
 from earlyrisk.features.linguistic.columns import AT
 from earlyrisk.features.linguistic.tokens import Tokens
-from earlyrisk.features.words import hash_words
 
 #: A phrase's key is built word by word, as key * _MIX + hash. The multiplier is odd, so that the
 #: first words still affect the key after it overflows.

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from earlyrisk._utils.arrays import Bools, Ints
 from earlyrisk.data.timelines import Timelines
-from earlyrisk.features.words import hash_words
+from earlyrisk.features.hashing import hash_words
 
 #: What a usable entry of a word list looks like. Tokenising drops punctuation, so entries such as
 #: ".45" or ":D" would match the wrong words.
