@@ -32,3 +32,10 @@ def examples(values: Iterable[object], most: int = 3) -> str:
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Return a count with its noun, as in "1 subject" or "1,200 posts"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def counted_subjects(subjects: int, people: int) -> str:
+    """Return "60 subjects" or, if some person has several cases, "120 cases of 60 people"."""
+    if people < subjects:
+        return f"{counted(subjects, 'case')} of {counted(people, 'person', 'people')}"
+    return counted(subjects, "subject")

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from earlyrisk._utils.arrays import Arrays, Bools, Ints
-from earlyrisk._utils.errors import counted
+from earlyrisk._utils.errors import counted_subjects
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.run import Run, first_decisions
 from earlyrisk.data.states import gather, merged, prefixed, scatter, under
@@ -56,7 +56,7 @@ class Training:
     definition: str = ""
 
     def __str__(self) -> str:
-        subjects = subjects_in_words(self.subjects, self.people or self.subjects)
+        subjects = counted_subjects(self.subjects, self.people or self.subjects)
         return f"{subjects}, with {self.at_risk:,} at risk; {self.posts:,} posts"
 
 
@@ -194,13 +194,6 @@ def train(
     rounds = _rounds_of(as_signals(model, scores), batch.timelines, batch.timelines.k, chunks)
     rounds = _until_closed(rounds, chunks)
     return learned, policy.fit(rounds, labels.at_risk, seed, task, batch.groups)
-
-
-def subjects_in_words(subjects: int, people: int) -> str:
-    """Count the subjects in words, as cases of so many people if a person has several."""
-    if subjects == people:
-        return counted(subjects, "subject")
-    return f"{counted(subjects, 'case')} of {counted(people, 'person', 'people')}"
 
 
 def _rounds_of(signals: Arrays, timelines: Timelines, k: Ints, chunks: Chunks | None) -> Rounds:

@@ -14,6 +14,7 @@ import polars as pl
 
 from earlyrisk._utils import output_kinds
 from earlyrisk._utils.arrays import Arrays, Bools
+from earlyrisk._utils.errors import counted_subjects
 from earlyrisk._utils.files import check_replaceable, draft_of
 from earlyrisk._utils.progress import progress
 from earlyrisk.data.cohort import Cohort
@@ -21,7 +22,7 @@ from earlyrisk.data.columns.formulas import escape_formulas
 from earlyrisk.data.run import Run
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.detector.checks import check_cohort, check_encoder
-from earlyrisk.detector.fitted import Fitted, subjects_in_words
+from earlyrisk.detector.fitted import Fitted
 from earlyrisk.features.blocks import blocks
 from earlyrisk.features.cluster.jobs import on_workers
 from earlyrisk.features.encoder.encoder import Encoder
@@ -107,7 +108,7 @@ def subjects_of(scan: Scan) -> str:
     subjects, sample = len(scan.timelines), scan.sample
     # Cases are never read in parts, so their sample is the whole cohort.
     people = sample.people.n_unique() if "person" in sample.posts.columns else subjects
-    return subjects_in_words(subjects, people)
+    return counted_subjects(subjects, people)
 
 
 def _scored(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from earlyrisk._utils.errors import counted
+from earlyrisk._utils.errors import counted_subjects
 from earlyrisk.metrics.bootstrap import Intervals, intervals_of, resampled_metrics
 from earlyrisk.metrics.chance import Chance
 from earlyrisk.metrics.classes import Confusion
@@ -78,10 +78,7 @@ class Summary:
     @property
     def counted(self) -> str:
         """The size of the cohort in words, such as "120 cases of 60 people"."""
-        size = counted(self.subjects, self.unit)
-        if self.people < self.subjects:
-            return f"{size} of {counted(self.people, 'person', 'people')}"
-        return size
+        return counted_subjects(self.subjects, self.people)
 
     @property
     def auc_key(self) -> str:

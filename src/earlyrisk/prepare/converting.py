@@ -29,7 +29,7 @@ from earlyrisk.prepare.writing import (
 )
 from earlyrisk.pseudonymising import Key
 from earlyrisk.readers.contents import Gold
-from earlyrisk.readers.formats import check_not_input, source_files
+from earlyrisk.readers.formats import check_not_input, is_input
 from earlyrisk.readers.options import ReadOptions
 from earlyrisk.readers.reading import Data, paths_in, posts_and_gold, read_cohort
 
@@ -246,8 +246,7 @@ def _check_is_no_input(key: Path, inputs: list[Path | None]) -> None:
 
     A .txt file is allowed, as a key.txt beside exports is listed among them without being one.
     """
-    sources = (file for path in inputs if path for file in source_files(path))
-    if key.is_file() and key.suffix != ".txt" and any(map(key.samefile, sources)):
+    if key.suffix != ".txt" and is_input(key, inputs):
         raise InputError(f"{key} is part of the input, and no key. Name the key, or a new file.")
 
 

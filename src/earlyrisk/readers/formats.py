@@ -71,10 +71,15 @@ def is_plain(path: Path, options: ReadOptions) -> bool:
 
 
 def check_not_input(output: Path, inputs: Iterable[Path | None]) -> None:
-    """Refuse to write a file that reading any of `inputs` may open."""
-    sources = (source for path in inputs if path for source in source_files(path))
-    if output.is_file() and any(map(output.samefile, sources)):
+    """Refuse to write a file that is part of the input."""
+    if is_input(output, inputs):
         raise InputError(f"{output} is part of the input, and would be replaced. Name another.")
+
+
+def is_input(file: Path, inputs: Iterable[Path | None]) -> bool:
+    """Whether reading any of `inputs` may open this file."""
+    sources = (source for path in inputs if path for source in source_files(path))
+    return file.is_file() and any(map(file.samefile, sources))
 
 
 def source_files(path: Path) -> list[Path]:
