@@ -1,0 +1,46 @@
+"""Pool what the sentence model finds along a timeline, into a score and a level for each symptom.
+
+Saved detectors of the model `symptoms` rely on the constants here for their scores.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.special import expit
+
+from earlyrisk._utils.arrays import Floats, Ints
+from earlyrisk.data.timelines import Timelines
+from earlyrisk.features.symptoms.sentence_model import Signs
+from earlyrisk.features.symptoms.topics import SYMPTOMS
+
+#: Every timeline starts with this many neutral sentences, which steady the first posts.
+_NEUTRAL_SENTENCES = 2
+
+
+def shown(signs: Signs, symptoms: Iterable[str]) -> Floats:
+    """Return each sentence's probability of showing each of these symptoms."""
+    return np.column_stack([signs.any_of(SYMPTOMS[symptom]) for symptom in symptoms])
+
+
+def levels(
+    values: Floats, counts: Ints, timelines: Timelines, memory: int, earlier: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """Return the mean of the sentences' values after each post, and each subject's final sums.
+
+    The mean fades with each post that is not blank. Pass the sums as `earlier` to carry on.
+    """
+    added = np.column_stack([Timelines(counts).totals @ values.astype(float), counts])
+    sums = timelines.running_sum(added, np.where(counts > 0, 1 - 1 / memory, 1), earlier)
+    return sums[:, :-1] / (sums[:, -1:] + _NEUTRAL_SENTENCES), sums[timelines.last]
+
+
+def score_inputs(signs: Signs, symptoms: Iterable[str]) -> Floats:
+    """Return, for each sentence, the values from whose `levels` the score of these symptoms comes."""
+    topics = [topic for symptom in symptoms for topic in SYMPTOMS[symptom]]
+    return np.column_stack([signs.any_of(topics), signs.distress])
+
+
+def score(pooled: Floats) -> Floats:
+    """Return the score after each post, between 0 and 1, given the `levels` of `score_inputs`."""
+    scores: Floats = expit(np.log(pooled[:, 0] + 0.01) + 2 * pooled[:, 1] + 1)
+    return scores
