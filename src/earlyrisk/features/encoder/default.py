@@ -19,4 +19,4 @@ def default_fingerprint() -> str:
 
 def is_in_default_space(fingerprint: str) -> bool:
     """Whether this is the default encoder or its base, whose embeddings can be compared."""
-    return fingerprint in (BASE_FINGERPRINT, default_fingerprint())
+    return fingerprint == BASE_FINGERPRINT or fingerprint == default_fingerprint()
