@@ -46,7 +46,9 @@ class OutputKind:
 
 
 _BOM = "\ufeff"
-_RUN_COLUMN = r'answer|chunk|closed|days_before|trained_on|prediction|contexts|p_[^,\n]*|"p_[^\n]*"'
+_RUN_COLUMN = (
+    r'urgent|answer|chunk|closed|days_before|trained_on|prediction|contexts|p_[^,\n]*|"p_[^\n]*"'
+)
 _SVG = (
     r'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="\d+" height="\d+" '
     r'viewBox="[\d ]+" font-family="system-ui, '
@@ -67,7 +69,7 @@ SUBJECT_PAGE = OutputKind(
     "a subject's page", r"<!doctype html>\n(<.*\n)*<title>Subject [^<]* · earlyrisk<"
 )
 EXPLANATION = OutputKind(
-    "an explanation", r"subject,k,.*,alert,(trained_on,)?source,.*contribution"
+    "an explanation", r"subject,k,.*,alert,(urgent,)?(trained_on,)?source,.*contribution"
 )
 FEATURE_TABLE = OutputKind("a table of features", r'subject,"?unigram_.*,adjectives,verbs,adverbs,')
 RANKING = OutputKind("a ranking", r"rank,feature,family,chi2\n|feature,family,rank_a,chi2_a,")

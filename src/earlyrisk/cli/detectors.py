@@ -109,6 +109,7 @@ def predict(
     from earlyrisk.detector.replay import subjects_of
     from earlyrisk.detector.window import cut_cases, in_words
     from earlyrisk.features.cluster.connecting import connect
+    from earlyrisk.features.symptoms.urgent import UrgentCount
     from earlyrisk.readers.reading import read_cohort
     from earlyrisk.readers.streaming.scan import Scan, scan_posts
 
@@ -128,6 +129,7 @@ def predict(
         run = loaded.predict(scan, chunks=chunks, client=client)
         run.write_chunks(chunk_files)
         run.write_csv(out, answers=answers)
+        UrgentCount().add(run).warn(f"the column urgent of {out}")
         alerted = int((run.alert_k > 0).sum())
     else:
         alerted = loaded.predict_to(out, scan, answers=answers, chunks=chunks, client=client)
@@ -163,6 +165,7 @@ def explain(
     cache: options.Cache = None,
 ) -> None:
     """Write one subject's page: their score over time, and what in their posts it comes from."""
+    from earlyrisk.features.symptoms.urgent import urgent_notice
     from earlyrisk.readers.reading import read_cohort, read_posts
 
     is_page = out.suffix.lower() in (".html", ".htm")
@@ -181,5 +184,8 @@ def explain(
         cohort, subject, k=after, symptoms=symptoms, chunks=release.chosen()
     )
     (explanation.write_html if is_page else explanation.write_csv)(out)
+    if urgent := sum(bool(post.urgent) for post in explanation.posts):
+        where = "the top" if is_page else "the column urgent"
+        log.warning("%s", urgent_notice(urgent, 1, f"{where} of {out}"))
     alert = f"alerted at post {explanation.alert_k}" if explanation.alert_k else "not alerted"
     log.info("Wrote %s: %s. It holds posts, so keep it as you keep the data.", out, alert)

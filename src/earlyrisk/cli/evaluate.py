@@ -122,6 +122,7 @@ def evaluate(
     from earlyrisk.cli.printing import print_evaluation
     from earlyrisk.evaluation.audit.finding import audit_lines
     from earlyrisk.features.cluster.connecting import connect
+    from earlyrisk.features.symptoms.urgent import UrgentCount
     from earlyrisk.readers.reading import read_cohort
 
     task, chunks = release.chosen_task(), release.chosen()
@@ -169,3 +170,6 @@ def evaluate(
         print_evaluation(result, details=details)
         if not (details or outputs.out):
             log.info("Add --details for the full tables, or --out DIR for a report.")
+    if flagged := [run for run in result.runs.values() if run.urgent is not None]:
+        runs = f"in {outputs.out}" if outputs.out else "that --out DIR writes"
+        UrgentCount().add(flagged[0]).warn(f"the column urgent of the runs {runs}")

@@ -38,6 +38,9 @@ class Run:
         The score. It is NaN where a campaign's files hold none.
     alert : ndarray of bool
         Whether the subject has been alerted, in this round or an earlier one.
+    urgent : ndarray of bool, or None
+        Whether a post of this round may state suicidal intent or self-harm. It has no bearing on
+        the alert. It is None unless the detector uses the default encoder.
 
     Examples
     --------
@@ -73,6 +76,7 @@ class Run:
     days_before: Floats | None = None
     #: Whether the detector was trained on this subject. It is None if that holds for nobody.
     trained_on: Bools | None = None
+    urgent: Bools | None = None
 
     @classmethod
     def joined(cls, parts: Sequence["Run"]) -> "Run":
@@ -108,6 +112,12 @@ class Run:
             return scores, None
         return scores, np.where(rows[:, None] >= 0, self.probabilities[rows], np.nan)
 
+    def with_urgent(self, posts: Bools) -> "Run":
+        """Flag the rounds that hold an urgent post, given a flag for each post of the timelines."""
+        sizes, first = np.diff(self.k, prepend=0), self.timelines.first
+        sizes[first] = self.k[first]
+        return replace(self, urgent=Timelines(sizes).count(posts) > 0)
+
     def with_contexts(self, other: "Run") -> "Run":
         """Add to each alert the likeliest labels of a second detector's run on the same posts."""
         is_alike = list(other.subjects) == list(self.subjects) and np.array_equal(other.k, self.k)
@@ -132,8 +142,8 @@ class Run:
         Returns
         -------
         polars.DataFrame
-            The columns `subject`, `k`, `score` and `alert` (0 or 1), and any that classes, chunks
-            or dated labels add.
+            The columns `subject`, `k`, `score` and `alert` (0 or 1), `urgent` if the detector
+            uses the default encoder, and any that classes, chunks or dated labels add.
 
         Examples
         --------
@@ -149,6 +159,7 @@ class Run:
             "k": self.k,
             "score": self.score,
             "alert": self.alert,
+            "urgent": self.urgent,
             "answer": self.answer if answers else None,
             "chunk": self.chunk,
             "closed": self.closed,

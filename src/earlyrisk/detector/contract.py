@@ -186,7 +186,7 @@ def require_same(
     run: pl.DataFrame, expected: pl.DataFrame, when: str, *, alerts: bool = True
 ) -> None:
     """Raise an InputError if two runs differ. `when` ends its message."""
-    run, expected = (frame.drop("trained_on", strict=False) for frame in (run, expected))
+    run, expected = (frame.drop("trained_on", "urgent", strict=False) for frame in (run, expected))
     floats = pl.col(pl.Float64)
     if gap := _gap(run.select(floats).to_numpy(), expected.select(floats).to_numpy()):
         raise InputError(f"A score moves by {gap:.2g} {when}.")

@@ -26,6 +26,7 @@ from earlyrisk.detector.window import cut_cases
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.cluster.jobs import compute_batch
 from earlyrisk.features.encoder.encoder import Encoder
+from earlyrisk.features.symptoms.urgent import urgent_posts
 from earlyrisk.metrics.tasks.catalogue import find_task
 from earlyrisk.metrics.tasks.task import Task
 from earlyrisk.models.base import Model
@@ -212,6 +213,8 @@ class Detector:
     ) -> int:
         """Write the run of `predict` to a CSV file, without holding it all in memory.
 
+        If any posts are urgent, a warning counts them.
+
         Parameters
         ----------
         path : str or path
@@ -295,7 +298,10 @@ class Detector:
                 "This detector's policy is for timelines in chunks, which only predict releases. "
                 "To read posts as they arrive, train one without chunks."
             )
-        return self.fitted.advance(self._batch(new_posts), new_posts.subjects, states)
+        batch = self._batch(new_posts)
+        run, changed = self.fitted.advance(batch, new_posts.subjects, states)
+        urgent = urgent_posts(batch) if self.fitted.flags_urgent else None
+        return replace(run, urgent=urgent), changed
 
     def explain(
         self,

@@ -25,8 +25,9 @@ from earlyrisk.features.behaviour import posts_for_explanation
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.language import language_of
 from earlyrisk.features.pictures.posts import Pictures
-from earlyrisk.features.sources import has_pictures
+from earlyrisk.features.sources import has_pictures, has_text
 from earlyrisk.features.symptoms.similarity import subject_profile
+from earlyrisk.features.symptoms.urgent import readable_encoder, urgent_by_post
 from earlyrisk.models.base import Attribution, Items
 from earlyrisk.models.policies.base import Policy, Rounds
 from earlyrisk.models.policies.chunks import Chunks
@@ -77,7 +78,7 @@ def explanation(
     """Explain the score of the one subject in `own`, whose features `batch` holds.
 
     A policy that ranks needs the whole cohort's `run`. Without `symptom_encoder`, there is no
-    symptom profile.
+    symptom profile, and urgent posts are flagged only if the detector's own encoder can do it.
     """
     signals = fitted.read(batch, [{}])[0]
     run = run or fitted.decide(signals, batch.timelines, own.subjects, {}, chunks)[0]
@@ -98,6 +99,8 @@ def explanation(
         own.posts["text"], own.posts.select(PERSON).to_series(), own.read_report
     )
     parts = _parts(attribution, _contents(fitted, attribution, batch, sentences), first_k)
+    readable = batch if fitted.flags_urgent else _readable(own, symptom_encoder)
+    urgent = urgent_by_post(readable, sentences) if readable else [None] * len(sentences)
 
     language, thresholds = language_of(own), _thresholds(fitted.rule, run, rows, posts_read)
     times = own.posts.with_columns(time=local_times(own.posts).dt.replace_time_zone(None))["time"]
@@ -110,6 +113,7 @@ def explanation(
             threshold=float(thresholds[row]) if np.isfinite(thresholds[row]) else None,
             language="zh" if language != "ja" and _CHINESE.search(text) else language,
             parts=parts[row],
+            urgent=urgent[row],
             **_classes(run, answered.get(row + 1)),
         )
         for row, (time, text) in enumerate(zip(times, own.posts["text"], strict=True))
@@ -129,8 +133,21 @@ def explanation(
         terms=attribution.terms,
         posts=posts,
         first_k=first_k,
-        symptoms=_symptoms(batch, sentences, symptom_encoder) if symptom_encoder else (),
+        symptoms=_symptoms(batch, sentences, symptom_encoder)
+        if symptom_encoder and readable
+        else (),
     )
+
+
+def _readable(own: Cohort, encoder: Encoder | None) -> Batch | None:
+    """Return the posts with embeddings that the sentence model can read, if they can be had."""
+    if encoder is None or not has_text(own.posts):
+        return None
+    try:
+        return Batch.of(own, ["embeddings"], readable_encoder(encoder))
+    except InputError as error:  # A detector that needs no encoder may be used where there is none.
+        log.warning("The symptom profile is left out, and urgent posts are not flagged. %s", error)
+        return None
 
 
 def _k_of(moment: Moment, alert_k: int | None, posts: int) -> int:

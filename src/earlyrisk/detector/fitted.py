@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from earlyrisk.data.targets import Labels, Target
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.detector.fingerprints import TrainingFingerprints
 from earlyrisk.detector.window import POSTS_READ, fits_in, read_within
-from earlyrisk.features.batch import Batch
+from earlyrisk.features.batch import Batch, Feature, find_features
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.sources import require_columns
+from earlyrisk.features.symptoms.sentence_model import can_read
 from earlyrisk.metrics.tasks.task import Task
 from earlyrisk.models.base import Model, Needs
 from earlyrisk.models.fitting import as_signals
@@ -86,6 +87,16 @@ class Fitted:
         """What the trained model needs to score new posts."""
         return self.model.needs(self.learned)
 
+    @property
+    def flags_urgent(self) -> bool:
+        """Whether it has an encoder with which urgent posts can be flagged."""
+        return self.encoder is not None and can_read(self.encoder.fingerprint)
+
+    @property
+    def features(self) -> tuple[Feature[Any], ...]:
+        """What is computed of new posts: for the model, and to flag the urgent ones."""
+        return find_features([*self.needs.features, *(["embeddings"] if self.flags_urgent else [])])
+
     def for_cohort(self, cohort: Cohort) -> Self:
         """Drop the window if the cohort's cases are cut to it already, which saves work."""
         return replace(self, window=None) if self.window and fits_in(cohort, self.window) else self
@@ -96,8 +107,8 @@ class Fitted:
         return known.among(cohort) if known else np.zeros(len(cohort.subjects), bool)
 
     def batch(self, new_posts: Cohort, encoder: Encoder) -> Batch:
-        """Compute the features that the trained model needs."""
-        return Batch.of(new_posts, self.needs.features, encoder)
+        """Compute the `features` of new posts."""
+        return Batch.of(new_posts, self.features, encoder)
 
     def read(self, batch: Batch, earlier: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:
         """Return the model's signals after each post, and its part of each subject's new state."""

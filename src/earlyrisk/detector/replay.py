@@ -26,6 +26,7 @@ from earlyrisk.detector.fitted import Fitted
 from earlyrisk.features.blocks import blocks
 from earlyrisk.features.cluster.jobs import on_workers
 from earlyrisk.features.encoder.encoder import Encoder
+from earlyrisk.features.symptoms.urgent import UrgentCount, urgent_posts
 from earlyrisk.models.policies.chunks import Chunks
 from earlyrisk.readers.streaming.scan import Scan
 
@@ -33,6 +34,9 @@ if TYPE_CHECKING:
     from distributed import Client
 
 log = logging.getLogger(__name__)
+
+#: The flags of urgent posts travel among the signals, under this name.
+_URGENT = "urgent."
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,7 @@ def replay(
         del parts  # Free the copies before the policy runs.
     for roster, signals in scored:
         run = fitted.decide(signals, roster.timelines, roster.subjects, {}, chunks)[0]
+        run = run.with_urgent(signals[_URGENT]) if fitted.flags_urgent else run
         yield replace(run, trained_on=roster.trained_on[run.timelines.owner])
         known += int(roster.trained_on.sum())
     if known:
@@ -87,12 +92,13 @@ def write_runs(path: Path, runs: Iterable[Run], *, answers: bool) -> int:
     """
     check_replaceable(path, output_kinds.RUN)
     home = next(folder for folder in path.resolve().parents if folder.exists())
-    sizes, alerted, is_marked = [], 0, False
+    sizes, alerted, is_marked, urgent = [], 0, False, UrgentCount()
     with tempfile.TemporaryFile(dir=home) as waiting:
         for run in runs:
             packed = run.to_frame(answers=answers).write_ipc(None, compression="lz4")
             sizes.append(waiting.write(packed.getvalue()))
             alerted += int((run.alert_k > 0).sum())
+            urgent.add(run)
             is_marked |= run.trained_on is not None and bool(run.trained_on.any())
         waiting.seek(0)
         with draft_of(path, output_kinds.RUN) as draft, draft.open("wb") as whole:
@@ -100,6 +106,7 @@ def write_runs(path: Path, runs: Iterable[Run], *, answers: bool) -> int:
                 frame = pl.read_ipc(waiting.read(size))
                 frame = frame if is_marked else frame.drop("trained_on")
                 escape_formulas(frame).write_csv(whole, include_header=number == 0)
+    urgent.warn(f"the column urgent of {path}")
     return alerted
 
 
@@ -130,7 +137,7 @@ def _scored(
         read = _read(fitted, encoder, parts())
     else:
         work = partial(_read_all, replace(fitted, fingerprints=None))
-        read = on_workers(client, work, parts(), scan.size, fitted.needs.features, encoder)
+        read = on_workers(client, work, parts(), scan.size, fitted.features, encoder)
     pending, count = list[Arrays](), 0
     with progress("Replaying", int(scan.timelines.lengths.sum())) as report:
         for signals in read:
@@ -149,9 +156,10 @@ def _read(fitted: Fitted, encoder: Encoder, parts: Iterable[pl.DataFrame]) -> It
     for block in map(Cohort, blocks(parts)):
         # Only the subject that two blocks share needs a state, and it is the last one.
         earlier = [states.get(subject, {}) for subject in block.subjects]
-        signals, new_states = fitted.read(fitted.batch(block, encoder), earlier)
+        batch = fitted.batch(block, encoder)
+        signals, new_states = fitted.read(batch, earlier)
         states = {block.subjects[-1]: new_states[-1]}
-        yield signals
+        yield signals | ({_URGENT: urgent_posts(batch)} if fitted.flags_urgent else {})
 
 
 def _read_all(fitted: Fitted, encoder: Encoder, posts: pl.DataFrame) -> Arrays:

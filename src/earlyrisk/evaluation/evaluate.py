@@ -16,12 +16,12 @@ from earlyrisk.evaluation.candidates import ablated, by_name, prepared
 from earlyrisk.evaluation.description import describe
 from earlyrisk.evaluation.energy import energy_by_model, energy_meter
 from earlyrisk.evaluation.feature_tables import chi_squared_for_report
-from earlyrisk.evaluation.fitting import run_folds
+from earlyrisk.evaluation.fitting import flags_urgent, run_folds
 from earlyrisk.evaluation.permutation import permutation_count, with_permutation_tests
 from earlyrisk.evaluation.provenance import provenance
 from earlyrisk.evaluation.result import Evaluation
 from earlyrisk.evaluation.split import Split
-from earlyrisk.features.batch import Batch
+from earlyrisk.features.batch import Batch, Embeddings
 from earlyrisk.features.cluster.jobs import compute_batch
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.keywords import without_terms
@@ -204,6 +204,8 @@ def _features_for(
     """Compute every feature that some model reads. Features learn nothing, so folds share them."""
     needs = (detector.model.needs() for detector in candidates.values())
     features = [feature for need in needs for feature in need.features]
+    if any(map(flags_urgent, candidates.values())):
+        features.append(Embeddings())
     return compute_batch(cohort, features, encoder, client)
 
 

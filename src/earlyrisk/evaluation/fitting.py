@@ -17,6 +17,8 @@ from earlyrisk.detector.contract import refuse_looking_ahead
 from earlyrisk.detector.detector import Detector
 from earlyrisk.evaluation.split import Split
 from earlyrisk.features.batch import Batch
+from earlyrisk.features.symptoms.sentence_model import can_read
+from earlyrisk.features.symptoms.urgent import urgent_posts
 from earlyrisk.metrics.readings import Readings
 from earlyrisk.metrics.tasks.task import Task
 from earlyrisk.models.policies.base import Policy
@@ -64,6 +66,11 @@ class _FoldResult(NamedTuple):
     sources: tuple[str, ...]
 
 
+def flags_urgent(candidate: Detector) -> bool:
+    """Whether its runs flag urgent posts. They do so even in a fold that does without the text."""
+    return candidate.model.needs().uses_encoder and can_read(candidate.encoder.fingerprint)
+
+
 def run_folds(
     candidates: Mapping[str, Detector], batch: Batch, split: Split, *, ablate: bool
 ) -> dict[str, Trial]:
@@ -71,6 +78,7 @@ def run_folds(
     folds = split.folds
     results: dict[tuple[str, int], _FoldResult] = {}
     first_detectors: dict[str, Detector] = {}
+    urgent = urgent_posts(batch) if any(map(flags_urgent, candidates.values())) else None
 
     def fit_and_replay(job: tuple[list[str], int]) -> None:
         names, number = job
@@ -82,6 +90,8 @@ def run_folds(
             if split.has_test_cohort:
                 detector.check_cohort(split.scored)
             run = detector.predict_batch(batch.take(unseen), split.ids_at(unseen))
+            if urgent is not None and flags_urgent(detector):
+                run = run.with_urgent(urgent[batch.timelines.take(unseen)[1]])
             results[name, number] = _FoldResult(run, detector.rule, detector.sources)
             if number == 0:
                 first_detectors[name] = detector

@@ -68,6 +68,8 @@ class Post:
     #: where the policy gives no answer.
     probabilities: dict[str, float] = field(default_factory=dict)
     prediction: tuple[str, ...] = ()
+    #: Its urgent sentences, or None if they were not looked for.
+    urgent: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ class Explanation:
     terms : list
         What each of the model's experts adds to the logit, if it has experts.
     posts : list
-        Every post, with its `score`, `threshold` and `parts`.
+        Every post, with its `score`, `threshold`, `parts` and `urgent` sentences.
     symptoms : list
         The subject's `similarity` to each symptom after each post, with the strongest `sentences`.
     trained_on : bool
@@ -195,6 +197,7 @@ class Explanation:
             "score": post.score,
             "threshold": post.threshold,
             "alert": self.alert_k is not None and post.k >= self.alert_k,
+            "urgent": None if post.urgent is None else bool(post.urgent),
             "trained_on": self.trained_on or None,
             "source": part.source,
             "number": part.number,

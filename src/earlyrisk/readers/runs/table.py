@@ -62,6 +62,7 @@ def run_in(table: Table) -> Run:
         trained_on=timelines.ever(_flags(table, "trained_on"))
         if table.named("trained_on")
         else None,
+        urgent=_optional(table, "urgent", _flags),
     )
 
 
