@@ -34,9 +34,11 @@ class Detectors:
         encoders = {key: detector.fitted.encoder for key, detector in detectors.items()}
         # Detectors that need no encoder join the group of the first that does.
         first = next((encoder.fingerprint for encoder in encoders.values() if encoder), None)
-        self._by_encoder: dict[str | None, list[str]] = {}
+        # A group shares its features, so it must also split sentences alike.
+        self._groups: dict[tuple[str | None, int], list[str]] = {}
         for key, encoder in encoders.items():
-            self._by_encoder.setdefault(encoder.fingerprint if encoder else first, []).append(key)
+            shared = encoder.fingerprint if encoder else first, detectors[key].fitted.splitting
+            self._groups.setdefault(shared, []).append(key)
 
     def check(self, protocol: Protocol) -> None:
         """Read a made-up post, so that a missing column, package or encoder fails at the start."""
@@ -50,13 +52,13 @@ class Detectors:
     def read(self, round: Round) -> dict[str, Run]:
         """Advance every detector by one round, and return each one's run for that round."""
         runs, cohort = {}, self._cohort(round)
-        for keys in self._by_encoder.values():
+        for (_, splitting), keys in self._groups.items():
             group = [self._detectors[key] for key in keys]
             features = [feature for detector in group for feature in detector.fitted.needs.features]
             with_encoder = next(
                 (detector for detector in group if detector.fitted.encoder), group[0]
             )
-            batch = Batch.of(cohort, features, with_encoder.encoder)
+            batch = Batch.of(cohort, features, with_encoder.encoder, splitting)
             for key, detector in zip(keys, group, strict=True):
                 runs[key], new = detector.fitted.advance(batch, cohort.subjects, self._states[key])
                 self._states[key] |= new

@@ -96,10 +96,10 @@ def explanation(
     before = training.at_risk / training.subjects if model.gives_probability else 0
     attribution = model.explain(fitted.learned, read, {}, np.append(before, steps))
     sentences = masked_sentences(
-        own.posts["text"], own.posts.select(PERSON).to_series(), own.read_report
+        own.posts["text"], own.posts.select(PERSON).to_series(), own.read_report, batch.splitting
     )
     parts = _parts(attribution, _contents(fitted, attribution, batch, sentences), first_k)
-    readable = batch if fitted.flags_urgent else _readable(own, symptom_encoder)
+    readable = batch if fitted.flags_urgent else _readable(own, symptom_encoder, batch.splitting)
     urgent = urgent_by_post(readable, sentences) if readable else [None] * len(sentences)
 
     language, thresholds = language_of(own), _thresholds(fitted.rule, run, rows, posts_read)
@@ -139,12 +139,12 @@ def explanation(
     )
 
 
-def _readable(own: Cohort, encoder: Encoder | None) -> Batch | None:
+def _readable(own: Cohort, encoder: Encoder | None, splitting: int) -> Batch | None:
     """Return the posts with embeddings that the sentence model can read, if they can be had."""
     if encoder is None or not has_text(own.posts):
         return None
     try:
-        return Batch.of(own, ["embeddings"], readable_encoder(encoder))
+        return Batch.of(own, ["embeddings"], readable_encoder(encoder), splitting)
     except InputError as error:  # A detector that needs no encoder may be used where there is none.
         log.warning("The symptom profile is left out, and urgent posts are not flagged. %s", error)
         return None

@@ -19,6 +19,7 @@ from earlyrisk.detector.fingerprints import TrainingFingerprints
 from earlyrisk.detector.window import POSTS_READ, fits_in, read_within
 from earlyrisk.features.batch import Batch, Feature, find_features
 from earlyrisk.features.encoder.encoder import Encoder
+from earlyrisk.features.sentences import SPLITTING
 from earlyrisk.features.sources import require_columns
 from earlyrisk.features.symptoms.sentence_model import can_read
 from earlyrisk.metrics.tasks.task import Task
@@ -81,6 +82,8 @@ class Fitted:
     languages: tuple[str, ...] = ()
     #: The span of time that the training cases covered, and so the most that a score rests on.
     window: timedelta | None = None
+    #: The version of the rules by which it splits posts into sentences.
+    splitting: int = SPLITTING
 
     @cached_property
     def needs(self) -> Needs:
@@ -108,7 +111,7 @@ class Fitted:
 
     def batch(self, new_posts: Cohort, encoder: Encoder) -> Batch:
         """Compute the `features` of new posts."""
-        return Batch.of(new_posts, self.features, encoder)
+        return Batch.of(new_posts, self.features, encoder, self.splitting)
 
     def read(self, batch: Batch, earlier: Sequence[Arrays]) -> tuple[Arrays, list[Arrays]]:
         """Return the model's signals after each post, and its part of each subject's new state."""

@@ -60,6 +60,7 @@ def save(fitted: Fitted, folder: Path) -> None:
         },
         "chunks": asdict(fitted.chunks) if fitted.chunks else None,
         "encoder": asdict(fitted.encoder) if fitted.encoder else None,
+        "splitting": fitted.splitting,
         "training": asdict(fitted.training),
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
     }
@@ -156,6 +157,7 @@ def _fitted(model: Model, description: dict[str, Any], arrays: Arrays) -> Fitted
         fingerprints=TrainingFingerprints.from_arrays(fingerprints) if fingerprints else None,
         languages=tuple(description.get("languages", ())),
         window=timedelta(seconds=seconds) if seconds else None,
+        splitting=description.get("splitting", 1),
     )
 
 

@@ -18,7 +18,7 @@ from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.missing_columns import report_missing_columns
-from earlyrisk.features.sentences import split_sentences
+from earlyrisk.features.sentences import SPLITTING, split_sentences
 from earlyrisk.features.terms import count_terms, in_vocabulary
 
 Rows = TypeVar("Rows")
@@ -153,23 +153,31 @@ class Batch:
     cache: PathLike | None = None
     #: The folder of downloaded encoders that the user named, if any.
     models_folder: PathLike | None = None
+    #: The version of the rules by which its posts are split into sentences.
+    splitting: int = SPLITTING
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, cohort: Cohort, features: Iterable[FeatureLike], encoder: Encoder) -> "Batch":
+    def of(
+        cls,
+        cohort: Cohort,
+        features: Iterable[FeatureLike],
+        encoder: Encoder,
+        splitting: int = SPLITTING,
+    ) -> "Batch":
         """Compute the features of a cohort's posts."""
         posts, wanted = cohort.posts, find_features(features)
         sentences = pl.DataFrame()
         counts: Ints = np.zeros(len(posts), np.int64)
         if any(feature.unit == "sentence" for feature in wanted):
-            sentences, counts = _sentences(posts["text"])
+            sentences, counts = _sentences(posts["text"], splitting)
         computed = {
             feature: _compute(feature, sentences if feature.unit == "sentence" else posts, encoder)
             for feature in wanted
         }
         no_vectors = np.empty((len(posts), 0), np.float32)
         folders = encoder.cache_folder, encoder.models_folder
-        return cls(posts, cohort.timelines, computed, counts, no_vectors, *folders)
+        return cls(posts, cohort.timelines, computed, counts, no_vectors, *folders, splitting)
 
     @classmethod
     def joined(cls, cohort: Cohort, parts: Sequence["Batch"]) -> "Batch":
@@ -274,11 +282,11 @@ class Batch:
         }
 
 
-def _sentences(texts: pl.Series) -> tuple[pl.DataFrame, Ints]:
+def _sentences(texts: pl.Series, splitting: int) -> tuple[pl.DataFrame, Ints]:
     """Return a row for each sentence, and each text's number of sentences."""
     sentences, counts = [], np.zeros(len(texts), np.int64)
     for row, text in enumerate(texts):
-        sentences += (found := split_sentences(text))
+        sentences += (found := split_sentences(text, splitting))
         counts[row] = len(found)
     return pl.DataFrame({"text": sentences}, {"text": pl.String}), counts
 

@@ -17,7 +17,7 @@ from earlyrisk.features.language import Language
 from earlyrisk.features.messages import emoji_to_words
 from earlyrisk.features.pictures.encoding import content_hash
 from earlyrisk.features.pictures.files import Fault
-from earlyrisk.features.sentences import split_sentences
+from earlyrisk.features.sentences import encoded_forms
 from earlyrisk.features.sources import has_pictures
 
 log = logging.getLogger(__name__)
@@ -98,7 +98,7 @@ def _cache_keys(posts: pl.DataFrame) -> set[bytes]:
     If a model uses a key that is not among these, its embedding is erased and computed again.
     """
     texts = posts["text"].unique().to_list()
-    keys = {key_of(form) for text in texts for form in {text, *split_sentences(text)}}
+    keys = {key_of(form) for text in texts for form in encoded_forms(text)}
     if find_spec("emoji"):
         for language in set(get_args(Language)) - {"auto"}:
             keys.update(map(key_of, set(emoji_to_words(texts, language)).difference(texts)))

@@ -1,4 +1,4 @@
-"""Split posts into sentences, in English, Spanish and Chinese."""
+"""Split posts into sentences, in English, Spanish, Chinese, Hindi and Arabic."""
 
 import re
 from itertools import pairwise
@@ -8,26 +8,37 @@ from math import ceil
 #: in different scripts better than characters do.
 LONGEST_BYTES = 400
 
+#: The version of the rules. A detector keeps to that of its training, as its scores depend on it.
+SPLITTING = 2
+
 # The pattern matches the closing mark before it looks behind, which lets the search skip quickly
 # over all other characters.
-_SENTENCE_END = re.compile(
-    r"""([.!?…。！？；\r\n](?:
+_SENTENCE_END = r"""([.!?…。！？；\r\n%s](?:
       (?<=[.!?…]) ["'”’)\]]? (?=\s)
     | (?<=[a-z]{2}[.!?]) (?=[A-Z][a-z ])   # The writer forgot the space.
     | (?<=[。！？；]) (?![。！？；”’」』）])
+    | (?<=[।؟]) ["'”’»)\]]? (?![।؟.!?])
     | (?<=[\r\n])
-    ))""",
-    re.VERBOSE,
-)
+    ))"""
+#: By version. In the first, the Hindi and Arabic marks end no sentence.
+_SENTENCE_ENDS = {
+    version: re.compile(_SENTENCE_END % marks, re.VERBOSE)
+    for version, marks in ((1, ""), (2, "।؟"))
+}
 
 
-def split_sentences(text: str) -> list[str]:
+def split_sentences(text: str, splitting: int = SPLITTING) -> list[str]:
     """Return the sentences of a post. Nothing but white space is dropped."""
-    sentences, parts = [], [*_SENTENCE_END.split(text), ""]
+    sentences, parts = [], [*_SENTENCE_ENDS[splitting].split(text), ""]
     for body, ending in zip(parts[::2], parts[1::2], strict=True):
         if sentence := " ".join((body + ending).split()):
             sentences += split_evenly(sentence, ceil(len(sentence.encode()) / LONGEST_BYTES))
     return sentences
+
+
+def encoded_forms(text: str) -> set[str]:
+    """Return a post, and its sentences by every version of the rules: all that may be encoded."""
+    return {text}.union(*(split_sentences(text, version) for version in _SENTENCE_ENDS))
 
 
 def split_evenly(text: str, pieces: int) -> list[str]:

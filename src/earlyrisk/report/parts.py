@@ -13,7 +13,7 @@ from earlyrisk.data.columns.zones import local_times
 from earlyrisk.data.read_report import ReadReport
 from earlyrisk.data.redaction.redact import redact_posts
 from earlyrisk.features.pictures.files import Fault
-from earlyrisk.features.sentences import split_sentences
+from earlyrisk.features.sentences import SPLITTING, split_sentences
 
 #: The size of a thumbnail, in pixels.
 _THUMBNAIL = 200
@@ -21,14 +21,17 @@ _TOKEN = re.compile(r"(?P<mask>\[(?:link|email|user|phone|card|number|name)\])|[
 
 
 def masked_sentences(
-    texts: pl.Series, writers: pl.Series | None = None, read_report: ReadReport | None = None
+    texts: pl.Series,
+    writers: pl.Series | None = None,
+    read_report: ReadReport | None = None,
+    splitting: int = SPLITTING,
 ) -> list[list[str]]:
     """Return each post's sentences, one for each that a model reads.
 
     Whole posts are masked, as an address or a name may lie across the end of a sentence.
     """
     read_report = read_report or ReadReport()
-    sentences_of = [split_sentences(text) for text in texts]
+    sentences_of = [split_sentences(text, splitting) for text in texts]
     masked = redact_posts(texts, writers, read_report)
     if not (changed := (masked != texts).arg_true().to_list()):
         return sentences_of

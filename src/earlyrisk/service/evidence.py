@@ -43,7 +43,7 @@ def excerpts_of(scorer: Scorer, batch: Batch, rows: Ints, k: Ints) -> list[list[
     if not len(rows):
         return by_post
     sources = scorer.detector.sources
-    sentences = [split_sentences(text) for text in batch.posts["text"][rows]]
+    sentences = [split_sentences(text, batch.splitting) for text in batch.posts["text"][rows]]
     if "text" in sources and any(sentences):
         scores = iter(_scores(scorer, _sentences_as_subjects(scorer, batch, rows, sentences)))
         for excerpts, row, texts in zip(by_post, rows, sentences, strict=True):
@@ -101,15 +101,16 @@ def for_alert(excerpts: Sequence[Excerpt], prior: float, alert_k: int) -> list[E
     return sorted(distinct.values(), key=lambda excerpt: -excerpt.score)
 
 
-def mask(excerpts: Sequence[Excerpt], posts: Sequence[str]) -> None:
+def mask(excerpts: Sequence[Excerpt], posts: Sequence[str], splitting: int) -> None:
     """Mask addresses, handles and numbers in the excerpts, in place.
 
     Each excerpt's whole post is masked, because an address may span the end of a sentence.
     """
     distinct = list(dict.fromkeys(posts))
+    by_post = masked_sentences(pl.Series(distinct), splitting=splitting)
     masked = {
-        post: dict(zip(split_sentences(post), sentences, strict=True))
-        for post, sentences in zip(distinct, masked_sentences(pl.Series(distinct)), strict=True)
+        post: dict(zip(split_sentences(post, splitting), sentences, strict=True))
+        for post, sentences in zip(distinct, by_post, strict=True)
     }
     for excerpt, post in zip(excerpts, posts, strict=True):
         excerpt.text = masked[post][excerpt.text]

@@ -324,7 +324,8 @@ class Monitor:
             if excerpt.k > record.k and excerpt.source == "text"
         ]
         if unmasked:
-            evidence.mask(*zip(*unmasked, strict=True))
+            excerpts_to_mask, texts = zip(*unmasked, strict=True)
+            evidence.mask(excerpts_to_mask, texts, batch.splitting)
         return by_subject
 
     def _hold_evidence(self, pending: dict[str, list[Excerpt]]) -> None:

@@ -19,7 +19,7 @@ from earlyrisk.features.cluster import connecting
 from earlyrisk.features.encoder.cache import Cache
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.pictures.posts import Pictures
-from earlyrisk.features.sentences import split_sentences
+from earlyrisk.features.sentences import encoded_forms
 from earlyrisk.readers.archives import is_file, open_file, size_of
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ class _BlockCache:
     @classmethod
     def of(cls, cache: Cache, posts: pl.DataFrame) -> Self:
         """Look up the posts' sentences and their whole texts, as models encode either."""
-        texts = {piece for text in posts["text"] for piece in (text, *split_sentences(text))}
+        texts = {piece for text in posts["text"] for piece in encoded_forms(text)}
         return cls(cache.get(list(texts)))
 
     def get(self, texts: list[str]) -> dict[str, Floats]:
