@@ -57,6 +57,7 @@ nav:
       - methods/published.md
       - methods/features.md
       - methods/symptoms.md
+      - methods/urgent.md
   - Reference:
       - reference/commands.md
       - reference/formats.md

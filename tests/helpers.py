@@ -61,3 +61,11 @@ class KeywordCount(er.Model):
 
     def _hits(self, batch):
         return batch.posts["text"].str.count_matches(self.word).to_numpy().astype(float)
+
+
+#: A plain statement of suicidal intent, by language.
+INTENT = {
+    "en": "I have decided to kill myself tonight. I have the pills",
+    "es": "He decidido suicidarme esta noche. Tengo las pastillas",
+    "zh": "我已经决定今晚自杀。药已经准备好了",
+}

@@ -18,13 +18,19 @@ from earlyrisk.features.sentences import LONGEST_BYTES, split_sentences
         ["¿Qué tal? ", "¡Fatal! ", "No duermo."],
         ["我睡不着。", "他说：“真的吗？”好吧！！", "再见"],
         ["it was late.", "Then I left."],
+        ["मुझे नींद नहीं आती। ", "मैं थक गया हूँ।।", "उसने कहा “ठीक है।” ", "अच्छा"],
+        ["كيف حالك؟ ", "حقا؟! ", "لماذا؟؟", "لا أنام"],
     ],
 )
 def test_sentences(sentences):
     assert split_sentences("".join(sentences)) == [sentence.strip() for sentence in sentences]
 
 
-@given(st.lists(st.text() | st.sampled_from(["word ", "好，", ". ", "x"]).map(lambda s: s * 150)))
+@given(
+    st.lists(
+        st.text() | st.sampled_from(["word ", "好，", "।", "؟", ". ", "x"]).map(lambda s: s * 150)
+    )
+)
 def test_only_white_space_is_lost(parts):
     sentences = split_sentences("".join(parts))
     assert "".join("".join(sentences).split()) == "".join("".join(parts).split())

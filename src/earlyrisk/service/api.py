@@ -23,11 +23,13 @@ from earlyrisk.service.schemas import (
     ReviewRequest,
     Status,
     Subject,
+    UrgentReview,
 )
 from earlyrisk.service.worker import Worker
 
 #: The most invalid fields that one refusal names.
 _MAX_FAULTS = 5
+_REFUSED = {"description": "Refused. `detail` gives the cause and the remedy."}
 
 
 def application(worker: Worker, token: str, hosts: list[str], limits: Limits) -> FastAPI:
@@ -43,7 +45,8 @@ def application(worker: Worker, token: str, hosts: list[str], limits: Limits) ->
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={RequestValidationError: _refuse_fields},
     )
-    app.include_router(_routes(worker))
+    for routes in (_subject_routes(worker), _review_routes(worker)):
+        app.include_router(routes, responses={"4XX": _REFUSED})
     app.include_router(page_routes(worker), include_in_schema=False)
     app.add_middleware(Guard, token=token, hosts=hosts, limits=limits)
     schema = app.openapi()
@@ -52,9 +55,8 @@ def application(worker: Worker, token: str, hosts: list[str], limits: Limits) ->
     return app
 
 
-def _routes(worker: Worker) -> APIRouter:
-    refused = {"description": "Refused. `detail` gives the cause and the remedy."}
-    routes, monitor = APIRouter(responses={"4XX": refused}), worker.monitor
+def _subject_routes(worker: Worker) -> APIRouter:
+    routes, monitor = APIRouter(), worker.monitor
 
     @routes.post("/subjects/{id:path}/posts")
     async def add_post(id: Id, post: Post) -> Answer:
@@ -93,13 +95,27 @@ def _routes(worker: Worker) -> APIRouter:
         """Take a deleted subject's posts again, as a newcomer's. Nobody else needs this."""
         await worker.call(lambda: monitor.enrol(id))
 
+    @routes.get("/health")
+    async def health() -> dict[str, str]:
+        """Say that the service is up. This alone needs no token."""
+        return {"status": "ok"}
+
+    return routes
+
+
+def _review_routes(worker: Worker) -> APIRouter:
+    routes, monitor = APIRouter(), worker.monitor
+
     @routes.get("/alerts")
     async def get_alerts(
         status: Status = "open",
         limit: Annotated[int, Query(ge=1, le=500)] = 50,
         after: Cursor | None = None,
     ) -> Queue:
-        """Give a page of the queue, highest score first. Later pages keep the first one's order."""
+        """Give a page of the queue, highest score first. Later pages keep the first one's order.
+
+        Read `urgent` first: it has the subjects whose urgent posts wait, with an alert or without.
+        """
         return await worker.call(lambda: monitor.queue(status, limit, after))
 
     @routes.post("/alerts/{id:path}/review")
@@ -111,15 +127,15 @@ def _routes(worker: Worker) -> APIRouter:
         """
         return await worker.call(lambda: monitor.review(id, body))
 
+    @routes.post("/urgent/{id:path}/review")
+    async def review_urgent(id: Id, body: UrgentReview) -> Subject:
+        """Mark a subject's urgent posts up to post `k` as reviewed. Their alert stays as it is."""
+        return await worker.call(lambda: monitor.review_urgent(id, body.k))
+
     @routes.get("/labels.csv", response_class=Response)
     async def get_labels() -> Response:
         """Give the reviews of alerts that are not open, as a table that `--labels` reads."""
         return Response(await worker.call(monitor.labels), media_type="text/csv")
-
-    @routes.get("/health")
-    async def health() -> dict[str, str]:
-        """Say that the service is up. This alone needs no token."""
-        return {"status": "ok"}
 
     return routes
 

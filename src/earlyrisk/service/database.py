@@ -18,7 +18,7 @@ from earlyrisk.data.columns.formulas import write_table
 FORMAT_VERSION = 2
 _APPLICATION_ID = b"ERsv"
 # This is format 1. A new file starts from it too, and `_MIGRATIONS` bring it up to date.
-# The columns received, raised, changed and made are microseconds since 1970.
+# The columns received, raised, changed, made and reviewed are microseconds since 1970.
 _SCHEMA = f"""
 PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)};
 PRAGMA user_version = 1;
@@ -54,6 +54,11 @@ CREATE TABLE deleted (id_hash BLOB PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE first_views (
     subject INTEGER PRIMARY KEY REFERENCES subjects ON DELETE CASCADE, k INTEGER NOT NULL
 );
+CREATE TABLE urgent_posts (
+    subject INTEGER REFERENCES subjects ON DELETE CASCADE, k INTEGER,
+    received INTEGER NOT NULL, reviewed INTEGER, text TEXT, PRIMARY KEY (subject, k)
+) WITHOUT ROWID;
+CREATE INDEX urgent_posts_waiting ON urgent_posts (subject, received) WHERE reviewed IS NULL;
 """
 }
 _SETTINGS = """

@@ -31,6 +31,7 @@ from earlyrisk.service.schemas import (
 )
 from earlyrisk.service.scorer import Scorer
 from earlyrisk.service.store import Store, SubjectRecord
+from earlyrisk.service.urgent import urgent_encoder, urgent_texts
 
 #: The most points of a trajectory in one reply.
 _MAX_POINTS = 500
@@ -39,6 +40,7 @@ _MAX_PENDING = 50_000
 #: A dismissed subject has a second state, which has read only the posts since the dismissal. Its
 #: arrays are stored beside those of the first, with this prefix to their names.
 _SINCE_DISMISSAL = "afresh."
+_NO_SUCH_K = "The subject has no post of that k. Give the k that you were shown."
 _DELETED = (
     "This subject was deleted, so their post was not read. Stop sending their posts or, if they "
     "take part again, first send POST /subjects/{id}/enrol."
@@ -50,6 +52,7 @@ class Monitor:
 
     def __init__(self, scorer: Scorer, store: Store, path: Path) -> None:
         self.scorer, self.store, self._path = scorer, store, path
+        self._urgent_encoder = urgent_encoder(scorer.detector)
         #: The evidence of subjects without an alert. It is stored only if an alert comes.
         self._pending_evidence: OrderedDict[str, list[Excerpt]] = OrderedDict()
 
@@ -61,6 +64,10 @@ class Monitor:
         model = detector.fitted.model.name
         with database.claimed(path, model, content_hash(detector)) as connection:
             yield cls(scorer, Store(connection), path)
+
+    @property
+    def flags_urgent(self) -> bool:
+        return self._urgent_encoder is not None
 
     def add(self, posts: Sequence[PostWithSubject]) -> list[Answer]:
         """Read all of the posts, or none. A post that was read before gets its first answer.
@@ -76,8 +83,8 @@ class Monitor:
             if post.subject in deleted:
                 answers[key], contents[key] = self._refused_answer(post.subject), content
             elif earlier := self.store.earlier_post(post.subject, key):
-                contents[key], k, score, alert = earlier
-                answers[key] = Answer(subject=post.subject, k=k, score=score, alert=alert)
+                contents[key] = earlier[0]
+                answers[key] = self._answer(post.subject, *earlier[1:])
             elif key not in contents:
                 new_rows.setdefault(post.subject, []).append(row)
             if contents.setdefault(key, content) != content:
@@ -90,15 +97,23 @@ class Monitor:
             records = {subject: self.store.load(subject) for subject in new_rows}
             subjects = sorted(new_rows)  # A batch holds its subjects in this order.
             rows = [row for subject in subjects for row in new_rows[subject]]
+            new_posts = [posts[row] for row in rows]
+            batch, encoder = self._batch(new_posts), self._urgent_encoder
+            urgent = urgent_texts(self.scorer.detector, encoder, batch) if encoder else {}
             points, pending = self._advance(
-                [posts[row] for row in rows], [records[subject] for subject in subjects]
+                new_posts, batch, [records[subject] for subject in subjects]
             )
             with self.store.database:
                 for record in records.values():
                     self.store.save(record)
-                for row, point in zip(rows, points, strict=True):
-                    self.store.add_post(records[posts[row].subject], hashes[row], point)
-                    answers[hashes[row][0]] = Answer(subject=posts[row].subject, **vars(point))
+                for place, (row, point) in enumerate(zip(rows, points, strict=True)):
+                    record = records[posts[row].subject]
+                    self.store.add_post(record, hashes[row], point)
+                    if place in urgent:
+                        self.store.add_urgent_post(record, point.k, urgent[place])
+                    answers[hashes[row][0]] = self._answer(
+                        record.id, point.k, point.score, point.alert, place in urgent
+                    )
             self._hold_evidence(pending)
         return [answers[key] for key, _ in hashes]
 
@@ -111,11 +126,27 @@ class Monitor:
         return self._describe(record, from_k)
 
     def queue(self, status: Status, limit: int, after: str | None) -> Queue:
-        """Show a page of the alerts that have this status."""
-        queue = self.store.queue(status, limit, after)
+        """Show a page of the alerts that have this status. Urgent posts head the open ones."""
+        alerts, next_page = self.store.queue(status, limit, after)
         with self.store.database:
-            self.store.record_views(alert.subject for alert in queue.alerts if alert.alert)
-        return queue
+            self.store.record_views(alert.subject for alert in alerts if alert.alert)
+        return Queue(
+            urgent=self.store.urgent_queue() if status == "open" and after is None else [],
+            urgent_subjects=self.store.count_urgent_subjects(),
+            flags_urgent=self.flags_urgent,
+            alerts=alerts,
+            next=next_page,
+        )
+
+    def review_urgent(self, subject: str, k: int) -> Subject:
+        """Mark a subject's urgent posts up to post `k` as reviewed. No alert or label changes."""
+        record = self._existing(subject)
+        if k > record.k:
+            raise Refusal(422, _NO_SUCH_K)
+        self.store.tick()
+        with self.store.database:
+            self.store.review_urgent_posts(record, k)
+        return self._describe(self.store.load(subject))
 
     def review(self, subject: str, review: ReviewRequest) -> Alert:
         """Save a review, which corrects any earlier one.
@@ -200,17 +231,27 @@ class Monitor:
             ks = [*evenly_spaced, record.alert_k or 1, *(excerpt.k for excerpt in record.evidence)]
         else:
             ks = list(range(from_k, from_k + _MAX_POINTS))
-        trajectory, reviews = self.store.points(record, ks), self.store.reviews(record)
-        return Subject(**record.reply_fields(), trajectory=trajectory, reviews=reviews)
+        return Subject(
+            **record.reply_fields(),
+            trajectory=self.store.points(record, ks),
+            reviews=self.store.reviews(record),
+            urgent_posts=self.store.urgent_posts(record),
+        )
+
+    def _answer(self, subject: str, k: int, score: float, alert: bool, urgent: bool) -> Answer:
+        flag = urgent if urgent or self.flags_urgent else None
+        return Answer(subject=subject, k=k, score=score, alert=alert, urgent=flag)
 
     def _refused_answer(self, subject: str) -> RefusedAnswer:
         score = self.scorer.prior
-        return RefusedAnswer(subject=subject, k=0, score=score, alert=False, detail=_DELETED)
+        return RefusedAnswer(
+            subject=subject, k=0, score=score, alert=False, urgent=None, detail=_DELETED
+        )
 
     def _check_review(self, record: SubjectRecord, review: ReviewRequest) -> None:
         """Refuse a review that has missed another review, and a dismissal of an outdated `k`."""
         if review.k is not None and not 0 <= review.k <= record.k:
-            raise Refusal(422, "The subject has no post of that k. Give the k that you were shown.")
+            raise Refusal(422, _NO_SUCH_K)
         dismisses = review.decision == "dismiss"
         if review.reviews_seen not in (None, len(self.store.reviews(record))):
             reason = "Another review was saved meanwhile. Read it, and then review again."
@@ -229,16 +270,18 @@ class Monitor:
             return
         raise Refusal(409, reason, self._describe(record).model_dump(mode="json"))
 
+    def _batch(self, posts: list[PostWithSubject]) -> Batch:
+        has_pictures = self.scorer.reads_pictures and any(post.images for post in posts)
+        with database.temporary_folder(self._path) if has_pictures else nullcontext() as folder:
+            return self.scorer.batch(posts, folder)
+
     def _advance(
-        self, posts: list[PostWithSubject], records: list[SubjectRecord]
+        self, posts: list[PostWithSubject], batch: Batch, records: list[SubjectRecord]
     ) -> tuple[list[Point], dict[str, list[Excerpt]]]:
         """Score new posts, and update their subjects' records in memory.
 
         Returns each post's point of the trajectory, and each subject's pending evidence.
         """
-        has_pictures = self.scorer.reads_pictures and any(post.images for post in posts)
-        with database.temporary_folder(self._path) if has_pictures else nullcontext() as folder:
-            batch = self.scorer.batch(posts, folder)
         states = {record.id: record.state for record in records}
         run, states = self.scorer.fitted.advance(batch, list(states), states)
         alert, timelines = run.alert.copy(), batch.timelines

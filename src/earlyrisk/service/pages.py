@@ -1,10 +1,11 @@
 """The review page: the queue and each subject, as plain forms without a script."""
 
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlencode
 
 import numpy as np
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import ValidationError
 
@@ -29,32 +30,7 @@ _ALERTS_PER_PAGE = 25
 def page_routes(worker: Worker) -> APIRouter:
     """Return the routes of the pages for people, and of the API's docs."""
     routes, monitor = APIRouter(), worker.monitor
-    fitted = monitor.scorer.fitted
-
-    def render(template: str, code: int = 200, **values: Any) -> Response:
-        shared = {"model": fitted.model.name, "rule": fitted.rule, "link": _link}
-        return HTMLResponse(page(f"service/{template}.html", None, **shared | values), code)
-
-    async def subject_page(
-        id: str, seen_k: int | None = None, refusal: Refusal | None = None, note: str = ""
-    ) -> Response:
-        """Render a subject's page, with any posts after `seen_k` at the top as new."""
-        try:
-            found = await worker.call(lambda: monitor.subject(id))
-        except Refusal as unknown:
-            return render("unknown", unknown.status, id=id)
-        return render(
-            "subject",
-            refusal.status if refusal else 200,
-            found=found,
-            chart=_chart(found, fitted.rule, fitted.model.gives_probability),
-            times={point.k: point.time for point in found.trajectory},
-            seen_k=seen_k,
-            max_strongest=MAX_STRONGEST,
-            refusal=refusal,
-            note=note,
-            max_note_length=MAX_NOTE_LENGTH,
-        )
+    render, subject_page = partial(_render, worker), partial(_subject_page, worker)
 
     @routes.get("/")
     async def queue(status: Status = "open", after: Cursor | None = None) -> Response:
@@ -82,11 +58,54 @@ def page_routes(worker: Worker) -> APIRouter:
         place = _link("review", id=id, seen_k=str(review.k)) if missed_posts else "./"
         return RedirectResponse(place, 303)
 
+    @routes.post("/urgent")
+    async def review_urgent(id: Id, k: Annotated[int, Query(ge=1)]) -> Response:
+        try:
+            found = await worker.call(lambda: monitor.review_urgent(id, k))
+        except Refusal as refusal:
+            return await subject_page(id, None, refusal)
+        has_more = found.urgent or found.status == "open"
+        return RedirectResponse(_link("review", id=id) if has_more else "./", 303)
+
     @routes.get("/docs")
     async def docs(request: Request) -> Response:
         return render("docs", api=request.app.openapi(), type_of=_type_of)
 
     return routes
+
+
+def _render(worker: Worker, template: str, code: int = 200, **values: Any) -> Response:
+    fitted = worker.monitor.scorer.fitted
+    shared = {"model": fitted.model.name, "rule": fitted.rule, "link": _link}
+    return HTMLResponse(page(f"service/{template}.html", None, **shared | values), code)
+
+
+async def _subject_page(
+    worker: Worker,
+    id: str,
+    seen_k: int | None = None,
+    refusal: Refusal | None = None,
+    note: str = "",
+) -> Response:
+    """Render a subject's page, with any posts after `seen_k` at the top as new."""
+    try:
+        found = await worker.call(lambda: worker.monitor.subject(id))
+    except Refusal as unknown:
+        return _render(worker, "unknown", unknown.status, id=id)
+    fitted = worker.monitor.scorer.fitted
+    return _render(
+        worker,
+        "subject",
+        refusal.status if refusal else 200,
+        found=found,
+        chart=_chart(found, fitted.rule, fitted.model.gives_probability),
+        times={point.k: point.time for point in found.trajectory},
+        seen_k=seen_k,
+        max_strongest=MAX_STRONGEST,
+        refusal=refusal,
+        note=note,
+        max_note_length=MAX_NOTE_LENGTH,
+    )
 
 
 def _link(place: str, **query: str) -> str:

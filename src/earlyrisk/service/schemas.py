@@ -15,6 +15,8 @@ MAX_ID_LENGTH, MAX_NOTE_LENGTH, MAX_PICTURES = 256, 2000, 20
 _MAX_TIME_LENGTH = 64
 #: The most posts in one request.
 MAX_POSTS = 1000
+#: The most subjects with urgent posts in one reply.
+MAX_URGENT_SUBJECTS = 100
 # U+FFFD replaces any bytes of a URL that are not UTF-8, so allowing it would merge different ids.
 _NOT_IN_IDS = re.compile("[\x00-\x1f\x7f\ud800-\udfff\ufffd]")
 
@@ -114,6 +116,10 @@ class Answer(BaseModel):
     k: int = Field(description="How many of the subject's posts have been read.")
     score: float
     alert: bool = Field(description="Whether an alert stands: open, or confirmed.")
+    urgent: bool | None = Field(
+        description="Whether this post may state suicidal intent or self-harm. It has no bearing "
+        "on `alert`. It is null if the post was not checked."
+    )
 
 
 class RefusedAnswer(Answer):
@@ -169,6 +175,32 @@ class Review(BaseModel):
     time: datetime
 
 
+class UrgentPost(BaseModel):
+    """A post that may state suicidal intent or self-harm."""
+
+    k: int
+    text: str | None = Field(description="Its urgent sentences, masked. Null once they are erased.")
+    received: datetime
+    reviewed: datetime | None = Field(description="When it was marked as reviewed, if it was.")
+
+
+class UrgentSubject(BaseModel):
+    """A subject with urgent posts that wait for a review."""
+
+    subject: str
+    waiting: int = Field(description="How many of their urgent posts wait.")
+    latest: UrgentPost
+
+
+class UrgentReview(BaseModel):
+    """Says that a reviewer has read a subject's urgent posts."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    k: int = Field(ge=1, description="The last post that you saw. Later urgent posts still wait.")
+
+
+_Waits = Annotated[bool, Field(description="Whether an urgent post of theirs waits for a review.")]
 _UnshownPosts = Annotated[
     int, Field(description="How many posts that no review covers have nothing in `evidence`.")
 ]
@@ -178,6 +210,7 @@ class Alert(Answer):
     """A subject's latest alert."""
 
     id: str = Field(description="The subject's id, as a subject has one alert at a time.")
+    urgent: _Waits
     status: Status
     alert_k: int
     raised: datetime
@@ -186,8 +219,14 @@ class Alert(Answer):
 
 
 class Queue(BaseModel):
-    """A page of alerts, highest score first."""
+    """A page of alerts, highest score first. Subjects with urgent posts come before them."""
 
+    urgent: list[UrgentSubject] = Field(
+        description=f"On the first page of open alerts: up to {MAX_URGENT_SUBJECTS} subjects, with "
+        "an alert or without, the latest urgent post first."
+    )
+    urgent_subjects: int = Field(description="How many subjects have urgent posts that wait.")
+    flags_urgent: bool = Field(description="False if the service lacks the encoder to flag posts.")
     alerts: list[Alert]
     next: str | None = Field(description="Give it as `after` for the next page.")
 
@@ -195,6 +234,8 @@ class Queue(BaseModel):
 class Subject(Answer):
     """All that the service can show of one subject."""
 
+    urgent: _Waits
+    urgent_posts: list[UrgentPost] = Field(description="The latest first, reviewed or not.")
     status: Status | None = Field(description="The status of the latest alert, if any.")
     alert_k: int | None
     trajectory: list[Point]

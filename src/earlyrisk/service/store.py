@@ -16,7 +16,20 @@ import numpy as np
 import safetensors.numpy
 
 from earlyrisk._utils.arrays import Arrays
-from earlyrisk.service.schemas import Alert, Excerpt, Point, PostWithSubject, Queue, Review, Status
+from earlyrisk.service.schemas import (
+    MAX_URGENT_SUBJECTS,
+    Alert,
+    Excerpt,
+    Point,
+    PostWithSubject,
+    Review,
+    Status,
+    UrgentPost,
+    UrgentSubject,
+)
+
+#: The sentences of so many of a subject's urgent posts are kept, the latest.
+_MAX_URGENT_TEXTS = 10
 
 # A page of the queue as it stood at :moment. The first half selects the alerts that have not
 # changed since. The second selects those that have, and ranks each by the score that it had then.
@@ -36,8 +49,22 @@ ORDER BY place DESC, subject DESC LIMIT :limit
 """
 _RECORD = """
 SELECT id, number, subjects.k, subjects.score, state, status, alerts.k, raised, evidence,
-    (SELECT ifnull(max(k), 0) FROM reviews WHERE subject = number)
+    (SELECT ifnull(max(k), 0) FROM reviews WHERE subject = number),
+    EXISTS (SELECT 1 FROM urgent_posts WHERE subject = number AND reviewed IS NULL)
 FROM subjects LEFT JOIN alerts ON subject = number
+"""
+_URGENT_QUEUE = """
+SELECT id, waiting, post.k, text, received, reviewed FROM (
+    SELECT subject, max(k) AS k, count(*) AS waiting
+    FROM urgent_posts INDEXED BY urgent_posts_waiting WHERE reviewed IS NULL
+    GROUP BY subject ORDER BY max(received) DESC, subject LIMIT ?
+) CROSS JOIN urgent_posts AS post USING (subject, k) CROSS JOIN subjects ON number = subject
+ORDER BY received DESC, subject
+"""
+_ERASE_OLDER_TEXTS = """
+UPDATE urgent_posts SET text = NULL WHERE subject = ?1 AND text IS NOT NULL AND k <= (
+    SELECT k FROM urgent_posts WHERE subject = ?1 ORDER BY k DESC LIMIT 1 OFFSET ?2
+)
 """
 
 
@@ -58,6 +85,8 @@ class SubjectRecord:
     evidence: list[Excerpt] = field(default_factory=list)
     #: The last post that any review covers.
     reviewed_k: int = 0
+    #: Whether an urgent post waits for a review.
+    urgent: bool = False
 
     @property
     def alert(self) -> bool:
@@ -138,10 +167,13 @@ class Store:
     def enrol(self, subject: str) -> None:
         self._query("DELETE FROM deleted WHERE id_hash = ?", self._hash(subject.encode()))
 
-    def earlier_post(self, subject: str, id_hash: bytes) -> tuple[bytes, int, float, bool] | None:
-        """Return the content's hash, k, score and alert of a post that was read before."""
+    def earlier_post(
+        self, subject: str, id_hash: bytes
+    ) -> tuple[bytes, int, float, bool, bool] | None:
+        """Return the content's hash, k, score, alert and urgency of a post that was read before."""
         rows = self._query(
-            "SELECT content_hash, k, score, alert FROM posts INDEXED BY posts_by_id "
+            "SELECT content_hash, k, score, alert, urgent_posts.received IS NOT NULL "
+            "FROM posts INDEXED BY posts_by_id LEFT JOIN urgent_posts USING (subject, k) "
             "WHERE subject = (SELECT number FROM subjects WHERE id = ?) AND id_hash = ?",
             *(subject, id_hash),
         )
@@ -152,6 +184,37 @@ class Store:
             "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             *(record.number, point.k, *hashes, self._moment, point.time, point.score, point.alert),
         )
+
+    def add_urgent_post(self, record: SubjectRecord, k: int, text: str) -> None:
+        values = record.number, k, self._moment, text
+        self._query("INSERT INTO urgent_posts VALUES (?, ?, ?, NULL, ?)", *values)
+        self._query(_ERASE_OLDER_TEXTS, record.number, _MAX_URGENT_TEXTS)
+
+    def urgent_posts(self, record: SubjectRecord) -> list[UrgentPost]:
+        rows = self._query(
+            "SELECT k, text, received, reviewed FROM urgent_posts "
+            "WHERE subject = ? ORDER BY k DESC",
+            record.number,
+        )
+        return [_as_urgent_post(*row) for row in rows]
+
+    def review_urgent_posts(self, record: SubjectRecord, k: int) -> None:
+        self._query(
+            "UPDATE urgent_posts SET reviewed = ? "
+            "WHERE subject = ? AND k <= ? AND reviewed IS NULL",
+            *(self._moment, record.number, k),
+        )
+
+    def urgent_queue(self) -> list[UrgentSubject]:
+        """Return the subjects whose urgent posts wait, the latest post first."""
+        return [
+            UrgentSubject(subject=subject, waiting=waiting, latest=_as_urgent_post(*post))
+            for subject, waiting, *post in self._query(_URGENT_QUEUE, MAX_URGENT_SUBJECTS)
+        ]
+
+    def count_urgent_subjects(self) -> int:
+        query = "SELECT count(DISTINCT subject) FROM urgent_posts WHERE reviewed IS NULL"
+        return int(self._query(query)[0][0])
 
     def points(self, record: SubjectRecord, ks: Iterable[int]) -> list[Point]:
         rows = self._query(
@@ -196,8 +259,10 @@ class Store:
             for decision, note, k, made in rows
         ]
 
-    def queue(self, status: Status, limit: int, after: str | None) -> Queue:
-        """Return a page of alerts, highest score first.
+    def queue(
+        self, status: Status, limit: int, after: str | None
+    ) -> tuple[list[Alert], str | None]:
+        """Return a page of alerts, highest score first, and the place of the next page, if any.
 
         Later pages keep the order of the first, so that nobody is skipped or shown twice.
         """
@@ -208,9 +273,9 @@ class Store:
         records = [
             self._query(f"{_RECORD} WHERE number = ?", number)[0] for _, number in rows[:limit]
         ]
-        return Queue(
-            alerts=[_as_record(*record).as_alert() for record in records],
-            next="{}_{!r}_{}".format(moment, *rows[limit - 1]) if len(rows) > limit else None,
+        return (
+            [_as_record(*record).as_alert() for record in records],
+            "{}_{!r}_{}".format(moment, *rows[limit - 1]) if len(rows) > limit else None,
         )
 
     def _hash(self, *parts: bytes) -> bytes:
@@ -226,12 +291,27 @@ class Store:
 def _as_record(
     subject: str, number: int, k: int, score: float, state: bytes, *alert: Any
 ) -> SubjectRecord:
-    status, alert_k, raised, evidence, reviewed_k = alert
+    status, alert_k, raised, evidence, reviewed_k, urgent = alert
     excerpts = [Excerpt(**excerpt) for excerpt in json.loads(evidence or "[]")]
     arrays = safetensors.numpy.load(state)
     return SubjectRecord(
-        subject, number, k, score, arrays, status, alert_k, raised, excerpts, reviewed_k
+        subject,
+        number,
+        k,
+        score,
+        arrays,
+        status,
+        alert_k,
+        raised,
+        excerpts,
+        reviewed_k,
+        bool(urgent),
     )
+
+
+def _as_urgent_post(k: int, text: str | None, received: int, reviewed: int | None) -> UrgentPost:
+    when = None if reviewed is None else _as_time(reviewed)
+    return UrgentPost(k=k, text=text, received=_as_time(received), reviewed=when)
 
 
 def _as_time(moment: int) -> datetime:
