@@ -8,6 +8,7 @@ import polars as pl
 
 import earlyrisk as er
 from earlyrisk.data.states import gather, scatter
+from earlyrisk.features.symptoms import sentence_model
 
 # Makes any attempt to connect an error that no `except Exception` can swallow.
 NO_NETWORK = """
@@ -69,3 +70,10 @@ INTENT = {
     "es": "He decidido suicidarme esta noche. Tengo las pastillas",
     "zh": "我已经决定今晚自杀。药已经准备好了",
 }
+
+
+def flag_nothing(monkeypatch):
+    """Raise the sentence model's bar for urgency out of reach."""
+    weights = {name: array.copy() for name, array in sentence_model.shipped_weights().items()}
+    weights["output.bias"][-1] -= 1e6
+    monkeypatch.setattr(sentence_model, "shipped_weights", lambda: weights)

@@ -1,12 +1,15 @@
 """What the client sends, for each task and each kind of system."""
 
 import json
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import pytest
 from campaigns import Counter, Meddled, StoredCounter, answer, assert_same
+from helpers import INTENT, cohort_of, flag_nothing
 
 import earlyrisk as er
 from earlyrisk.campaign.rehearsal import Faults, Rehearsal
@@ -230,3 +233,26 @@ def test_two_systems_that_start_alike_are_both_called(newcomers, journal):
         sent = answer(server, [Patient(), second := Patient()], journal)["erisk"]
     assert [set(run.alert_k) for run in sent] == [{3}, {3}]
     assert second.rounds == server.rules.rounds
+
+
+def test_an_urgent_post_changes_no_answer_and_no_journal(cohort, encoder, tmp_path, monkeypatch):
+    never = er.Threshold(threshold=1, least_k=1, consecutive=3)
+    detector = er.Detector("mean-embedding", never, encoder=encoder).fit(cohort)
+    posts = cohort_of({"a": ["Hello.", INTENT["en"]], "b": ["Hello.", "Bye."]}, {"a": 1, "b": 0})
+
+    def campaign(journal):
+        flagged = detector.predict(posts).urgent.sum()
+        with Meddled(posts, "erisk") as server:
+            (run,) = answer(server, [detector], journal)["erisk"]
+        with closing(sqlite3.connect(journal)) as database:
+            kept = [
+                database.execute(f"SELECT * FROM {name}").fetchall()
+                for name in ("answers", "rounds")
+            ]
+        assert not run.alert.any() and b"urgent" not in journal.read_bytes()
+        return flagged, [request.body for request in server.posts], kept
+
+    flagged, *usual = campaign(tmp_path / "usual.sqlite")
+    flag_nothing(monkeypatch)
+    unflagged, *without = campaign(tmp_path / "without.sqlite")
+    assert (flagged, unflagged, without) == (1, 0, usual)

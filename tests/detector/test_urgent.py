@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from helpers import INTENT, KeywordCount, cohort_of
+from helpers import INTENT, KeywordCount, cohort_of, flag_nothing
 from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
@@ -17,7 +17,6 @@ from earlyrisk.cli.main import app
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.detector.detector import content_hash
 from earlyrisk.features.batch import Feature
-from earlyrisk.features.symptoms import sentence_model
 
 STORED = Path(__file__).parents[1] / "stored"
 ORDINARY = {
@@ -152,9 +151,7 @@ def test_the_flag_changes_no_alert_metric_or_hash(detector, encoder, monkeypatch
         )
 
     flagged, *usual = results()
-    weights = {name: array.copy() for name, array in sentence_model.shipped_weights().items()}
-    weights["output.bias"][-1] -= 1e6
-    monkeypatch.setattr(sentence_model, "shipped_weights", lambda: weights)
+    flag_nothing(monkeypatch)
     unflagged, *without = results()
     assert (flagged, unflagged) == (2, 0)
     np.testing.assert_equal(without, usual)

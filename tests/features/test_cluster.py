@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 import pytest
 from distributed import Client, LocalCluster
-from helpers import KeywordCount, cohort_of
+from helpers import INTENT, KeywordCount, cohort_of
 from pictures import write_pictures
 from typer.testing import CliRunner
 
@@ -114,6 +114,12 @@ def test_the_default_model_predicts_alike_and_loads_once(client, cohort, newcome
     assert_alike(detector.predict(few, client=client), wanted)
     for loads in client.run(lambda: tuple(jobs._encoder.cache_info())).values():
         assert loads[1] <= 1
+
+
+def test_workers_flag_urgent_posts(client, cohort, encoder):
+    detector = er.Detector("mean-embedding", encoder=encoder).fit(cohort)
+    posts = cohort_of({"a": ["We baked bread.", INTENT["en"]], "b": [INTENT["zh"], ""]})
+    assert detector.predict(posts, client=client).urgent.tolist() == [False, True, True, False]
 
 
 def test_a_job_resumes_from_the_clients_cache(client, encoder, tmp_path):

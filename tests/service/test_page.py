@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from browser import QUIET, overflows
+from helpers import INTENT
 from playwright.sync_api import sync_playwright
 from serving import GRIM, LOW, PLAIN, TOKEN, URGENT
 
@@ -117,3 +118,21 @@ def test_a_person_reviews_the_queue(browser, client):
     with page.expect_navigation() as sent:
         page.get_by_role("button").click()
     assert (sent.value.status, client.queue()) == (403, ["second"])
+
+
+def test_an_urgent_post_is_found_first_and_marked_as_reviewed(browser, client):
+    client.write("alerted", *LOW)
+    client.write(ODD, PLAIN, INTENT["en"])
+    page = tab_of("alerted", browser, client)
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.get_by_role("link", name="Alerts").click()
+    assert not overflows(page)
+    page.locator(".who").first.click()
+    assert "kill myself" in page.locator(".urgent .words").inner_text()
+    client.say(ODD, 3, INTENT["es"])
+    page.get_by_role("button", name="Mark as reviewed").click()
+    page.get_by_text("Urgent posts that were reviewed").wait_for()
+    assert "suicidarme" in page.locator(".urgent .words").inner_text()
+    page.get_by_role("button", name="Mark as reviewed").click()
+    page.get_by_text("Alerts to review").wait_for()
+    assert page.locator(".who").all_inner_texts() == ["alerted"]

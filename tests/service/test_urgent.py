@@ -8,6 +8,7 @@ from helpers import INTENT
 from serving import GRIM, PLAIN, on_disk, path, served
 
 import earlyrisk as er
+from earlyrisk.features.encoder.models_folder import VARIABLE, write_index
 from earlyrisk.service import store
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -103,7 +104,8 @@ def test_without_the_encoder_it_starts_and_says_so(detector, db, tmp_path, monke
     with served(detector, db) as client:
         client.say("a", 1, SENTENCE)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    write_index(tmp_path, [])
+    monkeypatch.setenv(VARIABLE, str(tmp_path))
     with served(er.Detector.load(tmp_path / "detector"), db) as client:
         assert client.say("b", 1, SENTENCE).json()["urgent"] is None
         assert not client.get("/alerts").json()["flags_urgent"]
