@@ -22,7 +22,7 @@ def test_scores_equal_predicts(client, detector, newcomers):
     posts = posts_of(newcomers)
     answers = [client.say(post["subject"], post["id"], post["text"]).json() for post in posts[:20]]
     answers += client.post("/posts", json=posts[20:]).json()
-    assert list(answers[0]) == ["subject", "k", "score", "alert"]
+    assert list(answers[0]) == ["subject", "k", "score", "alert", "urgent"]
     assert any(answer["alert"] for answer in answers)
     assert_as_predicted(answers, detector.predict(newcomers))
 
