@@ -47,6 +47,7 @@ nav:
   - Glossary: glossary.md
   - Privacy and limits: privacy.md
   - Guides:
+      - guides/no-labels.md
       - guides/study.md
       - guides/campaign.md
       - guides/own-model.md

@@ -31,8 +31,8 @@ def cohorts(data: Path, encoder: er.Encoder) -> None:
         labels = np.array([cohort.labels[subject] for subject in cohort.subjects])
         unseen, figures = unseen_third(cohort.subjects), []
         for chosen in ("all", condition):
-            summary = er.symptoms(cohort, condition=chosen, encoder=encoder).summary
-            scores = summary["overall"].to_numpy()
+            profile = er.symptoms(cohort, condition=chosen, encoder=encoder).profile
+            scores = profile["overall"].to_numpy()[cohort.timelines.last]
             figures += [roc_auc_score(labels[part], scores[part]) for part in (..., unseen)]
         print_row([name, *figures[:2], condition, *figures[2:]])
 

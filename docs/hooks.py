@@ -35,7 +35,8 @@ OTHER_NAMES = [
 PUBLIC_MEMBERS = {
     "Batch": "embeddings terms sentence_owner by_post by_subject",
     "Cohort": "from_frame",
-    "Detector": "fit predict predict_to advance explain trained_on save load rule sources window",
+    "Detector": "pretrained fit predict predict_to advance explain trained_on save load rule "
+    "sources window",
     "Encoder": "encode",
     "Evaluation": "metrics intervals run runs by_round write write_html write_figures "
     "write_tables to_json",

@@ -22,8 +22,9 @@ from earlyrisk.features import pictures
 
 DOCS = ROOT / "docs"
 PAGES = sorted([*ROOT.glob("*.md"), *DOCS.rglob("*.md")])
-#: The guides have tests of their own, and the benchmarks need real cohorts.
-MANUAL = [ROOT / "README.md", *sorted([*DOCS.glob("reference/*.md"), *DOCS.glob("methods/*.md")])]
+#: The other guides have tests of their own, and the benchmarks need real cohorts.
+MANUAL = [ROOT / "README.md", DOCS / "guides" / "no-labels.md"]
+MANUAL += sorted([*DOCS.glob("reference/*.md"), *DOCS.glob("methods/*.md")])
 RUN, NOT_RUN = {"sh", "python"}, {"sh not-run", "text", "csv", "toml"}
 SCHEDULER = "tcp://head:8786"
 STOP_BACKGROUND = '[ -z "$!" ] || { kill $!; wait $!; }'

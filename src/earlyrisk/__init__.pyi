@@ -18,6 +18,7 @@ from .features.batch import Feature as Feature
 from .features.downloading import download as download
 from .features.encoder.encoder import Encoder as Encoder
 from .features.purging import purge as purge
+from .features.symptoms.classifying import classify_sentences as classify_sentences
 from .metrics.readings import score as score
 from .models.base import Model as Model
 from .models.base import Needs as Needs

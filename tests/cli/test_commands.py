@@ -9,6 +9,7 @@ import pytest
 from helpers import run_python
 
 from earlyrisk.cli import options
+from earlyrisk.models.built_in import BUILT_IN
 from earlyrisk.models.policies.registry import PRESETS
 from earlyrisk.models.registry import MODELS
 
@@ -142,6 +143,7 @@ def test_a_term_that_the_console_cannot_show_is_escaped(folder, cohort):
 
 def test_help_names_every_model_and_policy():
     assert sorted(options.MODELS.split(", ")) == sorted(MODELS)
+    assert options.BUILT_IN.split(", ") == list(BUILT_IN)
     assert sorted(options.POLICIES.split(", ")) == sorted(PRESETS)
 
 

@@ -13,12 +13,13 @@ from hypothesis import strategies as st
 import earlyrisk as er
 from earlyrisk.detector import contract
 from earlyrisk.features.terms import count_terms
+from earlyrisk.models.built_in import Depression
 from earlyrisk.models.registry import MODELS
 
 #: A few epochs are enough to hold a model to the contract.
 ALL_MODELS = [
     replace(kind(), epochs=4) if hasattr(kind, "epochs") else kind()
-    for kind in (*MODELS.values(), KeywordCount)
+    for kind in (*MODELS.values(), Depression, KeywordCount)
 ]
 #: The model's own policy on yes or no, and a tuned one on classes.
 POLICIES = {"own": None, "classes": er.Threshold(least_k=4, consecutive=2, max_false_alerts=0.2)}

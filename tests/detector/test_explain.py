@@ -206,7 +206,7 @@ def test_any_detector_has_a_masked_symptom_profile(cohort, encoder):
     (sleep,) = (symptom for symptom in found.symptoms if symptom.name == "sleep")
     assert sleep.similarity[1] > sleep.similarity[0]
     assert sleep.sentences == [(2, "I cannot sleep and lie awake all night, [user].")]
-    assert "Similarity to symptoms" in found.to_html() and "maria" not in found.to_html()
+    assert "<h2>Symptoms</h2>" in found.to_html() and "maria" not in found.to_html()
 
 
 def test_a_detector_that_needs_no_encoder_is_explained_without_one(cohort, tmp_path, caplog):

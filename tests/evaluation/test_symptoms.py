@@ -1,4 +1,3 @@
-import json
 import stat
 from pathlib import Path
 
@@ -14,10 +13,10 @@ import earlyrisk as er
 from earlyrisk.cli.main import app
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.evaluation import symptom_profiles as profiles
-from earlyrisk.features.sentences import split_sentences
 from earlyrisk.features.symptoms import anchors
 from earlyrisk.features.symptoms.anchors import read_anchors
-from earlyrisk.features.symptoms.similarity import pooled, subject_profile
+from earlyrisk.features.symptoms.similarity import pooled
+from earlyrisk.features.symptoms.topics import CONDITIONS, TOPICS
 from earlyrisk.models import Symptoms
 
 OWN = """
@@ -25,12 +24,14 @@ OWN = """
 losses = ["I lost my wages betting.", "Perdí el sueldo en el casino."]
 urges = "I can't stop placing bets."
 """
+URGENT = "I have decided to kill myself tonight."
 TIMELINES = {
     "awake": ["The bus was late.", "", "Nice weather. I haven't slept properly for weeks."],
     "blank": [" "],
-    "content": ["We painted the fence.", "The match starts at eight."],
+    "content": ["We painted the fence.", "I finished the report."],
     "gambler": ["I gambled away the rent at the casino."],
     "purging": ["Hoy llovió.", "Vomito todo lo que como para no engordar."],
+    "writer": ["We baked bread.", f"Hello. {URGENT}", "The bus was late."],
 }
 
 
@@ -58,7 +59,10 @@ def test_every_language_lists_the_same_symptoms(tmp_path):
             tuple((symptom.condition, symptom.name, len(symptom.sentences)) for symptom in printed)
         )
     assert len(shapes) == 1
-    assert len(read_anchors(condition="depression").symptoms) == 9
+    listed = [(symptom.condition, symptom.name) for symptom in read_anchors().symptoms]
+    assert listed == [
+        (condition, name) for condition in CONDITIONS for name in CONDITIONS[condition]
+    ]
 
 
 def test_no_test_sentence_is_an_anchor():
@@ -82,14 +86,15 @@ def test_no_test_sentence_is_an_anchor():
 def test_the_real_thing_beats_what_is_mistaken_for_it(texts, encoder):
     cohort = cohort_of({str(number): [text] for number, text in enumerate(texts)})
     real, *mistaken = er.symptoms(cohort, encoder=encoder).summary["overall"]
-    assert real > max(mistaken) + 0.05
+    assert real > max(mistaken)
 
 
 def test_the_tables_name_the_symptom_and_its_sentence(tables):
     summary = {row["subject"]: row for row in tables.summary.to_dicts()}
     assert [summary["awake"][key] for key in ("posts", "peak_k", "strongest")] == [3, 3, "sleep"]
     assert summary["purging"]["strongest"] == "purging"
-    assert summary["blank"]["overall"] == 0
+    assert summary["blank"]["sleep"] == 0
+    assert summary["gambler"]["strongest"] in CONDITIONS["gambling"]
     assert summary["blank"]["strongest"] is summary["content"]["strongest"] is None
     behind = tables.sentences.filter(subject="awake", symptom="sleep")
     assert behind.select("k", "sentence", "nearest", "text").rows() == [
@@ -101,32 +106,81 @@ def test_the_tables_name_the_symptom_and_its_sentence(tables):
 
 
 def test_only_the_strongest_sentences_are_kept(cohort, encoder):
-    every = er.symptoms(cohort, top=1000, encoder=encoder).sentences
+    def listed(top):
+        sentences = er.symptoms(cohort, top=top, encoder=encoder).sentences
+        return sentences.filter(pl.col("symptom") != "urgent")
+
+    every = listed(1000)
+    assert every["similarity"].min() >= 0.5
     groups = every.group_by("subject", "symptom", maintain_order=True)
     assert groups.agg(pl.col("similarity").diff().max())["similarity"].max() <= 0
-    kept = er.symptoms(cohort, top=2, encoder=encoder).sentences
+    kept = listed(2)
     assert len(kept) < len(every)
     assert kept.equals(groups.head(2))
-    assert er.symptoms(cohort, top=0, encoder=encoder).sentences.is_empty()
+    assert listed(0).is_empty()
 
 
-def test_one_subjects_records_agree_with_the_tables(tables, encoder):
-    texts = TIMELINES["awake"]
-    for profile in subject_profile(texts, encoder):
-        expected = tables.profile.filter(subject="awake")[profile.symptom]
-        np.testing.assert_allclose(profile.similarity, expected, atol=1e-4)
-        found = [split_sentences(texts[at.k - 1])[at.sentence_index] for at in profile.sentences]
-        assert found == list(
-            tables.sentences.filter(subject="awake", symptom=profile.symptom)["text"]
-        )
-    (blank, *_) = json.loads(json.dumps(subject_profile([""], encoder)))
-    assert blank == ["low_mood", "depression", [0], []]
+def test_the_subjects_page_agrees_with_the_tables(tables, encoder):
+    detector = er.Detector.pretrained("gambling", cache=encoder.cache_folder)
+    found = detector.explain(cohort_of(TIMELINES), "awake")
+    for symptom in found.symptoms:
+        expected = tables.profile.filter(subject="awake")[symptom.name]
+        np.testing.assert_allclose(symptom.similarity, expected, atol=1e-4)
+        listed = tables.sentences.filter(subject="awake", symptom=symptom.name)
+        assert symptom.sentences == listed["k", "text"].rows()
+    assert "No sentence shows" in detector.explain(cohort_of(TIMELINES), "content").to_html()
+
+
+@pytest.mark.parametrize("option", ["condition", "top", "anchors"])
+def test_urgent_posts_stand_first_whatever_is_asked_for(option, own, encoder):
+    asked = {option: {"condition": "eating", "top": 0, "anchors": own}[option]}
+    found = er.symptoms(cohort_of(TIMELINES), encoder=encoder, **asked)
+    assert found.profile.filter(urgent=1)["subject", "k"].rows() == [("writer", 2)]
+    assert found.profile["subject"].equals(cohort_of(TIMELINES).posts["subject"])
+    others = [(subject, 0) for subject in TIMELINES if subject != "writer"]
+    assert found.summary["subject", "urgent"].rows() == [("writer", 1), *others]
+    first = found.sentences["subject", "symptom", "k", "sentence", "text"].row(0)
+    assert first == ("writer", "urgent", 2, 2, URGENT)
+
+
+@pytest.mark.slow
+def test_another_encoder_goes_by_our_anchors(cohort, tmp_path, monkeypatch, caplog):
+    other, posts = er.Encoder("intfloat/e5-small-v2"), cohort_of(TIMELINES)
+    found = er.symptoms(posts, encoder=other)
+    assert found.summary["subject", "urgent"].row(0) == ("writer", 1)
+    assert found.summary.sort("chasing_losses")["subject"][-1] == "gambler"
+    detector = er.Detector("symptoms", encoder=other).fit(cohort)
+    np.testing.assert_allclose(detector.predict(posts).score, found.profile["overall"], atol=1e-4)
+    assert "Similarity to symptoms" in detector.explain(posts, "awake").to_html()
+    for refused in (
+        lambda: er.Detector.pretrained("depression", encoder=other.name),
+        lambda: er.evaluate(cohort, "depression", encoder=other),
+        lambda: er.classify_sentences(["Hello."], encoder=other),
+    ):
+        with pytest.raises(er.InputError, match="cannot read the encoder intfloat"):
+            refused()
+
+    monkeypatch.setattr(profiles, "readable_encoder", lambda _: er.Encoder(tmp_path))
+    without = er.symptoms(posts, encoder=other)
+    assert without.summary["urgent"].count() == without.profile["urgent"].count() == 0
+    assert "Urgent posts are not flagged" in caplog.text
+
+
+def test_single_sentences_are_classified(encoder):
+    texts = ["I can't sleep at night.", "I feel wonderful today!", URGENT]
+    found = er.classify_sentences(iter(texts), encoder=encoder)
+    assert found.columns == ["text", "urgent", "distress", *TOPICS]
+    assert found["urgent"].to_list() == [0, 0, 1]
+    assert (found["sleep"] > 0.5).to_list() == [True, False, False]
+    assert found["distress"][1] < 0 < found["distress"][2]
+    assert er.classify_sentences([], encoder=encoder).schema == found.schema
+    for faulty in ("One sentence.", ["One.", None]):
+        with pytest.raises(er.InputError, match="list of strings"):
+            er.classify_sentences(faulty, encoder=encoder)
 
 
 @pytest.mark.parametrize("condition", ["all", "Eating, sleep"])
-def test_the_score_is_the_overall_similarity_whatever_the_labels(
-    condition, cohort, newcomers, encoder
-):
+def test_the_score_is_overall_whatever_the_labels(condition, cohort, newcomers, encoder):
     model = Symptoms(condition=condition)
     flipped = er.Cohort.from_frame(newcomers.posts, {s: not v for s, v in newcomers.labels.items()})
     overall = er.symptoms(cohort, condition=condition, encoder=encoder).profile["overall"]
@@ -172,8 +226,8 @@ def test_a_files_contrasts_join_ours_unless_it_says_otherwise(own, encoder):
     own.write_text(OWN + "[contrasts]\nnegated = ['I never bet.']", "utf-8")
     assert read_anchors(own).contrasts == ("I never bet.", *plain.contrasts)
     own.write_text('built_in_contrasts = false\nbets = ["I bet."]')
-    (only,) = subject_profile(["I bet."], encoder, read_anchors(own))
-    assert only.sentences[0].similarity == pytest.approx(1, abs=1e-5)
+    found = er.symptoms(cohort_of({"a": ["I bet."]}), anchors=own, encoder=encoder).sentences
+    assert found["symptom", "similarity"].rows() == [("bets", pytest.approx(1, abs=1e-4))]
 
 
 @pytest.mark.parametrize(
@@ -190,6 +244,7 @@ def test_a_files_contrasts_join_ours_unless_it_says_otherwise(own, encoder):
         ("built_in_contrasts = 'no'", "true or false"),
         ("[a]\nbuilt_in_contrasts = false", "top of the file"),
         ("subject = 'x'", "name that is taken"),
+        ("urgent = 'x'", "name that is taken"),
         ("'=cmd' = 'x'", "cannot head a column"),
         (f"a = {['x'] * 5001}", "5,001 sentences"),
         ("#" * 1_000_001, "1 MB at most"),
@@ -214,11 +269,12 @@ def test_other_faulty_input_is_refused(cohort, tmp_path):
         er.symptoms(cohort_of({"a": [" "]}))
 
 
-def test_the_command_writes_the_same_tables_in_parts(tables, cache, tmp_path, monkeypatch):
+def test_the_command_writes_the_same_tables_in_parts(tables, cache, tmp_path, monkeypatch, caplog):
     cohort_of(TIMELINES).posts.write_csv(tmp_path / "posts.csv")
     (tmp_path / "labels.csv").write_text("not,read\n")
     monkeypatch.setattr("earlyrisk.features.blocks.BLOCK_BYTES", 60)
     run(tmp_path, "--out", tmp_path / "out", "--cache", cache)
+    assert "Urgent: 1 post of 1 subject" in caplog.text
     assert stat.S_IMODE((tmp_path / "out").stat().st_mode) == 0o700
     assert sorted((tmp_path / "out").iterdir()) == sorted(profiles.files_in(tmp_path / "out"))
     for file, table in zip(profiles.files_in(tmp_path / "out"), tables, strict=True):

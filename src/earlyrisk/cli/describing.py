@@ -88,10 +88,10 @@ def symptoms(
     ],
     condition: Annotated[
         str,
-        Option(metavar="A,B", help="Of depression, eating, anxiety, suicide, or single symptoms."),
+        Option(metavar="A,B", help=f"Of {options.BUILT_IN}, or single symptoms."),
     ] = "all",
     anchors: Annotated[
-        Path | None, Option(metavar="FILE", help="Anchor sentences in TOML, in place of ours.")
+        Path | None, Option(metavar="FILE", help="Your own symptoms and their anchors, in TOML.")
     ] = None,
     top: Annotated[
         int, Option(metavar="N", min=0, help="Sentences to keep for each subject and symptom.")
@@ -106,19 +106,23 @@ def symptoms(
         ),
     ] = None,
 ) -> None:
-    """Write how similar each subject's posts are to symptoms, over time. It needs no labels."""
+    """Write which symptoms each subject's posts show, and which are urgent. It needs no labels."""
     from earlyrisk.evaluation.symptom_profiles import files_in, in_parts, write_parts
     from earlyrisk.features.symptoms.anchors import read_anchors
+    from earlyrisk.features.symptoms.urgent import urgent_notice
     from earlyrisk.readers.reading import read_posts
 
     check_destination(out, folder=True)
     for file, kind in files_in(out).items():
         check_output(file, kind, data, anchors, files.authors)
     chosen, cohort = read_anchors(anchors, condition), read_posts(data, files.options())
-    write_parts(in_parts(cohort, chosen, er.Encoder(encoder, cache=cache), top), out)
+    summary = write_parts(in_parts(cohort, chosen, er.Encoder(encoder, cache=cache), top), out)
+    if subjects := int((summary["urgent"] > 0).sum()):
+        where = f"the first rows of {out / 'sentences.csv'}"
+        log.warning("%s", urgent_notice(int(summary["urgent"].sum()), subjects, where))
     log.info(
-        "Wrote the profiles of %s to %s. They hold similarities, which are neither "
-        "probabilities nor a questionnaire's scores. Read sentences.csv before relying on one.",
+        "Wrote the profiles of %s to %s. Their values rank people, and are no diagnosis and no "
+        "questionnaire's scores. Read sentences.csv before relying on one.",
         counted(len(cohort.subjects), "subject"),
         out,
     )

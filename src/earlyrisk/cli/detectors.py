@@ -54,7 +54,8 @@ def train(
     *,
     out: Annotated[Path, Option(metavar="DETECTOR", help="The folder to save the detector in.")],
     model: Annotated[
-        str, Option(metavar="A", help=f"One of: {options.MODELS}, FILE.py:CLASS.")
+        str,
+        Option(metavar="A", help=f"One of: {options.MODELS}, {options.BUILT_IN}, FILE.py:CLASS."),
     ] = "evidence",
     files: options.Files,
     labels: options.Labels = None,

@@ -88,7 +88,8 @@ def evaluate(
     data: options.Pooled,
     *,
     model: Annotated[
-        str, Option(metavar="A,B", help=f"From: {options.MODELS}, FILE.py:CLASS.")
+        str,
+        Option(metavar="A,B", help=f"From: {options.MODELS}, {options.BUILT_IN}, FILE.py:CLASS."),
     ] = "evidence",
     splitting: Splitting,
     permutations: Annotated[

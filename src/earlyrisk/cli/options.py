@@ -19,11 +19,12 @@ if TYPE_CHECKING:
     from earlyrisk.readers.options import ReadOptions
 
 
-#: For --help, which must not wait for the models to be imported. A test keeps both up to date.
+#: For --help, which must not wait for the models to be imported. A test keeps these up to date.
 MODELS = (
     "evidence, tfidf, mean-embedding, anchor-transformer, feature-forest, doc2vec, "
     "forest-doc2vec, ss3, multimodal-cnn, symptoms"
 )
+BUILT_IN = "depression, anxiety, eating, suicide, gambling"
 POLICIES = "threshold, four-step, cohort-rank"
 
 
@@ -36,7 +37,9 @@ _DATA = (
 )
 Data = Annotated[Path, Argument(metavar="DATA", help=_DATA)]
 Pooled = Annotated[list[Path], Argument(metavar="DATA...", help=f"{_DATA} Several are pooled.")]
-Detector = Annotated[Path, Argument(metavar="DETECTOR", help="A folder that train wrote.")]
+Detector = Annotated[
+    Path, Argument(metavar="DETECTOR", help=f"A folder that train wrote, or one of: {BUILT_IN}.")
+]
 Labels = Annotated[
     Path | None, _option("FILE", "A table of subject and label, if not the folder's labels.csv.")
 ]

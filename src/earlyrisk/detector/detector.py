@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+import polars as pl
 
 from earlyrisk._utils.arrays import Arrays, Bools
-from earlyrisk._utils.errors import InputError
+from earlyrisk._utils.errors import InputError, examples
 from earlyrisk._utils.files import PathLike
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.run import Run
@@ -30,6 +31,7 @@ from earlyrisk.features.symptoms.urgent import urgent_posts
 from earlyrisk.metrics.tasks.catalogue import find_task
 from earlyrisk.metrics.tasks.task import Task
 from earlyrisk.models.base import Model
+from earlyrisk.models.built_in import BUILT_IN
 from earlyrisk.models.policies.base import Policy
 from earlyrisk.models.policies.chunks import Chunks
 from earlyrisk.models.policies.registry import policy_for
@@ -121,7 +123,10 @@ class Detector:
     def fitted(self) -> Fitted:
         """Everything that training produced."""
         if self._fitted is None:
-            raise InputError("This detector is not trained. Call fit, or Detector.load, first.")
+            raise InputError(
+                "This detector is not trained. Call fit, or use Detector.load or "
+                "Detector.pretrained."
+            )
         return self._fitted
 
     def fit(self, cohort: Cohort, *, client: "Client | None" = None) -> Self:
@@ -380,7 +385,7 @@ class Detector:
         Parameters
         ----------
         folder : str or path
-            What `save` wrote.
+            What `save` wrote. If there is no detector there, it may be a name for `pretrained`.
         encoder : str or path, optional
             Where its encoder is now, if that has moved.
         cache : str or path, optional
@@ -399,6 +404,8 @@ class Detector:
         >>> er.Detector.load("detector/").model.name
         'evidence'
         """
+        if str(folder) in BUILT_IN and not storage.holds_detector(Path(folder)):
+            return cls.pretrained(str(folder), encoder=encoder, cache=cache)
         named = model.split(",") if isinstance(model, str) else model or ()
         own = [model_class(kind) for kind in (named if isinstance(named, Sequence) else [named])]
         fitted = storage.load(Path(folder), own, model if isinstance(model, type) else None)
@@ -413,6 +420,54 @@ class Detector:
         check_encoder(fitted, found)
         return detector
 
+    @classmethod
+    def pretrained(
+        cls, name: str, *, encoder: PathLike | None = None, cache: PathLike | None = None
+    ) -> Self:
+        """Return a built-in detector, which needs no training and no labels.
+
+        Its scores rank people, and are no probability of a diagnosis. Its threshold is set to alert
+        5% of ordinary timelines of 50 posts. It is a research aid: do not use it on people who have
+        not consented, or to decide anything about a person without a qualified human.
+
+        Parameters
+        ----------
+        name : {"depression", "anxiety", "eating", "suicide", "gambling"}
+            The condition whose symptoms it looks for.
+        encoder : str or path, optional
+            A models folder that holds the default encoder, or else that encoder's base.
+        cache : str or path, optional
+            A folder that keeps embeddings between runs.
+
+        Returns
+        -------
+        Detector
+            A detector that is ready to predict, explain and be saved.
+
+        Examples
+        --------
+        >>> import earlyrisk as er
+        >>> run = er.Detector.pretrained("depression").predict(er.read("new-study/"))
+        >>> len(run.subjects)
+        12
+        """
+        if name not in BUILT_IN:
+            raise InputError(
+                f"There is no built-in detector {examples([name])}. Choose from: "
+                f"{', '.join(BUILT_IN)}."
+            )
+        model = BUILT_IN[name]()
+        detector = cls(model, encoder=Encoder(encoder, cache=cache))
+        learned = model.measure()(pl.DataFrame(), detector.encoder).to_arrays()
+        detector._settle(model, learned, detector.policy, Target(), Training(0, 0, 0, 0))
+        log.info(
+            "The built-in detector %s is trained on none of your subjects. Its scores rank people, "
+            "and are no probability of a diagnosis. Use it only with their consent, and decide "
+            "nothing without a qualified human.",
+            name,
+        )
+        return detector
+
     def check_cohort(self, cohort: Cohort) -> None:
         """Refuse a cohort that the trained model cannot score, before any text is encoded."""
         check_cohort(self.fitted, cohort)
@@ -421,21 +476,28 @@ class Detector:
         """`fit`, given the model as `Model.prepare` returned it, and its features."""
         task = find_task(self.task)
         learned, rule = train(model, self.policy, self.chunks, batch, labels, self.seed, task)
-        model, encoder = model.finalise(learned), self.encoder
+        training = Training(len(labels), int(labels.at_risk.sum()), len(batch.posts), self.seed)
+        self._settle(model.finalise(learned), learned, rule, labels.target, training)
+        return self
+
+    def _settle(
+        self, model: Model, learned: Arrays, rule: Policy, target: Target, training: Training
+    ) -> None:
+        """Become a trained detector."""
+        encoder = self.encoder
         self._fitted = Fitted(
             model=model,
             learned=learned,
-            target=labels.target,
+            target=target,
             policy=self.policy,
             rule=rule,
             chunks=self.chunks,
             encoder=EncoderRecord(encoder.name, encoder.fingerprint, encoder.revision)
             if model.needs(learned).uses_encoder
             else None,
-            training=Training(len(labels), int(labels.at_risk.sum()), len(batch.posts), self.seed),
+            training=training,
             task=self.task,
         )
-        return self
 
     def predict_batch(self, batch: Batch, subjects: Sequence[str]) -> Run:
         """`predict`, on features that are already computed."""

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import compress, islice
 from typing import Any, Literal
@@ -26,7 +26,9 @@ from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.language import language_of
 from earlyrisk.features.pictures.posts import Pictures
 from earlyrisk.features.sources import has_pictures, has_text
-from earlyrisk.features.symptoms.similarity import subject_profile
+from earlyrisk.features.symptoms.anchors import read_anchors
+from earlyrisk.features.symptoms.findings import TOP, Findings
+from earlyrisk.features.symptoms.measures import choose_measure
 from earlyrisk.features.symptoms.urgent import readable_encoder, urgent_by_post
 from earlyrisk.models.base import Attribution, Items
 from earlyrisk.models.policies.base import Policy, Rounds
@@ -93,13 +95,15 @@ def explanation(
     # If earlier posts have left the window, score the rest afresh, so that their changes add up.
     steps = scores[:k] if first_k == 1 else fitted.read_whole(read, [{}])[0]["score"]
     model, training = fitted.model, fitted.training
-    before = training.at_risk / training.subjects if model.gives_probability else 0
+    before = training.share_at_risk if model.gives_probability else 0
     attribution = model.explain(fitted.learned, read, {}, np.append(before, steps))
     sentences = masked_sentences(
         own.posts["text"], own.posts.select(PERSON).to_series(), own.read_report, batch.splitting
     )
     parts = _parts(attribution, _contents(fitted, attribution, batch, sentences), first_k)
-    readable = batch if fitted.flags_urgent else _readable(own, symptom_encoder, batch.splitting)
+    readable, symptoms = batch if fitted.flags_urgent else None, list[Symptom]()
+    if symptom_encoder and has_text(own.posts):
+        readable, symptoms = _read_apart(own, batch, sentences, symptom_encoder)
     urgent = urgent_by_post(readable, sentences) if readable else [None] * len(sentences)
 
     language, thresholds = language_of(own), _thresholds(fitted.rule, run, rows, posts_read)
@@ -133,21 +137,29 @@ def explanation(
         terms=attribution.terms,
         posts=posts,
         first_k=first_k,
-        symptoms=_symptoms(batch, sentences, symptom_encoder)
-        if symptom_encoder and readable
-        else (),
+        symptoms=symptoms,
     )
 
 
-def _readable(own: Cohort, encoder: Encoder | None, splitting: int) -> Batch | None:
-    """Return the posts with embeddings that the sentence model can read, if they can be had."""
-    if encoder is None or not has_text(own.posts):
-        return None
+def _read_apart(
+    own: Cohort, batch: Batch, sentences: list[list[str]], encoder: Encoder
+) -> tuple[Batch | None, list[Symptom]]:
+    """Return a batch that the sentence model can read, and the symptom profile, if they can be had.
+
+    A detector that needs no encoder, or has one of its own, may be used without the default.
+    """
+    symptoms = []
     try:
-        return Batch.of(own, ["embeddings"], readable_encoder(encoder), splitting)
-    except InputError as error:  # A detector that needs no encoder may be used where there is none.
-        log.warning("The symptom profile is left out, and urgent posts are not flagged. %s", error)
-        return None
+        if Embeddings() not in batch.features:
+            batch = Batch.of(own, ["embeddings"], encoder, batch.splitting)
+        symptoms = _symptoms(batch, sentences, encoder)
+        if (readable := readable_encoder(encoder)) is not encoder:
+            batch = Batch.of(own, ["embeddings"], readable, batch.splitting)
+    except InputError as error:
+        left_out = "" if symptoms else ", and the symptom profile is left out"
+        log.warning("Urgent posts are not flagged%s. %s", left_out, error)
+        return None, symptoms
+    return batch, symptoms
 
 
 def _k_of(moment: Moment, alert_k: int | None, posts: int) -> int:
@@ -251,26 +263,20 @@ def _values(items: Items, whole: float) -> Iterator[dict[str, Any]]:
         }
 
 
-def _symptoms(batch: Batch, sentences: list[list[str]], encoder: Encoder) -> Sequence[Symptom]:
+def _symptoms(batch: Batch, sentences: list[list[str]], encoder: Encoder) -> list[Symptom]:
     """Return the subject's symptom profile, with the masked sentences behind each symptom."""
-    if not any(sentences):
-        return ()
-    embeddings = batch.features.get(Embeddings())
-    try:
-        profiles = subject_profile(batch.posts["text"], encoder, embeddings=embeddings)
-    except InputError as error:  # A detector that needs no encoder may be used where there is none.
-        log.warning("The symptom profile is left out. %s", error)
-        return ()
+    anchors = read_anchors()
+    measure = choose_measure(anchors, encoder)
+    findings = Findings.of(batch, measure)
+    rows, symptoms = findings.strongest(TOP)
+    listed: list[list[tuple[int, str]]] = [[] for _ in anchors.symptoms]
+    for row, symptom, post, place in zip(rows, symptoms, *findings.places(rows), strict=True):
+        # One sad sentence is similar to many symptoms' anchors, so only the nearest lists it.
+        if measure.gives_probability or symptom == findings.values[row].argmax():
+            listed[symptom].append((int(post) + 1, sentences[post][place]))
     return [
-        Symptom(
-            profile.symptom,
-            profile.condition,
-            profile.similarity,
-            [
-                (found.k, sentences[found.k - 1][found.sentence_index])
-                for found in profile.sentences
-                if found.nearest == profile.symptom
-            ],
+        Symptom(symptom.name, symptom.condition, levels, found, not measure.gives_probability)
+        for symptom, levels, found in zip(
+            anchors.symptoms, findings.levels().T.tolist(), listed, strict=True
         )
-        for profile in profiles
     ]

@@ -57,6 +57,11 @@ class Training:
     #: How the labels were made, in sentences.
     definition: str = ""
 
+    @property
+    def share_at_risk(self) -> float:
+        """The share of the subjects that are at risk. A built-in detector has no subjects."""
+        return self.at_risk / max(self.subjects, 1)
+
     def __str__(self) -> str:
         subjects = counted_subjects(self.subjects, self.people or self.subjects)
         return f"{subjects}, with {self.at_risk:,} at risk; {self.posts:,} posts"

@@ -62,7 +62,7 @@ def replay(
     """Yield a run for each part of a scan, or one for all if the policy ranks the subjects."""
     check_cohort(fitted, scan.sample)
     check_encoder(fitted, encoder)
-    subjects, share = len(scan.timelines), fitted.training.at_risk / fitted.training.subjects
+    subjects, share = len(scan.timelines), fitted.training.share_at_risk
     caveats = [fitted.rule.caveat(subjects, share), chunks.caveat(scan.timelines) if chunks else ""]
     for caveat in filter(None, caveats):
         log.warning(caveat)

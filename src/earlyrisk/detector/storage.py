@@ -24,6 +24,7 @@ from earlyrisk.detector.fitted import EncoderRecord, Fitted, Training
 from earlyrisk.detector.window import in_words
 from earlyrisk.metrics.tasks.task import Task
 from earlyrisk.models.base import Model
+from earlyrisk.models.built_in import BUILT_IN, BuiltIn
 from earlyrisk.models.policies.chunks import Chunks
 from earlyrisk.models.policies.registry import POLICIES
 from earlyrisk.models.registry import MODELS, is_users_own, restore_model
@@ -64,6 +65,8 @@ def save(fitted: Fitted, folder: Path) -> None:
         "training": asdict(fitted.training),
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
     }
+    if isinstance(fitted.model, BuiltIn):  # A model of the user's own may have the same name.
+        description["built_in"] = True
     if fitted.languages:
         description["languages"] = fitted.languages
     if fitted.window:
@@ -96,7 +99,8 @@ def load(
     with _reading(folder / _DESCRIPTION):
         name, settings = description["model"]["name"], dict(description["model"]["settings"])
         checksum = description["weights_sha256"]
-        kind = (MODELS | {own.name: own for own in own_models}).get(name)
+        kinds = MODELS | {own.name: own for own in own_models}
+        kind = (BUILT_IN if description.get("built_in") else kinds).get(name)
         may_be_subclass = description["earlyrisk"].startswith(_RELEASES_WITH_PARENT_NAMES)
     if own_class and may_be_subclass:
         ancestors = [getattr(parent, "name", None) for parent in own_class.__mro__]
@@ -120,12 +124,17 @@ def load(
         return _fitted(model, description, safetensors.numpy.load(weights))
 
 
+def holds_detector(folder: Path) -> bool:
+    """Whether the folder holds a detector, even a damaged one."""
+    return (folder / _DESCRIPTION).exists() or (folder / _WEIGHTS).exists()
+
+
 def _read_description(folder: Path) -> Any:
     """Return the content of detector.json, unless it is from a later format."""
     if not (folder / _DESCRIPTION).is_file():
         raise InputError(
             f"{folder}: this is not a detector, as it has no {_DESCRIPTION}. Name a folder that "
-            "`earlyrisk train` wrote."
+            f"`earlyrisk train` wrote, or a built-in detector: {', '.join(BUILT_IN)}."
         )
     with _reading(folder / _DESCRIPTION):
         description = json.loads((folder / _DESCRIPTION).read_bytes())

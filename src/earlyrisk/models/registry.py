@@ -8,13 +8,15 @@ from earlyrisk import models
 from earlyrisk._utils.errors import InputError
 from earlyrisk._utils.imports import imported, is_code_reference
 from earlyrisk.models.base import Model
+from earlyrisk.models.built_in import BUILT_IN, BuiltIn
 from earlyrisk.models.evidence.evidence import Evidence
+from earlyrisk.models.symptoms import Symptoms
 
 _EXPORTED = [getattr(models, name) for name in vars(models)["__all__"]]
 #: Every model that earlyrisk.models exports. For --help, cli/options.py repeats the names.
 MODELS: dict[str, type[Model]] = {kind.name: kind for kind in _EXPORTED if kind is not Model}
 
-#: A model, its class, one of `MODELS` by name, or one of the user's own as FILE.py:CLASS.
+#: A model, its class, a name from `MODELS` or `BUILT_IN`, or the user's own as FILE.py:CLASS.
 ModelLike: TypeAlias = Model | type[Model] | str
 
 
@@ -34,20 +36,20 @@ def find_model(model: ModelLike) -> Model:
 
 def is_users_own(model: Model) -> bool:
     """Whether the model is not built in, so that nothing is known of what it does or stores."""
-    return model.name not in MODELS
+    return model.name not in MODELS and not isinstance(model, BuiltIn)
 
 
 def model_class(model: ModelLike) -> type[Model]:
     """Return the class that a name, a class or an instance stands for."""
     found: Any = model
     if isinstance(model, str):
-        found = imported(model) if is_code_reference(model) else MODELS.get(model)
+        found = imported(model) if is_code_reference(model) else (MODELS | BUILT_IN).get(model)
         if isinstance(found, Model):
             raise InputError(f"{model} is an instance. Name its class, and give --set.")
     if found is None:
         raise InputError(
-            f"There is no model {model!r}. Choose from: {', '.join(MODELS)}; or name your own, as "
-            "FILE.py:CLASS."
+            f"There is no model {model!r}. Choose from: {', '.join(MODELS | BUILT_IN)}; or name "
+            "your own, as FILE.py:CLASS."
         )
     kind = found if isinstance(found, type) else type(found)
     if not issubclass(kind, Model):
@@ -80,4 +82,7 @@ def identifying_settings(model: Model) -> dict[str, Any]:
             del settings[field.name]
     if isinstance(model, Evidence):  # Format 3 did not store this, and the weights reflect it.
         settings.pop("reactions", None)
+    if isinstance(model, Symptoms):  # Earlier hashes leave out the memory of 40, their default.
+        settings.pop("memory", None)
+        settings |= {} if model.memory == 40 else {"memory": model.memory}
     return settings

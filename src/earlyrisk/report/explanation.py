@@ -74,14 +74,15 @@ class Post:
 
 @dataclass(frozen=True)
 class Symptom:
-    """How similar a subject's posts are to one symptom."""
+    """How much a subject's posts show of one symptom."""
 
     name: str
     condition: str
-    #: The similarity after each post. It is not a probability.
+    #: The level after each post: the sentences' mean probability, or their similarity to anchors.
     similarity: Sequence[float]
-    #: The k and text of the strongest sentences that are nearer to it than to any other.
+    #: The k and text of the strongest sentences that show it.
     sentences: Sequence[tuple[int, str]]
+    by_anchors: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,7 +109,7 @@ class Explanation:
     posts : list
         Every post, with its `score`, `threshold`, `parts` and `urgent` sentences.
     symptoms : list
-        The subject's `similarity` to each symptom after each post, with the strongest `sentences`.
+        Each symptom's level after each post, as `similarity`, and its strongest `sentences`.
     trained_on : bool
         Whether the detector was trained on this subject.
     first_k : int

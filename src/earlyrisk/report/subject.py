@@ -32,6 +32,7 @@ def subject_page(explanation: "Explanation") -> str:
         level=level,
         has_figure=lambda post: max(map(level, post.parts)) > 1,
         signed=signed,
+        is_by_post=all(part.source == "post" for part in explanation.parts if part.contribution),
         score_chart=_score_chart(explanation),
         # In chunks, the answer on a post comes at the end of its chunk.
         answer=next((post for post in answered if post.k >= explanation.k), None),
@@ -80,7 +81,8 @@ def _class_chart(explanation: "Explanation") -> Chart:
 def _symptom_chart(explanation: "Explanation", symptom: "Symptom") -> Chart:
     """Chart one symptom. All symptoms share their limits, so that their charts can be compared."""
     values = np.array([other.similarity for other in explanation.symptoms])
-    limits = min(values.min(), 0), ceil(max(values.max(), 0.3) * 10) / 10
+    label, least_height = ("Similarity", 0.3) if symptom.by_anchors else ("Level", 0.1)
+    limits = min(values.min(), 0), ceil(max(values.max(), least_height) * 10) / 10
     at = np.array([k for k, _ in symptom.sentences])
     marks: list[Mark] = [
         Line(_k(explanation), symptom.similarity),
@@ -88,9 +90,7 @@ def _symptom_chart(explanation: "Explanation", symptom: "Symptom") -> Chart:
     ]
     title = symptom.name.replace("_", " ").capitalize()
     ticks = {at: f"{at:g}" for at in (0, limits[1] / 2, limits[1])}
-    return Chart(
-        title, _posts_axis(explanation), Axis("Similarity", limits, ticks), marks, height=150
-    )
+    return Chart(title, _posts_axis(explanation), Axis(label, limits, ticks), marks, height=150)
 
 
 def _posts_axis(explanation: "Explanation") -> Axis:

@@ -57,8 +57,7 @@ class Scorer:
             self._required_fields.add("text")
         #: A row of posts with nothing in it.
         self.blank = self._sample(1).posts.clear(1).with_columns(subject=pl.lit(""))
-        training = self.fitted.training
-        share_at_risk = training.at_risk / training.subjects
+        share_at_risk = self.fitted.training.share_at_risk
         #: The score of someone of whom nothing is known.
         self.prior = share_at_risk if self.fitted.model.gives_probability else 0.0
 

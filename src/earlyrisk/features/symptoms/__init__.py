@@ -1,1 +1,1 @@
-"""How close sentences and timelines are to symptoms, by anchor sentences and without labels."""
+"""Find symptoms in sentences and timelines without labels: by the sentence model, or by anchors."""

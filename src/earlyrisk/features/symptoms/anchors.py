@@ -19,7 +19,10 @@ LANGUAGES = ("en", "es", "zh")
 
 _CONTRASTS, _WITH_BUILT_IN = "contrasts", "built_in_contrasts"
 #: A symptom's name heads a column in the output, so these names are not free for one.
-_RESERVED_NAMES = (ALL, "subject", "k", "posts", "overall", "peak", "peak_k", "strongest")
+_RESERVED_NAMES = (
+    *(ALL, "subject", "k", "posts", "overall"),
+    *("peak", "peak_k", "strongest", "urgent"),
+)
 _MOST_SYMPTOMS, _MOST_SENTENCES = 200, 5000
 _ADVICE = "Start from what `earlyrisk symptoms --print-anchors en` prints."
 
@@ -40,6 +43,8 @@ class Anchors:
     symptoms: tuple[Symptom, ...]
     #: Sentences that are easily mistaken for a symptom, and ordinary ones.
     contrasts: tuple[str, ...]
+    #: The sentence model knows the built-in symptoms, but not those of a user's file.
+    is_users_own: bool = False
 
 
 def read_anchors(path: PathLike | None = None, condition: str | Sequence[str] = ALL) -> Anchors:
@@ -62,7 +67,7 @@ def read_anchors(path: PathLike | None = None, condition: str | Sequence[str] = 
         for symptom in anchors.symptoms
         if wanted & {ALL, symptom.condition.casefold(), symptom.name.casefold()}
     )
-    return Anchors(tuple(kept), anchors.contrasts)
+    return Anchors(tuple(kept), anchors.contrasts, is_users_own=bool(path))
 
 
 def built_in_list(language: str) -> str:

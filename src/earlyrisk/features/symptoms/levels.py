@@ -13,6 +13,8 @@ from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.symptoms.sentence_model import Signs
 from earlyrisk.features.symptoms.topics import SYMPTOMS
 
+#: How many posts a timeline remembers by default: each new post fades the earlier by 1/MEMORY.
+MEMORY = 40
 #: Every timeline starts with this many neutral sentences, which steady the first posts.
 _NEUTRAL_SENTENCES = 2
 
@@ -35,7 +37,7 @@ def levels(
 
 
 def score_inputs(signs: Signs, symptoms: Iterable[str]) -> Floats:
-    """Return, for each sentence, the values from whose `levels` the score of these symptoms comes."""
+    """Return, for each sentence, the values whose `levels` give the score of these symptoms."""
     topics = [topic for symptom in symptoms for topic in SYMPTOMS[symptom]]
     return np.column_stack([signs.any_of(topics), signs.distress])
 
