@@ -148,7 +148,7 @@ def test_another_encoder_goes_by_our_anchors(cohort, tmp_path, monkeypatch, capl
     other, posts = er.Encoder("intfloat/e5-small-v2"), cohort_of(TIMELINES)
     found = er.symptoms(posts, encoder=other)
     assert found.summary["subject", "urgent"].row(0) == ("writer", 1)
-    assert found.summary.sort("chasing_losses")["subject"][-1] == "gambler"
+    assert found.summary.filter(subject="gambler")["strongest"].item() in CONDITIONS["gambling"]
     detector = er.Detector("symptoms", encoder=other).fit(cohort)
     np.testing.assert_allclose(detector.predict(posts).score, found.profile["overall"], atol=1e-4)
     assert "Similarity to symptoms" in detector.explain(posts, "awake").to_html()

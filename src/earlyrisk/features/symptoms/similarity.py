@@ -58,7 +58,8 @@ class SymptomEmbeddings:
 
 def soft_weights(similarities: Floats) -> Floats:
     """Return how much each similarity counts in the soft maximum. One of 0 counts 1."""
-    return np.exp(similarities.astype(float) / _SOFTNESS)
+    weights: Floats = np.exp(similarities.astype(float) / _SOFTNESS)
+    return weights
 
 
 def pooled(
