@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -188,7 +189,9 @@ def test_a_migration_is_whole_or_not_at_all(detector, db, tmp_path, monkeypatch)
     with Monitor.opened(own, db), Monitor.opened(own, tmp_path / "new"):
         pass
     (version, statements), (_, of_new) = contents(db), contents(tmp_path / "new")
-    assert (version, statements > before[1]) == (FORMAT_VERSION, True)
+    # Format 2 adds the column `urgent` to the posts.
+    kept = {re.sub(r", urgent INTEGER|,NULL(?=\);$)", "", line) for line in statements}
+    assert (version, kept > before[1]) == (FORMAT_VERSION, True)
     assert {line for line in statements ^ of_new if not line.startswith("INSERT")} == set()
 
 

@@ -112,6 +112,8 @@ def test_without_the_encoder_it_starts_and_says_so(detector, db, tmp_path, monke
         assert "Urgent posts are not flagged" in client.get("/").text
         assert waiting(client) == ["a"]
     assert "Urgent posts are not flagged" in caplog.text
+    with served(detector, db) as client:  # A repeat does not pass for checked.
+        assert client.say("b", 1, SENTENCE).json()["urgent"] is None
 
 
 def test_a_database_of_format_1_takes_urgent_posts(db):

@@ -65,10 +65,6 @@ class Monitor:
         with database.claimed(path, model, content_hash(detector)) as connection:
             yield cls(scorer, Store(connection), path)
 
-    @property
-    def flags_urgent(self) -> bool:
-        return self._urgent_encoder is not None
-
     def add(self, posts: Sequence[PostWithSubject]) -> list[Answer]:
         """Read all of the posts, or none. A post that was read before gets its first answer.
 
@@ -83,8 +79,10 @@ class Monitor:
             if post.subject in deleted:
                 answers[key], contents[key] = self._refused_answer(post.subject), content
             elif earlier := self.store.earlier_post(post.subject, key):
-                contents[key] = earlier[0]
-                answers[key] = self._answer(post.subject, *earlier[1:])
+                contents[key], k, score, alert, urgent = earlier
+                answers[key] = Answer(
+                    subject=post.subject, k=k, score=score, alert=alert, urgent=urgent
+                )
             elif key not in contents:
                 new_rows.setdefault(post.subject, []).append(row)
             if contents.setdefault(key, content) != content:
@@ -99,7 +97,7 @@ class Monitor:
             rows = [row for subject in subjects for row in new_rows[subject]]
             new_posts = [posts[row] for row in rows]
             batch, encoder = self._batch(new_posts), self._urgent_encoder
-            urgent = urgent_texts(self.scorer.detector, encoder, batch) if encoder else {}
+            texts = urgent_texts(self.scorer.detector, encoder, batch) if encoder else {}
             points, pending = self._advance(
                 new_posts, batch, [records[subject] for subject in subjects]
             )
@@ -108,11 +106,12 @@ class Monitor:
                     self.store.save(record)
                 for place, (row, point) in enumerate(zip(rows, points, strict=True)):
                     record = records[posts[row].subject]
-                    self.store.add_post(record, hashes[row], point)
-                    if place in urgent:
-                        self.store.add_urgent_post(record, point.k, urgent[place])
-                    answers[hashes[row][0]] = self._answer(
-                        record.id, point.k, point.score, point.alert, place in urgent
+                    urgent = place in texts if encoder else None
+                    self.store.add_post(record, hashes[row], point, urgent)
+                    if urgent:
+                        self.store.add_urgent_post(record, point.k, texts[place])
+                    answers[hashes[row][0]] = Answer(
+                        subject=record.id, urgent=urgent, **vars(point)
                     )
             self._hold_evidence(pending)
         return [answers[key] for key, _ in hashes]
@@ -133,7 +132,7 @@ class Monitor:
         return Queue(
             urgent=self.store.urgent_queue() if status == "open" and after is None else [],
             urgent_subjects=self.store.count_urgent_subjects(),
-            flags_urgent=self.flags_urgent,
+            flags_urgent=self._urgent_encoder is not None,
             alerts=alerts,
             next=next_page,
         )
@@ -237,10 +236,6 @@ class Monitor:
             reviews=self.store.reviews(record),
             urgent_posts=self.store.urgent_posts(record),
         )
-
-    def _answer(self, subject: str, k: int, score: float, alert: bool, urgent: bool) -> Answer:
-        flag = urgent if urgent or self.flags_urgent else None
-        return Answer(subject=subject, k=k, score=score, alert=alert, urgent=flag)
 
     def _refused_answer(self, subject: str) -> RefusedAnswer:
         score = self.scorer.prior

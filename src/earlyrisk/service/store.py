@@ -169,20 +169,22 @@ class Store:
 
     def earlier_post(
         self, subject: str, id_hash: bytes
-    ) -> tuple[bytes, int, float, bool, bool] | None:
+    ) -> tuple[bytes, int, float, bool, bool | None] | None:
         """Return the content's hash, k, score, alert and urgency of a post that was read before."""
         rows = self._query(
-            "SELECT content_hash, k, score, alert, urgent_posts.received IS NOT NULL "
-            "FROM posts INDEXED BY posts_by_id LEFT JOIN urgent_posts USING (subject, k) "
+            "SELECT content_hash, k, score, alert, urgent FROM posts INDEXED BY posts_by_id "
             "WHERE subject = (SELECT number FROM subjects WHERE id = ?) AND id_hash = ?",
             *(subject, id_hash),
         )
         return rows[0] if rows else None
 
-    def add_post(self, record: SubjectRecord, hashes: tuple[bytes, bytes], point: Point) -> None:
+    def add_post(
+        self, record: SubjectRecord, hashes: tuple[bytes, bytes], point: Point, urgent: bool | None
+    ) -> None:
         self._query(
-            "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(record.number, point.k, *hashes, self._moment, point.time, point.score, point.alert),
+            urgent,
         )
 
     def add_urgent_post(self, record: SubjectRecord, k: int, text: str) -> None:
