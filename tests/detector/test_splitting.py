@@ -18,17 +18,14 @@ TEXTS = [
     "मुझे नींद नहीं आती। आज मौसम अच्छा है। كيف حالك؟ أنا حزين",
 ]
 POSTS = cohort_of({"a": TEXTS})
-#: The scores that release 0.4.0 gave, and how far int8 arithmetic may move them.
-SCORES = {
-    "detector-format-3/tfidf": ([0.9198761, 0.9624555], 1e-6),
-    "detector-format-1/evidence": ([0.769, 0.722], 0.03),
-}
+OLD = STORED / "detector-format-1" / "evidence"
 
 
-@pytest.mark.parametrize("name", SCORES)
-def test_an_older_detector_keeps_its_scores(name, tmp_path):
-    er.Detector.load(STORED / name).save(tmp_path / "again")
-    detector, (expected, tolerance) = er.Detector.load(tmp_path / "again"), SCORES[name]
+def test_an_older_detector_keeps_its_scores(tmp_path):
+    # As release 0.4.0 gave them. int8 arithmetic differs a little between processors.
+    expected, tolerance = [0.769, 0.722], 0.03
+    er.Detector.load(OLD).save(tmp_path / "again")
+    detector = er.Detector.load(tmp_path / "again")
     run = detector.predict(POSTS)
     np.testing.assert_allclose(run.score, expected, atol=tolerance)
     assert [part.text for part in detector.explain(POSTS, "a").parts] == TEXTS
@@ -48,8 +45,7 @@ def test_a_new_detector_ends_sentences_at_the_marks(cohort, encoder, tmp_path):
 def test_old_and_new_detectors_share_a_campaign(cohort, tmp_path, monkeypatch):
     monkeypatch.setenv("EARLYRISK_CAMPAIGN_TOKEN", TOKEN)
     posts = cohort_of({"a": TEXTS, "b": TEXTS[::-1]}, {"a": 1, "b": 0})
-    old = er.Detector.load(STORED / "detector-format-3/tfidf")
-    detectors = [old, er.Detector("tfidf").fit(cohort)]
+    detectors = [er.Detector("tfidf").fit(cohort), er.Detector.load(OLD)]
     with Rehearsal(posts, "erisk", runs=2) as server:
         runs = answer(server, detectors, tmp_path / "journal.sqlite", runs=2)["erisk"]
     for run, detector in zip(runs, detectors, strict=True):

@@ -70,7 +70,7 @@ def test_a_soft_label_is_learned_as_a_share(encoder):
     shares = RATES.with_columns(label=0.25 + pl.col("sleep") / 2)
     result = er.evaluate(er.Cohort.from_frame(POSTS, shares), folds=3, encoder=encoder)
     assert result.metrics["rmse"] < 0.08  # a probability of the majority's label would get 0.25
-    assert result.run.to_frame().columns == ["subject", "k", "score", "alert"]
+    assert result.run.to_frame().columns == ["subject", "k", "score", "alert", "urgent"]
 
 
 def test_a_test_cohort_may_lack_a_class_or_bring_a_new_one():
