@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pytest
 from campaigns import TOKEN, answer, assert_same
 from helpers import cohort_of
 from serving import assert_as_predicted, posts_of, served
