@@ -15,7 +15,7 @@ from timing.measuring import RIVALS
 from tokenizers import Tokenizer
 
 import earlyrisk as er
-from earlyrisk.features.encoder.model_files import locate
+from earlyrisk.features.encoder.default import locate_base
 
 Timed = Callable[[str], tuple[float, np.ndarray]]
 
@@ -68,7 +68,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("python", help="a Python with rivals/requirements.txt")
     options = arguments.parse_args()
-    tokenizer = Tokenizer.from_file(str(locate(er.Encoder().name) / "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(str(locate_base(None) / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.no_truncation()
     texts = workloads(options.data, tokenizer)

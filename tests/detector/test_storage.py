@@ -146,7 +146,8 @@ def test_a_description_that_cannot_be_honoured(folder, change, message):
 def test_a_copy_of_the_encoder_is_taken_and_another_is_refused(folder, encoder, tmp_path):
     copy = shutil.copytree(encoder._folder, tmp_path / "copy")
     (copy / "README.md").write_text("not part of the model")
-    assert er.Detector.load(folder, encoder=copy).encoder.name == str(copy.resolve())
+    loaded = er.Detector.load(folder, encoder=copy).encoder
+    assert (loaded.fingerprint, loaded._folder) == (encoder.fingerprint, copy.resolve())
     (copy / "1_Pooling" / "config.json").write_text('{"pooling_mode": "cls"}')
     with pytest.raises(er.InputError, match="trained with the encoder"):
         er.Detector.load(folder, encoder=copy)
@@ -162,7 +163,7 @@ def test_the_encoder_is_found_after_it_changes_on_the_hub(folder, encoder, tmp_p
     later.mkdir()
     (later / "model.safetensors").write_text("other weights")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(home.parent))
-    assert er.Encoder().fingerprint != encoder.fingerprint
+    assert er.Encoder()._folder == home / "snapshots" / encoder.revision
     assert er.Detector.load(folder).encoder.fingerprint == encoder.fingerprint
 
 

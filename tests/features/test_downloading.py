@@ -12,9 +12,14 @@ from workspace import invented, write_with_pictures
 
 import earlyrisk as er
 from earlyrisk.features.encoder import convert
-from earlyrisk.features.encoder.encoder import DEFAULT_ENCODER
+from earlyrisk.features.encoder.default import (
+    BASE_ENCODER,
+    BASE_FINGERPRINT,
+    DEFAULT_ENCODER,
+    locate_base,
+)
 from earlyrisk.features.encoder.model_files import locate
-from earlyrisk.features.encoder.models_folder import INDEX, VARIABLE
+from earlyrisk.features.encoder.models_folder import INDEX, VARIABLE, ListedModel, write_index
 from earlyrisk.features.pictures.encoders import picture_encoder_spec
 from earlyrisk.features.pictures.encoding import encode_pictures
 
@@ -28,6 +33,10 @@ for line in sys.argv[1:]:
 """
 
 
+def link(file, copy):
+    Path(copy).symlink_to(Path(file).resolve())
+
+
 def listing(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
 
@@ -35,14 +44,13 @@ def listing(folder):
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     """Made from the hub's cache with no network, added to, and then moved."""
-    for name in (DEFAULT_ENCODER, SMALL):
-        locate(name)
+    locate_base(None), locate(SMALL)
     picture_encoder_spec("dinov2-small").weights()
     home = tmp_path_factory.mktemp("models")
-    lines = [f"download --out made --encoder {SMALL}"]
+    lines = [f"download --out made --encoder {SMALL},{DEFAULT_ENCODER}"]
     lines += ["download --out made --picture-encoder dinov2-small"]
     printed = run_python(NO_NETWORK + COMMANDS, *lines, cwd=home).split()
-    assert printed[2:] == [DEFAULT_ENCODER, SMALL, "facebook/dinov2-small"]
+    assert printed[2:] == [SMALL, BASE_ENCODER, "facebook/dinov2-small"]
     yield (home / "made").rename(home / "carried")
     shutil.rmtree(home)
 
@@ -74,7 +82,8 @@ def test_a_study_runs_with_no_network_and_no_home(models, cohort, encoder, tmp_p
     environment = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
     environment |= {"HOME": nowhere, "XDG_CACHE_HOME": nowhere, VARIABLE: str(models)}
     code = NO_NETWORK + "import earlyrisk.features.encoder.convert as c; del c._specification"
-    code += COMMANDS + "from earlyrisk.features.pictures import encode_pictures\n"
+    code += COMMANDS + "import earlyrisk as er; er.Encoder().encode(['Ich kann nicht schlafen.'])\n"
+    code += "from earlyrisk.features.pictures import encode_pictures\n"
     code += f"print(encode_pictures([{picture!r}], 'dinov2-small').vectors.sum())"
     before = listing(models), set(tmp_path.iterdir())
 
@@ -180,7 +189,8 @@ def test_a_failure_leaves_all_as_it_was(models, tmp_path, monkeypatch):
 
 
 def test_the_conversion_is_made_again_only_if_the_kept_one_is_damaged(tmp_path, monkeypatch):
-    monkeypatch.setattr("earlyrisk.features.downloading.DEFAULT_ENCODER", SMALL)
+    monkeypatch.setattr("earlyrisk.features.downloading.BASE_ENCODER", SMALL)
+    monkeypatch.setattr("earlyrisk.features.downloading.BASE_REVISION", "main")
     monkeypatch.setattr(convert, "cached_assets_path", lambda *_, **__: tmp_path)
     er.download(tmp_path / "first")
     kept = tmp_path / er.Encoder(SMALL).fingerprint / "model.bin"
@@ -193,6 +203,28 @@ def test_the_conversion_is_made_again_only_if_the_kept_one_is_damaged(tmp_path, 
     for name in ("first", "copied", "mended"):
         (carried,) = (tmp_path / name).rglob("model.bin")
         assert carried.read_bytes() == whole
+
+
+def test_a_folder_with_the_base_alone_serves_the_default(tmp_path, request):
+    """As an earlier release made it, at another commit that has the same files."""
+    texts = ["I can't sleep.", "Ich kann nicht schlafen."]
+    expected, model = (
+        er.Encoder().encode(texts),
+        ListedModel(BASE_ENCODER, "main", "1" * 40, BASE_FINGERPRINT),
+    )
+    shutil.copytree(locate_base(None), tmp_path / model.subfolder, copy_function=link)
+    write_index(tmp_path, [model])
+    request.getfixturevalue("empty_hub")
+    assert (er.Encoder(tmp_path).encode(texts) == expected).all()
+
+
+def test_the_base_is_found_in_the_hubs_cache_at_another_commit(tmp_path, request):
+    home = tmp_path / "hub" / locate_base(None).parents[1].name
+    shutil.copytree(locate_base(None), home / "snapshots" / ("1" * 40), copy_function=link)
+    (home / "refs").mkdir()
+    (home / "refs" / "main").write_text("1" * 40)
+    request.getfixturevalue("empty_hub")
+    assert er.Encoder().encode(["hi"]).shape == (1, 384)
 
 
 def test_a_detectors_own_commit_needs_no_look_up(tmp_path, request):

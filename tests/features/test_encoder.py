@@ -9,9 +9,10 @@ from helpers import NO_NETWORK, run_python
 
 from earlyrisk import Encoder, InputError
 from earlyrisk.features.encoder import convert
-from earlyrisk.features.encoder.encoder import TorchBackend
+from earlyrisk.features.encoder.default import BASE_ENCODER
 from earlyrisk.features.encoder.int8 import Int8Backend
 from earlyrisk.features.encoder.model_files import locate
+from earlyrisk.features.encoder.torch_backend import TorchBackend
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = [
@@ -19,6 +20,7 @@ TEXTS = [
     "我睡不着",
     "I can't sleep, and the night is very long.",
     "😭",
+    "Ich kann seit Wochen nicht mehr schlafen.",
     "ok",
     "",
 ]
@@ -43,7 +45,9 @@ def assert_like_the_original(encoder, error=1e-5):
 def unrounded(tmp_path, monkeypatch):
     """Convert afresh and keep float32, so that a fault cannot hide in int8's rounding."""
     monkeypatch.setattr(convert, "cached_assets_path", lambda *_, **__: tmp_path)
-    monkeypatch.setattr(convert, "_fill_int8", lambda spec, weight: setattr(spec, "weight", weight))
+    monkeypatch.setattr(
+        convert, "round_to_int8", lambda rows: (rows, np.ones(len(rows), np.float32))
+    )
 
 
 @pytest.fixture
@@ -52,12 +56,14 @@ def small_copy(tmp_path, unrounded):
 
 
 @pytest.mark.slow
-def test_the_default_in_int8_is_close_to_the_original():
-    assert_like_the_original(Encoder(), error=0.01)
+def test_the_base_in_int8_is_close_to_the_original():
+    assert_like_the_original(Encoder(BASE_ENCODER), error=0.01)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [None, SMALL, "sentence-transformers/all-distilroberta-v1"])
+@pytest.mark.parametrize(
+    "name", [BASE_ENCODER, SMALL, "sentence-transformers/all-distilroberta-v1"]
+)
 def test_the_bert_family_matches_sentence_transformers(name, unrounded):
     encoder = Encoder(name)
     assert_like_the_original(encoder)

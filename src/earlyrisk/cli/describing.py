@@ -98,6 +98,7 @@ def symptoms(
     ] = 3,
     files: options.Files,
     encoder: options.Encoder = None,
+    prompt: options.Prompt = "",
     cache: options.Cache = None,
     print_anchors: Annotated[
         str | None,
@@ -116,7 +117,8 @@ def symptoms(
     for file, kind in files_in(out).items():
         check_output(file, kind, data, anchors, files.authors)
     chosen, cohort = read_anchors(anchors, condition), read_posts(data, files.options())
-    summary = write_parts(in_parts(cohort, chosen, er.Encoder(encoder, cache=cache), top), out)
+    chosen_encoder = er.Encoder(encoder, prompt=prompt, cache=cache)
+    summary = write_parts(in_parts(cohort, chosen, chosen_encoder, top), out)
     if subjects := int((summary["urgent"] > 0).sum()):
         where = f"the first rows of {out / 'sentences.csv'}"
         log.warning("%s", urgent_notice(int(summary["urgent"].sum()), subjects, where))

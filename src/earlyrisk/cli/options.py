@@ -46,6 +46,9 @@ Labels = Annotated[
 Encoder = Annotated[
     str | None, _option("NAME|DIR", "A sentence-transformers model, on the hub or in a folder.")
 ]
+Prompt = Annotated[
+    str, _option("TEXT", "What the encoder needs before each text, such as 'query: ' for e5.")
+]
 Cache = Annotated[
     Path | None, _option("DIR", "Keep embeddings here between runs. They are personal data.")
 ]
@@ -220,6 +223,7 @@ class Training:
         _option("KEY=VALUE", "A model's setting; MODEL.KEY for one of several.", "--set"),
     ] = None
     encoder: Encoder = None
+    prompt: Prompt = ""
     cache: Cache = None
     seed: Seed = 0
 
@@ -232,7 +236,7 @@ class Training:
         return configured([find_model(name.strip()) for name in names], pairs)
 
     def chosen_encoder(self) -> "er.Encoder":
-        return er.Encoder(self.encoder, cache=self.cache)
+        return er.Encoder(self.encoder, prompt=self.prompt, cache=self.cache)
 
     def chosen_policy(self) -> "str | Policy | None":
         threshold = er.Threshold(

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, astuple, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -411,9 +411,7 @@ class Detector:
         fitted = storage.load(Path(folder), own, model if isinstance(model, type) else None)
         found = Encoder(encoder, cache=cache)
         if record := fitted.encoder:
-            found = Encoder.recorded(
-                record.name, record.fingerprint, record.revision, given=encoder, cache=cache
-            )
+            found = Encoder.recorded(*astuple(record), given=encoder, cache=cache)
         seed = fitted.training.seed
         detector = cls(fitted.model, fitted.policy, chunks=fitted.chunks, encoder=found, seed=seed)
         detector.task, detector._fitted = fitted.task, fitted
@@ -492,7 +490,9 @@ class Detector:
             policy=self.policy,
             rule=rule,
             chunks=self.chunks,
-            encoder=EncoderRecord(encoder.name, encoder.fingerprint, encoder.revision)
+            encoder=EncoderRecord(
+                encoder.name, encoder.fingerprint, encoder.revision, encoder.prompt
+            )
             if model.needs(learned).uses_encoder
             else None,
             training=training,

@@ -42,6 +42,7 @@ class EncoderRecord:
     fingerprint: str
     #: The commit on the hub. An encoder from a folder has none.
     revision: str | None = None
+    prompt: str = ""
 
 
 @dataclass(frozen=True)

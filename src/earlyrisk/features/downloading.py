@@ -12,7 +12,13 @@ from earlyrisk._utils.errors import InputError
 from earlyrisk._utils.files import PathLike, check_destination
 from earlyrisk.features.encoder.bert_config import read_bert_config
 from earlyrisk.features.encoder.convert import bundle_conversion
-from earlyrisk.features.encoder.encoder import DEFAULT_ENCODER
+from earlyrisk.features.encoder.default import (
+    BASE_ENCODER,
+    BASE_FINGERPRINT,
+    BASE_REVISION,
+    DEFAULT_ENCODER,
+    default_networks,
+)
 from earlyrisk.features.encoder.model_files import OTHER_RUNTIMES, fetch, model_fingerprint
 from earlyrisk.features.encoder.models_folder import (
     INDEX,
@@ -34,9 +40,9 @@ def download(
 ) -> list[str]:
     """Gather encoders in a folder, to carry to a machine with no internet.
 
-    The folder always gets the default text encoder (610 MB). On the other machine, set the
-    environment variable ``EARLYRISK_MODELS`` to it, or pass it as `encoder`. Calling this again
-    adds to the folder, and a failure leaves the folder as it was.
+    The folder always gets the public model that the default text encoder is built on (710 MB). On
+    the other machine, set the environment variable ``EARLYRISK_MODELS`` to it, or pass it as
+    `encoder`. Calling this again adds to the folder, and a failure leaves the folder as it was.
 
     Parameters
     ----------
@@ -63,7 +69,8 @@ def download(
     out = Path(out)
     check_destination(out, folder=True)
     present = read_index(out)
-    models = _fetch_all([DEFAULT_ENCODER, *_distinct(encoders)], _distinct(picture_encoders))
+    others = [name for name in _distinct(encoders) if name.partition("@")[0] != DEFAULT_ENCODER]
+    models = _fetch_all([f"{BASE_ENCODER}@{BASE_REVISION}", *others], _distinct(picture_encoders))
 
     is_new = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
@@ -111,7 +118,10 @@ def _add_models(out: Path, models: dict[ListedModel, Path], present: list[Listed
         for subfolder, model in by_subfolder.items():
             log.info("Copying %s.", model.name)
             _copy_model(models[model], draft / subfolder)
-            if bert := read_bert_config(draft / subfolder):
+            if model.fingerprint == BASE_FINGERPRINT:
+                for fingerprint, network in default_networks(draft / subfolder).items():
+                    bundle_conversion(network, fingerprint)
+            elif bert := read_bert_config(draft / subfolder):
                 bundle_conversion(bert, model.fingerprint)
         write_index(draft, [*present, *models])
         for path in filter(Path.is_file, draft.rglob("*")):

@@ -52,7 +52,9 @@ def on_workers(
     from earlyrisk.features.cluster.scheduling import map_blocks
 
     encodes = any(feature.uses_encoder for feature in features)
-    record = (encoder.name, encoder.fingerprint, encoder.revision) if encodes else None
+    record = (
+        (encoder.name, encoder.fingerprint, encoder.revision, encoder.prompt) if encodes else None
+    )
     cache = encoder.cache if encodes else None
     largest = _LARGEST_WITH_CACHE if cache else _LARGEST_BLOCK
     size = min(max(total_size // (_BLOCKS_A_WORKER * workers), _SMALLEST_BLOCK), largest)
@@ -137,8 +139,8 @@ class _Job(Generic[Result]):
     """What a worker does with each block."""
 
     work: Callable[[Encoder, pl.DataFrame], Result]
-    #: The name, fingerprint and revision of the encoder, if one is read.
-    encoder: tuple[str, str, str | None] | None
+    #: The name, fingerprint, revision and prompt of the encoder, if one is read.
+    encoder: tuple[str, str, str | None, str] | None
 
     def __call__(self, block: _Block) -> tuple[Result, dict[str, Floats]]:
         """Return the result, and the embeddings that the client's cache lacks."""
@@ -157,9 +159,9 @@ class _Job(Generic[Result]):
 
 
 @lru_cache(maxsize=1)
-def _encoder(name: str, fingerprint: str, revision: str | None) -> Encoder:
+def _encoder(name: str, fingerprint: str, revision: str | None, prompt: str) -> Encoder:
     """Load the client's encoder on a worker, which keeps it from job to job."""
-    found = Encoder.recorded(name, fingerprint, revision, given=None, cache=None)
+    found = Encoder.recorded(name, fingerprint, revision, prompt, given=None, cache=None)
     if found.fingerprint != fingerprint:
         raise InputError(
             f"the encoder {name} has the content hash {found.fingerprint[:12]}, and the client's "

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from earlyrisk._utils.arrays import Floats
-from earlyrisk.features.encoder.model_files import read_json
+from earlyrisk._utils.arrays import Arrays, Floats
+from earlyrisk.features.encoder.model_files import module_kind, read_json
+from earlyrisk.features.encoder.weights import read_weights
 
 #: Each pooling maps (texts, tokens, width) to (texts, width). No batch is padded, so none of them
 #: needs a mask.
@@ -33,47 +35,69 @@ class BertConfig:
     folder: Path
     #: The content of the transformer's config.json.
     config: dict[str, Any]
+    read_weights: Callable[[], Arrays]
     #: The row of the position embeddings that a text's first token takes.
     first_position: int
     max_tokens: int
     lower_case: bool
     pooling: str
     normalise: bool
+    #: How many of an embedding's numbers are kept.
+    width: int
+    #: What is put before each text.
+    prompt: str
+    #: Whether releases up to 0.4 ran this model on torch.
+    was_on_torch: bool
+
+    @property
+    def is_truncated(self) -> bool:
+        return bool(self.width < self.config["hidden_size"])
 
 
-def read_bert_config(root: Path) -> BertConfig | None:
-    """Return the configuration of the model in a folder, or None if CTranslate2 cannot run it."""
+def read_bert_config(root: Path, prompt: str = "") -> BertConfig | None:
+    """Return the configuration of the model in a folder, or None if CTranslate2 cannot run it.
+
+    Without a `prompt`, the model's own default is used, if it has one.
+    """
     modules = read_json(root / "modules.json", [])
-    kinds = [module["type"].rpartition(".")[2] for module in modules]
+    kinds = [module_kind(module) for module in modules]
     if kinds not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
         return None
     folder = root / modules[0]["path"]
     config = read_json(folder / "config.json", {})
-    pooling = _pooling_name(read_json(root / modules[1]["path"] / "config.json", {}))
+    pooling_config = read_json(root / modules[1]["path"] / "config.json", {})
+    pooling = _pooling_name(pooling_config)
+    settings = read_json(root / "config_sentence_transformers.json", {})
+    prompt_name = settings.get("default_prompt_name")
+    prompt = prompt or (prompt_name and settings["prompts"][prompt_name]) or ""
     if (
         config.get("model_type") not in {"bert", *_ROBERTAS}
         or config.get("position_embedding_type", "absolute") != "absolute"
         or config.get("hidden_act") not in ACTIVATIONS
-        or (config.get("dtype") or config.get("torch_dtype")) == "bfloat16"  # NumPy lacks it.
         or pooling not in POOLINGS
-        or read_json(root / "config_sentence_transformers.json", {}).get("default_prompt_name")
+        or (prompt and not pooling_config.get("include_prompt", True))
         or not all((folder / name).exists() for name in ("model.safetensors", "tokenizer.json"))
     ):
         return None
     # RoBERTa numbers its positions from just after the padding token.
-    first_position = config["pad_token_id"] + 1 if config["model_type"] in _ROBERTAS else 0
+    first_position = config.get("pad_token_id", 1) + 1 if config["model_type"] in _ROBERTAS else 0
     positions = config["max_position_embeddings"] - first_position
     options = read_json(folder / "sentence_bert_config.json", {})
     tokenizer = read_json(folder / "tokenizer_config.json", {})
     stated_limit = options.get("max_seq_length") or tokenizer.get("model_max_length", positions)
+    dtype = config.get("dtype") or config.get("torch_dtype")
     return BertConfig(
         folder=folder,
         config=config,
+        read_weights=partial(read_weights, folder / "model.safetensors"),
         first_position=first_position,
         max_tokens=int(min(stated_limit, positions)),
         lower_case=options.get("do_lower_case", False),
         pooling=pooling,
         normalise="Normalize" in kinds,
+        width=min(settings.get("truncate_dim") or config["hidden_size"], config["hidden_size"]),
+        prompt=prompt,
+        was_on_torch=dtype == "bfloat16" or bool(prompt_name),
     )
 
 

@@ -10,15 +10,12 @@ from typing import Any
 import ctranslate2
 import numpy as np
 from huggingface_hub import cached_assets_path
-from safetensors.numpy import load_file
 
-from earlyrisk._utils.arrays import Floats
 from earlyrisk._utils.drafts import draft_folder
 from earlyrisk.features.encoder.bert_config import ACTIVATIONS, BertConfig
+from earlyrisk.features.encoder.weights import round_to_int8
 
 _VERSION = "int8-v1"
-#: How many rows of a weight matrix are rounded at a time, to bound the memory.
-_ROWS_AT_ONCE = 1024
 
 
 @contextmanager
@@ -81,14 +78,19 @@ def _specification(bert: BertConfig) -> Any:
     """Return CTranslate2's description of the network, filled with the model's weights."""
     from ctranslate2 import specs  # This imports torch, if it is installed, which takes seconds.
 
-    config = bert.config
-    weights = {
-        name.removeprefix("bert.").removeprefix("roberta."): array.astype(np.float32, copy=False)
-        for name, array in load_file(bert.folder / "model.safetensors").items()
-    }
+    config, weights = bert.config, bert.read_weights()
+
+    def fill_int8(spec: Any, *names: str) -> None:
+        matrices = [
+            (weights[f"{name}.weight"], weights[f"{name}.weight_scale"])
+            if f"{name}.weight_scale" in weights  # Our own layers come rounded.
+            else round_to_int8(weights[f"{name}.weight"])
+            for name in names
+        ]
+        spec.weight, spec.weight_scale = map(np.concatenate, zip(*matrices, strict=True))
 
     def fill_linear(spec: Any, *names: str) -> None:
-        _fill_int8(spec, np.concatenate([weights[f"{name}.weight"] for name in names]))
+        fill_int8(spec, *names)
         spec.bias = np.concatenate([weights[f"{name}.bias"] for name in names])
 
     def fill_norm(spec: Any, name: str) -> None:
@@ -102,8 +104,7 @@ def _specification(bert: BertConfig) -> Any:
         layernorm_embedding=True,
     )
     encoder.scale_embeddings = False
-    words = weights["embeddings.word_embeddings.weight"]
-    _fill_int8(encoder.embeddings[0], words)
+    fill_int8(encoder.embeddings[0], "embeddings.word_embeddings")
     # Every token has type 0, so add that type's embedding to the position embeddings in advance.
     encoder.position_encodings.encodings = (
         weights["embeddings.position_embeddings.weight"][bert.first_position :]
@@ -121,25 +122,9 @@ def _specification(bert: BertConfig) -> Any:
         fill_norm(layer.ffn.layer_norm, f"{block}.output.LayerNorm")
 
     model = specs.TransformerEncoderModelSpec(encoder)
-    model.config.layer_norm_epsilon = config["layer_norm_eps"]
+    model.config.layer_norm_epsilon = config.get("layer_norm_eps", 1e-12)
     # The format requires a vocabulary. Placeholders will do, as the model is only given token ids.
-    model.register_vocabulary([str(token) for token in range(len(words))])
+    model.register_vocabulary([str(token) for token in range(len(encoder.embeddings[0].weight))])
     model.config.unk_token = "0"
     model.validate()
     return model
-
-
-def _fill_int8(spec: Any, weight: Floats) -> None:
-    """Round each row to int8, scaled so that no two neighbouring weights sum to more than 128.
-
-    Processors without VNNI instructions multiply weights by inputs of up to 255, add neighbouring
-    products in 16 bits, and clip any overflow. CTranslate2's own scaling allows such overflow,
-    which doubles the error of the embeddings.
-    """
-    scales, rounded = [], []
-    for rows in np.split(weight, range(_ROWS_AT_ONCE, len(weight), _ROWS_AT_ONCE)):
-        pairs = rows[:, :-1:2] + rows[:, 1::2]
-        largest = np.maximum(np.abs(rows).max(axis=1), np.abs(pairs).max(axis=1))
-        scales.append(127 / largest.clip(1e-12))
-        rounded.append(np.rint(rows * scales[-1][:, None]).astype(np.int8))
-    spec.weight_scale, spec.weight = np.concatenate(scales), np.concatenate(rounded)

@@ -1,8 +1,10 @@
 """The text encoder, which turns texts into embeddings."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+import hashlib
+import logging
+from collections.abc import Callable, Iterable
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from math import ceil
 from pathlib import Path
@@ -13,22 +15,35 @@ import numpy as np
 from earlyrisk._utils.arrays import Floats
 from earlyrisk._utils.errors import InputError
 from earlyrisk._utils.files import PathLike
-from earlyrisk._utils.imports import require
 from earlyrisk._utils.progress import progress
-from earlyrisk.features.encoder.bert_config import read_bert_config
+from earlyrisk.features.encoder.bert_config import BertConfig, read_bert_config
 from earlyrisk.features.encoder.cache import Cache, EmbeddingCache
-from earlyrisk.features.encoder.model_files import find_local, locate, model_fingerprint
+from earlyrisk.features.encoder.default import (
+    BASE_ENCODER,
+    BASE_FINGERPRINT,
+    BASE_REVISION,
+    DEFAULT_ENCODER,
+    default_fingerprint,
+    locate_base,
+)
+from earlyrisk.features.encoder.model_files import (
+    explaining_load_errors,
+    find_local,
+    locate,
+    model_fingerprint,
+)
 from earlyrisk.features.encoder.models_folder import available_models, is_models_folder
+from earlyrisk.features.encoder.torch_backend import TorchBackend
 from earlyrisk.features.sentences import split_evenly
 
-DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+log = logging.getLogger(__name__)
 
 #: How many texts are tokenised, encoded and written to the cache at a time.
 _BLOCK = 8192
 
 
 class Encoder:
-    """A pretrained sentence-transformers model that turns texts into embeddings.
+    """A pretrained network that turns texts into embeddings.
 
     The model is loaded at first use, and downloaded then if it is not on this machine. Models of
     the BERT family run in 8-bit integers without torch. Others need the extra ``torch``.
@@ -36,12 +51,15 @@ class Encoder:
     Parameters
     ----------
     name : str or path, optional
-        A model's name on the Hugging Face hub, or its folder. The default is
-        ``sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2``, which is multilingual.
-        A folder that `download` made stands for the default model, and a detector with this
-        encoder looks there for its picture encoder too.
+        A sentence-transformers model's name on the Hugging Face hub, or its folder. The default is
+        ``earlyrisk-minilm-3``, our own small encoder for English, Spanish and Chinese, which passes
+        other languages on to a larger one. A folder that `download` made stands for the default,
+        and a detector with this encoder looks there for its picture encoder too.
     revision : str, optional
         A branch, tag or commit of the model on the hub. The default is the latest.
+    prompt : str, optional
+        What to put before each text, for a model that was trained so, such as ``"query: "`` for
+        e5. The default is the model's own default prompt, if it has one.
     cache : str or path, optional
         A folder that keeps the embeddings of texts and pictures between runs. Embeddings can be
         turned back into text, so treat it as personal data. Without it, none are written.
@@ -49,7 +67,9 @@ class Encoder:
     Attributes
     ----------
     name : str
-        The model's name on the hub, or the absolute path of its folder.
+        The model's name, or the absolute path of its folder.
+    prompt : str
+        The prompt that was given.
     cache_folder : str, path or None
         The folder that was given as `cache`.
     models_folder : Path or None
@@ -72,15 +92,21 @@ class Encoder:
         name: PathLike | None = None,
         *,
         revision: str | None = None,
+        prompt: str = "",
         cache: PathLike | None = None,
     ) -> None:
         self.models_folder: Path | None = None
         if name and is_models_folder(name):
             self.models_folder, name = Path(name).resolve(), None
         name = name or DEFAULT_ENCODER
-        self.name = str(Path(name).resolve() if Path(name).is_dir() else name)
-        self.cache_folder = cache
-        self._requested_revision = revision
+        is_folder = name != DEFAULT_ENCODER and Path(name).is_dir()
+        self.name = str(Path(name).resolve() if is_folder else name)
+        self.prompt, self.cache_folder, self._requested_revision = prompt, cache, revision
+        if self.name == DEFAULT_ENCODER and (prompt or revision not in (None, BASE_REVISION)):
+            raise InputError(
+                f"The default encoder, {DEFAULT_ENCODER}, takes no prompt or revision. Name the "
+                "encoder that it is meant for."
+            )
 
     @classmethod
     def recorded(
@@ -88,38 +114,76 @@ class Encoder:
         name: str,
         fingerprint: str,
         revision: str | None,
+        prompt: str = "",
         *,
         given: PathLike | None,
         cache: PathLike | None,
-    ) -> Self:
-        """Find the encoder that a saved detector records by name, fingerprint and revision.
+    ) -> "Encoder":
+        """Find the encoder that a saved detector records by name, fingerprint, revision and prompt.
 
         `given` is where the user says that it is: a name, a model's folder or a models folder.
         """
-        if given and not is_models_folder(given):
-            return cls(given, cache=cache)
-        models_folder = Path(given).resolve() if given else None
-        for model, _ in available_models(models_folder):
-            if model.fingerprint == fingerprint:
-                return cls(model.name, revision=model.commit, cache=cache)._within(models_folder)
-        latest = cls(name, cache=cache)._within(models_folder)
-        # Take the recorded commit if it is on this machine, or if the model has changed since.
-        if revision and (
-            find_local(name, revision, models_folder) or latest.fingerprint != fingerprint
-        ):
-            return cls(name, revision=revision, cache=cache)._within(models_folder)
-        return latest
+        if name == DEFAULT_ENCODER:
+            return cls._recorded_default(fingerprint, given, cache)
+        models_folder = Path(given).resolve() if given and is_models_folder(given) else None
+
+        def at(name: PathLike, revision: str | None = None) -> Encoder:
+            found = cls(name, revision=revision, prompt=prompt, cache=cache)
+            found.models_folder = models_folder
+            return found
+
+        def fits(files_fingerprint: str) -> bool:
+            return fingerprint in (files_fingerprint, _with_prompt(files_fingerprint, prompt))
+
+        listed = (model for model, _ in available_models(models_folder) if fits(model.fingerprint))
+        if given and not models_folder:
+            found = at(given)
+        elif model := next(listed, None):
+            found = at(model.name, model.commit)
+        elif revision and find_local(name, revision, models_folder):
+            found = at(name, revision)
+        elif not fits((found := at(name))._files_fingerprint) and revision:
+            found = at(name, revision)  # The model has changed on the hub since.
+        if found.name != DEFAULT_ENCODER and found._files_fingerprint == fingerprint:
+            found.fingerprint = fingerprint  # Run the model as it ran when it was recorded.
+        return found
+
+    @classmethod
+    def _recorded_default(
+        cls, fingerprint: str, given: PathLike | None, cache: PathLike | None
+    ) -> Self:
+        """Return the default encoder. If `given` is a copy of its base, that copy is used."""
+        if fingerprint != default_fingerprint():
+            raise InputError(
+                f"The encoder {DEFAULT_ENCODER} is needed with the content hash "
+                f"{fingerprint[:12]}, but this earlyrisk comes with other layers "
+                f"({default_fingerprint()[:12]}). Install the version of earlyrisk that trained "
+                "the detector, or train it again."
+            )
+        found = cls(given, cache=cache)
+        if found.fingerprint != BASE_FINGERPRINT:
+            return found
+        default = cls(cache=cache)
+        default._folder = found._folder
+        return default
 
     @property
     def revision(self) -> str | None:
-        """The model's commit on the hub, or None if the model was given as a folder."""
+        """The model's commit on the hub, or None for a folder. The default gives its base's."""
+        if self.name == DEFAULT_ENCODER:
+            return BASE_REVISION
         return None if self._folder == Path(self.name) else self._folder.name
 
     @cached_property
     def fingerprint(self) -> str:
-        """A SHA-256 hash of the model's weights, vocabulary and configuration."""
-        with self._explaining_load_errors():
-            return model_fingerprint(self._folder)
+        """A SHA-256 hash of the model's weights, vocabulary and configuration, and the prompt."""
+        if self.name == DEFAULT_ENCODER:
+            _ = self._folder  # A missing base is reported now, as any other missing model is.
+            return default_fingerprint()
+        # The hash of the files alone stands for the embeddings that releases up to 0.4 gave.
+        files, bert = self._files_fingerprint, self._bert
+        differs = self.prompt or (bert and (bert.was_on_torch or bert.is_truncated))
+        return _with_prompt(files, self.prompt) if differs else files
 
     @cached_property
     def cache(self) -> Cache | None:
@@ -174,11 +238,6 @@ class Encoder:
         embeddings[repeats] = embeddings[originals[repeats]]
         return embeddings
 
-    def _within(self, models_folder: Path | None) -> Self:
-        """Have this new encoder look for its model in a models folder, and return it."""
-        self.models_folder = models_folder
-        return self
-
     def _embed_with_cache(self, texts: list[str], report: Callable[[int], None]) -> Floats:
         if self.cache is None:
             return self._embed(texts, report)
@@ -195,10 +254,12 @@ class Encoder:
         pieces, tokens, text_of_piece = self._pieces_that_fit(texts)
         embeddings = backend.embed(pieces, tokens, report)
         report(len(texts) - len(pieces))  # The backend counted pieces, but the bar counts texts.
-        lengths = np.array([len(ids) for ids in tokens])
-        weights = lengths / np.bincount(text_of_piece, lengths)[text_of_piece]
-        means = np.zeros((len(texts), backend.width), np.float32)
-        np.add.at(means, text_of_piece, embeddings * weights[:, None].astype(np.float32))
+        rows, lengths = np.array(text_of_piece, int), np.array([len(ids) or 1 for ids in tokens])
+        weights = (lengths / np.bincount(rows, lengths)[rows]).astype(np.float32)
+        means, is_cut = np.zeros((len(texts), backend.width), np.float32), weights < 1
+        means[rows] = embeddings
+        means[rows[is_cut]] = 0
+        np.add.at(means, rows[is_cut], embeddings[is_cut] * weights[is_cut, None])
         return means
 
     def _pieces_that_fit(self, texts: list[str]) -> tuple[list[str], list[list[int]], list[int]]:
@@ -220,29 +281,55 @@ class Encoder:
 
     @cached_property
     def _folder(self) -> Path:
+        if self.name == DEFAULT_ENCODER or (
+            self.name == BASE_ENCODER and not self._requested_revision
+        ):
+            return locate_base(self.models_folder)
         return locate(self.name, self._requested_revision, self.models_folder)
 
     @cached_property
+    def _files_fingerprint(self) -> str:
+        with explaining_load_errors(self.name):
+            return model_fingerprint(self._folder)
+
+    @cached_property
+    def _bert(self) -> BertConfig | None:
+        with explaining_load_errors(self.name):
+            return read_bert_config(self._folder, self.prompt)
+
+    @cached_property
     def _backend(self) -> "Backend":
+        with explaining_load_errors(self.name):
+            backend = self._load_backend()
+            if self.prompt and len(backend.tokenize([""])[0]) > backend.max_tokens / 2:
+                raise InputError(
+                    f"The prompt takes over half of the {backend.max_tokens} tokens that "
+                    f"{self.name} reads at a time. Give a shorter one."
+                )
+        return backend
+
+    def _load_backend(self) -> "Backend":
         # Older versions of CTranslate2 import torch where it is installed, which takes seconds.
-        from earlyrisk.features.encoder.int8 import Int8Backend
+        from earlyrisk.features.encoder.int8 import DefaultBackend, Int8Backend
 
-        fingerprint = self.fingerprint
-        with self._explaining_load_errors():
-            bert = read_bert_config(self._folder)
-            return Int8Backend(bert, fingerprint) if bert else TorchBackend(self._folder)
+        if self.name == DEFAULT_ENCODER:
+            return DefaultBackend(self._folder)
+        files, bert = self._files_fingerprint, self._bert
+        if bert is None:
+            reason = "only a plain encoder of the BERT family can run in int8"
+        elif self.fingerprint != files:
+            return Int8Backend(bert, files)
+        elif bert.was_on_torch:
+            reason = "the detector was trained so. Train it again to run in int8"
+        else:  # Releases up to 0.4 truncated no embedding.
+            return Int8Backend(replace(bert, width=bert.config["hidden_size"]), files)
+        backend = TorchBackend(self._folder, self.prompt)
+        log.warning("The encoder %s takes the slower path, on torch, as %s.", self.name, reason)
+        return backend
 
-    @contextmanager
-    def _explaining_load_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except Exception as error:  # The package tokenizers raises a bare Exception.
-            raise InputError(
-                f"The encoder {self.name} cannot be loaded ({error}). Check that its files are "
-                "whole, or get them afresh."
-            ) from error
+
+def _with_prompt(files_fingerprint: str, prompt: str) -> str:
+    return hashlib.sha256(f"{files_fingerprint}{prompt}".encode()).hexdigest()
 
 
 class Backend(Protocol):
@@ -259,27 +346,3 @@ class Backend(Protocol):
         self, texts: list[str], tokens: list[list[int]], report: Callable[[int], None]
     ) -> Floats:
         """Embed texts of at most `max_tokens`, calling `report` with each number of texts done."""
-
-
-class TorchBackend:
-    """Runs a model with sentence-transformers, for those that CTranslate2 cannot run."""
-
-    def __init__(self, folder: Path) -> None:
-        require("torch", "An encoder outside the BERT family", "sentence_transformers")
-        from sentence_transformers import SentenceTransformer
-
-        self._model = SentenceTransformer(str(folder), local_files_only=True)
-        self._prompt: str = self._model.prompts.get(self._model.default_prompt_name) or ""
-        self.max_tokens: int = self._model.max_seq_length
-        self.width: int = self._model.get_embedding_dimension()
-
-    def tokenize(self, texts: list[str]) -> list[list[int]]:
-        prompted = [self._prompt + text for text in texts]
-        return list(self._model.tokenizer(prompted, truncation=False, verbose=False)["input_ids"])
-
-    def embed(
-        self, texts: list[str], tokens: list[list[int]], report: Callable[[int], None]
-    ) -> Floats:
-        embeddings = np.asarray(self._model.encode(texts, show_progress_bar=False), np.float32)
-        report(len(texts))
-        return embeddings

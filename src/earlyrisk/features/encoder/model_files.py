@@ -3,6 +3,8 @@
 import hashlib
 import json
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,8 @@ OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
 
 _CONFIG_AND_VOCABULARY = ["*.json", "*.txt", "*.model"]
 _HUB_TIMEOUT_SECONDS = 10
+#: The kinds of module of sentence-transformers that have weights in their own folder.
+_WITH_WEIGHTS = {"Transformer", "StaticEmbedding", "Dense", "LayerNorm", "WeightedLayerPooling"}
 
 
 class MissingModelError(InputError):
@@ -82,7 +86,7 @@ def model_fingerprint(folder: Path) -> str:
     modules = read_json(folder / "modules.json", [])
     files, has_weights = [], False
     for part in sorted({folder} | {folder / module["path"] for module in modules}):
-        weights = [*part.glob("*.safetensors")] or [*part.glob("pytorch_model*.bin")]
+        weights = _weights_in(part)
         vocabulary = [*part.glob("tokenizer.json")] or [*part.glob("vocab.*")]
         files += [*weights, *vocabulary, *part.glob("*config*.json"), *part.glob("modules.json")]
         has_weights |= bool(weights)
@@ -108,6 +112,25 @@ def read_json(path: Path, default: Any) -> Any:
     return json.loads(path.read_bytes()) if path.exists() else default
 
 
+def module_kind(module: dict[str, str]) -> str:
+    """Return the kind of an entry in modules.json, such as "Pooling"."""
+    return module["type"].rpartition(".")[2]
+
+
+@contextmanager
+def explaining_load_errors(name: PathLike) -> Iterator[None]:
+    """Turn whatever goes wrong while a model is loaded into an `InputError`."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # The package tokenizers raises a bare Exception.
+        raise InputError(
+            f"The encoder {name} cannot be loaded ({error}). Check that its files are whole, or "
+            "get them afresh."
+        ) from error
+
+
 class _TerminalBar(tqdm):
     """The hub's progress bar, hidden unless the output is a terminal."""
 
@@ -128,16 +151,26 @@ def _find_in_hub_cache(name: str, revision: str | None) -> Path | None:
 
 
 def _snapshot(name: str, revision: str | None, *, local_files_only: bool) -> Path:
-    """Return a model's snapshot, with its weights as safetensors if it has them in that form."""
+    """Return a model's snapshot, with each module's weights as safetensors if it has them so."""
+    unwanted = OTHER_RUNTIMES
     for weights in ("*.safetensors", "*pytorch_model*.bin"):
-        folder = snapshot_download(
+        snapshot = snapshot_download(
             name,
             revision=revision,
             allow_patterns=[*_CONFIG_AND_VOCABULARY, weights],
-            ignore_patterns=OTHER_RUNTIMES,
+            ignore_patterns=unwanted,
             local_files_only=local_files_only,
             tqdm_class=_TerminalBar,
         )
-        if any(Path(folder).rglob(weights)):
-            return Path(folder)
-    raise FileNotFoundError(f"{name} has no weights")
+        folder = Path(snapshot)
+        modules = read_json(folder / "modules.json", [])
+        parts = [module["path"] for module in modules if module_kind(module) in _WITH_WEIGHTS]
+        present = [part for part in parts if _weights_in(folder / part)]
+        if present == parts and any(folder.rglob(weights)):
+            return folder
+        unwanted = unwanted + [Path(part, "pytorch_model*.bin").as_posix() for part in present]
+    raise FileNotFoundError(f"{name} lacks weights")
+
+
+def _weights_in(folder: Path) -> list[Path]:
+    return [*folder.glob("*.safetensors")] or [*folder.glob("pytorch_model*.bin")]
