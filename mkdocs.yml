@@ -59,6 +59,7 @@ nav:
       - methods/features.md
       - methods/symptoms.md
       - methods/urgent.md
+      - methods/cards.md
   - Reference:
       - reference/commands.md
       - reference/formats.md

@@ -14,13 +14,26 @@ from earlyrisk.features.batch import Batch
 from earlyrisk.models.classic.doc2vec import ParagraphVectors
 from earlyrisk.models.registry import MODELS
 
-REAL = ["cssrs", "esconv"]
+REAL = ["cssrs", "esconv", "mmpsy", "worry"]
 COMPOSED = [
     "composed-depression-en",
     "composed-eating-en",
     "composed-depression-es",
     "composed-multimodal-zh",
+    "composed-suicide-en",
 ]
+#: The built-in detector that suits each cohort's labels.
+CONDITIONS = {
+    "cssrs": "suicide",
+    "esconv": "depression",
+    "mmpsy": "depression",
+    "worry": "anxiety",
+    "composed-depression-en": "depression",
+    "composed-eating-en": "eating",
+    "composed-depression-es": "depression",
+    "composed-multimodal-zh": "suicide",
+    "composed-suicide-en": "suicide",
+}
 SEEDS = (0, 1, 2)
 
 

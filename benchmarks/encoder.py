@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from common import parser
 from printing import print_header, print_row
 from sklearn.metrics.pairwise import paired_cosine_distances
@@ -15,25 +16,30 @@ from timing.measuring import RIVALS
 from tokenizers import Tokenizer
 
 import earlyrisk as er
-from earlyrisk.features.encoder.default import locate_base
+from earlyrisk.features.encoder.default import BASE_ENCODER, locate_base
 
+COHORTS = {"English": "esconv", "Spanish": "composed-depression-es", "Chinese": "mmpsy"}
 Timed = Callable[[str], tuple[float, np.ndarray]]
 
 
 def workloads(data: Path, tokenizer: Tokenizer) -> dict[str, list[str]]:
     """Distinct texts that fit the model whole, so that no side gains by skipping or truncating."""
 
-    def sample(cohort: str, fewest_tokens: int, count: int) -> list[str]:
-        texts = er.read(data / cohort).posts["text"].unique(maintain_order=True).shuffle(0)
-        lengths = np.array([len(tokens) for tokens in tokenizer.encode_batch(texts.to_list())])
-        return texts.filter((lengths >= fewest_tokens) & (lengths <= 128))[:count].to_list()
+    def sample(texts: pl.Series, tokens: range, count: int) -> list[str]:
+        texts = texts.unique(maintain_order=True).shuffle(0)
+        fits = [len(encoding) in tokens for encoding in tokenizer.encode_batch(texts.to_list())]
+        return texts.filter(fits)[:count].to_list()
 
-    return {"chat messages": sample("esconv", 0, 1000), "long posts": sample("cssrs", 80, 200)}
+    found = {}
+    for language, cohort in COHORTS.items():
+        texts = er.read(data / cohort).posts["text"]
+        joined = pl.Series([" ".join(texts[row : row + 4]) for row in range(0, len(texts), 4)])
+        found[f"{language}, short"] = sample(texts, range(41), 1000)
+        found[f"{language}, long"] = sample(joined, range(80, 129), 150)
+    return found
 
 
-def ours(texts: dict[str, list[str]]) -> Timed:
-    encoder = er.Encoder()
-
+def ours(texts: dict[str, list[str]], encoder: er.Encoder) -> Timed:
     def timed(name: str) -> tuple[float, np.ndarray]:
         start = time.perf_counter()
         embeddings = encoder.encode(texts[name])
@@ -74,24 +80,22 @@ def main() -> None:
     texts = workloads(options.data, tokenizer)
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
-        texts["warm-up"] = texts["chat messages"][:64]
         for name, batch in texts.items():
             (work / f"{name}.json").write_text(json.dumps(batch))
-        sides = {"earlyrisk": ours(texts)}
-        for backend in ("default", "OpenVINO", "OpenVINO int8", "ONNX int8"):
+        sides = {"earlyrisk": ours(texts, er.Encoder())}
+        sides["Its base"] = ours(texts, er.Encoder(BASE_ENCODER))
+        for backend in ("OpenVINO int8", "default"):
             sides[backend] = rival(options.python, backend, work)
-        for timed in sides.values():
-            timed("warm-up")
 
-        print_header("Texts", "Encoder", "Texts/s", "earlyrisk's lead", "Mean cosine to fp32")
-        for name in ("chat messages", "long posts"):
+        rivals = list(sides)[1:]
+        print_header("Texts", "Texts/s", *(f"Lead over {side}" for side in rivals), "Cosine")
+        for name, batch in texts.items():
             rounds = [{side: timed(name) for side, timed in sides.items()} for _ in range(3)]
             best = {side: min(timings[side][0] for timings in rounds) for side in sides}
-            for side, (_, embeddings) in rounds[0].items():
-                exact = rounds[0]["default"][1]
-                cosine = f"{1 - paired_cosine_distances(embeddings, exact).mean():.5f}"
-                rate, lead = len(texts[name]) / best[side], best[side] / best["earlyrisk"]
-                print_row([name, side, round(rate), f"{lead:.2f}x", cosine])
+            leads = (f"{best[side] / best['earlyrisk']:.1f}" for side in rivals)
+            distances = paired_cosine_distances(rounds[0]["earlyrisk"][1], rounds[0]["default"][1])
+            rate = round(len(batch) / best["earlyrisk"])
+            print_row([name, rate, *leads, float(1 - distances.mean())])
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from printing import print_header, print_row
 from timing.jobs import HEADLINE, JOBS, Job
 from timing.measuring import Cost, Side, measure
 
+HEADLINE_COHORTS = ("cssrs", "esconv", "worry")
 SIZES = ("small", "large", "tenfold")
 #: A job is not run again once it has taken so many seconds at one size.
 ENOUGH_SECONDS = 4
@@ -131,14 +132,14 @@ def print_headline(bench: Bench, cohorts: list[Path]) -> None:
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("python", help="a Python with rivals/requirements.txt")
-    arguments.add_argument("--data", type=Path, help="the folder that holds cssrs and esconv")
+    arguments.add_argument("--data", type=Path, help="the folder that holds the cohorts")
     arguments.add_argument("--only", nargs="*", default=[""], help="jobs with these in their names")
     arguments.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     options = arguments.parse_args()
     with tempfile.TemporaryDirectory() as folder, get_context("spawn").Pool(1) as helper:
         bench = Bench(str(Path(options.python).absolute()), Path(folder), helper)
         if options.data:
-            print_headline(bench, [options.data / name for name in ("esconv", "cssrs")])
+            print_headline(bench, [options.data / name for name in HEADLINE_COHORTS])
         titles = "Command, s", "Python, s", "Alternative", "Its seconds", "Lead", "MB", "Its MB"
         print_header("Job", "Sizes", *titles)
         for job in JOBS:

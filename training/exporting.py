@@ -6,6 +6,7 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from earlyrisk._utils.arrays import Arrays
+from earlyrisk.features.encoder.weights import round_to_int8
 from training.network import WIDTH, Bert, Head
 
 
@@ -16,11 +17,9 @@ def write_layers(network: Bert, path: Path) -> None:
         whole = network.get_parameter(name).detach().float().cpu().numpy()
         for part, weights in zip(parts, np.split(whole, len(parts)), strict=True):
             if name.startswith("layers.") and weights.ndim == 2:
-                pairs = weights[:, ::2] + weights[:, 1::2]
-                scale = 127 / np.maximum(np.abs(weights).max(axis=1), np.abs(pairs).max(axis=1))
-                arrays[f"{part}_scale"] = scale
-                weights = np.rint(weights * scale[:, None]).astype(np.int8)
-            arrays[part] = weights
+                arrays[part], arrays[f"{part}_scale"] = round_to_int8(weights)
+            else:
+                arrays[part] = weights
     save_file(arrays, path)
 
 

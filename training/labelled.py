@@ -30,20 +30,22 @@ class Labelled(NamedTuple):
     language: str
     #: A value for each of the head's outputs: each topic, then distress and urgency.
     targets: list[float]
+    #: Whether it is not urgent, and was written to resemble a symptom that it does not show.
+    is_hard_negative: bool = False
 
 
 def written() -> list[Labelled]:
     """Return the model-written corpus."""
     return [
-        Labelled(text, language, targets)
+        Labelled(text, language, targets, is_mistakable and not targets[-1])
         for language in LANGUAGES
-        for text, targets in _rows(CORPUS / f"{language}.tsv")
+        for text, targets, is_mistakable in _rows(CORPUS / f"{language}.tsv")
     ]
 
 
 def public(sentences: dict[str, list[str]]) -> list[Labelled]:
     """Return the public sentences that have labels. The corpus knows them only by their hashes."""
-    known = dict(_rows(CORPUS / "public-labels.tsv"))
+    known = {key: targets for key, targets, _ in _rows(CORPUS / "public-labels.tsv")}
     return [
         Labelled(text, SOURCES[name].language, targets)
         for name, texts in sentences.items()
@@ -59,7 +61,7 @@ def varied(labelled: list[Labelled], copies: int) -> list[Labelled]:
         if not any(sentence.targets):
             neutral[sentence.language].append(sentence.text)
     found = []
-    for text, language, targets in labelled * copies:
+    for text, language, targets, _ in labelled * copies:
         if random.random() < 0.12:
             first, second = random.sample([text, random.choice(neutral[language])], 2)
             text = first.rstrip(".。") + ("，" if language == "zh" else ", ") + second
@@ -68,9 +70,9 @@ def varied(labelled: list[Labelled], copies: int) -> list[Labelled]:
     return found
 
 
-def is_held_back(sentence: Labelled) -> bool:
-    """Whether it is among the one in sixteen that no network learns from."""
-    return hash_of(sentence.text).startswith("0")
+def is_held_back(text: str) -> bool:
+    """Whether it is among the one sentence in sixteen that no network learns from."""
+    return hash_of(text).startswith("0")
 
 
 def hash_of(text: str) -> str:
@@ -96,8 +98,10 @@ def targets_of(labelled: list[Labelled]) -> Tensor:
     return torch.tensor([sentence.targets for sentence in labelled], device=DEVICE)
 
 
-def _rows(path: Path) -> Iterator[tuple[str, list[float]]]:
-    for names, _, grade, text in pl.read_csv(path, separator="\t", quote_char=None).rows():
+def _rows(path: Path) -> Iterator[tuple[str, list[float], bool]]:
+    table = pl.read_csv(path, separator="\t", quote_char=None)
+    for names, mistakable, grade, text in table.rows():
         topics = set((names or "").split())
         shown = [float(topic in topics) for topic in TOPICS]
-        yield text, [*shown, _DISTRESS[grade], float(not topics.isdisjoint(URGENT_TOPICS))]
+        is_urgent = not topics.isdisjoint(URGENT_TOPICS)
+        yield text, [*shown, _DISTRESS[grade], float(is_urgent)], bool(mistakable)

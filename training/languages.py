@@ -1,9 +1,11 @@
 """Fit the table by which the default encoder tells other languages from its own three.
 
 It is a logistic regression on the counts of a text's tokens. Each token's weight is the sum of its
-own and its script's, so that a token that training never saw still counts.
+own and its script's, so that a token that training never saw still counts. The table does not depend
+on the layers, so it has a command of its own: python -m training.languages TEXT
 """
 
+import sys
 import unicodedata
 from collections.abc import Sequence
 from itertools import chain
@@ -17,7 +19,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder
 from tokenizers import Tokenizer
 
-from earlyrisk.features.encoder.default import locate_base
+from earlyrisk.features.encoder.default import LANGUAGES, locate_base
+from training.network import tokenise
+from training.texts import drawn_texts, public_sentences
 
 #: How many sentences of each other language are drawn. More of those that resemble our three.
 _DRAWN, _DRAWN_OF_SIMILAR = 5000, 20_000
@@ -82,3 +86,9 @@ def _script(token: str) -> str:
     script = unicodedata.name(letters[-1], "?").split()[0]
     is_ours = all(letter.isascii() or letter in "áéíóúüñ" for letter in letters)
     return "other Latin" if script == "LATIN" and not is_ours else script
+
+
+if __name__ == "__main__":
+    text = Path(sys.argv[1])
+    ours = tokenise([drawn.text for drawn in drawn_texts(public_sentences(text))])
+    write_languages(ours, text, LANGUAGES)

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 #: SmileChat shares posts with PsySUICIDE, on which the urgent flag is measured. So no dialogue is
-#: read that speaks of dying or of self-harm.
+#: read that speaks of dying or of self-harm, or shares a run of characters with `excluded.txt`.
 _OF_DYING = re.compile(
     "自杀|自残|自伤|轻生|想死|去死|不想活|活不下去|割腕|跳楼|遗书|结束.{0,4}生命"
 )
+_RUN = 10
 
 
 class Source(NamedTuple):
@@ -41,10 +42,18 @@ def _elements(folder: Path, pattern: str, tag: str, encoding: str) -> Iterator[s
 
 
 def _turns(folder: Path, role: str) -> Iterator[str]:
+    excluded = set(_runs((folder / "smile/excluded.txt").read_text("utf-8")))
     for file in sorted(folder.glob("smile/data/*.json")):
         turns = json.loads(file.read_bytes())
-        if not any(_OF_DYING.search(turn["content"]) for turn in turns):
-            yield from (turn["content"] for turn in turns if turn["role"] == role)
+        texts = [turn["content"] for turn in turns if turn["role"] == role]
+        is_of_dying = any(_OF_DYING.search(turn["content"]) for turn in turns)
+        if not is_of_dying and excluded.isdisjoint(_runs("".join(texts))):
+            yield from texts
+
+
+def _runs(text: str) -> Iterator[str]:
+    letters = re.sub(r"\W", "", text)
+    return (letters[start : start + _RUN] for start in range(len(letters) - _RUN + 1))
 
 
 _COUNSEL = "counselchat/*.csv"

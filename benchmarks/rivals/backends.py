@@ -1,8 +1,8 @@
 """sentence-transformers, with each of its backends. It works in a folder of its own.
 
-`export` writes the ONNX int8 model there, and `encode` encodes the posts with it. Given a backend's
-name, it takes each line of input for the name of a JSON list of texts, saves their embeddings, and
-prints the seconds.
+`export` writes the OpenVINO int8 model there, and `encode` encodes the posts with it. Given a
+backend's name, it takes each line of input for the name of a JSON list of texts, saves their
+embeddings, and prints the seconds.
 """
 
 import csv
@@ -14,29 +14,18 @@ from pathlib import Path
 
 import numpy as np
 from hub import encoder_folder
-from sentence_transformers import SentenceTransformer, export_dynamic_quantized_onnx_model
+from sentence_transformers import SentenceTransformer
+
+#: The texts on which the rounding to int8 is calibrated.
+CALIBRATION = Path(__file__).parents[1] / "sentences/en.tsv"
 
 
 def load(backend: str) -> SentenceTransformer:
-    if backend == "ONNX int8":
-        options = {"file_name": "onnx/model_int8.onnx"}
-        return SentenceTransformer("exported", backend="onnx", model_kwargs=options)
     if backend == "OpenVINO int8":
-        return quantised(load("OpenVINO"))
+        return SentenceTransformer("exported", backend="openvino")
     return SentenceTransformer(
         encoder_folder(), backend=backend.lower().replace("default", "torch")
     )
-
-
-def quantised(model: SentenceTransformer) -> SentenceTransformer:
-    """As sentence-transformers' own export does, but calibrated on the warm-up texts."""
-    import nncf
-
-    network, texts = model[0].auto_model, json.loads(Path("warm-up.json").read_text())
-    samples = nncf.Dataset([dict(model.tokenizer([text], return_tensors="np")) for text in texts])
-    network.model = nncf.quantize(network.model, samples, model_type=nncf.ModelType.TRANSFORMER)
-    network.request = None  # so that it is compiled again
-    return model
 
 
 def decline_telemetry() -> None:
@@ -46,18 +35,23 @@ def decline_telemetry() -> None:
 
 
 def export() -> None:
+    """Round to int8 as sentence-transformers' own export does, which would download its texts."""
+    import nncf
+
     decline_telemetry()
-    model = load("ONNX")
+    model = load("OpenVINO")
+    texts = [line.split("\t")[-1] for line in CALIBRATION.read_text().splitlines()[1::8]]
+    samples = nncf.Dataset([dict(model.tokenizer([text], return_tensors="np")) for text in texts])
+    network = model[0].auto_model
+    network.model = nncf.quantize(network.model, samples, model_type=nncf.ModelType.TRANSFORMER)
     model.save("exported")
-    kind = "avx512_vnni" if "avx512_vnni" in Path("/proc/cpuinfo").read_text() else "avx2"
-    export_dynamic_quantized_onnx_model(model, kind, "exported", file_suffix="int8")
 
 
 def answer(backend: str) -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # the libraries print as they load
     decline_telemetry()
-    if backend == "ONNX int8":
+    if backend == "OpenVINO int8":
         export()
     model = load(backend)
     for line in sys.stdin:
@@ -75,6 +69,6 @@ if __name__ == "__main__":
             export()
         case "encode":
             with Path("data/posts.csv").open() as file:
-                load("ONNX int8").encode([row["text"] for row in csv.DictReader(file)])
+                load("OpenVINO int8").encode([row["text"] for row in csv.DictReader(file)])
         case backend:
             answer(backend)

@@ -1,6 +1,6 @@
 """Logistic regression on the mean embedding of the posts so far. Each post is encoded once.
 
-Arguments: `evaluate [onnx]`, `train DATA FILE` or `predict`. A post is cut off at 128 tokens.
+Arguments: `evaluate [openvino]`, `train DATA FILE` or `predict`. A post is cut off at 128 tokens.
 """
 
 import sys
@@ -21,7 +21,7 @@ def classifier() -> Pipeline:
 
 
 def means(posts: pd.DataFrame) -> np.ndarray:
-    encoder = load("ONNX int8" if "onnx" in sys.argv else "default")
+    encoder = load("OpenVINO int8" if "openvino" in sys.argv else "default")
     embeddings = encoder.encode(posts["text"].tolist(), normalize_embeddings=True)
     return running_sums(posts) @ embeddings / posts[["k"]].to_numpy()
 

@@ -66,7 +66,7 @@ _PREDICTING = [
 ]
 _SKLEARN, _ST = "scikit-learn", "sentence-transformers"
 _EMBEDDING = _trained("evidence", "mean_embedding")
-_ONNX = rival("", "backends export")
+_OPENVINO = rival("", "backends export")
 
 READING = [
     _reading(
@@ -274,9 +274,9 @@ WITH_ENCODER = [
         (30, 500),
         [
             python("er.Encoder().encode(er.read('data').posts['text'])"),
-            rival(f"{_ST}, ONNX int8", "backends encode"),
+            rival(f"{_ST}, OpenVINO int8", "backends encode"),
         ],
-        before=(_ONNX,),
+        before=(_OPENVINO,),
     ),
     _evaluating("evidence", "tables.chat", (100, 500), rival(_ST, "mean_embedding evaluate")),
     Job(
@@ -382,8 +382,8 @@ HEADLINE = Job(
     [
         command("evaluate data --out out", "earlyrisk"),
         rival(_ST, "mean_embedding evaluate"),
-        rival(f"{_ST}, ONNX int8", "mean_embedding evaluate onnx"),
+        rival(f"{_ST}, OpenVINO int8", "mean_embedding evaluate openvino"),
     ],
     "run.csv",
-    before=(_ONNX,),
+    before=(_OPENVINO,),
 )

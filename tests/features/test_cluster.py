@@ -28,7 +28,7 @@ from earlyrisk.features.cluster import jobs, scheduling
 from earlyrisk.features.pictures.posts import Pictures
 from earlyrisk.features.sentences import split_sentences
 from earlyrisk.features.words import Words
-from earlyrisk.models.evidence.sources import AnchorEmbeddings
+from earlyrisk.models.evidence.knowledge import Knowledge
 
 pytestmark = pytest.mark.slow
 
@@ -95,13 +95,13 @@ def plugins(client):
 
 
 def test_features_are_the_same_bit_for_bit(client, newcomers, encoder):
-    asked = ["embeddings", "terms", AnchorEmbeddings(), Words(), Behaviour()]
+    asked = ["embeddings", "terms", Knowledge(), Words(), Behaviour()]
     few = er.Cohort(newcomers.posts.head(60))
     here = Batch.of(few, asked, encoder)
     there = jobs.compute_batch(few, asked, er.Encoder(), client)
     for name in ("embeddings", "sentence_counts"):
         np.testing.assert_array_equal(getattr(there, name), getattr(here, name))
-    np.testing.assert_array_equal(there[AnchorEmbeddings()], here[AnchorEmbeddings()])
+    np.testing.assert_equal(there[Knowledge()], here[Knowledge()])
     assert (there.terms != here.terms).nnz == 0
     assert there[Words()].equals(here[Words()])
     np.testing.assert_array_equal(there[Behaviour()], here[Behaviour()])

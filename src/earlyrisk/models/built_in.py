@@ -1,6 +1,8 @@
 """The built-in detectors' models: the score of `symptoms` for one condition, with a threshold."""
 
+import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
@@ -13,14 +15,9 @@ from earlyrisk.features.symptoms.topics import CONDITIONS
 from earlyrisk.models.policies.threshold import Threshold
 from earlyrisk.models.symptoms import SymptomScore
 
-#: Each is set so that 5% of ordinary timelines of 50 posts are alerted.
-THRESHOLDS = {
-    "depression": 0.5,
-    "anxiety": 0.5,
-    "eating": 0.5,
-    "suicide": 0.5,
-    "gambling": 0.5,
-}
+#: Each threshold alerts 5% of ordinary timelines of 50 posts. training/thresholds.py sets them.
+THRESHOLDS_FILE = Path(__file__).with_suffix(".json")
+THRESHOLDS: dict[str, float] = json.loads(THRESHOLDS_FILE.read_bytes())
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,14 @@ from scipy.special import expit
 from earlyrisk._utils.arrays import Floats, Ints
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.symptoms.sentence_model import Signs
-from earlyrisk.features.symptoms.topics import SYMPTOMS
+from earlyrisk.features.symptoms.topics import ALSO_COUNTED, SYMPTOMS
 
 #: How many posts a timeline remembers by default: each new post fades the earlier by 1/MEMORY.
 MEMORY = 40
 #: Every timeline starts with this many neutral sentences, which steady the first posts.
 _NEUTRAL_SENTENCES = 2
+#: About this share of anyone's sentences shows a symptom, so a smaller one barely moves the score.
+USUAL_SHARE = 0.01
 
 
 def shown(signs: Signs, symptoms: Iterable[str]) -> Floats:
@@ -36,13 +38,18 @@ def levels(
     return sums[:, :-1] / (sums[:, -1:] + _NEUTRAL_SENTENCES), sums[timelines.last]
 
 
+def counted(signs: Signs, symptoms: Iterable[str]) -> Floats:
+    """Return how far each sentence counts towards the score of these symptoms, from 0 to 1."""
+    topics = (topic for name in symptoms for topic in SYMPTOMS[name] + ALSO_COUNTED.get(name, ()))
+    return signs.any_of(dict.fromkeys(topics))
+
+
 def score_inputs(signs: Signs, symptoms: Iterable[str]) -> Floats:
     """Return, for each sentence, the values whose `levels` give the score of these symptoms."""
-    topics = [topic for symptom in symptoms for topic in SYMPTOMS[symptom]]
-    return np.column_stack([signs.any_of(topics), signs.distress])
+    return np.column_stack([counted(signs, symptoms), signs.distress])
 
 
 def score(pooled: Floats) -> Floats:
     """Return the score after each post, between 0 and 1, given the `levels` of `score_inputs`."""
-    scores: Floats = expit(np.log(pooled[:, 0] + 0.01) + 2 * pooled[:, 1] + 1)
+    scores: Floats = expit(np.log(pooled[:, 0] + USUAL_SHARE) + 2 * pooled[:, 1] + 1)
     return scores

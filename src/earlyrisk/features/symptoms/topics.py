@@ -58,3 +58,9 @@ TOPICS = (
 )
 #: A sentence with any of these topics is urgent. A passive wish to be dead is not among them.
 URGENT_TOPICS = ("suicidal_thoughts", "plan", "attempt", "self_harm")
+#: The further topics that count towards a symptom's score, though they are not listed under it.
+ALSO_COUNTED = {
+    "thoughts_of_death": URGENT_TOPICS,
+    "suicidal_thoughts": ("thoughts_of_death",),
+    "plan_or_attempt": ("suicide_history",),
+}

@@ -28,8 +28,9 @@ from earlyrisk.models.calibrated import CalibratedModel
 from earlyrisk.models.calibration import calibrate
 from earlyrisk.models.evidence.explaining import attribute
 from earlyrisk.models.evidence.horizon import with_horizon
+from earlyrisk.models.evidence.knowledge import Knowledge
 from earlyrisk.models.evidence.pools import Pools
-from earlyrisk.models.evidence.sources import AnchorEmbeddings, Habits, Images, Sentences, Source
+from earlyrisk.models.evidence.sources import Habits, Images, Sentences, Source
 from earlyrisk.models.evidence.training import SourceFit, fit_source
 
 #: A source other than text is kept if its AUC is so many standard errors over a half. Chance does
@@ -42,7 +43,8 @@ class Evidence(CalibratedModel):
     """The default model, which gives most weight to the most worrying sentences and pictures.
 
     Several linear experts score each sentence, picture and post, and pool their scores over the
-    timeline. The pools are blended into a calibrated probability.
+    timeline. The pools are blended into a calibrated probability. Two experts need no training, as
+    they read the sentence model. With few subjects, these decide most of the score.
 
     Parameters
     ----------
@@ -87,7 +89,7 @@ class Evidence(CalibratedModel):
         if "text" in sources:
             features += super().needs(learned).features
             if learned is None:
-                features.append(AnchorEmbeddings())
+                features.append(Knowledge())
         if "images" in sources:
             features.append(Pictures(self.picture_encoder))
         if "behaviour" in sources:
@@ -149,13 +151,12 @@ class Evidence(CalibratedModel):
 
         def lead(name: str) -> float:
             signals = self._out_of_fold(fits[name], batch)[0][batch.timelines.last]
-            blend = [expert.share for expert in sources[name].experts]
-            return _lead_over_chance(signals, blend, labels, batch.groups)
+            return _lead_over_chance(signals, fits[name].shares, labels, batch.groups)
 
         kept = _shares_of_sources(list(sources), lead)
         fit = SourceFit.joined([fits[name] for name in kept])
-        blend = [kept[name] * expert.share for name in kept for expert in sources[name].experts]
-        learned = fit.learned | {"shares": np.array(blend)}
+        blend = np.hstack([share * fits[name].shares for name, share in kept.items()])
+        learned = fit.learned | {"shares": blend}
         signals, written = self._out_of_fold(fit, batch)
         learned |= self._calibration(learned, batch, signals, written, shares)
 
@@ -187,7 +188,7 @@ class Evidence(CalibratedModel):
     def _pools(self, learned: Arrays) -> Pools:
         """Return the pools of the sources that this fit kept."""
         kept = [source for source in self._sources.values() if f"{source.prefix}weights" in learned]
-        return Pools(kept, learned)
+        return Pools([source.given(learned) for source in kept], learned)
 
     def _fit(self, source: Source, batch: Batch, risk: Floats, training: Bools) -> SourceFit:
         """Fit one source. Each learns alone, so an ablation shares the fit among its models."""
@@ -202,9 +203,7 @@ class Evidence(CalibratedModel):
         return logits + fit.bias_shifts, written
 
 
-def _lead_over_chance(
-    signals: Floats, shares: Sequence[float], labels: Bools, groups: Ints
-) -> float:
+def _lead_over_chance(signals: Floats, shares: Floats, labels: Bools, groups: Ints) -> float:
     """Return by how many standard errors the AUC of the signals' blend is over a half.
 
     A group, such as a person's cases, counts as one subject.

@@ -22,22 +22,25 @@ class Expert:
     #: With a cap, the pool is a soft maximum (log mean exp), in which one item outweighs at most
     #: so many neutral ones. Without, the pool is the mean.
     cap: float | None = None
+    #: Whether its scores are already odds less 1, and so are pooled as a soft maximum as they are.
+    scores_odds: bool = False
     #: Whether it reads the embeddings and signs as well as the terms.
     reads_dense: bool = True
     #: Whether its pool forgets after the model's `memory`, and not after a whole timeline.
     short_memory: bool = False
-    l2: float
+    l2: float = 1
     #: How much less a term's weight is penalised when the term sets the classes apart.
     term_focus: float = 0
     #: The standard deviation that each sign is scaled to. An embedding's values have about 0.05.
     sign_spread: float = 0.07
-    #: In a small cohort, the weight of the last sign starts from up to this much for each of its
-    #: standard deviations.
-    head_start: float = 0
     #: The share of the loss that is taken on a timeline's prefixes. The rest is on the whole.
     prefix_share: float = 0
-    #: Its prior share of the blend, among the experts of its source.
-    share: float
+    #: Its prior share of the blend, among the trained experts of its source.
+    share: float = 0
+
+    @property
+    def is_soft_maximum(self) -> bool:
+        return self.cap is not None or self.scores_odds
 
     def evidence(self, scores: Floats) -> tuple[Floats, Floats | float]:
         """Return what each item's score adds to the pool, 0 if neutral, and the derivative."""
@@ -51,7 +54,7 @@ class Expert:
     def logit(self, evidence: Floats, items: Floats) -> tuple[Floats, Floats]:
         """Return the logit, without its bias, of a pool with so many items, and the derivative."""
         size = items + NEUTRAL_ITEMS
-        if self.cap is not None:
+        if self.is_soft_maximum:
             return GAIN * np.log1p(evidence / size), GAIN / (size + evidence)
         return GAIN * evidence / size, GAIN / size
 
@@ -63,7 +66,6 @@ TEXT_EXPERTS = (
         cap=400,
         l2=0.35,
         term_focus=0.3,
-        head_start=0.6,
         share=0.35,
     ),
     # With the lower cap, no single sentence sways it.
@@ -73,7 +75,6 @@ TEXT_EXPERTS = (
         cap=30,
         l2=0.35,
         term_focus=0.3,
-        head_start=0.6,
         short_memory=True,
         share=0.35,
     ),
@@ -82,7 +83,6 @@ TEXT_EXPERTS = (
         finds="What the subject mostly writes about",
         l2=2,
         term_focus=0.5,
-        head_start=0.25,
         prefix_share=1,
         share=0.15,
     ),
@@ -96,6 +96,11 @@ TEXT_EXPERTS = (
         prefix_share=0.5,
         share=0.15,
     ),
+)
+#: These read the sentence model alone. They are not trained: knowledge.py gives them their weights.
+KNOWING_EXPERTS = (
+    Expert(name="symptoms", finds="Symptoms that the writer reports", scores_odds=True),
+    Expert(name="distress", finds="How distressed or well the writer sounds"),
 )
 IMAGE_EXPERTS = (
     Expert(name="sights", finds="A few telling pictures", cap=30, l2=0.2, share=0.5),

@@ -32,7 +32,7 @@ def attribute(pools: Pools, batch: Batch, written: Ints, earlier: Floats) -> Att
             terms.append(Term(expert.name, source.name, expert.finds, float(rate * total)))
             parts[expert.name] = rate * kept * evidence
             # A soft maximum weighs an item by its odds, and a mean weighs all alike.
-            is_soft = expert.cap is not None
+            is_soft = expert.is_soft_maximum
             shares[expert.name] = kept * (1 + is_soft * evidence) / (count + is_soft * total)
         contributions = np.sum(list(parts.values()), axis=0)
         items.append(Items(source.name, inputs.counts, contributions, parts, shares))

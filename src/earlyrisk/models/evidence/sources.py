@@ -1,21 +1,18 @@
 """Each source turns posts into items, which its experts score: sentences, pictures or posts."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
-import polars as pl
 from scipy.sparse import csr_array
 
 from earlyrisk._utils.arrays import Arrays, Floats, Ints
 from earlyrisk.data.timelines import Timelines
-from earlyrisk.features.anchors import ANCHORS, THEME_ENDS, closeness_to_signs
-from earlyrisk.features.batch import Batch, Embeddings, Feature
+from earlyrisk.features.batch import Batch
 from earlyrisk.features.behaviour import NEEDS, Behaviour
-from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.pictures.encoders import picture_encoder_spec
 from earlyrisk.features.pictures.posts import Pictures
 from earlyrisk.features.terms import choose_vocabulary, inverse_frequency, tfidf
@@ -23,10 +20,12 @@ from earlyrisk.models.estimators import principal_axes
 from earlyrisk.models.evidence.experts import (
     BEHAVIOUR_EXPERTS,
     IMAGE_EXPERTS,
+    KNOWING_EXPERTS,
     MOOD_EXPERTS,
     TEXT_EXPERTS,
     Expert,
 )
+from earlyrisk.models.evidence.knowledge import Knowledge, has_sentence_model, signs_of
 
 #: A sentence's TF-IDF vector is divided by this power of its norm, so length dilutes a term less.
 _NORM_POWER = 0.5
@@ -71,16 +70,6 @@ class Inputs:
         return np.hstack([of_dense, of_scores.T @ self.terms])
 
 
-class AnchorEmbeddings(Feature[Floats]):
-    """The embedding of each anchor sentence. Only training needs them, as the fit keeps a copy."""
-
-    unit = "constant"
-    uses_encoder = True
-
-    def __call__(self, posts: pl.DataFrame, encoder: Encoder) -> Floats:
-        return Embeddings()(pl.DataFrame({"text": ANCHORS}), encoder)
-
-
 class Source(ABC):
     """Turns posts into items, and says which experts score them."""
 
@@ -101,6 +90,10 @@ class Source(ABC):
         """Return the arrays that `inputs` needs. They must not depend on the labels."""
         return {}
 
+    def given(self, learned: Arrays) -> Self:
+        """Return the source with the experts that suit these arrays."""
+        return self
+
     def columns(self, learned: Arrays) -> list[str]:
         """Return the columns that posts must have, given the arrays of a fit under any prefix."""
         return []
@@ -114,24 +107,28 @@ class Source(ABC):
 class Sentences(Source):
     """The items are sentences."""
 
-    name, prefix, experts = "text", "", TEXT_EXPERTS
+    name, prefix = "text", ""
+
+    has_sentence_model: bool = False
+
+    @property
+    def experts(self) -> tuple[Expert, ...]:
+        return TEXT_EXPERTS + KNOWING_EXPERTS * self.has_sentence_model
+
+    def given(self, learned: Arrays) -> Self:
+        return replace(self, has_sentence_model=has_sentence_model(learned))
 
     def counts(self, batch: Batch) -> Ints:
         return batch.sentence_counts
 
     def learn(self, batch: Batch) -> Arrays:
         vocabulary = choose_vocabulary(batch.terms, batch.groups[batch.sentence_owner])
-        return {
-            "anchors": batch[AnchorEmbeddings()],
-            "theme_ends": THEME_ENDS,
-            "vocabulary": vocabulary,
-            "idf": inverse_frequency(batch.terms_in(vocabulary)),
-        }
+        idf = inverse_frequency(batch.terms_in(vocabulary))
+        return batch[Knowledge()] | {"vocabulary": vocabulary, "idf": idf}
 
     def inputs(self, learned: Arrays, batch: Batch) -> Inputs:
-        signs = closeness_to_signs(batch.embeddings, learned["anchors"], learned["theme_ends"])
         terms = tfidf(batch.terms_in(learned["vocabulary"]), learned["idf"], _NORM_POWER)
-        return Inputs(self.counts(batch), batch.embeddings, signs, terms)
+        return Inputs(self.counts(batch), batch.embeddings, signs_of(learned, batch), terms)
 
 
 @dataclass(frozen=True)

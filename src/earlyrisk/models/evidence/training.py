@@ -13,15 +13,11 @@ from earlyrisk.features.batch import Batch
 from earlyrisk.features.terms import FEWEST_SUBJECTS
 from earlyrisk.models.calibrated import averaged
 from earlyrisk.models.calibration import log_loss
-from earlyrisk.models.evidence.experts import Expert
+from earlyrisk.models.evidence.experts import KNOWING_EXPERTS, Expert
+from earlyrisk.models.evidence.knowledge import weigh_signs
 from earlyrisk.models.evidence.lbfgs import minimise_rows
 from earlyrisk.models.evidence.pools import by_post, evidence_of
 from earlyrisk.models.evidence.sources import Inputs, Source
-
-#: The head start fades to nothing at this many subjects, as their labels alone do as well.
-ENOUGH_SUBJECTS = 80
-#: A floor on the sign's standard deviation, which is near 0 if all the sentences are alike.
-_LEAST_SPREAD = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +30,8 @@ class SourceFit:
     evidence: Floats
     #: By post and then by expert: the bias of the fold that scored the post, less the mean bias.
     bias_shifts: Floats
+    #: Each expert's prior share of the blend, among the experts of its source.
+    shares: Floats
 
     @classmethod
     def joined(cls, fits: Sequence["SourceFit"]) -> "SourceFit":
@@ -42,6 +40,7 @@ class SourceFit:
             {name: array for fit in fits for name, array in fit.learned.items()},
             np.hstack([fit.evidence for fit in fits]),
             np.hstack([fit.bias_shifts for fit in fits]),
+            np.hstack([fit.shares for fit in fits]),
         )
 
 
@@ -49,14 +48,21 @@ def fit_source(
     source: Source, batch: Batch, risk: Floats, training: Bools, l2: float, steps: int, memory: int
 ) -> SourceFit:
     """Fit a source's experts in every fold. Each row of `training` flags one fold's subjects."""
-    experts, timelines = source.experts, batch.timelines
+    shared = source.learn(batch)
+    experts, timelines = source.given(shared).experts, batch.timelines
     # The long memory is about as long as the longest training timelines. A longer one would dilute
     # a late onset more than the calibration has ever seen.
     long_memory = max(np.quantile(timelines.lengths, 0.95), 2 * memory)
     is_short = [expert.short_memory for expert in experts]
-    shared = source.learn(batch) | {"memories": np.where(is_short, memory, long_memory)}
+    shared |= {"memories": np.where(is_short, memory, long_memory)}
     inputs = source.inputs(shared, batch)
-    by_fold = train_experts(experts, inputs, timelines, risk, training, l2, steps)
+    trained = [expert for expert in experts if expert not in KNOWING_EXPERTS]
+    by_fold = train_experts(trained, inputs, timelines, risk, training, l2, steps)
+    shares = np.array([expert.share for expert in trained])
+    if len(trained) < len(experts):
+        of_signs, known = weigh_signs(inputs.signs, timelines.totals @ inputs.by_post, risk)
+        by_fold = _with_fixed_experts(by_fold, inputs, of_signs)
+        shares = np.append((1 - known.sum()) * shares, known)
     learned = shared | averaged(by_fold)
 
     # For each post and each item, find the fold that did not see its subject.
@@ -68,7 +74,17 @@ def fit_source(
         prefixed(learned, source.prefix),
         by_post(inputs, evidence_of(experts, unseen)),
         by_fold["bias"][of_posts].astype(float) - learned["bias"],
+        shares,
     )
+
+
+def _with_fixed_experts(by_fold: Arrays, inputs: Inputs, of_signs: Floats) -> Arrays:
+    """Add to every fold an expert for each row of `of_signs`, with those weights and no others."""
+    added = ((0, 0), (0, len(of_signs)), (0, 0))
+    by_fold = {name: np.pad(array, added[: array.ndim]) for name, array in by_fold.items()}
+    first = inputs.embeddings.shape[1]
+    by_fold["weights"][:, -len(of_signs) :, first : first + of_signs.shape[1]] = of_signs
+    return by_fold
 
 
 def train_experts(
@@ -83,7 +99,6 @@ def train_experts(
     """Return the weights, item offsets and biases, by fold and then by expert."""
     folds = len(training)
     centre, scales = _centre_and_scales(experts, inputs, timelines, risk >= 0.5, training)
-    origin = head_start(experts, inputs, timelines, risk, training)
     penalty = np.repeat([l2 * expert.l2 for expert in experts], folds)[:, None].astype(np.float32)
     losses = [_Loss(expert, inputs, timelines, risk, training) for expert in experts]
     ones = np.ones(len(inputs.signs), np.float32)
@@ -95,7 +110,7 @@ def train_experts(
     def objective(point: Floats) -> tuple[Floats, Floats]:
         """Return each row's loss and gradient. A row is one expert in one fold: weights, bias."""
         free, bias = point[:, :-1], point[:, -1]
-        weights = origin + free * scales
+        weights = free * scales
         scores = inputs.scores(weights, dense_rows)
         scores -= weights[:, :width] @ centre
         total = penalty[:, 0] * np.vecdot(free, free).astype(float) / 2
@@ -114,33 +129,9 @@ def train_experts(
     with progress("Training", steps + 1) as report:
         start = np.zeros((len(scales), scales.shape[1] + 1), np.float32)
         point = minimise_rows(objective, start, steps)
-    weights = origin + point[:, :-1] * scales
+    weights = point[:, :-1] * scales
     learned = {"weights": weights, "offset": -weights[:, :width] @ centre, "bias": point[:, -1]}
     return {name: np.stack(np.split(rows, len(experts)), axis=1) for name, rows in learned.items()}
-
-
-def head_start(
-    experts: Sequence[Expert], inputs: Inputs, timelines: Timelines, risk: Floats, training: Bools
-) -> Floats | float:
-    """Return the weights that the penalty pulls towards, by expert and then by fold.
-
-    A few subjects cannot show which sentences matter, so training starts from the anchors. Only
-    the last sign gets a weight: a sentence's closeness to its nearest theme. A fold whose subjects
-    at risk are no closer than its controls gets none, as its labels are about something else.
-    """
-    starts = np.array([expert.head_start for expert in experts]) * (1 - len(risk) / ENOUGH_SUBJECTS)
-    if not (starts > 0).any():
-        return 0.0
-    sign = inputs.signs[:, -1].astype(float)
-    spread, by_subject = max(sign.std(), _LEAST_SPREAD), timelines.totals @ inputs.by_post
-    odds = by_subject @ np.exp((sign - sign.mean()) / spread)
-    closeness = np.log((odds + 1) / (by_subject.sum(axis=1) + 1))
-    agrees = [closeness[seen] @ (risk[seen] - risk[seen].mean()) > 0 for seen in training]
-
-    dense = inputs.embeddings.shape[1] + inputs.signs.shape[1]
-    weights = np.zeros((len(experts) * len(training), dense + inputs.terms.shape[1]), np.float32)
-    weights[:, dense - 1] = np.outer(starts / spread, agrees).ravel()
-    return weights
 
 
 class _Loss:
