@@ -125,6 +125,25 @@ def test_the_command_takes_a_name_and_says_what_it_is(command, detector, caplog)
         er.Detector.pretrained("mania")
 
 
+def test_a_path_to_a_missing_folder_is_no_name(command):
+    with pytest.raises(er.InputError, match="not a detector"):
+        command("predict ./eating/ posts.csv --out run.csv")
+
+
+def test_urgent_posts_are_counted_in_cases_when_labels_are_dated(command, caplog):
+    caplog.set_level(logging.INFO, "earlyrisk")
+    Path("dated.csv").write_text(f"subject,time,text\na,2024-01-20,{SIGNS['suicide']}\n")
+    Path("visits.csv").write_text("subject,assessed,label\na,2024-01-25,1\na,2024-01-28,0\n")
+    command("predict suicide dated.csv --labels visits.csv --out run.csv")
+    assert "Urgent: 2 posts of 2 cases" in caplog.text and "outside the cases" in caplog.text
+
+
+def test_the_card_of_a_tuned_one_claims_no_learning(newcomers, encoder, tmp_path):
+    er.Detector("depression", "threshold", encoder=encoder).fit(newcomers).save(tmp_path)
+    (card,) = (file.read_text() for file in tmp_path.glob("*.md"))
+    assert "no probability of a diagnosis" in card and "weights learned from posts" not in card
+
+
 def test_a_detectors_folder_wins_but_one_of_posts_does_not(cohort, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("anxiety").mkdir()

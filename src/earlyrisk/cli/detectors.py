@@ -116,7 +116,7 @@ def predict(
 
     if labels is None and labelling != options.Target():
         raise InputError("--target, --window and the like go with --labels. Name that file too.")
-    check_csv(out, output_kinds.RUN, data, labels, *detector.glob("*"))
+    check_csv(out, output_kinds.RUN, data, labels, *Path(detector).glob("*"))
     loaded = er.Detector.load(detector, encoder=encoder, cache=cache, model=model)
     check_chunk_files(chunk_files, release.chosen() or loaded.chunks, [out], data)
     reading = files.options(release.chosen_task())
@@ -171,7 +171,7 @@ def explain(
 
     is_page = out.suffix.lower() in (".html", ".htm")
     kind = output_kinds.SUBJECT_PAGE if is_page else output_kinds.EXPLANATION
-    check_output(out, kind, data, labels, files.authors, *detector.glob("*"))
+    check_output(out, kind, data, labels, files.authors, *Path(detector).glob("*"))
     if not is_page and out.suffix.lower() != ".csv":
         raise InputError(f"{out}: end the name in .html for the page, or in .csv for its table.")
     loaded = er.Detector.load(detector, encoder=encoder, cache=cache, model=model)

@@ -37,8 +37,9 @@ _DATA = (
 )
 Data = Annotated[Path, Argument(metavar="DATA", help=_DATA)]
 Pooled = Annotated[list[Path], Argument(metavar="DATA...", help=f"{_DATA} Several are pooled.")]
+# Not a Path, which would turn the folder ./eating/ into the name of a built-in detector.
 Detector = Annotated[
-    Path, Argument(metavar="DETECTOR", help=f"A folder that train wrote, or one of: {BUILT_IN}.")
+    str, Argument(metavar="DETECTOR", help=f"A folder that train wrote, or one of: {BUILT_IN}.")
 ]
 Labels = Annotated[
     Path | None, _option("FILE", "A table of subject and label, if not the folder's labels.csv.")

@@ -28,6 +28,7 @@ from earlyrisk.models.built_in import BUILT_IN, BuiltIn
 from earlyrisk.models.policies.chunks import Chunks
 from earlyrisk.models.policies.registry import POLICIES
 from earlyrisk.models.registry import MODELS, is_users_own, restore_model
+from earlyrisk.models.symptoms import SymptomScore
 from earlyrisk.models.validation import is_array
 from earlyrisk.report.rendering import render
 
@@ -83,6 +84,7 @@ def save(fitted: Fitted, folder: Path) -> None:
             fitted=fitted,
             window=fitted.window and in_words(fitted.window),
             is_users_own=is_users_own(fitted.model),
+            scores_symptoms=isinstance(fitted.model, SymptomScore),
         )
         (draft / _CARD).write_text(card, "utf-8")
 

@@ -28,7 +28,7 @@ from earlyrisk.features.symptoms.anchors import ALL, Anchors, read_anchors
 from earlyrisk.features.symptoms.findings import TOP, Findings
 from earlyrisk.features.symptoms.measures import choose_measure
 from earlyrisk.features.symptoms.sentence_model import read_signs
-from earlyrisk.features.symptoms.urgent import readable_encoder
+from earlyrisk.features.symptoms.urgent import encoder_for_urgent
 from earlyrisk.report.parts import masked_sentences
 
 log = logging.getLogger(__name__)
@@ -129,7 +129,7 @@ def in_parts(cohort: Cohort, anchors: Anchors, encoder: Encoder, top: int) -> It
         raise InputError(f"top is {top}. Give a whole number of sentences, from 0.")
     settled_sources((), ["text"] if has_text(cohort.posts) else [])  # Refuse posts without text.
     names = [symptom.name for symptom in anchors.symptoms]
-    measure, for_urgent = choose_measure(anchors, encoder), _encoder_for_urgent(encoder)
+    measure, for_urgent = choose_measure(anchors, encoder), encoder_for_urgent(encoder)
 
     def parts() -> Iterator[Profiles]:
         with progress("Profiling", len(cohort.posts)) as report:
@@ -184,17 +184,6 @@ def _joined(parts: Iterable[Profiles]) -> Profiles:
         summary.sort(pl.col(_URGENT) == 0, maintain_order=True),
         sentences.sort(~is_urgent, ~is_urgent.any().over("subject"), maintain_order=True),
     )
-
-
-def _encoder_for_urgent(encoder: Encoder) -> Encoder | None:
-    """Return an encoder with which urgent posts can be flagged, if one is at hand."""
-    readable = readable_encoder(encoder)
-    try:
-        readable.encode([])
-    except InputError as error:  # The user's own encoder may be the only one on this machine.
-        log.warning("Urgent posts are not flagged, as that needs the default encoder. %s", error)
-        return None
-    return readable
 
 
 def _whole_subjects(cohort: Cohort) -> Iterator[Cohort]:

@@ -1,19 +1,14 @@
 """Find the urgent sentences of new posts, whichever detector is served."""
 
-import logging
-
 import numpy as np
 
-from earlyrisk._utils.errors import InputError
 from earlyrisk.data.cohort import Cohort
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.detector.detector import Detector
 from earlyrisk.features.batch import Batch
 from earlyrisk.features.encoder.encoder import Encoder
-from earlyrisk.features.symptoms.urgent import readable_encoder, urgent_by_post, urgent_posts
+from earlyrisk.features.symptoms.urgent import encoder_for_urgent, urgent_by_post, urgent_posts
 from earlyrisk.report.parts import masked_sentences
-
-log = logging.getLogger(__name__)
 
 #: So many of a post's urgent sentences are kept.
 _MAX_OF_A_POST = 3
@@ -21,15 +16,8 @@ _MAX_OF_A_POST = 3
 
 def urgent_encoder(detector: Detector) -> Encoder | None:
     """Load the encoder with which to flag posts. A detector that needs none starts without it."""
-    if detector.fitted.flags_urgent:
-        return detector.encoder
-    try:
-        encoder = readable_encoder(detector.encoder)
-        encoder.encode(["A test."])
-    except InputError as error:
-        log.warning("Urgent posts are not flagged, as that needs the default encoder. %s", error)
-        return None
-    return encoder
+    own = detector.encoder
+    return own if detector.fitted.flags_urgent else encoder_for_urgent(own)
 
 
 def urgent_texts(detector: Detector, encoder: Encoder, batch: Batch) -> dict[int, str]:
