@@ -42,11 +42,6 @@ def default_fingerprint() -> str:
     return hashlib.sha256(BASE_FINGERPRINT.encode() + file_hash(LAYERS) + rule).hexdigest()
 
 
-def is_in_default_space(fingerprint: str) -> bool:
-    """Whether this is the default encoder or its base, whose embeddings can be compared."""
-    return fingerprint in (BASE_FINGERPRINT, default_fingerprint())
-
-
 def locate_base(models_folder: Path | None) -> Path:
     """Return the base's folder: its own commit, or another with the same files."""
     for model, folder in available_models(models_folder):

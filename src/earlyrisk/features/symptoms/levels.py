@@ -26,15 +26,22 @@ def shown(signs: Signs, symptoms: Iterable[str]) -> Floats:
     return np.column_stack([signs.any_of(SYMPTOMS[symptom]) for symptom in symptoms])
 
 
+def fading_sums(
+    values: Floats, counts: Ints, timelines: Timelines, memory: int, earlier: Floats | None
+) -> Floats:
+    """Return, after each post, the sums of the sentences' values and last that of their `counts`.
+
+    The sums fade with each post that is not blank. They carry on from those in `earlier`.
+    """
+    added = np.column_stack([Timelines(counts).totals @ values.astype(float), counts])
+    return timelines.running_sum(added, np.where(counts > 0, 1 - 1 / memory, 1), earlier)
+
+
 def levels(
     values: Floats, counts: Ints, timelines: Timelines, memory: int, earlier: Floats | None = None
 ) -> tuple[Floats, Floats]:
-    """Return the mean of the sentences' values after each post, and each subject's final sums.
-
-    The mean fades with each post that is not blank. Pass the sums as `earlier` to carry on.
-    """
-    added = np.column_stack([Timelines(counts).totals @ values.astype(float), counts])
-    sums = timelines.running_sum(added, np.where(counts > 0, 1 - 1 / memory, 1), earlier)
+    """Return the fading mean of the values after each post, and each subject's final sums."""
+    sums = fading_sums(values, counts, timelines, memory, earlier)
     return sums[:, :-1] / (sums[:, -1:] + _NEUTRAL_SENTENCES), sums[timelines.last]
 
 

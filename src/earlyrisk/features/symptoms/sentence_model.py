@@ -13,7 +13,7 @@ import safetensors.numpy
 from scipy.special import expit
 
 from earlyrisk._utils.arrays import Arrays, Bools, Floats
-from earlyrisk.features.encoder.default import is_in_default_space
+from earlyrisk.features.encoder.default import BASE_FINGERPRINT, default_fingerprint
 from earlyrisk.features.symptoms.topics import TOPICS
 
 WEIGHTS = files("earlyrisk.features.symptoms") / "sentence_model.safetensors"
@@ -45,8 +45,8 @@ class Signs:
 
 
 def can_read(fingerprint: str) -> bool:
-    """Whether the sentence model can read the embeddings of the encoder with this fingerprint."""
-    return is_in_default_space(fingerprint)
+    """Whether this is the default encoder or its base, whose embeddings lie in one space."""
+    return fingerprint in (BASE_FINGERPRINT, default_fingerprint())
 
 
 @cache

@@ -12,6 +12,7 @@ from earlyrisk._utils.arrays import Floats, Ints, row_lengths
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.encoder.encoder import Encoder
 from earlyrisk.features.symptoms.anchors import Anchors
+from earlyrisk.features.symptoms.levels import fading_sums
 
 #: A similarity is reduced by this weight times the mean cosine to this many nearest contrasts.
 _CONTRAST_WEIGHT, _NEAREST_CONTRASTS = 0.6, 3
@@ -74,8 +75,6 @@ def pooled(
     Return the pooled similarities after each post, and each subject's final running sums. Pass
     those sums as `earlier` to carry on with later posts. A blank post fades nothing.
     """
-    weights = soft_weights(similarities)
-    added = np.column_stack([Timelines(sentence_counts).totals @ weights, sentence_counts])
-    sums = timelines.running_sum(added, np.where(sentence_counts > 0, 1 - 1 / memory, 1), earlier)
+    sums = fading_sums(soft_weights(similarities), sentence_counts, timelines, memory, earlier)
     means = (sums[:, :-1] + _NEUTRAL_SENTENCES) / (sums[:, -1:] + _NEUTRAL_SENTENCES)
     return _SOFTNESS * np.log(means), sums[timelines.last]
