@@ -9,6 +9,7 @@ from printing import print_header, print_row
 from sklearn.metrics import roc_auc_score
 
 import earlyrisk as er
+from earlyrisk.features.encoder.default import BASE_ENCODER
 
 TABLES = [
     ["AUC", "AUC, unseen third", "ERDE30", "ERDE5", "Macro F1", "AUC k=1", "AUC k=3", "AUC k=5"],
@@ -64,12 +65,21 @@ def measure(cohort: er.Cohort, encoder: er.Encoder, seed: int) -> dict[str, dict
     return figures
 
 
+def auc_on_base(cohort: er.Cohort, cache: str) -> float:
+    """The default model's AUC on the twelve layers that our encoder was made from."""
+    base = er.Encoder(BASE_ENCODER, cache=cache)
+    results = (er.evaluate(cohort, use="text", encoder=base, seed=seed) for seed in SEEDS)
+    return np.mean([result.summary.models["evidence"].metrics["auc"] for result in results])
+
+
 def main() -> None:
     options = parser(__doc__, cache=True).parse_args()
     encoder = er.Encoder(cache=options.cache)
     by_seed = defaultdict(list)
+    print_header("Cohort", "AUC of evidence on the base")
     for name in REAL + COMPOSED:
         cohort = er.read(options.data / name)
+        print_row([name, auc_on_base(cohort, options.cache)])
         for seed in SEEDS:
             for model, figures in measure(cohort, encoder, seed).items():
                 by_seed[name, model].append(figures)

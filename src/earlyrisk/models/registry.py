@@ -10,7 +10,6 @@ from earlyrisk._utils.imports import imported, is_code_reference
 from earlyrisk.models.base import Model
 from earlyrisk.models.built_in import BUILT_IN, BuiltIn
 from earlyrisk.models.evidence.evidence import Evidence
-from earlyrisk.models.symptoms import Symptoms
 
 _EXPORTED = [getattr(models, name) for name in vars(models)["__all__"]]
 #: Every model that earlyrisk.models exports. For --help, cli/options.py repeats the names.
@@ -82,7 +81,4 @@ def identifying_settings(model: Model) -> dict[str, Any]:
             del settings[field.name]
     if isinstance(model, Evidence):  # Format 3 did not store this, and the weights reflect it.
         settings.pop("reactions", None)
-    if isinstance(model, Symptoms):  # Earlier hashes leave out the memory of 40, their default.
-        settings.pop("memory", None)
-        settings |= {} if model.memory == 40 else {"memory": model.memory}
     return settings
