@@ -3,7 +3,8 @@
 Saved detectors of the model `symptoms` rely on the constants here for their scores.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from statistics import fmean
 
 import numpy as np
 from scipy.special import expit
@@ -11,7 +12,7 @@ from scipy.special import expit
 from earlyrisk._utils.arrays import Floats, Ints
 from earlyrisk.data.timelines import Timelines
 from earlyrisk.features.symptoms.sentence_model import Signs
-from earlyrisk.features.symptoms.topics import ALSO_COUNTED, SYMPTOMS
+from earlyrisk.features.symptoms.topics import CONDITIONS, SYMPTOMS, TOPIC_WEIGHTS, TOPICS
 
 #: How many posts a timeline remembers by default: each new post fades the earlier by 1/MEMORY.
 MEMORY = 40
@@ -19,6 +20,8 @@ MEMORY = 40
 _NEUTRAL_SENTENCES = 2
 #: About this share of anyone's sentences shows a symptom, so a smaller one barely moves the score.
 USUAL_SHARE = 0.01
+#: How much distress counts beside the symptoms of each condition.
+_DISTRESS_WEIGHTS = {"depression": 4, "anxiety": 4, "suicide": 2, "eating": 1, "gambling": 1}
 
 
 def shown(signs: Signs, symptoms: Iterable[str]) -> Floats:
@@ -46,17 +49,22 @@ def levels(
 
 
 def counted(signs: Signs, symptoms: Iterable[str]) -> Floats:
-    """Return how far each sentence counts towards the score of these symptoms, from 0 to 1."""
-    topics = (topic for name in symptoms for topic in SYMPTOMS[name] + ALSO_COUNTED.get(name, ()))
-    return signs.any_of(dict.fromkeys(topics))
+    """Return how much each sentence counts towards the score of these symptoms."""
+    by_symptom = [
+        dict.fromkeys(SYMPTOMS[name], 1.0) | TOPIC_WEIGHTS.get(name, {}) for name in symptoms
+    ]
+    weights = [max(own.get(topic, 0) for own in by_symptom) for topic in TOPICS]
+    return signs.topics @ np.array(weights, np.float32)
 
 
-def score_inputs(signs: Signs, symptoms: Iterable[str]) -> Floats:
+def score_inputs(signs: Signs, symptoms: Sequence[str]) -> Floats:
     """Return, for each sentence, the values whose `levels` give the score of these symptoms."""
-    return np.column_stack([counted(signs, symptoms), signs.distress])
+    weights = {name: _DISTRESS_WEIGHTS[of] for of, names in CONDITIONS.items() for name in names}
+    distress = signs.distress * fmean(weights[name] for name in symptoms)
+    return np.column_stack([counted(signs, symptoms), distress])
 
 
 def score(pooled: Floats) -> Floats:
     """Return the score after each post, between 0 and 1, given the `levels` of `score_inputs`."""
-    scores: Floats = expit(np.log(pooled[:, 0] + USUAL_SHARE) + 2 * pooled[:, 1] + 1)
+    scores: Floats = expit(np.log(pooled[:, 0] + USUAL_SHARE) + pooled[:, 1])
     return scores

@@ -58,9 +58,13 @@ TOPICS = (
 )
 #: A sentence with any of these topics is urgent. A passive wish to be dead is not among them.
 URGENT_TOPICS = ("suicidal_thoughts", "plan", "attempt", "self_harm")
-#: The further topics that count towards a symptom's score, though they are not listed under it.
-ALSO_COUNTED = {
-    "thoughts_of_death": URGENT_TOPICS,
-    "suicidal_thoughts": ("thoughts_of_death",),
-    "plan_or_attempt": ("suicide_history",),
+#: How much a topic counts towards a symptom's score. A symptom's own topics count once unless they
+#: stand here. Others may count too, though they are not listed under it. A plan outweighs a wish.
+TOPIC_WEIGHTS: dict[str, dict[str, float]] = {
+    "low_mood": {"treatment": 0.3},
+    "thoughts_of_death": dict.fromkeys(URGENT_TOPICS, 1),
+    "restriction": {"appetite": 1},
+    "suicidal_thoughts": {"suicidal_thoughts": 1.5, "thoughts_of_death": 1, "treatment": 0.3},
+    "plan_or_attempt": {"plan": 3, "attempt": 3, "suicide_history": 3},
+    "self_harm": {"self_harm": 1.5},
 }

@@ -23,10 +23,11 @@ from earlyrisk.models.evidence.experts import KNOWING_EXPERTS
 _SENTENCE_MODEL = "sentence_model."
 #: What the labels may be about: each condition, or any symptom. Saved detectors rely on the order.
 _ABOUT = (*CONDITIONS.values(), SYMPTOMS)
-#: How likely each of those is taken to be, before any label is seen.
-_PRIOR = np.array([3, 1, 1, 1, 0.5, 3])
 #: The parts that distress may have, beside the symptoms.
-_DISTRESS_PARTS = np.array([0.2, 0.5, 0.9])
+_DISTRESS_PARTS = np.array([0.1, 0.4, 0.8])
+#: How likely each guess is taken to be before any label is seen, by part and then as in `_ABOUT`.
+#: Distress says much about depression and anxiety, and little about the other conditions.
+_PRIOR = np.array([[4, 7, 1, 14, 4, 1], [13, 2, 4, 5, 1, 4], [13, 1, 5, 1, 1, 4]])
 
 
 class Knowledge(Feature[Arrays]):
@@ -90,9 +91,9 @@ def weigh_signs(signs: Floats, by_subject: csr_array, risk: Floats) -> tuple[Flo
 
 def _trust(correlation: float, subjects: int) -> float:
     """Return the knowing experts' share of the blend, given their correlation with the labels."""
-    # A correlation of 0.4 is full support. Expecting that counts for as much as 10 subjects.
-    support = min((subjects * correlation + 10 * 0.4) / (subjects + 10) / 0.4, 1)
-    return max(support**2 * (0.25 + 0.75 * 60 / (60 + subjects)), 0.02)
+    # A correlation of 0.4 is full support. Expecting that counts for as much as 30 subjects.
+    support = min((subjects * correlation + 30 * 0.4) / (subjects + 30) / 0.4, 1)
+    return max(support**2 * (0.25 + 0.65 * 60 / (60 + subjects)), 0.02)
 
 
 def _standardised(values: Floats) -> Floats:
