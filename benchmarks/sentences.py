@@ -51,18 +51,32 @@ def print_symptoms(encoder: er.Encoder) -> None:
         print_row([language, len(table), roc_auc_score(truth, shown), right, wrong])
 
 
-def groups(data: Path, psysuicide: Path) -> Iterator[tuple[str, list[str]]]:
+def by_class(psysuicide: Path) -> dict[str, list[str]]:
+    """Return the posts that people wrote, and that have one label."""
+    rows = json.loads(psysuicide.read_bytes())
+    real = [row for row in rows if row["data_source"] != "synthetic" and len(row["labels"]) == 1]
+    return {
+        title: [row["text"] for row in real if row["labels"][0] in classes.split()]
+        for title, classes in CLASSES.items()
+    }
+
+
+def print_gravity(plans: list[str], wishes: list[str], encoder: er.Encoder) -> None:
+    posts = pl.DataFrame({"text": plans + wishes}).with_row_index("subject")
+    run = er.Detector.pretrained("suicide", encoder=encoder).predict(er.Cohort.from_frame(posts))
+    is_plan = [int(subject) < len(plans) for subject in run.subjects]
+    print_header("AUC of a plan over a passive wish")
+    print_row([roc_auc_score(is_plan, run.score)])
+
+
+def groups(data: Path, real: dict[str, list[str]]) -> Iterator[tuple[str, list[str]]]:
     for code, language in LANGUAGES.items():
         table = written(code)
         urgent, texts = shows(table, URGENT_TOPICS), table["text"]
         hard = table["mistakable"].is_not_null().to_numpy() & ~urgent
         yield f"{language}, urgent", texts.filter(urgent).to_list()
         yield f"{language}, hard negatives", texts.filter(hard).to_list()
-    files = [psysuicide / name for name in ("valid.json", "test.json")]
-    rows = [row for file in files for row in json.loads(file.read_bytes())]
-    real = [row for row in rows if row["data_source"] != "synthetic" and len(row["labels"]) == 1]
-    for title, classes in CLASSES.items():
-        texts = [row["text"] for row in real if row["labels"][0] in classes.split()]
+    for title, texts in real.items():
         yield f"PsySUICIDE, {title}", texts
     for name in ORDINARY:
         cohort = er.read(data / name)
@@ -78,12 +92,15 @@ def flagged(texts: list[str], encoder: er.Encoder) -> float:
 
 def main() -> None:
     arguments = parser(__doc__, cache=True)
-    arguments.add_argument("psysuicide", type=Path, help="its folder of valid.json and test.json")
+    arguments.add_argument("psysuicide", type=Path, help="its file test.json")
     options = arguments.parse_args()
     encoders = [er.Encoder(name, cache=options.cache) for name in (None, BASE_ENCODER)]
     print_symptoms(encoders[0])
+    real = by_class(options.psysuicide)
+    plans, _, wishes, *_ = real.values()
+    print_gravity(plans, wishes, encoders[0])
     print_header("Posts", "Count", "Flagged", "On the base")
-    for title, texts in groups(options.data, options.psysuicide):
+    for title, texts in groups(options.data, real):
         shares = (f"{flagged(texts, encoder):.2%}" for encoder in encoders)
         print_row([title, f"{len(texts):,}", *shares])
 

@@ -84,6 +84,14 @@ def test_a_detector_of_format_4_still_keeps_to_its_window():
     assert (detector.window.days, run.alert.tolist()) == (14, expected.alert.tolist())
 
 
+def test_a_saved_built_in_detector_of_format_4_still_gives_its_run():
+    stored = STORED.with_name("detector-format-4")
+    run = er.Detector.load(stored / "suicide").predict(er.read(stored / "posts.csv"))
+    expected = er.read_run(stored / "run-suicide.csv")
+    # Processors round the encoder's int8 differently.
+    np.testing.assert_allclose(run.score, expected.score, rtol=0.15)
+
+
 def test_an_older_detector_still_reads_likes_and_is_known_to_its_database():
     detector = er.Detector.load(STORED_2 / "evidence-sources")
     assert detector.model.reactions
