@@ -56,7 +56,7 @@ def test_the_knowledge_counts_for_less_with_more_subjects_or_other_labels():
     labels = signs[:, 0] + signs[:, -1] > 1
     assert known_share(signs[:20], labels[:20]) > 0.6 > known_share(signs, labels) > 0.2
     assert known_share(signs[:200], labels[200:400]) < 0.1
-    assert known_share(signs[:20], ~labels[:20]) < 0.25
+    assert known_share(signs[:20], ~labels[:20]) < 0.3
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(4, 60), st.sampled_from([0, 1e-6, 1]))

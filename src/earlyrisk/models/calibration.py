@@ -14,7 +14,7 @@ from earlyrisk._utils.arrays import Arrays, Bools, Floats, Ints
 # towards those of the next. Each weighs as much as so many subjects, so they matter only in small
 # cohorts.
 _PULL_TO_SHARES = 8.0
-_PULL_TO_UNIT_SLOPE = 2.0
+_PULL_TO_UNIT_SLOPE = 0.3
 _PULL_TO_NEIGHBOURS = 4.0
 #: No weight falls below this part of its prior share, so no signal is dropped or turned around.
 _FLOOR = 0.2
