@@ -61,9 +61,9 @@ def by_class(psysuicide: Path) -> dict[str, list[str]]:
     }
 
 
-def print_gravity(plans: list[str], wishes: list[str], encoder: er.Encoder) -> None:
+def print_gravity(plans: list[str], wishes: list[str]) -> None:
     posts = pl.DataFrame({"text": plans + wishes}).with_row_index("subject")
-    run = er.Detector.pretrained("suicide", encoder=encoder).predict(er.Cohort.from_frame(posts))
+    run = er.Detector.pretrained("suicide").predict(er.Cohort.from_frame(posts))
     is_plan = [int(subject) < len(plans) for subject in run.subjects]
     print_header("AUC of a plan over a passive wish")
     print_row([roc_auc_score(is_plan, run.score)])
@@ -98,7 +98,7 @@ def main() -> None:
     print_symptoms(encoders[0])
     real = by_class(options.psysuicide)
     plans, _, wishes, *_ = real.values()
-    print_gravity(plans, wishes, encoders[0])
+    print_gravity(plans, wishes)
     print_header("Posts", "Count", "Flagged", "On the base")
     for title, texts in groups(options.data, real):
         shares = (f"{flagged(texts, encoder):.2%}" for encoder in encoders)

@@ -18,7 +18,7 @@ _EVERYDAY = (("goemotions", "civil-comments"), ("tatoeba-es", "muchocine"), ("co
 #: The urgent flag takes at most these shares of everyday sentences, and of hard negatives.
 _OF_EVERYDAY, _OF_HARD_NEGATIVES = 1 / 2000, 0.04
 #: A built-in detector alerts at most this share of everyday timelines, in each language.
-_FALSE_ALERTS = 0.05
+_FALSE_ALERTS = 0.02
 _TIMELINES, _POSTS = 400, 50
 
 

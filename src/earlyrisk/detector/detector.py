@@ -425,7 +425,7 @@ class Detector:
         """Return a built-in detector, which needs no training and no labels.
 
         Its scores rank people, and are no probability of a diagnosis. Its threshold is set to alert
-        5% of ordinary timelines of 50 posts. It is a research aid: do not use it on people who have
+        2% of ordinary timelines of 50 posts. It is a research aid: do not use it on people who have
         not consented, or to decide anything about a person without a qualified human.
 
         Parameters

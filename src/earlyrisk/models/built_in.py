@@ -15,7 +15,7 @@ from earlyrisk.features.symptoms.topics import CONDITIONS
 from earlyrisk.models.policies.threshold import Threshold
 from earlyrisk.models.symptoms import SymptomScore
 
-#: Each threshold alerts 5% of ordinary timelines of 50 posts. training/thresholds.py sets them.
+#: Each threshold alerts 2% of ordinary timelines of 50 posts. training/thresholds.py sets them.
 THRESHOLDS_FILE = Path(__file__).with_suffix(".json")
 THRESHOLDS: dict[str, float] = json.loads(THRESHOLDS_FILE.read_bytes())
 
