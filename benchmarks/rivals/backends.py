@@ -10,6 +10,7 @@ import json
 import os
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,8 @@ def export() -> None:
     decline_telemetry()
     model = load("OpenVINO")
     texts = [line.split("\t")[-1] for line in CALIBRATION.read_text().splitlines()[1::8]]
-    samples = nncf.Dataset([dict(model.tokenizer([text], return_tensors="np")) for text in texts])
+    tokenise = partial(model.tokenizer, return_tensors="np", return_token_type_ids=True)
+    samples = nncf.Dataset([dict(tokenise([text])) for text in texts])
     network = model[0].auto_model
     network.model = nncf.quantize(network.model, samples, model_type=nncf.ModelType.TRANSFORMER)
     model.save("exported")

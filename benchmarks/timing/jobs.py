@@ -381,7 +381,6 @@ HEADLINE = Job(
     (0, 0),
     [
         command("evaluate data --out out", "earlyrisk"),
-        rival(_ST, "mean_embedding evaluate"),
         rival(f"{_ST}, OpenVINO int8", "mean_embedding evaluate openvino"),
     ],
     "run.csv",
