@@ -70,7 +70,7 @@ def fill(detector: er.Detector, path: Path, texts: list[str], subjects: int) -> 
                 store.save(case)
                 for k in range(first, case.k + 1):
                     point = Point(k=k, score=case.score, alert=case.alert, time=None)
-                    store.add_post(case, (os.urandom(16), os.urandom(16)), point)
+                    store.add_post(case, (os.urandom(16), os.urandom(16)), point, urgent=False)
 
 
 def started(stack: ExitStack, *command: object) -> subprocess.Popen[str]:
