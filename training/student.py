@@ -10,7 +10,7 @@ from torch import Tensor
 from training.distilling import States
 from training.fitting import fit
 from training.labelled import error
-from training.network import Bert, Head, Reader, ids_of, shuffled_batches
+from training.network import Bert, Reader, ids_of, shuffled_batches
 
 #: The layers of the base that the student starts from.
 _LAYERS = (0, 5, 11)
@@ -57,7 +57,9 @@ def train_student(student: Reader, lessons: Sequence[Lesson], steps: int, work: 
         for step in zip(*by_lesson, strict=True)
     ]
     checkpoint = work / "student.safetensors"
-    return fit(student, lambda net, batch: batch[0].loss(net, batch[1]), mixed, (2e-3, 0), checkpoint)
+    return fit(
+        student, lambda net, batch: batch[0].loss(net, batch[1]), mixed, (2e-3, 0), checkpoint
+    )
 
 
 def _steps(tokens: Sequence[list[int]], steps: int, size: int) -> list[list[list[int]]]:

@@ -1,5 +1,4 @@
 import stat
-from pathlib import Path
 
 import numpy as np
 import polars as pl
