@@ -1,8 +1,8 @@
 """Fit the table by which the default encoder tells other languages from its own three.
 
 It is a logistic regression on the counts of a text's tokens. Each token's weight is the sum of its
-own and its script's, so that a token that training never saw still counts. The table does not depend
-on the layers, so it has a command of its own: python -m training.languages TEXT
+own and its script's, so that a token that training never saw still counts. The table does not
+depend on the layers, so it has a command of its own: python -m training.languages TEXT
 """
 
 import sys
