@@ -50,6 +50,7 @@ def test_training_resumes_and_writes_what_the_package_reads(tmp_path, monkeypatc
     from training import exporting, labelled, public_text
 
     few = [row for row in labelled.written() if len(row.text) == 12][::12]
+    few += {row.language: row for row in labelled.written() if not any(row.targets)}.values()
     monkeypatch.setattr(labelled, "written", lambda: few)
     sentences = {name: [f"We saw {n} birds." for n in range(20)] for name in public_text.SOURCES}
     student = command.train(sentences, 4, tmp_path)

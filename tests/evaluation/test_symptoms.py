@@ -149,7 +149,9 @@ def test_another_encoder_goes_by_our_anchors(cohort, tmp_path, monkeypatch, capl
         with pytest.raises(er.InputError, match="cannot read the encoder intfloat"):
             refused()
 
-    monkeypatch.setattr(profiles, "readable_encoder", lambda _: er.Encoder(tmp_path))
+    monkeypatch.setattr(
+        "earlyrisk.features.symptoms.urgent.readable_encoder", lambda _: er.Encoder(tmp_path)
+    )
     without = er.symptoms(posts, encoder=other)
     assert without.summary["urgent"].count() == without.profile["urgent"].count() == 0
     assert "Urgent posts are not flagged" in caplog.text
